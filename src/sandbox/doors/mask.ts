@@ -53,7 +53,7 @@ function markOf(name: string): string {
 }
 
 /** Each line on its own, and the password in an address: programs print those apart. */
-function partsOf(value: string): string[] {
+export function partsOf(value: string): string[] {
   const password = /:\/\/[^/\s:@]*:([^/\s@]+)@/.exec(value)?.[1] ?? '';
   const parts = [...value.split('\n'), password].map((part) => part.trim());
   return parts.filter((part) => part.length >= MIN_LENGTH);
