@@ -4,7 +4,6 @@
  */
 
 import fs from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
@@ -58,8 +57,6 @@ import { spawnSync } from 'node:child_process';
 const sent = '${PLACES.program}/rg';
 export const rgPath = spawnSync(sent, ['--version']).status === 0 ? sent : 'rg';`;
 
-const TIKTOKEN_FILES = ['package.json', 'tiktoken.cjs', 'tiktoken_bg.cjs', 'tiktoken_bg.wasm'];
-
 const parcels = new Map<string, Promise<Buffer>>();
 
 export function parcelOf(program: string): Promise<Buffer> {
@@ -70,7 +67,6 @@ export function parcelOf(program: string): Promise<Buffer> {
 }
 
 async function pack(program: string): Promise<Buffer> {
-  const tiktoken = dirname(createRequire(import.meta.url).resolve('tiktoken'));
   const files: Record<string, string | Buffer> = {
     'package.json': '{"type":"module"}',
     'node_modules/@vscode/ripgrep/package.json': '{"type":"module","exports":"./index.js"}',
@@ -78,11 +74,8 @@ async function pack(program: string): Promise<Buffer> {
     // The guest shares modules with the store, but opens no database.
     'node_modules/libsql/index.js': '',
   };
-  const chunks = fs.readdirSync(program).filter((name) => name.endsWith('.js'));
+  const chunks = fs.readdirSync(program).filter((name) => /\.(c?js|wasm)$/.test(name));
   const sources = chunks.map((name): [string, string] => [name, join(program, name)]);
-  for (const name of TIKTOKEN_FILES) {
-    sources.push([`node_modules/tiktoken/${name}`, join(tiktoken, name)]);
-  }
   if (process.platform === 'linux') sources.push(['rg', (await import('@vscode/ripgrep')).rgPath]);
   for (const [name, source] of sources) files[name] = await fs.promises.readFile(source);
 
