@@ -5,60 +5,36 @@
 
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import fs from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { HamsterError } from '../platform/errors.ts';
-import { removeTree } from '../platform/remove-tree.ts';
+import { layOutMounts, mergedFolderOf, type Overlay } from './overlays.ts';
+import { requireProgram, SYSTEM_PATH } from './programs.ts';
+import { Queue } from './queue.ts';
 import { quoteWord } from './runners/shell.ts';
 
-const SYSTEM_PATH = '/usr/bin:/bin:/usr/sbin:/sbin';
-const DONE = 'hamster-done ';
+const DONE = 'hamster-done';
 /** Bubblewrap rather than `unshare`: it raises the loopback, and one AppArmor profile covers all. */
 const HOLDER_ARGUMENTS = [
   ...['--unshare-user', '--uid', '0', '--gid', '0', '--cap-add', 'ALL'],
   ...['--unshare-net', '--dev-bind', '/', '/', '--die-with-parent', '--', '/bin/sh'],
 ];
 
-export interface Overlay {
-  /** Holds `upper`, which the caller may fill beforehand, and the mount point `merged`. */
-  folder: string;
-  /** Topmost first. */
-  lower: string[];
-}
-
-export function mergedFolderOf({ folder }: Pick<Overlay, 'folder'>): string {
-  return join(folder, 'merged');
-}
-
-/** A program's full path. A relative entry of PATH would let the project supply it. */
-export function findProgram(name: string): string | undefined {
-  return `${process.env.PATH}${delimiter}${SYSTEM_PATH}`
-    .split(delimiter)
-    .filter(isAbsolute)
-    .map((folder) => join(folder, name))
-    .find(fs.existsSync);
-}
-
-export function requireProgram(name: string): string {
-  const program = findProgram(name);
-  if (!program) throw new HamsterError(`${name} is not installed.`);
-  return program;
-}
-
 export class Namespace {
   private readonly holder: ChildProcessWithoutNullStreams;
   private readonly lines: AsyncIterator<string>;
   private readonly closed: Promise<unknown>;
   private readonly mounted = new Map<string, boolean>();
+  private readonly answers = new Queue();
   private errors = '';
   private pid = '';
 
-  /** The folders of `overlays` are laid out while the holder starts. `mount` tells how each fared. */
-  static async open(overlays: readonly Overlay[] = []): Promise<Namespace> {
+  /** `prepare` runs while the holder starts, and names overlays. `mount` tells how each fared. */
+  static async open(prepare?: () => Promise<readonly Overlay[]>): Promise<Namespace> {
     const namespace = new Namespace();
     try {
-      namespace.holder.stdin.write('echo $$\n');
-      [namespace.pid = ''] = await namespace.mountAll(overlays);
+      const overlays = (await prepare?.()) ?? [];
+      [namespace.pid = ''] = await namespace.ask(`echo $$; ${layOutMounts(overlays)}`);
+      namespace.noteMounted(overlays);
     } catch (error) {
       await namespace.close();
       throw error;
@@ -86,7 +62,8 @@ export class Namespace {
   /** Mounts those overlays that were not tried before, and returns all of them that are mounted. */
   async mount<T extends Overlay>(overlays: readonly T[]): Promise<T[]> {
     const fresh = overlays.filter(({ folder }) => !this.mounted.has(folder));
-    if (fresh.length > 0) await this.mountAll(fresh);
+    if (fresh.length > 0) await this.ask(layOutMounts(fresh));
+    this.noteMounted(fresh);
     return overlays.filter(({ folder }) => this.mounted.get(folder));
   }
 
@@ -118,24 +95,25 @@ export class Namespace {
     await this.closed;
   }
 
-  /** Each mount runs while the next is laid out. Returns what the holder has printed. */
-  private async mountAll(overlays: readonly Overlay[]): Promise<string[]> {
-    for (const [index, overlay] of overlays.entries()) {
-      this.holder.stdin.write(`(${prepare(overlay)} && echo mounted ${index}) &\n`);
+  /** An overlay is a device of its own, which a bare mount point is not. */
+  private noteMounted(overlays: readonly Overlay[]): void {
+    for (const overlay of overlays) {
+      const { dev } = fs.statSync(this.reach(mergedFolderOf(overlay)));
+      this.mounted.set(overlay.folder, dev !== fs.statSync(overlay.folder).dev);
     }
-    const answer = await this.ask('wait');
-    for (const [index, { folder }] of overlays.entries()) {
-      this.mounted.set(folder, answer.includes(`mounted ${index}`));
-    }
-    return answer;
   }
 
   /** Has the holder run `script`, and returns the lines that it printed. */
-  async ask(script: string): Promise<string[]> {
-    this.holder.stdin.write(`${script}; echo ${DONE}$?\n`);
+  ask(script: string): Promise<string[]> {
+    this.holder.stdin.write(`${script}; echo ${DONE}\n`);
+    // Answers come in the order of the questions.
+    return this.answers.add(() => this.readAnswer());
+  }
+
+  private async readAnswer(): Promise<string[]> {
     const answer: string[] = [];
     for (let line = await this.lines.next(); !line.done; line = await this.lines.next()) {
-      if (line.value.startsWith(DONE)) return answer;
+      if (line.value === DONE) return answer;
       answer.push(line.value);
     }
     await this.closed;
@@ -143,21 +121,4 @@ export class Namespace {
       hint: 'Run `hamster doctor` to see what this system lacks.',
     });
   }
-}
-
-/** Lays out an overlay's folders, and returns the command that mounts it. */
-function prepare({ folder, lower }: Overlay): string {
-  // A volatile mount skips all syncs, and leaves its work folder unfit for another.
-  removeTree(join(folder, 'work'));
-  for (const name of ['upper', 'work', 'merged'])
-    fs.mkdirSync(join(folder, name), { recursive: true });
-  // Mount options cannot hold a path with a comma or a colon, so each is named through a link.
-  const links = lower.map((target, index) => {
-    const link = `lower-${index}`;
-    fs.rmSync(join(folder, link), { force: true });
-    fs.symlinkSync(target, join(folder, link));
-    return link;
-  });
-  const options = `userxattr,volatile,lowerdir=${links.join(':')},upperdir=upper,workdir=work`;
-  return `cd ${quoteWord(folder)} && mount -n -c -t overlay -o ${options} overlay merged`;
 }

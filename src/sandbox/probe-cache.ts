@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import type { Project } from '../draft/project.ts';
 import { isDiskFull } from '../platform/disk-space.ts';
 import { diskFullError } from '../platform/errors.ts';
-import { findProgram } from './namespace.ts';
+import { findProgram } from './programs.ts';
 import type { Probe } from './runners/runner.ts';
 import { signatureOf } from './views/signature.ts';
 

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { findProgram } from '../namespace.ts';
+import { findProgram } from '../programs.ts';
 
 const INSTALL_COMMANDS = {
   'apt-get': 'sudo apt-get install',

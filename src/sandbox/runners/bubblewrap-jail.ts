@@ -6,7 +6,8 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode, unlessMissing } from '../../platform/errors.ts';
 import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
-import { type Namespace, requireProgram } from '../namespace.ts';
+import type { Namespace } from '../namespace.ts';
+import { requireProgram } from '../programs.ts';
 import type { JailLaunch } from './bubblewrap.ts';
 import { watchLimits } from './bubblewrap-limits.ts';
 import { JAIL_TEMP, jailHome, mountArguments } from './bubblewrap-mounts.ts';
@@ -45,10 +46,39 @@ export async function startJail(
   }
   provideGitIdentity(context.homeFolder);
   const report = join(launch.cacheFolder, `jail-${randomUUID()}.json`);
+  const env = jailVariables({
+    inherited: process.env,
+    passed: launch.variables,
+    tempFolder: JAIL_TEMP,
+    homeFolder: jailHome(),
+  });
+  let words: string[] = [];
+  const pipes = await openOutputPipesBy(async (script) => {
+    // The holder makes the pipes while the mounts are worked out.
+    [, words] = await Promise.all([namespace.ask(script), jailCommand(context, launch, namespace)]);
+  });
+  const tree = spawnTree({
+    program: '/bin/sh',
+    args: ['-c', OUTSIDE, report, ...words],
+    cwd: '/',
+    env,
+    input: launch.input,
+    onOutput: launch.onOutput,
+    pipes,
+    outlivesItsTree: true,
+  });
+  return superviseJail(context, tree, report);
+}
+
+async function jailCommand(
+  context: RunnerContext,
+  launch: JailLaunch,
+  namespace: Namespace,
+): Promise<string[]> {
   const { program, args } = invocationOf(launch.command);
   // A backstop for a fork loop that outruns the watch. The kernel counts threads too.
   const taskLimit = context.settings.bubblewrap.processes * 4 + 4096;
-  const words = [
+  return [
     ...namespace.enter(launch.network ? 'host' : 'own'),
     requireProgram('bwrap'),
     ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--cap-drop', 'ALL'],
@@ -58,25 +88,6 @@ export async function startJail(
     ...['--chdir', join(context.projectRoot, launch.startFolder)],
     ...['--', '/bin/sh', '-c', INSIDE, 'sh', `${taskLimit}`, program, ...args],
   ];
-  const env = jailVariables({
-    inherited: process.env,
-    passed: launch.variables,
-    tempFolder: JAIL_TEMP,
-    homeFolder: jailHome(),
-  });
-  const { input, onOutput } = launch;
-  const outside = ['-c', OUTSIDE, report, ...words];
-  const tree = spawnTree({
-    program: '/bin/sh',
-    args: outside,
-    cwd: '/',
-    env,
-    input,
-    onOutput,
-    pipes: await openOutputPipesBy((script) => namespace.ask(script)),
-    outlivesItsTree: true,
-  });
-  return superviseJail(context, tree, report);
 }
 
 function superviseJail(

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import type { Overlay } from '../namespace.ts';
+import type { Overlay } from '../overlays.ts';
 import type { JailPaths } from './jail-paths.ts';
 
 type Cache = JailPaths['caches'][number];

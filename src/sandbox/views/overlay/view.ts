@@ -9,7 +9,8 @@ import { statOf } from '../../../draft/disk.ts';
 import { childPath, parentsOf } from '../../../draft/paths.ts';
 import { HamsterError } from '../../../platform/errors.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
-import { mergedFolderOf, Namespace, type Overlay } from '../../namespace.ts';
+import { Namespace } from '../../namespace.ts';
+import { mergedFolderOf, type Overlay } from '../../overlays.ts';
 import { findPackageRoots } from '../../package-roots.ts';
 import type { JailExtras } from '../../runners/bubblewrap.ts';
 import { overlaysFor } from '../../runners/cache-overlays.ts';
@@ -82,19 +83,12 @@ class OverlayView implements View {
 
   async show(): Promise<void> {
     const { project, layer, folders } = this.context;
-    removeTree(this.overlay.folder);
-    fs.mkdirSync(this.overlay.folder);
-    fs.mkdirSync(layer.store, { recursive: true });
-    const removed = [...layer.output.keys()].filter(
-      (path) =>
-        !statIn(layer.store, path) && !parentsOf(path).some((above) => layer.output.has(above)),
-    );
-    makeWhiteouts(layer.store, removed);
-    copyFolderModes(project.root, layer.store, (folder) => layer.output.has(folder));
-    fs.renameSync(layer.store, this.ownRoot);
-    // The jail needs the caches next, and mounts that run side by side take little longer than one.
-    const { caches } = findJailPaths({ projectRoot: project.original.root, folders });
-    await this.mount(overlaysFor(caches, layer.caches));
+    await this.mount(() => {
+      this.takeLayerIn();
+      // The jail needs the package caches next, and they cost little more in the same mount.
+      const { caches } = findJailPaths({ projectRoot: project.original.root, folders });
+      return overlaysFor(caches, layer.caches);
+    });
     // A save with an earlier time than the mark has then been made before anything is looked up.
     await waitOutTick(this.address.since);
   }
@@ -161,10 +155,28 @@ class OverlayView implements View {
     return this.namespace;
   }
 
-  private async mount(others: Overlay[] = []): Promise<void> {
-    await this.maskCaches();
+  private takeLayerIn(): void {
+    const { project, layer } = this.context;
+    removeTree(this.overlay.folder);
+    fs.mkdirSync(this.overlay.folder);
+    fs.mkdirSync(layer.store, { recursive: true });
+    const removed = [...layer.output.keys()].filter(
+      (path) =>
+        !statIn(layer.store, path) && !parentsOf(path).some((above) => layer.output.has(above)),
+    );
+    makeWhiteouts(layer.store, removed);
+    copyFolderModes(project.root, layer.store, (folder) => layer.output.has(folder));
+    fs.renameSync(layer.store, this.ownRoot);
+  }
+
+  /** `prepare` runs while the namespace starts, and may name more overlays to mount. */
+  private async mount(prepare?: () => Overlay[]): Promise<void> {
     const overlays = this.outsideGit ? [this.overlay, this.outsideGit] : [this.overlay];
-    this.namespace = await Namespace.open([...overlays, ...others]);
+    this.namespace = await Namespace.open(async () => {
+      const others = prepare?.() ?? [];
+      await this.maskCaches();
+      return [...overlays, ...others];
+    });
     if ((await this.namespace.mount(overlays)).length === overlays.length) return;
     throw new HamsterError(`The overlay view could not be mounted: ${this.namespace.complaint}`, {
       hint: 'Set HAMSTER_VIEW=clone, or run `hamster doctor` to see what this system lacks.',

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { statOf } from '../../../draft/disk.ts';
-import { requireProgram } from '../../namespace.ts';
+import { requireProgram } from '../../programs.ts';
 import { makeWay } from '../confined.ts';
 import { walk } from '../walk.ts';
 
