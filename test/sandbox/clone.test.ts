@@ -22,6 +22,57 @@ test('is reused by the next draft, and copies only what has changed', async () =
   expect(fs.statSync(join(folder, 'same')).ctimeMs).toBe(copiedAt);
 });
 
+describe('the manifest', () => {
+  const longName = (number: number) => `${'é'.repeat(60)}${'n'.repeat(100)}${number}`;
+  const many = Array.from({ length: 1500 }, (_, number) => [`many/${longName(number)}`, '']);
+
+  async function copied(files: Record<string, string>) {
+    const bench = openBench(CLONE_HOST, makeFolder({ ...files, 'z/kept': 'k', 'z/saved': '1' }));
+    const tree = (await bench.sh('pwd')).trim();
+    const place = join(tree, '../..');
+    const packs = () => fs.readdirSync(place).filter((name) => name.endsWith('.pack'));
+    return { ...bench, tree, place, packs };
+  }
+
+  async function expectItKnowsTheFiles({ root, tree, sh, pending }) {
+    const copiedAt = fs.statSync(join(tree, 'z/kept')).ctimeMs;
+    writeFiles(root, { 'z/saved': '2' });
+    expect(await sh('cat z/saved; rm z/saved')).toBe('2');
+    expect(pending()).toEqual({ 'z/saved': 'deleted' });
+    expect(fs.statSync(join(tree, 'z/kept')).ctimeMs).toBe(copiedAt);
+  }
+
+  test('keeps its pack through small changes, and replaces it after large ones', async () => {
+    const bench = await copied(Object.fromEntries(many));
+    const first = bench.packs();
+    expect(first).toHaveLength(1);
+    await expectItKnowsTheFiles(bench);
+    expect(bench.packs()).toEqual(first);
+
+    writeFiles(bench.root, { [many[0][0]]: 'saved' });
+    await expectItKnowsTheFiles({ ...bench, ...bench.another() });
+    expect(bench.packs()).toHaveLength(1);
+    expect(bench.packs()).not.toEqual(first);
+  });
+
+  test('opens in format 1, which has no pack', async () => {
+    const bench = await copied({});
+    const file = join(bench.place, 'manifest.json');
+    const { rules, folders, leftOut } = JSON.parse(fs.readFileSync(file, 'utf8'));
+    expect(folders.map(([, { files }]) => typeof files)).toEqual(['string', 'string']);
+    fs.writeFileSync(file, JSON.stringify({ format: 1, rules, folders, leftOut }));
+    await expectItKnowsTheFiles(bench);
+  });
+
+  test('is set aside if its pack is cut short, and the project is copied again', async () => {
+    const { place, packs, sh, pending } = await copied(Object.fromEntries(many));
+    fs.truncateSync(join(place, packs()[0]), 10);
+    await expect(sh('true')).rejects.toThrow(/cut short\. It is kept as .*manifest\.json\.damaged/);
+    expect(await sh('cat z/kept')).toBe('k');
+    expect(pending()).toEqual({});
+  });
+});
+
 describe('once its folders have been quiet for a while', () => {
   afterEach(() => vi.restoreAllMocks());
 
@@ -38,6 +89,19 @@ describe('once its folders have been quiet for a while', () => {
     const listings = vi.spyOn(fs, 'readdirSync');
     expect(await sh('cat a/x; printf 2 > b/x')).toBe('2');
     expect(pending()).toEqual({ 'b/x': 'modified' });
+    expect(listings.mock.calls.filter(([path]) => String(path).endsWith('quiet'))).toEqual([]);
+  });
+
+  test.runIf(process.platform === 'linux')('passes them by though another has gone', async () => {
+    const { root, sh } = await settled({
+      'gone/in/x': '1',
+      'now a file/x': '1',
+      'a\nquiet/x': '1',
+    });
+    for (const name of ['gone', 'now a file']) fs.rmSync(join(root, name), { recursive: true });
+    writeFiles(root, { 'now a file': 'file' });
+    const listings = vi.spyOn(fs, 'readdirSync');
+    expect(await sh('cat now*; [ ! -e gone ]')).toBe('file');
     expect(listings.mock.calls.filter(([path]) => String(path).endsWith('quiet'))).toEqual([]);
   });
 

@@ -11,11 +11,13 @@ const TICK_MS = process.platform === 'win32' ? 17 : 11;
 /** The tick of disks that store whole seconds, FAT's being the longest. */
 const SLOW_TICK_MS = 2000;
 
-export function signatureOf({ ino, size, ctimeMs }: fs.Stats): string {
+export type Signed = Pick<fs.Stats, 'ino' | 'size' | 'ctimeMs'>;
+
+export function signatureOf({ ino, size, ctimeMs }: Signed): string {
   return `${ino}:${size}:${Math.round(ctimeMs * 1000)}`;
 }
 
-export function hasSlowTick({ ctimeMs }: fs.Stats): boolean {
+export function hasSlowTick({ ctimeMs }: Signed): boolean {
   return tickOf(ctimeMs) === SLOW_TICK_MS;
 }
 

@@ -1,7 +1,18 @@
+/**
+ * What a clone took from the project. Its index has a record for each folder. The lists of the
+ * folders' files are most of its size, and few are needed for one command, so they lie in a pack
+ * beside it. Lists that have changed since the pack was written stay in the index.
+ */
+
 import { join, posix } from 'node:path';
 import * as z from 'zod';
+import { DamagedStateError } from '../../../platform/damage.ts';
 import { replaceFile } from '../../../platform/durable-file.ts';
 import { readStored } from '../../../platform/stored-json.ts';
+import { isWhole, type Pack, packSchema, readSpan, removeOtherPacks, writePack } from './pack.ts';
+
+/** Past this much of lists in the index, all are packed anew. */
+const MAX_LOOSE_CHARACTERS = 256 * 1024;
 
 /** The signatures of a project's file when it was copied, and of its copy. */
 export type Copied = readonly [source: string, copy: string];
@@ -11,48 +22,87 @@ const folderSchema = z.object({
   source: z.string().optional(),
   copy: z.string(),
   folders: z.array(z.string()),
-  /** Name, source and copy in turn, between slashes. Most folders never need to be unpacked. */
-  files: z.string(),
+  /** Name, source and copy in turn, between slashes; or that text's span in the pack. */
+  files: z.union([z.tuple([z.number(), z.number()]), z.string()]),
 });
 
 export type CopiedFolder = z.infer<typeof folderSchema>;
 
-const manifestSchema = z.object({
-  format: z.literal(1),
+const indexSchema = z.object({
+  /** Format 1 has no pack. */
+  format: z.literal([1, 2]),
+  pack: packSchema.optional(),
   rules: z.string(),
   folders: z.array(z.tuple([z.string(), folderSchema])),
   leftOut: z.array(z.string()),
 });
 
-/** What a clone took from the project. Only a file that is listed here can count as deleted. */
-export class Manifest {
+interface Contents {
   /** The settings that decided what was taken. */
+  rules: string;
+  folders: ReadonlyMap<string, CopiedFolder>;
+  /** What the clone lacks, each as `path (reason)`. */
+  leftOut: string[];
+}
+
+export function manifestFile(place: string): string {
+  return join(place, 'manifest.json');
+}
+
+/** Only a file that is listed here can count as deleted. */
+export class Manifest implements Contents {
   readonly rules: string;
   readonly folders: ReadonlyMap<string, CopiedFolder>;
-  /** What the clone lacks, each as `path (reason)`. */
   readonly leftOut: string[];
+  private readonly place: string;
+  private readonly pack: Pack | undefined;
   private readonly unpacked = new Map<string, Map<string, Copied>>();
 
-  static read(folder: string): Manifest | undefined {
-    const stored = readStored(join(folder, 'manifest.json'), manifestSchema);
-    return stored && new Manifest(stored.rules, new Map(stored.folders), stored.leftOut);
+  static empty(place: string): Manifest {
+    return new Manifest(place, { rules: '', folders: new Map(), leftOut: [] }, undefined);
   }
 
-  constructor(rules = '', folders = new Map<string, CopiedFolder>(), leftOut: string[] = []) {
-    this.rules = rules;
-    this.folders = folders;
-    this.leftOut = leftOut;
+  static read(place: string): Manifest {
+    const stored = readStored(manifestFile(place), indexSchema);
+    if (!stored) return Manifest.empty(place);
+    const { pack, folders, ...rest } = stored;
+    if (pack && !isWhole(place, pack)) {
+      throw new DamagedStateError(manifestFile(place), `${pack.name} is missing or cut short`);
+    }
+    return new Manifest(place, { ...rest, folders: new Map(folders) }, pack);
   }
 
-  write(folder: string): void {
-    const { rules, leftOut } = this;
-    const stored = { format: 1, rules, folders: [...this.folders], leftOut };
-    replaceFile(join(folder, 'manifest.json'), JSON.stringify(stored));
+  private constructor(place: string, contents: Contents, pack: Pack | undefined) {
+    this.place = place;
+    this.rules = contents.rules;
+    this.folders = contents.folders;
+    this.leftOut = contents.leftOut;
+    this.pack = pack;
+  }
+
+  /** True until a clone's first copy is complete. */
+  get isEmpty(): boolean {
+    return this.folders.size === 0;
+  }
+
+  /** Stores `contents`, whose records may be this manifest's own, in its place. */
+  replaceWith(contents: Contents): Manifest {
+    let loose = 0;
+    for (const { files } of contents.folders.values()) {
+      if (typeof files === 'string') loose += files.length;
+    }
+    const isLoose = loose <= MAX_LOOSE_CHARACTERS;
+    const next = isLoose ? new Manifest(this.place, contents, this.pack) : this.repack(contents);
+    const { pack, rules, folders, leftOut } = next;
+    const index = { format: 2, pack, rules, folders: [...folders], leftOut };
+    replaceFile(manifestFile(this.place), JSON.stringify(index));
+    removeOtherPacks(this.place, pack);
+    return next;
   }
 
   /** The files directly in `folder`, by name. */
   filesIn(folder: string): ReadonlyMap<string, Copied> {
-    const files = this.unpacked.get(folder) ?? unpackFiles(this.folders.get(folder)?.files ?? '');
+    const files = this.unpacked.get(folder) ?? parseFiles(this.listOf(this.folders.get(folder)));
     this.unpacked.set(folder, files);
     return files;
   }
@@ -70,14 +120,33 @@ export class Manifest {
     }
     return signatures;
   }
+
+  /** `files` as a record holds them: as they are stored already, if they are the same. */
+  listFor(folder: string, files: ReadonlyMap<string, Copied>): CopiedFolder['files'] {
+    const known = this.folders.get(folder);
+    const list = Array.from(files, ([name, copied]) => [name, ...copied].join('/')).join('/');
+    return known && this.listOf(known) === list ? known.files : list;
+  }
+
+  private listOf(record: CopiedFolder | undefined): string {
+    const files = record?.files ?? '';
+    if (typeof files === 'string') return files;
+    return this.pack ? readSpan(this.place, this.pack, files) : '';
+  }
+
+  private repack(contents: Contents): Manifest {
+    const records = [...contents.folders];
+    const lists = records.map(([, record]) => this.listOf(record));
+    const { pack, spans } = writePack(this.place, lists);
+    const folders = new Map(
+      records.map(([path, record], index) => [path, { ...record, files: spans[index] ?? '' }]),
+    );
+    return new Manifest(this.place, { ...contents, folders }, pack);
+  }
 }
 
-export function packFiles(files: ReadonlyMap<string, Copied>): string {
-  return Array.from(files, ([name, [source, copy]]) => `${name}/${source}/${copy}`).join('/');
-}
-
-function unpackFiles(packed: string): Map<string, Copied> {
-  const fields = packed.split('/');
+function parseFiles(list: string): Map<string, Copied> {
+  const fields = list.split('/');
   const field = (index: number): string => fields[index] ?? '';
   const files = new Map<string, Copied>();
   for (let index = 0; index + 2 < fields.length; index += 3) {

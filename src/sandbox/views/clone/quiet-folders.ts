@@ -1,22 +1,18 @@
 /**
- * Finding the folders in which nothing has changed, so that a walk can pass them by. GNU `find`
- * reads the files' times several times faster than Node. On any doubt, no folder counts as quiet.
+ * Finding the folders in which nothing has changed, so that a walk can pass them by. On any doubt,
+ * no folder counts as quiet.
  */
 
-import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { uptime } from 'node:os';
-import { promisify } from 'node:util';
 import * as z from 'zod';
-import { requireProgram } from '../../namespace.ts';
 import { hasSlowTick, signatureOf } from '../signature.ts';
+import { findStill, type Still } from './find-still.ts';
 
 /** How far the clock may seem to have moved against the uptime without having been set. */
 const DRIFT_MS = 50;
 /** Covers that drift, and the tick of the clock that file times come from. */
 const MARGIN_MS = 100;
-/** One `find` gets about this much of a command line. Several run side by side. */
-const BATCH_CHARACTERS = 60_000;
 /** ext4, XFS, btrfs, ZFS, F2FS, tmpfs and overlayfs, whose times come from this machine's clock. */
 const LOCAL_DISKS = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0x1021994, 0x794c7630];
 
@@ -46,9 +42,11 @@ export class Watermark {
       const isLocal = LOCAL_DISKS.includes(fs.statfsSync(this.root).type);
       if (!isClockSteady || !isLocal) return new Set();
 
-      const since = mark.time - MARGIN_MS;
-      const batches = Array.from(this.unchanged(signatures), (batch) => this.sift(batch, since));
-      return new Set((await Promise.all(batches)).flat());
+      const still = await findStill(this.root, [...signatures.keys()], mark.time - MARGIN_MS);
+      const { dev } = fs.lstatSync(this.root);
+      const isQuiet = ({ folder, stats }: Still): boolean =>
+        stats.dev === dev && signatureOf(stats) === signatures.get(folder) && !hasSlowTick(stats);
+      return new Set(still.filter(isQuiet).map(({ folder }) => folder));
     } catch {
       return new Set();
     }
@@ -57,44 +55,5 @@ export class Watermark {
   /** Says that all has been dealt with that the last look found. An older mark only costs time. */
   advance(): void {
     if (this.lookedAt) fs.writeFileSync(this.file, JSON.stringify(this.lookedAt));
-  }
-
-  /** In batches, so that the first `find` runs while the rest are looked at. */
-  private *unchanged(signatures: ReadonlyMap<string, string>): Generator<string[]> {
-    const { dev } = fs.lstatSync(this.root);
-    let batch: string[] = [];
-    let characters = 0;
-    for (const [folder, signature] of signatures) {
-      const stats = statIfPossible(`${this.root}/${folder}`);
-      if (stats?.dev !== dev || signatureOf(stats) !== signature || hasSlowTick(stats)) continue;
-      batch.push(folder);
-      characters += folder.length;
-      if (characters < BATCH_CHARACTERS) continue;
-      yield batch;
-      [batch, characters] = [[], 0];
-    }
-    if (batch.length > 0) yield batch;
-  }
-
-  private async sift(folders: string[], since: number): Promise<string[]> {
-    const starts = folders.map((folder) => `./${folder}`);
-    const test = ['-maxdepth', '1', '-newerct', `@${since / 1000}`, '-printf', '%H\\0'];
-    const options = { cwd: this.root, env: { LC_ALL: 'C' }, maxBuffer: Infinity };
-    try {
-      const program = requireProgram('find');
-      const { stdout } = await promisify(execFile)(program, [...starts, ...test], options);
-      const busy = new Set(stdout.split('\0'));
-      return folders.filter((folder) => !busy.has(`./${folder}`));
-    } catch {
-      return [];
-    }
-  }
-}
-
-function statIfPossible(path: string): fs.Stats | undefined {
-  try {
-    return fs.lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
   }
 }

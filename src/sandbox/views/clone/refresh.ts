@@ -13,7 +13,7 @@ import { isRecent, isWrittenSince, markTime, signatureOf, waitOutTick } from '..
 import type { ViewContext } from '../view.ts';
 import { isHoldable } from '../walk.ts';
 import { copyFile, seedWithCp } from './copy-file.ts';
-import { type Copied, type CopiedFolder, Manifest, packFiles } from './manifest.ts';
+import type { Copied, CopiedFolder, Manifest } from './manifest.ts';
 import type { Watermark } from './quiet-folders.ts';
 import { Sources } from './sources.ts';
 import { removeStrangers } from './strangers.ts';
@@ -24,7 +24,7 @@ const MEGABYTE = 1024 * 1024;
 export interface RefreshOptions {
   context: ViewContext;
   tree: string;
-  previous: Manifest | undefined;
+  previous: Manifest;
   /** Whether copies must be checked too, because the manifest may be behind the tree. */
   checksCopies: boolean;
   /** Of the project. */
@@ -55,17 +55,17 @@ export class Refresh {
     );
   }
 
-  /** Returns the new manifest: `previous` itself if nothing changed. */
+  /** Stores and returns the new manifest: `previous` itself if nothing changed. */
   async run(): Promise<Manifest> {
     const { context, tree, previous, checksCopies, watermark } = this.options;
     const { view, secrets, reveal } = context.settings;
     const rules = JSON.stringify([view.exclude, view.maxFileMb, secrets.paths, reveal]);
-    const isReliable = previous?.rules === rules && !checksCopies;
+    const isReliable = previous.rules === rules && !checksCopies;
     this.quiet = await watermark.findQuiet(isReliable ? previous.signatures('source') : new Map());
     try {
-      if (!previous) removeTree(tree);
+      if (previous.isEmpty) removeTree(tree);
       fs.mkdirSync(tree, { recursive: true });
-      if (!previous && process.platform === 'darwin') await this.seed();
+      if (previous.isEmpty && process.platform === 'darwin') await this.seed();
       await this.refreshFolder('', [context.project.root]);
     } finally {
       context.progress(undefined);
@@ -74,7 +74,7 @@ export class Refresh {
 
     const { leftOut } = this.sources;
     const isSame = isReliable && !this.isChanged && previous.leftOut.join() === leftOut.join();
-    return isSame ? previous : new Manifest(rules, this.folders, leftOut);
+    return isSame ? previous : previous.replaceWith({ rules, folders: this.folders, leftOut });
   }
 
   private async seed(): Promise<void> {
@@ -91,7 +91,7 @@ export class Refresh {
   private async refreshFolder(folder: string, origins: string[]): Promise<void> {
     const { context, previous } = this.options;
     const { root } = context.project;
-    const known = previous?.folders.get(folder);
+    const known = previous.folders.get(folder);
     const origin = folder === '' ? root : `${root}/${folder}`;
     const isPlain = origins.length === 1 && origins[0] === origin && !this.layered.has(folder);
     if (known && isPlain && this.quiet.has(folder) && known.copy === this.signCopy(folder)) {
@@ -119,7 +119,7 @@ export class Refresh {
     const leftOutBefore = this.sources.leftOut.length;
     const sources = this.sources.list(folder, origins);
     const present = removeStrangers(`${tree}/${folder}`, sources);
-    const known = previous?.filesIn(folder);
+    const known = previous.filesIn(folder);
     const files = new Map<string, Copied>();
     const folders: string[] = [];
     for (const { name, path, from } of sources.values()) {
@@ -131,11 +131,11 @@ export class Refresh {
         await this.refreshFolder(path, from);
         continue;
       }
-      const copied = await this.takeFile(path, from, isPresent, known?.get(name));
+      const copied = await this.takeFile(path, from, isPresent, known.get(name));
       if (copied) files.set(name, copied);
     }
     const isWhole = this.sources.leftOut.length === leftOutBefore && !sources.has('.git');
-    return { files: packFiles(files), folders, isWhole };
+    return { files: previous.listFor(folder, files), folders, isWhole };
   }
 
   private async takeFile(
@@ -207,7 +207,8 @@ export class Refresh {
 
   private async pause(): Promise<void> {
     const { context, previous, signal } = this.options;
-    if (!previous) context.progress(`Copying the project, once: ${count(this.copied, 'file')}`);
+    if (previous.isEmpty)
+      context.progress(`Copying the project, once: ${count(this.copied, 'file')}`);
     await yieldToEvents();
     signal?.throwIfAborted();
     this.lastPause = performance.now();

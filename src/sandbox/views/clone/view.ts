@@ -3,6 +3,7 @@
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { childPath } from '../../../draft/paths.ts';
+import { settingAside } from '../../../platform/damage.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
 import { listSome } from '../../../platform/wording.ts';
 import { makeWay, moveBetween } from '../confined.ts';
@@ -19,7 +20,7 @@ import {
   type ViewContext,
   type ViewKind,
 } from '../view.ts';
-import { Manifest } from './manifest.ts';
+import { Manifest, manifestFile } from './manifest.ts';
 import { isRedirected, type Lease, leaseClone, resumeLease } from './pool.ts';
 import { Watermark } from './quiet-folders.ts';
 import { Refresh } from './refresh.ts';
@@ -54,7 +55,7 @@ class Clone implements View {
   private readonly context: ViewContext;
   private readonly lease: Lease;
   private readonly watermark: Watermark;
-  private manifest = new Manifest();
+  private manifest: Manifest;
   /** False for a dead process's clone, which it may have left in any state. */
   private isRefreshed = false;
   private isPutAway = false;
@@ -63,6 +64,7 @@ class Clone implements View {
     const { root } = context.project.original;
     this.context = context;
     this.lease = lease;
+    this.manifest = Manifest.empty(lease.folder);
     this.address = { kind: 'clone', slot: lease.slot, since };
     // Tools name things after their folder, so the clone's has the project's name.
     this.folder = join(fs.realpathSync.native(lease.folder), 'tree', basename(root));
@@ -75,16 +77,15 @@ class Clone implements View {
 
   async refresh(signal: OpenOptions['signal']): Promise<void> {
     const { context, lease, redirect, folder: tree } = this;
-    const previous = Manifest.read(lease.folder);
+    const previous = this.readManifest(manifestFile(lease.folder), 'The project is copied again.');
     const checksCopies = lease.wasAbandoned;
     const watermark = new Watermark(context.project.root, join(lease.folder, 'project-seen.json'));
     const options = { context, tree, previous, checksCopies, watermark, redirect, signal };
     this.manifest = await new Refresh(options).run();
-    if (this.manifest !== previous) this.manifest.write(lease.folder);
     watermark.advance();
     this.isRefreshed = true;
 
-    const leftOut = this.manifest.leftOut.filter((item) => !previous?.leftOut.includes(item));
+    const leftOut = this.manifest.leftOut.filter((item) => !previous.leftOut.includes(item));
     if (leftOut.length > 0) context.notify(`Commands will not see ${listSome(leftOut)}.`);
   }
 
@@ -105,9 +106,9 @@ class Clone implements View {
   }
 
   async resume(): Promise<boolean> {
-    const manifest = Manifest.read(this.lease.folder);
-    this.manifest = manifest ?? this.manifest;
-    return manifest !== undefined && fs.existsSync(this.folder);
+    const loss = 'It may hold what an interrupted command wrote. A new clone takes its place.';
+    this.manifest = this.readManifest(this.lease.folder, loss);
+    return !this.manifest.isEmpty && fs.existsSync(this.folder);
   }
 
   async findTouched(): Promise<Touched> {
@@ -157,6 +158,11 @@ class Clone implements View {
     if (this.isPutAway && this.isRefreshed) this.lease.end();
     this.isPutAway = false;
     this.lease.unlock();
+  }
+
+  /** If the manifest is damaged, `doubtful` is set aside. */
+  private readManifest(doubtful: string, loss: string): Manifest {
+    return settingAside(doubtful, loss, () => Manifest.read(this.lease.folder));
   }
 }
 
