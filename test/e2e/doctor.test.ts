@@ -95,4 +95,7 @@ it('says so when the state folder cannot be written', async () => {
 it('compares versions of Node by number', () => {
   const statuses = ['18.20.4', '20.9.0', '20.19.0', '100.0.0'].map((v) => checkNode(v).status);
   expect(statuses).toEqual(['failed', 'failed', 'ok', 'ok']);
+  // Node 21, and 22 at first, lack what 20.19 has.
+  const between = ['21.7.3', '22.2.0', '22.12.0'].map((v) => checkNode(v).status);
+  expect(between).toEqual(['failed', 'failed', 'ok']);
 });

@@ -2,6 +2,7 @@
 
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
+import satisfies from 'semver/functions/satisfies.js';
 import manifest from '../../../package.json' with { type: 'json' };
 import { explain } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
@@ -10,11 +11,11 @@ import type { Outcome } from './finding.ts';
 const PATIENCE_MS = 10_000;
 
 export function checkNode(version: string = process.versions.node): Outcome {
-  const least = manifest.engines.node.replace('>=', '');
-  if (version.localeCompare(least, 'en', { numeric: true }) >= 0) {
+  const range = manifest.engines.node;
+  if (satisfies(version, range, { includePrerelease: true })) {
     return { status: 'ok', detail: version };
   }
-  const fix = `Install Node ${least} or later, from https://nodejs.org.`;
+  const fix = `Install a newer Node (${range}), from https://nodejs.org.`;
   return { status: 'failed', detail: `${version} is too old.`, fix };
 }
 
