@@ -16,6 +16,13 @@ export interface ApiKey {
   source: 'variable' | SecretPlace;
 }
 
+/** Each completes the words "The key is from". */
+export const KEY_SOURCES: Record<ApiKey['source'], string> = {
+  variable: KEY_VARIABLE,
+  keychain: 'the keychain',
+  file: 'a private file',
+};
+
 /** The key in the variable, or else the one that was stored for the endpoint now in use. */
 export async function findApiKey(context: AuthContext): Promise<ApiKey | undefined> {
   const given = (context.env ?? process.env)[KEY_VARIABLE]?.trim();

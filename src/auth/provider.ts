@@ -1,8 +1,8 @@
 import * as oidc from 'openid-client';
 import { HamsterError } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
-import { headline } from '../platform/wording.ts';
 import type { LoginClient } from './login-client.ts';
+import { errorCode, explainFailure } from './provider-failure.ts';
 import { type Browser, CALLBACK_PATH, cancelled, visit } from './redirect.ts';
 
 const REQUEST_TIMEOUT_SECONDS = 15;
@@ -145,38 +145,4 @@ export function identityIn(claims: oidc.IDToken): Identity {
   return { issuer: claims.iss, subject: claims.sub, name: text(claims.name), email };
 }
 
-function errorCode(error: unknown): string | undefined {
-  if (error instanceof oidc.WWWAuthenticateChallengeError) return 'invalid_client';
-  const isRefusal =
-    error instanceof oidc.ResponseBodyError || error instanceof oidc.AuthorizationResponseError;
-  return isRefusal ? error.error : undefined;
-}
-
-/** No `cause` is kept: the library's errors hold tokens, and `--debug` would print them. */
-export function explainFailure(
-  error: unknown,
-  client: LoginClient,
-  signal: AbortSignal,
-): HamsterError {
-  if (error instanceof HamsterError) return error;
-  if (signal.aborted) return cancelled();
-
-  const { host } = new URL(client.issuer);
-  const hint = 'Run `hamster login` to try again.';
-  const code = errorCode(error);
-  if (code === 'access_denied') return new HamsterError('The login was denied.', { hint });
-  if (code === 'invalid_client' || code === 'unauthorized_client' || code === 'invalid_request') {
-    return new HamsterError(`${host} did not accept Hamster's OAuth client (${code}).`, {
-      hint: 'Check its id and secret: the `login.clientId` and `login.clientSecret` settings.',
-    });
-  }
-  if (code)
-    return new HamsterError(`${host} refused (${printableLine(headline(code))}).`, { hint });
-
-  if (error instanceof oidc.ClientError && error.code !== 'OAUTH_TIMEOUT') {
-    const detail = error.cause instanceof Error ? error.cause.message : error.message;
-    const reason = printableLine(headline(detail, 120));
-    return new HamsterError(`The answer could not be verified as ${host}'s: ${reason}.`, { hint });
-  }
-  return new HamsterError(`${host} could not be reached.`, { hint: 'Check your connection.' });
-}
+export { explainFailure };

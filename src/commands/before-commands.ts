@@ -1,56 +1,10 @@
-/** What any front end asks before the first command runs, and how it gets the chance to. */
-
 import type { Session } from '../agent/session.ts';
-import { readPrivateSettings } from '../config/private-settings.ts';
-import { saveProjectSetting } from '../config/save-settings.ts';
-import { childPath } from '../draft/paths.ts';
 import type { Model, Reply } from '../model/model.ts';
-import { isHiddenPath } from '../sandbox/secrets.ts';
 import { runSandboxCommand } from '../tools/run-sandbox-command.ts';
-import type { Setup } from '../workspace/setup.ts';
-import type { Option } from './dialogue.ts';
 
-export type EnvAnswer = 'none' | 'example' | 'real';
-
-export interface EnvQuestion {
-  title: string;
-  notes: string[];
-  /** The safest first. */
-  options: Option<EnvAnswer>[];
-  save(answer: EnvAnswer): void;
-}
-
-/** Every answer saves this setting, so its presence shows that the question was asked. */
-const ANSWER_KEY = 'secrets.useExamples';
-const EXAMPLE_ENDINGS = ['.example', '.sample', '.template'];
+export { envFileQuestion } from './env-file-question.ts';
 
 const pausing = new WeakSet<Model>();
-
-/** What commands get in place of the project's `.env`. Undefined if there is nothing to ask. */
-export function envFileQuestion(setup: Setup): EnvQuestion | undefined {
-  const { project, folders, settings } = setup;
-  const path = undecidedEnvFile(setup);
-  if (!path) return undefined;
-
-  const example = EXAMPLE_ENDINGS.map((ending) => path + ending).find((name) => project.stat(name));
-  return {
-    title: `What should commands get for ${path}?`,
-    notes: ['Your answer is saved for this project.'],
-    options: [
-      { label: 'Nothing: keep it hidden', value: 'none' },
-      ...(example ? [{ label: `Its example, ${example}`, value: 'example' as const }] : []),
-      { label: 'The real file, with its values masked for the model', value: 'real' },
-    ],
-    save(answer): void {
-      if (answer === 'real') {
-        saveProjectSetting(folders, project.root, 'reveal', [...settings.reveal, path]);
-        settings.reveal.push(path);
-      }
-      saveProjectSetting(folders, project.root, ANSWER_KEY, answer === 'example');
-      settings.secrets.useExamples = answer === 'example';
-    },
-  };
-}
 
 /** Has `prepare` run between each reply that asks for a command and that command. */
 export function pauseBeforeCommands(
@@ -74,13 +28,4 @@ export function pauseBeforeCommands(
     },
   };
   pausing.add(session.model);
-}
-
-function undecidedEnvFile({ project, folders, settings, startFolder }: Setup): string | undefined {
-  const path = [childPath(startFolder, '.env'), '.env'].find(
-    (name) => project.stat(name)?.isFile() && isHiddenPath(name, settings),
-  );
-  if (!path || settings.secrets.useExamples) return undefined;
-  const saved = readPrivateSettings(folders, project.root).content.settings;
-  return ANSWER_KEY in saved ? undefined : path;
 }

@@ -11,6 +11,7 @@ import { cancelled } from '../../auth/redirect.ts';
 import { fetchKeyInfo } from '../../model/key-info.ts';
 import { ModelError } from '../../model/model-error.ts';
 import { HamsterError } from '../../platform/errors.ts';
+import { KEY_STAND_IN } from '../api-keys.ts';
 import type { Dialogue } from '../dialogue.ts';
 import { browserOf } from './browser.ts';
 
@@ -74,7 +75,7 @@ export async function askAboutKey(
     if (!(error instanceof ModelError)) throw error;
     if (error.kind === 'wrong-key') return { status: 'rejected' };
     // Some servers quote the key in their complaints.
-    return { status: 'unchecked', reason: error.message.replaceAll(apiKey, '[key]') };
+    return { status: 'unchecked', reason: error.message.replaceAll(apiKey, KEY_STAND_IN) };
   }
 }
 

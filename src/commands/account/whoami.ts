@@ -1,4 +1,4 @@
-import { type ApiKey, endpointName, findApiKey, KEY_VARIABLE } from '../../auth/api-key.ts';
+import { type ApiKey, endpointName, findApiKey, KEY_SOURCES } from '../../auth/api-key.ts';
 import type { AuthContext } from '../../auth/auth-context.ts';
 import { refreshLogin, storedIdentity } from '../../auth/login.ts';
 import type { Identity } from '../../auth/provider.ts';
@@ -24,8 +24,6 @@ export interface AccountReport {
   endpoint: string;
   key: KeyReport;
 }
-
-const KEY_SOURCES = { variable: KEY_VARIABLE, keychain: 'the keychain', file: 'a private file' };
 
 export async function whoami(context: AuthContext, dialogue: Dialogue): Promise<void> {
   const { login, endpoint, key } = await readAccount(context, dialogue.signal);

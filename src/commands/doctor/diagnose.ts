@@ -2,7 +2,7 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { findApiKey, KEY_VARIABLE } from '../../auth/api-key.ts';
+import { findApiKey, KEY_SOURCES } from '../../auth/api-key.ts';
 import { type Folders, findFolders } from '../../config/folders.ts';
 import { loadSettings } from '../../config/load-settings.ts';
 import { type Settings, settingsSchema } from '../../config/settings.ts';
@@ -18,8 +18,6 @@ import { isTooBroad, realLocation } from '../../workspace/setup.ts';
 import { examine, type Finding, failure, type Outcome } from './finding.ts';
 import { checkGit, checkNode, checkRipgrep } from './programs.ts';
 import { checkSandbox } from './sandbox.ts';
-
-const KEY_SOURCES = { variable: KEY_VARIABLE, keychain: 'the keychain', file: 'a private file' };
 
 export async function diagnose(cwd: string): Promise<Finding[]> {
   const folders = findFolders();

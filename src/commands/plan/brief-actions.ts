@@ -12,7 +12,7 @@ import { makeCurrent } from '../../draft/drafts.ts';
 import { describeImported, describePlan } from '../reports/briefs.ts';
 import { inSlashWords } from '../reports/slash-words.ts';
 import { wordsOf } from '../slash/arguments.ts';
-import { withOptions } from '../slash/options.ts';
+import { TEXT, withOptions } from '../slash/options.ts';
 import type { CommandHost, SlashCommand } from '../slash-command.ts';
 import { adviserIn, tellCost } from './adviser.ts';
 import { FIRST_BRIEF, NO_BRIEFS, pickBrief } from './pick-brief.ts';
@@ -56,8 +56,7 @@ async function importFile(
   { session, dialogue }: CommandHost,
   command: SlashCommand,
 ): Promise<void> {
-  const text = { type: 'string' } as const;
-  const options = { title: text, tag: text, key: text };
+  const options = { title: TEXT, tag: TEXT, key: TEXT };
   const { values, positionals } = withOptions(command, argument, options, 1);
   const { project, startFolder } = session.workspace.setup;
   const [typed] = positionals;

@@ -7,6 +7,7 @@ import { formatCost } from '../../agent/usage.ts';
 import { obstacleOf } from '../../checks/verdict.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline } from '../../platform/wording.ts';
+import { changeRows } from './changes.ts';
 import { summarizeVerdict, verdictJson } from './checks.ts';
 import { describeToolCall } from './tool-calls.ts';
 
@@ -54,9 +55,7 @@ export function attemptRows({ ranked, picked }: Attempted): object[] {
     reason: result.reason,
     verdict: verdictJson(verdict),
     newErrors: newErrors ?? null,
-    changes: files.map(({ path, kind, added, removed, flags }) => {
-      return { path, kind, added, removed, flags };
-    }),
+    changes: changeRows({ files }),
     usage: result.usage,
   }));
 }

@@ -51,7 +51,7 @@ export function describeIsolation({ runner, view, isJail, notes, doors }: Isolat
 export type ChangeRow = Pick<ReviewedFile, 'path' | 'kind' | 'added' | 'removed' | 'flags'>;
 
 /** The changes as scripts get them. */
-export function changeRows({ files }: Review): ChangeRow[] {
+export function changeRows({ files }: { files: readonly ChangeRow[] }): ChangeRow[] {
   return files.map(({ path, kind, added, removed, flags }) => ({
     path,
     kind,

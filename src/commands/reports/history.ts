@@ -5,6 +5,7 @@ import type { Project } from '../../draft/project.ts';
 import { describeOperation } from '../../draft/undo.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline, listSome } from '../../platform/wording.ts';
+import { describeMoment } from './moment.ts';
 
 export interface HistoryRow {
   number: number;
@@ -28,7 +29,7 @@ export function describeHistory(draft: Draft): string {
   const lines = operations.map((operation) => {
     const number = String(operation.number).padStart(4);
     const what = `${printableLine(describeOperation(operation))}  [${count(operation.steps.size, 'file')}]`;
-    return `${number}  ${formatTime(operation.time)}  ${what}`;
+    return `${number}  ${describeMoment(operation.time)}  ${what}`;
   });
   return [`History of draft ${draft.id}:`, ...lines].join('\n');
 }
@@ -61,7 +62,7 @@ export function draftRows(project: Project): { rows: DraftRow[]; problems: strin
 }
 
 export function describeDraftRow({ id, current, pending, updatedAt, title }: DraftRow): string {
-  const when = formatTime(Date.parse(updatedAt));
+  const when = describeMoment(Date.parse(updatedAt));
   const state = `${pending} pending`.padEnd(11);
   return `${current ? '*' : ' '} ${id}  ${when}  ${state} ${printableLine(title)}`.trimEnd();
 }
@@ -75,10 +76,4 @@ export function otherPendingDrafts(project: Project, id: string | undefined): st
 export function describeOtherDrafts(ids: string[]): string[] {
   if (ids.length === 0) return [];
   return [`Other drafts have pending changes too: ${listSome(ids)}. See \`hamster drafts\`.`];
-}
-
-/** Local time, as `2026-01-31 14:05`. */
-export function formatTime(time: number): string {
-  const local = time - new Date(time).getTimezoneOffset() * 60_000;
-  return new Date(local).toISOString().slice(0, 16).replace('T', ' ');
 }

@@ -2,7 +2,7 @@
 
 import stringWidth from 'string-width';
 import { printableLine } from '../../platform/printable.ts';
-import { count, headline } from '../../platform/wording.ts';
+import { count, formatNumber, headline } from '../../platform/wording.ts';
 import type { Contributor, Metrics } from '../../ship/retro/figures.ts';
 import type { Narrative } from '../../ship/retro/narrative.ts';
 import { type PullRequests, SIZE_LIMITS } from '../../ship/retro/pull-requests.ts';
@@ -55,10 +55,10 @@ function metricsTable({ metrics, previous }: Retro): string[] {
   const rows = Object.entries(METRIC_TITLES).map(([name, title]) => {
     const key = name as keyof Metrics;
     const isShare = key.endsWith('Percent');
-    const cell = (value: number): string => number(value) + (isShare ? '%' : '');
+    const cell = (value: number): string => formatNumber(value) + (isShare ? '%' : '');
     if (!previous) return [title, cell(metrics[key])];
     const change = metrics[key] - previous.metrics[key];
-    const size = number(Math.abs(change)) + (isShare ? ' pt' : '');
+    const size = formatNumber(Math.abs(change)) + (isShare ? ' pt' : '');
     const trend = change === 0 ? '=' : `${change > 0 ? '↑' : '↓'} ${size}`;
     return [title, cell(metrics[key]), cell(previous.metrics[key]), trend];
   });
@@ -71,7 +71,7 @@ function hourlyChart(hours: number[]): string[] {
   const most = Math.max(...hours);
   const rows = hours.map((commits, hour) => {
     const bar = '█'.repeat(commits === 0 ? 0 : Math.ceil((commits / most) * BAR_WIDTH));
-    return `  ${String(hour).padStart(2, '0')}:00 ${bar} ${commits === 0 ? '' : number(commits)}`;
+    return `  ${String(hour).padStart(2, '0')}:00 ${bar} ${commits === 0 ? '' : formatNumber(commits)}`;
   });
   const shown = rows.slice(hours.findIndex(Boolean), hours.findLastIndex(Boolean) + 1);
   return shown.map((row) => row.trimEnd());
@@ -81,7 +81,7 @@ function describeSessions(sessions: Sessions): string[] {
   const { minutes, longestMinutes, deep, medium, short } = sessions;
   return [
     `  ${count(sessions.count, 'session')}, ${duration(minutes)} in all, the longest ${duration(longestMinutes)}`,
-    `  ${number(deep)} deep (50 min or more), ${number(medium)} medium, ${number(short)} short (under 20 min)`,
+    `  ${formatNumber(deep)} deep (50 min or more), ${formatNumber(medium)} medium, ${formatNumber(short)} short (under 20 min)`,
   ];
 }
 
@@ -89,7 +89,7 @@ function hotspotTable({ hotspots }: Retro): string[] {
   const rows = hotspots.map(({ path, commits, lines }) => {
     const characters = [...printableLine(path)];
     const shown = characters.length > 56 ? ['…', ...characters.slice(-55)] : characters;
-    return [shown.join(''), number(commits), number(lines)];
+    return [shown.join(''), formatNumber(commits), formatNumber(lines)];
   });
   return table([['', 'Commits', 'Lines'], ...rows]);
 }
@@ -99,12 +99,12 @@ function describePullRequests({ sizes, medianLines, largest }: PullRequests): st
   const { small, medium, large } = SIZE_LIMITS;
   return [
     ...table([
-      [`Small (under ${small} lines)`, number(sizes.small)],
-      [`Medium (under ${medium})`, number(sizes.medium)],
-      [`Large (under ${number(large)})`, number(sizes.large)],
-      ['Huge', number(sizes.huge)],
+      [`Small (under ${small} lines)`, formatNumber(sizes.small)],
+      [`Medium (under ${medium})`, formatNumber(sizes.medium)],
+      [`Large (under ${formatNumber(large)})`, formatNumber(sizes.large)],
+      ['Huge', formatNumber(sizes.huge)],
     ]),
-    `  The median has ${count(medianLines, 'line')}, and the largest ${number(largest.lines)}:`,
+    `  The median has ${count(medianLines, 'line')}, and the largest ${formatNumber(largest.lines)}:`,
     `  ${label(largest.subject, 76)}`,
   ];
 }
@@ -115,14 +115,14 @@ function describeContributors(contributors: Contributor[]): string[] {
     const where = areas.length > 0 ? [`    Mostly in ${label(areas.join(', '), 66)}`] : [];
     return [
       `  ${label(person.name, 36)} <${label(person.email, 38)}>`,
-      `    ${count(commits, 'commit')}, +${number(added)} -${number(removed)}, ${testPercent}% in tests; ` +
+      `    ${count(commits, 'commit')}, +${formatNumber(added)} -${formatNumber(removed)}, ${testPercent}% in tests; ` +
         `${count(sessions.count, 'session')} on ${count(activeDays, 'day')}`,
       ...where,
       `    Largest: ${label(person.largestCommit, 66)}`,
     ];
   });
   const more = contributors.length - MOST_PEOPLE;
-  return more > 0 ? [...lines, `  and ${number(more)} more, whom --json lists`] : lines;
+  return more > 0 ? [...lines, `  and ${formatNumber(more)} more, whom --json lists`] : lines;
 }
 
 /** The first column is set to the left, and the figures to the right. */
@@ -140,12 +140,8 @@ function label(text: string, width: number): string {
   return headline(printableLine(text), width);
 }
 
-function number(value: number): string {
-  return value.toLocaleString('en-US');
-}
-
 function duration(minutes: number): string {
   return minutes < 60
     ? `${minutes} min`
-    : `${number(Math.floor(minutes / 60))} h ${minutes % 60} min`;
+    : `${formatNumber(Math.floor(minutes / 60))} h ${minutes % 60} min`;
 }

@@ -12,7 +12,4 @@ export function describeTable(rows: readonly (readonly string[])[]): string {
   return cells.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }
 
-/** In the local time zone, to the minute: `2026-03-01 14:05`. */
-export function describeMoment(time: number): string {
-  return new Date(time).toLocaleString('sv', { dateStyle: 'short', timeStyle: 'short' });
-}
+export { describeMoment } from './moment.ts';

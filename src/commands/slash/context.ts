@@ -1,5 +1,5 @@
 import type { ContextReport } from '../../agent/context/report.ts';
-import { count } from '../../platform/wording.ts';
+import { count, formatNumber } from '../../platform/wording.ts';
 import type { SlashCommand } from '../slash-command.ts';
 
 export const context: SlashCommand = {
@@ -11,19 +11,18 @@ export const context: SlashCommand = {
 };
 
 function describe({ size, limit, parts }: ContextReport): string {
-  const figure = (tokens: number): string => tokens.toLocaleString('en-US');
   const total = parts.reduce((tokens, part) => tokens + part.tokens, 0);
   const rows = parts
     .filter(({ tokens }) => tokens > 0)
-    .map(({ name, tokens }) => `  ${name.padEnd(26)}${figure(tokens).padStart(9)}`);
+    .map(({ name, tokens }) => `  ${name.padEnd(26)}${formatNumber(tokens).padStart(9)}`);
   if (size === undefined || limit === undefined) {
     const advice = 'The endpoint does not tell its context size. The `contextSize` setting can.';
     return [`About ${count(total, 'token')} are in use.`, ...rows, advice].join('\n');
   }
   const percent = Math.round((total / size) * 100);
   return [
-    `About ${figure(total)} of ${count(size, 'token')} are in use (${percent}%).`,
+    `About ${formatNumber(total)} of ${count(size, 'token')} are in use (${percent}%).`,
     ...rows,
-    `Hamster compacts at ${figure(limit)}; /compact does it now.`,
+    `Hamster compacts at ${formatNumber(limit)}; /compact does it now.`,
   ].join('\n');
 }

@@ -8,6 +8,9 @@ type Parsed<T extends Options> = ReturnType<
   typeof parseArgs<{ options: T; allowPositionals: true }>
 >;
 
+export const FLAG = { type: 'boolean' } as const;
+export const TEXT = { type: 'string' } as const;
+
 /** Reads a command's `--options`, and at most `most` other words. */
 export function withOptions<const T extends Options>(
   { name, usage }: SlashCommand,

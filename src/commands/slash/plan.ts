@@ -2,14 +2,14 @@ import { REVIEW_KINDS } from '../../briefs/advice/prompts.ts';
 import { adviserIn, tellCost } from '../plan/adviser.ts';
 import type { SlashCommand } from '../slash-command.ts';
 import { oneOf } from './arguments.ts';
-import { withOptions } from './options.ts';
+import { TEXT, withOptions } from './options.ts';
 
 export const plan: SlashCommand = {
   name: 'plan',
   usage: '[brief] [--review ceo|eng|quick]',
   summary: "draw a brief's waves, and have a model review it",
   async run(argument, host) {
-    const { values, positionals } = withOptions(plan, argument, { review: { type: 'string' } });
+    const { values, positionals } = withOptions(plan, argument, { review: TEXT });
     const kind = oneOf(values.review ?? 'quick', [...REVIEW_KINDS, 'quick'], '--review');
     const { readPlanWith } = await import('../../briefs/read-plan.ts');
     const { pickBrief } = await import('../plan/pick-brief.ts');

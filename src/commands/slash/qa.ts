@@ -1,10 +1,9 @@
 import { QA_MODES } from '../../ship/qa/modes.ts';
 import type { SlashCommand } from '../slash-command.ts';
 import { oneOf } from './arguments.ts';
-import { withOptions } from './options.ts';
+import { FLAG, TEXT, withOptions } from './options.ts';
 
-const FLAG = { type: 'boolean' } as const;
-const OPTIONS = { branch: FLAG, base: { type: 'string' }, fix: FLAG, json: FLAG } as const;
+const OPTIONS = { branch: FLAG, base: TEXT, fix: FLAG, json: FLAG } as const;
 
 export const qa: SlashCommand = {
   name: 'qa',

@@ -4,7 +4,7 @@ import type { Project } from '../../draft/project.ts';
 import { describeError, UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Dialogue, Option } from '../dialogue.ts';
-import { formatTime } from '../reports/history.ts';
+import { describeMoment } from '../reports/moment.ts';
 import type { SlashCommand } from '../slash-command.ts';
 
 /** Each one is read in full to find its first message. */
@@ -44,7 +44,7 @@ function optionFor(
   try {
     const conversation = new Conversation(project, id);
     const title = headline(conversation.transcript[0]?.text ?? '', 50);
-    return [{ label: `${id}  ${formatTime(updatedAt)}  ${title}`, value: conversation }];
+    return [{ label: `${id}  ${describeMoment(updatedAt)}  ${title}`, value: conversation }];
   } catch (error) {
     dialogue.say(describeError(error));
     return [];

@@ -1,8 +1,8 @@
 import { chargingModel } from '../../agent/usage.ts';
 import type { SlashCommand } from '../slash-command.ts';
-import { withOptions } from './options.ts';
+import { FLAG, withOptions } from './options.ts';
 
-const OPTIONS = { json: { type: 'boolean' }, 'no-narrative': { type: 'boolean' } } as const;
+const OPTIONS = { json: FLAG, 'no-narrative': FLAG } as const;
 
 export const retro: SlashCommand = {
   name: 'retro',

@@ -1,13 +1,12 @@
 import { describeUsage } from '../reports/usage.ts';
 import type { SlashCommand } from '../slash-command.ts';
 import { pathsOf } from './arguments.ts';
-import { withOptions } from './options.ts';
+import { FLAG, TEXT, withOptions } from './options.ts';
 
-const FLAG = { type: 'boolean' } as const;
-const IDS = { type: 'string', multiple: true } as const;
+const IDS = { ...TEXT, multiple: true } as const;
 const OPTIONS = {
   branch: FLAG,
-  base: { type: 'string' },
+  base: TEXT,
   fix: FLAG,
   json: FLAG,
   acknowledge: IDS,

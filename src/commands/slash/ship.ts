@@ -3,10 +3,8 @@ import { inSlashWords } from '../reports/slash-words.ts';
 import { type ShipRequest, UNCOMMITTED } from '../ship/request.ts';
 import type { SlashCommand } from '../slash-command.ts';
 import { oneOf, wholeNumber } from './arguments.ts';
-import { withOptions } from './options.ts';
+import { FLAG, TEXT, withOptions } from './options.ts';
 
-const FLAG = { type: 'boolean' } as const;
-const TEXT = { type: 'string' } as const;
 const OPTIONS = {
   yes: { ...FLAG, short: 'y' },
   jobs: { ...TEXT, short: 'j' },
