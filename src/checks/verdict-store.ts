@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Draft } from '../draft/draft.ts';
 import { replaceFile } from '../platform/durable-file.ts';
-import { readStored } from '../platform/stored-json.ts';
+import { readOrSetAside } from '../platform/stored-json.ts';
 import { candidateOf, type Selection } from './candidate.ts';
 import { readProjectState } from './project-state.ts';
 import { type Standing, type Verdict, verdictSchema } from './verdict.ts';
@@ -18,7 +18,8 @@ function fileOf(draft: Draft): string {
 
 /** The latest first. */
 function readVerdicts(draft: Draft): Verdict[] {
-  return readStored(fileOf(draft), fileSchema)?.verdicts ?? [];
+  const loss = 'The draft is whole, and counts as unchecked.';
+  return readOrSetAside(fileOf(draft), fileSchema, loss)?.verdicts ?? [];
 }
 
 export function saveVerdict(draft: Draft, verdict: Verdict): void {

@@ -1,11 +1,24 @@
 import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { findSetAside, moveAside } from '../platform/damage.ts';
 import { flushFolder, makePrivateFolder } from '../platform/durable-file.ts';
 import { explain, HamsterError, hasCode, unlessMissing } from '../platform/errors.ts';
 
 export function hashOf(content: Buffer): string {
   return createHash('sha256').update(content).digest('hex');
+}
+
+export class LostVersionError extends HamsterError {
+  readonly hash: string;
+
+  constructor(hash: string, file: string, kept: string | undefined) {
+    const problem = kept ? `damaged: ${file}. It is kept as ${kept}` : `missing: ${file}`;
+    super(`A stored version of a file is ${problem}.`, {
+      hint: 'Nothing was changed. Restore it from a backup, or discard the path that needs it.',
+    });
+    this.hash = hash;
+  }
 }
 
 /** File contents, stored once each under their hash. */
@@ -40,10 +53,14 @@ export class Blobs {
     const file = this.fileOf(hash);
     const content = unlessMissing(() => fs.readFileSync(file));
     if (content && hashOf(content) === hash) return content;
-    const problem = content ? 'damaged' : 'missing';
-    throw new HamsterError(`A stored version of a file is ${problem}: ${file}.`, {
-      hint: 'Nothing was changed. Restore it from a backup, or discard the path that needs it.',
-    });
+
+    const kept = content ? moveAside(file) : findSetAside(file).at(-1);
+    // Another Hamster may have stored it afresh just before the move.
+    if (kept && hashOf(fs.readFileSync(kept)) === hash) {
+      fs.renameSync(kept, file);
+      return this.read(hash);
+    }
+    throw new LostVersionError(hash, file, kept);
   }
 
   has(hash: string): boolean {

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { findSetAside } from '../platform/damage.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { withLock } from '../platform/lock.ts';
 import { RecordLog } from '../platform/record-log.ts';
@@ -36,9 +37,18 @@ export function draftsFolder(project: Project): string {
   return join(project.folder, 'drafts');
 }
 
-function logFile(project: Project, id: string): string {
-  return join(draftsFolder(project), id, 'log.jsonl');
+export function logFileIn(draftFolder: string): string {
+  return join(draftFolder, 'log.jsonl');
 }
+
+function logFile(project: Project, id: string): string {
+  return logFileIn(join(draftsFolder(project), id));
+}
+
+/** Each record gives the whole state of its paths, so those after a damaged one still hold. */
+const LOSS =
+  'The draft goes on with the rest of its log. A change may be missing or pending again, ' +
+  'so review it before you apply.';
 
 /**
  * The pending changes to a project. Its log is all that a draft is: each change is one appended
@@ -63,15 +73,26 @@ export class Draft {
     return /^[0-9a-f]+$/.test(id) && fs.existsSync(logFile(project, id));
   }
 
-  constructor(project: Project, id: string) {
+  /** A caller that `onlyLooks` may not show its errors, so it leaves damage where it is. */
+  constructor(project: Project, id: string, { onlyLooks = false } = {}) {
     this.project = project;
     this.id = id;
     this.folder = join(draftsFolder(project), id);
-    this.log = new RecordLog(logFile(project, id), { header: headerSchema, record: recordSchema });
+    this.log = new RecordLog(logFile(project, id), {
+      header: headerSchema,
+      record: recordSchema,
+      loss: onlyLooks ? undefined : LOSS,
+      spareHeader: { format: 1, root: project.root, createdAt: Date.now() },
+    });
   }
 
   get header(): DraftHeader {
     return this.log.header;
+  }
+
+  /** The last copy of its log that was set aside as damaged. With one, records may be missing. */
+  get damagedLog(): string | undefined {
+    return findSetAside(logFileIn(this.folder)).at(-1);
   }
 
   /** Up to date with what other processes have done. */

@@ -1,20 +1,29 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { DamagedStateError } from '../platform/damage.ts';
 import { replaceFile } from '../platform/durable-file.ts';
-import { explain, type HamsterError, UsageError, unlessMissing } from '../platform/errors.ts';
-import { readStored } from '../platform/stored-json.ts';
+import { explain, HamsterError, UsageError, unlessMissing } from '../platform/errors.ts';
+import { readOrSetAside } from '../platform/stored-json.ts';
 import { Draft, draftsFolder } from './draft.ts';
 import type { Project } from './project.ts';
 
-const pointerSchema = z.object({ format: z.literal(1), draft: z.string() });
+export const pointerSchema = z.object({ format: z.literal(1), draft: z.string() });
 
-function pointerFile(project: Project): string {
-  return join(project.folder, 'current.json');
+/** No guess is made: the latest draft may be a ship's, or an attempt that was not picked. */
+const POINTER_LOSS =
+  'Every draft is whole, but none is current: `hamster drafts` lists them, and `--use` picks one.';
+
+export function pointerFile(projectFolder: string): string {
+  return join(projectFolder, 'current.json');
+}
+
+function readPointer({ folder }: Project): string | undefined {
+  return readOrSetAside(pointerFile(folder), pointerSchema, POINTER_LOSS)?.draft;
 }
 
 export function currentDraftId(project: Project): string | undefined {
-  const id = readStored(pointerFile(project), pointerSchema)?.draft;
+  const id = readPointer(project);
   return id !== undefined && Draft.exists(project, id) ? id : undefined;
 }
 
@@ -25,9 +34,8 @@ export function currentDraft(project: Project): Draft | undefined {
 }
 
 export function makeCurrent({ project, id }: Draft): void {
-  const file = pointerFile(project);
-  const pointer = JSON.stringify({ format: 1, draft: id });
-  if (unlessMissing(() => fs.readFileSync(file, 'utf8')) !== pointer) replaceFile(file, pointer);
+  if (readPointer(project) === id) return;
+  replaceFile(pointerFile(project.folder), JSON.stringify({ format: 1, draft: id }));
 }
 
 /** Opens a draft by its id, or by the start of it. */
@@ -56,13 +64,19 @@ export function listDrafts(project: Project): DraftList {
   const problems: HamsterError[] = [];
   for (const id of draftIds(project)) {
     try {
-      const draft = new Draft(project, id);
+      const draft = new Draft(project, id, { onlyLooks: true });
       opened.push({ draft, time: lastWorkedAt(draft) });
     } catch (error) {
-      problems.push(explain(error));
+      problems.push(explainUnlisted(id, error));
     }
   }
   return { drafts: opened.sort((a, b) => b.time - a.time).map(({ draft }) => draft), problems };
+}
+
+function explainUnlisted(id: string, error: unknown): HamsterError {
+  if (!(error instanceof DamagedStateError)) return explain(error);
+  const remedy = `\`hamster status --draft ${id}\` sets that aside and keeps the rest.`;
+  return new HamsterError(`${error.message} ${remedy}`, { cause: error });
 }
 
 function draftIds(project: Project): string[] {

@@ -1,11 +1,22 @@
 import fs from 'node:fs';
 import type * as z from 'zod';
+import { DamagedStateError, moveAside, SetAsideError } from './damage.ts';
 import { replaceFile } from './durable-file.ts';
-import { DamagedStateError, parseStored } from './stored-json.ts';
+import { LogDamage, type Stretch } from './log-damage.ts';
+import { parseStored } from './stored-json.ts';
 
 export interface LogSchemas<Header, Item> {
   header: z.ZodType<Header>;
   record: z.ZodType<Item>;
+  /** What damage may have cost the user. Only a reader that has this sets damage aside. */
+  loss?: string | undefined;
+  /** Stands in for a damaged header. Without one, such a log is moved aside whole. */
+  spareHeader?: Header;
+  /**
+   * Makes sense of records with gaps, which are undefined. The first `older` of them were written
+   * before the damage was found. By default the gaps are left out.
+   */
+  mend?(records: (Item | undefined)[], older: number): Item[];
 }
 
 const NEWLINE = 0x0a;
@@ -18,11 +29,11 @@ const NEWLINE = 0x0a;
 export class RecordLog<Header, Item> {
   readonly header: Header;
   private readonly file: string;
-  private readonly schema: z.ZodType<Item>;
+  private readonly schemas: LogSchemas<Header, Item>;
+  private readonly damage: LogDamage;
   private bytesRead = 0;
   private linesRead = 0;
-  private unread: string[];
-  private tail = Buffer.alloc(0);
+  private readonly unread: Stretch[] = [];
 
   static create<Header, Item>(file: string, header: Header, records: Item[] = []): void {
     replaceFile(file, [header, ...records].map(toLine).join(''));
@@ -30,63 +41,109 @@ export class RecordLog<Header, Item> {
 
   constructor(file: string, schemas: LogSchemas<Header, Item>) {
     this.file = file;
-    this.schema = schemas.record;
-    const [first, ...rest] = this.readLines();
-    if (first === undefined) throw new DamagedStateError(file, 'it has no header');
-    this.header = parseStored(first, schemas.header, file);
-    this.linesRead = 1;
-    this.unread = rest;
+    this.schemas = schemas;
+    this.damage = new LogDamage(file, schemas.loss);
+    this.header = this.readHeader();
   }
 
   /** The records added since the last call, by this process or another. */
   readNew(): Item[] {
-    this.unread = this.unread.concat(this.readLines());
-    const records = this.unread.map((line, index) =>
-      parseStored(line, this.schema, `Line ${this.linesRead + index + 1} of ${this.file}`),
-    );
-    this.linesRead += records.length;
-    this.unread = [];
-    return records;
+    this.checkTail(this.readOn());
+    const lines = this.unread.filter((line) => line.start > 0 || !this.isHeader(line));
+    const before = this.linesRead + this.unread.length - lines.length;
+    const records = lines.map((line, index) => this.parse(line, before + index + 1));
+    this.linesRead += this.unread.splice(0).length;
+
+    const whole = records.filter((record) => record !== undefined);
+    if (whole.length === records.length) return whole;
+    const older = lines.filter(({ start }) => start < this.damage.reportedUpTo).length;
+    return this.schemas.mend?.(records, older) ?? whole;
   }
 
   /** Adds a record durably. It comes back from the next `readNew`, like any other writer's. */
   append(record: Item): void {
-    this.unread = this.unread.concat(this.readLines());
-    // What is past the last newline was cut short by a crash, or damaged: there is no telling.
-    if (this.tail.length > 0) replaceFile(`${this.file}.${this.bytesRead}.torn`, this.tail);
+    const tail = this.readOn();
+    this.checkTail(tail);
+    // It looks like a write that a crash cut short, but the log may have lost its end.
+    if (tail.bytes.length > 0) replaceFile(`${this.file}.${tail.start}.torn`, tail.bytes);
+    const lines = tail.start === 0 ? [this.header, record] : [record];
     const descriptor = fs.openSync(this.file, 'r+');
     try {
-      fs.ftruncateSync(descriptor, this.bytesRead);
-      fs.appendFileSync(this.file, toLine(record));
+      fs.ftruncateSync(descriptor, tail.start);
+      fs.appendFileSync(this.file, lines.map(toLine).join(''));
       fs.fsyncSync(descriptor);
     } catch (error) {
-      fs.ftruncateSync(descriptor, this.bytesRead);
+      fs.ftruncateSync(descriptor, tail.start);
       throw error;
     } finally {
       fs.closeSync(descriptor);
     }
   }
 
-  private readLines(): string[] {
-    const size = fs.statSync(this.file).size;
-    this.tail = Buffer.alloc(0);
-    if (size <= this.bytesRead) return [];
-
-    let buffer = Buffer.alloc(size - this.bytesRead);
-    const descriptor = fs.openSync(this.file, 'r');
+  private readHeader(): Header {
+    const { file, schemas } = this;
+    const tail = this.readOn();
+    const [first] = this.unread;
     try {
-      const length = fs.readSync(descriptor, buffer, 0, buffer.length, this.bytesRead);
-      buffer = buffer.subarray(0, length);
-    } finally {
-      fs.closeSync(descriptor);
+      if (!first) throw new DamagedStateError(file, 'it has no header');
+      return parseStored(first.bytes.toString(), schemas.header, file);
+    } catch (error) {
+      if (!(error instanceof DamagedStateError)) throw error;
+      if (!schemas.spareHeader) {
+        throw schemas.loss ? new SetAsideError(error, moveAside(file), schemas.loss) : error;
+      }
+      this.damage.passOver(first ?? tail, error);
+      return schemas.spareHeader;
     }
-    const end = buffer.lastIndexOf(NEWLINE) + 1;
-    // No write of Hamster's leaves zeros, and any number of records may have been there.
-    if (buffer.includes(0, end))
-      throw new DamagedStateError(this.file, 'its last line holds zeros');
-    this.bytesRead += end;
-    this.tail = Buffer.from(buffer.subarray(end));
-    return buffer.toString('utf8', 0, end).split('\n').slice(0, -1);
+  }
+
+  /** A damaged header is a gap too, since the damage may have run on into records. */
+  private isHeader({ bytes }: Stretch): boolean {
+    try {
+      parseStored(bytes.toString(), this.schemas.header, this.file);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  private parse(line: Stretch, number: number): Item | undefined {
+    try {
+      const place = `Line ${number} of ${this.file}`;
+      return parseStored(line.bytes.toString(), this.schemas.record, place);
+    } catch (error) {
+      if (!(error instanceof DamagedStateError)) throw error;
+      this.damage.passOver(line, error);
+      return undefined;
+    }
+  }
+
+  /** No write of Hamster's leaves zeros, and any number of records may have been there. */
+  private checkTail(tail: Stretch): void {
+    if (!tail.bytes.includes(0)) return;
+    this.damage.passOver(tail, new DamagedStateError(this.file, 'its last line holds zeros'));
+  }
+
+  /** Takes in the new whole lines, and returns what follows them. */
+  private readOn(): Stretch {
+    let rest = readFrom(this.file, this.bytesRead);
+    for (let end = rest.indexOf(NEWLINE) + 1; end > 0; end = rest.indexOf(NEWLINE) + 1) {
+      this.unread.push({ start: this.bytesRead, bytes: rest.subarray(0, end) });
+      this.bytesRead += end;
+      rest = rest.subarray(end);
+    }
+    return { start: this.bytesRead, bytes: rest };
+  }
+}
+
+function readFrom(file: string, start: number): Buffer {
+  const buffer = Buffer.alloc(Math.max(fs.statSync(file).size - start, 0));
+  if (buffer.length === 0) return buffer;
+  const descriptor = fs.openSync(file, 'r');
+  try {
+    return buffer.subarray(0, fs.readSync(descriptor, buffer, 0, buffer.length, start));
+  } finally {
+    fs.closeSync(descriptor);
   }
 }
 

@@ -1,7 +1,6 @@
 import type { Standing } from '../checks/verdict.ts';
 import { findVerdict } from '../checks/verdict-store.ts';
-import { diffChange, type FileDiff } from '../draft/diff/file-diff.ts';
-import { selectChanges } from '../draft/selection.ts';
+import { type FileDiff, pendingDiffs } from '../draft/diff/file-diff.ts';
 import { type Flag, withFlags } from './flags.ts';
 import { findLostWork } from './lost-work.ts';
 import type { Workspace } from './workspace.ts';
@@ -28,22 +27,31 @@ export async function buildReview(workspace: Workspace, paths?: string[]): Promi
   const { draft, sandbox, setup } = workspace;
   await sandbox.collect();
   const { revision } = draft.history;
-  const changes = [...selectChanges(draft.changes, paths)].sort(([a], [b]) => (a < b ? -1 : 1));
-  const diffs = changes.map(([path, change]) => diffChange(draft, path, change));
-  const commands = new Map(changes.map(([path, { command }]) => [path, command]));
+  const changes = new Map(draft.changes);
+  const diffs = [...pendingDiffs(draft, paths)];
   const lostWork = await findLostWork(draft);
 
   const files = withFlags(diffs).map((file): ReviewedFile => {
     const lost: Flag[] = lostWork.has(file.path) ? ['uncommitted-work'] : [];
-    return { ...file, command: commands.get(file.path), flags: [...lost, ...file.flags] };
+    return { ...file, command: changes.get(file.path)?.command, flags: [...lost, ...file.flags] };
   });
   const verdict = await findVerdict(draft, setup.ownPaths, { paths });
-  return { revision, files, warnings: branchWarnings(workspace), verdict };
+  return { revision, files, warnings: draftWarnings(workspace), verdict };
 }
 
-export function branchWarnings({ draft }: Workspace): string[] {
-  const began = draft.header.branch;
+/** What to know before an apply about the draft as a whole: a switch of branch, or lost records. */
+export function draftWarnings({ draft }: Workspace): string[] {
+  const { id, header, damagedLog } = draft;
   const now = draft.project.branch();
-  if (began === undefined || began === now || draft.changes.size === 0) return [];
-  return [`Draft ${draft.id} began on ${began}, and the project is now on ${now ?? 'no branch'}.`];
+  const warnings: string[] = [];
+  if (header.branch !== undefined && header.branch !== now && draft.changes.size > 0) {
+    const place = now ?? 'no branch';
+    warnings.push(`Draft ${id} began on ${header.branch}, and the project is now on ${place}.`);
+  }
+  if (damagedLog) {
+    warnings.push(`Draft ${id} may lack a change, since its log was damaged: ${damagedLog}.`);
+  }
+  return warnings;
 }
+
+export const branchWarnings = draftWarnings;

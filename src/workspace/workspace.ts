@@ -20,6 +20,7 @@ import {
   isOutputStale,
   noteStaleOutput,
 } from '../sandbox/views/stale-output.ts';
+import { setDamagedViewAside } from './damaged-view.ts';
 import type { Setup } from './setup.ts';
 
 export type WorkspaceHooks = Pick<SandboxOptions, 'confirm' | 'notify' | 'progress' | 'lastRead'>;
@@ -39,6 +40,7 @@ export class Workspace {
     const { settings, folders, startFolder } = setup;
     this.setup = setup;
     this.draft = draft;
+    setDamagedViewAside(draft, hooks.notify);
     const options = { draft, settings, folders, startFolder, ...hooks };
     this.sandbox = openSandbox(options);
     this.languages = new Languages(options);

@@ -59,9 +59,10 @@ describe('a stored draft', () => {
       damage.endsWith('\n') ? text + damage : text.replace('"name"', damage),
     );
 
-    expect(() => new Draft(project, draft.id).changes).toThrow(/Line \d of .* is damaged/);
     const { drafts, problems } = listDrafts(project);
     expect([drafts.map(({ id }) => id), problems.length]).toEqual([[healthy.id], 1]);
+    expect(() => new Draft(project, draft.id).changes).toThrow(/Line \d of .* is damaged/);
+    expect(listDrafts(project).problems).toEqual([]);
   });
 
   it('asks for an upgrade when its format is newer', () => {

@@ -1,6 +1,9 @@
-import type { Blobs } from '../blobs.ts';
+import { HamsterError } from '../../platform/errors.ts';
+import { type Blobs, LostVersionError } from '../blobs.ts';
 import type { Draft } from '../draft.ts';
 import { type Change, type ChangeKind, type Entry, kindOf } from '../entry.ts';
+import type { Project } from '../project.ts';
+import { selectChanges } from '../selection.ts';
 import { hasLines } from '../text.ts';
 import { type Hunk, hunksBetween, withHunks } from './hunks.ts';
 
@@ -39,8 +42,29 @@ export function diffEntries(blobs: Blobs, path: string, before: Entry, after: En
   };
 }
 
+/** The diffs of the pending changes at or under `paths`, in path order, one at a time. */
+export function* pendingDiffs(draft: Draft, paths?: readonly string[]): Generator<FileDiff> {
+  const changes = [...selectChanges(draft.changes, paths)].sort(([a], [b]) => (a < b ? -1 : 1));
+  for (const [path, change] of changes) yield diffChange(draft, path, change);
+}
+
 /** The diff of one pending change. With an unknown base, it is against the project's file. */
-export function diffChange({ project }: Draft, path: string, { base, current }: Change): FileDiff {
+export function diffChange({ project }: Draft, path: string, change: Change): FileDiff {
+  try {
+    return diffStored(project, path, change);
+  } catch (error) {
+    if (!(error instanceof LostVersionError)) throw error;
+    // The project most often still holds the base, which this stores again.
+    const mine = project.tryCapture(path);
+    if (mine.kind === 'file' && mine.hash === error.hash) return diffStored(project, path, change);
+    throw new HamsterError(`The change to ${path} cannot be read. ${error.message}`, {
+      hint: `Restore that from a backup, or go on without it: \`hamster discard ${path}\`.`,
+      cause: error,
+    });
+  }
+}
+
+function diffStored(project: Project, path: string, { base, current }: Change): FileDiff {
   const before = base.kind === 'unknown' ? project.tryCapture(path) : base;
   if (before.kind !== 'unknown') return diffEntries(project.blobs, path, before, current);
   const kind = kindOf({ base, current });

@@ -27,8 +27,8 @@ const journalSchema = z.object({
 export type Swap = z.infer<typeof swapSchema>;
 export type Journal = z.infer<typeof journalSchema>;
 
-function journalFile(project: Project): string {
-  return join(project.folder, 'journal.json');
+export function journalFile({ folder }: Pick<Project, 'folder'>): string {
+  return join(folder, 'journal.json');
 }
 
 export function readJournal(project: Project): Journal | undefined {

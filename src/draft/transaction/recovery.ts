@@ -2,6 +2,7 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { DamagedStateError, SetAsideError } from '../../platform/damage.ts';
 import { explain, HamsterError } from '../../platform/errors.ts';
 import { onceFree } from '../../platform/in-use.ts';
 import { withLock } from '../../platform/lock.ts';
@@ -9,10 +10,19 @@ import { listSome } from '../../platform/wording.ts';
 import { statOf } from '../disk.ts';
 import { Draft } from '../draft.ts';
 import { ABSENT } from '../entry.ts';
+import type { Operation } from '../history.ts';
 import { foldCase, isWithin } from '../paths.ts';
 import type { Project } from '../project.ts';
 import { createEntry, holds, holdsContent, moveIfFree, removeIfEmpty } from './files.ts';
-import { filesOf, type Journal, readJournal, removeJournal, type Swap } from './journal.ts';
+import {
+  filesOf,
+  type Journal,
+  journalFile,
+  readJournal,
+  removeJournal,
+  type Swap,
+} from './journal.ts';
+import { recallLostJournal, setJournalAside } from './lost-journal.ts';
 
 /** Runs `work` as the project's only writer, on a project with no half-done transaction. */
 export function withProjectLock<T>(project: Project, work: (notes: string[]) => T): Promise<T> {
@@ -22,18 +32,46 @@ export function withProjectLock<T>(project: Project, work: (notes: string[]) => 
 
 /** Rolls back what a dead process left half-written. Returns what the user should be told. */
 export async function recoverProject(project: Project): Promise<string[]> {
-  return readJournal(project) ? withProjectLock(project, (notes) => notes) : [];
+  const notes = statOf(journalFile(project)) ? await withProjectLock(project, (told) => told) : [];
+  return [...notes, ...recallLostJournal(project)];
 }
 
 function recover(project: Project): string[] {
-  const journal = readJournal(project);
+  const journal = readUsableJournal(project);
   if (!journal) return [];
 
-  const { operations } = new Draft(project, journal.draft).history;
-  if (operations.some(({ id }) => id === journal.activity)) return tidyUp(project, journal);
-
+  const { operations, told } = readOperations(project, journal.draft);
+  if (operations.some(({ id }) => id === journal.activity)) {
+    return [...told, ...tidyUp(project, journal)];
+  }
   const notes = rollBack(project, journal, journal.swaps.length);
-  return [`An interrupted write was rolled back. Draft ${journal.draft} is as it was.`, ...notes];
+  const summary = `An interrupted write was rolled back. Draft ${journal.draft} is as it was.`;
+  return [...told, summary, ...notes];
+}
+
+function readUsableJournal(project: Project): Journal | undefined {
+  try {
+    const journal = readJournal(project);
+    if (!journal || Draft.exists(project, journal.draft)) return journal;
+    // A rollback would take out of the project what no draft holds any more.
+    throw new DamagedStateError(journalFile(project), 'the draft that it names is gone');
+  } catch (error) {
+    throw error instanceof DamagedStateError ? setJournalAside(project, error) : error;
+  }
+}
+
+/**
+ * A damaged log must not leave the project half-written. If the transaction's own record is what
+ * was lost, its changes are pending again, and a rollback makes the project agree.
+ */
+function readOperations(project: Project, id: string): { operations: Operation[]; told: string[] } {
+  const read = (): Operation[] => new Draft(project, id).history.operations;
+  try {
+    return { operations: read(), told: [] };
+  } catch (error) {
+    if (!(error instanceof SetAsideError)) throw error;
+    return { operations: read(), told: [`${error.message} ${error.loss}`] };
+  }
 }
 
 /** Puts back the files of the first `started` swaps. One that is stuck does not hold up the rest. */

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Project } from '../../draft/project.ts';
 import { replaceFile } from '../../platform/durable-file.ts';
 import { withLock } from '../../platform/lock.ts';
-import { readStored } from '../../platform/stored-json.ts';
+import { readOrSetAside } from '../../platform/stored-json.ts';
 
 const fileSchema = z.object({ format: z.literal(1), rules: z.array(z.string()) });
 
@@ -19,7 +19,9 @@ export class Rules {
   }
 
   list(): string[] {
-    return readStored(this.file, fileSchema)?.rules ?? [];
+    // None is picked out of a damaged file, where a rule cut short would allow something else.
+    const loss = 'Hamster will ask again about what you had always allowed.';
+    return readOrSetAside(this.file, fileSchema, loss)?.rules ?? [];
   }
 
   add(rules: readonly string[]): Promise<void> {

@@ -2,6 +2,7 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { isSetAside } from '../../platform/damage.ts';
 import { liveOwner } from '../../platform/lock.ts';
 import { holdsUncollectedWork } from '../../sandbox/views/clone/pool.ts';
 import { markerFile } from '../../sandbox/views/marker.ts';
@@ -23,6 +24,7 @@ function cloneItem(path: string, state: ProjectState): Item {
 }
 
 function standingOfClone(path: string, { openSince }: ProjectState): Standing {
+  if (isSetAside(path)) return needed('unreadable');
   // Each lease moves this time. Between commands, a container may still have the clone mounted.
   const usedAt = modifiedAt(path);
   if (usedAt >= openSince || liveOwner(join(path, 'lock'))) return needed('in-use');

@@ -1,6 +1,7 @@
 /** Removes what no work needs from Hamster's state, for all projects at once. */
 
 import { join } from 'node:path';
+import { isSetAside } from '../../platform/damage.ts';
 import { freeBytes, LOW_SPACE_BYTES } from '../../platform/disk-space.ts';
 import { describeError } from '../../platform/errors.ts';
 import { withLock } from '../../platform/lock.ts';
@@ -88,7 +89,7 @@ function surveyProject(folder: string, now: number, problems: unknown[]): Item[]
     folder,
     join(folder, 'conversations'),
     ...blobFolders(folder),
-    ...foldersIn(join(folder, 'clones')),
+    ...foldersIn(join(folder, 'clones')).filter((clone) => !isSetAside(clone)),
     ...state.drafts.flatMap((draft) => [draft.folder, draft.view]).filter(isFolder),
   ];
   return [

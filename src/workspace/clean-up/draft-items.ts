@@ -59,7 +59,7 @@ function findNeed(draft: StoredDraft, state: ProjectState): Need | undefined {
 }
 
 function isAbandoned(draft: StoredDraft, state: ProjectState): boolean {
-  if (state.problems.length > 0 || draft.hasRecentHistory) return false;
+  if (state.problems.length > 0 || draft.hasRecentHistory || draft.keepsDamage) return false;
   return !isSpokenFor(draft, state) && state.now - draft.usedAt > ABANDONED_AFTER_MS;
 }
 

@@ -3,6 +3,9 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { statOf } from '../../draft/disk.ts';
+import { logFileIn } from '../../draft/draft.ts';
+import { journalFile } from '../../draft/transaction/journal.ts';
+import { findSetAside, isSetAside } from '../../platform/damage.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { HISTORY_MS } from './item.ts';
 import { isDeadScratchDraft, isTemporary } from './leftovers.ts';
@@ -52,6 +55,14 @@ export function readProjectState(folder: string, now: number): ProjectState {
   const debris = found.filter((path) => attempt(() => isDebris(path)));
   const others = found.filter((path) => !debris.includes(path));
   const drafts = others.flatMap((path) => attempt(() => readDraft(path, now)) ?? []);
+  attempt(() => refuseSetAside(journalFile({ folder })));
+  for (const draft of drafts) {
+    attempt(() => refuseSetAside(logFileIn(draft.folder), draft.folder));
+    attempt(() => refuseSetAside(draft.view));
+  }
+  for (const clone of pathsIn(join(folder, 'clones')).filter(isSetAside)) {
+    problems.push(setAsideError(clone));
+  }
   // An open Hamster may have resumed a conversation of any age.
   const mentions = attempt(() => readConversations(folder, running.size ? 0 : now - HISTORY_MS));
 
@@ -75,9 +86,21 @@ function isDebris(folder: string): boolean {
   return isDeadScratchDraft(folder) || pathsIn(folder).every(isTemporary);
 }
 
+/** There is no telling which blobs the damaged part named. A log's copy goes only with its log. */
+function refuseSetAside(path: string, holder?: string): void {
+  const [kept] = findSetAside(path);
+  if (kept) throw setAsideError(kept, holder);
+}
+
+function setAsideError(kept: string, holder = 'it'): HamsterError {
+  return new HamsterError(`${kept} was set aside, and may need any of its project's versions.`, {
+    hint: `They all stay until you remove ${holder}.`,
+  });
+}
+
 /** Rolling an apply back takes its draft's log and the blobs that only its journal names. */
 function refuseJournal(folder: string): void {
-  if (!fs.existsSync(join(folder, 'journal.json'))) return;
+  if (!fs.existsSync(journalFile({ folder }))) return;
   throw new HamsterError(`An apply is under way, or was interrupted, in ${folder}.`, {
     hint: 'Run `hamster status` in that project to finish with it.',
   });

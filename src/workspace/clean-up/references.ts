@@ -7,17 +7,20 @@ import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import { statOf } from '../../draft/disk.ts';
+import { logFileIn } from '../../draft/draft.ts';
+import { pointerFile, pointerSchema } from '../../draft/drafts.ts';
 import { ABSENT, type Base, type Change, changeSchema } from '../../draft/entry.ts';
 import { History, isRecent, recordSchema } from '../../draft/history.ts';
 import { sightingSchema } from '../../draft/sightings.ts';
+import { isSetAside } from '../../platform/damage.ts';
 import { HamsterError, unlessMissing } from '../../platform/errors.ts';
 import { RecordLog } from '../../platform/record-log.ts';
 import { readStored } from '../../platform/stored-json.ts';
-import { modifiedAt } from './own-folders.ts';
+import { modifiedAt, pathsIn } from './own-folders.ts';
 
 const format = z.literal(1);
 const header = z.object({ format, createdAt: z.number() });
-const pointerSchema = z.object({ format, draft: z.string() });
+const spareHeader = { format: 1, createdAt: 0 } as const;
 const layerSchema = z.object({
   format,
   placed: z.array(z.tuple([z.string(), z.object({ entry: changeSchema.shape.base })])),
@@ -33,6 +36,8 @@ export interface StoredDraft {
   view: string;
   isPending: boolean;
   hasRecentHistory: boolean;
+  /** Whether anything in its folder was set aside as damaged. */
+  keepsDamage: boolean;
   usedAt: number;
   pendingBlobs: string[];
   historyBlobs: string[];
@@ -40,7 +45,7 @@ export interface StoredDraft {
 
 export function readDraft(folder: string, now: number): StoredDraft {
   refuseLink(folder);
-  const log = new RecordLog(join(folder, 'log.jsonl'), { header, record: recordSchema });
+  const log = new RecordLog(logFileIn(folder), { header, spareHeader, record: recordSchema });
   const history = new History();
   for (const record of log.readNew()) history.add(record);
 
@@ -53,6 +58,7 @@ export function readDraft(folder: string, now: number): StoredDraft {
     view,
     isPending: history.changes.size > 0,
     hasRecentHistory: history.operations.some((operation) => isRecent(operation, now)),
+    keepsDamage: pathsIn(folder).some(isSetAside),
     // Each command makes the layer's store anew, even one that leaves no record.
     usedAt: Math.max(workedAt, modifiedAt(join(view, 'layer'))),
     pendingBlobs: hashesOf([...history.changes.values()].flatMap(sidesOf)),
@@ -74,7 +80,7 @@ function reachable({ operations }: History, now: number): Base[] {
 }
 
 export function readCurrentDraft(projectFolder: string): string | undefined {
-  return readStored(join(projectFolder, 'current.json'), pointerSchema)?.draft;
+  return readStored(pointerFile(projectFolder), pointerSchema)?.draft;
 }
 
 export interface Mentions {
@@ -88,7 +94,9 @@ export function readConversations(projectFolder: string, time: number): Mentions
   const records = (unlessMissing(() => fs.readdirSync(folder)) ?? [])
     .map((name) => join(folder, name))
     .filter((file) => file.endsWith('.jsonl') && fs.statSync(file).mtimeMs >= time)
-    .flatMap((file) => new RecordLog(file, { header, record: mentionSchema }).readNew());
+    .flatMap((file) =>
+      new RecordLog(file, { header, spareHeader, record: mentionSchema }).readNew(),
+    );
   return {
     drafts: new Set(records.flatMap(({ draft }) => draft ?? [])),
     blobs: hashesOf(

@@ -4,13 +4,17 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Project } from '../../../draft/project.ts';
+import { isSetAside, moveAside, settingAside } from '../../../platform/damage.ts';
 import { makePrivateFolder, replaceFile } from '../../../platform/durable-file.ts';
+import { unlessMissing } from '../../../platform/errors.ts';
 import { acquireLock, type Release, tryLock } from '../../../platform/lock.ts';
 import { readStored } from '../../../platform/stored-json.ts';
 import { markerFile } from '../marker.ts';
 import type { ViewContext } from '../view.ts';
 
 const leaseSchema = z.object({ format: z.literal(1), marker: z.string() });
+
+const LEASE_LOSS = 'It may hold what an interrupted command wrote. A new clone takes its place.';
 
 export interface Lease {
   slot: string;
@@ -40,7 +44,7 @@ export function leaseClone({ project, layer }: ViewContext, showsProjectPath: bo
     if (!unlock) continue;
     try {
       const lease = describe(slot, folder, unlock);
-      if (!holdsUncollectedWork(folder)) {
+      if (!settingAside(folder, LEASE_LOSS, () => holdsUncollectedWork(folder))) {
         replaceFile(
           leaseFile(folder),
           JSON.stringify({ format: 1, marker: markerFile(layer.folder) }),
@@ -67,6 +71,18 @@ export async function resumeLease({ project }: ViewContext, slot: string): Promi
 export function holdsUncollectedWork(folder: string): boolean {
   const lease = readStored(leaseFile(folder), leaseSchema);
   return lease !== undefined && fs.existsSync(lease.marker);
+}
+
+/** Moves aside the clones that hold a draft's layer, for when its marker cannot say which do. */
+export function moveLeasedAside(project: Project, viewFolder: string): string[] {
+  const marker = markerFile(viewFolder);
+  if (!fs.existsSync(marker)) return [];
+  const isLeased = (folder: string): boolean | undefined =>
+    unlessMissing(() => fs.readFileSync(leaseFile(folder)))?.includes(JSON.stringify(marker));
+  return (unlessMissing(() => fs.readdirSync(clonesFolder(project))) ?? [])
+    .map((slot) => join(clonesFolder(project), slot))
+    .filter((folder) => !isSetAside(folder) && isLeased(folder))
+    .map(moveAside);
 }
 
 function describe(slot: string, folder: string, unlock: Release): Lease {

@@ -1,0 +1,43 @@
+/**
+ * A view's files mean nothing without its records, and may hold what an interrupted command wrote.
+ * So when a record is damaged they all go aside together, and the draft gets a fresh view.
+ */
+
+import type { Draft } from '../draft/draft.ts';
+import { DamagedStateError, moveAside } from '../platform/damage.ts';
+import { moveLeasedAside } from '../sandbox/views/clone/pool.ts';
+import { Layer, viewFolderOf } from '../sandbox/views/layer.ts';
+import { readMarker } from '../sandbox/views/marker.ts';
+import { isOutputStale } from '../sandbox/views/stale-output.ts';
+import { ViewLock } from '../sandbox/views/view-lock.ts';
+
+export function setDamagedViewAside(draft: Draft, notify: (text: string) => void): void {
+  // A Hamster that has the view open holds its records in memory, and writes them again.
+  const release = findDamage(draft) && new ViewLock(draft).tryTake();
+  if (!release) return;
+  try {
+    const damage = findDamage(draft);
+    if (!damage) return;
+    // The clone goes first: once the marker has moved, the pool would hand it out again.
+    const view = viewFolderOf(draft);
+    const kept = [...moveLeasedAside(draft.project, view), moveAside(view)];
+    notify(
+      `${damage.message} The draft's view, with its ignored output and what an interrupted ` +
+        `command wrote, is kept as ${kept.join(' and ')}. The pending changes are whole.`,
+    );
+  } finally {
+    release();
+  }
+}
+
+function findDamage(draft: Draft): DamagedStateError | undefined {
+  try {
+    new Layer(draft);
+    readMarker(draft);
+    isOutputStale(draft);
+    return undefined;
+  } catch (error) {
+    if (error instanceof DamagedStateError) return error;
+    throw error;
+  }
+}
