@@ -145,6 +145,7 @@ describe('/brief', () => {
     expect(await host.run('/brief import todo.md --title "To do"')).toContain('`/plan to-do`');
     host.answers.push('to-do');
     expect(await host.run('/brief show')).toContain('[ ] A-6  One');
+    expect(await host.run('/brief import todo.md --title="Do it"')).toContain('`/plan do-it`');
   });
 });
 

@@ -6,8 +6,11 @@ import { typedPaths } from '../paths.ts';
 
 /** Quotes hold a word together. Nothing else is special, so `app/(auth)` and `a\b` stay as typed. */
 export function wordsOf(argument: string): string[] {
-  const words = argument.matchAll(/"([^"]*)"|'([^']*)'|\S+/g);
-  return [...words].map(([whole, double, single]) => double ?? single ?? whole);
+  const words = argument.matchAll(/(--[\w-]+=)?(?:"([^"]*)"|'([^']*)')|\S+/g);
+  return [...words].map(([whole, option = '', double, single]) => {
+    const quoted = double ?? single;
+    return quoted === undefined ? whole : option + quoted;
+  });
 }
 
 /** Splits `--take <side>` from the other words. */

@@ -1,3 +1,4 @@
+import { UsageError } from '../../platform/errors.ts';
 import type { SlashCommand } from '../slash-command.ts';
 
 export const setKey: SlashCommand = {
@@ -10,6 +11,7 @@ export const setKey: SlashCommand = {
     const { setup } = host.session.workspace;
     if (argument === '--browser') await account.setKeyInBrowser(setup, host.dialogue);
     else if (argument === '--remove') await account.removeKey(setup, host.dialogue);
+    else if (argument.startsWith('--')) throw new UsageError(`Use: /set-key ${setKey.usage}`);
     else await account.setKey(setup, host.dialogue, argument);
     await host.reload();
   },

@@ -89,6 +89,21 @@ test('/set-key stores only a key that works, and never repeats it', async () => 
   expect(host.said.join()).not.toContain('sk-or-');
 });
 
+test('/set-key takes no mistyped option for a key', async () => {
+  // With no endpoint to ask, any word would be stored unchecked.
+  const { host, model } = await withModel();
+  await host.run('/set-key sk-or-kept');
+  await model.close();
+  expect(await host.run('/set-key --remov')).toBe('Use: /set-key [key|--browser|--remove]');
+  expect((await findApiKey(host.setup))?.key).toBe('sk-or-kept');
+});
+
+test('/init takes no mistyped option for an account', async () => {
+  const host = await hostIn(makeFolder());
+  expect(await host.run('/init --help')).toContain('Use: /init [account]');
+  expect(await host.run('/init --account Big Team')).toContain('.hamster/big-team/briefs');
+});
+
 test('/permissions shows saved rules and removes one', async () => {
   const host = await hostIn(makeFolder());
   const rules = new Rules(host.setup.project);
