@@ -51,8 +51,8 @@ export function runnerContextOf(options: SandboxOptions): RunnerContext {
 export async function choosePair(options: SandboxOptions): Promise<Pair> {
   const notes: string[] = [];
   const context = runnerContextOf(options);
-  const kind = await chooseRunner(options, context, notes);
-  const view = await chooseView(options, context, kind.name, notes);
+  const kind = await chooseRunner(context, notes);
+  const view = await chooseView(context, kind.name, notes);
   const { name: runner, isJail, showsProjectPath } = kind;
   if (!isJail) notes.push(NO_JAIL);
   else if (!showsProjectPath) notes.push(OTHER_PATH);
@@ -80,17 +80,14 @@ function jailsOfThisSystem(): RunnerName[] {
   return JAILS[process.platform] ?? ['docker'];
 }
 
-async function chooseRunner(
-  { draft, settings }: SandboxOptions,
-  context: RunnerContext,
-  notes: string[],
-): Promise<RunnerKind> {
+async function chooseRunner(context: RunnerContext, notes: string[]): Promise<RunnerKind> {
+  const { settings } = context;
   const needsBubblewrap = settings.runner === 'auto' && settings.view.kind === 'overlay';
   const named = needsBubblewrap ? 'bubblewrap' : settings.runner;
   for (const name of named === 'auto' ? jailsOfThisSystem() : [named]) {
     const kind = await RUNNERS[name]();
     const run = (): Promise<Probe> => kind.probe(context);
-    const probe = await (name === 'bubblewrap' ? probeOnce(draft.project, name, run) : run());
+    const probe = await (name === 'bubblewrap' ? probeOnce(context, name, run) : run());
     if (probe.works) return kind;
     if (named !== 'auto') throw refusal(`The ${name} runner`, probe, 'HAMSTER_RUNNER');
     notes.push(fallbackNote(name, probe));
@@ -99,17 +96,16 @@ async function chooseRunner(
 }
 
 async function chooseView(
-  { draft, settings }: SandboxOptions,
   context: RunnerContext,
   runner: RunnerName,
   notes: string[],
 ): Promise<Isolation['view']> {
-  const named = settings.view.kind;
+  const named = context.settings.view.kind;
   if (named === 'clone' || (named === 'auto' && runner !== 'bubblewrap')) return 'clone';
   const probe: Probe =
     runner === 'bubblewrap'
       ? (findObstacle(context) ??
-        (await probeOnce(draft.project, 'overlay', () => probeOverlay(context))))
+        (await probeOnce(context, 'overlay', () => probeOverlay(context))))
       : { works: false, reason: `it needs the bubblewrap runner, not ${runner}` };
   if (probe.works) return 'overlay';
   if (named === 'overlay') throw refusal('The overlay view', probe, 'HAMSTER_VIEW');

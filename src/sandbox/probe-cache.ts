@@ -5,13 +5,14 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import type { Project } from '../draft/project.ts';
 import { isDiskFull } from '../platform/disk-space.ts';
-import { diskFullError } from '../platform/errors.ts';
+import { makePrivateFolder } from '../platform/durable-file.ts';
+import { diskFullError, unlessMissing } from '../platform/errors.ts';
 import { findProgram } from './programs.ts';
-import type { Probe } from './runners/runner.ts';
+import type { Probe, RunnerContext } from './runners/runner.ts';
 import { signatureOf } from './views/signature.ts';
 
+const MOST_RECORDS = 100;
 const KERNEL_FACTS = [
   'kernel/random/boot_id',
   'kernel/unprivileged_userns_clone',
@@ -20,23 +21,25 @@ const KERNEL_FACTS = [
 ].map((name) => `/proc/sys/${name}`);
 
 export async function probeOnce(
-  project: Project,
+  { folders, projectRoot }: Pick<RunnerContext, 'folders' | 'projectRoot'>,
   name: 'bubblewrap' | 'overlay',
   probe: () => Promise<Probe>,
 ): Promise<Probe> {
   if (process.platform !== 'linux') return probe();
-  const file = join(project.folder, `${name}-works.json`);
-  const record = JSON.stringify({ format: 1, facts: readFacts(project) });
-  if (fs.existsSync(file) && fs.readFileSync(file, 'utf8') === record) return { works: true };
+  makePrivateFolder(folders.state);
+  const file = join(folders.state, 'probes.jsonl');
+  const record = JSON.stringify({ format: 1, name, facts: readFacts(projectRoot, folders.state) });
+  const passed = unlessMissing(() => fs.readFileSync(file, 'utf8').split('\n')) ?? [];
+  if (passed.includes(record)) return { works: true };
 
   const result = await probe();
-  if (result.works) fs.writeFileSync(file, record);
+  if (result.works) fs.writeFileSync(file, [record, ...passed].slice(0, MOST_RECORDS).join('\n'));
   // A full disk says nothing of the jail, and must not make `auto` settle for a weaker one.
-  else if (isDiskFull(project.folder)) throw diskFullError(project.folder);
+  else if (isDiskFull(folders.state)) throw diskFullError(folders.state);
   return result;
 }
 
-function readFacts({ root, folder }: Project): unknown[] {
+function readFacts(projectRoot: string, state: string): unknown[] {
   const programs = ['bwrap', 'nsenter'].flatMap((name) => findProgram(name) ?? []);
   return [
     process.getuid?.(),
@@ -44,6 +47,6 @@ function readFacts({ root, folder }: Project): unknown[] {
     fs.readlinkSync('/proc/self/ns/mnt'),
     ...KERNEL_FACTS.filter(fs.existsSync).map((file) => fs.readFileSync(file, 'utf8')),
     ...programs.map((program) => [program, signatureOf(fs.statSync(program))]),
-    ...[root, folder].map((path) => fs.statSync(path).dev),
+    ...[projectRoot, state].map((path) => [path, fs.statSync(path).dev]),
   ];
 }

@@ -38,9 +38,9 @@ export async function chooseConfinement(options: SandboxOptions): Promise<Runner
   const jail = JAILS[process.platform];
   if (named === 'host' || !jail) return hostRunner;
 
-  const run = (): Promise<Probe> => jail.probe(runnerContextOf(options));
-  const { project } = options.draft;
-  const probe = await (jail.name === 'bubblewrap' ? probeOnce(project, jail.name, run) : run());
+  const context = runnerContextOf(options);
+  const run = (): Promise<Probe> => jail.probe(context);
+  const probe = await (jail.name === 'bubblewrap' ? probeOnce(context, jail.name, run) : run());
   if (probe.works) return jail;
   if (named !== jail.name) return hostRunner;
   throw new HamsterError(`The ${named} runner does not work here: ${probe.reason}`);

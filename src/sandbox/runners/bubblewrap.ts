@@ -1,9 +1,7 @@
 /** The Linux jail. Commands that run at the same time share one loopback, the draft's own. */
 
-import fs from 'node:fs';
 import { join } from 'node:path';
 import { explain } from '../../platform/errors.ts';
-import { removeTree } from '../../platform/remove-tree.ts';
 import { portOf } from '../doors/doors.ts';
 import { type CloseDoor, forwardService, publishPort } from '../doors/ports.ts';
 import { Namespace } from '../namespace.ts';
@@ -12,6 +10,7 @@ import { Queue } from '../queue.ts';
 import { bubblewrapFix } from './bubblewrap-fix.ts';
 import { startJail } from './bubblewrap-jail.ts';
 import type { Launch, Probe, Runner, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';
+import { tryJail } from './try-jail.ts';
 
 /** What an overlay view adds to a launch. */
 export interface JailExtras {
@@ -87,36 +86,13 @@ class Bubblewrap implements Runner {
 async function probe(context: RunnerContext): Promise<Probe> {
   if (process.platform !== 'linux') return { works: false, reason: 'it runs only on Linux' };
   const missing = ['bwrap', 'nsenter'].find((name) => !findProgram(name));
-  const reason = missing ? `${missing} is not installed` : await tryJail(context);
+  const reason = missing ? `${missing} is not installed` : await tryBubblewrap(context);
   return reason ? { works: false, reason, fix: bubblewrapFix(reason) } : { works: true };
 }
 
-/** Why the jail does not work, or undefined if it does. */
-async function tryJail(context: RunnerContext): Promise<string | undefined> {
-  const folder = fs.mkdtempSync(join(context.tempFolder, '../jail-probe-'));
-  const [viewFolder, outside] = [join(folder, 'view'), join(folder, 'outside')];
-  let output = '';
-  try {
-    fs.mkdirSync(viewFolder);
-    const settings = { ...context.settings, services: [] };
-    const { exited } = await new Bubblewrap({ ...context, settings }).start({
-      command: ['/bin/sh', '-c', '(: >"$1") 2>/dev/null; : >inside', 'sh', outside],
-      viewFolder,
-      cacheFolder: join(folder, 'caches'),
-      startFolder: '',
-      variables: {},
-      network: false,
-      publish: [],
-      onOutput: (chunk) => {
-        output += chunk;
-      },
-    });
-    await exited;
-    if (fs.existsSync(outside)) return 'a write outside the draft went through';
-    return fs.existsSync(join(viewFolder, 'inside')) ? undefined : output.trim() || 'nothing ran';
-  } catch (error) {
-    return explain(error).message;
-  } finally {
-    removeTree(folder);
-  }
+function tryBubblewrap(context: RunnerContext): Promise<string | undefined> {
+  const runner = new Bubblewrap({ ...context, settings: { ...context.settings, services: [] } });
+  return tryJail(context, (launch, scratch) =>
+    runner.start({ ...launch, cacheFolder: join(scratch, 'caches') }),
+  ).catch((error) => explain(error).message);
 }

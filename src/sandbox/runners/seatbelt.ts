@@ -3,7 +3,6 @@
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { removeTree } from '../../platform/remove-tree.ts';
 import { locate, portOf } from '../doors/doors.ts';
 import { borrowedCaches } from './borrowed-caches.ts';
 import { findJailPaths } from './find-jail-paths.ts';
@@ -11,6 +10,7 @@ import { spawnTree, type TreeOptions } from './process-tree.ts';
 import type { Launch, Probe, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';
 import { type SeatbeltAccess, seatbeltProfile } from './seatbelt-profile.ts';
 import { invocationOf } from './shell.ts';
+import { LEAK, tryJail } from './try-jail.ts';
 import { jailVariables, redirectIntoView, type Variables } from './variables.ts';
 
 /** Version managers look in the home folder unless told otherwise, and the jail's is a new one. */
@@ -22,6 +22,9 @@ const MANAGER_FOLDERS = {
   ASDF_DATA_DIR: '.asdf',
   MISE_DATA_DIR: '.local/share/mise',
 };
+
+const NESTED_FIX =
+  'Seatbelt cannot start inside another sandbox. Run Hamster from a plain terminal, or use Docker.';
 
 export const seatbeltRunner: RunnerKind = {
   name: 'seatbelt',
@@ -100,33 +103,7 @@ function variablesFor(context: RunnerContext, launch: Launch): Variables {
 
 async function probe(context: RunnerContext): Promise<Probe> {
   if (process.platform !== 'darwin') return { works: false, reason: 'it runs only on macOS' };
-  fs.mkdirSync(context.folders.state, { recursive: true });
-  const folder = fs.mkdtempSync(join(context.folders.state, 'jail-probe-'));
-  const [viewFolder, outside] = [join(folder, 'view'), join(folder, 'outside')];
-  let output = '';
-  try {
-    fs.mkdirSync(viewFolder);
-    const { exited } = await start(context, {
-      command: ['/bin/sh', '-c', ': > inside; : > "$1"', 'sh', outside],
-      viewFolder,
-      startFolder: '',
-      variables: {},
-      network: false,
-      publish: [],
-      onOutput: (chunk) => {
-        output += chunk;
-      },
-    });
-    await exited;
-    if (fs.existsSync(outside))
-      return { works: false, reason: 'a write outside the draft went through' };
-    if (fs.existsSync(join(viewFolder, 'inside'))) return { works: true };
-    return {
-      works: false,
-      reason: output.trim() || 'nothing ran',
-      fix: 'Seatbelt cannot start inside another sandbox. Run Hamster from a plain terminal, or use Docker.',
-    };
-  } finally {
-    removeTree(folder);
-  }
+  const reason = await tryJail(context, (launch) => start(context, launch));
+  if (!reason) return { works: true };
+  return reason === LEAK ? { works: false, reason } : { works: false, reason, fix: NESTED_FIX };
 }
