@@ -22,14 +22,23 @@ export const repl: Subcommand = (command) =>
         (await import('./mistyped.ts')).refuseMistyped(words, Object.keys(subcommands));
       }
       if (isInteractive()) {
-        const { withTerminal } = await import('../ui/first-frame.ts');
-        await withTerminal(async (terminal) => {
-          const { startRepl } = await import('./start-repl.ts');
-          await startRepl(terminal, words.join(' ').trim(), flags);
-        });
+        await loadRepl(words.join(' ').trim(), flags);
       } else if (flags.resume) {
         throw new UsageError('--resume needs a terminal for its list.', 'Use --continue.');
       } else {
         await (await import('./run.ts')).runTask(words, flags);
       }
     });
+
+/** Loading blocks the process, so it goes in stages, and typed keys are shown before each. */
+async function loadRepl(task: string, flags: ReplFlags): Promise<void> {
+  const { withTerminal } = await import('../ui/first-frame.ts');
+  await withTerminal(async (terminal) => {
+    await terminal.catchUp();
+    await import('./open.ts');
+    await terminal.catchUp();
+    const { startRepl } = await import('./start-repl.ts');
+    await terminal.catchUp();
+    await startRepl(terminal, task, flags);
+  });
+}

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Key, KeyDecoder } from './keys.ts';
 import { Screen } from './screen.ts';
 
@@ -53,6 +54,13 @@ export class Terminal {
       show(this.early);
     };
     show(this.early);
+  }
+
+  /** Reads what has been typed so far, which a long stretch of loading would leave waiting. */
+  async catchUp(): Promise<void> {
+    // Input is polled between two turns of the event loop.
+    await nextTurn();
+    await nextTurn();
   }
 
   /** The listener first gets all that was typed before it came. */
