@@ -1,35 +1,32 @@
 import { defineConfig } from 'rolldown';
+import { commonjsChunks } from './scripts/commonjs-chunks.js';
 import { embedPage } from './scripts/embed-page.js';
-import { plainBuiltins } from './scripts/plain-builtins.js';
+import { leanLibraries } from './scripts/lean-libraries.js';
 import { startUpChunks } from './scripts/start-up-chunks.js';
+import { synchronousInk } from './scripts/synchronous-ink.js';
 
 /** Packages that find a binary or data file next to their own code, so they cannot be bundled. */
-const unbundled = [
-  '@kubernetes/client-node',
-  '@napi-rs/keyring',
-  '@vscode/ripgrep',
-  'dockerode',
-  'libsql',
-  'open',
-  'pyright',
-  'tiktoken',
-  // Ink loads this only when DEV is set.
-  'react-devtools-core',
-];
+const unbundled = ['@napi-rs/keyring', '@vscode/ripgrep', 'libsql', 'open', 'pyright'];
 
 export default defineConfig({
   input: {
+    launch: 'src/cli/launch/launch.ts',
     cli: 'src/cli/main.ts',
     library: 'src/library/index.ts',
     guest: 'src/environments/backends/docker/guest/main.ts',
   },
   platform: 'node',
   external: (id) => unbundled.some((name) => id === name || id.startsWith(`${name}/`)),
-  plugins: [embedPage, plainBuiltins],
+  plugins: [embedPage, synchronousInk, ...leanLibraries],
+  treeshake: { moduleSideEffects: [{ test: /^node:/, sideEffects: false }] },
   transform: { define: { 'process.env.NODE_ENV': '"production"' } },
   output: {
     dir: 'dist',
-    format: 'esm',
+    format: 'cjs',
+    strict: true,
+    entryFileNames: '[name].cjs',
+    chunkFileNames: '[name]-[hash].cjs',
+    plugins: [commonjsChunks],
     cleanDir: true,
     codeSplitting: { groups: startUpChunks },
     // Node reads ASCII faster, and holds it in half the memory. Names and lines stay, for traces.

@@ -1,4 +1,3 @@
 #!/usr/bin/env node
-import { main } from '../dist/cli.js';
-
-await main(process.argv.slice(2));
+// CommonJS, by the package.json beside it: Node takes longer to start from an ES module.
+require('../dist/launch.cjs').launch(process.argv.slice(2));

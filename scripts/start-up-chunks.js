@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 
 /** Each stage holds its files and all that they import, less what an earlier stage holds. */
 const STAGES = {
+  loader: ['cli/launch/launch.ts'],
   'command-line': ['cli/main.ts', 'cli/repl.ts', 'cli/options.ts'],
   'first-frame': ['ui/first-frame.ts'],
   workspace: ['cli/open.ts'],

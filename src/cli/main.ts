@@ -1,15 +1,16 @@
 import { CommanderError } from 'commander';
 import { describeError, ExitCode, explain, hasCode } from '../platform/errors.ts';
-import { keepCompiledCode } from './compile-cache.ts';
 import { buildProgram, subcommandsFor } from './program.ts';
 import { interruption, watchForInterrupts } from './terminal/interrupt.ts';
 import { warn } from './terminal/output.ts';
 
 export async function main(args: string[]): Promise<void> {
-  keepCompiledCode();
+  // Compiling a parser for each schema costs more than it saves. zod reads this as it loads.
+  Object.assign(globalThis, { __zod_globalConfig: { jitless: true } });
   watchForInterrupts();
   for (const stream of [process.stdout, process.stderr]) stream.on('error', ignoreGoneReader);
   process.on('uncaughtException', (error) => process.exit(report(error)));
+  process.once('beforeExit', failUnfinished);
 
   try {
     const program = await buildProgram(subcommandsFor(args));
@@ -17,6 +18,12 @@ export async function main(args: string[]): Promise<void> {
   } catch (error) {
     process.exitCode = report(error);
   }
+  process.off('beforeExit', failUnfinished);
+}
+
+/** With nothing left to wait for, Node would end as if all had gone well. */
+function failUnfinished(): void {
+  process.exitCode = report(new Error('The command stopped before it had finished.'));
 }
 
 /** Tells the user what went wrong, and returns the exit code. */

@@ -163,8 +163,7 @@ function combine(weakestFirst: Choice[]): Pick<LoadedSettings, 'settings' | 'sou
     putAt(input, entry.key.split('.'), value);
     sources[entry.key] = used.map(({ place }) => place).join('; ');
   }
-  // Compiling a parser costs more than it saves on one use.
-  return { settings: settingsSchema.parse(input, { jitless: true }), sources };
+  return { settings: settingsSchema.parse(input), sources };
 }
 
 /** Such lists add up, or a project's list of secret files would cancel the user's. */

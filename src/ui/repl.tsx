@@ -18,6 +18,7 @@ import { Tasks } from './tasks.ts';
 import { Display } from './terminal/display.ts';
 import type { Size } from './terminal/screen.ts';
 import type { Terminal } from './terminal/terminal.ts';
+import { loadLayoutEngine } from './terminal/yoga.ts';
 import { EventView } from './transcript/event-view.ts';
 import { Transcript } from './transcript/transcript.ts';
 import type { Ui } from './ui.ts';
@@ -36,7 +37,8 @@ export interface ReplOptions extends Opening {
 const LONG_WAIT_MS = 10_000;
 
 /** Runs until the user leaves. However it ends, the session is closed and the screen left tidy. */
-export function runRepl(options: ReplOptions): Promise<void> {
+export async function runRepl(options: ReplOptions): Promise<void> {
+  await loadLayoutEngine();
   return new Repl(options).run();
 }
 

@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
 import type { Dialogue, Option } from '../../commands/dialogue.ts';
 import { printable } from '../../platform/printable.ts';
@@ -16,8 +15,9 @@ export async function confirm(question: string): Promise<boolean> {
   return /^y(es)?$/i.test((await ask(`${question} [y/N]`)) ?? '');
 }
 
-function ask(question: string, { secret = false } = {}): Promise<string | undefined> {
-  if (!hasTerminal() || interruption.aborted) return Promise.resolve(undefined);
+async function ask(question: string, { secret = false } = {}): Promise<string | undefined> {
+  if (!hasTerminal() || interruption.aborted) return undefined;
+  const { createInterface } = await import('node:readline');
   showProgress(undefined);
   const prompt = `${printable(question)} `;
   const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
