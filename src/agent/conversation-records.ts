@@ -3,6 +3,8 @@
 import * as z from 'zod';
 import { sightingSchema } from '../draft/sightings.ts';
 import type { Message, Usage } from '../model/model.ts';
+import type { LogSchemas } from '../platform/record-log.ts';
+import { closeGaps } from './conversation-gaps.ts';
 
 const toolCallSchema = z.object({
   id: z.string(),
@@ -72,7 +74,13 @@ const record = z.discriminatedUnion('type', [
   }),
 ]);
 
-export const conversationSchemas = { header, record };
+export const conversationSchemas: LogSchemas<ConversationHeader, ConversationRecord> = {
+  header,
+  record,
+  loss: 'The conversation goes on with the rest of its messages. Its draft is whole.',
+  spareHeader: { format: 1, createdAt: 0 },
+  mend: closeGaps,
+};
 
 export type ConversationHeader = z.infer<typeof header>;
 export type ConversationRecord = z.infer<typeof record>;

@@ -12,7 +12,7 @@ import { messageFrom, messageTemplate } from '../workspace/commit-message.ts';
 import { type CommitPlan, planCommit } from '../workspace/commit-plan.ts';
 import { openRepository } from '../workspace/commit-repository.ts';
 import { installsAfter } from '../workspace/installs.ts';
-import { branchWarnings } from '../workspace/review.ts';
+import { draftWarnings } from '../workspace/review.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { withDraft } from './open.ts';
 import { type DraftOptions, draftOption, takeOption } from './options.ts';
@@ -54,7 +54,7 @@ async function applyPaths(
   take: Side | undefined,
 ): Promise<void> {
   const { draft } = workspace;
-  branchWarnings(workspace).forEach(warn);
+  draftWarnings(workspace).forEach(warn);
   (await applyCautions(draft, paths)).forEach(warn);
 
   const applied = await workspace.apply({ paths, take });

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { replaceFile } from '../platform/durable-file.ts';
 import { HamsterError } from '../platform/errors.ts';
-import { readStored } from '../platform/stored-json.ts';
+import { readOrSetAside } from '../platform/stored-json.ts';
 import type { Folders } from './folders.ts';
 import { readSettingsText } from './settings-file.ts';
 
@@ -19,7 +19,8 @@ export function isTrusted(
   text: string | undefined = readSettingsText(file),
 ): boolean {
   if (text === undefined) return false;
-  return readStored(recordOf(folders, file), trustSchema)?.sha256 === hash(text);
+  const loss = `${file} is not trusted until you trust it again.`;
+  return readOrSetAside(recordOf(folders, file), trustSchema, loss)?.sha256 === hash(text);
 }
 
 /** Trusts a project's file until it changes. `text` is what the user was shown. */

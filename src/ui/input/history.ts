@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { replaceFile } from '../../platform/durable-file.ts';
-import { readStored } from '../../platform/stored-json.ts';
+import { readOrSetAside } from '../../platform/stored-json.ts';
 
 const MOST_ENTRIES = 500;
 const LONGEST_ENTRY = 10_000;
@@ -18,7 +18,8 @@ export class InputHistory {
 
   /** The latest first. */
   entries(): string[] {
-    return readStored(this.file, schema)?.entries ?? [];
+    const loss = 'The list of your earlier messages starts afresh.';
+    return readOrSetAside(this.file, schema, loss)?.entries ?? [];
   }
 
   add(entry: string): void {

@@ -60,8 +60,10 @@ describe('a stored conversation', () => {
     const file = Object.keys(snapshot(home)).find((path) => path.endsWith(`${sessionId}.jsonl`));
     fs.appendFileSync(join(home, file as string), 'junk\n');
     await expect(load(root, sessionId)).rejects.toMatchObject(failure(-32603, /damaged/));
-    const { sessions } = await agent.request('session/list', { cwd: root });
-    expect(sessions[0]?.title).toContain('cannot be read');
+    const listed = async () => (await agent.request('session/list', { cwd: root })).sessions[0];
+    expect((await listed())?.title).toBe('hi');
+    fs.appendFileSync(join(home, file as string), 'more junk\n');
+    expect((await listed())?.title).toContain('cannot be read');
   });
 });
 
