@@ -28,6 +28,26 @@ jobs:
       - name: Run every check
         run: sudo --preserve-env env "PATH=$PATH" .ci/run
 
+  install:
+    strategy:
+      fail-fast: false
+      matrix:
+        node: [20, latest]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+      - run: npm ci
+      - name: Install from a tarball, and run the main job
+        run: .ci/install.sh "$RUNNER_TEMP/from-tarball"
+      - name: The same from a git URL
+        run: .ci/install.sh "$RUNNER_TEMP/from-git" "git+file://$PWD"
+
   sandbox:
     strategy:
       fail-fast: false

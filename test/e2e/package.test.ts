@@ -1,0 +1,40 @@
+/** What the bundle loads from outside itself. `.ci/install.sh` runs this on an installed copy. */
+
+import { execFileSync } from 'node:child_process';
+import { dirname } from 'node:path';
+import { expect, it, onTestFinished } from 'vitest';
+import manifest from '../../package.json' with { type: 'json' };
+import { read, search } from '../support/agent.ts';
+import { cliIn, launcher, modelEnv } from '../support/cli.ts';
+import { makeRepo, writeFiles } from '../support/folders.ts';
+import { startScriptedModel } from '../support/scripted-model.ts';
+
+it('searches with its own ripgrep, and counts tokens to cut a long read', async () => {
+  const model = await startScriptedModel([search('needle'), read('long.txt'), 'Done.']);
+  onTestFinished(model.close);
+  const long = 'one two three four five six seven eight nine ten\n'.repeat(1000);
+  const root = makeRepo({ 'a.txt': 'a needle here\n', 'long.txt': long });
+  const { run, home } = cliIn(root, { ...modelEnv(model), HAMSTER_RUNNER: 'host' });
+  writeFiles(home, { 'config.json': '{ "contextSize": 8000 }' });
+
+  const { code, output } = await run(['run', 'look']);
+  expect(code, output).toBe(0);
+  const [found, cut] = model.requests.slice(1).map((request) => JSON.stringify(request));
+  expect(found).toContain('a needle here');
+  expect(cut.length).toBeGreaterThan(found.length + 4000);
+  expect(cut.length).toBeLessThan(long.length);
+});
+
+it('opens its database', async () => {
+  expect(await cliIn(makeRepo()).json(['env', 'list'])).toEqual([]);
+});
+
+// pyright is a program, which `diagnostics.test.ts` runs.
+const libraries = Object.keys(manifest.dependencies).filter((name) => name !== 'pyright');
+
+it('can load each library that is not bundled', () => {
+  const script = `for (const name of ${JSON.stringify(libraries)}) console.log(await import(name) && name)`;
+  const args = ['--input-type=module', '--eval', script];
+  const loaded = execFileSync(process.execPath, args, { cwd: dirname(launcher()) });
+  expect(loaded.toString().trim().split('\n')).toEqual(libraries);
+});
