@@ -6,6 +6,7 @@ import { sourceWith } from '../../environments/support.ts';
 import { write } from '../../support/agent.ts';
 import { hasDocker, testDocker } from '../../support/docker.ts';
 import { conforms } from './conformance.ts';
+import { worksFromTheBundle } from './from-the-bundle.ts';
 import {
   containersOf,
   engine,
@@ -34,6 +35,7 @@ async function serveRemotely() {
 
 describe.runIf(hasDocker())('the Docker backend', () => {
   conforms('docker', docker);
+  worksFromTheBundle('docker', docker);
 
   it('confines a delivery, keeps values out of the image, and reports a lost container', async () => {
     const sleep = sleeper();

@@ -12,6 +12,7 @@ import { hasDocker } from '../../support/docker.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { has } from '../../support/needs.ts';
 import { conforms } from './conformance.ts';
+import { worksFromTheBundle } from './from-the-bundle.ts';
 import { startNode } from './node.ts';
 import { newId, openBackend, PATIENTLY, type Subject, VALUE } from './support.ts';
 
@@ -101,6 +102,7 @@ describe.runIf(hasCluster && hasDocker())('the Kubernetes backend', () => {
     }, PATIENTLY);
 
   conforms('kubernetes', kubernetes);
+  worksFromTheBundle('kubernetes', kubernetes);
 
   it('makes a Job with limits, a Secret and a policy, and removes them at a cancel', async () => {
     const { id, report, cancel, remainsOf } = await beginWaiting();
