@@ -4,9 +4,9 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import { build } from 'rolldown';
+import { fileURLToPath } from 'node:url';
 import { git, makeProject, sourcePath } from './support/large-project.js';
+import { withModules } from './support/modules.js';
 import { alternate, median, time } from './support/timing.js';
 
 const REPOSITORY = fileURLToPath(new URL('..', import.meta.url));
@@ -17,32 +17,22 @@ const MEGABYTE = 1_000_000;
 const TEN_PATHS = Array.from({ length: 10 }, (_, index) => sourcePath(index * 4999));
 const SUITE = ['run', '--project=source', 'test/config', 'test/draft/diff', 'test/draft/undo'];
 
-export async function measure({ launcher = join(REPOSITORY, 'bin/hamster.js') } = {}) {
-  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hamster-bench-')));
-  const hamster = await loadParts(scratch);
-  try {
-    const root = makeProject(join(scratch, 'large'), FILES);
-    const bench = { hamster, launcher, scratch, root, state: join(scratch, 'state') };
-    return [
-      ...(await compareWithCopies(bench)),
-      await compareSizes(bench),
-      await measureDisk(bench),
-      await compareSuite(bench),
-    ];
-  } finally {
-    hamster.removeTree(scratch);
-  }
-}
-
-async function loadParts(scratch) {
-  const file = join(scratch, 'parts.mjs');
-  await build({
-    input: join(REPOSITORY, 'bench/support/draft-parts.ts'),
-    platform: 'node',
-    external: ['dockerode'],
-    output: { file, format: 'esm', codeSplitting: false },
+export function measure({ launcher = join(REPOSITORY, 'bin/hamster.js') } = {}) {
+  return withModules({ parts: 'bench/support/draft-parts.ts' }, async (hamster) => {
+    const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hamster-bench-')));
+    try {
+      const root = makeProject(join(scratch, 'large'), FILES);
+      const bench = { hamster, launcher, scratch, root, state: join(scratch, 'state') };
+      return [
+        ...(await compareWithCopies(bench)),
+        await compareSizes(bench),
+        await measureDisk(bench),
+        await compareSuite(bench),
+      ];
+    } finally {
+      hamster.removeTree(scratch);
+    }
   });
-  return import(pathToFileURL(file).href);
 }
 
 /** Hamster's median against the other tool's best time. No copy is removed, which slows the next. */

@@ -1,8 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { build } from 'rolldown';
-import config from '../../rolldown.config.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -12,7 +11,9 @@ export async function withModules(input, work) {
   fs.mkdirSync(join(ROOT, '.test-builds'), { recursive: true });
   const dir = fs.mkdtempSync(join(ROOT, '.test-builds', 'bench-'));
   try {
-    await build({ ...config, cwd: ROOT, input, output: { ...config.output, dir } });
+    // Starting a program costs more the more memory its parent holds, so the bundler runs apart.
+    const args = ['bench/support/bundle.js', dir, JSON.stringify(input)];
+    execFileSync(process.execPath, args, { cwd: ROOT });
     const files = Object.keys(input).map((name) => pathToFileURL(join(dir, `${name}.js`)));
     return await work(Object.assign({}, ...(await Promise.all(files.map((file) => import(file))))));
   } finally {
