@@ -1,3 +1,5 @@
+export const NEWLINE = 0x0a;
+
 /** As git decides it: a NUL byte near the start. */
 export function isBinary(content: Buffer): boolean {
   return content.subarray(0, 8000).includes(0);

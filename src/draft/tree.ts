@@ -3,13 +3,18 @@
 import fs from 'node:fs';
 import { filesUnder } from './disk.ts';
 import type { Draft } from './draft.ts';
-import type { Changes } from './entry.ts';
+import type { Change, Changes } from './entry.ts';
 import { childPath, isGitPath, isWithin } from './paths.ts';
+import type { Project } from './project.ts';
 
 export type NodeKind = 'file' | 'symlink' | 'folder' | 'special' | 'absent';
 
-export function kindAt(draft: Draft, path: string): NodeKind {
-  const { changes, project } = draft;
+export function kindAt({ changes, project }: Draft, path: string): NodeKind {
+  return kindAmong(changes, project, path);
+}
+
+/** `changes` need hold only those at and under `path`. */
+function kindAmong(changes: Changes, project: Project, path: string): NodeKind {
   const pending = changes.get(path)?.current.kind;
   if (pending && pending !== 'absent') return pending;
 
@@ -39,17 +44,25 @@ export function listFolder(draft: Draft, folder: string): ListedName[] {
     }
   }
 
-  const { changes } = draft;
-  const start = childPath(folder, '').length;
-  const touched = pendingBeneath(changes, folder).map((path) => path.slice(start).split('/')[0]);
-  for (const name of new Set(touched as string[])) {
-    kinds.set(name, kindAt(draft, childPath(folder, name)));
+  for (const [name, changes] of changesByChild(draft.changes, folder)) {
+    kinds.set(name, kindAmong(changes, project, childPath(folder, name)));
   }
 
   return [...kinds]
     .map(([name, kind]) => ({ name, kind }))
     .filter(({ name, kind }) => kind !== 'absent' && !isGitPath(name))
     .sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+function changesByChild(changes: Changes, folder: string): Map<string, Changes> {
+  const prefix = childPath(folder, '');
+  const groups = new Map<string, Map<string, Change>>();
+  for (const [path, change] of changes) {
+    if (!path.startsWith(prefix)) continue;
+    const [name = ''] = path.slice(prefix.length).split('/', 1);
+    groups.set(name, (groups.get(name) ?? new Map()).set(path, change));
+  }
+  return groups;
 }
 
 function pendingBeneath(changes: Changes, folder: string): string[] {

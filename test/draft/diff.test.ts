@@ -5,8 +5,9 @@ import { expect, it } from 'vitest';
 import { applyDraft } from '../../src/draft/apply.ts';
 import { diffChange } from '../../src/draft/diff/file-diff.ts';
 import { toGitPatch } from '../../src/draft/diff/git-patch.ts';
-import { hunksBetween, withHunks } from '../../src/draft/diff/hunks.ts';
+import { type Hunk, hunksBetween, withHunks } from '../../src/draft/diff/hunks.ts';
 import { fileEntry } from '../../src/draft/edit.ts';
+import { splitLines } from '../../src/draft/text.ts';
 import { bytes, draftIn, editDraft } from '../support/drafts.ts';
 import { makeRepo, numberedLines, snapshot } from '../support/folders.ts';
 
@@ -56,6 +57,17 @@ it('gives a patch with which `git apply` does what apply does', async () => {
   expect(workingTree(twin)).toEqual(workingTree(root));
 });
 
+/** Git takes a hunk with less context for one at the edge of the file. */
+function expectFullContext({ oldStart, oldLines, lines }: Hunk, file: string[]) {
+  const signed = lines.filter((line) => !line.startsWith('\\'));
+  const old = signed.filter((line) => !line.startsWith('+')).map((line) => line.slice(1));
+  const end = oldStart - 1 + oldLines;
+  expect(old).toEqual(file.slice(oldStart - 1, end).map((line) => line.replace('\n', '')));
+  const signs = signed.map((line) => line[0]).join('');
+  expect(signs).toMatch(oldStart === 1 ? /^ {0,3}[+-]/ : /^ {3}[+-]/);
+  expect(signs).toMatch(end === file.length ? /[+-] {0,3}$/ : /[+-] {3}$/);
+}
+
 it('gives hunks that add up to the new file, in any two parts', () => {
   const line = fc.constantFrom(
     'a\n',
@@ -65,14 +77,16 @@ it('gives hunks that add up to the new file, in any two parts', () => {
     'c\r',
     ...numberedLines(9).split(/(?<=\n)/),
   );
-  const text = fc.array(line, { maxLength: 60, size: 'max' }).map((lines) => bytes(lines.join('')));
+  const text = fc.array(line, { maxLength: 30, size: 'max' }).map((lines) => bytes(lines.join('')));
   fc.assert(
-    fc.property(text, text, (before, after) => {
+    fc.property(text, text, text, text, (head, from, to, tail) => {
+      const [before, after] = [from, to].map((middle) => Buffer.concat([head, middle, tail]));
       const hunks = hunksBetween(before, after);
+      for (const hunk of hunks) expectFullContext(hunk, splitLines(before));
       expect(withHunks(before, after, hunks)).toEqual(after);
       const half = withHunks(before, after, hunks.slice(1));
       expect(withHunks(half, after, hunksBetween(half, after))).toEqual(after);
     }),
-    { seed: 1, numRuns: 300 },
+    { seed: 1, numRuns: 1000 },
   );
 });

@@ -48,7 +48,9 @@ async function* allHits(workspace: Workspace, scope: Scope, search: Search): Asy
   const pathsByBlob = new Map<string, string[]>();
   for (const [path, { hash }] of scope.pending) {
     const blob = relative(blobs.folder, blobs.fileOf(hash));
-    pathsByBlob.set(blob, [...(pathsByBlob.get(blob) ?? []), path]);
+    const paths = pathsByBlob.get(blob) ?? [];
+    pathsByBlob.set(blob, paths);
+    paths.push(path);
   }
 
   const names = [...pathsByBlob.keys()];
