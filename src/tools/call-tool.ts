@@ -1,4 +1,5 @@
 import type { ToolCall } from '../model/model.ts';
+import { SetAsideError } from '../platform/damage.ts';
 import { explain, HamsterError, hasCode } from '../platform/errors.ts';
 import { headline } from '../platform/wording.ts';
 import { parseArguments } from './arguments.ts';
@@ -29,7 +30,7 @@ export function subjectOf(tools: readonly Tool[], call: ToolCall): string {
 
 /**
  * The one path from a model's call to its result: parse, pass the gate, run, add diagnostics. A
- * failure that the model can act on becomes the result; a full disk ends the turn.
+ * failure that the model can act on becomes the result; a full disk or damaged state ends the turn.
  */
 export async function callTool(
   tools: readonly Tool[],
@@ -66,7 +67,7 @@ async function runCall(
     return { ...(await prepared.run(permit)), isError: false };
   } catch (error) {
     if (signal.aborted) return CANCELLED;
-    if (hasCode(error, 'ENOSPC', 'EDQUOT')) throw error;
+    if (hasCode(error, 'ENOSPC', 'EDQUOT') || error instanceof SetAsideError) throw error;
     const { message, hint } = explain(error);
     const advice = error instanceof HamsterError && hint ? `\n${hint}` : '';
     return { text: `Error: ${message}${advice}`, outcome: headline(message, 200), isError: true };

@@ -8,7 +8,7 @@ import { answerUnattended } from '../../src/tools/permission/question.ts';
 import { Rules } from '../../src/tools/permission/rules.ts';
 import { agentIn, call, patch, read, search, shell, together, write } from '../support/agent.ts';
 import { pendingPaths } from '../support/drafts.ts';
-import { makeFolder, makeRepo } from '../support/folders.ts';
+import { makeFolder, makeRepo, writeFiles } from '../support/folders.ts';
 
 const subjects = (agent: { questions: { subject: string }[] }) =>
   agent.questions.map(({ subject }) => subject);
@@ -40,6 +40,14 @@ describe('modes', () => {
     expect(agent.questions[2]?.diff).toMatchObject({ added: 1, removed: 1 });
     expect(pendingPaths(agent.draft)).toEqual([]);
   });
+});
+
+it('tells the user, not the model, of damaged rules, and goes on at the next turn', async () => {
+  const agent = await agentIn(makeFolder({ a: 'text' }));
+  writeFiles(agent.setup.project.folder, { 'permissions.json': '{' });
+  const { reason, message } = await agent.turn('task', [read('a')]);
+  expect([reason, message]).toEqual(['error', expect.stringContaining('.json.damaged-')]);
+  expect(await agent.use(read('a'))).toContain('text');
 });
 
 describe('commands on the host', () => {
