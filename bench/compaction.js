@@ -3,11 +3,8 @@
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import { build } from 'rolldown';
-import config from '../rolldown.config.js';
+import { withModules } from './support/modules.js';
 
-const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const MODULES = {
   session: 'src/agent/session.ts',
   conversation: 'src/agent/conversation.ts',
@@ -36,28 +33,18 @@ const model = {
   },
 };
 
-export async function measure() {
-  // The bundle must be inside the package, to find the dependencies that are not bundled.
-  fs.mkdirSync(join(ROOT, '.test-builds'), { recursive: true });
-  const bundle = fs.mkdtempSync(join(ROOT, '.test-builds', 'compaction-'));
-  try {
-    const hamster = await load(bundle);
-    const rows = [];
-    for (const { name, records } of CASES) {
-      const [short, long] = await fastest(hamster, [records(1), records(10)]);
-      const detail = `${long.toFixed(0)} ms against ${short.toFixed(0)} ms`;
-      rows.push({ name, ratio: long / short, target: TARGET, detail });
-    }
-    return rows;
-  } finally {
-    fs.rmSync(bundle, { recursive: true });
-  }
+export function measure() {
+  return withModules(MODULES, compare);
 }
 
-async function load(dir) {
-  await build({ ...config, cwd: ROOT, input: MODULES, output: { ...config.output, dir } });
-  const files = Object.keys(MODULES).map((name) => pathToFileURL(join(dir, `${name}.js`)));
-  return Object.assign({}, ...(await Promise.all(files.map((file) => import(file)))));
+async function compare(hamster) {
+  const rows = [];
+  for (const { name, records } of CASES) {
+    const [short, long] = await fastest(hamster, [records(1), records(10)]);
+    const detail = `${long.toFixed(0)} ms against ${short.toFixed(0)} ms`;
+    rows.push({ name, ratio: long / short, target: TARGET, detail });
+  }
+  return rows;
 }
 
 /** The conversations take turns, so that a busy moment slows them alike. */

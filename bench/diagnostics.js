@@ -4,9 +4,8 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import { build } from 'rolldown';
-import config from '../rolldown.config.js';
+import { fileURLToPath } from 'node:url';
+import { withModules } from './support/modules.js';
 import { median, time } from './support/timing.js';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
@@ -26,15 +25,16 @@ const EDITS = [
   { importers: 'many importers', filepath: 'pip/_internal/utils/misc.py', name: 'display_path' },
 ];
 
-export async function measure() {
-  // The bundle must be inside the package, to find the dependencies that are not bundled.
-  fs.mkdirSync(join(ROOT, '.test-builds'), { recursive: true });
-  const bundle = fs.mkdtempSync(join(ROOT, '.test-builds', 'diagnostics-'));
+export function measure() {
+  return withModules(MODULES, compare);
+}
+
+async function compare(hamster) {
   const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'hamster-bench-')));
   try {
     const project = join(scratch, 'project');
     const files = copyPip(project);
-    const agent = await openAgent(await load(bundle), project, join(scratch, 'home'));
+    const agent = await openAgent(hamster, project, join(scratch, 'home'));
     const { cold, warm } = await sample(agent, project).finally(agent.close);
     return EDITS.map(({ importers }, index) => ({
       name: `An edit to a file with ${importers} / a cold \`pyright\``,
@@ -43,7 +43,7 @@ export async function measure() {
       detail: `${warm[index].toFixed(0)} ms / ${cold.toFixed(0)} ms, ${files} files`,
     }));
   } finally {
-    for (const folder of [bundle, scratch]) fs.rmSync(folder, { recursive: true, force: true });
+    fs.rmSync(scratch, { recursive: true, force: true });
   }
 }
 
@@ -87,12 +87,6 @@ function copyPip(project) {
   const files = fs.readdirSync(project, { recursive: true }).filter((it) => it.endsWith('.py'));
   if (files.length < MIN_FILES) throw new Error(`This pip has only ${files.length} files.`);
   return files.length;
-}
-
-async function load(dir) {
-  await build({ ...config, cwd: ROOT, input: MODULES, output: { ...config.output, dir } });
-  const files = Object.keys(MODULES).map((name) => pathToFileURL(join(dir, `${name}.js`)));
-  return Object.assign({}, ...(await Promise.all(files.map((file) => import(file)))));
 }
 
 /** A real session, whose model makes the one call that it is given. */

@@ -1,12 +1,10 @@
 /** The bytes that an apply would write, which are the bytes that checks must run on. */
 
-import type { ApplyOptions } from '../draft/apply.ts';
+import { type ApplyOptions, planApply } from '../draft/apply.ts';
 import { hashOf } from '../draft/blobs.ts';
 import type { Draft } from '../draft/draft.ts';
 import { type Change, type Changes, type Entry, sameEntry } from '../draft/entry.ts';
 import type { Conflict } from '../draft/merge/conflict.ts';
-import { WritePlan } from '../draft/merge/write-plan.ts';
-import { selectChanges } from '../draft/selection.ts';
 
 /** What is to be applied. By default, all that is pending. */
 export type Selection = Omit<ApplyOptions, 'revision'>;
@@ -21,17 +19,9 @@ export interface Candidate {
   fingerprint: string;
 }
 
-export function candidateOf(draft: Draft, { paths, parts, take }: Selection = {}): Candidate {
+export function candidateOf(draft: Draft, selection: Selection = {}): Candidate {
   const { project, changes: pending } = draft;
-  const selected = selectChanges(pending, paths, ({ current }) => current.kind === 'absent');
-  const plan = new WritePlan(project);
-  plan.merge(
-    [...selected].map(([path, { base, current }]) => {
-      const side = typeof take === 'string' ? take : take?.get(path);
-      return { path, base, wanted: parts?.get(path) ?? current, take: side };
-    }),
-  );
-
+  const { plan } = planApply(draft, selection);
   const writes = plan.writes();
   const changes = new Map<string, Change>(
     writes.map(({ path, before, after }) => [path, { base: before, current: after }]),

@@ -1,6 +1,6 @@
 /** Finds the checks that cover a set of changes. */
 
-import { parentsOf } from '../draft/paths.ts';
+import { folderOf } from '../draft/paths.ts';
 import { type Check, KINDS, lineOf, type Toolchain, type Tree } from './check.ts';
 import { cargoChecks } from './toolchains/cargo.ts';
 import { goChecks } from './toolchains/go.ts';
@@ -36,7 +36,7 @@ export function discoverChecks(discovery: Discovery): Check[] {
     return commands.map((command) => ({ kind: 'test', folder: '', command, definition: '' }));
   }
 
-  const folders = new Set(changed.map((path) => parentsOf(path).at(-1) ?? ''));
+  const folders = new Set(changed.map(folderOf));
   const near = checksCovering([...folders], discovery);
   const found = near.length > 0 ? near : checksCovering([startFolder], discovery);
   const unique = new Map(found.map(({ toolchain: _, ...check }) => [lineOf(check), check]));

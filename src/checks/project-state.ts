@@ -6,7 +6,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hashOf } from '../draft/blobs.ts';
 import { childPath, isGitPath, isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
-import { runGit } from '../platform/git.ts';
+import { runGit, splitRecords } from '../platform/git.ts';
 import { BUILT_IN_IGNORES } from '../sandbox/ignored.ts';
 import { matchesPatterns } from '../sandbox/secrets.ts';
 import { isRecent, signatureOf, waitOutTick } from '../sandbox/views/signature.ts';
@@ -78,7 +78,7 @@ async function listFiles(project: Project, folder: string): Promise<string[]> {
   if (project.stat(childPath(folder, '.git'))) {
     const args = ['ls-files', '-z', '--cached', '--others', '--exclude-standard'];
     const { status, stdout } = await runGit(project.fileOf(folder), args);
-    const names = stdout.toString().split('\0').slice(0, -1);
+    const names = splitRecords(stdout);
     if (status === 0) return names.map((name) => childPath(folder, name.replace(/\/$/, '')));
   }
 

@@ -4,7 +4,7 @@
  */
 
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { Draft, draftsFolder } from '../draft/draft.ts';
 import type { Changes } from '../draft/entry.ts';
 import { startActivity } from '../draft/history.ts';
@@ -34,7 +34,11 @@ export async function withScratchDraft<T>(
 
 function removeAbandoned(project: Project): void {
   for (const name of fs.readdirSync(draftsFolder(project))) {
-    const owner = SCRATCH_NAME.exec(name)?.[1];
-    if (owner && !isAlive(owner)) removeTree(join(draftsFolder(project), name));
+    if (isDeadScratchDraft(name)) removeTree(join(draftsFolder(project), name));
   }
+}
+
+export function isDeadScratchDraft(folder: string): boolean {
+  const owner = SCRATCH_NAME.exec(basename(folder))?.[1];
+  return owner !== undefined && !isAlive(owner);
 }

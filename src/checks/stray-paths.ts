@@ -8,7 +8,7 @@ import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Changes } from '../draft/entry.ts';
 import { isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
-import { runGit } from '../platform/git.ts';
+import { runGit, splitRecords } from '../platform/git.ts';
 import { BUILT_IN_IGNORES } from '../sandbox/ignored.ts';
 import type { Sandbox } from '../sandbox/sandbox-api.ts';
 import { Redirect } from '../sandbox/views/redirect.ts';
@@ -122,5 +122,5 @@ async function filesNamingRoot(project: Project): Promise<string[]> {
     ...patterns,
     ...scope,
   ]);
-  return stdout.toString().split('\0').slice(0, -1);
+  return splitRecords(stdout);
 }

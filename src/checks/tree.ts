@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { posix } from 'node:path';
 import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Changes } from '../draft/entry.ts';
-import { childPath, parentsOf } from '../draft/paths.ts';
+import { childPath, folderOf, parentsOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { listFolder } from '../sandbox/views/walk.ts';
 import type { Tree } from './check.ts';
@@ -16,7 +16,7 @@ export function treeOf(project: Project, changes: Changes, output: readonly stri
   const present = [...changes].filter(([, { current }]) => current.kind !== 'absent');
   for (const path of [...present.map(([path]) => path), ...output.map(withoutSlash)]) {
     for (const level of [...parentsOf(path), path]) {
-      const folder = parentsOf(level).at(-1) ?? '';
+      const folder = folderOf(level);
       added.set(folder, (added.get(folder) ?? new Set<string>()).add(posix.basename(level)));
     }
   }

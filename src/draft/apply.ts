@@ -60,7 +60,8 @@ export function findConflicts(draft: Draft, options: ApplyOptions = {}): Conflic
   return planApply(draft, options).plan.conflicts;
 }
 
-function planApply(
+/** Merges in memory what an apply would write. */
+export function planApply(
   draft: Draft,
   { paths, parts, take }: ApplyOptions,
 ): { changes: Map<string, Change>; plan: WritePlan; updates: Updates } {

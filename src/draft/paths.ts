@@ -29,6 +29,11 @@ export function parentsOf(path: string): string[] {
   return parents;
 }
 
+/** `a/b/c` gives `a/b`, and a path in the root gives the empty one. */
+export function folderOf(path: string): string {
+  return path.slice(0, Math.max(path.lastIndexOf('/'), 0));
+}
+
 /** Whether `path` is `folder` or lies under it. The root is the empty path. */
 export function isWithin(path: string, folder: string): boolean {
   return folder === '' || path === folder || path.startsWith(`${folder}/`);

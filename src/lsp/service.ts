@@ -2,6 +2,7 @@
 
 import type { Entry } from '../draft/entry.ts';
 import { HamsterError } from '../platform/errors.ts';
+import { within } from '../platform/within.ts';
 import type { Overrides } from '../sandbox/mirror/mirror.ts';
 import type { SandboxOptions } from '../sandbox/sandbox-api.ts';
 import { Comparer } from './compare.ts';
@@ -10,7 +11,6 @@ import { type Located, type LookUp, lookUp } from './look-up.ts';
 import { Server } from './server.ts';
 import type { ServerKind } from './server-kind.ts';
 import { UnreportedEdits } from './unreported-edits.ts';
-import { within } from './within.ts';
 
 const MAX_IMPORTERS_OF_EDIT = 25;
 const MAX_IMPORTERS_OF_DRAFT = 200;

@@ -2,10 +2,10 @@
 
 import type { Draft } from '../draft/draft.ts';
 import type { Entry } from '../draft/entry.ts';
+import { within } from '../platform/within.ts';
 import type { Overrides } from '../sandbox/mirror/mirror.ts';
 import type { Comparison } from './compare.ts';
 import type { Served } from './server.ts';
-import { within } from './within.ts';
 
 export type StartCheck = (
   before: Overrides,

@@ -1,4 +1,5 @@
 import { spawn } from 'node:child_process';
+import { HamsterError } from './errors.ts';
 
 /** Variables that point git at a repository other than the one it is started in. */
 const LOCATING_VARIABLES = new Set([
@@ -58,4 +59,29 @@ export function runGit(
       resolve({ status, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() });
     });
   });
+}
+
+/** The output of a git command that must succeed. */
+export async function askGit(
+  folder: string,
+  args: string[],
+  options?: GitOptions,
+): Promise<Buffer> {
+  const { status, stdout, stderr } = await runGit(folder, args, options);
+  if (status === 0) return stdout;
+  if (status === null) {
+    throw new HamsterError(`git could not be run: ${stderr}`, {
+      hint: 'Check that it is installed.',
+    });
+  }
+  throw new HamsterError(`git ${args[0]} failed:\n${stderr.trim()}`);
+}
+
+/** Records end in NUL, as with git's `-z`. */
+export function joinRecords(records: readonly string[]): string {
+  return records.map((record) => `${record}\0`).join('');
+}
+
+export function splitRecords(output: Buffer): string[] {
+  return output.toString().split('\0').slice(0, -1);
 }

@@ -38,4 +38,3 @@ export function readStored<T>(file: string, schema: z.ZodType<T>): T | undefined
 export function readOrSetAside<T>(file: string, schema: z.ZodType<T>, loss: string): T | undefined {
   return settingAside(file, loss, () => readStored(file, schema));
 }
-export { DamagedStateError };

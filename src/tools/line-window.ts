@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { decodeLine } from '../draft/text.ts';
 
-export const MAX_WINDOW_LINES = 2000;
+const MAX_WINDOW_LINES = 2000;
 const MAX_WINDOW_CHARACTERS = 60_000;
 const MAX_LINE_CHARACTERS = 2000;
 

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { posix } from 'node:path';
 import * as z from 'zod';
 import { ABSENT, type FileEntry } from '../draft/entry.ts';
+import { folderOf } from '../draft/paths.ts';
 import { splitLines } from '../draft/text.ts';
 import { kindAt, listFolder } from '../draft/tree.ts';
 import { HamsterError } from '../platform/errors.ts';
@@ -108,7 +108,7 @@ async function hintForMissing(path: string, { workspace }: ToolContext): Promise
   if (output.some((ignored) => `${path}/`.startsWith(ignored.replace(/\/?$/, '/')))) {
     return 'Commands have written ignored output there, which only commands see. Try cat.';
   }
-  const folder = posix.dirname(path).replace(/^\.$/, '');
+  const folder = folderOf(path);
   const names = listFolder(workspace.draft, folder).map(({ name }) => name);
   return names.length > 0
     ? `${folder || "The project's root"} holds: ${listSome(names, 20)}.`

@@ -5,14 +5,15 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { Blobs } from '../draft/blobs.ts';
 import { contentOf } from '../draft/diff/file-diff.ts';
+import { gitMode, LINK_MODE } from '../draft/diff/git-patch.ts';
 import { captureEntry } from '../draft/disk.ts';
 import { ABSENT, type Entry } from '../draft/entry.ts';
 import { HamsterError } from '../platform/errors.ts';
+import { askGit, joinRecords, splitRecords } from '../platform/git.ts';
 import { removeTree } from '../platform/remove-tree.ts';
-import { askGit, joinRecords, type Repository, splitRecords } from './commit-repository.ts';
+import type { Repository } from './commit-repository.ts';
 import { parseBatch } from './committed-files.ts';
 
-const LINK_MODE = '120000';
 const SUBMODULE_MODE = '160000';
 
 export type Entries = ReadonlyMap<string, Entry>;
@@ -137,8 +138,7 @@ export class GitIndex {
 
 /** To `update-index`, mode 0 is a removal. */
 function modeOf(entry: Entry): string {
-  if (entry.kind === 'file') return entry.mode & 0o100 ? '100755' : '100644';
-  return entry.kind === 'symlink' ? LINK_MODE : '0';
+  return entry.kind === 'absent' ? '0' : gitMode(entry);
 }
 
 async function inScratchFolder<T>(work: (folder: string) => Promise<T>): Promise<T> {

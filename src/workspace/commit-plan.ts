@@ -6,13 +6,13 @@ import { ABSENT, type Entry, sameEntry } from '../draft/entry.ts';
 import type { Operation } from '../draft/history.ts';
 import { isWithin, parentsOf } from '../draft/paths.ts';
 import { HamsterError } from '../platform/errors.ts';
-import { runGit } from '../platform/git.ts';
+import { joinRecords, runGit, splitRecords } from '../platform/git.ts';
 import { listSome } from '../platform/wording.ts';
 import { isSecretPath } from '../sandbox/secrets.ts';
 import { type Entries, GitIndex } from './commit-index.ts';
 import { suggestMessage } from './commit-message.ts';
 import { type FileStory, replay } from './commit-replay.ts';
-import { joinRecords, openRepository, type Repository, splitRecords } from './commit-repository.ts';
+import { openRepository, type Repository } from './commit-repository.ts';
 
 export interface CommitPlan {
   repository: Repository;

@@ -4,7 +4,9 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Project } from '../draft/project.ts';
 import { HamsterError } from '../platform/errors.ts';
-import { type GitOptions, runGit } from '../platform/git.ts';
+import { askGit, runGit } from '../platform/git.ts';
+
+export { askGit, joinRecords, splitRecords } from '../platform/git.ts';
 
 /** What git leaves in its folder while an operation waits for the user. */
 const UNFINISHED = {
@@ -39,30 +41,6 @@ export async function openRepository(project: Project): Promise<Repository> {
 export async function headOf({ root }: Project): Promise<string | undefined> {
   const { stdout } = await runGit(root, ['rev-parse', '--quiet', '--verify', 'HEAD']);
   return stdout.toString().trim() || undefined;
-}
-
-/** The output of a git command that must succeed. */
-export async function askGit(
-  folder: string,
-  args: string[],
-  options?: GitOptions,
-): Promise<Buffer> {
-  const { status, stdout, stderr } = await runGit(folder, args, options);
-  if (status === 0) return stdout;
-  if (status === null) {
-    throw new HamsterError(`git could not be run: ${stderr}`, {
-      hint: 'Check that it is installed.',
-    });
-  }
-  throw new HamsterError(`git ${args[0]} failed:\n${stderr.trim()}`);
-}
-
-export function joinRecords(records: readonly string[]): string {
-  return records.map((record) => `${record}\0`).join('');
-}
-
-export function splitRecords(output: Buffer): string[] {
-  return output.toString().split('\0').slice(0, -1);
 }
 
 async function checkIdle(root: string, gitFolder: string): Promise<void> {

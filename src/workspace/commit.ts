@@ -3,11 +3,11 @@
 import { ABSENT, type Entry, sameEntry } from '../draft/entry.ts';
 import { mergeEntries } from '../draft/merge/entries.ts';
 import { explain, HamsterError } from '../platform/errors.ts';
-import { runGit } from '../platform/git.ts';
+import { askGit, runGit, splitRecords } from '../platform/git.ts';
 import { listSome } from '../platform/wording.ts';
 import { GitIndex } from './commit-index.ts';
 import type { CommitPlan } from './commit-plan.ts';
-import { askGit, headOf, type Repository, splitRecords } from './commit-repository.ts';
+import { headOf, type Repository } from './commit-repository.ts';
 
 const MOST_HOOK_LINES = 30;
 

@@ -8,6 +8,7 @@ import type { Hunk } from './hunks.ts';
 const BASE85 =
   '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~';
 const BYTES_PER_LINE = 52;
+export const LINK_MODE = '120000';
 
 /** One file's diff as `git apply` takes it, byte for byte. */
 export function toGitPatch(blobs: Blobs, diff: FileDiff): Buffer {
@@ -43,8 +44,9 @@ function modeLines(before: Entry, after: Entry): string[] {
   return [`old mode ${gitMode(before)}`, `new mode ${gitMode(after)}`];
 }
 
-function gitMode(entry: Entry): string {
-  if (entry.kind !== 'file') return '120000';
+/** For a file or a link. */
+export function gitMode(entry: Entry): string {
+  if (entry.kind !== 'file') return LINK_MODE;
   return entry.mode & 0o100 ? '100755' : '100644';
 }
 

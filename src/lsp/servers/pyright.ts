@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { isWithin } from '../../draft/paths.ts';
+import { folderOf, isWithin } from '../../draft/paths.ts';
 import type { Place, ServerKind } from '../server-kind.ts';
-import { folderOf, foldersWith } from './folders.ts';
+import { foldersWith } from './folders.ts';
 import { findInstalled } from './installed.ts';
 
 const INTERPRETERS = ['bin/python', 'Scripts/python.exe'];

@@ -46,7 +46,6 @@ export const rustAnalyzer: ServerKind = {
       },
       initializationOptions: {
         cachePriming: { enable: false },
-
         // By itself, it looks only one folder deep.
         linkedProjects: crates.map((crate) => join(root, crate, 'Cargo.toml')),
       },

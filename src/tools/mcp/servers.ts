@@ -1,5 +1,5 @@
-import { within } from '../../lsp/within.ts';
 import { describeError } from '../../platform/errors.ts';
+import { within } from '../../platform/within.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { Tool } from '../tool.ts';

@@ -16,9 +16,6 @@ const TEMPORARY = [
   /^(jail|overlay)-probe-\w{6}$/,
 ];
 
-/** The checks' drafts are named after their process. */
-const SCRATCH_DRAFT = /^checks-(\d+-\d+)-/;
-
 export function isTemporary(path: string): boolean {
   return TEMPORARY.some((pattern) => pattern.test(basename(path)));
 }
@@ -43,11 +40,6 @@ export function findProcessLeftovers(projectFolder: string): Item[] {
   const notes = pathsIn(runningFolder(projectFolder)).filter((note) => !isAlive(basename(note)));
   const mirrors = isFolder(join(projectFolder, 'mirrors')) ? deadMirrors(projectFolder) : [];
   return [...notes, ...mirrors, ...foldersIn(trashOf(projectFolder))].map(leftover);
-}
-
-export function isDeadScratchDraft(folder: string): boolean {
-  const owner = SCRATCH_DRAFT.exec(basename(folder))?.[1];
-  return owner !== undefined && !isAlive(owner);
 }
 
 export function leftover(path: string): Item {

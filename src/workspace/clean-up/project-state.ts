@@ -2,13 +2,14 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { isDeadScratchDraft } from '../../checks/scratch-draft.ts';
 import { statOf } from '../../draft/disk.ts';
 import { logFileIn } from '../../draft/draft.ts';
 import { journalFile } from '../../draft/transaction/journal.ts';
 import { findSetAside, isSetAside } from '../../platform/damage.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { HISTORY_MS } from './item.ts';
-import { isDeadScratchDraft, isTemporary } from './leftovers.ts';
+import { isTemporary } from './leftovers.ts';
 import { pathsIn } from './own-folders.ts';
 import {
   type Mentions,

@@ -1,7 +1,8 @@
 /** What a container gets from the host besides the draft's own folders. */
 
 import fs from 'node:fs';
-import { dirname, isAbsolute, join, posix, relative, sep } from 'node:path';
+import { dirname, join, posix } from 'node:path';
+import { toProjectPath } from '../../../draft/resolve-path.ts';
 import { unlessMissing } from '../../../platform/errors.ts';
 import { locate, portOf } from '../../doors/doors.ts';
 import { borrowedCaches } from '../borrowed-caches.ts';
@@ -43,10 +44,7 @@ export function findLayout(context: RunnerContext, { viewFolder, network }: Laun
 
 /** The sockets and files outside the project that the user has opened to commands. */
 function findDoors({ projectRoot, settings }: RunnerContext): string[] {
-  const isOutside = (path: string): boolean => {
-    const way = relative(projectRoot, path);
-    return isAbsolute(way) || way.split(sep)[0] === '..';
-  };
+  const isOutside = (path: string): boolean => toProjectPath(projectRoot, path) === undefined;
   const sockets = settings.services.filter((service) => portOf(service) === undefined);
   const paths = [...sockets, ...settings.reveal].map((path) => locate(projectRoot, String(path)));
   return [...new Set(paths)].filter(isOutside).filter(fs.existsSync);
