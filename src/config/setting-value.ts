@@ -6,6 +6,8 @@ import type { SettingEntry } from './list-settings.ts';
 /** A comma between items, not one inside a pattern such as `*.{js,ts}`. */
 const ITEM_SEPARATOR = /,(?![^{}]{0,200}\})/;
 
+const switchSchema = z.stringbool();
+
 /**
  * The value that `given` means for a setting, in the form that its schema takes. Text may stand
  * for a number, a switch or a list, since a variable or an argument can hold nothing else.
@@ -29,7 +31,7 @@ export function readValue({ key, schema }: SettingEntry, given: unknown, place: 
 function readingsOf(text: string): unknown[] {
   const json = parseJson(text);
   if (text.startsWith('[') && json !== undefined) return [json, text];
-  const single = [text, json, z.stringbool().safeParse(text).data];
+  const single = [text, json, switchSchema.safeParse(text).data];
   if (text.startsWith('[')) return single;
 
   const items = text

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
 import { _iterSSEMessages as readEvents } from 'openai/core/streaming';
 import type { ChatRequest } from './chat-request.ts';
 import { type Chunk, chunkSchema } from './chunk.ts';
@@ -60,11 +61,6 @@ function parseChunk(json: string): Chunk {
   const chunk = chunkSchema.safeParse(parseJson(json)).data;
   if (chunk) return chunk;
   throw new ModelError('dropped', 'The reply arrived garbled.', { hint: LATER_HINT, retry: {} });
-}
-
-/** Few replies come whole, so a start does not wait for this module. */
-async function text(body: Body): Promise<string> {
-  return (await import('node:stream/consumers')).text(body);
 }
 
 async function post(

@@ -23,7 +23,7 @@ export async function send(
   url: string,
   { body, headers, signal }: Sending,
 ): Promise<IncomingMessage> {
-  // An import would read every export, and one of them loads the whole of `fetch`.
+  // Only the one that is needed, since each is slow to load.
   const { request } = process.getBuiltinModule(/^https:/i.test(url) ? 'node:https' : 'node:http');
   const allHeaders = {
     'user-agent': 'hamster-agent',

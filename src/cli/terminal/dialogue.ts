@@ -1,3 +1,4 @@
+import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
 import type { Dialogue, Option } from '../../commands/dialogue.ts';
 import { printable } from '../../platform/printable.ts';
@@ -15,9 +16,8 @@ export async function confirm(question: string): Promise<boolean> {
   return /^y(es)?$/i.test((await ask(`${question} [y/N]`)) ?? '');
 }
 
-async function ask(question: string, { secret = false } = {}): Promise<string | undefined> {
-  if (!hasTerminal() || interruption.aborted) return undefined;
-  const { createInterface } = await import('node:readline');
+function ask(question: string, { secret = false } = {}): Promise<string | undefined> {
+  if (!hasTerminal() || interruption.aborted) return Promise.resolve(undefined);
   showProgress(undefined);
   const prompt = `${printable(question)} `;
   const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
