@@ -1,8 +1,8 @@
 import { Argument } from 'commander';
-import { bashScript } from './completion-bash.ts';
-import { fishScript } from './completion-fish.ts';
-import { outlineOf } from './completion-outline.ts';
-import { zshScript } from './completion-zsh.ts';
+import { bashScript } from './completion/bash.ts';
+import { fishScript } from './completion/fish.ts';
+import { outlineOf } from './completion/outline.ts';
+import { zshScript } from './completion/zsh.ts';
 import type { Subcommand } from './subcommand.ts';
 
 const SCRIPTS = { bash: bashScript, zsh: zshScript, fish: fishScript };

@@ -1,4 +1,4 @@
-import { type CommandOutline, quoted } from './completion-outline.ts';
+import { type CommandOutline, quoted } from './outline.ts';
 
 /** It uses nothing newer than the bash 3.2 of macOS, and does not need bash-completion. */
 export function bashScript(commands: CommandOutline[]): string {

@@ -1,4 +1,4 @@
-import { type CommandOutline, type OptionOutline, quoted } from './completion-outline.ts';
+import { type CommandOutline, type OptionOutline, quoted } from './outline.ts';
 
 export function fishScript(commands: CommandOutline[]): string {
   return `function __hamster_is

@@ -1,4 +1,4 @@
-import { type CommandOutline, type OptionOutline, quoted } from './completion-outline.ts';
+import { type CommandOutline, type OptionOutline, quoted } from './outline.ts';
 
 /** It works both when it is sourced and as a file named `_hamster` on `fpath`. */
 export function zshScript(commands: CommandOutline[]): string {
