@@ -1,5 +1,5 @@
 import { installsAfter } from '../../workspace/installs.ts';
-import { branchWarnings } from '../../workspace/review.ts';
+import { draftWarnings } from '../../workspace/review.ts';
 import { applyCautions } from '../apply-cautions.ts';
 import { askYesOrNo } from '../ask-yes-or-no.ts';
 import { offerInstalls } from '../installs.ts';
@@ -26,7 +26,7 @@ export const apply: SlashCommand = {
       return;
     }
 
-    for (const warning of branchWarnings(workspace)) dialogue.say(warning);
+    for (const warning of draftWarnings(workspace)) dialogue.say(warning);
     const applied = await workspace.apply({ paths, take });
     dialogue.say(describeApplied(draft, applied));
     await offerInstalls(draft.project, installsAfter(applied.writes), dialogue);
