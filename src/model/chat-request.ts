@@ -23,7 +23,6 @@ export interface ChatRequest {
 const CACHE_MARK = { cache_control: { type: 'ephemeral' } };
 
 const ATTRIBUTION = {
-  'HTTP-Referer': 'https://www.npmjs.com/package/hamster-agent',
   'X-OpenRouter-Title': 'Hamster',
   'X-OpenRouter-Categories': 'cli-agent',
 };

@@ -40,7 +40,6 @@ test.each(['anthropic/claude-sonnet-5', '~anthropic/claude-sonnet-latest'])(
     expect(server.visits.map((visit) => visit.path)).toEqual(Array(3).fill('/v1/chat/completions'));
     expect(server.visits[0].headers).toMatchObject({
       authorization: `Bearer ${KEY}`,
-      'http-referer': expect.stringMatching(/^https:/),
       'x-openrouter-title': 'Hamster',
     });
   },
@@ -78,7 +77,7 @@ test('a local server gets only standard fields, and no key from OPENAI_ variable
     stream: true,
     stream_options: { include_usage: true },
   });
-  expect(JSON.stringify(server.visits)).not.toMatch(/planted|authorization|referer/);
+  expect(JSON.stringify(server.visits)).not.toMatch(/planted|authorization|x-openrouter/);
 });
 
 test.each([
