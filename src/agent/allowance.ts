@@ -2,7 +2,7 @@ import type { Model, Usage } from '../model/model.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { count } from '../platform/wording.ts';
 import type { TurnResult } from './events.ts';
-import { addUsage, formatCost, NO_USAGE } from './usage.ts';
+import { addUsage, formatCost, metered, NO_USAGE } from './usage.ts';
 
 export interface Limits {
   maxSteps?: number | undefined;
@@ -50,22 +50,12 @@ export class Allowance {
 
   /** A model that draws on this allowance, and takes no request once it is spent. */
   meter(model: Model): Model {
-    return {
-      get id() {
-        return model.id;
+    return metered(model, {
+      onRequest: () => this.spendStep(),
+      onUsage: (usage) => {
+        this.usage = addUsage(this.usage, usage);
       },
-      contextSize: (signal) => model.contextSize(signal),
-      complete: async (request) => {
-        this.spendStep();
-        return model.complete({
-          ...request,
-          onEvent: (event) => {
-            if (event.type === 'usage') this.usage = addUsage(this.usage, event.usage);
-            request.onEvent(event);
-          },
-        });
-      },
-    };
+    });
   }
 
   /** A turn takes a refused request for an error. This gives it its true reason. */

@@ -28,6 +28,14 @@ export function conversationsFolder(keeper: Keeper): string {
   return join(keeper.folder, 'conversations');
 }
 
+export function conversationFile(keeper: Keeper, id: string): string {
+  return join(conversationsFolder(keeper), `${id}.jsonl`);
+}
+
+export function newConversationId(): string {
+  return randomBytes(4).toString('hex');
+}
+
 /** The messages of one chat, replayed from an append-only log. It is stored from its first turn. */
 export class Conversation {
   readonly id: string;
@@ -47,9 +55,9 @@ export class Conversation {
   /** Charges wait here for the log's lock, and for the first turn to make the log. */
   private unstoredUsage: Usage | undefined;
 
-  constructor(keeper: Keeper, id: string = randomBytes(4).toString('hex')) {
+  constructor(keeper: Keeper, id: string = newConversationId()) {
     this.id = id;
-    this.file = join(conversationsFolder(keeper), `${id}.jsonl`);
+    this.file = conversationFile(keeper, id);
     if (fs.existsSync(this.file)) this.catchUp();
   }
 

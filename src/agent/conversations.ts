@@ -1,10 +1,14 @@
-import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Project } from '../draft/project.ts';
 import { UsageError, unlessMissing } from '../platform/errors.ts';
 import { RecordLog } from '../platform/record-log.ts';
-import { Conversation, conversationsFolder } from './conversation.ts';
+import {
+  Conversation,
+  conversationFile,
+  conversationsFolder,
+  newConversationId,
+} from './conversation.ts';
 import { type ConversationRecord, conversationSchemas } from './conversation-records.ts';
 
 export interface StoredConversation {
@@ -17,10 +21,11 @@ export function listConversations(project: Pick<Project, 'folder'>): StoredConve
   const folder = conversationsFolder(project);
   return (unlessMissing(() => fs.readdirSync(folder)) ?? [])
     .filter((name) => name.endsWith('.jsonl'))
-    .map((name) => ({
-      id: basename(name, '.jsonl'),
-      updatedAt: fs.statSync(join(folder, name)).mtimeMs,
-    }))
+    .flatMap((name) => {
+      // Another process removes its attempts' conversations as they end.
+      const stats = unlessMissing(() => fs.statSync(join(folder, name)));
+      return stats ? { id: basename(name, '.jsonl'), updatedAt: stats.mtimeMs } : [];
+    })
     .sort((a, b) => b.updatedAt - a.updatedAt);
 }
 
@@ -38,9 +43,9 @@ export interface ConversationFork {
 
 /** A new conversation that begins as a copy. The caller holds the original's lock. */
 export function forkConversation(project: Project, original: Conversation): ConversationFork {
-  const id = randomBytes(4).toString('hex');
+  const id = newConversationId();
   const copied = readRecords(project, original.id);
-  RecordLog.create(fileOf(project, id), { format: 1, createdAt: Date.now() }, copied);
+  RecordLog.create(conversationFile(project, id), { format: 1, createdAt: Date.now() }, copied);
   return {
     conversation: new Conversation(project, id),
     newRecords: () => readRecords(project, id).slice(copied.length),
@@ -48,14 +53,10 @@ export function forkConversation(project: Project, original: Conversation): Conv
 }
 
 export function removeConversation(project: Project, { id }: Conversation): void {
-  fs.rmSync(fileOf(project, id), { force: true });
+  fs.rmSync(conversationFile(project, id), { force: true });
 }
 
 function readRecords(project: Project, id: string): ConversationRecord[] {
-  const file = fileOf(project, id);
+  const file = conversationFile(project, id);
   return fs.existsSync(file) ? new RecordLog(file, conversationSchemas).readNew() : [];
-}
-
-function fileOf(project: Project, id: string): string {
-  return join(conversationsFolder(project), `${id}.jsonl`);
 }

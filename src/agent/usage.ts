@@ -1,4 +1,4 @@
-import type { Model, Usage } from '../model/model.ts';
+import type { Model, Reply, Usage } from '../model/model.ts';
 import type { Session } from './session.ts';
 import type { Turn } from './turn.ts';
 
@@ -20,22 +20,32 @@ export function recordUsage(turn: Turn, usage: Usage, purpose?: { isAside: boole
   turn.emit({ type: 'usage', usage });
 }
 
-/** The session's model, for work apart from its conversation, which is charged request by request. */
-export function chargingModel({ model, conversation }: Session): Model {
+/** `model`, with `onUsage` told what each request cost, and `onRequest` able to refuse one. */
+export function metered(
+  model: Model,
+  { onRequest, onUsage }: { onRequest?(): void; onUsage(usage: Usage): void },
+): Model {
   return {
     get id(): string {
       return model.id;
     },
     contextSize: (signal) => model.contextSize(signal),
-    complete: (request) =>
-      model.complete({
+    async complete(request): Promise<Reply> {
+      onRequest?.();
+      return model.complete({
         ...request,
         onEvent(event) {
-          if (event.type === 'usage') conversation.charge(event.usage);
+          if (event.type === 'usage') onUsage(event.usage);
           request.onEvent(event);
         },
-      }),
+      });
+    },
   };
+}
+
+/** The session's model, for work apart from its conversation, which is charged request by request. */
+export function chargingModel({ model, conversation }: Session): Model {
+  return metered(model, { onUsage: (usage) => conversation.charge(usage) });
 }
 
 export function formatCost(dollars: number): string {
