@@ -55,6 +55,9 @@ const KILLS: Record<string, Motion> = {
 
 export const NEW_LINE_KEYS = ['ctrl+j', 'alt+enter', 'shift+enter', 'ctrl+enter'];
 
+/** For an answer or a comment, where a long paste is not folded as it is in the message. */
+export const LONGEST_FIELD_PASTE = 10_000;
+
 const MOST_UNDOS = 100;
 
 /** Text and a caret, edited with readline's keys. */

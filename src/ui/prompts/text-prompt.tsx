@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { mask, maskKeys } from '../../commands/api-keys.ts';
 import { Field } from '../components/field.tsx';
 import { Lines } from '../components/lines.tsx';
-import { Editor } from '../input/editor.ts';
+import { Editor, LONGEST_FIELD_PASTE } from '../input/editor.ts';
 import { viewField } from '../input/field-view.ts';
 import type { Key } from '../terminal/keys.ts';
 import type { Size } from '../terminal/screen.ts';
@@ -10,7 +10,6 @@ import { safe, wrap } from '../text.ts';
 import { theme } from '../theme.ts';
 import type { Prompt, Settle } from './prompts.ts';
 
-const LONGEST_PASTE = 10_000;
 const MOST_ROWS = 5;
 
 /** Asks for a line of text. */
@@ -28,7 +27,7 @@ export class TextPrompt implements Prompt {
   }
 
   press(key: Key): void {
-    this.refusedPaste = key.text.length > LONGEST_PASTE;
+    this.refusedPaste = key.text.length > LONGEST_FIELD_PASTE;
     if (key.name === 'enter') this.settle(this.editor.text.trim() || undefined);
     else if (key.name === 'escape') this.settle(undefined);
     else if (!this.refusedPaste) this.editor.press(key);

@@ -6,6 +6,7 @@ import { printableLine } from '../../platform/printable.ts';
 import { count } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
 import { cutEnd, cutStart } from '../diff/widths.ts';
+import { windowStart } from '../text.ts';
 import { theme } from '../theme.ts';
 import { type Verdict, verdictOn } from './choices.ts';
 import { drawCheckRow } from './draw-checks.ts';
@@ -45,7 +46,7 @@ function drawTotals({ files }: ReviewData): string {
 /** The `height` files round the current one. */
 export function drawFileList(state: ReviewState, height: number, columns: number): string[] {
   const { files } = state.data;
-  const first = Math.max(Math.min(state.file - Math.floor(height / 2), files.length - height), 0);
+  const first = windowStart(state.file, files.length, height);
   const shown = files.slice(first, first + height);
   const widest = files.reduce((most, { path }) => Math.max(most, roughWidth(path)), 0);
   const width = Math.max(Math.min(widest, columns - MARGIN - SIZE_COLUMN - CAUTION_COLUMN), 2);

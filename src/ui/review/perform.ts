@@ -17,7 +17,8 @@ import { currentFile, type Intent, type ReviewState } from './review-state.ts';
 export type Next = { kind: 'message'; text: string } | { kind: 'repair'; verdict: Standing };
 
 export type Outcome =
-  | { kind: 'stay'; notice?: string /** The path to show. */; focus?: string | undefined }
+  /** `focus` is the path to show. */
+  | { kind: 'stay'; notice?: string; focus?: string | undefined }
   | { kind: 'close'; next?: Next | undefined; installs?: Install[] };
 
 /** It never rejects: a failure is told, and the review stays open with the user's choices. */

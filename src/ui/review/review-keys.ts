@@ -3,7 +3,7 @@
  * sentence that is typed into the review by mistake does nothing, and goes back to the message.
  */
 
-import { Editor, NEW_LINE_KEYS } from '../input/editor.ts';
+import { Editor, LONGEST_FIELD_PASTE, NEW_LINE_KEYS } from '../input/editor.ts';
 import type { Key } from '../terminal/keys.ts';
 import { isStale } from './check-status.ts';
 import { commentOn } from './choices.ts';
@@ -46,7 +46,6 @@ export const KEY_SHEET: [keys: string, meaning: string][] = [
 ];
 
 const FILES_PER_LEAP = 20;
-const LONGEST_PASTE = 10_000;
 
 const INTENTS = new Map<string, Intent>([
   ['a', 'apply'],
@@ -171,7 +170,7 @@ function editComment({ editor, isUntouched }: Commenting, key: Key): Reaction {
   if (key.name === 'escape') return enter(BROWSING);
   // Out of habit, Enter may follow the key that began the comment.
   if (key.name === 'enter') return isUntouched ? {} : { event: { type: 'save-comment' } };
-  if (key.text.length > LONGEST_PASTE) {
+  if (key.text.length > LONGEST_FIELD_PASTE) {
     return { event: { type: 'notice', text: 'That paste is too long for a comment.' } };
   }
   if (NEW_LINE_KEYS.includes(key.name)) editor.insert('\n');
