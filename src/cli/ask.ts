@@ -2,13 +2,8 @@ import { askAboutProject } from '../briefs/advice/ask.ts';
 import type { Adviser } from '../briefs/advice/consult.ts';
 import { describeDoubts } from '../commands/reports/briefs.ts';
 import { describeError, ExitCode, HamsterError } from '../platform/errors.ts';
-import {
-  addConsultOptions,
-  adviserFor,
-  type ConsultFlags,
-  openWith,
-  tellUsage,
-} from './consulting.ts';
+import { addConsultOptions, adviserFor, type ConsultFlags, openWith } from './consulting.ts';
+import { tellUsage } from './remarks.ts';
 import type { Subcommand } from './subcommand.ts';
 import { hasTerminal, terminalDialogue } from './terminal/dialogue.ts';
 import { print, printJson, warn } from './terminal/output.ts';

@@ -14,14 +14,9 @@ import { FIRST_BRIEF, NO_BRIEFS, pickBrief } from '../commands/plan/pick-brief.t
 import { describeImported, describePlan } from '../commands/reports/briefs.ts';
 import { Draft } from '../draft/draft.ts';
 import { makeCurrent } from '../draft/drafts.ts';
-import {
-  addConsultOptions,
-  adviserFor,
-  type ConsultFlags,
-  openWith,
-  tellUsage,
-} from './consulting.ts';
+import { addConsultOptions, adviserFor, type ConsultFlags, openWith } from './consulting.ts';
 import { confirmProject, openHere } from './open.ts';
+import { tellNextSteps, tellUsage } from './remarks.ts';
 import type { Subcommand } from './subcommand.ts';
 import { terminalDialogue } from './terminal/dialogue.ts';
 import { print, printJson, warn } from './terminal/output.ts';
@@ -72,7 +67,7 @@ async function writeNew(words: string[], flags: ConsultFlags & { key?: string })
   print([describePlan(brief), remarks].filter(Boolean).join('\n\n'));
   tellUsage(usage);
   warn(`Draft ${draft.id} holds ${brief.folder}/.`);
-  warn('Your files are unchanged. Next: `hamster diff`, `hamster apply` or `hamster discard`.');
+  tellNextSteps();
 }
 
 async function list({ json }: { json?: boolean }): Promise<void> {

@@ -1,10 +1,9 @@
 import { describeCleanUp } from '../commands/reports/clean-up.ts';
-import { findFolders } from '../config/folders.ts';
-import { loadSettings } from '../config/load-settings.ts';
 import { cleanUp } from '../workspace/clean-up/clean-up.ts';
 import type { Subcommand } from './subcommand.ts';
 import { interruption } from './terminal/interrupt.ts';
-import { print, printJson, warn } from './terminal/output.ts';
+import { print, printJson } from './terminal/output.ts';
+import { openUserSettings } from './user-settings.ts';
 
 export const clean: Subcommand = (command) =>
   command
@@ -12,10 +11,7 @@ export const clean: Subcommand = (command) =>
     .option('--dry-run', 'only say what would be removed')
     .option('--json', 'print JSON')
     .action(async ({ dryRun = false, json }: { dryRun?: boolean; json?: boolean }) => {
-      const folders = findFolders();
-      // The cap covers every project, so no project's own settings have a say in it.
-      const { settings, warnings } = loadSettings({ projectRoot: folders.config, folders });
-      warnings.forEach(warn);
+      const { settings, folders } = openUserSettings();
       const report = await cleanUp({
         stateFolder: folders.state,
         capBytes: settings.storage.maxMb * 1024 ** 2,

@@ -3,13 +3,10 @@
 import type { Command } from 'commander';
 import type { FrontEnd } from '../agent/events.ts';
 import type { Adviser } from '../briefs/advice/consult.ts';
-import { describeUsage } from '../commands/reports/usage.ts';
-import type { Usage } from '../model/model.ts';
 import type { Setup } from '../workspace/setup.ts';
 import { confirmProject, openHere } from './open.ts';
 import { dollars, positiveInteger } from './options.ts';
 import { interruption } from './terminal/interrupt.ts';
-import { warn } from './terminal/output.ts';
 
 export interface ConsultFlags {
   model?: string;
@@ -45,8 +42,4 @@ export async function adviserFor(setup: Setup, flags: ConsultFlags): Promise<Adv
     },
   };
   return { setup, model: await connectModel(setup), frontEnd, signal: interruption };
-}
-
-export function tellUsage(usage: Usage): void {
-  if (usage.promptTokens > 0) warn(describeUsage(usage));
 }

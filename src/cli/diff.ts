@@ -1,7 +1,7 @@
-import chalk from 'chalk';
 import { typedPaths } from '../commands/paths.ts';
 import { pendingPatches } from '../draft/diff/pending-patches.ts';
 import { printable } from '../platform/printable.ts';
+import { theme } from '../ui/theme.ts';
 import { withDraft } from './open.ts';
 import { type DraftOptions, draftOption } from './options.ts';
 import type { Subcommand } from './subcommand.ts';
@@ -25,9 +25,10 @@ export const diff: Subcommand = (command) =>
 function forTerminal(patch: Buffer): string {
   const text = printable(patch.toString()).replace(/^GIT binary patch\n.*/ms, 'Binary file\n');
   return text.replace(/^.+$/gm, (line) => {
-    if (/^(diff --git|--- (a\/|"|\/dev)|\+\+\+ (b\/|"|\/dev))/.test(line)) return chalk.bold(line);
-    if (line.startsWith('@@')) return chalk.cyan(line);
-    if (line.startsWith('+')) return chalk.green(line);
-    return line.startsWith('-') ? chalk.red(line) : line;
+    if (/^(diff --git|--- (a\/|"|\/dev)|\+\+\+ (b\/|"|\/dev))/.test(line))
+      return theme.strong(line);
+    if (line.startsWith('@@')) return theme.code(line);
+    if (line.startsWith('+')) return theme.added(line);
+    return line.startsWith('-') ? theme.removed(line) : line;
   });
 }

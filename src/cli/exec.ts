@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { withoutKeys } from '../commands/api-keys.ts';
 import { describeIsolation } from '../commands/reports/changes.ts';
 import { makeCurrent } from '../draft/drafts.ts';
 import { startActivity } from '../draft/history.ts';
@@ -47,7 +48,7 @@ async function runCommand(
   const result = await sandbox
     .run({
       command: words.length === 1 ? line : words,
-      activity: startActivity('exec', headline(line, 200)),
+      activity: startActivity('exec', headline(withoutKeys(line), 200)),
       network,
       publish,
       input: process.stdin,

@@ -2,7 +2,7 @@ import { CommanderError } from 'commander';
 import { describeError, ExitCode, explain, hasCode } from '../platform/errors.ts';
 import { buildProgram, subcommandsFor } from './program.ts';
 import { interruption, watchForInterrupts } from './terminal/interrupt.ts';
-import { warn } from './terminal/output.ts';
+import { printJsonErrorIfFirst, warn } from './terminal/output.ts';
 
 export async function main(args: string[]): Promise<void> {
   // Compiling a parser for each schema costs more than it saves. zod reads this as it loads.
@@ -12,10 +12,15 @@ export async function main(args: string[]): Promise<void> {
   process.on('uncaughtException', (error) => process.exit(report(error)));
   process.once('beforeExit', failUnfinished);
 
+  let wantsJson = false;
   try {
     const program = await buildProgram(subcommandsFor(args));
+    program.hook('preAction', (_, command) => {
+      wantsJson = command.opts().json === true;
+    });
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {
+    if (wantsJson && !interruption.aborted) printJsonErrorIfFirst(error);
     process.exitCode = report(error);
   }
   process.off('beforeExit', failUnfinished);

@@ -6,9 +6,8 @@ import { ExitCode, UsageError } from '../platform/errors.ts';
 import type { OpenOffer } from '../protocols/mcp/offer.ts';
 import type { Leave } from '../protocols/mcp/visit.ts';
 import type { Setup } from '../workspace/setup.ts';
-import { flagsFrom, openQuietly } from './open.ts';
-import { type AgentOptions, addTurnOptions } from './options.ts';
-import { port } from './port.ts';
+import { flagsFrom, openHere } from './open.ts';
+import { type AgentOptions, addTurnOptions, port } from './options.ts';
 import type { Subcommand } from './subcommand.ts';
 import { interruption } from './terminal/interrupt.ts';
 import { print, warn } from './terminal/output.ts';
@@ -37,7 +36,7 @@ async function serve(flags: ServeFlags): Promise<void> {
   // Standard output is the protocol's alone, whatever a library chooses to log.
   globalThis.console = new Console(process.stderr);
   const { openOffer } = await import('../protocols/mcp/offer.ts');
-  const openSetup = (folder: string): Promise<Setup> => openProject(flags, folder);
+  const openSetup = (folder: string): Promise<Setup> => openHere(flagsFrom(flags), folder);
   const offer = openOffer({ ...flags, cwd: process.cwd(), openSetup, log: warn });
   try {
     await (flags.http === undefined ? serveStdio(offer) : serveHttp(offer, flags));
@@ -45,12 +44,6 @@ async function serve(flags: ServeFlags): Promise<void> {
     await offer.close();
   }
   if (interruption.aborted) process.exitCode = ExitCode.interrupted;
-}
-
-async function openProject(flags: ServeFlags, folder: string): Promise<Setup> {
-  const setup = await openQuietly(flagsFrom(flags), folder);
-  setup.notices.forEach(warn);
-  return setup;
 }
 
 async function serveStdio(offer: OpenOffer): Promise<void> {

@@ -5,6 +5,7 @@ import type { SettingsInput } from '../config/settings.ts';
 import { Draft } from '../draft/draft.ts';
 import { currentDraft, findDraft, makeCurrent } from '../draft/drafts.ts';
 import { hasCode, UsageError } from '../platform/errors.ts';
+import { listSome } from '../platform/wording.ts';
 import { keepReserve } from '../workspace/clean-up/reserve.ts';
 import { noteRunning } from '../workspace/clean-up/running.ts';
 import { claimDailyCleanUp } from '../workspace/clean-up/schedule.ts';
@@ -14,8 +15,8 @@ import type { AgentOptions, DraftOptions } from './options.ts';
 import { confirm } from './terminal/dialogue.ts';
 import { showProgress, warn } from './terminal/output.ts';
 
-export async function openHere(flags?: SettingsInput): Promise<Setup> {
-  const setup = await openQuietly(flags);
+export async function openHere(flags?: SettingsInput, cwd?: string): Promise<Setup> {
+  const setup = await openQuietly(flags, cwd);
   setup.notices.forEach(warn);
   return setup;
 }
@@ -90,6 +91,11 @@ export async function withDraft(
 ): Promise<void> {
   const setup = await openHere();
   const draft = chosenDraft(setup, options);
-  if (draft) await inWorkspace(setup, draft, work);
-  else warn(NO_DRAFT);
+  if (draft) return inWorkspace(setup, draft, work);
+  // The note of which draft is current may have been damaged, and set aside.
+  const { otherPendingDrafts } = await import('../commands/reports/history.ts');
+  const pending = otherPendingDrafts(setup.project, undefined);
+  if (pending.length === 0) return warn(NO_DRAFT);
+  warn(`No draft is the current one. These have pending changes: ${listSome(pending)}.`);
+  warn('Choose one with `hamster drafts --use ID`.');
 }

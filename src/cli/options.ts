@@ -20,6 +20,12 @@ export function positiveInteger(text: string): number {
   throw new InvalidArgumentError('It must be a whole number, 1 or more.');
 }
 
+/** A port to listen on, where 0 is any free one. */
+export function port(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('A port is a number up to 65535.');
+}
+
 export function dollars(text: string): number {
   const amount = Number(text.replace(/^\$/, ''));
   if (amount > 0 && Number.isFinite(amount)) return amount;

@@ -7,13 +7,8 @@ import { readPlan } from '../briefs/read-plan.ts';
 import { planWaves } from '../briefs/waves.ts';
 import { pickBrief } from '../commands/plan/pick-brief.ts';
 import { describeDoubts, describePlan } from '../commands/reports/briefs.ts';
-import {
-  addConsultOptions,
-  adviserFor,
-  type ConsultFlags,
-  openWith,
-  tellUsage,
-} from './consulting.ts';
+import { addConsultOptions, adviserFor, type ConsultFlags, openWith } from './consulting.ts';
+import { tellUsage } from './remarks.ts';
 import type { Subcommand } from './subcommand.ts';
 import { terminalDialogue } from './terminal/dialogue.ts';
 import { print, printJson, warn } from './terminal/output.ts';

@@ -2,19 +2,13 @@ import { Argument } from 'commander';
 import type { Agent } from '../agent/verify.ts';
 import { assure } from '../commands/qa/assure.ts';
 import { qaJson } from '../commands/reports/qa.ts';
-import { describeUsage } from '../commands/reports/usage.ts';
 import { ExitCode } from '../platform/errors.ts';
 import { QA_MODES, type QaMode } from '../ship/qa/modes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { confirmProject, flagsFrom, inWorkspace, openHere } from './open.ts';
+import { tellNextSteps, tellUsage } from './remarks.ts';
 import type { Subcommand } from './subcommand.ts';
-import {
-  addSubjectOptions,
-  draftFor,
-  NEXT_STEPS,
-  type SubjectFlags,
-  withAgent,
-} from './subject.ts';
+import { addSubjectOptions, draftFor, type SubjectFlags, withAgent } from './subject.ts';
 import { interruption } from './terminal/interrupt.ts';
 import { print, printJson, showProgress, warn } from './terminal/output.ts';
 
@@ -57,6 +51,6 @@ async function runIn(
   });
   if (done.report.status !== 'passed') process.exitCode = ExitCode.failed;
   if (json) return printJson(qaJson(done, workspace.draft.id));
-  if (done.fixing?.usage.promptTokens) warn(describeUsage(done.fixing.usage));
-  if (done.fixing?.paths.length) warn(NEXT_STEPS);
+  if (done.fixing) tellUsage(done.fixing.usage);
+  if (done.fixing?.paths.length) tellNextSteps();
 }

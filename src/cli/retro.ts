@@ -1,10 +1,10 @@
 import { describeRetro, retroJson } from '../commands/reports/retro.ts';
-import { describeUsage } from '../commands/reports/usage.ts';
 import type { Narrative } from '../ship/retro/narrative.ts';
 import { type Retro, takeRetro } from '../ship/retro/retro.ts';
 import { parseWindow } from '../ship/retro/window.ts';
 import type { Setup } from '../workspace/setup.ts';
 import { openHere } from './open.ts';
+import { tellUsage } from './remarks.ts';
 import type { Subcommand } from './subcommand.ts';
 import { interruption } from './terminal/interrupt.ts';
 import { print, printJson, showProgress, warn } from './terminal/output.ts';
@@ -34,7 +34,7 @@ export const retro: Subcommand = (command) =>
       if (json) return printJson(retroJson(taken, narrative));
       if (!narrative || 'missing' in narrative) return;
       print(`\n${narrative.text}`);
-      if (narrative.usage.promptTokens > 0) warn(describeUsage(narrative.usage));
+      tellUsage(narrative.usage);
     });
 
 async function write(taken: Retro, setup: Setup): Promise<Narrative> {

@@ -2,14 +2,14 @@ import { decideByIds, describeDecided } from '../commands/code-review/decide.ts'
 import { isClear, reviewCode } from '../commands/code-review/review-code.ts';
 import { typedPaths } from '../commands/paths.ts';
 import { codeReviewJson } from '../commands/reports/code-review.ts';
-import { describeUsage } from '../commands/reports/usage.ts';
 import { ExitCode } from '../platform/errors.ts';
 import { confirmProject, flagsFrom, openHere } from './open.ts';
 import { checkFlagsFrom } from './options.ts';
+import { tellNextSteps, tellUsage } from './remarks.ts';
 import type { Subcommand } from './subcommand.ts';
-import { addSubjectOptions, NEXT_STEPS, type SubjectFlags, withAgent } from './subject.ts';
+import { addSubjectOptions, type SubjectFlags, withAgent } from './subject.ts';
 import { terminalDialogue } from './terminal/dialogue.ts';
-import { print, printJson, warn } from './terminal/output.ts';
+import { print, printJson } from './terminal/output.ts';
 
 interface ReviewFlags extends SubjectFlags {
   acknowledge?: string[];
@@ -45,7 +45,7 @@ async function runReview(typed: string[], flags: ReviewFlags): Promise<void> {
     const done = await reviewCode(agent, terminalDialogue, { ...flags, paths });
     if (!isClear(done)) process.exitCode = ExitCode.failed;
     if (flags.json) return printJson(codeReviewJson(done));
-    if (done.outcome.usage.promptTokens > 0) warn(describeUsage(done.outcome.usage));
-    if (done.fixes && workspace.draft.changes.size > 0) warn(NEXT_STEPS);
+    tellUsage(done.outcome.usage);
+    if (done.fixes && workspace.draft.changes.size > 0) tellNextSteps();
   });
 }

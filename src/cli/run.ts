@@ -8,19 +8,19 @@ import { refusalOf } from '../commands/apply-refusal.ts';
 import { changeRows, describePending } from '../commands/reports/changes.ts';
 import { verdictJson } from '../commands/reports/checks.ts';
 import { describeApplied } from '../commands/reports/operations.ts';
-import { describeUsage } from '../commands/reports/usage.ts';
 import { findDraft } from '../draft/drafts.ts';
-import { ExitCode, explain } from '../platform/errors.ts';
+import { ExitCode } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
 import { FLAG_TEXT } from '../workspace/flags.ts';
 import { buildReview, type Review } from '../workspace/review.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { confirmProject, flagsFrom, openHere } from './open.ts';
 import { addAgentOptions, checkFlagsFrom, positiveInteger, type RunOptions } from './options.ts';
+import { tellNextSteps, tellUsage } from './remarks.ts';
 import { attemptsOf, runBestOf, runOnce } from './run-work.ts';
 import type { Subcommand } from './subcommand.ts';
 import { makeFrontEnd } from './terminal/front-end.ts';
-import { print, printJson, warn } from './terminal/output.ts';
+import { print, printJson, printJsonError, warn } from './terminal/output.ts';
 import { readText } from './terminal/piped-input.ts';
 
 export const run: Subcommand = (command) =>
@@ -45,8 +45,7 @@ export async function runTask(words: string[], options: RunOptions): Promise<voi
     const task = await readText(words, 'task', 'hamster run "fix the failing test"');
     await runInSession(task, options);
   } catch (error) {
-    const { message, hint, exitCode } = explain(error);
-    if (options.json) printJson({ type: 'error', message, hint, exitCode });
+    if (options.json) printJsonError(error);
     throw error;
   }
 }
@@ -78,7 +77,7 @@ async function conclude(
   const { draft } = workspace;
   const review = await buildReview(workspace);
   process.exitCode = exitCodeOf(result);
-  if (!json && result.usage.promptTokens > 0) warn(describeUsage(result.usage));
+  if (!json) tellUsage(result.usage);
 
   const wantsApply = apply && result.reason === 'done';
   const leave = { wasChecked: verdict !== undefined, allowOldFailures };
@@ -100,7 +99,7 @@ async function conclude(
     print(describeApplied(draft, applied));
   } else if (review.files.length > 0) {
     print(describePending(draft.id, review));
-    warn('Your files are unchanged. Next: `hamster diff`, `hamster apply` or `hamster discard`.');
+    tellNextSteps();
   }
   if (refusal) throw refusal;
 }

@@ -1,11 +1,10 @@
 import { once } from 'node:events';
-import { findFolders } from '../config/folders.ts';
-import { loadSettings } from '../config/load-settings.ts';
 import { printable } from '../platform/printable.ts';
-import { port } from './port.ts';
+import { port } from './options.ts';
 import type { Subcommand } from './subcommand.ts';
 import { interruption } from './terminal/interrupt.ts';
 import { print, warn } from './terminal/output.ts';
+import { openUserSettings } from './user-settings.ts';
 
 interface ServeFlags {
   host?: string;
@@ -24,11 +23,7 @@ export const serve: Subcommand = (command) =>
     .action(run);
 
 async function run({ adminLink, ...flags }: ServeFlags): Promise<void> {
-  const folders = findFolders();
-  // A server belongs to no project, so the one that it is started in has no say.
-  const request = { projectRoot: folders.config, folders, flags: { server: flags } };
-  const { settings, warnings } = loadSettings(request);
-  warnings.forEach(warn);
+  const { settings, folders } = openUserSettings({ server: flags });
 
   const { startServer } = await import('../server/server.ts');
   const { openEnvironments } = await import('../environments/local.ts');

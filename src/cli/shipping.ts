@@ -2,14 +2,14 @@
 
 import type { Command } from 'commander';
 import type { ShipRequest } from '../commands/ship/request.ts';
-import { ExitCode, explain } from '../platform/errors.ts';
+import { ExitCode } from '../platform/errors.ts';
 import type { Report } from '../ship/events.ts';
 import { confirmProject, openHere } from './open.ts';
 import { dollars, positiveInteger } from './options.ts';
 import { hasTerminal, terminalDialogue } from './terminal/dialogue.ts';
 import { makeFrontEnd } from './terminal/front-end.ts';
 import { canShowLive, showLive } from './terminal/live.ts';
-import { print, printJson, warn } from './terminal/output.ts';
+import { print, printJson, printJsonError, warn } from './terminal/output.ts';
 
 export type ShipFlags = Omit<ShipRequest, 'brief' | 'resumes'> & { json?: boolean };
 
@@ -52,8 +52,7 @@ export async function runShip(request: ShipRequest & ShipFlags): Promise<void> {
     if (report) process.exitCode = EXIT_CODES[report.outcome];
     else terminalDialogue.signal.throwIfAborted();
   } catch (error) {
-    const { message, hint, exitCode } = explain(error);
-    if (json) printJson({ type: 'error', message, hint, exitCode });
+    if (json) printJsonError(error);
     throw error;
   }
 }

@@ -19,9 +19,6 @@ export interface SubjectFlags extends AgentOptions {
   yes?: boolean;
 }
 
-export const NEXT_STEPS =
-  'Your files are unchanged. Next: `hamster diff`, `hamster apply` or `hamster discard`.';
-
 export function addSubjectOptions(command: Command): Command {
   return command
     .option('--branch', 'take the branch, though the current draft has changes')

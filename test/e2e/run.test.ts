@@ -23,6 +23,23 @@ const pending = async (cli: ReturnType<typeof cliIn>) =>
   (await cli.json(['status'])).changes.map(({ path }: any) => path);
 
 describe('run', () => {
+  it('neither sends nor stores a key that is in the task', async () => {
+    const key = `sk-or-v1-${'0123456789abcdef'.repeat(4)}`;
+    const { model, cli } = await setUp([write('b', 'b'), 'Done.']);
+    const { stderr } = await cli.run(['run', `use ${key}`], { input: `log: ${key}` });
+    await cli.run(['exec', '--', `touch c # ${key}`]);
+    expect(stderr).toContain('Something like an API key was left out of the task.');
+    const told = JSON.stringify([model.requests, await cli.json(['history'])]);
+    expect(told).toContain('use [key]');
+    expect(told).toContain('touch c # [key]');
+    expect(told).not.toContain(key);
+  });
+
+  it('numbers a retry by the attempt that is to come', async () => {
+    const { cli } = await setUp([{ status: 503, body: {} }, 'Done.']);
+    expect((await cli.run(['run', 'task'])).stderr).toContain('(attempt 2 of 2)');
+  });
+
   it('leaves its changes pending in a new draft, and --continue goes on there', async () => {
     const { root, model, cli } = await setUp([
       write('one', '1'),
@@ -182,6 +199,14 @@ describe('bad input gets one clear message, with the draft intact:', () => {
       expect.stringMatching(/config\.json, line 2: a colon is missing/),
     ]);
     expect(jsonLines(stdout)).toMatchObject([{ type: 'error', exitCode: 1 }]);
+  });
+
+  it('any command with --json, as its one document', async () => {
+    const { cli } = await setUp([]);
+    const { code, stdout, stderr } = await cli.run(['plan', 'missing', '--json']);
+    const error = JSON.parse(stdout);
+    expect(error).toMatchObject({ type: 'error', exitCode: code });
+    expect(stderr).toContain(error.message);
   });
 
   it('a full disk', async () => {

@@ -1,10 +1,8 @@
 /** How subcommands get at environments: this machine's, or a team server's. */
 
 import { type Command, Option } from 'commander';
-import { findFolders } from '../../config/folders.ts';
-import { loadSettings } from '../../config/load-settings.ts';
 import type { Environments } from '../../environments/api.ts';
-import { warn } from '../terminal/output.ts';
+import { openUserSettings } from '../user-settings.ts';
 
 export interface PlaceFlags {
   server?: string;
@@ -20,11 +18,7 @@ export async function withEnvironments(
   { server }: PlaceFlags,
   work: (api: Environments) => Promise<void>,
 ): Promise<void> {
-  const folders = findFolders();
-  // Environments belong to no project, so the one that the user happens to be in has no say.
-  const { settings, warnings } = loadSettings({ projectRoot: folders.config, folders });
-  warnings.forEach(warn);
-  const context = { settings, folders };
+  const context = openUserSettings();
   const api = server
     ? (await import('../../server/client.ts')).connectToServer(server, context)
     : await (await import('../../environments/local.ts')).openEnvironments(context);

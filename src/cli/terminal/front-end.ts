@@ -3,7 +3,12 @@
 import type { AgentEvent, FrontEnd } from '../../agent/events.ts';
 import { withSharedApproval } from '../../agent/verify-consent.ts';
 import { describeAttemptEvent } from '../../commands/reports/attempts.ts';
-import { describeCheckStart, describeVerdict, verdictJson } from '../../commands/reports/checks.ts';
+import {
+  describeCheckStart,
+  describeRepair,
+  describeVerdict,
+  verdictJson,
+} from '../../commands/reports/checks.ts';
 import { describeToolCall } from '../../commands/reports/tool-calls.ts';
 import { decodeLine } from '../../draft/text.ts';
 import { type Ask, answerUnattended } from '../../tools/permission/question.ts';
@@ -71,7 +76,7 @@ function emitText(event: AgentEvent): void {
       warn(describeVerdict(event.verdict));
       break;
     case 'repair':
-      warn(`Sending the new failures back to the model (repair ${event.round} of ${event.most}).`);
+      warn(describeRepair(event.round, event.most));
       break;
     case 'attempt': {
       const line = describeAttemptEvent(event.attempt, event.event);
@@ -85,7 +90,7 @@ function countDown(retry: Extract<AgentEvent, { type: 'retry' }>): void {
   const end = performance.now() + retry.delayMs;
   const seconds = (): number => Math.ceil((end - performance.now()) / 1000);
   warn(
-    `${retry.reason} Retrying in ${seconds()} s (attempt ${retry.attempt} of ${retry.maxAttempts}).`,
+    `${retry.reason} Retrying in ${seconds()} s (attempt ${retry.attempt + 1} of ${retry.maxAttempts}).`,
   );
   const tick = (): void => showProgress(seconds() > 0 ? `Retrying in ${seconds()} s` : undefined);
   countdown = setInterval(tick, 250).unref();
