@@ -8,7 +8,7 @@ const long = [
   'test/e2e/{account,acp,checks,demo,diagnostics,environments,llama,quality,real-projects}',
   'test/e2e/{repl-checks,repl-input,repl-life,repl-prompts,review-qa-retro,server,ship}',
   'test/e2e/backends/*',
-  'test/environments/deliveries',
+  'test/environments/{deliveries,unlanded}',
   'test/lsp/{failures,installed-servers,pyright}',
   'test/sandbox/conformance-{changes,commands,jail,model,processes}',
   'test/server/page',

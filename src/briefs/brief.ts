@@ -11,6 +11,7 @@ export const BRIEF_STATUSES = [
 ] as const;
 export const TASK_STATUSES = ['todo', 'in_progress', 'done'] as const;
 export const PRIORITIES = ['low', 'medium', 'high', 'urgent'] as const;
+export const DISPLAY_ID = /^[A-Z][A-Z\d_]*(?:-[A-Z][A-Z\d_]*)*-\d{1,9}$/;
 
 export type BriefStatus = (typeof BRIEF_STATUSES)[number];
 export type TaskStatus = (typeof TASK_STATUSES)[number];

@@ -8,6 +8,7 @@ import { headline } from '../platform/wording.ts';
 import {
   BRIEF_STATUSES,
   type Brief,
+  DISPLAY_ID,
   type PlanDocument,
   PRIORITIES,
   TASK_STATUSES,
@@ -19,7 +20,6 @@ export type BriefFile = PlanDocument & Pick<Brief, 'documentId' | 'status' | 'pr
 /** A task as its own file has it. `parent` is an entity id or a display id. */
 export type TaskFile = Omit<Task, 'subtasks'> & { parent: string | undefined };
 
-const DISPLAY_ID = /^[A-Z][A-Z\d_]*(?:-[A-Z][A-Z\d_]*)*-\d{1,9}$/;
 const ID_IN_NAME = /^[A-Z][A-Z\d_]*-\d{1,9}(?=[-_ .])/;
 
 const text = z

@@ -43,7 +43,7 @@ export interface Environments {
   getDelivery(id: string): Promise<Delivery>;
   /** From the first, unless a cursor is given. `nextBoard` folds the ship's into a board. */
   readEvents(id: string, cursor?: Cursor, signal?: AbortSignal): Promise<Page<DeliveryEvent>>;
-  /** Resolves once it has ended. Tasks that had landed keep their branch. */
+  /** Resolves once it has ended. Tasks that had landed keep their branch, and the others get one. */
   cancelDelivery(id: string): Promise<Delivery>;
   /** A new delivery, which goes on from the branches of one that ended without shipping. */
   retryDelivery(id: string, input?: { by?: string }): Promise<Delivery>;
@@ -139,6 +139,8 @@ export interface Delivery {
   retryOf: string | null;
   /** One for each repo that it changed, once it has ended. */
   branches: DeliveredBranch[];
+  /** Likewise, for each task that was begun and did not land. */
+  unlanded: UnlandedWork[];
   report: Report | null;
   createdAt: number;
   endedAt: number | null;
@@ -152,6 +154,11 @@ export interface DeliveredBranch {
   /** What to give `git fetch`: the path of a bare repository, where a server puts a URL. */
   mirror: string;
   pushed: Pick<PullRequest, 'status' | 'url' | 'problem'> | null;
+}
+
+/** One commit, which no check has passed, on the `base` that the task was done on. */
+export interface UnlandedWork extends Omit<DeliveredBranch, 'pushed'> {
+  task: string;
 }
 
 export interface RepoDiff {

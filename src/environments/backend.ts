@@ -68,7 +68,8 @@ export interface DeliveryRequest extends Job {
   options: DeliveryOptions;
   /**
    * How the work is handed back: in the mirror of each changed repo, this ref is set to the last
-   * commit, which follows from the repo's `commit`. What is set early survives a crash.
+   * commit, which follows from the repo's `commit`. What is set early survives a crash. Work that
+   * has not landed goes to `unlandedRefOf` its task. No commit may add a secret variable's value.
    */
   ref: string;
   emit(event: ShipEvent): void;

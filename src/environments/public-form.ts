@@ -25,5 +25,5 @@ export function environmentOf(record: EnvironmentRecord): Environment {
 
 export function deliveryOf(record: DeliveryRecord): Delivery {
   const { environmentId, briefFolder, branchName, repos, ...delivery } = record;
-  return delivery;
+  return { unlanded: [], ...delivery };
 }

@@ -1,9 +1,10 @@
 /** A worker's turns at one parent task: one for each open subtask, in order. */
 
 import { isFinished, type Task } from '../briefs/brief.ts';
-import type { Fork } from './fork.ts';
+import type { Footing, Fork } from './fork.ts';
+import { keepUnlanded } from './keep-unlanded.ts';
 import { sift } from './land.ts';
-import { rebase, type State, type Work, workBetween } from './layers.ts';
+import { rebase, type Work, workBetween } from './layers.ts';
 import { titleOf } from './names.ts';
 import { readPlanIssues } from './plan-issues.ts';
 import { buildRequest } from './prompts.ts';
@@ -17,14 +18,14 @@ export interface Bench {
 }
 
 /** A part that was cut off begins again from the last one that was finished. */
-export async function buildTask(run: Run, bench: Bench, start: State): Promise<BuiltPart[]> {
+export async function buildTask(run: Run, bench: Bench, start: Footing): Promise<BuiltPart[]> {
   const { task, fork, shelf } = bench;
   const open = task.subtasks.filter((subtask) => !isFinished(subtask));
   const parts = open.length > 0 ? open : [task];
   const built = shelf.restore(parts);
   if (built.length === parts.length) return built;
 
-  const { work, marked, clashes } = rebase(run.setup.project, workOf(built), start);
+  const { work, marked, clashes } = rebase(run.setup.project, workOf(built), start.state);
   if (marked.length + clashes.length > 0) built.length = 0;
   await fork.putOn(start, built.length > 0 ? work : undefined);
   for (const part of parts.slice(built.length)) {
@@ -35,6 +36,7 @@ export async function buildTask(run: Run, bench: Bench, start: State): Promise<B
       throw error;
     });
     await shelf.keepPart(result);
+    await keepUnlanded(run, bench);
     built.push(result);
   }
   return built;

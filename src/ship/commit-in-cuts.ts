@@ -1,5 +1,6 @@
 import type { ShippedCommit } from './git/shipped-commits.ts';
 import { partOf, type Work, withWork, workBetween } from './layers.ts';
+import { findLeaks } from './leaks.ts';
 import type { Run } from './run.ts';
 
 /** A point at which a commit could end: all of the work up to there. */
@@ -25,7 +26,8 @@ export function cutsByFile<Label>(
 
 /**
  * Commits up to the last cut, which has passed the checks. An earlier one becomes a commit only if
- * it passes too, so the branch can be bisected. The branch moves once, after all of them.
+ * it passes too, so the branch can be bisected, and holds no secret that a later one takes out. The
+ * branch moves once, after all of them.
  */
 export async function commitInCuts<Label>(
   run: Run,
@@ -46,7 +48,8 @@ export async function commitInCuts<Label>(
     const isLast = cut === cuts.at(-1);
     if (!isLast) {
       const isMidway = work.size > 0 && workBetween(project, state, end).size > 0;
-      if (!isMidway || (await trunk.check(state, task)).obstacle) continue;
+      if (!isMidway || (await findLeaks(run, work)).size > 0) continue;
+      if ((await trunk.check(state, task)).obstacle) continue;
     }
     made.push(
       await committer.commit(made.at(-1)?.id ?? branch.tip, work, messageOf(labels, isLast)),

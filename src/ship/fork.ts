@@ -12,12 +12,22 @@ export interface Purpose extends Pick<Post, 'name' | 'role'> {
   introduction: string;
 }
 
+/** A commit of the branch, and what it holds. */
+export interface Footing {
+  commit: string;
+  state: State;
+}
+
+export function tipOf({ branch, trunk }: Run): Footing {
+  return { commit: branch.tip, state: trunk.state };
+}
+
 /** A draft of the frozen project, and the worker whose it is. */
 export class Fork {
   readonly purpose: Purpose;
   readonly workspace: Workspace;
   private readonly run: Run;
-  private start: State = new Map();
+  private footing: Footing;
   private worker: Worker | undefined;
 
   static async open(run: Run, purpose: Purpose): Promise<Fork> {
@@ -33,16 +43,23 @@ export class Fork {
     this.run = run;
     this.purpose = purpose;
     this.workspace = workspace;
+    this.footing = { commit: run.branch.tip, state: new Map() };
   }
 
-  /** What it holds beyond the state that it was last put on. */
+  /** The commit that it was last put on. */
+  get parent(): string {
+    return this.footing.commit;
+  }
+
+  /** What it holds beyond that. */
   get work(): Work {
-    return workBetween(this.run.setup.project, this.start, this.workspace.draft.changes);
+    return workBetween(this.run.setup.project, this.footing.state, this.workspace.draft.changes);
   }
 
-  async putOn(state: State, work: Work = new Map()): Promise<void> {
-    this.start = state;
-    await setChanges(this.workspace.draft, withWork(this.run.setup.project, state, work), 'merge');
+  async putOn(footing: Footing, work: Work = new Map()): Promise<void> {
+    const changes = withWork(this.run.setup.project, footing.state, work);
+    await setChanges(this.workspace.draft, changes, 'merge');
+    this.footing = footing;
   }
 
   /** Returns the worker's last message. Any end but a normal one blocks the work. */

@@ -6,12 +6,13 @@ import { listSome } from '../platform/wording.ts';
 import { addsMarkers, FLAG_TEXT, type Flag, withFlags } from '../workspace/flags.ts';
 import { type Cut, commitInCuts } from './commit-in-cuts.ts';
 import { concernOf } from './concerns.ts';
-import type { Fork } from './fork.ts';
+import { type Fork, tipOf } from './fork.ts';
 import { ownerOf } from './git/shipped-commits.ts';
 import { type Sifted, siftWork } from './git/sieve.ts';
 import { diffsOf, partOf, rebase, type Work, withWork } from './layers.ts';
+import { describeLeaks, findLeaks } from './leaks.ts';
 import { describeObstacle } from './obstacles.ts';
-import { mergeNote, resolveRequest } from './prompts.ts';
+import { leakRequest, mergeNote, resolveRequest } from './prompts.ts';
 import { Blocked, note, type Run } from './run.ts';
 
 export interface Landing<Label> {
@@ -79,7 +80,7 @@ async function merge(
   if (clashes.length > 0) throw conflictIn(run, clashes, 'cannot be merged by lines');
   if (marked.length === 0) return { merged };
 
-  await fork.putOn(trunk.state, merged);
+  await fork.putOn(tipOf(run), merged);
   let open = marked;
   for (let round = 0; round < Math.max(setup.settings.checks.repairs, 1); round++) {
     reporter.step(fork.purpose.task, `Resolving a conflict in ${listSome(open, 3)}`);
@@ -111,29 +112,60 @@ function describeConflict({ commits }: Run, paths: string[]): string {
   return listSome(paths) + (others.length > 0 ? ` with ${listSome(others)}` : '');
 }
 
-/** The checks run on exactly what would be committed, so what is left out cannot help it pass. */
+/** Why work cannot be committed as it is, and what to ask of its worker if they could cure that. */
+interface Objection {
+  reason: string;
+  request: string | undefined;
+}
+
+/** It is exactly what would be committed that must pass, so what is left out cannot help. */
 async function makePass(run: Run, fork: Fork, merged: Work, repairs: number): Promise<Sifted> {
-  const { setup, trunk, reporter } = run;
-  const { task } = fork.purpose;
   let work = merged;
   for (let round = 1; ; round++) {
     const sifted = await sift(run, work);
     if (sifted.taken.size === 0) return sifted;
-    const installs = [...sifted.taken.keys()].some((path) => concernOf(path) === 'dependencies');
-    // A repair may have installed what was missing, with no change to a manifest.
-    if (installs || round > 1) await trunk.tryOutputOf(fork.workspace);
-    const checked = await trunk.check(withWork(setup.project, trunk.state, sifted.taken), task);
-    if (!checked.verdict || !checked.obstacle) return sifted;
+    const objection =
+      (await objectToLeaks(run, sifted)) ?? (await objectToFailures(run, fork, sifted, round > 1));
+    if (!objection) return sifted;
 
-    const reason = describeObstacle(checked, trunk.hiddenPaths);
-    if (checked.obstacle !== 'new-failures' || round > repairs) throw new Blocked(reason);
-    reporter.step(task, `Repair ${round} of ${repairs}`);
-    const absent = [...sifted.left.keys(), ...trunk.hiddenPaths];
-    const text = `${repairPrompt(newlyFailed(checked.verdict))}\n\n${mergeNote(absent)}`;
-    await fork.putOn(trunk.state, work);
-    await fork.assign({ kind: 'repair', text }).catch((error) => {
+    const { reason, request } = objection;
+    if (!request || round > repairs) throw new Blocked(reason);
+    run.reporter.step(fork.purpose.task, `Repair ${round} of ${repairs}`);
+    await fork.putOn(tipOf(run), work);
+    await fork.assign({ kind: 'repair', text: request }).catch((error) => {
       throw error instanceof Blocked ? new Blocked(`${reason}\n${error.message}`) : error;
     });
     work = fork.work;
   }
+}
+
+async function objectToLeaks(run: Run, { taken }: Sifted): Promise<Objection | undefined> {
+  const leaks = await findLeaks(run, taken);
+  if (leaks.size === 0) return undefined;
+  const clause = describeLeaks(leaks);
+  return {
+    reason: `It cannot be committed: ${clause}.\nIf that is no secret, set it in a command, not as a variable.`,
+    request: `${leakRequest(clause)}\n\n${mergeNote([])}`,
+  };
+}
+
+async function objectToFailures(
+  { setup, trunk }: Run,
+  fork: Fork,
+  { taken, left }: Sifted,
+  wasRepaired: boolean,
+): Promise<Objection | undefined> {
+  const installs = [...taken.keys()].some((path) => concernOf(path) === 'dependencies');
+  // A repair may have installed what was missing, with no change to a manifest.
+  if (installs || wasRepaired) await trunk.tryOutputOf(fork.workspace);
+  const checked = await trunk.check(withWork(setup.project, trunk.state, taken), fork.purpose.task);
+  if (!checked.verdict || !checked.obstacle) return undefined;
+
+  const reason = describeObstacle(checked, trunk.hiddenPaths);
+  if (checked.obstacle !== 'new-failures') return { reason, request: undefined };
+  const absent = [...left.keys(), ...trunk.hiddenPaths];
+  return {
+    reason,
+    request: `${repairPrompt(newlyFailed(checked.verdict))}\n\n${mergeNote(absent)}`,
+  };
 }

@@ -51,6 +51,12 @@ export function commitMessage(text: CommitText): string {
   return `${type}${scope}: ${oneLine(description)}\n\n${trailers.join('\n')}\n`;
 }
 
+/** It has no trailers: if it were merged, they would say that the task had landed. */
+export function unlandedMessage(task: Task): string {
+  const subject = `wip(${task.id.toLowerCase()}): ${descriptionOf(task)}`;
+  return `${subject}\n\nThis work did not land. It may be unfinished, or fail the checks.\n`;
+}
+
 export function briefTrailer({ slug }: Pick<Brief, 'slug'>): string {
   return `${TRAILERS.brief}: ${oneLine(slug)}`;
 }

@@ -4,7 +4,7 @@ import type { Task } from '../briefs/brief.ts';
 import { cutsByFile } from './commit-in-cuts.ts';
 import { concernOf, needsReviewer } from './concerns.ts';
 import type { Assignment } from './crew.ts';
-import { Fork } from './fork.ts';
+import { Fork, tipOf } from './fork.ts';
 import { ownerOf } from './git/shipped-commits.ts';
 import type { RecordOf } from './journal.ts';
 import { findWeakenings, land } from './land.ts';
@@ -103,7 +103,7 @@ async function improve(run: Run, wave: LandedWave, assignment: Assignment): Prom
     return wave.tasks.find(({ id }) => id === owner) ?? wave.tasks[0];
   };
   try {
-    await fork.putOn(run.trunk.state);
+    await fork.putOn(tipOf(run));
     await fork.assign(assignment);
     const { work } = fork;
     if (work.size === 0) return false;

@@ -83,6 +83,12 @@ export function mergeNote(absent: readonly string[]): string {
   return `${merged} The checks ran without what cannot be committed: ${listSome(absent, 20)}.`;
 }
 
+/** `leaks` is a clause: `the value of TOKEN is in a.txt`. */
+export function leakRequest(leaks: string): string {
+  return `Your work cannot be committed, since ${leaks}. Have the code read the variable when it \
+runs, or delete a file that is only output. Do not encode, split or otherwise disguise the value.`;
+}
+
 export function simplifyRequest(paths: readonly string[]): string {
   return `${SIMPLIFY_REQUEST}\n\n${paths.map((path) => `- ${path}`).join('\n')}`;
 }

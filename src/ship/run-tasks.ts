@@ -6,18 +6,18 @@ import { describeError } from '../platform/errors.ts';
 import { Queue } from '../sandbox/queue.ts';
 import { type Bench, buildTask } from './build-task.ts';
 import type { BlockedTask, TaskState } from './events.ts';
-import { Fork } from './fork.ts';
+import { type Footing, Fork } from './fork.ts';
+import { keepUnlanded } from './keep-unlanded.ts';
 import { landTask } from './land-task.ts';
-import type { State } from './layers.ts';
 import { titleOf } from './names.ts';
 import { introduce } from './prompts.ts';
-import { Blocked, type Run } from './run.ts';
+import { Blocked, note, type Run } from './run.ts';
 import { Shelf } from './shelf.ts';
 import { setStatuses } from './statuses.ts';
 
 export interface Shift {
   /** What every fork starts from, however late it begins. */
-  start: State;
+  start: Footing;
   jobs: number;
   onDone(id: string): void;
   onBlocked(task: BlockedTask): void;
@@ -76,10 +76,22 @@ async function runTask(
     await setStatuses(run, open, 'done');
     enter('done');
   } catch (error) {
+    if (!hasLanded) await salvage(run, bench);
     if (!(error instanceof Blocked || error instanceof UnholdableError)) throw error;
     await setStatuses(run, [task], 'todo');
     onBlocked({ id, title: titleOf(task), reason: describeError(error), draft: bench.shelf.id });
   } finally {
     await fork.close({ keep: !hasLanded });
+  }
+}
+
+/** A failure here must not hide the one that ended the task. */
+async function salvage(run: Run, bench: Bench): Promise<void> {
+  const whose = `the unlanded work of ${bench.task.id}`;
+  try {
+    const left = await keepUnlanded(run, bench);
+    if (left.length > 0) note(run, `Left out of ${whose}: ${left.join('; ')}.`);
+  } catch (error) {
+    run.reporter.notice(`Not all of ${whose} could be kept. ${describeError(error)}`);
   }
 }

@@ -2,6 +2,7 @@ import type { Task } from '../briefs/brief.ts';
 import { dependenciesOf } from '../briefs/dependencies.ts';
 import { listSome } from '../platform/wording.ts';
 import type { BlockedTask } from './events.ts';
+import { tipOf } from './fork.ts';
 import { landedTasks } from './git/shipped-commits.ts';
 import { titleOf } from './names.ts';
 import { polishWave } from './polish-wave.ts';
@@ -55,21 +56,23 @@ async function runWave(
   ready: Task[],
   shift: Omit<Shift, 'start'>,
 ): Promise<void> {
-  const { journal, branch, committer, trunk, crew } = run;
+  const { journal, branch, committer, crew } = run;
   const members = begun?.tasks ?? ready.map(({ id }) => id);
   if (!begun) journal.add({ type: 'wave', number, tasks: members, base: branch.tip });
   run.reporter.emit({ type: 'wave', number });
 
   // After a rebase, the commit that the wave began on is no longer the branch's.
   const isMidway = begun && begun.base !== branch.tip && (await branch.contains(begun.base));
-  const start = isMidway ? await committer.stateAt(begun.base) : trunk.state;
+  const start = isMidway
+    ? { commit: begun.base, state: await committer.stateAt(begun.base) }
+    : tipOf(run);
   await runTasks(run, ready, { ...shift, start });
 
   const landed = landedTasks(run.commits);
   const [first, ...others] = run.brief.tasks.filter(
     ({ id }) => members.includes(id) && landed.has(id),
   );
-  if (first) await polishWave(run, { number, start, tasks: [first, ...others] });
+  if (first) await polishWave(run, { number, start: start.state, tasks: [first, ...others] });
   // What the limit cut short is owed to the next run.
   if (!crew.whySpent()) journal.add({ type: 'wave-end' });
 }

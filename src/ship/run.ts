@@ -8,6 +8,7 @@ import type { Committer } from './git/committer.ts';
 import type { ShippedCommit } from './git/shipped-commits.ts';
 import type { Sieve } from './git/sieve.ts';
 import type { Journal } from './journal.ts';
+import type { Secret } from './leaks.ts';
 import type { Reporter } from './reporter.ts';
 import type { Trunk } from './trunk.ts';
 
@@ -22,6 +23,9 @@ export interface Site {
   signal: AbortSignal;
 }
 
+/** Is given a commit, which no ref names, of a task's work so far. It replaces any earlier one. */
+export type TakeUnlanded = (task: string, commit: string) => Promise<void>;
+
 /** Everything that one run of a ship works with. */
 export interface Run extends Site {
   /** With the tasks that earlier runs landed marked done. */
@@ -34,6 +38,8 @@ export interface Run extends Site {
   commits: ShippedCommit[];
   sieve: Sieve;
   trunk: Trunk;
+  secrets: Secret[];
+  takeUnlanded: TakeUnlanded | undefined;
 }
 
 /** Ends one piece of work, and leaves the run to go on. Any other error ends the run. */

@@ -10,13 +10,14 @@ import type { Report } from './events.ts';
 import { type Frozen, freeze } from './frozen.ts';
 import type { Uncommitted } from './git/loose-work.ts';
 import { Journal, shipFolder } from './journal.ts';
+import { secretsAmong } from './leaks.ts';
 import { openRun } from './open-run.ts';
 import { clearOwnDrafts } from './own-drafts.ts';
 import { alreadyShipping, lockOf, type Order, type Prospect, readProspect } from './prepare.ts';
 import { briefingFor } from './prompts.ts';
 import { makeReport, nameOf } from './report.ts';
 import { type Audience, Reporter } from './reporter.ts';
-import { note, type Run, type Site } from './run.ts';
+import { note, type Run, type Site, type TakeUnlanded } from './run.ts';
 import { type Progress, runWaves } from './run-waves.ts';
 import { type Checked, type CheckPolicy, TRUNK } from './trunk.ts';
 
@@ -26,6 +27,10 @@ export interface ShipOptions extends Order, Audience, CheckPolicy {
   uncommitted: Uncommitted;
   /** A tree that nothing will change, such as a snapshot, to use in place of a copy of the project. */
   frozen?: Frozen | undefined;
+  /** No commit may bring the secret ones among their values into the repository. */
+  variables?: Record<string, string> | undefined;
+  /** For a ship whose drafts will not outlast it. */
+  takeUnlanded?: TakeUnlanded | undefined;
   signal: AbortSignal;
 }
 
@@ -98,6 +103,8 @@ async function shipFrozen(
       brief,
       crew: options.crew,
       briefing: briefingFor(brief, options.plan),
+      secrets: secretsAmong(options.variables ?? {}),
+      takeUnlanded: options.takeUnlanded,
     };
     isResumable = true;
 

@@ -5,6 +5,7 @@ import { describe, expect, it, vi } from 'vitest';
 import type { KeychainCall } from '../../src/auth/keychain.ts';
 import { readPaste } from '../../src/environments/variables/paste.ts';
 import { openVariables, sealVariables } from '../../src/environments/variables/sealed.ts';
+import { secretsAmong } from '../../src/ship/leaks.ts';
 import { patch, shell, write } from '../support/agent.ts';
 import { git, makeRepo } from '../support/folders.ts';
 import { hasOverlay } from '../support/sandbox.ts';
@@ -19,6 +20,9 @@ vi.mock('../../src/auth/keychain.ts', () => ({
     return { ok: true, secret: keychain.entries.get(call.account) };
   },
 }));
+
+/** Git compresses what it stores, so a search of the files would not find a value there. */
+const objectsIn = (mirror: string) => git(mirror, 'cat-file', '--batch-all-objects', '--batch');
 
 describe('a paste', () => {
   it('means what it means to dotenv, and only its keys are given back', async () => {
@@ -110,7 +114,7 @@ describe('a value', () => {
     expect([meanwhile, filesHolding(home, planted)]).toEqual([[], []]);
   });
 
-  it('that a brief quotes or a worker commits is masked too, with a warning', async () => {
+  it('that a brief quotes is masked too, and a diff that holds it has a warning', async () => {
     const { api, create, deliver, model } = await openTeam({
       'T-1': [shell('echo "$TOKEN" >a.txt')],
     });
@@ -122,15 +126,70 @@ describe('a value', () => {
     expect(JSON.stringify([delivery, diffs, model.requests])).not.toContain('hunter22');
   });
 
-  it('is noticed in a binary file, on a CRLF line, and in a commit that is undone', async () => {
-    const leak = `printf '\\0%s' "$A" >a.bin; printf '%s\\r\\n' "$B" >b.txt; echo "$C" >c.txt`;
-    const { create, deliver } = await openTeam({
-      'T-1': [shell(leak)],
-      'T-2': [shell('rm c.txt')],
+  it('blocks its task, in a binary file, on a CRLF line, in a name or a link', async () => {
+    const leak = `printf '\\0%s' "$A" >a.bin; printf '%s\\r\\n' "$B" >b.txt; touch "$C"; ln -s "$D" d`;
+    const { create, deliver, home, model } = await openTeam({
+      'T-1': [shell(`${leak}; echo fine >fine.txt`)],
     });
-    const variables = 'A=first-value\nB=second-value\nC=third-value\nD=fourth-value';
-    await create({ source: sourceWith({}, [{}, { after: [1] }]) }, variables);
-    expect((await deliver()).report?.notes.join()).toContain('the value of A, B, C.');
+    const values = ['first-value', 'second-value', 'third-value', 'fourth-value', 'fifth-value'];
+    const variables = values.map((value, at) => `${'ABCDE'[at]}=${value}`).join('\n');
+    await create({ source: sourceWith() }, variables);
+    const delivery = await deliver({ checks: false });
+    expect(delivery).toMatchObject({ status: 'blocked', branches: [] });
+    const files = 'a.bin, b.txt, d, [masked C]';
+    expect(delivery.report?.blocked[0]?.reason).toContain(`value of A, B, D, C is in ${files}.`);
+    expect(delivery.report?.notes.join()).toContain(`unlanded work of T-1: ${files} (the value`);
+    const [{ mirror, base, tip }] = delivery.unlanded;
+    expect(git(mirror, 'diff', '--name-only', base, tip)).toBe('fine.txt\n');
+
+    const told = JSON.stringify([delivery, model.requests]) + objectsIn(mirror);
+    expect(values.filter((value) => told.includes(value))).toEqual([]);
+    expect(values.flatMap((value) => filesHolding(home, value))).toEqual([]);
+  });
+
+  it('that its worker takes out again is in no commit, not even of an earlier subtask', async () => {
+    const { create, deliver } = await openTeam({
+      'T-2': [shell('echo "key = $TOKEN" >config.txt')],
+      'T-3': [write('more.txt', 'more\n')],
+      unleak: [shell("echo 'key = $TOKEN' >config.txt")],
+    });
+    await create({ source: sourceWith({}, [{}, { parent: 1 }, { parent: 1 }]) }, 'TOKEN=hunter22');
+    const delivery = await deliver();
+    expect(delivery).toMatchObject({ status: 'shipped', unlanded: [], report: { notes: [] } });
+    const [{ mirror, tip }] = delivery.branches;
+    expect(git(mirror, 'show', `${tip}:config.txt`)).toBe('key = $TOKEN\n');
+    expect(objectsIn(mirror)).not.toContain('hunter22');
+  });
+
+  it('may be committed if it is commonplace, or as far as the repo holds it already', async () => {
+    const { create, deliver } = await openTeam({
+      'T-1': [
+        shell('echo "$DEBUG $PORT $NODE_ENV $BUCKET" >"$APP/a.txt"; echo "$PEM" | head -1 >b'),
+      ],
+      'T-2': [shell('echo "$PEM" >key.txt')],
+    });
+    const source = sourceWith({ 'my-app/x': 'acme-uploads', 'parse.js': '--BEGIN KEY--' }, [
+      {},
+      {},
+    ]);
+    const plain = 'DEBUG=true\nPORT=3000\nNODE_ENV=production\nBUCKET=acme-uploads\nAPP=my-app';
+    await create({ source }, `${plain}\nPEM="--BEGIN KEY--\nMIIEvQIBADAN"`);
+    const { report } = await deliver();
+    expect(report).toMatchObject({ done: [{ id: 'T-1' }], blocked: [{ id: 'T-2' }] });
+  });
+
+  it.each([
+    ['NODE_ENV', 'production', false],
+    ['TIMEOUT', '300000', false],
+    ['VERSION', 'v20.19.1', false],
+    ['AUTH_URL', 'http://localhost:3000', false],
+    ['DB_PASSWORD', 'swordfish', true],
+    ['ADMIN_PIN', '837261', true],
+    ['ANYTHING', 'hunter22', true],
+    ['ANYTHING', 'kqzvxwpjtrmbnldh', true],
+    ['DATABASE_URL', 'postgres://me:swordfish@localhost', true],
+  ])('of %s such as %s is a secret: %s', (name, value, isSecret) => {
+    expect(secretsAmong({ [name]: value }).length > 0).toBe(isSecret);
   });
 
   it('that the code also spells is never replaced by its mark', async () => {

@@ -61,12 +61,13 @@ export const subjects = (root: string, branch = BRANCH) =>
 export const changedOnBranch = (root: string) =>
   git(root, 'diff', '--name-only', `main...${BRANCH}`).split('\n').filter(Boolean);
 
-/** By turn: a task's id, `resolve T-2` or just `resolve`, `repair`, `review`, `fix`, `simplify`. */
+/** By turn: a task's id, `resolve T-2` or just `resolve`, `repair`, `unleak`, `review`, `fix`, `simplify`. */
 export type Script = Record<string, Step[]>;
 
 const KINDS = {
   resolve: 'They changed the same lines',
   repair: "the project's checks fail",
+  unleak: 'Your work cannot be committed',
   fix: 'A code review found',
   simplify: 'simplify what the tasks added',
   review: '<diff>',

@@ -19,7 +19,7 @@ export function describeDeliveries(all: readonly Delivery[]): string {
 }
 
 export function describeDelivery(delivery: Delivery): string {
-  const { id, status, problem, report, branches, brief, environment } = delivery;
+  const { id, status, problem, report, branches, unlanded, brief, environment } = delivery;
   const heading = `Delivery ${id} of ${brief.slug} in ${environment}: ${status}.`;
   const hints = [
     branches.length > 0 &&
@@ -33,6 +33,7 @@ export function describeDelivery(delivery: Delivery): string {
     report && describeWork(report),
     [heading, status !== 'blocked' && problem].filter(Boolean).join('\n'),
     branches.map(describeFetch).join('\n'),
+    unlanded.length > 0 && ['Work that did not land:', ...unlanded.map(describeFetch)].join('\n'),
     hints.filter(Boolean).join('\n'),
   ];
   return parts.filter(Boolean).join('\n\n');
@@ -48,6 +49,6 @@ export function describePullRequests({ branches }: Delivery): string {
   return branches.flatMap(describe).join('\n');
 }
 
-function describeFetch({ repo, name, mirror }: DeliveredBranch): string {
+function describeFetch({ repo, name, mirror }: Omit<DeliveredBranch, 'pushed'>): string {
   return `In ${repo}: git fetch ${quoteWord(mirror)} ${quoteWord(`${name}:${name}`)}`;
 }

@@ -3,19 +3,35 @@
 import { askGit, splitRecords } from '../../workspace/commit-repository.ts';
 import type { DeliveryRequest, RepoAt } from '../backend.ts';
 import { FETCH, git } from '../repos/git.ts';
+import { unlandedRefOf } from '../repos/unlanded.ts';
+
+/** With a `task`, the commit holds that task's unlanded work. */
+export interface Arrival {
+  repo: RepoAt;
+  commit: string;
+  task?: string | undefined;
+}
+
+export interface Consignment extends DeliveryRequest {
+  /** Where the repos' mirrors are a container's own, this takes each commit on to the real ones. */
+  forward?(arrival: Arrival): Promise<void>;
+}
+
+/** What stands, in each repo, for one commit of the ship. */
+type Tips = ReadonlyMap<RepoAt, string>;
 
 /** Its callers take turns. */
 export class HandBack {
   private readonly repository: string;
-  private readonly request: DeliveryRequest;
-  private readonly tips: Map<RepoAt, string>;
+  private readonly request: Consignment;
+  private readonly tips = new Map<string, Tips>();
   private readonly counterparts = new Map<string, string>();
   private last: string;
 
-  constructor(repository: string, request: DeliveryRequest, start: string) {
+  constructor(repository: string, request: Consignment, start: string) {
     this.repository = repository;
     this.request = request;
-    this.tips = new Map(request.repos.map((repo) => [repo, repo.commit]));
+    this.tips.set(start, new Map(request.repos.map((repo) => [repo, repo.commit])));
     this.last = start;
   }
 
@@ -26,21 +42,37 @@ export class HandBack {
 
   /** Carries all up to `tip`. Returns the paths that lie in no repo, and so were left behind. */
   async upTo(tip: string): Promise<string[]> {
-    const { repository, request } = this;
-    const listed = await git(repository, ['rev-list', '--reverse', `${this.last}..${tip}`]);
+    const listed = await git(this.repository, ['rev-list', '--reverse', `${this.last}..${tip}`]);
     const commits = listed.split('\n').filter(Boolean);
     if (commits.length === 0) return [];
-    const before = new Map(this.tips);
     const strays: string[] = [];
-    if (request.repos.length === 1) this.tips.set(request.repos[0] as RepoAt, tip);
-    else for (const commit of commits) strays.push(...(await this.split(commit)));
-
-    for (const [repo, commit] of this.tips) {
-      if (commit === before.get(repo)) continue;
-      await git(repo.mirror, [...FETCH, '--no-tags', repository, `+${commit}:${request.ref}`]);
+    for (const [place, commit] of commits.entries()) {
+      strays.push(...(await this.split(commit, commits[place - 1] ?? this.last)));
     }
+    await this.carry(this.last, tip);
     this.last = tip;
     return strays;
+  }
+
+  /** Carries a commit that is not on the branch. Its parent is, and has been carried. */
+  async keep(task: string, commit: string): Promise<void> {
+    const parent = await git(this.repository, ['rev-parse', `${commit}^`]);
+    await this.split(commit, parent);
+    await this.carry(parent, commit, task);
+  }
+
+  private tipsAt(commit: string): Tips {
+    return this.tips.get(commit) as Tips;
+  }
+
+  private async carry(from: string, to: string, task?: string): Promise<void> {
+    const { repository, request } = this;
+    const ref = task ? unlandedRefOf(request.id, task) : request.ref;
+    for (const [repo, commit] of this.tipsAt(to)) {
+      if (commit === this.tipsAt(from).get(repo)) continue;
+      await git(repo.mirror, [...FETCH, '--no-tags', repository, `+${commit}:${ref}`]);
+      await request.forward?.({ repo, commit, task });
+    }
   }
 
   /** Git keeps no empty folder, so a repo whose last file was deleted is not in the commit. */
@@ -49,21 +81,28 @@ export class HandBack {
     return listed.split(/\s/)[2] ?? git(this.repository, ['mktree']);
   }
 
-  private async split(commit: string): Promise<string[]> {
-    const { repository } = this;
+  private async split(commit: string, parent: string): Promise<string[]> {
+    const { repository, request } = this;
+    const tips = new Map(this.tipsAt(parent));
+    this.tips.set(commit, tips);
+    if (request.repos.length === 1) {
+      tips.set(request.repos[0] as RepoAt, commit);
+      return [];
+    }
+
     const listing = ['diff-tree', '-z', '--name-only', '--no-commit-id', commit];
     const changed = splitRecords(await askGit(repository, listing));
     const showing = ['show', '--no-patch', '--no-show-signature', '--format=%B', commit];
     const input = `${await git(repository, showing)}\n`;
     const asking = ['config', '--type=bool', '--default=false', 'commit.gpgSign'];
     const signing = (await git(repository, asking)) === 'true' ? ['-S'] : [];
-    for (const [repo, parent] of this.tips) {
+    for (const [repo, tip] of tips) {
       if (!changed.includes(repo.name)) continue;
-      const args = ['commit-tree', ...signing, '-p', parent, await this.treeOf(repo, commit)];
+      const args = ['commit-tree', ...signing, '-p', tip, await this.treeOf(repo, commit)];
       const made = await git(repository, args, { input });
-      this.tips.set(repo, made);
+      tips.set(repo, made);
       if (!this.counterparts.has(commit)) this.counterparts.set(commit, made);
     }
-    return changed.filter((path) => !this.request.repos.some(({ name }) => name === path));
+    return changed.filter((path) => !request.repos.some(({ name }) => name === path));
   }
 }

@@ -18,11 +18,11 @@ import { obstacleTo } from '../repos/plans.ts';
 import { maskModel, maskOf } from '../variables/masking.ts';
 import { type Booted, boot } from './boot.ts';
 import type { SnapshotSite } from './build.ts';
-import { HandBack } from './hand-back.ts';
+import { type Consignment, HandBack } from './hand-back.ts';
 
 export async function shipFromSnapshot(
   site: SnapshotSite,
-  request: DeliveryRequest,
+  request: Consignment,
   connect: typeof connectModel = connectModel,
 ): Promise<Report> {
   const { options } = request;
@@ -51,6 +51,8 @@ export async function shipFromSnapshot(
     uncommitted: 'none',
     runsChecks: options.checks,
     allowOldFailures: options.allowOldFailures,
+    variables: request.variables,
+    takeUnlanded: relay.keep,
     signal: AbortSignal.any([request.signal, relay.failure]),
     ask: answer({ isOpen: options.network || !isolation.isJail }),
     emit: relay.emit,
@@ -81,6 +83,7 @@ function withoutDraft(note: string): string {
 
 interface Relay {
   emit(event: ShipEvent): void;
+  keep(task: string, commit: string): Promise<void>;
   /** Aborts if a commit cannot be handed back. `drain` then rejects. */
   failure: AbortSignal;
   drain(): Promise<void>;
@@ -109,6 +112,7 @@ function relayEvents(handBack: HandBack, { emit }: DeliveryRequest): Relay {
   };
   return {
     emit: (event) => void queue.add(() => pass(event)).catch((error) => failure.abort(error)),
+    keep: (task, commit) => queue.add(() => handBack.keep(task, commit)),
     failure: failure.signal,
     drain: () => queue.add(() => failure.signal.throwIfAborted()),
     translate,

@@ -45,7 +45,9 @@ export interface EnvironmentRecord extends Recipe {
   createdAt: number;
 }
 
-export interface DeliveryRecord extends Delivery {
+export interface DeliveryRecord extends Omit<Delivery, 'unlanded'> {
+  /** Absent until it has ended. */
+  unlanded?: Delivery['unlanded'];
   environmentId: string;
   briefFolder: string;
   branchName: string;

@@ -1,11 +1,13 @@
-/** However a delivery ends, what it handed back gets its branch. */
+/** However a delivery ends, what it handed back gets its branch, landed or not. */
 
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Report } from '../../ship/events.ts';
-import type { DeliveredBranch, Delivery } from '../api.ts';
+import { landedTasks, readShippedCommits } from '../../ship/git/shipped-commits.ts';
+import type { DeliveredBranch, Delivery, UnlandedWork } from '../api.ts';
 import { git, readRef } from '../repos/git.ts';
 import { mirrorOf } from '../repos/mirror.ts';
+import { settleUnlanded } from '../repos/unlanded.ts';
 import type { DeliveryRecord } from '../store/records.ts';
 import { Stopped } from './jobs.ts';
 import { type Site, sweepSnapshots } from './site.ts';
@@ -21,8 +23,8 @@ export const refOf = (id: string): string => `refs/deliveries/${id}`;
 export async function endDelivery(site: Site, id: string, outcome: Outcome): Promise<void> {
   const { store } = site;
   const record = store.delivery(id);
-  const ending = await nameBranches(site, record).then(
-    (branches) => ({ branches, ...verdictOn(outcome) }),
+  const ending = await gatherWork(site, record, outcome).then(
+    (work) => ({ ...work, ...verdictOn(outcome) }),
     (error) => verdictOn({ error: unnamed(id, error) }),
   );
   store.database.transaction(() => {
@@ -37,12 +39,32 @@ export async function endDelivery(site: Site, id: string, outcome: Outcome): Pro
   await sweepSnapshots(site);
 }
 
-async function nameBranches(site: Site, record: DeliveryRecord): Promise<DeliveredBranch[]> {
+async function gatherWork(
+  site: Site,
+  record: DeliveryRecord,
+  { report }: Outcome,
+): Promise<Pick<Delivery, 'branches' | 'unlanded'>> {
   const branches = await findBranches(site, record);
   for (const { mirror, name, tip } of branches) {
     await git(mirror, ['update-ref', `refs/heads/${name}`, tip]);
   }
-  return branches;
+  const landed = report
+    ? new Set(report.done.map(({ id }) => id))
+    : await tasksOn(branches, record);
+  const unlanded: UnlandedWork[] = [];
+  for (const { name: repo, source, base } of record.repos) {
+    const mirror = mirrorOf(site.folders, source);
+    if (base) unlanded.push(...(await settleUnlanded({ repo, mirror }, record.id, landed)));
+  }
+  return { branches, unlanded };
+}
+
+export async function tasksOn(
+  branches: readonly DeliveredBranch[],
+  { brief }: DeliveryRecord,
+): Promise<Set<string>> {
+  const logs = branches.map((branch) => readShippedCommits(branch.mirror, brief, branch));
+  return landedTasks((await Promise.all(logs)).flat());
 }
 
 /** What has been handed back so far, by it or by the delivery that it goes on from. */

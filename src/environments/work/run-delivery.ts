@@ -4,14 +4,13 @@ import { describeError, HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Mask } from '../../sandbox/doors/mask.ts';
 import type { Report, ShipEvent } from '../../ship/events.ts';
-import { landedTasks, readShippedCommits } from '../../ship/git/shipped-commits.ts';
 import type { DeliveryRequest, RepoAt } from '../backend.ts';
 import { haveSameSources } from '../staleness.ts';
 import type { DeliveryRecord, EnvironmentRecord, JobRecord, Snapshot } from '../store/records.ts';
 import { eventStream } from '../store/store.ts';
 import { maskData, maskOf } from '../variables/masking.ts';
 import { findCommitted } from './branches.ts';
-import { endDelivery, type Outcome, refOf } from './end-delivery.ts';
+import { endDelivery, findBranches, type Outcome, refOf, tasksOn } from './end-delivery.ts';
 import { awaitBuild, usableSnapshot, type Waiting } from './ready-snapshot.ts';
 import { refresh } from './refresh.ts';
 import { backendOf, type Site, variablesOf } from './site.ts';
@@ -93,7 +92,7 @@ async function ship(
   const seconds = site.settings.environments.deliveryTimeout;
   const hint = 'The setting environments.deliveryTimeout allows more.';
   const limit = { subject: 'The delivery', seconds, hint };
-  const order = { ...(await orderOf(record, ground)), variables, emit };
+  const order = { ...(await orderOf(site, record, ground)), variables, emit };
   const backend = await backendOf(site, ground.snapshot.backend);
   return withTimeLimit(limit, stopping, async (signal, timeoutMs) => {
     const report = maskData(mask, named(await backend.deliver({ ...order, signal, timeoutMs })));
@@ -113,20 +112,17 @@ function masked(mask: Mask, error: unknown): HamsterError {
 
 /** A retry reads the latest plan, and goes on from what has landed. */
 async function orderOf(
-  { id, brief, briefFolder, options, ...record }: DeliveryRecord,
+  site: Site,
+  record: DeliveryRecord,
   { environment, snapshot, latest }: Ground,
 ): Promise<Omit<DeliveryRequest, 'variables' | 'emit' | 'signal' | 'timeoutMs'>> {
-  const done = new Set<string>();
-  const repos: RepoAt[] = [];
-  for (const [place, repo] of latest.entries()) {
-    const { base, landed } = record.repos[place] ?? {};
-    const commits = landed
-      ? await readShippedCommits(repo.mirror, brief, { base, tip: landed })
-      : [];
-    for (const task of landedTasks(commits)) done.add(task);
-    const { mirror, commit } = repo;
-    repos.push({ ...(environment.repos[place] ?? repo), mirror, commit: landed ?? commit });
-  }
+  const { id, brief, briefFolder, options } = record;
+  const done = record.retryOf ? await tasksOn(await findBranches(site, record), record) : [];
+  const repos = latest.map((repo, place) => ({
+    ...(environment.repos[place] ?? repo),
+    mirror: repo.mirror,
+    commit: record.repos[place]?.landed ?? repo.commit,
+  }));
   const { commit } = latest.find(({ name }) => name === brief.repo) as RepoAt;
   return {
     id,

@@ -107,8 +107,13 @@ function delivering(
 
   const shown = (delivery: Delivery): Delivery => {
     const base = `${origin}/git/${delivery.id}/${tickets.issue(member.id, delivery.id)}`;
-    const branches = delivery.branches.map((at) => ({ ...at, mirror: `${base}/${at.repo}` }));
-    return { ...delivery, branches };
+    const served = <Branch extends { repo: string }>(branches: Branch[]): Branch[] =>
+      branches.map((branch) => ({ ...branch, mirror: `${base}/${branch.repo}` }));
+    return {
+      ...delivery,
+      branches: served(delivery.branches),
+      unlanded: served(delivery.unlanded),
+    };
   };
   const recorded = (deed: 'start' | 'cancel' | 'retry' | 'push', delivery: Delivery): Delivery => {
     const { id, brief, environment } = delivery;

@@ -69,7 +69,8 @@ export function deliveryTools(environments: MemberView): ServedTool[] {
     }),
     serveTool({
       name: 'cancel_delivery',
-      description: 'End a delivery. Tasks that have landed keep their branch.',
+      description:
+        'End a delivery. What has landed keeps its branch, and other work is in `unlanded`.',
       reach: 'writes',
       parameters: { id },
       run: async ({ id }) => ({ data: await environments.cancelDelivery(id) }),

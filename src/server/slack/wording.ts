@@ -45,11 +45,12 @@ export function describeStart(delivery: Delivery, user: string, origin: string):
 }
 
 export function describeEnd(delivery: Delivery, user: string, origin: string): string {
-  const { status, environment, problem, branches } = delivery;
+  const { status, environment, problem, branches, unlanded } = delivery;
   return [
     `<@${user}> ${linkTo(delivery, origin)} ${ENDINGS[status]} in ${plain(environment)}.`,
     ...(problem ? [plain(headline(problem, 300))] : []),
     ...branches.map(({ name, repo }) => plain(`Branch ${name} in ${repo}`)),
+    ...unlanded.map(({ name, repo }) => plain(`Unlanded work: ${name} in ${repo}`)),
   ].join('\n');
 }
 

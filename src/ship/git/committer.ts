@@ -8,6 +8,7 @@ import { isDraftPath } from '../../draft/paths.ts';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { runGit } from '../../platform/git.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
+import { Queue } from '../../sandbox/queue.ts';
 import { GitIndex } from '../../workspace/commit-index.ts';
 import { joinRecords, type Repository, splitRecords } from '../../workspace/commit-repository.ts';
 import type { Frozen } from '../frozen.ts';
@@ -15,13 +16,14 @@ import type { State, Work } from '../layers.ts';
 import { describeCommit, type ShippedCommit } from './shipped-commits.ts';
 import { isUnheld } from './sieve.ts';
 
-/** It has one index, so its callers take turns. */
+/** It has one index. Commits wait for each other, and nothing else is asked while tasks run. */
 export class Committer {
   private readonly frozen: Frozen;
   private readonly settings: Settings;
   private readonly index: GitIndex;
   /** `commit-tree` signs only when it is told to. */
   private readonly signing: string[];
+  private readonly turns = new Queue();
   /** The commit that the index holds. */
   private loaded: string | undefined;
 
@@ -54,7 +56,11 @@ export class Committer {
   }
 
   /** Makes a commit that no ref names yet. No hook runs: it would see the user's files, not these. */
-  async commit(parent: string, work: Work, message: string): Promise<ShippedCommit> {
+  commit(parent: string, work: Work, message: string): Promise<ShippedCommit> {
+    return this.turns.add(() => this.commitNow(parent, work, message));
+  }
+
+  private async commitNow(parent: string, work: Work, message: string): Promise<ShippedCommit> {
     const { index } = this;
     await this.load(parent);
     this.loaded = undefined;

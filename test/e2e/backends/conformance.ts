@@ -97,11 +97,11 @@ export function conforms(name: string, subject: Subject) {
     expect(await remainsOf(id)).toEqual([]);
   });
 
-  it('keeps what had landed when it is cancelled, and stops at the cost limit', async () => {
+  it('keeps all work when it is cancelled, and stops at the cost limit', async () => {
     const [sleep, cancel] = [sleeper(), new AbortController()];
     const { build, begin, remainsOf, model } = await openBackend(subject, {
       'T-1': [write('one.txt', 'one\n')],
-      'T-2': [running(sleep.command)],
+      'T-2': [running(`echo half >two.txt; echo "$API_TOKEN" >leak.txt; ${sleep.command}`)],
     });
     const built = await build([{ name: 'app', source: sourceWith({}, [{}, { after: [1] }]) }]);
     const { id, repos, report } = await begin(built, { signal: cancel.signal });
@@ -109,6 +109,8 @@ export function conforms(name: string, subject: Subject) {
     cancel.abort();
     expect(await report).toMatchObject({ outcome: 'interrupted', done: [{ id: 'T-1' }] });
     expect(git(repos[0].mirror, 'show', `${REF}:one.txt`)).toBe('one\n');
+    const kept = git(repos[0].mirror, 'diff', '--name-only', REF, `unlanded/${id}/T-2`);
+    expect(kept).toBe('two.txt\n');
     await sleep.ended();
     expect(await remainsOf(id)).toEqual([]);
 

@@ -80,7 +80,7 @@ it('takes only sound commits that follow from where the delivery began', async (
   const head = () => git(inside, 'rev-parse', 'HEAD').trim();
   const [mirror, commit, ref] = [makeFolder(), head(), 'refs/deliveries/one'];
   git(mirror, 'clone', '--bare', inside, '.');
-  takeCommits(host, { repos: [{ name: 'app', source: inside, mirror, commit }], ref });
+  takeCommits(host, { id: 'one', repos: [{ name: 'app', source: inside, mirror, commit }], ref });
   const offer = async (...had: string[]) => {
     await sendPack(guest, { name: 'app', mirror: inside }, [head(), ...had.map((id) => `^${id}`)]);
     await guest.call(ADVANCE, { repo: 'app', tip: head() });
@@ -102,6 +102,11 @@ it('takes only sound commits that follow from where the delivery began', async (
 
   await offer(commit);
   expect(await readRef(mirror, ref)).toBe(head());
+
+  const keep = (task: string) => guest.call(ADVANCE, { repo: 'app', tip: head(), task });
+  await expect(keep('../../main')).rejects.toThrow('task');
+  await keep('T-1');
+  expect(await readRef(mirror, 'refs/heads/unlanded/one/T-1')).toBe(head());
 });
 
 it('passes on no event of a wrong shape', async () => {

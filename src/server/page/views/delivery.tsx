@@ -1,14 +1,10 @@
 import { useState } from 'hono/jsx/dom';
-import {
-  type DeliveredBranch,
-  type Delivery,
-  type DeliveryEvent,
-  isLive,
-} from '../../../environments/api.ts';
+import { type Delivery, type DeliveryEvent, isLive } from '../../../environments/api.ts';
 import type { Report } from '../../../ship/events.ts';
 import { controls, type Member } from '../../access/roles.ts';
 import { useAction, useData, useFeed } from '../hooks.ts';
 import { Heading, Log, Pending, Problem, type View } from '../parts/basics.tsx';
+import { Branches } from '../parts/branches.tsx';
 import { Dialog } from '../parts/dialog.tsx';
 import { Diff } from '../parts/diff.tsx';
 import { WaveBoard } from '../parts/wave-board.tsx';
@@ -21,7 +17,7 @@ export function DeliveryView({ id, member }: { id: string; member: Member }): Vi
   const delivery = loaded.data;
   if (!delivery) return <Pending loaded={loaded} />;
 
-  const { brief, status, problem, branches, report } = delivery;
+  const { brief, status, problem, branches, unlanded, report } = delivery;
   const remarks = report ? remarksOf(report) : [];
   return (
     <div class="view">
@@ -30,12 +26,14 @@ export function DeliveryView({ id, member }: { id: string; member: Member }): Vi
       </Heading>
       <Problem text={problem} />
       <p class="note">{remarks.join('\n')}</p>
-      <ul class="card rows" aria-label="Branches">
-        {branches.map((branch) => (
-          <Branch branch={branch} />
-        ))}
-      </ul>
+      <Branches label="Branches" branches={branches} />
       <WaveBoard events={events} isLive={isLive(status)} />
+      {unlanded.length > 0 && (
+        <section>
+          <h2>Work that did not land</h2>
+          <Branches label="Work that did not land" branches={unlanded} />
+        </section>
+      )}
       {branches.length > 0 && <Diff id={id} />}
       <div>
         <h2>Log</h2>
@@ -81,7 +79,10 @@ function Controls({ delivery: { id, status, branches } }: { delivery: Delivery }
           submit={() => post('cancel')}
           onClose={onClose}
         >
-          <p>Tasks that have landed keep their branch, and a retry goes on from there.</p>
+          <p>
+            Tasks that have landed keep their branch, and a retry goes on from there. Unfinished
+            work is kept on a branch for each task.
+          </p>
         </Dialog>
       )}
       {deed === 'push' && (
@@ -95,34 +96,6 @@ function Controls({ delivery: { id, status, branches } }: { delivery: Delivery }
         </Dialog>
       )}
     </div>
-  );
-}
-
-function Branch({ branch: { name, repo, mirror, pushed } }: { branch: DeliveredBranch }): View {
-  const [isCopied, setCopied] = useState(false);
-  const word = /^[\w./-]+$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
-  const command = `git fetch ${mirror} ${word}:${word}`;
-  const copy = (): Promise<void> =>
-    navigator.clipboard.writeText(command).then(() => setCopied(true));
-  return (
-    <li>
-      <div class="grow">
-        <p>
-          <strong>{name}</strong>{' '}
-          <span class="quiet">{`in ${repo}${pushed ? ', pushed ' : ''}`}</span>
-          {pushed?.url?.startsWith('https://') && (
-            <a href={pushed.url}>
-              {pushed.status === 'link' ? 'Open a pull request' : 'Pull request'}
-            </a>
-          )}
-        </p>
-        <code class="fetch">{command}</code>
-        <p class="cause">{pushed?.problem ?? ''}</p>
-      </div>
-      <button type="button" onClick={copy}>
-        {isCopied ? 'Copied' : 'Copy'}
-      </button>
-    </li>
   );
 }
 

@@ -1,10 +1,9 @@
 /** A delivery as the guest runs it. Its model is Hamster's, and its commits go there at once. */
 
 import type { Model, ModelEvent } from '../../../../model/model.ts';
-import { Queue } from '../../../../sandbox/queue.ts';
 import type { Report, ShipEvent } from '../../../../ship/events.ts';
-import { readRef } from '../../../repos/git.ts';
 import type { SnapshotSite } from '../../../snapshot/build.ts';
+import type { Arrival } from '../../../snapshot/hand-back.ts';
 import { shipFromSnapshot } from '../../../snapshot/ship.ts';
 import type { Link } from '../link/link.ts';
 import {
@@ -18,40 +17,24 @@ import {
 } from '../link/methods.ts';
 import { sendPack } from '../link/packs.ts';
 
-export async function deliver(
+export function deliver(
   link: Link,
   site: SnapshotSite,
   order: DeliveryOrder,
-  cancelled: AbortSignal,
+  signal: AbortSignal,
 ): Promise<Report> {
-  const queue = new Queue();
-  const failure = new AbortController();
-  const sendCommits = commitSender(link, order);
-  // A commit is announced only once it is out of the container, so none that was seen can be lost.
-  const pass = async (event: ShipEvent): Promise<void> => {
-    failure.signal.throwIfAborted();
-    if (event.type === 'commit') await sendCommits();
-    link.tell(EMIT, event);
-  };
-  const emit = (event: ShipEvent): void =>
-    void queue.add(() => pass(event)).catch((error) => failure.abort(error));
-  const signal = AbortSignal.any([cancelled, failure.signal]);
+  const emit = (event: ShipEvent): void => link.tell(EMIT, event);
+  const request = { ...order, signal, emit, forward: commitSender(link) };
   const connect = modelsOver(link);
-  return shipFromSnapshot(site, { ...order, signal, emit }, (_, id) => connect(id)).finally(() =>
-    queue.add(() => failure.signal.throwIfAborted()),
-  );
+  return shipFromSnapshot(site, request, (_, id) => connect(id));
 }
 
-function commitSender(link: Link, { repos, ref }: DeliveryOrder): () => Promise<void> {
-  const sent = new Map(repos.map((repo) => [repo, repo.commit]));
-  return async () => {
-    for (const [repo, last] of sent) {
-      const tip = await readRef(repo.mirror, ref);
-      if (!tip || tip === last) continue;
-      await sendPack(link, repo, [tip, `^${last}`]);
-      await link.call(ADVANCE, { repo: repo.name, tip });
-      sent.set(repo, tip);
-    }
+function commitSender(link: Link): (arrival: Arrival) => Promise<void> {
+  const landed = new Map<string, string>();
+  return async ({ repo, commit, task }) => {
+    await sendPack(link, repo, [commit, `^${landed.get(repo.name) ?? repo.commit}`]);
+    await link.call(ADVANCE, { repo: repo.name, tip: commit, task });
+    if (!task) landed.set(repo.name, commit);
   };
 }
 

@@ -1,10 +1,11 @@
-/** A delivery as Hamster holds it. The guest gets commits and a model, and may move one ref. */
+/** A delivery as Hamster holds it. The guest gets commits and a model, and may move its own refs. */
 
 import { HamsterError } from '../../../../platform/errors.ts';
 import { runGit } from '../../../../platform/git.ts';
 import type { Report } from '../../../../ship/events.ts';
 import type { DeliveryRequest } from '../../../backend.ts';
 import { git } from '../../../repos/git.ts';
+import { unlandedRefOf } from '../../../repos/unlanded.ts';
 import type { Link } from '../link/link.ts';
 import { ADVANCE, DELIVER, EMIT } from '../link/methods.ts';
 import { mirrorNamed, receivePacks, sendPack } from '../link/packs.ts';
@@ -36,14 +37,14 @@ export function deliverIn(
 
 export function takeCommits(
   link: Link,
-  { repos, ref }: Pick<DeliveryRequest, 'repos' | 'ref'>,
+  { id, repos, ref }: Pick<DeliveryRequest, 'id' | 'repos' | 'ref'>,
 ): void {
   // Strict: each object is sound, and all that it names is there.
   receivePacks(link, repos, ['--strict', `--max-input-size=${PACK_BYTES}`]);
-  link.serve(ADVANCE, async ({ repo, tip }) => {
+  link.serve(ADVANCE, async ({ repo, tip, task }) => {
     const { mirror, commit } = mirrorNamed(repos, repo);
     const { status } = await runGit(mirror, ['merge-base', '--is-ancestor', commit, tip]);
     if (status !== 0) throw new HamsterError(`${tip} does not follow from ${commit} in ${repo}.`);
-    await git(mirror, ['update-ref', ref, `${tip}^{commit}`]);
+    await git(mirror, ['update-ref', task ? unlandedRefOf(id, task) : ref, `${tip}^{commit}`]);
   });
 }

@@ -1,6 +1,7 @@
 /** All that Hamster and its guest in a container can ask of each other. */
 
 import * as z from 'zod';
+import { DISPLAY_ID } from '../../../../briefs/brief.ts';
 import type { SettingsInput } from '../../../../config/settings.ts';
 import type { ModelEvent, Reply } from '../../../../model/model.ts';
 import type { BuildRequest, DeliveryRequest } from '../../../backend.ts';
@@ -52,9 +53,14 @@ export const LOG = method(
   z.object({ text: z.string(), stream: z.enum(['stdout', 'stderr']).optional() }),
   nothing,
 );
+/** With a `task`, it moves the branch of that task's unlanded work. */
 export const ADVANCE = method(
   'advance',
-  z.object({ repo: z.string(), tip: z.hex().min(40).max(64) }),
+  z.object({
+    repo: z.string(),
+    tip: z.hex().min(40).max(64),
+    task: z.string().regex(DISPLAY_ID).optional(),
+  }),
   nothing,
 );
 
