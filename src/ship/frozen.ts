@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { Project } from '../draft/project.ts';
 import { replaceFile } from '../platform/durable-file.ts';
 import { HamsterError } from '../platform/errors.ts';
-import { readStored } from '../platform/stored-json.ts';
+import { readOrSetAside } from '../platform/stored-json.ts';
 import { cloneView } from '../sandbox/views/clone/view.ts';
 import { Layer } from '../sandbox/views/layer.ts';
 import { markerFile } from '../sandbox/views/marker.ts';
@@ -79,7 +79,8 @@ async function leaseCopy({ setup, folder, reporter, ...request }: FreezeRequest)
     },
   });
 
-  const kept = request.mayReuse ? readStored(marker, markerSchema) : undefined;
+  const loss = 'A resume will freeze your files as they are now.';
+  const kept = request.mayReuse ? readOrSetAside(marker, markerSchema, loss) : undefined;
   if (kept) {
     const view = await cloneView.reopen(context, { kind: 'clone', slot: kept.slot, since: 0 });
     if (await view.resume()) return frozenOf(view, kept);

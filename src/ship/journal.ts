@@ -67,6 +67,10 @@ const recordSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('end'), isComplete: z.boolean() }),
 ]);
 
+const LOSS =
+  'What has landed is on the branch, and unfinished work is in `hamster drafts`. ' +
+  'A resume may build or review some of it again.';
+
 type Header = z.infer<typeof headerSchema>;
 type JournalRecord = z.infer<typeof recordSchema>;
 export type RecordOf<Type> = Extract<JournalRecord, { type: Type }>;
@@ -95,7 +99,11 @@ export class Journal {
   }
 
   private constructor(folder: string) {
-    this.log = new RecordLog(fileIn(folder), { header: headerSchema, record: recordSchema });
+    this.log = new RecordLog(fileIn(folder), {
+      header: headerSchema,
+      record: recordSchema,
+      loss: LOSS,
+    });
     this.records = this.log.readNew();
   }
 

@@ -42,7 +42,8 @@ export class Shelf {
   /** The first of `parts`, as far as an earlier run built them and their text is unchanged. */
   restore(parts: readonly Task[]): BuiltPart[] {
     const { draft } = this;
-    if (!draft?.changes.size) return [];
+    // The journal counts a draft's operations, and a damaged log has lost some.
+    if (!draft?.changes.size || draft.damagedLog) return [];
     const { blobs } = this.site.setup.project;
     const { records, isMidPart } = this.progress();
     const built: BuiltPart[] = [];
@@ -99,6 +100,7 @@ export class Shelf {
     const { site, task, draft } = this;
     if (!draft) return;
     const isUntouched =
+      !draft.damagedLog &&
       currentDraftId(draft.project) !== draft.id &&
       draft.history.operations.every(({ kind }) => kind === 'restore');
     if (isUntouched && left.size === 0) removeTree(draft.folder);

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { Project } from '../../draft/project.ts';
 import { replaceFile } from '../../platform/durable-file.ts';
-import { readStored } from '../../platform/stored-json.ts';
+import { readOrSetAside } from '../../platform/stored-json.ts';
 import { metricsSchema } from './figures.ts';
 import type { Window } from './window.ts';
 
@@ -24,7 +24,8 @@ export function swapSnapshot(
   now: Snapshot,
 ): Snapshot | undefined {
   const file = join(project.folder, 'retros', `${window.name}.json`);
-  const [last, before] = readStored(file, fileSchema)?.retros ?? [];
+  const loss = 'The trends of this period start afresh.';
+  const [last, before] = readOrSetAside(file, fileSchema, loss)?.retros ?? [];
   const previous = before && isDeepStrictEqual(last?.metrics, now.metrics) ? before : last;
   replaceFile(file, JSON.stringify({ format: 1, retros: previous ? [now, previous] : [now] }));
   return previous;

@@ -10,7 +10,7 @@ import { replaceFile } from '../../platform/durable-file.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { withLock } from '../../platform/lock.ts';
 import { printableLine } from '../../platform/printable.ts';
-import { readStored } from '../../platform/stored-json.ts';
+import { readOrSetAside } from '../../platform/stored-json.ts';
 import { isHidden } from '../../tools/locate.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { type Finding, isCritical } from './finding.ts';
@@ -85,7 +85,8 @@ function withRecords<T>(
 ): Promise<T> {
   const file = join(project.folder, 'findings.json');
   return withLock(`${file}.lock`, { subject: 'The list of review findings' }, () => {
-    const stored = readStored(file, fileSchema)?.findings ?? [];
+    const loss = 'A review will ask again about findings that you had decided.';
+    const stored = readOrSetAside(file, fileSchema, loss)?.findings ?? [];
     const records = new Map(stored.map((record) => [record.id, record]));
     const result = work(records);
     const all = [...records.values()];

@@ -149,12 +149,15 @@ describe('trends', () => {
     }
   });
 
-  it('report a damaged record, and leave it as it is', async () => {
+  it('report a damaged record, and set it aside', async () => {
     const [root, state] = [makeRepo(), makeFolder()];
     const { folder } = Project.open(root, state);
     writeFiles(folder, { 'retros/7d.json': '{' });
     expect((await retroOf(root, '7', state)).notes[0]).toContain('is damaged');
-    expect(fs.readFileSync(join(folder, 'retros/7d.json'), 'utf8')).toBe('{');
+    const [kept] = fs.readdirSync(join(folder, 'retros'));
+    expect(kept).toContain('7d.json.damaged-');
+    expect(fs.readFileSync(join(folder, 'retros', kept), 'utf8')).toBe('{');
+    expect((await retroOf(root, '7', state)).notes).toEqual([]);
   });
 });
 
