@@ -5,7 +5,7 @@ import { embedPage } from './scripts/embed-page.js';
 /** Left to `npm run test:long`, so that `npm test` takes a few minutes on two cores. */
 const long = [
   'test/agent/context',
-  'test/e2e/{account,acp,checks,demo,diagnostics,environments,llama,quality,real-projects}',
+  'test/e2e/{account,acp,checks,demo,diagnostics,environments,json-output,llama,quality,real-projects}',
   'test/e2e/{repl-checks,repl-input,repl-life,repl-prompts,review-qa-retro,server,ship}',
   'test/e2e/backends/*',
   'test/environments/{deliveries,unlanded}',

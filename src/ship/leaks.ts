@@ -2,10 +2,9 @@
 
 import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Change } from '../draft/entry.ts';
-import { runGit } from '../platform/git.ts';
+import { askGit, runGit } from '../platform/git.ts';
 import { listSome } from '../platform/wording.ts';
 import { partsOf } from '../sandbox/doors/mask.ts';
-import { askGit } from '../workspace/commit-repository.ts';
 import type { Work } from './layers.ts';
 import type { Run } from './run.ts';
 

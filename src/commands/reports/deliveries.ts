@@ -3,8 +3,9 @@
 import { type DeliveredBranch, type Delivery, isLive } from '../../environments/api.ts';
 import { headline } from '../../platform/wording.ts';
 import { quoteWord } from '../../sandbox/runners/shell.ts';
+import { describeMoment } from './moment.ts';
 import { describePullRequest, describeWork } from './ship.ts';
-import { describeMoment, describeTable } from './table.ts';
+import { describeTable } from './table.ts';
 
 export function describeDeliveries(all: readonly Delivery[]): string {
   const rows = all.map(({ id, status, environment, brief, createdAt, branches }) => [

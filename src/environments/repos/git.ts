@@ -1,6 +1,5 @@
 import fs from 'node:fs';
-import { type GitOptions, runGit } from '../../platform/git.ts';
-import { askGit } from '../../workspace/commit-repository.ts';
+import { askGit, type GitOptions, runGit } from '../../platform/git.ts';
 
 /** A prompt for a password would wait where nobody sees it, and a mirror holds no LFS objects. */
 export const UNATTENDED = { GIT_TERMINAL_PROMPT: '0', GIT_LFS_SKIP_SMUDGE: '1' };

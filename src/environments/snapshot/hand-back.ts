@@ -1,6 +1,6 @@
 /** Carries a ship's commits to the mirrors. A composite's are split, one for each repo changed. */
 
-import { askGit, splitRecords } from '../../workspace/commit-repository.ts';
+import { askGit, splitRecords } from '../../platform/git.ts';
 import type { DeliveryRequest, RepoAt } from '../backend.ts';
 import { FETCH, git } from '../repos/git.ts';
 import { unlandedRefOf } from '../repos/unlanded.ts';

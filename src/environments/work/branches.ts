@@ -1,9 +1,8 @@
 /** What can be done with an ended delivery's branches. */
 
 import { HamsterError } from '../../platform/errors.ts';
-import { runGit } from '../../platform/git.ts';
+import { askGit, runGit } from '../../platform/git.ts';
 import { publish } from '../../ship/git/pull-request.ts';
-import { askGit } from '../../workspace/commit-repository.ts';
 import { type DeliveredBranch, isLive, type RepoDiff } from '../api.ts';
 import { LIMITS } from '../inputs.ts';
 import { Refusal } from '../refusal.ts';

@@ -2,8 +2,9 @@ import type { AgentEvent, Ending, FrontEnd, TurnResult } from '../../agent/event
 import { LiveSession, type Place, type Source } from '../../agent/live-session.ts';
 import type { Session } from '../../agent/session.ts';
 import { withoutKeys } from '../../commands/api-keys.ts';
-import { envFileQuestion, pauseBeforeCommands } from '../../commands/before-commands.ts';
+import { pauseBeforeCommands } from '../../commands/before-commands.ts';
 import type { Dialogue } from '../../commands/dialogue.ts';
+import { envFileQuestion } from '../../commands/env-file-question.ts';
 import { describePending } from '../../commands/reports/changes.ts';
 import { summarizeVerdict } from '../../commands/reports/checks.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';

@@ -3,7 +3,8 @@
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import * as oidc from 'openid-client';
 import { findLoginClient, isGoogle, type LoginClient } from '../../auth/login-client.ts';
-import { discover, explainFailure, type Identity, identityIn } from '../../auth/provider.ts';
+import { discover, type Identity, identityIn } from '../../auth/provider.ts';
+import { explainFailure } from '../../auth/provider-failure.ts';
 import type { Settings } from '../../config/settings.ts';
 import { Refusal } from '../../environments/refusal.ts';
 import { HamsterError } from '../../platform/errors.ts';

@@ -2,8 +2,7 @@
 
 import { parentsOf } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { runGit } from '../../platform/git.ts';
-import { askGit } from '../../workspace/commit-repository.ts';
+import { askGit, runGit } from '../../platform/git.ts';
 
 /**
  * Moving a branch that is checked out would leave its index and files behind, where the next

@@ -1,9 +1,9 @@
 import { PLAN_FOLDER } from '../../briefs/plan-files.ts';
 import { isDraftPath, isWithin } from '../../draft/paths.ts';
 import type { Project } from '../../draft/project.ts';
+import { askGit, splitRecords } from '../../platform/git.ts';
 import { BUILT_IN_IGNORES } from '../../sandbox/ignored.ts';
 import { matchesPatterns } from '../../sandbox/secrets.ts';
-import { askGit, splitRecords } from '../../workspace/commit-repository.ts';
 
 /** What the working tree has that HEAD does not. */
 export interface LooseWork {

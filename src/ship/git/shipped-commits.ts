@@ -1,7 +1,7 @@
 /** The commits that ships of a brief have made. Their trailers say which tasks have landed. */
 
 import type { Brief } from '../../briefs/brief.ts';
-import { askGit } from '../../workspace/commit-repository.ts';
+import { askGit } from '../../platform/git.ts';
 import { briefTrailer, TRAILERS } from '../names.ts';
 
 export interface ShippedCommit {

@@ -1,6 +1,6 @@
 import type { Project } from '../../draft/project.ts';
 import { explain } from '../../platform/errors.ts';
-import { askGit } from '../../workspace/commit-repository.ts';
+import { askGit } from '../../platform/git.ts';
 import { findDefaultBranch } from '../review/default-branch.ts';
 import { requireHead } from '../review/repository.ts';
 import { computeFigures, type Figures } from './figures.ts';

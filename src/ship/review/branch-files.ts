@@ -5,9 +5,9 @@ import { MAX_FILE_BYTES } from '../../draft/disk.ts';
 import { ABSENT, type Base, UNKNOWN } from '../../draft/entry.ts';
 import { isDraftPath } from '../../draft/paths.ts';
 import type { Project } from '../../draft/project.ts';
+import { askGit, splitRecords } from '../../platform/git.ts';
 import { BUILT_IN_IGNORES } from '../../sandbox/ignored.ts';
 import { matchesPatterns } from '../../sandbox/secrets.ts';
-import { askGit, splitRecords } from '../../workspace/commit-repository.ts';
 import { parseBatch } from '../../workspace/committed-files.ts';
 import type { BranchBase } from './branch-base.ts';
 

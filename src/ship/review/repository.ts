@@ -1,7 +1,6 @@
 import type { Project } from '../../draft/project.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { runGit } from '../../platform/git.ts';
-import { askGit } from '../../workspace/commit-repository.ts';
+import { askGit, runGit } from '../../platform/git.ts';
 
 /** The commit that `name` stands for, if any. */
 export async function commitOf(root: string, name: string): Promise<string | undefined> {
