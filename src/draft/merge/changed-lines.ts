@@ -18,6 +18,22 @@ export function findChangedLines(
   before: readonly string[],
   after: readonly string[],
 ): ChangedLines | undefined {
+  // Most edits leave most of a large file alone, and its ends need no index.
+  const shorter = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && before[head] === after[head]) head += 1;
+  while (tail < shorter - head && before.at(-1 - tail) === after.at(-1 - tail)) tail += 1;
+
+  const middleOf = (lines: readonly string[]): string[] => lines.slice(head, lines.length - tail);
+  const middle = compareLines(middleOf(before), middleOf(after));
+  if (!middle) return undefined;
+  const [removed, added] = [new Uint8Array(before.length), new Uint8Array(after.length)];
+  removed.set(middle.removed, head);
+  added.set(middle.added, head);
+  return { removed, added };
+}
+
+function compareLines(before: string[], after: string[]): ChangedLines | undefined {
   const [from, to] = [sharedLines(before, after), sharedLines(after, before)];
   const ids = new Map(from.map(({ line }, index) => [line, index]));
   const fromIds = from.map(({ line }) => ids.get(line));
