@@ -4,6 +4,7 @@
  */
 
 import fs from 'node:fs';
+import escapeStringRegexp from 'escape-string-regexp';
 import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Changes } from '../draft/entry.ts';
 import { isWithin } from '../draft/paths.ts';
@@ -57,7 +58,7 @@ export class StrayPaths {
   /** Whether `text` has the absolute path of a changed file, or of a folder above one. */
   private leadsToChange(text: string): boolean {
     const slashed = (path: string): string => path.replace(/\\+/g, '/');
-    const root = slashed(this.project.original.root).replace(/[$()*+.?[\]^{|}]/g, '\\$&');
+    const root = escapeStringRegexp(slashed(this.project.original.root));
     const mentions = slashed(text).matchAll(
       new RegExp(`(?<![\\w.-])${root}(?![\\w.-])/?([^\\s"'\`:;,)*$]*)`, 'g'),
     );

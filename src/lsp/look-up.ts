@@ -1,5 +1,6 @@
 /** Definitions and references of a name. */
 
+import escapeStringRegexp from 'escape-string-regexp';
 import type { Relation } from './client.ts';
 import type { Desk } from './desk.ts';
 import { linesOf } from './new-errors.ts';
@@ -26,7 +27,7 @@ export interface Located {
 
 /** A regular expression, for ripgrep too, that finds `name` as a whole word. */
 export function wordPattern(name: string): string {
-  return `(^|[^\\w$])${name.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')}($|[^\\w$])`;
+  return `(^|[^\\w$])${escapeStringRegexp(name)}($|[^\\w$])`;
 }
 
 export async function lookUp(

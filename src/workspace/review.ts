@@ -53,5 +53,3 @@ export function draftWarnings({ draft }: Workspace): string[] {
   }
   return warnings;
 }
-
-export const branchWarnings = draftWarnings;
