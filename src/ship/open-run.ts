@@ -28,18 +28,18 @@ export async function openRun(site: Site, opening: Opening): Promise<Ground> {
   const { prospect, frozen } = opening;
   const { repository, brief, branchName, begun } = prospect;
   const { project, settings } = site.setup;
-  const committer = await Committer.open(
-    repository,
-    frozen,
-    settings,
-    shipFolder(site.planned, brief),
-  );
+  const committer = new Committer(repository, frozen, settings, shipFolder(site.planned, brief));
   const base = begun?.branch.tip ?? frozen.head;
-  const sieve = { project, settings, submodules: await committer.submodules(base) };
+  let submodules: Promise<Set<string>> | undefined;
+  const sieve = {
+    project,
+    settings,
+    submodules: () => (submodules ??= committer.submodules(base)),
+  };
   const first = begun ? undefined : await commitLooseWork(site, opening, { committer, sieve });
 
   const tip = first?.id ?? base;
-  const committed = new Set(await committer.pathsChangedBy(tip));
+  const committed = new Set(frozen.untracked.length > 0 ? await committer.pathsChangedBy(tip) : []);
   const untracked = frozen.untracked.filter((path) => !committed.has(path));
   const trunk = new Trunk(site, opening, { state: await committer.stateAt(tip), untracked });
   try {
@@ -63,7 +63,7 @@ async function commitLooseWork(
   if (uncommitted === 'none') return undefined;
   const added = uncommitted === 'all' ? frozen.untracked : [];
   const work = await looseWorkOf(frozen, added, { committer, sieve });
-  const { taken, reasons } = siftLooseWork(sieve, work);
+  const { taken, reasons } = await siftLooseWork(sieve, work);
   if (reasons.length > 0) note(site, `Left out of your uncommitted work: ${reasons.join('; ')}.`);
   if (taken.size === 0) return undefined;
   const description = 'carry over uncommitted work';

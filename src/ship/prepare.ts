@@ -2,6 +2,7 @@
 
 import { join } from 'node:path';
 import type { Brief, Plan } from '../briefs/brief.ts';
+import type { Project } from '../draft/project.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { liveOwner } from '../platform/lock.ts';
 import { openRepository, type Repository } from '../workspace/commit-repository.ts';
@@ -81,4 +82,26 @@ export async function readProspect({ setup, brief, resumes }: Order): Promise<Pr
   const waves = schedule(left, own);
   const vanished = await describeVanished(project.root, brief, journal, branch.tip);
   return { repository, brief: left, branchName, waves, vanished, begun };
+}
+
+/**
+ * For a repository that the caller has just made, where git has nothing to tell. To the engine
+ * this is a ship that was begun at `start`, and has yet to land a task.
+ */
+export async function beginInNewRepository(
+  project: Project,
+  brief: Brief,
+  start: string,
+): Promise<Prospect> {
+  const branchName = branchNameOf(brief);
+  const branch = await Branch.createFirst(project.root, branchName, start);
+  const journal = Journal.create(shipFolder(project, brief), { branch: branchName, base: start });
+  return {
+    repository: { project, gitFolder: project.fileOf('.git'), head: start },
+    brief,
+    branchName,
+    waves: schedule(brief, journal),
+    vanished: undefined,
+    begun: { branch, commits: [], journal },
+  };
 }

@@ -27,6 +27,8 @@ export interface ShipOptions extends Order, Audience, CheckPolicy {
   uncommitted: Uncommitted;
   /** A tree that nothing will change, such as a snapshot, to use in place of a copy of the project. */
   frozen?: Frozen | undefined;
+  /** By default it is read from the repository, once the ship's lock is held. */
+  prospect?: Prospect | undefined;
   /** No commit may bring the secret ones among their values into the repository. */
   variables?: Record<string, string> | undefined;
   /** For a ship whose drafts will not outlast it. */
@@ -40,7 +42,8 @@ export async function shipBrief(options: ShipOptions): Promise<Report> {
   if (!unlock) throw alreadyShipping(options);
   try {
     const reporter = new Reporter(options);
-    const report = await shipLocked(options, await readProspect(options), reporter);
+    const prospect = options.prospect ?? (await readProspect(options));
+    const report = await shipLocked(options, prospect, reporter);
     reporter.emit({ type: 'report', report });
     return report;
   } finally {

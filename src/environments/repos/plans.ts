@@ -32,8 +32,13 @@ export async function checkOutPlan(
     GIT_DIR: mirror,
   };
   const tree = `${commit}:${PLAN_FOLDER}`;
-  const { status } = await runGit(folder, ['read-tree', `--prefix=${PLAN_FOLDER}/`, tree], { env });
-  if (status === 0) await git(folder, ['checkout-index', '--all'], { env });
+  try {
+    await git(folder, ['read-tree', '-u', `--prefix=${PLAN_FOLDER}/`, tree], { env });
+  } catch (error) {
+    const { stdout } = await runGit(folder, ['cat-file', '-t', tree], { env });
+    // Otherwise the commit just has no plan.
+    if (stdout.toString().trim() === 'tree') throw error;
+  }
   return readPlan(folder);
 }
 

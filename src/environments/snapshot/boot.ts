@@ -31,6 +31,9 @@ import {
   rootOf,
 } from './layout.ts';
 
+/** These would name a committer, and leave the author unknown. */
+const WITHOUT_COMMITTER = { GIT_COMMITTER_NAME: undefined, GIT_COMMITTER_EMAIL: undefined };
+
 export interface Booted {
   /** Its project is a repository for the commits. Of the files, that holds only the plan. */
   setup: Setup;
@@ -113,7 +116,7 @@ async function openRepository(folder: string, root: string, repos: RepoAt[]): Pr
 
   const [start, identity] = await Promise.all([
     composeCommit(folder, repos),
-    runGit(folder, ['var', 'GIT_COMMITTER_IDENT']),
+    runGit(folder, ['var', 'GIT_COMMITTER_IDENT'], { env: WITHOUT_COMMITTER }),
   ]);
   // A server's account often has no identity.
   if (identity.status !== 0) {

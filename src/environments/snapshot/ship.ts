@@ -6,14 +6,12 @@ import { HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import { Queue } from '../../sandbox/queue.ts';
 import type { Report, ShipEvent } from '../../ship/events.ts';
-import { Journal, shipFolder } from '../../ship/journal.ts';
 import { connectCrew } from '../../ship/model-crew.ts';
-import { branchNameOf } from '../../ship/names.ts';
+import { beginInNewRepository } from '../../ship/prepare.ts';
 import { withDone } from '../../ship/schedule.ts';
 import { shipBrief } from '../../ship/ship.ts';
 import type { Ask } from '../../tools/permission/question.ts';
 import type { DeliveryRequest } from '../backend.ts';
-import { git } from '../repos/git.ts';
 import { obstacleTo } from '../repos/plans.ts';
 import { maskModel, maskOf } from '../variables/masking.ts';
 import { type Booted, boot } from './boot.ts';
@@ -35,17 +33,14 @@ export async function shipFromSnapshot(
     maskModel(mask, await connect(...wanted)),
   );
 
-  // To the engine this is a ship that was begun at the latest commit, and has yet to land a task.
-  const branch = branchNameOf(brief);
-  const input = `create HEAD ${start}\ncreate refs/heads/${branch} ${start}\n`;
-  await git(setup.project.root, ['update-ref', '--stdin'], { input });
-  Journal.create(shipFolder(setup.project, brief), { branch, base: start });
+  const prospect = await beginInNewRepository(setup.project, brief, start);
   const relay = relayEvents(new HandBack(setup.project.root, request, start), request);
   const report = await shipBrief({
     setup,
     plan,
     brief,
     frozen,
+    prospect,
     crew,
     resumes: true,
     uncommitted: 'none',

@@ -36,6 +36,13 @@ export class Branch {
     return branch;
   }
 
+  /** In a repository that has no refs yet. Its HEAD starts at `commit` too. */
+  static async createFirst(root: string, name: string, commit: string): Promise<Branch> {
+    const input = `create HEAD ${commit}\ncreate refs/heads/${name} ${commit}\n`;
+    await askGit(root, ['update-ref', '--stdin'], { input });
+    return new Branch(root, name, commit);
+  }
+
   private constructor(root: string, name: string, position: string) {
     this.root = root;
     this.name = name;

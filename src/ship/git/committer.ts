@@ -18,41 +18,25 @@ import { isUnheld } from './sieve.ts';
 
 /** It has one index. Commits wait for each other, and nothing else is asked while tasks run. */
 export class Committer {
+  private readonly root: string;
   private readonly frozen: Frozen;
   private readonly settings: Settings;
   private readonly index: GitIndex;
-  /** `commit-tree` signs only when it is told to. */
-  private readonly signing: string[];
   private readonly turns = new Queue();
   /** The commit that the index holds. */
   private loaded: string | undefined;
 
-  static async open(
-    repository: Repository,
-    frozen: Frozen,
-    settings: Settings,
-    folder: string,
-  ): Promise<Committer> {
+  /** `folder` is the ship's own. */
+  constructor(repository: Repository, frozen: Frozen, settings: Settings, folder: string) {
     const scratch = join(folder, 'indexes');
     removeTree(scratch);
     makePrivateFolder(scratch);
     // A name of its own: a git that outlived a killed run may still write to that run's.
     const file = join(fs.mkdtempSync(join(scratch, 'run-')), 'index');
-    const asking = ['config', '--type=bool', 'commit.gpgSign'];
-    const signs = (await runGit(repository.project.root, asking)).stdout.includes('true');
-    return new Committer(
-      frozen,
-      settings,
-      new GitIndex(repository, file, frozen.project.blobs),
-      signs,
-    );
-  }
-
-  private constructor(frozen: Frozen, settings: Settings, index: GitIndex, signs: boolean) {
+    this.root = repository.project.root;
     this.frozen = frozen;
     this.settings = settings;
-    this.index = index;
-    this.signing = signs ? ['-S'] : [];
+    this.index = new GitIndex(repository, file, frozen.project.blobs);
   }
 
   /** Makes a commit that no ref names yet. No hook runs: it would see the user's files, not these. */
@@ -71,7 +55,8 @@ export class Committer {
     }
     await index.add(new Map([...work].map(([path, { current }]) => [path, current])));
     const tree = (await index.git(['write-tree'])).toString().trim();
-    const made = await index.git(['commit-tree', ...this.signing, '-p', parent, tree], message);
+    const signing = await this.signingFlags();
+    const made = await index.git(['commit-tree', ...signing, '-p', parent, tree], message);
     this.loaded = made.toString().trim();
     return describeCommit(this.loaded, message, [...work.keys()]);
   }
@@ -104,9 +89,17 @@ export class Committer {
     );
   }
 
+  /** It leaves the index alone, so it may be asked while tasks run. */
   async submodules(commit: string): Promise<Set<string>> {
-    await this.load(commit);
-    return new Set(await this.index.submodules());
+    const rows = splitRecords(await this.index.git(['ls-tree', '-r', '-d', '-z', commit]));
+    const links = rows.filter((row) => row.split(' ')[1] === 'commit');
+    return new Set(links.map((row) => row.slice(row.indexOf('\t') + 1)));
+  }
+
+  /** `commit-tree` signs only when it is told to. */
+  private async signingFlags(): Promise<string[]> {
+    const { stdout } = await runGit(this.root, ['config', '--type=bool', 'commit.gpgSign']);
+    return stdout.includes('true') ? ['-S'] : [];
   }
 
   private async load(commit: string): Promise<void> {

@@ -24,7 +24,8 @@ export interface Sieve {
   /** The frozen one. */
   project: Project;
   settings: Settings;
-  submodules: ReadonlySet<string>;
+  /** Asked for only once there is work to sift, so that no task waits for it to begin. */
+  submodules(): Promise<ReadonlySet<string>>;
 }
 
 /** No state holds a secret file, or one too large for a draft. Such a file stays as the copy has it. */
@@ -34,13 +35,13 @@ export function isUnheld({ project, settings }: Omit<Sieve, 'submodules'>, path:
 }
 
 /** For the user's own uncommitted work. */
-export function siftLooseWork(sieve: Sieve, work: Work): Sifted {
+export async function siftLooseWork(sieve: Sieve, work: Work): Promise<Sifted> {
   const { project } = sieve;
   // Such a file has not been deleted, though it looks so.
   const wasNotCopied = (path: string): boolean =>
     !project.stat(path) && project.original.stat(path) !== undefined;
   const isMissing = (path: string): boolean => isUnheld(sieve, path) || wasNotCopied(path);
-  return sift(work, [...commonRules(sieve), ['too large, or in view.exclude', isMissing]]);
+  return sift(work, [...(await commonRules(sieve)), ['too large, or in view.exclude', isMissing]]);
 }
 
 /** For a worker's, done on `state`. */
@@ -55,7 +56,7 @@ export async function siftWork(
   const isNewlyIgnored = newIgnoreRules(project, withWork(project, state, work));
   const isAdded = (path: string): boolean => work.get(path)?.base.kind === 'absent';
   return sift(work, [
-    ...commonRules(sieve),
+    ...(await commonRules(sieve)),
     ['part of the plan', (path) => isWithin(foldCase(path), PLAN_FOLDER)],
     [
       'an untracked file of yours',
@@ -74,7 +75,9 @@ async function findUnlisted(project: Project, work: Work, state: State): Promise
   return new Set(paths.filter((path) => !tracked.has(path)));
 }
 
-function commonRules({ project, settings, submodules }: Sieve): Rule[] {
+async function commonRules(sieve: Sieve): Promise<Rule[]> {
+  const { project, settings } = sieve;
+  const submodules = await sieve.submodules();
   const isRepository = (folder: string): boolean =>
     submodules.has(folder) || project.stat(`${folder}/.git`) !== undefined;
   return [
