@@ -1,3 +1,5 @@
+import escapeStringRegexp from 'escape-string-regexp';
+
 /** Shorter values, such as `true` or `3000`, are no secrets and would match all over the place. */
 const MIN_LENGTH = 6;
 
@@ -11,7 +13,7 @@ export class Mask {
       for (const part of partsOf(value)) this.names.set(part, name);
     }
     const longestFirst = [...this.names.keys()].sort((a, b) => b.length - a.length);
-    const escaped = longestFirst.map((value) => value.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&'));
+    const escaped = longestFirst.map(escapeStringRegexp);
     this.pattern = escaped.length > 0 ? new RegExp(escaped.join('|'), 'g') : undefined;
   }
 

@@ -1,5 +1,6 @@
 /** The variables that a command gets. */
 
+import escapeStringRegexp from 'escape-string-regexp';
 import { withoutGitLocation } from '../../platform/git.ts';
 
 export type Variables = Record<string, string>;
@@ -95,10 +96,7 @@ export function redirectIntoView(
   { projectRoot, viewFolder }: { projectRoot: string; viewFolder: string },
   platform: NodeJS.Platform = process.platform,
 ): Variables {
-  const root = projectRoot
-    .split(/[\\/]/)
-    .map((segment) => segment.replace(/[$()*+.?[\]^{|}]/g, '\\$&'))
-    .join('[\\\\/]');
+  const root = projectRoot.split(/[\\/]/).map(escapeStringRegexp).join('[\\\\/]');
   const flags = platform === 'linux' ? 'g' : 'gi';
   const pattern = new RegExp(`(?<=^|[:;=\\s"'])${root}(?=$|[\\\\/:;"']|\\s+-)`, flags);
   return Object.fromEntries(

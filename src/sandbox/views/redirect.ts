@@ -5,6 +5,7 @@
 
 import fs from 'node:fs';
 import { dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
+import escapeStringRegexp from 'escape-string-regexp';
 import type { Blobs } from '../../draft/blobs.ts';
 import type { Entry } from '../../draft/entry.ts';
 
@@ -84,7 +85,7 @@ function namesPaths(path: string): boolean {
 }
 
 function replaceRoot(text: string, from: string, to: string): string {
-  const escaped = from.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&');
+  const escaped = escapeStringRegexp(from);
   return text.replace(new RegExp(`(?<![\\w.-])${escaped}(?![\\w.-])`, 'g'), () => to);
 }
 
