@@ -6,8 +6,6 @@ import type { Project } from '../draft/project.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { askGit, runGit } from '../platform/git.ts';
 
-export { askGit, joinRecords, splitRecords } from '../platform/git.ts';
-
 /** What git leaves in its folder while an operation waits for the user. */
 const UNFINISHED = {
   MERGE_HEAD: 'merge',
