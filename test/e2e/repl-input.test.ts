@@ -4,11 +4,14 @@ import { makeFolder, snapshot } from '../support/folders.ts';
 import { KEY } from '../support/terminal.ts';
 import { held, IDLE, lastMessage, openRepl, prepare } from './repl-support.ts';
 
-it('keeps what is typed before it has started', async () => {
+it('shows and keeps what is typed before it has started', async () => {
   const { start } = await prepare();
   const repl = start();
   repl.type('early bird');
   await repl.waitFor('no jail');
+  // The first frame has it already. That one does not name the project yet.
+  expect(repl.raw().split('(main)')[0]).toContain('› early bird');
+  expect(repl.raw()).toContain('(main)');
   expect(repl.picture()).toMatchInlineSnapshot(`
     " o.---.o     Hamster
     ( • ᴥ • )

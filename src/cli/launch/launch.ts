@@ -6,8 +6,8 @@ import { compiledCodeFolder, findFolders } from '../../config/folders.ts';
 import type * as Cli from '../main.ts';
 import { CodeCache } from './code-cache.ts';
 
-/** Chunks have a hash in their names. Packages and other files are left to Node. */
-const CHUNK = /^\.\/[\w.-]+-[\w-]{8}\.cjs$/;
+/** Packages are left to Node, and so is the file that imports them. */
+const CHUNK = /^\.\/(?!import\.cjs$).+\.cjs$/;
 
 /** After a run this long, nobody notices the milliseconds that saving takes. */
 const LONG_RUN_SECONDS = 2;
@@ -37,8 +37,14 @@ function chunkLoader(cache: CodeCache): (name: string) => unknown {
     const source = `(function (exports, require, module, __filename, __dirname) {${body}\n})`;
     const module = { exports: {} };
     modules.set(name, module);
-    const run = cache.compile(name, source, file).runInThisContext();
-    run(module.exports, requireAny, module, file, __dirname);
+    try {
+      const run = cache.compile(name, source, file).runInThisContext();
+      run(module.exports, requireAny, module, file, __dirname);
+    } catch (error) {
+      // As when a package's binary is missing. The next try must fail too, not get half a chunk.
+      modules.delete(name);
+      throw error;
+    }
     return module.exports;
   }
   return load;
