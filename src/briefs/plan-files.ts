@@ -9,7 +9,7 @@ import { HamsterError, unlessMissing } from '../platform/errors.ts';
 import { formatSize } from '../platform/wording.ts';
 
 export const PLAN_FOLDER = '.hamster';
-export const MAX_DOCUMENT_BYTES = 1024 * 1024;
+const MAX_DOCUMENT_BYTES = 1024 * 1024;
 
 export interface PlanFiles {
   /** The names in a folder, sorted. None for anything else. */

@@ -15,6 +15,7 @@ const PATIENCE_MS = 60_000;
 const RETRY_MS = 500;
 const GOODBYE_MS = 2000;
 const GATEWAY_STATUSES = [502, 503, 504];
+const HINT = 'Check the address, and that `hamster serve` runs there.';
 
 class Unreachable extends HamsterError {}
 
@@ -99,7 +100,7 @@ export class Connection {
     if (failure) throw fromFailure(failure);
     const message = `${this.origin} did not answer as a Hamster server does (status ${status}).`;
     const Kind = GATEWAY_STATUSES.includes(status) ? Unreachable : HamsterError;
-    throw new Kind(message, { hint: 'Check the address, and that `hamster serve` runs there.' });
+    throw new Kind(message, { hint: HINT });
   }
 
   private async fetch(
@@ -119,8 +120,7 @@ export class Connection {
       return { status: response.status, text: await response.text() };
     } catch (cause) {
       signal?.throwIfAborted();
-      const hint = 'Check the address, and that `hamster serve` runs there.';
-      throw new Unreachable(`${this.origin} could not be reached.`, { hint, cause });
+      throw new Unreachable(`${this.origin} could not be reached.`, { hint: HINT, cause });
     }
   }
 }

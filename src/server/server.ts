@@ -1,4 +1,4 @@
-import { once, setMaxListeners } from 'node:events';
+import { setMaxListeners } from 'node:events';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
@@ -6,7 +6,8 @@ import type { Folders } from '../config/folders.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Environments } from '../environments/api.ts';
 import { Database } from '../environments/store/database.ts';
-import { HamsterError, hasCode, UsageError } from '../platform/errors.ts';
+import { HamsterError, UsageError } from '../platform/errors.ts';
+import { listen } from '../protocols/listen.ts';
 import { Audit } from './access/audit.ts';
 import { Credentials } from './access/credentials.ts';
 import { Members } from './access/members.ts';
@@ -40,7 +41,7 @@ export interface Server {
 export async function startServer(options: ServerOptions): Promise<Server> {
   const { settings, folders, log } = options;
   const publicOrigin = publicOriginOf(settings.server);
-  const listener = await listen(settings.server);
+  const listener = await openPort(settings.server);
   const { address, family, port } = listener.address() as AddressInfo;
   const local = `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
 
@@ -121,18 +122,13 @@ function publicOriginOf({ host, url }: Settings['server']): string | undefined {
   );
 }
 
-async function listen({ host, port }: Settings['server']): Promise<http.Server> {
+async function openPort(address: Settings['server']): Promise<http.Server> {
   // Longer than a proxy keeps an idle connection, or it would send a request down a closing one.
   const listener = http.createServer({ keepAliveTimeout: 125_000 });
-  try {
-    await once(listener.listen(port, host), 'listening');
-    return listener;
-  } catch (cause) {
-    if (hasCode(cause, 'EADDRINUSE', 'EACCES')) {
-      const problem = hasCode(cause, 'EACCES') ? 'is not open to this user' : 'is in use';
-      throw new HamsterError(`Port ${port} ${problem}.`, { hint: 'Name another with --port.' });
-    }
+  await listen(listener, address, 'Name another with --port.').catch((cause) => {
+    if (cause instanceof HamsterError) throw cause;
     const hint = 'Give --host an address of this machine.';
-    throw new HamsterError(`Hamster cannot listen on ${host}.`, { hint, cause });
-  }
+    throw new HamsterError(`Hamster cannot listen on ${address.host}.`, { hint, cause });
+  });
+  return listener;
 }

@@ -9,7 +9,7 @@ import * as z from 'zod';
 import type { Brief } from '../briefs/brief.ts';
 import type { Project } from '../draft/project.ts';
 import { RecordLog } from '../platform/record-log.ts';
-import { CATEGORIES } from './review/finding.ts';
+import { reviewSchema } from './review/review-schema.ts';
 
 const commitId = z.string().regex(/^[0-9a-f]{40,64}$/);
 const draftId = z.string().regex(/^[0-9a-f]+$/);
@@ -19,16 +19,6 @@ const headerSchema = z.object({
   branch: z.string(),
   /** Where the branch began. Unknown for one that was begun elsewhere. */
   base: commitId.optional(),
-});
-
-const findingSchema = z.object({
-  severity: z.enum(['critical', 'informational']),
-  category: z.enum(CATEGORIES),
-  path: z.string(),
-  line: z.int(),
-  code: z.string(),
-  problem: z.string(),
-  fix: z.string(),
 });
 
 const recordSchema = z.discriminatedUnion('type', [
@@ -55,14 +45,7 @@ const recordSchema = z.discriminatedUnion('type', [
     state: z.int(),
     resolutions: z.array(z.string()),
   }),
-  z.object({
-    type: z.literal('review'),
-    wave: z.int(),
-    commit: commitId,
-    status: z.enum(['reviewed', 'not-reviewed', 'small']),
-    reason: z.string().optional(),
-    findings: z.array(findingSchema),
-  }),
+  reviewSchema.extend({ type: z.literal('review'), commit: commitId }),
   z.object({ type: z.literal('note'), text: z.string() }),
   z.object({ type: z.literal('end'), isComplete: z.boolean() }),
 ]);

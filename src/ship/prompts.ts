@@ -3,7 +3,7 @@
 import type { Brief, Plan, PlanDocument, Task } from '../briefs/brief.ts';
 import { listSome } from '../platform/wording.ts';
 
-export const ISSUE_MARKS = {
+const ISSUE_MARKS = {
   resolved: 'PLAN ISSUE RESOLVED:',
   unresolved: 'PLAN ISSUE UNRESOLVED:',
 } as const;

@@ -175,6 +175,19 @@ describe('a delivery', () => {
     expect(git(source, 'branch')).toContain(BRANCH);
   });
 
+  it('pushes no tag, whatever the settings of git say', async () => {
+    const { api, create, deliver } = await openTeam();
+    const source = sourceWith();
+    git(source, 'tag', '--annotate', '--message=Withdrawn', 'v1');
+    await create({ source });
+    const { id, branches } = await deliver();
+    git(source, 'tag', '--delete', 'v1');
+    git(branches[0].mirror, 'config', 'push.followTags', 'true');
+    await api.pushDelivery(id);
+    expect(git(source, 'branch')).toContain(BRANCH);
+    expect(git(source, 'tag')).toBe('');
+  });
+
   it('is refused, and never listed, for a brief that cannot be shipped', async () => {
     const { api, create, begin } = await openTeam();
     const draft = { '.hamster/team/briefs/idea/brief.md': '---\ntitle: "Idea"\n---\n' };

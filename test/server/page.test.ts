@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import which from 'which';
 import { startProvider } from '../auth/login-provider.ts';
 import { ADDING, filesHolding, sourceWith } from '../environments/support.ts';
-import { latch } from '../ship/support.ts';
+import { BRANCH, latch } from '../ship/support.ts';
 import { write } from '../support/agent.ts';
 import { git, makeFolder, makeRepo, writeFiles } from '../support/folders.ts';
 import { has } from '../support/needs.ts';
@@ -41,13 +41,46 @@ async function openPage() {
   return { page, faults, press };
 }
 
-/** Nothing may stick out sideways, at either size. */
+/** Runs in the page. The texts whose contrast with their ground is under WCAG's 4.5. */
+function findFaintTexts() {
+  const brush = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
+  const paint = (...colors: string[]) => {
+    for (const color of colors) {
+      brush.fillStyle = color;
+      brush.fillRect(0, 0, 1, 1);
+    }
+    const [red, green, blue] = [...brush.getImageData(0, 0, 1, 1).data].map(
+      (byte) => ((byte / 255 + 0.055) / 1.055) ** 2.4,
+    );
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+  };
+  const groundsOf = (element: Element | null): string[] =>
+    element ? [...groundsOf(element.parentElement), getComputedStyle(element).backgroundColor] : [];
+  const faint = (element: Element, pseudo?: string) => {
+    const ground = paint('white', ...groundsOf(element));
+    const ink = paint(getComputedStyle(element, pseudo).color);
+    return Math.max(ink / ground, ground / ink) < 4.5;
+  };
+  const hasText = ({ childNodes }: Element) =>
+    [...childNodes].some((node) => node instanceof Text && node.data.trim());
+  const texts = [...document.querySelectorAll('body :not(noscript)')].filter(hasText);
+  const hinted = [...document.querySelectorAll(':placeholder-shown')];
+  return [
+    ...texts.filter((each) => faint(each)).map(({ textContent }) => textContent),
+    ...hinted.filter((each) => faint(each, '::placeholder')).map(({ outerHTML }) => outerHTML),
+  ];
+}
+
+/** At either size, light or dark, nothing may stick out sideways or be too faint to read. */
 async function look(page: Page, name: string) {
-  for (const [size, width, height] of [
-    ['phone', 375, 740] as const,
-    ['desk', 1200, 800] as const,
+  for (const [size, width, height, colorScheme] of [
+    ['phone', 375, 740, 'light'] as const,
+    ['dark', 1200, 800, 'dark'] as const,
+    ['desk', 1200, 800, 'light'] as const,
   ]) {
     await page.setViewportSize({ width, height });
+    await page.emulateMedia({ colorScheme });
+    expect.soft(await page.evaluate(findFaintTexts), `${name}, ${size}`).toEqual([]);
     expect(await page.evaluate('document.documentElement.scrollWidth'), name).toBeLessThanOrEqual(
       width,
     );
@@ -99,6 +132,7 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     await page.context().grantPermissions(['clipboard-write']);
     await page.evaluate((text) => navigator.clipboard.writeText(text), file);
     await page.getByLabel('Variables').press('ControlOrMeta+V');
+    expect(await page.getByLabel('Variables').evaluate((box) => box.spellcheck)).toBe(false);
     await look(page, 'create');
     // Pending can be over in an instant, so the list's next reads are held up.
     let release = () => {};
@@ -186,6 +220,65 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     expect(heard.join()).toContain('V498');
     expect(heard.join()).not.toContain(PLANTED);
     expect(filesHolding(site.home, PLANTED)).toEqual([]);
+  });
+
+  it('stops a delivery, offers its unlanded work, retries it and pushes it', async () => {
+    const worker = latch();
+    const site = await serve({}, { ...ADDING, 'T-2': [...ADDING['T-2'], worker.before('Done.')] });
+    const source = sourceWith({}, [{}, { after: [1] }]);
+    await site.createApp(source);
+    const { id } = await site.team().environments.deliver({ environment: 'app', brief: 'demo' });
+    const { page, faults, press } = await openPage();
+    const pill = (label: string) => page.locator('.heading .pill', { hasText: label });
+    const buttons = () => page.locator('.heading').getByRole('button').allInnerTexts();
+
+    await page.goto(site.adminLink() as string);
+    await page.getByRole('link', { name: 'Deliveries' }).click();
+    await page.getByRole('link', { name: 'Demo' }).click();
+    await page.getByText('write_file two.txt', { exact: true }).waitFor();
+    expect(await buttons()).toEqual(['Stop']);
+    await press('Stop');
+    await look(page, 'stop');
+    await press('Stop');
+    await pill('Cancelled').waitFor();
+    await page.getByRole('dialog').waitFor({ state: 'hidden' });
+    expect(await buttons()).toEqual(['Retry', 'Push']);
+    await page.locator('.added', { hasText: 'one' }).waitFor();
+    await look(page, 'stopped');
+
+    const clone = makeRepo();
+    const kept = page.getByRole('list', { name: 'Work that did not land' }).locator('.fetch');
+    const [, , url, refs] = (await kept.innerText()).split(' ');
+    await fetchBranch(clone, url, refs);
+    expect(git(clone, 'show', `unlanded/${id}/T-2:two.txt`)).toBe('two\n');
+
+    worker.open();
+    await press('Retry');
+    await press('Retry');
+    await pill('Shipped').waitFor();
+    expect(page.url()).not.toContain(id);
+    expect(await buttons()).toEqual(['Push']);
+
+    // A branch named `feature` leaves git no room for the delivered one.
+    git(source, 'branch', 'feature');
+    await press('Push');
+    await press('Push');
+    await page.getByRole('dialog').getByText('could not be pushed').waitFor();
+    await look(page, 'push-refused');
+    git(source, 'branch', '--delete', 'feature');
+    await press('Push');
+    await page.getByText('in app, pushed').waitFor();
+    await page.getByRole('dialog').waitFor({ state: 'hidden' });
+    expect(git(source, 'diff', '--name-only', 'main', BRANCH)).toBe('one.txt\ntwo.txt\n');
+    await look(page, 'pushed');
+
+    await page.goBack();
+    await pill('Cancelled').waitFor();
+    await press('Retry');
+    await press('Retry');
+    await page.getByText('has been retried already').waitFor();
+    await look(page, 'retried');
+    expect(faults).toEqual([]);
   });
 
   it('signs in only those who are invited, and shows each what their role allows', async () => {

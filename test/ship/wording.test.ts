@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { drawBoard } from '../../src/commands/reports/ship-board.ts';
 import { EMPTY_BOARD, nextBoard } from '../../src/ship/board.ts';
 import type { ShipEvent } from '../../src/ship/events.ts';
-import { linkToOpen } from '../../src/ship/git/pull-request.ts';
+import { linkToOpen } from '../../src/ship/git/pull-request-link.ts';
 import { describeCommit } from '../../src/ship/git/shipped-commits.ts';
 import { branchNameOf, commitMessage } from '../../src/ship/names.ts';
 import { git, makeFolder } from '../support/folders.ts';

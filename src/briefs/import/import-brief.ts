@@ -60,7 +60,6 @@ function readEither(file: string, tag: string | undefined, projectTitle: string)
 }
 
 function parseJson(content: Buffer, subject: string): unknown {
-  if (content.includes(0)) throw new HamsterError(`${subject} is not UTF-8 text`);
   const text = new TextDecoder().decode(content);
   const errors: ParseError[] = [];
   const value: unknown = parseJsonc(text, errors, { allowTrailingComma: true });

@@ -9,11 +9,11 @@ import { filesOnDisk, withFiles } from '../plan-files.ts';
 import { describeProblems } from '../problems.ts';
 import { readPlan, readPlanFrom } from '../read-plan.ts';
 import { withBody, withField } from '../set-field.ts';
-import { rewritePlanFile, withPlanLock } from '../set-status.ts';
 import { nextNumber, usualKey } from './naming.ts';
 import { addToProject } from './new-files.ts';
 import type { TaskOutline } from './outline.ts';
 import { type NewFiles, renderTask } from './render.ts';
+import { rewritePlanFile, withPlanLock } from './rewrite.ts';
 
 export type BriefChanges = Partial<Pick<Brief, 'title' | 'body' | 'status' | 'priority'>>;
 export type TaskChanges = Partial<

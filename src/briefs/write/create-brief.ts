@@ -12,11 +12,11 @@ import {
 } from '../plan-files.ts';
 import { refuseProblems } from '../problems.ts';
 import { readPlanFrom } from '../read-plan.ts';
-import { withPlanLock } from '../set-status.ts';
 import { checkKey, defaultAccount, nextNumber, slugOf, usualKey } from './naming.ts';
 import { addToDraft, addToProject } from './new-files.ts';
 import { checkOutline, type Outline } from './outline.ts';
 import { type NewFiles, renderBrief } from './render.ts';
+import { withPlanLock } from './rewrite.ts';
 
 export interface BriefOptions {
   /** The first part of its task ids. By default, the plan's usual one. */

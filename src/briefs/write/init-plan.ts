@@ -3,10 +3,10 @@ import { UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
 import { findAccounts, NOT_ACCOUNTS, SECTIONS, STATE_FILE } from '../account.ts';
 import { filesOnDisk, findIn, PLAN_FOLDER } from '../plan-files.ts';
-import { withPlanLock } from '../set-status.ts';
 import { defaultAccount, slugOf } from './naming.ts';
 import { addToProject } from './new-files.ts';
 import type { NewFiles } from './render.ts';
+import { withPlanLock } from './rewrite.ts';
 
 export interface Initialized {
   account: string;

@@ -5,7 +5,7 @@ import { count, headline } from '../../platform/wording.ts';
 import type { Priority, Task, TaskStatus } from '../brief.ts';
 import { findCycle } from '../dependencies.ts';
 
-export const MAX_TASKS = 5000;
+const MAX_TASKS = 5000;
 
 export interface TaskOutline {
   /** Any name that is unique in the outline. `dependsOn` holds such names. */

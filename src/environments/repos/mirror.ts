@@ -9,17 +9,15 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Folders } from '../../config/folders.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { askGit, runGit, splitRecords } from '../../platform/git.ts';
+import { runGit } from '../../platform/git.ts';
 import { withLock } from '../../platform/lock.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import type { Repo } from '../api.ts';
 import type { RepoAt } from '../backend.ts';
-import { isLockfile } from '../staleness.ts';
 import { environmentsFolder } from '../store/database.ts';
 import { FETCH, git, initRepository, readRef, UNATTENDED } from './git.ts';
 
 const SOURCE_HEAD = 'refs/source/HEAD';
-const SUBMODULE_MODE = '160000';
 
 export function mirrorOf(folders: Folders, source: string): string {
   const id = createHash('sha256').update(source).digest('hex').slice(0, 16);
@@ -65,17 +63,6 @@ async function createMirror(mirror: string, source: string): Promise<void> {
   await initRepository(prepared, '--bare');
   await git(prepared, ['remote', 'add', '--', 'origin', source]);
   fs.renameSync(prepared, mirror);
-}
-
-/** The lockfiles and submodules that differ from those of an earlier commit. */
-export async function changedDependencies(repo: RepoAt, since: string): Promise<string[]> {
-  if (repo.commit === since) return [];
-  const args = ['diff-tree', '-r', '-z', '--no-renames', since, repo.commit];
-  const records = splitRecords(await askGit(repo.mirror, args));
-  return records.filter(
-    (path, place) =>
-      place % 2 === 1 && (isLockfile(path) || records[place - 1]?.includes(` ${SUBMODULE_MODE} `)),
-  );
 }
 
 /** One that holds a delivered branch stays: that may be the only copy. */

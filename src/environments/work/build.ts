@@ -8,7 +8,8 @@ import { logStream, newId } from '../store/store.ts';
 import { maskOf } from '../variables/masking.ts';
 import { BuildLog } from './build-log.ts';
 import { CutOff } from './jobs.ts';
-import { backendOf, type Site, sweepSnapshots, variablesOf } from './site.ts';
+import { backendOf, type Site, variablesOf } from './site.ts';
+import { sweepSnapshots } from './sweep.ts';
 import { withTimeLimit } from './time-limit.ts';
 
 export const KEPT_LOGS = 20;

@@ -1,11 +1,11 @@
 /** Creates, edits, resets and deletes environments. A refusal changes nothing. */
 
-import { isAbsolute } from 'node:path';
 import type * as z from 'zod';
-import { isBuilding, type Repo } from '../api.ts';
-import type { environmentEditSchema, newEnvironmentSchema, repoSchema } from '../inputs.ts';
+import { isBuilding } from '../api.ts';
+import type { environmentEditSchema, newEnvironmentSchema } from '../inputs.ts';
 import { Refusal } from '../refusal.ts';
 import { mirrorOf, removeMirrorIfIdle } from '../repos/mirror.ts';
+import { nameRepos } from '../repos/name-repos.ts';
 import { staleReasons } from '../staleness.ts';
 import type { EnvironmentRecord } from '../store/records.ts';
 import { newId, quote } from '../store/store.ts';
@@ -14,7 +14,8 @@ import { readPaste } from '../variables/paste.ts';
 import { sealVariables } from '../variables/sealed.ts';
 import { beginBuild } from './build.ts';
 import { untilEnded } from './recovery.ts';
-import { type Site, sweepSnapshots } from './site.ts';
+import type { Site } from './site.ts';
+import { sweepSnapshots } from './sweep.ts';
 
 export interface Defined {
   record: EnvironmentRecord;
@@ -126,41 +127,4 @@ function checkNameIsFree({ store }: Site, { id, name }: { id: string; name: stri
   if (!holder || holder.id === id) return;
   const message = `There is already an environment named ${quote(holder.name)}.`;
   throw new Refusal('conflict', message, 'Choose another name, or edit that one.');
-}
-
-function nameRepos(given: z.output<typeof repoSchema>[]): Repo[] {
-  const repos = given.map(({ name, source, branch, install, build, test, run }) => {
-    if (!isAbsolute(source) && !/^[^/]+:/.test(source)) {
-      const hint = 'Give a git URL or an absolute path.';
-      throw new Refusal('invalid', `${quote(source)} does not say where a repo is.`, hint);
-    }
-    return { name: name ?? nameAfter(source), source, branch, install, build, test, run };
-  });
-  // They would share a mirror, in which a delivery has one branch.
-  const source = findRepeated(repos.map((repo) => repo.source));
-  if (source) {
-    const hint = 'Name it once: its commands can serve several folders.';
-    throw new Refusal('invalid', `Two repos come from ${quote(source)}.`, hint);
-  }
-  const twin = findRepeated(repos.map(({ name }) => name.toLowerCase()));
-  if (!twin) return repos;
-  throw new Refusal('invalid', `Two repos are named ${twin}.`, 'Give one a name of its own.');
-}
-
-function findRepeated(texts: string[]): string | undefined {
-  return texts.find((text, place) => texts.indexOf(text) !== place);
-}
-
-function nameAfter(source: string): string {
-  const last =
-    source
-      .replace(/[\\/]*(\.git)?[\\/]*$/, '')
-      .split(/[\\/:]/)
-      .at(-1) ?? '';
-  return (
-    last
-      .replace(/[^\w.-]+/g, '-')
-      .replace(/^[.-]+/, '')
-      .slice(0, 64) || 'repo'
-  );
 }

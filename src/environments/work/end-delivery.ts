@@ -3,22 +3,21 @@
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Report } from '../../ship/events.ts';
-import { landedTasks, readShippedCommits } from '../../ship/git/shipped-commits.ts';
-import type { DeliveredBranch, Delivery, UnlandedWork } from '../api.ts';
-import { git, readRef } from '../repos/git.ts';
+import type { Delivery, UnlandedWork } from '../api.ts';
+import { git } from '../repos/git.ts';
 import { mirrorOf } from '../repos/mirror.ts';
 import { settleUnlanded } from '../repos/unlanded.ts';
 import type { DeliveryRecord } from '../store/records.ts';
+import { findBranches, refOf, tasksOn } from './branches.ts';
 import { Stopped } from './jobs.ts';
-import { type Site, sweepSnapshots } from './site.ts';
+import type { Site } from './site.ts';
+import { sweepSnapshots } from './sweep.ts';
 
 /** Both are masked. An interrupted ship has both: its report, and why it was stopped. */
 export interface Outcome {
   report?: Report | undefined;
   error?: unknown;
 }
-
-export const refOf = (id: string): string => `refs/deliveries/${id}`;
 
 export async function endDelivery(site: Site, id: string, outcome: Outcome): Promise<void> {
   const { store } = site;
@@ -57,30 +56,6 @@ async function gatherWork(
     if (base) unlanded.push(...(await settleUnlanded({ repo, mirror }, record.id, landed)));
   }
   return { branches, unlanded };
-}
-
-export async function tasksOn(
-  branches: readonly DeliveredBranch[],
-  { brief }: DeliveryRecord,
-): Promise<Set<string>> {
-  const logs = branches.map((branch) => readShippedCommits(branch.mirror, brief, branch));
-  return landedTasks((await Promise.all(logs)).flat());
-}
-
-/** What has been handed back so far, by it or by the delivery that it goes on from. */
-export async function findBranches(
-  { folders }: Site,
-  record: DeliveryRecord,
-): Promise<DeliveredBranch[]> {
-  const { id, branchName: name } = record;
-  const branches: DeliveredBranch[] = [];
-  for (const { name: repo, source, base, landed } of record.repos) {
-    const mirror = mirrorOf(folders, source);
-    const tip = (await readRef(mirror, refOf(id))) ?? landed;
-    if (!base || !tip || tip === base) continue;
-    branches.push({ repo, name, base, tip, mirror, pushed: null });
-  }
-  return branches;
 }
 
 function unnamed(id: string, cause: unknown): HamsterError {

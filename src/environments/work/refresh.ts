@@ -1,11 +1,13 @@
+import { askGit, splitRecords } from '../../platform/git.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { RepoAt } from '../backend.ts';
-import { changedDependencies, fetchRepos } from '../repos/mirror.ts';
-import { haveSameSources } from '../staleness.ts';
+import { fetchRepos } from '../repos/mirror.ts';
+import { haveSameSources, isLockfile } from '../staleness.ts';
 import type { EnvironmentRecord } from '../store/records.ts';
 import type { Site } from './site.ts';
 import { withTimeLimit } from './time-limit.ts';
 
+const SUBMODULE_MODE = '160000';
 const FETCH_LIMIT = {
   subject: 'The fetch',
   seconds: 600,
@@ -35,4 +37,15 @@ export async function refresh(
     store.saveEnvironment({ ...now, snapshot: { ...snapshot, drift } });
   });
   return repos;
+}
+
+/** The lockfiles and submodules that differ from those of an earlier commit. */
+async function changedDependencies(repo: RepoAt, since: string): Promise<string[]> {
+  if (repo.commit === since) return [];
+  const args = ['diff-tree', '-r', '-z', '--no-renames', since, repo.commit];
+  const records = splitRecords(await askGit(repo.mirror, args));
+  return records.filter(
+    (path, place) =>
+      place % 2 === 1 && (isLockfile(path) || records[place - 1]?.includes(` ${SUBMODULE_MODE} `)),
+  );
 }

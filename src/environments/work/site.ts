@@ -25,22 +25,3 @@ export async function backendOf(site: Site, name: BackendName): Promise<Backend>
 export async function variablesOf(site: Site, record: Holder): Promise<Variables> {
   return record.variables.length > 0 ? openVariables(await findKey(site), record) : {};
 }
-
-/**
- * Removes the snapshots that nothing names. None can be named again, since a delivery takes its
- * environment's in one transaction. One that cannot be removed now is tried at the next sweep.
- */
-export async function sweepSnapshots(site: Site): Promise<void> {
-  const { database, environments, jobs, snapshots } = site.store;
-  const idle = database.transaction(() => {
-    const current = environments.select().map(({ snapshot }) => snapshot?.id);
-    const named = new Set([...current, ...jobs.select().map(({ snapshot }) => snapshot)]);
-    return snapshots.select().filter(({ id }) => !named.has(id));
-  });
-  await Promise.allSettled(
-    idle.map(async (snapshot) => {
-      await (await backendOf(site, snapshot.backend)).removeSnapshot(snapshot);
-      snapshots.remove(snapshot.id);
-    }),
-  );
-}

@@ -5,6 +5,7 @@ import type { Source } from '../../agent/live-session.ts';
 import { slashNameOf } from '../../commands/slash-line.ts';
 import type { Mode } from '../../config/sections/agent.ts';
 import { describeError, HamsterError } from '../../platform/errors.ts';
+import { Queue } from '../../sandbox/queue.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { Channel, type Editor } from './channel.ts';
 import { availableCommands, runInEditor } from './editor-commands.ts';
@@ -35,7 +36,7 @@ export class Thread {
   /** The last update of each kind that tells a state, so that only a change is sent. */
   private readonly announced = new Map<string, string>();
   private stopper = new AbortController();
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Queue();
   private isConnected = false;
 
   constructor({ editor, cwd, setup, conversation, source }: Opening) {
@@ -66,7 +67,7 @@ export class Thread {
 
   /** Shows the conversation so far, and then what is still pending. */
   replay(): Promise<void> {
-    return this.inOrder(() => {
+    return this.turns.add(() => {
       replay(this.host.session.conversation, this.channel, this.files);
       return this.host.review();
     });
@@ -75,7 +76,7 @@ export class Thread {
   /** A prompt that comes while another is being answered waits for it. */
   prompt(blocks: ContentBlock[], request: AbortSignal): Promise<StopReason> {
     const signal = AbortSignal.any([request, this.stopper.signal]);
-    return this.inOrder(async () => {
+    return this.turns.add(async () => {
       if (signal.aborted) return 'cancelled';
       const message = readPrompt(blocks, this.host.session.workspace);
       try {
@@ -95,13 +96,7 @@ export class Thread {
 
   close(): Promise<void> {
     this.cancel();
-    return this.inOrder(() => this.host.live.close());
-  }
-
-  private inOrder<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(work);
-    this.queue = result.catch(() => {});
-    return result;
+    return this.turns.add(() => this.host.live.close());
   }
 
   private async answer(message: Message, signal: AbortSignal): Promise<void> {

@@ -1,7 +1,6 @@
 /** Streamable HTTP, for this machine alone. */
 
-import { createHash, randomUUID, timingSafeEqual } from 'node:crypto';
-import { once } from 'node:events';
+import { randomUUID } from 'node:crypto';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import {
@@ -10,7 +9,8 @@ import {
   toNodeHandler,
 } from '@modelcontextprotocol/node';
 import { createMcpHandler } from '@modelcontextprotocol/server';
-import { HamsterError, hasCode } from '../../platform/errors.ts';
+import { listen } from '../listen.ts';
+import { bearerIn, isSameSecret } from '../tokens.ts';
 import { createServer, MAX_MESSAGE_BYTES, type Offer, SESSION_HEADER } from './server.ts';
 
 const HOST = '127.0.0.1';
@@ -36,7 +36,7 @@ export async function listenOnLoopback(offer: Offer, options: HttpOptions): Prom
 
   const server = http.createServer((request, response) => {
     if (!guards.every((passes) => passes(request, response))) return;
-    if (!bears(request, options.token)) {
+    if (!isSameSecret(bearerIn(request.headers.authorization) ?? '', options.token)) {
       response.setHeader('WWW-Authenticate', 'Bearer');
       refuse(response, 401, 'Send the token as "Authorization: Bearer <token>".');
     } else if (request.url?.split('?')[0] === PATH) {
@@ -46,7 +46,8 @@ export async function listenOnLoopback(offer: Offer, options: HttpOptions): Prom
       void handle(request, response);
     } else refuse(response, 404, `The MCP endpoint is ${PATH}.`);
   });
-  await listen(server, options.port);
+  const hint = 'Name another, or give --http alone to take a free one.';
+  await listen(server, { host: HOST, port: options.port }, hint);
 
   return {
     url: `http://${HOST}:${(server.address() as AddressInfo).port}${PATH}`,
@@ -56,23 +57,6 @@ export async function listenOnLoopback(offer: Offer, options: HttpOptions): Prom
       await handler.close();
     },
   };
-}
-
-async function listen(server: http.Server, port: number): Promise<void> {
-  try {
-    await once(server.listen(port, HOST), 'listening');
-  } catch (cause) {
-    if (!hasCode(cause, 'EADDRINUSE', 'EACCES')) throw cause;
-    const problem = hasCode(cause, 'EACCES') ? 'is not open to this user' : 'is in use';
-    const hint = 'Name another, or give --http alone to take a free one.';
-    throw new HamsterError(`Port ${port} ${problem}.`, { hint, cause });
-  }
-}
-
-function bears({ headers }: http.IncomingMessage, token: string): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  const [, sent = ''] = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '') ?? [];
-  return timingSafeEqual(digest(sent), digest(token));
 }
 
 function refuse(response: http.ServerResponse, status: number, message: string): void {

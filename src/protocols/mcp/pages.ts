@@ -13,7 +13,9 @@ export function pageOf(text: string, number: number = 1): string {
   for (let start = 0; start < text.length || pages.length === 0; ) {
     const room = text.slice(start, start + PAGE_SIZE);
     const isLast = start + PAGE_SIZE >= text.length;
-    const length = isLast ? room.length : room.lastIndexOf('\n') + 1 || PAGE_SIZE;
+    // Half of a surrogate pair is not text, and some clients refuse the whole result for it.
+    const whole = room.replace(/[\ud800-\udbff]$/, '');
+    const length = isLast ? room.length : room.lastIndexOf('\n') + 1 || whole.length;
     pages.push(room.slice(0, length));
     start += length;
   }

@@ -2,9 +2,9 @@
 
 import manifest from '../../../package.json' with { type: 'json' };
 
-export const PLUGIN = 'hamster';
+const PLUGIN = 'hamster';
 /** Not Hamster Studio's `hamster-plugins`, so that a user can have both marketplaces. */
-export const MARKETPLACE = manifest.name;
+const MARKETPLACE = manifest.name;
 export const PLUGIN_ID = `${PLUGIN}@${MARKETPLACE}`;
 
 /** From the PATH: a plugin is shared between machines, and `npx` would download at every start. */

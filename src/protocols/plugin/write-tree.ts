@@ -1,9 +1,9 @@
 /** Writes the plugin into a folder. It replaces or removes only bytes that an earlier export wrote. */
 
-import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
+import { hashOf } from '../../draft/blobs.ts';
 import { parentsOf, pathSchema } from '../../draft/paths.ts';
 import { replaceFile } from '../../platform/durable-file.ts';
 import { HamsterError, unlessMissing } from '../../platform/errors.ts';
@@ -58,8 +58,4 @@ function look(folder: string, path: string): string | 'absent' | 'other' {
     if (!(part === path ? stats.isFile() : stats.isDirectory())) return 'other';
   }
   return hashOf(fs.readFileSync(join(folder, path)));
-}
-
-function hashOf(content: Buffer): string {
-  return createHash('sha256').update(content).digest('hex');
 }

@@ -1,4 +1,5 @@
-import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createHmac, randomBytes } from 'node:crypto';
+import { isSameSecret } from '../../protocols/tokens.ts';
 
 const HOUR_MS = 3_600_000;
 const LIFETIME_HOURS = 24;
@@ -17,9 +18,7 @@ export class Tickets {
   /** The member that it was given to. */
   holderOf(ticket: string, delivery: string): string | undefined {
     const [member = '', hour] = ticket.split('.');
-    const given = Buffer.from(ticket);
-    const expected = Buffer.from(this.sign(member, delivery, Number(hour)));
-    const isGenuine = given.length === expected.length && timingSafeEqual(given, expected);
+    const isGenuine = isSameSecret(ticket, this.sign(member, delivery, Number(hour)));
     return isGenuine && Number(hour) * HOUR_MS > Date.now() ? member : undefined;
   }
 

@@ -4,6 +4,7 @@ import type { Context, MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
 import { formatSize } from '../../platform/wording.ts';
+import { bearerIn } from '../../protocols/tokens.ts';
 import type { Actor, Channel } from '../access/roles.ts';
 import { isLoopback } from '../address.ts';
 import { Denial } from '../failure.ts';
@@ -65,7 +66,7 @@ export interface Presented {
 
 /** A bearer token is the command line's, or at `/mcp` an agent's. A cookie is the page's. */
 export function presented({ origin }: Team, context: Context, isMcp = false): Presented {
-  const [, bearer] = /^Bearer +(\S+)$/i.exec(context.req.header('authorization') ?? '') ?? [];
+  const bearer = bearerIn(context.req.header('authorization'));
   if (isMcp || bearer) return { via: isMcp ? 'mcp' : 'cli', token: bearer ?? '' };
 
   const token = readCookie(context, origin, 'session') ?? '';

@@ -26,7 +26,7 @@ export async function request<T>(
   if (!response || !answer) throw new Unreachable('The server could not be reached.');
   if (response.ok) return answer;
   if (response.status === 401) link.dispatchEvent(new Event('session'));
-  throw new Error([answer.error?.message, answer.error?.hint].join(' ').trim());
+  throw new Error([answer.error?.message, answer.error?.hint].join('\n').trim());
 }
 
 /**

@@ -1,5 +1,6 @@
-import { createHmac, timingSafeEqual } from 'node:crypto';
+import { createHmac } from 'node:crypto';
 import type { Database } from '../../environments/store/database.ts';
+import { isSameSecret } from '../../protocols/tokens.ts';
 import { Denial } from '../failure.ts';
 
 const WINDOW_MS = 5 * 60_000;
@@ -14,9 +15,7 @@ export interface SignedRequest {
 export function requireGenuine(database: Database, secret: string, request: SignedRequest): void {
   const { timestamp, signature, body } = request;
   const mac = createHmac('sha256', secret).update(`v0:${timestamp}:`).update(body);
-  const expected = Buffer.from(`v0=${mac.digest('hex')}`);
-  const given = Buffer.from(signature);
-  if (given.length !== expected.length || !timingSafeEqual(given, expected)) {
+  if (!isSameSecret(signature, `v0=${mac.digest('hex')}`)) {
     throw refuse("is not signed with this server's signing secret");
   }
 

@@ -5,11 +5,12 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import which from 'which';
 import * as z from 'zod';
-import { HamsterError } from '../../platform/errors.ts';
 import { askGit, runGit, withoutGitLocation } from '../../platform/git.ts';
 import type { Report } from '../events.ts';
 import { isUnready, pullRequestBody } from '../pull-request-text.ts';
 import { findDefaultBranch } from '../review/default-branch.ts';
+import { linkToOpen } from './pull-request-link.ts';
+import { pushBranch } from './push.ts';
 
 export interface Destination {
   remote: string;
@@ -36,23 +37,26 @@ export async function findDestination(root: string): Promise<Destination | undef
 }
 
 export async function publish(root: string, report: Report, to: Destination): Promise<PullRequest> {
-  const { branch, tip } = report;
-  // A prompt for a password would wait where nobody sees it.
-  const env = { GIT_TERMINAL_PROMPT: '0' };
-  // The yes was to one branch, and not to the tags that push.followTags would send with it.
-  const pushing = ['push', '--no-follow-tags', '--', to.remote];
-  const pushed = await runGit(root, [...pushing, `${tip}:refs/heads/${branch}`], { env });
-  if (pushed.status !== 0) {
-    throw new HamsterError(
-      `${branch} could not be pushed to ${to.remote}:\n${pushed.stderr.trim()}`,
-      {
-        hint: `The commits are safe here. Fix the cause, then run \`hamster resume ${report.brief.slug} --pr\`.`,
-      },
-    );
-  }
+  const { branch, tip, brief } = report;
+  await pushBranch(
+    root,
+    { remote: to.remote, branch, tip },
+    {
+      place: to.remote,
+      hint: `The commits are safe here. Fix the cause, then run \`hamster resume ${brief.slug} --pr\`.`,
+    },
+  );
+  return openPullRequest(root, report, to);
+}
 
+/** For a branch that has been pushed. */
+export async function openPullRequest(
+  root: string,
+  report: Report,
+  to: Destination,
+): Promise<PullRequest> {
   const address = (await runGit(root, ['config', '--get', `remote.${to.remote}.url`])).stdout;
-  const url = linkToOpen(address.toString().trim(), branch, to.base);
+  const url = linkToOpen(address.toString().trim(), report.branch, to.base);
   const byHand: PullRequest = { ...to, status: url ? 'link' : 'pushed', url };
   const gh = await which('gh', { nothrow: true });
   if (!gh) return byHand;
@@ -92,27 +96,4 @@ async function ask(gh: string, cwd: string, args: string[], input = ''): Promise
   ]);
   if (code !== 0) throw new Error(stderr.trim() || `gh exited with ${code}.`);
   return stdout;
-}
-
-/** The host's page for a new pull request. A token in the remote's address is left out. */
-export function linkToOpen(
-  remote: string,
-  branch: string,
-  base: string | undefined,
-): string | undefined {
-  const asUrl = remote.replace(/^(?:[^@/]+@)?([^:/]{2,}):(?!\/\/)\/?/, 'ssh://$1/');
-  if (!/^(https?|ssh|git):\/\//.test(asUrl) || !URL.canParse(asUrl)) return undefined;
-  const { protocol, origin, hostname, pathname } = new URL(asUrl);
-  const site = protocol.startsWith('http') ? origin : `https://${hostname}`;
-  const home = site + pathname.replace(/(\.git)?\/?$/, '');
-  const query = (source: string, target: string): URLSearchParams =>
-    new URLSearchParams({ [source]: branch, ...(base && { [target]: base }) });
-
-  if (hostname.includes('gitlab')) {
-    const fields = query('merge_request[source_branch]', 'merge_request[target_branch]');
-    return `${home}/-/merge_requests/new?${fields}`;
-  }
-  if (hostname.includes('bitbucket')) return `${home}/pull-requests/new?${query('source', 'dest')}`;
-  const spell = (name: string): string => name.split('/').map(encodeURIComponent).join('/');
-  return `${home}/compare/${base ? `${spell(base)}...` : ''}${spell(branch)}?expand=1`;
 }

@@ -51,7 +51,7 @@ const LARGEST_PART = 100_000;
 /** One character for each token of context: a third of it or less, and the rest is for reading. */
 const ASSUMED_CONTEXT = 32_000;
 
-const UNATTENDED: FrontEnd = { emit() {}, ask: answerUnattended({ yes: false }) };
+export const UNATTENDED: FrontEnd = { emit() {}, ask: answerUnattended({ yes: false }) };
 
 /** Has a model review `diffs`. A failure is "not reviewed": it rejects only when cancelled. */
 export async function reviewChanges(request: ReviewRequest): Promise<ReviewOutcome> {

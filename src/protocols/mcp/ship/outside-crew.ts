@@ -8,8 +8,7 @@ import { HamsterError } from '../../../platform/errors.ts';
 import { headline } from '../../../platform/wording.ts';
 import type { Crew, Post, Worker } from '../../../ship/crew.ts';
 import { WORKER_PROMPT } from '../../../ship/prompts.ts';
-import { reviewChanges } from '../../../ship/review/review-changes.ts';
-import { answerUnattended } from '../../../tools/permission/question.ts';
+import { reviewChanges, UNATTENDED } from '../../../ship/review/review-changes.ts';
 import { Seat } from '../seat.ts';
 import type { Assignments } from './assignments.ts';
 import { type Exchange, WORKERS } from './prompts.ts';
@@ -52,7 +51,7 @@ function workerAt(post: Post, assignments: Assignments): Worker {
  * and checked against the files by the same code as those of Hamster's own.
  */
 function reviewerFor(review: Parameters<Crew['review']>[0], assignments: Assignments): Model {
-  const { setup, frontEnd = { emit() {}, ask: answerUnattended({ yes: false }) } } = review;
+  const { setup, frontEnd = UNATTENDED } = review;
   const about = { kind: 'review', name: 'The last wave', worker: WORKERS.reviewer } as const;
   return {
     id: 'outside',

@@ -54,7 +54,6 @@ export function EnvironmentDialog({ environment, onSaved, onClose }: Props): Vie
           class="paste"
           rows={4}
           placeholder="Paste a whole .env file"
-          spellcheck={false}
           autocapitalize="off"
           aria-describedby="about-variables"
         />

@@ -1,5 +1,6 @@
 import { useState } from 'hono/jsx/dom';
 import type { RepoInput } from '../../../environments/inputs.ts';
+import { nameAfter } from '../../../environments/repos/name-after.ts';
 import { typedIn, type View } from './basics.tsx';
 import { Chip } from './dialog.tsx';
 
@@ -44,7 +45,6 @@ export function RepoFields({ repos, onChange }: Props): View {
         id="source"
         name="source"
         placeholder="A git URL, then Enter"
-        spellcheck={false}
         autocapitalize="off"
         onKeyDown={onKeyDown}
       />
@@ -67,7 +67,6 @@ export function RepoFields({ repos, onChange }: Props): View {
                 id={field}
                 rows={1}
                 placeholder={example}
-                spellcheck={false}
                 autocapitalize="off"
                 value={repo[field] ?? ''}
                 onInput={(event) => set(field, typedIn(event))}
@@ -97,6 +96,5 @@ export function RepoFields({ repos, onChange }: Props): View {
 }
 
 function nameOf({ name, source }: RepoInput): string {
-  const last = source.split(/[/\\:]/).findLast(Boolean);
-  return name ?? last?.replace(/\.git$/, '') ?? source;
+  return name ?? nameAfter(source);
 }

@@ -2,7 +2,7 @@ import { useState } from 'hono/jsx/dom';
 import { type Delivery, type DeliveryEvent, isLive } from '../../../environments/api.ts';
 import type { Report } from '../../../ship/events.ts';
 import { controls, type Member } from '../../access/roles.ts';
-import { useAction, useData, useFeed } from '../hooks.ts';
+import { useData, useFeed } from '../hooks.ts';
 import { Heading, Log, Pending, Problem, type View } from '../parts/basics.tsx';
 import { Branches } from '../parts/branches.tsx';
 import { Dialog } from '../parts/dialog.tsx';
@@ -44,8 +44,7 @@ export function DeliveryView({ id, member }: { id: string; member: Member }): Vi
 }
 
 function Controls({ delivery: { id, status, branches } }: { delivery: Delivery }): View {
-  const [deed, setDeed] = useState<'cancel' | 'push' | undefined>(undefined);
-  const retrying = useAction();
+  const [deed, setDeed] = useState<'cancel' | 'retry' | 'push' | undefined>(undefined);
   const post = (deed: string, body?: object): Promise<Delivery> =>
     request('POST', `${deliveryPath(id)}/${deed}`, body);
   const push = (form: FormData): Promise<unknown> => post('push', { pullRequest: form.has('pr') });
@@ -61,7 +60,7 @@ function Controls({ delivery: { id, status, branches } }: { delivery: Delivery }
         </button>
       )}
       {!isLive(status) && status !== 'shipped' && (
-        <button type="button" onClick={() => retrying.run(retry)}>
+        <button type="button" onClick={() => setDeed('retry')}>
           Retry
         </button>
       )}
@@ -70,7 +69,6 @@ function Controls({ delivery: { id, status, branches } }: { delivery: Delivery }
           Push
         </button>
       )}
-      <Problem text={retrying.problem} />
       {deed === 'cancel' && (
         <Dialog
           title="Stop this delivery?"
@@ -83,6 +81,11 @@ function Controls({ delivery: { id, status, branches } }: { delivery: Delivery }
             Tasks that have landed keep their branch, and a retry goes on from there. Unfinished
             work is kept on a branch for each task.
           </p>
+        </Dialog>
+      )}
+      {deed === 'retry' && (
+        <Dialog title="Retry this delivery?" verb="Retry" submit={retry} onClose={onClose}>
+          <p>A new delivery goes on from what has landed, and builds the other tasks afresh.</p>
         </Dialog>
       )}
       {deed === 'push' && (

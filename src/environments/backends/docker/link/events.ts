@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import { verdictSchema } from '../../../../checks/verdict.ts';
 import type { Report, ShipEvent } from '../../../../ship/events.ts';
-import { CATEGORIES } from '../../../../ship/review/finding.ts';
+import { reviewSchema } from '../../../../ship/review/review-schema.ts';
 
 const text = z.string();
 const commitId = z.hex().min(40).max(64);
@@ -22,23 +22,6 @@ const usage = z.object({
   cost: z.number().optional(),
 });
 
-const review = z.object({
-  wave: z.int(),
-  status: z.enum(['reviewed', 'not-reviewed', 'small']),
-  reason: text.optional(),
-  findings: z.array(
-    z.object({
-      severity: z.enum(['critical', 'informational']),
-      category: z.enum(CATEGORIES),
-      path: text,
-      line: z.int(),
-      code: text,
-      problem: text,
-      fix: text,
-    }),
-  ),
-});
-
 export const reportSchema: z.ZodType<Report> = z.object({
   outcome: z.enum(['shipped', 'blocked', 'failed', 'interrupted']),
   brief: z.object({ slug: text, title: text, path: text }),
@@ -50,7 +33,7 @@ export const reportSchema: z.ZodType<Report> = z.object({
   unfinished: z.array(task),
   commits: z.array(z.object({ id: commitId, subject: text })),
   resolutions: z.array(z.object({ task: text, text })),
-  reviews: z.array(review),
+  reviews: z.array(reviewSchema),
   notes: z.array(text),
   validation: orUndefined(
     verdictSchema.extend({ stale: orUndefined(z.enum(['draft', 'project'])) }),
@@ -80,7 +63,7 @@ const happening = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('usage'), task: text.optional(), usage }),
   z.object({ type: z.literal('commit'), id: commitId, subject: text }),
-  review.extend({ type: z.literal('review') }),
+  reviewSchema.extend({ type: z.literal('review') }),
   z.object({ type: z.literal('notice'), text }),
   z.object({ type: z.literal('report'), report: reportSchema }),
 ]);
