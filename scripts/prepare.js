@@ -6,6 +6,8 @@
  *
  * That link also replaces whatever the first npm has unpacked there so far. `bundleDependencies`
  * in package.json sees to it that this is nothing: npm unpacks such a package before all others.
+ * npm 10 then forgets that the libraries' binaries are optional, and would fetch those of every
+ * system, so `optionalDependencies` names them again.
  */
 
 import { execFileSync } from 'node:child_process';

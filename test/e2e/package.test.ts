@@ -1,6 +1,7 @@
 /** What the bundle loads from outside itself. `.ci/install.sh` runs this on an installed copy. */
 
 import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
@@ -37,4 +38,13 @@ it('can load each library that is not bundled', () => {
   const args = ['--input-type=module', '--eval', script];
   const loaded = execFileSync(process.execPath, args, { cwd: dirname(launcher()) });
   expect(loaded.toString().trim().split('\n')).toEqual(libraries);
+});
+
+// `scripts/prepare.js` says why.
+it("names each of its libraries' binaries as optional", () => {
+  const binaries = Object.keys(manifest.dependencies).flatMap((name) => {
+    const library = JSON.parse(fs.readFileSync(`node_modules/${name}/package.json`, 'utf8'));
+    return Object.keys(library.optionalDependencies ?? {});
+  });
+  expect(Object.keys(manifest.optionalDependencies).sort()).toEqual(binaries.sort());
 });
