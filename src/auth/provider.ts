@@ -144,5 +144,3 @@ export function identityIn(claims: oidc.IDToken): Identity {
   const email = claims.email_verified === true ? text(claims.email) : undefined;
   return { issuer: claims.iss, subject: claims.sub, name: text(claims.name), email };
 }
-
-export { explainFailure };

@@ -2,8 +2,6 @@ import type { Session } from '../agent/session.ts';
 import type { Model, Reply } from '../model/model.ts';
 import { runSandboxCommand } from '../tools/run-sandbox-command.ts';
 
-export { envFileQuestion } from './env-file-question.ts';
-
 const pausing = new WeakSet<Model>();
 
 /** Has `prepare` run between each reply that asks for a command and that command. */

@@ -11,5 +11,3 @@ export function describeTable(rows: readonly (readonly string[])[]): string {
     cell + ' '.repeat((widths[at] ?? 0) - stringWidth(cell));
   return cells.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }
-
-export { describeMoment } from './moment.ts';
