@@ -5,10 +5,14 @@
 
 import { fileURLToPath } from 'node:url';
 
-/** Each stage holds its files and all that they import, less what an earlier stage holds. */
+/**
+ * Each stage holds its files and all that they import, less what an earlier stage holds. A stage
+ * is loaded whole, so a file that both the first frame and a subcommand need must come before it.
+ */
 const STAGES = {
   loader: ['cli/launch/launch.ts'],
-  'command-line': ['cli/main.ts', 'cli/repl.ts', 'cli/options.ts'],
+  'command-line': ['cli/main.ts', 'cli/repl.ts', 'cli/options.ts', 'commands/api-keys.ts'],
+  colours: ['ui/theme.ts'],
   'first-frame': ['ui/first-frame.ts'],
   workspace: ['cli/open.ts'],
   agent: ['cli/run.ts', 'model/chat-session.ts', 'model/context-size.ts'],

@@ -23,6 +23,14 @@ const pending = async (cli: ReturnType<typeof cliIn>) =>
   (await cli.json(['status'])).changes.map(({ path }: any) => path);
 
 describe('run', () => {
+  it('keeps its compiled code for the next start, and loads none of the REPL', async () => {
+    const { cli } = await setUp([write('b', 'b'), 'Done.']);
+    await cli.run(['run', 'task']);
+    const kept = fs.readdirSync(join(cli.home, 'compiled'), { recursive: true }).join();
+    expect(kept).toMatch(/agent-/);
+    expect(kept).not.toMatch(/first-frame-|repl-/);
+  });
+
   it('neither sends nor stores a key that is in the task', async () => {
     const key = `sk-or-v1-${'0123456789abcdef'.repeat(4)}`;
     const { model, cli } = await setUp([write('b', 'b'), 'Done.']);
