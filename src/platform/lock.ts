@@ -58,11 +58,12 @@ function leave(lock: string, owner: string): void {
 
 export async function acquireLock(lock: string, options: LockOptions): Promise<Release> {
   const { subject, waitMs = DEFAULT_WAIT_MS, signal } = options;
-  const deadline = performance.now() + waitMs;
+  // Every start takes a lock, and the first use of `performance` costs milliseconds.
+  const deadline = process.uptime() + waitMs / 1000;
   for (;;) {
     const release = tryLock(lock);
     if (release) return release;
-    if (performance.now() > deadline) {
+    if (process.uptime() > deadline) {
       const pid = liveOwner(lock)?.split('-')[0] ?? 'unknown';
       throw new HamsterError(`${subject} is in use by another Hamster (process ${pid}).`, {
         hint: 'Wait for it to finish, or stop it, then try again.',
