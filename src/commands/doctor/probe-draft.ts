@@ -19,7 +19,7 @@ export async function inProbeDraft<T>(
     const options: SandboxOptions = {
       draft: Draft.create(Project.open(root, scratch)),
       settings,
-      folders,
+      folders: { ...folders, state: scratch },
       startFolder: '',
       confirm: async () => false,
       notify: () => {},
