@@ -1,4 +1,6 @@
 import { ExitCode, HamsterError } from '../platform/errors.ts';
+import { printableLine } from '../platform/printable.ts';
+import { headline } from '../platform/wording.ts';
 
 /** `conflict` is a request that does not fit the present state, such as a name that is taken. */
 export type RefusalKind = 'invalid' | 'not-found' | 'conflict';
@@ -11,4 +13,9 @@ export class Refusal extends HamsterError {
     super(message, { hint, exitCode: kind === 'invalid' ? ExitCode.usage : ExitCode.failed });
     this.kind = kind;
   }
+}
+
+/** What was typed, fit to stand in a refusal. */
+export function quote(text: string): string {
+  return `"${printableLine(headline(text))}"`;
 }

@@ -320,7 +320,7 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     const proof = { code_challenge: 'c'.repeat(43), code_challenge_method: 'S256' };
     const query = { response_type: 'code', client_id, redirect_uri: redirect, ...proof };
     await page.goto(`${site.url}/oauth/authorize?${new URLSearchParams(query)}`);
-    await page.waitForFunction("document.querySelector('a')?.href.includes('authorize')");
+    await page.locator('a[href*="authorize"]').waitFor();
     await signInAs('guest');
     await page.getByText('Let “An editor” in?').waitFor();
     await look(page, 'consent');

@@ -46,7 +46,7 @@ it('delivers as the member, and reports back in the channel with the title as te
 });
 
 it('refuses forged, old, replayed and unknown senders, and reports across a restart', async () => {
-  const { site, posts, command } = await slackSite({ 'T-1': [{ hang: true }] });
+  const { site, posts, command } = await slackSite({ 'T-1': [...ADDING['T-1'], { hang: true }] });
   expect((await command({}, { secret: 'other' })()).status).toBe(401);
   expect((await command({}, { age: 301 })()).status).toBe(401);
   expect((await command({ response_url: `${site.url}/` })()).status).toBe(400);
@@ -55,10 +55,12 @@ it('refuses forged, old, replayed and unknown senders, and reports across a rest
   const genuine = command({ channel_id: 'CJOINED' });
   await genuine();
   await expect.poll(() => posts.length, patiently).toBe(1);
+  await expect.poll(() => site.model.requests.length, patiently).toBe(2);
   await site.restart();
   expect((await genuine()).json.error.message).toBe('The request has come before.');
   await expect.poll(() => posts[1], patiently).toMatchObject({ path: '/api/chat.postMessage' });
   expect(posts[1].text).toContain('has failed');
+  expect(posts[1].text).toMatch(/Unlanded work: unlanded\/\w+\/T-1 in app/);
   expect(await site.team().environments.listDeliveries()).toHaveLength(1);
 });
 

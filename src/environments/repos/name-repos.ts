@@ -2,8 +2,7 @@ import { isAbsolute } from 'node:path';
 import type * as z from 'zod';
 import type { Repo } from '../api.ts';
 import type { repoSchema } from '../inputs.ts';
-import { Refusal } from '../refusal.ts';
-import { quote } from '../store/store.ts';
+import { quote, Refusal } from '../refusal.ts';
 import { nameAfter } from './name-after.ts';
 
 /** An environment's repos, each with a name and a source of its own. */

@@ -12,8 +12,7 @@ import { removeTree } from '../../platform/remove-tree.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { BriefSummary } from '../api.ts';
 import type { RepoAt } from '../backend.ts';
-import { Refusal } from '../refusal.ts';
-import { quote } from '../store/store.ts';
+import { quote, Refusal } from '../refusal.ts';
 import { git } from './git.ts';
 
 export interface RepoBrief extends Brief {

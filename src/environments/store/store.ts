@@ -2,10 +2,8 @@
 
 import { randomBytes } from 'node:crypto';
 import type { Folders } from '../../config/folders.ts';
-import { printableLine } from '../../platform/printable.ts';
-import { headline } from '../../platform/wording.ts';
 import type { Change, DeliveryEvent } from '../api.ts';
-import { Refusal } from '../refusal.ts';
+import { quote, Refusal } from '../refusal.ts';
 import { staleReasons } from '../staleness.ts';
 import { Database } from './database.ts';
 import {
@@ -112,8 +110,4 @@ export class Store {
   private note(change: Change): void {
     this.streams.append(CHANGES, change);
   }
-}
-
-export function quote(text: string): string {
-  return `"${printableLine(headline(text))}"`;
 }

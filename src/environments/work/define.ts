@@ -3,12 +3,12 @@
 import type * as z from 'zod';
 import { isBuilding } from '../api.ts';
 import type { environmentEditSchema, newEnvironmentSchema } from '../inputs.ts';
-import { Refusal } from '../refusal.ts';
+import { quote, Refusal } from '../refusal.ts';
 import { mirrorOf, removeMirrorIfIdle } from '../repos/mirror.ts';
 import { nameRepos } from '../repos/name-repos.ts';
 import { staleReasons } from '../staleness.ts';
 import type { EnvironmentRecord } from '../store/records.ts';
-import { newId, quote } from '../store/store.ts';
+import { newId } from '../store/store.ts';
 import { findOrMakeKey } from '../variables/key.ts';
 import { readPaste } from '../variables/paste.ts';
 import { sealVariables } from '../variables/sealed.ts';

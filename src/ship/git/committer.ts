@@ -109,7 +109,7 @@ export class Committer {
 }
 
 /** Of a file's mode, git keeps only whether its owner may run it. */
-export function isSameToGit(a: Base, b: Base): boolean {
+function isSameToGit(a: Base, b: Base): boolean {
   const runs = (entry: Base): boolean => entry.kind === 'file' && (entry.mode & 0o100) !== 0;
   return sameContent(a, b) && runs(a) === runs(b);
 }
