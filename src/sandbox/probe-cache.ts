@@ -6,7 +6,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { isDiskFull } from '../platform/disk-space.ts';
-import { makePrivateFolder } from '../platform/durable-file.ts';
+import { makePrivateFolder, replaceFile } from '../platform/durable-file.ts';
 import { diskFullError, unlessMissing } from '../platform/errors.ts';
 import { findProgram } from './programs.ts';
 import type { Probe, RunnerContext } from './runners/runner.ts';
@@ -33,7 +33,8 @@ export async function probeOnce(
   if (passed.includes(record)) return { works: true };
 
   const result = await probe();
-  if (result.works) fs.writeFileSync(file, [record, ...passed].slice(0, MOST_RECORDS).join('\n'));
+  // Replaced whole and readable by all, so that one run under `sudo` does not lock the user out.
+  if (result.works) replaceFile(file, [record, ...passed].slice(0, MOST_RECORDS).join('\n'), 0o644);
   // A full disk says nothing of the jail, and must not make `auto` settle for a weaker one.
   else if (isDiskFull(folders.state)) throw diskFullError(folders.state);
   return result;

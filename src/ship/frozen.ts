@@ -83,8 +83,8 @@ async function leaseCopy({ setup, folder, reporter, ...request }: FreezeRequest)
   const kept = request.mayReuse ? readOrSetAside(marker, markerSchema, loss) : undefined;
   if (kept) {
     const view = await cloneView.reopen(context, { kind: 'clone', slot: kept.slot, since: 0 });
-    if (await view.resume()) return frozenOf(view, kept);
-    await view.release();
+    if (view && (await view.resume())) return frozenOf(view, kept);
+    await view?.release();
   }
 
   fs.rmSync(marker, { force: true });

@@ -64,10 +64,16 @@ describe('the manifest', () => {
     await expectItKnowsTheFiles(bench);
   });
 
-  test('is set aside if its pack is cut short, and the project is copied again', async () => {
+  test.each([
+    ['cut short', (bytes: Buffer) => bytes.subarray(0, 10)],
+    ['zeroed', (bytes: Buffer) => bytes.fill(0)],
+  ])('is set aside if its pack is %s, and the project is copied again', async (_, damage) => {
     const { place, packs, sh, pending } = await copied(Object.fromEntries(many));
-    fs.truncateSync(join(place, packs()[0]), 10);
-    await expect(sh('true')).rejects.toThrow(/cut short\. It is kept as .*manifest\.json\.damaged/);
+    const pack = join(place, packs()[0]);
+    fs.writeFileSync(pack, damage(fs.readFileSync(pack)));
+    await expect(sh('true')).rejects.toThrow(
+      /has changed\. It is kept as .*manifest\.json\.damaged/,
+    );
     expect(await sh('cat z/kept')).toBe('k');
     expect(pending()).toEqual({});
   });

@@ -5,6 +5,8 @@ import { join, resolve } from 'node:path';
 import { build } from 'rolldown';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import config from '../../rolldown.config.js';
+import { Draft } from '../../src/draft/draft.ts';
+import { Project } from '../../src/draft/project.ts';
 import { makeFolder, snapshot, writeFiles } from '../support/folders.ts';
 import {
   type Bench,
@@ -110,4 +112,43 @@ test('never takes a copy that was cut short for deletions', async () => {
   await bench.sandbox.settle();
   expect(await bench.sh('find . -type f -size +0 | wc -l')).toMatch(/^\s*4000\n$/);
   expect(bench.pending()).toEqual({});
+});
+
+describe("a killed command's clone", () => {
+  async function killed() {
+    const root = makeFolder({ a: 'a', b: 'b', c: 'c', 'node_modules/own': 'real' });
+    const bench = openBench(CLONE_HOST, root);
+    await bench.edit('c', 'edited');
+    await bench.edit('added', 'added');
+    await bench.sh('printf changed > node_modules/own');
+    await (await startOther(CLONE_HOST, bench, WORK)).kill();
+    return { ...bench, clone: join(bench.draft.project.folder, 'clones/redirected-1') };
+  }
+
+  test.each(['lease.json', 'manifest.json'])(
+    'is not mistaken for the one that takes its place when its %s is damaged',
+    async (name) => {
+      const bench = await killed();
+      fs.writeFileSync(join(bench.clone, name), '');
+      await expect(bench.sandbox.collect()).rejects.toThrow(/kept as .*redirected-1\.damaged/);
+      expect(await bench.another().sh('cat a c')).toBe('ac');
+
+      await bench.sandbox.collect();
+      expect(bench.pending()).toEqual({ added: 'added', c: 'modified' });
+      expect(bench.notices.join()).toMatch(/node_modules\/own.* went with its view/);
+      expect(await bench.sh('cat a c added node_modules/own')).toBe('aeditedaddedreal');
+    },
+  );
+
+  test('is kept for its draft after the state folder has moved', async () => {
+    const before = await killed();
+    const state = join(makeFolder(), 'moved');
+    fs.renameSync(before.state, state);
+    expect(await openBench(CLONE_HOST, before.root, { state }).sh('cat a c')).toBe('ac');
+
+    const draft = new Draft(Project.open(before.root, state), before.draft.id);
+    const bench = openBench(CLONE_HOST, before.root, { state, draft });
+    await bench.sandbox.collect();
+    expect(bench.pending()).toEqual({ a: 'modified', added: 'added', b: 'deleted', c: 'modified' });
+  });
 });

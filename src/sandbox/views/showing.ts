@@ -68,17 +68,19 @@ export class Showing {
     const marker = readMarker(options.draft);
     if (!marker) return undefined;
     const context = contextOf(options);
-    const view = await KINDS[marker.address.kind].reopen(context, marker.address);
-    const showing = new Showing(options, context, view);
+    const { writer, address } = marker;
+    const view = await KINDS[address.kind].reopen(context, address);
     try {
-      const { writer, address } = marker;
+      const showing = view && new Showing(options, context, view);
       const hasRebooted = Date.now() - uptime() * 1000 > address.since;
-      const canCollect = writer && (await view.resume());
+      const canCollect = writer && showing && (await view.resume());
       const collected = canCollect ? await showing.collect(writer, !hasRebooted) : undefined;
-      await showing.close();
+      await showing?.close();
+      if (writer && !canCollect) giveUpView(context);
+      removeMarker(options.draft);
       return collected;
     } finally {
-      await view.release();
+      await view?.release();
     }
   }
 
@@ -150,6 +152,17 @@ export class Showing {
 
 function contextOf(options: ShowingOptions): ViewContext {
   return { ...options, project: options.draft.project, layer: new Layer(options.draft) };
+}
+
+/** Output that went with a view would count as removed, and so hide the project's own files. */
+function giveUpView({ layer, notify }: ViewContext): void {
+  const lost = [...layer.output.keys()].filter((path) => !statIn(layer.store, path));
+  for (const path of lost) layer.output.delete(path);
+  layer.save();
+  const output = lost.length > 0 ? `, and ${listSome(lost)},` : '';
+  notify(
+    `What an interrupted command wrote${output} went with its view. The pending changes are whole.`,
+  );
 }
 
 /** Takes out of the stored layer all that should read through to the project again. */

@@ -90,6 +90,6 @@ export interface OpenOptions {
 export interface ViewKind {
   /** A view of the project alone, until `show`. */
   open(context: ViewContext, options: OpenOptions): Promise<View>;
-  /** The view that a dead process left. */
-  reopen(context: ViewContext, address: ViewAddress): Promise<View>;
+  /** The view that a dead process left, unless it is no longer this draft's. */
+  reopen(context: ViewContext, address: ViewAddress): Promise<View | undefined>;
 }

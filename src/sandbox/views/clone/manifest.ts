@@ -9,7 +9,7 @@ import * as z from 'zod';
 import { DamagedStateError } from '../../../platform/damage.ts';
 import { replaceFile } from '../../../platform/durable-file.ts';
 import { readStored } from '../../../platform/stored-json.ts';
-import { isWhole, type Pack, packSchema, readSpan, removeOtherPacks, writePack } from './pack.ts';
+import { labelSchema, type Pack, readPack, removeOtherPacks, writePack } from './pack.ts';
 
 /** Past this much of lists in the index, all are packed anew. */
 const MAX_LOOSE_CHARACTERS = 256 * 1024;
@@ -31,7 +31,7 @@ export type CopiedFolder = z.infer<typeof folderSchema>;
 const indexSchema = z.object({
   /** Format 1 has no pack. */
   format: z.literal([1, 2]),
-  pack: packSchema.optional(),
+  pack: labelSchema.optional(),
   rules: z.string(),
   folders: z.array(z.tuple([z.string(), folderSchema])),
   leftOut: z.array(z.string()),
@@ -65,9 +65,10 @@ export class Manifest implements Contents {
   static read(place: string): Manifest {
     const stored = readStored(manifestFile(place), indexSchema);
     if (!stored) return Manifest.empty(place);
-    const { pack, folders, ...rest } = stored;
-    if (pack && !isWhole(place, pack)) {
-      throw new DamagedStateError(manifestFile(place), `${pack.name} is missing or cut short`);
+    const { pack: label, folders, ...rest } = stored;
+    const pack = label && readPack(place, label);
+    if (label && !pack) {
+      throw new DamagedStateError(manifestFile(place), `${label.name} is missing or has changed`);
     }
     return new Manifest(place, { ...rest, folders: new Map(folders) }, pack);
   }
@@ -94,7 +95,7 @@ export class Manifest implements Contents {
     const isLoose = loose <= MAX_LOOSE_CHARACTERS;
     const next = isLoose ? new Manifest(this.place, contents, this.pack) : this.repack(contents);
     const { pack, rules, folders, leftOut } = next;
-    const index = { format: 2, pack, rules, folders: [...folders], leftOut };
+    const index = { format: 2, pack: pack?.label, rules, folders: [...folders], leftOut };
     replaceFile(manifestFile(this.place), JSON.stringify(index));
     removeOtherPacks(this.place, pack);
     return next;
@@ -131,7 +132,7 @@ export class Manifest implements Contents {
   private listOf(record: CopiedFolder | undefined): string {
     const files = record?.files ?? '';
     if (typeof files === 'string') return files;
-    return this.pack ? readSpan(this.place, this.pack, files) : '';
+    return this.pack?.bytes.toString('utf8', ...files) ?? '';
   }
 
   private repack(contents: Contents): Manifest {

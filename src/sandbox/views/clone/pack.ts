@@ -1,16 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
 import * as z from 'zod';
-import { statOf } from '../../../draft/disk.ts';
 import { createFile } from '../../../platform/durable-file.ts';
+import { unlessMissing } from '../../../platform/errors.ts';
 
 const NAME = /^manifest-[\w-]+\.pack$/;
 
-export const packSchema = z.object({ name: z.string().regex(NAME), size: z.number() });
+export const labelSchema = z.object({ name: z.string().regex(NAME), checksum: z.number() });
 
-/** Many texts in one file that never changes, from which each can be read alone. */
-export type Pack = z.infer<typeof packSchema>;
+/** Many texts in one file that never changes. Only those that are needed are ever decoded. */
+export interface Pack {
+  label: z.infer<typeof labelSchema>;
+  bytes: Buffer;
+}
 
 /** Where a text starts and ends, in bytes. */
 export type Span = [start: number, end: number];
@@ -23,28 +27,20 @@ export function writePack(place: string, texts: readonly string[]): { pack: Pack
     size += Buffer.byteLength(text);
     spans.push([start, size]);
   }
-  const name = `manifest-${randomUUID()}.pack`;
-  createFile(join(place, name), texts.join(''), 0o600);
-  return { pack: { name, size }, spans };
+  const bytes = Buffer.from(texts.join(''));
+  const label = { name: `manifest-${randomUUID()}.pack`, checksum: crc32(bytes) };
+  createFile(join(place, label.name), bytes, 0o600);
+  return { pack: { label, bytes }, spans };
 }
 
-export function readSpan(place: string, pack: Pack, [start, end]: Span): string {
-  const bytes = Buffer.alloc(end - start);
-  const descriptor = fs.openSync(join(place, pack.name), 'r');
-  try {
-    fs.readSync(descriptor, bytes, { position: start });
-  } finally {
-    fs.closeSync(descriptor);
-  }
-  return bytes.toString();
-}
-
-export function isWhole(place: string, pack: Pack): boolean {
-  return statOf(join(place, pack.name))?.size === pack.size;
+/** Undefined if it is missing, or not as it was written. */
+export function readPack(place: string, label: Pack['label']): Pack | undefined {
+  const bytes = unlessMissing(() => fs.readFileSync(join(place, label.name)));
+  return bytes && crc32(bytes) === label.checksum ? { label, bytes } : undefined;
 }
 
 export function removeOtherPacks(place: string, kept: Pack | undefined): void {
   for (const name of fs.readdirSync(place)) {
-    if (NAME.test(name) && name !== kept?.name) fs.rmSync(join(place, name));
+    if (NAME.test(name) && name !== kept?.label.name) fs.rmSync(join(place, name));
   }
 }

@@ -1,7 +1,7 @@
 /** A project's clones. Each is leased to one draft while its commands run. */
 
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join, resolve, sep } from 'node:path';
 import * as z from 'zod';
 import type { Project } from '../../../draft/project.ts';
 import { isSetAside, moveAside, settingAside } from '../../../platform/damage.ts';
@@ -59,18 +59,33 @@ export function leaseClone({ project, layer }: ViewContext, showsProjectPath: bo
   }
 }
 
-/** Takes back the clone that a dead process of the same draft held. */
-export async function resumeLease({ project }: ViewContext, slot: string): Promise<Lease> {
+/**
+ * Takes back the clone that a dead process of the same draft held. Undefined if that one is gone:
+ * another in its slot would read as if a command had undone all of the draft's changes.
+ */
+export async function resumeLease(
+  { project, layer }: ViewContext,
+  slot: string,
+): Promise<Lease | undefined> {
   const folder = join(clonesFolder(project), slot);
-  makePrivateFolder(folder);
+  const holder = settingAside(folder, LEASE_LOSS, () => holderOf(folder));
+  if (holder !== markerFile(layer.folder)) return undefined;
   const unlock = await acquireLock(join(folder, 'lock'), { subject: `The clone in ${folder}` });
   return describe(slot, folder, unlock);
 }
 
 /** Whether a draft's layer, and perhaps a command's writes, are in this clone and nowhere else. */
 export function holdsUncollectedWork(folder: string): boolean {
-  const lease = readStored(leaseFile(folder), leaseSchema);
-  return lease !== undefined && fs.existsSync(lease.marker);
+  const marker = holderOf(folder);
+  return marker !== undefined && fs.existsSync(marker);
+}
+
+/** The marker of whoever leased the clone, where it lies now: the state folder may have moved. */
+function holderOf(folder: string): string | undefined {
+  const marker = readStored(leaseFile(folder), leaseSchema)?.marker;
+  const projectFolder = join(folder, '../..');
+  const inside = marker?.split(sep + basename(projectFolder) + sep).at(-1);
+  return inside && resolve(projectFolder, inside);
 }
 
 /** Moves aside the clones that hold a draft's layer, for when its marker cannot say which do. */

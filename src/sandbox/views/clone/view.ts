@@ -41,7 +41,8 @@ export const cloneView: ViewKind = {
   },
 
   async reopen(context, { slot = '', since }) {
-    return new Clone(context, await resumeLease(context, slot), since);
+    const lease = await resumeLease(context, slot);
+    return lease && new Clone(context, lease, since);
   },
 };
 
