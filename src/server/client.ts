@@ -1,7 +1,12 @@
 import type { AuthContext } from '../auth/auth-context.ts';
-import type { Environments } from '../environments/api.ts';
+import type { Delivery, Environments } from '../environments/api.ts';
 import { Refusal } from '../environments/refusal.ts';
 import { Connection } from './connection.ts';
+
+/** An older server does not say what is unlanded. */
+type Sent = Omit<Delivery, 'unlanded'> & Partial<Delivery>;
+
+const completed = (delivery: Sent): Delivery => ({ unlanded: [], ...delivery });
 
 /**
  * The environments of a team server. Nothing is sent until the first call. A path in a repo's
@@ -11,6 +16,8 @@ export function connectToServer(address: string, context: AuthContext): Environm
   const server = new Connection(address, context);
   const environment = (name: string): string => `/environments/${segment(name)}`;
   const delivery = (id: string): string => `/deliveries/${segment(id)}`;
+  const post = (path: string, body?: object): Promise<Delivery> =>
+    server.send<Sent>('POST', path, body).then(completed);
 
   return {
     listEnvironments: () => server.get('/environments'),
@@ -23,14 +30,15 @@ export function connectToServer(address: string, context: AuthContext): Environm
     readLog: async (name, cursor, signal) => server.get(`${environment(name)}/log`, cursor, signal),
     listBriefs: async (name) => server.get(`${environment(name)}/briefs`),
 
-    deliver: (input) => server.send('POST', '/deliveries', input),
-    listDeliveries: (filter) => server.get('/deliveries', filter),
-    getDelivery: async (id) => server.get(delivery(id)),
+    deliver: (input) => post('/deliveries', input),
+    listDeliveries: async (filter) =>
+      (await server.get<Sent[]>('/deliveries', filter)).map(completed),
+    getDelivery: async (id) => completed(await server.get(delivery(id))),
     readEvents: async (id, cursor, signal) => server.get(`${delivery(id)}/events`, cursor, signal),
-    cancelDelivery: async (id) => server.send('POST', `${delivery(id)}/cancel`),
-    retryDelivery: async (id) => server.send('POST', `${delivery(id)}/retry`),
+    cancelDelivery: async (id) => post(`${delivery(id)}/cancel`),
+    retryDelivery: async (id) => post(`${delivery(id)}/retry`),
     diffDelivery: async (id) => server.get(`${delivery(id)}/diff`),
-    pushDelivery: async (id, input = {}) => server.send('POST', `${delivery(id)}/push`, input),
+    pushDelivery: async (id, input = {}) => post(`${delivery(id)}/push`, input),
 
     readChanges: (cursor, signal) => server.get('/changes', cursor, signal),
     close: () => server.close(),

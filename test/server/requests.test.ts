@@ -1,8 +1,9 @@
-import { expect, it, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { logIn, refreshLogin } from '../../src/auth/login.ts';
 import { settingsSchema } from '../../src/config/settings.ts';
 import { Refusal } from '../../src/environments/refusal.ts';
 import { connectToServer } from '../../src/server/client.ts';
+import { Connection } from '../../src/server/connection.ts';
 import { signIn, startProvider } from '../auth/login-provider.ts';
 import { built, ended, filesHolding, sourceWith } from '../environments/support.ts';
 import { write } from '../support/agent.ts';
@@ -50,6 +51,23 @@ it('takes the admin link once, and refuses other sites and other names', async (
 it('will not listen or connect beyond loopback without TLS', async () => {
   await expect(serve({ server: { host: '0.0.0.0' } })).rejects.toThrow('unencrypted');
   expect(() => connectToServer('http://hamster.example.com', laptop())).toThrow('not encrypted');
+});
+
+it('reads the deliveries of an older server, which names no unlanded work', async () => {
+  const sent = { id: 'abc' };
+  vi.spyOn(Connection.prototype, 'send').mockResolvedValue(sent);
+  vi.spyOn(Connection.prototype, 'get').mockResolvedValueOnce([sent]).mockResolvedValue(sent);
+  onTestFinished(() => void vi.restoreAllMocks());
+  const api = connectToServer('http://127.0.0.1:1', laptop());
+  const deliveries = [
+    ...(await api.listDeliveries()),
+    await api.getDelivery('abc'),
+    await api.deliver({ environment: 'app', brief: 'demo' }),
+    await api.cancelDelivery('abc'),
+    await api.retryDelivery('abc'),
+    await api.pushDelivery('abc'),
+  ];
+  expect(deliveries).toEqual(Array(6).fill({ id: 'abc', unlanded: [] }));
 });
 
 it('refuses what is too large or malformed, and repeats none of it', async () => {
