@@ -8,7 +8,7 @@ import type { Delivery } from '../../src/environments/api.ts';
 import { BRANCH, latch, NO_BAD, turnOf } from '../ship/support.ts';
 import { write } from '../support/agent.ts';
 import { launcher } from '../support/cli.ts';
-import { git, makeFolder, makeRepo } from '../support/folders.ts';
+import { git, makeFolder, makeRepo, writeFiles } from '../support/folders.ts';
 import { ADDING, ended, openTeam, sourceWith } from './support.ts';
 
 const keptBy = ({ unlanded }: Pick<Delivery, 'unlanded'>) =>
@@ -69,6 +69,30 @@ describe('work that has not landed', () => {
     await api.deleteEnvironment('app');
     expect(keptBy(await api.getDelivery(id))).toEqual(keptBy(cancelled));
     expect(git(cancelled.unlanded[0].mirror, 'branch')).not.toContain(retried.id);
+  });
+
+  it('stays in a repo that its commit never reached, and a retry builds that task', async () => {
+    const gate = latch();
+    const { api, create, begin, home, listed } = await openTeam({
+      'T-1': [write('api/a.txt', 'a\n'), write('web/w.txt', 'w\n'), gate.before('Done.')],
+    });
+    await create([
+      { source: sourceWith(), name: 'api' },
+      { source: makeRepo({ 'x.txt': '' }), name: 'web' },
+    ]);
+    const { id } = await begin();
+    const web = listed('mirrors')
+      .map((name) => join(home, 'environments/mirrors', name))
+      .find((at) => at.endsWith('.git') && git(at, 'ls-tree', 'origin/main').includes('x.txt'));
+    writeFiles(web as string, { [`refs/deliveries/${id}.lock`]: '' });
+    gate.open();
+    const failed = await ended(api, { id });
+    expect(failed).toMatchObject({ status: 'failed', branches: [{ repo: 'api' }] });
+    expect(keptBy(failed)).toEqual(['T-1 web w.txt']);
+
+    const retried = await ended(api, await api.retryDelivery(id));
+    expect(retried).toMatchObject({ status: 'shipped', unlanded: [] });
+    expect(retried.branches.map(({ repo }) => repo)).toEqual(['api', 'web']);
   });
 
   it('is kept up to its last finished subtask when Hamster is killed', async () => {

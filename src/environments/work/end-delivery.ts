@@ -47,13 +47,14 @@ async function gatherWork(
   for (const { mirror, name, tip } of branches) {
     await git(mirror, ['update-ref', `refs/heads/${name}`, tip]);
   }
-  const landed = report
-    ? new Set(report.done.map(({ id }) => id))
-    : await tasksOn(branches, record);
   const unlanded: UnlandedWork[] = [];
-  for (const { name: repo, source, base } of record.repos) {
+  for (const { name: repo, source, base, landed: start = base } of record.repos) {
+    if (!start) continue;
+    // With no report, it may have ended between handing a task to one repo and to the next.
+    const own = branches.filter((each) => each.repo === repo).map((at) => ({ ...at, base: start }));
+    const landed = report ? new Set(report.done.map(({ id }) => id)) : await tasksOn(own, record);
     const mirror = mirrorOf(site.folders, source);
-    if (base) unlanded.push(...(await settleUnlanded({ repo, mirror }, record.id, landed)));
+    unlanded.push(...(await settleUnlanded({ repo, mirror }, record.id, landed)));
   }
   return { branches, unlanded };
 }

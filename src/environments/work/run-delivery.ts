@@ -118,7 +118,6 @@ async function orderOf(
   { environment, snapshot, latest }: Ground,
 ): Promise<Omit<DeliveryRequest, 'variables' | 'emit' | 'signal' | 'timeoutMs'>> {
   const { id, brief, briefFolder, options } = record;
-  const done = record.retryOf ? await tasksOn(await findBranches(site, record), record) : [];
   const repos = latest.map((repo, place) => ({
     ...(environment.repos[place] ?? repo),
     mirror: repo.mirror,
@@ -130,8 +129,16 @@ async function orderOf(
     repos,
     snapshot: { id: snapshot.id, address: snapshot.address, commits: snapshot.commits },
     brief: { repo: brief.repo, commit, folder: briefFolder },
-    done: [...done],
+    done: await doneBefore(site, record),
     options,
     ref: refOf(id),
   };
+}
+
+/** A task that reached only some of its repos has unlanded work in the others, and is not done. */
+async function doneBefore(site: Site, record: DeliveryRecord): Promise<string[]> {
+  if (!record.retryOf) return [];
+  const { unlanded = [] } = site.store.delivery(record.retryOf);
+  const landed = await tasksOn(await findBranches(site, record), record);
+  return [...landed].filter((id) => !unlanded.some(({ task }) => task === id));
 }
