@@ -4,7 +4,7 @@ import { listSome } from '../platform/wording.ts';
 import type { Bench } from './build-task.ts';
 import { sift } from './land.ts';
 import { partOf } from './layers.ts';
-import { findLeaks } from './leaks.ts';
+import { findLeaks, maskLeaks } from './leaks.ts';
 import { unlandedMessage } from './names.ts';
 import type { Run } from './run.ts';
 
@@ -17,11 +17,16 @@ export async function keepUnlanded(run: Run, { task, fork }: Bench): Promise<str
   if (!run.takeUnlanded || work.size === 0) return [];
   const { taken, reasons } = await sift(run, work);
   const leaks = await findLeaks(run, taken);
-  const kept = partOf(taken, (path) => !leaks.has(path));
+  const masked = maskLeaks(run, taken, leaks);
+  const unmasked = leaks.size > 0 ? await findLeaks(run, masked) : leaks;
+  const kept = partOf(masked, (path) => !unmasked.has(path));
   if (kept.size > 0) {
     const { id } = await run.committer.commit(parent, kept, unlandedMessage(task));
     await run.takeUnlanded(task.id, id);
   }
-  if (leaks.size === 0) return reasons;
-  return [...reasons, `${listSome([...leaks.keys()], 20)} (the value of a variable)`];
+  const altered = [...leaks.keys()].filter((path) => kept.has(path));
+  if (unmasked.size > 0)
+    reasons.push(`${listSome([...unmasked.keys()], 20)} (the value of a variable)`);
+  if (altered.length > 0) reasons.push(`the secret values in ${listSome(altered, 20)} (masked)`);
+  return reasons;
 }

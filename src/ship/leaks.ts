@@ -1,36 +1,17 @@
 /** The values of an environment's variables, which no commit may bring into a repository. */
 
+import { isUtf8 } from 'node:buffer';
 import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Change } from '../draft/entry.ts';
 import { askGit, runGit } from '../platform/git.ts';
 import { listSome } from '../platform/wording.ts';
-import { partsOf } from '../sandbox/doors/mask.ts';
+import { Mask } from '../sandbox/doors/mask.ts';
 import type { Work } from './layers.ts';
 import type { Run } from './run.ts';
+import type { Secret } from './secret-values.ts';
 
-export interface Secret {
-  name: string;
-  /** The value, or a part of it that is masked by itself. */
-  text: string;
-}
-
-/** By path, the names of the variables whose values a file holds. */
-export type Leaks = ReadonlyMap<string, string[]>;
-
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|PW|PIN|CRED|AUTH|PRIVATE|SALT|SEED|SIGN|COOKIE/i;
-const WORD = /^[a-z]{1,12}$|^[A-Z]{1,12}$/;
-const NUMBER = /^\d{1,8}$|^v?\d{1,3}(\.\d{1,3}){1,3}$/;
-const LOCAL_ADDRESS = /^([a-z+]+:\/\/)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?\/?$/;
-
-/** Honest code spells `production` or `localhost:3000` too, so such a value forbids nothing. */
-export function secretsAmong(variables: Record<string, string>): Secret[] {
-  const isCommonplace = (name: string, value: string): boolean =>
-    LOCAL_ADDRESS.test(value) ||
-    (!SECRET_NAME.test(name) && (WORD.test(value) || NUMBER.test(value)));
-  return Object.entries(variables)
-    .filter(([name, value]) => !isCommonplace(name, value))
-    .flatMap(([name, value]) => partsOf(value).map((text) => ({ name, text })));
-}
+/** By path, the secrets that a file holds. */
+export type Leaks = ReadonlyMap<string, Secret[]>;
 
 /** What the branch holds already, in any file or name, is no secret from those who can read it. */
 export async function findLeaks(run: Run, work: Work): Promise<Leaks> {
@@ -39,17 +20,33 @@ export async function findLeaks(run: Run, work: Work): Promise<Leaks> {
   for (const secret of new Set(found.flatMap(([, secrets]) => secrets))) {
     if (!(await isOnBranch(run, secret))) unknown.add(secret);
   }
-  const leaks = new Map<string, string[]>();
+  const leaks = new Map<string, Secret[]>();
   for (const [path, secrets] of found) {
-    const names = secrets.filter((secret) => unknown.has(secret)).map(({ name }) => name);
-    if (names.length > 0) leaks.set(path, [...new Set(names)]);
+    const leaked = secrets.filter((secret) => unknown.has(secret));
+    if (leaked.length > 0) leaks.set(path, leaked);
   }
   return leaks;
 }
 
+/** `work` with marks in place of the secrets in its text files. Other leaks are still there. */
+export function maskLeaks({ setup }: Run, work: Work, leaks: Leaks): Work {
+  const { blobs } = setup.project;
+  const masked = new Map(work);
+  for (const [path, change] of work) {
+    const secrets = leaks.get(path);
+    if (!secrets || change.current.kind !== 'file') continue;
+    const content = blobs.read(change.current.hash);
+    if (content.includes(0) || !isUtf8(content)) continue;
+    const mask = new Mask(secrets.map(({ name, text }) => [name, text]));
+    const hash = blobs.put(Buffer.from(mask.apply(content.toString())));
+    masked.set(path, { ...change, current: { ...change.current, hash } });
+  }
+  return masked;
+}
+
 /** `the value of TOKEN is in a.txt`. */
 export function describeLeaks(leaks: Leaks): string {
-  const names = [...new Set([...leaks.values()].flat())];
+  const names = [...new Set([...leaks.values()].flat().map(({ name }) => name))];
   return `the value of ${listSome(names)} is in ${listSome([...leaks.keys()], 20)}`;
 }
 

@@ -8,8 +8,8 @@ import type { Committer } from './git/committer.ts';
 import type { ShippedCommit } from './git/shipped-commits.ts';
 import type { Sieve } from './git/sieve.ts';
 import type { Journal } from './journal.ts';
-import type { Secret } from './leaks.ts';
 import type { Reporter } from './reporter.ts';
+import type { Secret } from './secret-values.ts';
 import type { Trunk } from './trunk.ts';
 
 /** What any draft of a ship is opened with. */

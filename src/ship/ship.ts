@@ -10,7 +10,6 @@ import type { Report } from './events.ts';
 import { type Frozen, freeze } from './frozen.ts';
 import type { Uncommitted } from './git/loose-work.ts';
 import { Journal, shipFolder } from './journal.ts';
-import { secretsAmong } from './leaks.ts';
 import { openRun } from './open-run.ts';
 import { clearOwnDrafts } from './own-drafts.ts';
 import { alreadyShipping, lockOf, type Order, type Prospect, readProspect } from './prepare.ts';
@@ -19,6 +18,7 @@ import { makeReport, nameOf } from './report.ts';
 import { type Audience, Reporter } from './reporter.ts';
 import { note, type Run, type Site, type TakeUnlanded } from './run.ts';
 import { type Progress, runWaves } from './run-waves.ts';
+import { secretsAmong } from './secret-values.ts';
 import { type Checked, type CheckPolicy, TRUNK } from './trunk.ts';
 
 export interface ShipOptions extends Order, Audience, CheckPolicy {

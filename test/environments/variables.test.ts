@@ -5,7 +5,7 @@ import { describe, expect, it, vi } from 'vitest';
 import type { KeychainCall } from '../../src/auth/keychain.ts';
 import { readPaste } from '../../src/environments/variables/paste.ts';
 import { openVariables, sealVariables } from '../../src/environments/variables/sealed.ts';
-import { secretsAmong } from '../../src/ship/leaks.ts';
+import { secretsAmong } from '../../src/ship/secret-values.ts';
 import { patch, shell, write } from '../support/agent.ts';
 import { git, makeRepo } from '../support/folders.ts';
 import { hasOverlay } from '../support/sandbox.ts';
@@ -127,7 +127,7 @@ describe('a value', () => {
   });
 
   it('blocks its task, in a binary file, on a CRLF line, in a name or a link', async () => {
-    const leak = `printf '\\0%s' "$A" >a.bin; printf '%s\\r\\n' "$B" >b.txt; touch "$C"; ln -s "$D" d`;
+    const leak = `printf '\\0%s' "$A" >a.bin; printf 'é = %s\\r\\n' "$B" >b.txt; touch "$C"; ln -s "$D" d`;
     const { create, deliver, home, model } = await openTeam({
       'T-1': [shell(`${leak}; echo fine >fine.txt`)],
     });
@@ -138,9 +138,12 @@ describe('a value', () => {
     expect(delivery).toMatchObject({ status: 'blocked', branches: [] });
     const files = 'a.bin, b.txt, d, [masked C]';
     expect(delivery.report?.blocked[0]?.reason).toContain(`value of A, B, D, C is in ${files}.`);
-    expect(delivery.report?.notes.join()).toContain(`unlanded work of T-1: ${files} (the value`);
+    expect(delivery.report?.notes.join()).toContain(
+      'T-1: a.bin, d, [masked C] (the value of a variable); the secret values in b.txt (masked).',
+    );
     const [{ mirror, base, tip }] = delivery.unlanded;
-    expect(git(mirror, 'diff', '--name-only', base, tip)).toBe('fine.txt\n');
+    expect(git(mirror, 'diff', '--name-only', base, tip)).toBe('b.txt\nfine.txt\n');
+    expect(git(mirror, 'show', `${tip}:b.txt`)).toBe('é = [masked B]\r\n');
 
     const told = JSON.stringify([delivery, model.requests]) + objectsIn(mirror);
     expect(values.filter((value) => told.includes(value))).toEqual([]);
@@ -183,6 +186,14 @@ describe('a value', () => {
     ['TIMEOUT', '300000', false],
     ['VERSION', 'v20.19.1', false],
     ['AUTH_URL', 'http://localhost:3000', false],
+    ['SHIPPING_SPEED', 'standard', false],
+    ['AUTH_PROVIDER', 'google', false],
+    ['TOKEN_TTL', '604800', false],
+    ['AWS_REGION', 'us-east-1', false],
+    ['TZ', 'Europe/Berlin', false],
+    ['DB_PASSWORD', 'postgres', false],
+    ['WEB3_PROVIDER', 'https://rpc.example.com/v3/abcdef', true],
+    ['PROTOTYPE', 'correct-horse', true],
     ['DB_PASSWORD', 'swordfish', true],
     ['ADMIN_PIN', '837261', true],
     ['ANYTHING', 'hunter22', true],
@@ -190,6 +201,12 @@ describe('a value', () => {
     ['DATABASE_URL', 'postgres://me:swordfish@localhost', true],
   ])('of %s such as %s is a secret: %s', (name, value, isSecret) => {
     expect(secretsAmong({ [name]: value }).length > 0).toBe(isSecret);
+  });
+
+  it('forbids neither the armour of its key nor its stock password by itself', () => {
+    const URL = 'postgres://postgres:postgres@db/shop';
+    const PEM = '-----BEGIN PRIVATE KEY-----\nMIIEvQIBADAN\n-----END PRIVATE KEY-----';
+    expect(secretsAmong({ URL, PEM }).map(({ text }) => text)).toEqual([URL, 'MIIEvQIBADAN']);
   });
 
   it('that the code also spells is never replaced by its mark', async () => {
