@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { crc32 } from 'node:zlib';
 import * as z from 'zod';
+import { hashOf } from '../../../draft/blobs.ts';
 import { createFile } from '../../../platform/durable-file.ts';
 import { unlessMissing } from '../../../platform/errors.ts';
 
 const NAME = /^manifest-[\w-]+\.pack$/;
 
-export const labelSchema = z.object({ name: z.string().regex(NAME), checksum: z.number() });
+export const labelSchema = z.object({ name: z.string().regex(NAME), checksum: z.string() });
 
 /** Many texts in one file that never changes. Only those that are needed are ever decoded. */
 export interface Pack {
@@ -28,7 +28,7 @@ export function writePack(place: string, texts: readonly string[]): { pack: Pack
     spans.push([start, size]);
   }
   const bytes = Buffer.from(texts.join(''));
-  const label = { name: `manifest-${randomUUID()}.pack`, checksum: crc32(bytes) };
+  const label = { name: `manifest-${randomUUID()}.pack`, checksum: hashOf(bytes) };
   createFile(join(place, label.name), bytes, 0o600);
   return { pack: { label, bytes }, spans };
 }
@@ -36,7 +36,7 @@ export function writePack(place: string, texts: readonly string[]): { pack: Pack
 /** Undefined if it is missing, or not as it was written. */
 export function readPack(place: string, label: Pack['label']): Pack | undefined {
   const bytes = unlessMissing(() => fs.readFileSync(join(place, label.name)));
-  return bytes && crc32(bytes) === label.checksum ? { label, bytes } : undefined;
+  return bytes && hashOf(bytes) === label.checksum ? { label, bytes } : undefined;
 }
 
 export function removeOtherPacks(place: string, kept: Pack | undefined): void {
