@@ -4,6 +4,8 @@ import { buildProgram, subcommandsFor } from './program.ts';
 import { interruption, watchForInterrupts } from './terminal/interrupt.ts';
 import { printJsonErrorIfFirst, warn } from './terminal/output.ts';
 
+let wantsJson = false;
+
 export async function main(args: string[]): Promise<void> {
   // Compiling a parser for each schema costs more than it saves. zod reads this as it loads.
   Object.assign(globalThis, { __zod_globalConfig: { jitless: true } });
@@ -12,7 +14,6 @@ export async function main(args: string[]): Promise<void> {
   process.on('uncaughtException', (error) => process.exit(report(error)));
   process.once('beforeExit', failUnfinished);
 
-  let wantsJson = false;
   try {
     const program = await buildProgram(subcommandsFor(args));
     program.hook('preAction', (_, command) => {
@@ -20,7 +21,6 @@ export async function main(args: string[]): Promise<void> {
     });
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {
-    if (wantsJson && !interruption.aborted) printJsonErrorIfFirst(error);
     process.exitCode = report(error);
   }
   process.off('beforeExit', failUnfinished);
@@ -33,6 +33,7 @@ function failUnfinished(): void {
 
 /** Tells the user what went wrong, and returns the exit code. */
 function report(error: unknown): number {
+  if (wantsJson && !interruption.aborted) printJsonErrorIfFirst(error);
   if (error instanceof CommanderError) return error.exitCode === 0 ? ExitCode.done : ExitCode.usage;
   if (interruption.aborted) return ExitCode.interrupted;
   warn(describeError(error));

@@ -83,6 +83,7 @@ async function conclude(
   const leave = { wasChecked: verdict !== undefined, allowOldFailures };
   const refusal = wantsApply ? refusalOf(draft, review, leave) : undefined;
   const mayApply = wantsApply && !refusal && review.files.length > 0;
+  if (mayApply) review.warnings.forEach(warn);
   const applied = mayApply ? await workspace.apply({ revision: review.revision }) : undefined;
 
   if (json) {

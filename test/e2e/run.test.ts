@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { call, patch, shell, together, write } from '../support/agent.ts';
 import { cliIn, jsonLines, modelEnv } from '../support/cli.ts';
-import { makeFolder, makeRepo, readText, snapshot, writeFiles } from '../support/folders.ts';
+import { git, makeFolder, makeRepo, readText, snapshot, writeFiles } from '../support/folders.ts';
 import {
   delta,
   type ScriptOptions,
@@ -78,6 +78,15 @@ describe('run', () => {
     expect(readText(root, 'a')).toBe('1\n');
     expect((await cli.run(['run', 'task', '--apply'])).code).toBe(0);
     expect(readText(root, 'a')).toBe('3\n');
+  });
+
+  it('--apply gives the warnings that `apply` does', async () => {
+    const { root, cli } = await setUp([write('b', 'b'), 'Done.', 'Done.']);
+    await cli.run(['run', 'task']);
+    git(root, 'switch', '--create', 'other');
+    const { stderr } = await cli.run(['run', 'go on', '--continue', '--apply', '--json']);
+    expect(stderr).toContain('the project is now on other');
+    expect(readText(root, 'b')).toBe('b');
   });
 
   it('--apply stops at conflict markers', async () => {
@@ -215,6 +224,22 @@ describe('bad input gets one clear message, with the draft intact:', () => {
     const error = JSON.parse(stdout);
     expect(error).toMatchObject({ type: 'error', exitCode: code });
     expect(stderr).toContain(error.message);
+  });
+
+  it('a crash with --json, as its one document', async () => {
+    const { cli } = await setUp([]);
+    const folder = makeFolder({
+      'crash.cjs': `const fs = require('node:fs');
+      const { mkdirSync } = fs;
+      fs.mkdirSync = (...args) => {
+        process.nextTick(() => { throw new Error('Out of the blue.'); });
+        return mkdirSync(...args);
+      };`,
+    });
+    const env = { NODE_OPTIONS: `--require ${join(folder, 'crash.cjs')}` };
+    const { code, stdout } = await cli.run(['status', '--json'], { env });
+    expect(code).toBe(1);
+    expect(JSON.parse(stdout)).toMatchObject({ type: 'error', message: 'Out of the blue.' });
   });
 
   it('a full disk', async () => {
