@@ -59,6 +59,17 @@ describe("a draft's log", () => {
     expect(findSetAside(file).map((kept) => fs.readFileSync(kept))).toEqual([bytes]);
   });
 
+  it('is not offered for removal without a word on the work that it still holds', async () => {
+    const { state, project, draft } = draftOver();
+    await editDraft(draft, { a: 'a' });
+    fs.appendFileSync(logFileIn(draft.folder), 'junk\n');
+    expect(() => new Draft(project, draft.id).changes).toThrow('is damaged');
+    const { problems } = await cleanUp({ stateFolder: state, capBytes: 0, now: Date.now() });
+    expect(problems).toEqual([
+      expect.stringContaining(`${draft.folder}, which is the whole draft`),
+    ]);
+  });
+
   it('is reported again for new damage, and loses nothing of a Hamster that had it open', async () => {
     const { project, draft } = draftOver();
     const changes = () => new Draft(project, draft.id).changes;

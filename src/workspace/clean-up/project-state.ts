@@ -58,7 +58,7 @@ export function readProjectState(folder: string, now: number): ProjectState {
   const drafts = others.flatMap((path) => attempt(() => readDraft(path, now)) ?? []);
   attempt(() => refuseSetAside(journalFile({ folder })));
   for (const draft of drafts) {
-    attempt(() => refuseSetAside(logFileIn(draft.folder), draft.folder));
+    attempt(() => refuseSetAside(logFileIn(draft.folder), wholeDraft(draft.folder)));
     attempt(() => refuseSetAside(draft.view));
   }
   for (const clone of pathsIn(join(folder, 'clones')).filter(isSetAside)) {
@@ -87,7 +87,12 @@ function isDebris(folder: string): boolean {
   return isDeadScratchDraft(folder) || pathsIn(folder).every(isTemporary);
 }
 
-/** There is no telling which blobs the damaged part named. A log's copy goes only with its log. */
+/** A log's copy goes only with its log, which may still hold work. */
+function wholeDraft(folder: string): string {
+  return `${folder}, which is the whole draft: first apply what you want of it`;
+}
+
+/** There is no telling which blobs the damaged part named. */
 function refuseSetAside(path: string, holder?: string): void {
   const [kept] = findSetAside(path);
   if (kept) throw setAsideError(kept, holder);
