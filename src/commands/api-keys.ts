@@ -1,7 +1,10 @@
+/** Words and numbers to the end, as in the branch name `sk-1234-fix-the-login-page`. */
+const WORDS = /(?:(?:[a-z]{1,15}\d?|[A-Z]{2,6}|\d{1,8})(?:[-_]|(?![\w-]))){3,20}(?![\w-])/;
+
 /** The forms of well-known providers' keys and tokens. */
 const FORMS = [
   /sk-or-[\w-]{8,}/,
-  /sk-(?=[\w-]*\d)[\w-]{20,}/,
+  new RegExp(`sk-(?=[\\w-]{0,200}\\d)(?!${WORDS.source})[\\w-]{20,}`),
   /(?:gsk|hf|ghp|gho|ghs|npm)_[A-Za-z\d]{30,}/,
   /github_pat_\w{30,}/,
   /xai-[A-Za-z\d]{30,}/,

@@ -12,7 +12,7 @@ import { describeOperation } from '../draft/undo.ts';
 import { createModel } from '../model/create-model.ts';
 import { explain, UsageError } from '../platform/errors.ts';
 import { headline } from '../platform/wording.ts';
-import { buildReview } from '../workspace/review.ts';
+import { buildReview, draftWarnings } from '../workspace/review.ts';
 import type { Setup } from '../workspace/setup.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type * as api from './api.d.ts';
@@ -119,6 +119,7 @@ export class OpenDraft implements api.Draft {
       if (paths?.length === 0) return [];
       const fromRoot = paths?.map((path) => resolve(this.root, path)) ?? [];
       const chosen = typedPaths(this.#workspace, fromRoot);
+      for (const warning of draftWarnings(this.#workspace)) this.#notify(warning);
       const { changes, notes } = await this.#workspace.apply({ paths: chosen, take });
       for (const note of notes) this.#notify(note);
       return [...changes.keys()];

@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { read, shell, write } from '../support/agent.ts';
 import { launcher, modelEnv } from '../support/cli.ts';
-import { makeFolder, readText, writeFiles } from '../support/folders.ts';
+import { git, makeFolder, makeRepo, readText, writeFiles } from '../support/folders.ts';
 import { type Step, startScriptedModel } from '../support/scripted-model.ts';
 
 const built = (path: string) => join(dirname(launcher()), '..', path);
@@ -64,6 +64,18 @@ it('says that there is no jail, applies chosen paths, and rejects a conflict who
     { path: 'a', kind: 'modified' },
     { path: 'b', kind: 'added' },
   ]);
+});
+
+it('warns before it applies a draft that began on another branch', async () => {
+  const { openDraft } = await open({});
+  const [cwd, notices] = [makeRepo({ a: '1\n' }), [] as string[]];
+  const onNotice = (text: string) => notices.push(text);
+  const draft = await openDraft({ cwd, settings: { runner: 'host' }, onNotice });
+  onTestFinished(() => draft.close());
+  await draft.exec('echo 2 > a');
+  git(cwd, 'switch', '--create', 'other');
+  expect(await draft.apply()).toEqual(['a']);
+  expect(notices.at(-1)).toMatch(/began on main, and the project is now on other/);
 });
 
 it('reports events and checks, and refuses a question that nobody answers', async () => {

@@ -170,7 +170,8 @@ describe('apply', () => {
     expect(readText(root, 'b.txt')).toBe('mine\n');
 
     git(root, 'clean', '--force');
-    expect(await text('apply_draft')).toContain('Applied 1 change');
+    git(root, 'switch', '--create', 'other');
+    expect(await text('apply_draft')).toMatch(/project is now on other\.\nApplied 1 change/);
     expect(readText(root, 'b.txt')).toBe('good\n');
   });
 });

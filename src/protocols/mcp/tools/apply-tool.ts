@@ -31,7 +31,8 @@ export function applyTool(visit: Visit): ServedTool {
         const refusal = refusalOf(draft, review, { wasChecked, allowOldFailures });
         if (refusal) throw refusal;
         signal.throwIfAborted();
-        return describeApplied(draft, await workspace.apply({ revision: review.revision }));
+        const applied = await workspace.apply({ revision: review.revision });
+        return [...review.warnings, describeApplied(draft, applied)].join('\n');
       }),
   });
 }

@@ -19,7 +19,7 @@ They belong to the MCP server \`hamster\`. Your client may prefix their names, o
 you search for them. If \`check_readiness\` is really not there:
 
 1. Run \`hamster mcp serve --help\`. If the command is missing, the user must install the package \
-hamster-agent as its README says, with Node 20.19 or later. If it has no \`mcp serve\`, another \
+hamster-agent as its README says, with Node 20.19, or 22.12 or newer. If it has no \`mcp serve\`, another \
 program called \`hamster\` comes first on the PATH: say which, and stop.
 2. If it works, add a stdio MCP server named \`hamster\` to this client, with the command \
 \`hamster mcp serve\`. In Codex that is \`codex mcp add hamster -- hamster mcp serve\`.
