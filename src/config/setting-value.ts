@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { HamsterError } from '../platform/errors.ts';
+import { parseJson } from '../platform/parse-json.ts';
 import { printableLine } from '../platform/printable.ts';
 import type { SettingEntry } from './list-settings.ts';
 
@@ -39,12 +40,4 @@ function readingsOf(text: string): unknown[] {
     .map((item) => item.trim())
     .filter(Boolean);
   return [...single, items.map((item) => parseJson(item) ?? item), items];
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

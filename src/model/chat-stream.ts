@@ -1,13 +1,13 @@
 import type { IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { _iterSSEMessages as readEvents } from 'openai/core/streaming';
+import { parseJson } from '../platform/parse-json.ts';
 import type { ChatRequest } from './chat-request.ts';
 import { type Chunk, chunkSchema } from './chunk.ts';
 import { diagnose, diagnoseConnection, LATER_HINT } from './diagnosis.ts';
 import type { Endpoint } from './endpoint.ts';
 import { send } from './http.ts';
 import { ModelError } from './model-error.ts';
-import { parseJson } from './parse-json.ts';
 import type { Watchdog } from './watchdog.ts';
 
 const LINGER_MS = 1000;

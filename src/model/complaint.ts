@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import { parseJson } from '../platform/parse-json.ts';
 import { printableLine } from '../platform/printable.ts';
 import { headline } from '../platform/wording.ts';
-import { parseJson } from './parse-json.ts';
 
 /** What a server said went wrong, whichever of the many shapes it said it in. */
 export interface Complaint {

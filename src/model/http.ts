@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
+import { parseJson } from '../platform/parse-json.ts';
 import { diagnose, diagnoseConnection } from './diagnosis.ts';
 import type { Endpoint } from './endpoint.ts';
-import { parseJson } from './parse-json.ts';
 
 const LOOKUP_TIMEOUT_MS = 10_000;
 const MOST_DOCUMENT_BYTES = 32 * 1024 * 1024;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { parseJson } from '../platform/parse-json.ts';
 import type { CallFragment } from './chunk.ts';
 import type { ToolCall } from './model.ts';
-import { parseJson } from './parse-json.ts';
 
 /** A tool call, or a part of one, as the server sent it. Missing texts are empty. */
 export interface RawCall {

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AuthContext } from '../auth/auth-context.ts';
 import { refreshLogin } from '../auth/login.ts';
-import { parseJson } from '../model/parse-json.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { withLock } from '../platform/lock.ts';
+import { parseJson } from '../platform/parse-json.ts';
 import { serverOrigin } from './address.ts';
 import { Denial, failureSchema, fromFailure } from './failure.ts';
 

@@ -7,7 +7,7 @@ import {
   type Transport,
 } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
-import { parseJson } from '../../model/parse-json.ts';
+import { parseJson } from '../../platform/parse-json.ts';
 import { LineReader } from '../line-reader.ts';
 import { createServer, MAX_MESSAGE_BYTES, type Offer } from './server.ts';
 

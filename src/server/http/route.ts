@@ -1,6 +1,6 @@
 import type { Context } from 'hono';
 import { Refusal } from '../../environments/refusal.ts';
-import { parseJson } from '../../model/parse-json.ts';
+import { parseJson } from '../../platform/parse-json.ts';
 import type { MemberView } from '../access/acting-as.ts';
 import type { Actor, Role } from '../access/roles.ts';
 

@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { readInput } from '../../environments/inputs.ts';
-import { parseJson } from '../../model/parse-json.ts';
+import { parseJson } from '../../platform/parse-json.ts';
 import { Denial } from '../failure.ts';
 import { bodyOf, openRoute, queryOf, type Route, route } from '../http/route.ts';
 import { register, registrationSchema } from '../oauth/clients.ts';

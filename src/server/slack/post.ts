@@ -1,4 +1,4 @@
-import { parseJson } from '../../model/parse-json.ts';
+import { parseJson } from '../../platform/parse-json.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Team } from '../team.ts';
 

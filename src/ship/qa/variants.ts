@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import * as z from 'zod';
 import type { Check, Tree } from '../../checks/check.ts';
 import { childPath, isWithin } from '../../draft/paths.ts';
-import { parseJson } from '../../model/parse-json.ts';
+import { parseJson } from '../../platform/parse-json.ts';
 import { quoteWord } from '../../sandbox/runners/shell.ts';
 import { languageOf } from './dependents.ts';
 

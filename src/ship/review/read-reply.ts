@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { parseJson } from '../../model/parse-json.ts';
+import { parseJson } from '../../platform/parse-json.ts';
 import { CATEGORIES, type Category, type Finding, severityOf } from './finding.ts';
 
 /** `SQL safety` and `secrets` mean what `sql-safety` and `secret` do. */

@@ -1,8 +1,8 @@
 /** Two tools that stand in for any number: one finds a server's tool, and one calls it. */
 
 import * as z from 'zod';
-import { parseJson } from '../../model/parse-json.ts';
 import { describeError } from '../../platform/errors.ts';
+import { parseJson } from '../../platform/parse-json.ts';
 import { count, headline } from '../../platform/wording.ts';
 import { defineTool, type Tool, type ToolResult } from '../tool.ts';
 import { type Catalogue, describeMatches } from './match-tools.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { parseJson } from '../../model/parse-json.ts';
+import { parseJson } from '../../platform/parse-json.ts';
 import { type FoundElement, findElements } from './html.ts';
 
 export interface SearchResult {
