@@ -109,8 +109,9 @@ export function conforms(name: string, subject: Subject) {
     cancel.abort();
     expect(await report).toMatchObject({ outcome: 'interrupted', done: [{ id: 'T-1' }] });
     expect(git(repos[0].mirror, 'show', `${REF}:one.txt`)).toBe('one\n');
-    const kept = git(repos[0].mirror, 'diff', '--name-only', REF, `unlanded/${id}/T-2`);
-    expect(kept).toBe('two.txt\n');
+    const kept = `unlanded/${id}/T-2`;
+    expect(git(repos[0].mirror, 'diff', '--name-only', REF, kept)).toBe('leak.txt\ntwo.txt\n');
+    expect(git(repos[0].mirror, 'show', `${kept}:leak.txt`)).toBe('[masked API_TOKEN]\n');
     await sleep.ended();
     expect(await remainsOf(id)).toEqual([]);
 
