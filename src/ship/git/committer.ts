@@ -25,6 +25,8 @@ export class Committer {
   private readonly turns = new Queue();
   /** The commit that the index holds. */
   private loaded: string | undefined;
+  /** Asked of git at the first commit. */
+  private signing: string[] | undefined;
 
   /** `folder` is the ship's own. */
   constructor(repository: Repository, frozen: Frozen, settings: Settings, folder: string) {
@@ -55,8 +57,8 @@ export class Committer {
     }
     await index.add(new Map([...work].map(([path, { current }]) => [path, current])));
     const tree = (await index.git(['write-tree'])).toString().trim();
-    const signing = await this.signingFlags();
-    const made = await index.git(['commit-tree', ...signing, '-p', parent, tree], message);
+    this.signing ??= await this.signingFlags();
+    const made = await index.git(['commit-tree', ...this.signing, '-p', parent, tree], message);
     this.loaded = made.toString().trim();
     return describeCommit(this.loaded, message, [...work.keys()]);
   }
