@@ -3,7 +3,7 @@
 import { readPrivateSettings } from '../config/private-settings.ts';
 import { saveProjectSetting } from '../config/save-settings.ts';
 import { childPath } from '../draft/paths.ts';
-import { isHiddenPath } from '../sandbox/secrets.ts';
+import { examplePathsOf, isHiddenPath } from '../sandbox/secrets.ts';
 import type { Setup } from '../workspace/setup.ts';
 import type { Option } from './dialogue.ts';
 
@@ -19,7 +19,6 @@ export interface EnvQuestion {
 
 /** Every answer saves this setting, so its presence shows that the question was asked. */
 const ANSWER_KEY = 'secrets.useExamples';
-const EXAMPLE_ENDINGS = ['.example', '.sample', '.template'];
 
 /** What commands get in place of the project's `.env`. Undefined if there is nothing to ask. */
 export function envFileQuestion(setup: Setup): EnvQuestion | undefined {
@@ -27,7 +26,7 @@ export function envFileQuestion(setup: Setup): EnvQuestion | undefined {
   const path = undecidedEnvFile(setup);
   if (!path) return undefined;
 
-  const example = EXAMPLE_ENDINGS.map((ending) => path + ending).find((name) => project.stat(name));
+  const example = examplePathsOf(path).find((name) => project.stat(name));
   return {
     title: `What should commands get for ${path}?`,
     notes: ['Your answer is saved for this project.'],

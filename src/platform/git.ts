@@ -17,6 +17,8 @@ const LOCATING_VARIABLES = new Set([
   'GIT_WORK_TREE',
 ]);
 
+export const SUBMODULE_MODE = '160000';
+
 export function withoutGitLocation(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATING_VARIABLES.has(name)));
 }

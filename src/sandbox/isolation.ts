@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { makePrivateFolder } from '../platform/durable-file.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { describeDoors } from './doors/doors.ts';
-import { probeOnce } from './probe-cache.ts';
+import { probeOnce, probeRunner } from './probe-cache.ts';
 import { bubblewrapRunner } from './runners/bubblewrap.ts';
 import { hostRunner } from './runners/host.ts';
 import type { Probe, RunnerContext, RunnerKind, RunnerName } from './runners/runner.ts';
@@ -86,8 +86,7 @@ async function chooseRunner(context: RunnerContext, notes: string[]): Promise<Ru
   const named = needsBubblewrap ? 'bubblewrap' : settings.runner;
   for (const name of named === 'auto' ? jailsOfThisSystem() : [named]) {
     const kind = await RUNNERS[name]();
-    const run = (): Promise<Probe> => kind.probe(context);
-    const probe = await (name === 'bubblewrap' ? probeOnce(context, name, run) : run());
+    const probe = await probeRunner(kind, context);
     if (probe.works) return kind;
     if (named !== 'auto') throw refusal(`The ${name} runner`, probe, 'HAMSTER_RUNNER');
     notes.push(fallbackNote(name, probe));

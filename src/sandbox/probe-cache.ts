@@ -9,7 +9,7 @@ import { isDiskFull } from '../platform/disk-space.ts';
 import { makePrivateFolder, replaceFile } from '../platform/durable-file.ts';
 import { diskFullError, unlessMissing } from '../platform/errors.ts';
 import { findProgram } from './programs.ts';
-import type { Probe, RunnerContext } from './runners/runner.ts';
+import type { Probe, RunnerContext, RunnerKind } from './runners/runner.ts';
 import { signatureOf } from './views/signature.ts';
 
 const MOST_RECORDS = 100;
@@ -19,6 +19,12 @@ const KERNEL_FACTS = [
   'kernel/apparmor_restrict_unprivileged_userns',
   'user/max_user_namespaces',
 ].map((name) => `/proc/sys/${name}`);
+
+/** Only bubblewrap's result is remembered: the facts below are those that it depends on. */
+export function probeRunner(kind: RunnerKind, context: RunnerContext): Promise<Probe> {
+  const run = (): Promise<Probe> => kind.probe(context);
+  return kind.name === 'bubblewrap' ? probeOnce(context, kind.name, run) : run();
+}
 
 export async function probeOnce(
   { folders, projectRoot }: Pick<RunnerContext, 'folders' | 'projectRoot'>,

@@ -23,6 +23,11 @@ export function isSecretPath(path: string, settings: Pick<Settings, 'secrets'>):
   return PRIVATE_KEY.test(name) || matchesPatterns(path, settings.secrets.paths);
 }
 
+/** The paths at which an example of the secret file at `path` may lie, the likeliest first. */
+export function examplePathsOf(path: string): string[] {
+  return ['.example', '.sample', '.template'].map((ending) => path + ending);
+}
+
 /** Whether commands must do without the file at `path`. */
 export function isHiddenPath(path: string, settings: Settings): boolean {
   const isRevealed = (revealed: string): boolean => posix.normalize(revealed) === path;

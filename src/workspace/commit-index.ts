@@ -9,12 +9,10 @@ import { gitMode, LINK_MODE } from '../draft/diff/git-patch.ts';
 import { captureEntry } from '../draft/disk.ts';
 import { ABSENT, type Entry } from '../draft/entry.ts';
 import { HamsterError } from '../platform/errors.ts';
-import { askGit, joinRecords, splitRecords } from '../platform/git.ts';
+import { askGit, joinRecords, SUBMODULE_MODE, splitRecords } from '../platform/git.ts';
 import { removeTree } from '../platform/remove-tree.ts';
 import type { Repository } from './commit-repository.ts';
 import { parseBatch } from './committed-files.ts';
-
-const SUBMODULE_MODE = '160000';
 
 export type Entries = ReadonlyMap<string, Entry>;
 

@@ -1,4 +1,4 @@
-import { askGit, splitRecords } from '../../platform/git.ts';
+import { askGit, SUBMODULE_MODE, splitRecords } from '../../platform/git.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { RepoAt } from '../backend.ts';
 import { fetchRepos } from '../repos/mirror.ts';
@@ -7,7 +7,6 @@ import type { EnvironmentRecord } from '../store/records.ts';
 import type { Site } from './site.ts';
 import { withTimeLimit } from './time-limit.ts';
 
-const SUBMODULE_MODE = '160000';
 const FETCH_LIMIT = {
   subject: 'The fetch',
   seconds: 600,

@@ -5,11 +5,11 @@ import { join } from 'node:path';
 import { HamsterError } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { runnerContextOf } from '../isolation.ts';
-import { probeOnce } from '../probe-cache.ts';
+import { probeRunner } from '../probe-cache.ts';
 import { bubblewrapRunner, type JailLaunch } from '../runners/bubblewrap.ts';
 import { JAIL_TEMP } from '../runners/bubblewrap-mounts.ts';
 import { hostRunner } from '../runners/host.ts';
-import type { Launch, Probe, RunnerKind, RunningCommand } from '../runners/runner.ts';
+import type { Launch, RunnerKind, RunningCommand } from '../runners/runner.ts';
 import { seatbeltRunner } from '../runners/seatbelt.ts';
 import type { SandboxOptions } from '../sandbox-api.ts';
 import type { Mirror } from './mirror.ts';
@@ -38,9 +38,7 @@ export async function chooseConfinement(options: SandboxOptions): Promise<Runner
   const jail = JAILS[process.platform];
   if (named === 'host' || !jail) return hostRunner;
 
-  const context = runnerContextOf(options);
-  const run = (): Promise<Probe> => jail.probe(context);
-  const probe = await (jail.name === 'bubblewrap' ? probeOnce(context, jail.name, run) : run());
+  const probe = await probeRunner(jail, runnerContextOf(options));
   if (probe.works) return jail;
   if (named !== jail.name) return hostRunner;
   throw new HamsterError(`The ${named} runner does not work here: ${probe.reason}`);

@@ -3,6 +3,7 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { spawnTree } from './process-tree.ts';
+import { runTrial } from './run-trial.ts';
 import type { Launch, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';
 import { batchInvocation, findShell, type Invocation, invocationOf } from './shell.ts';
 import { hostVariables, redirectIntoView, type Variables } from './variables.ts';
@@ -13,20 +14,10 @@ export const hostRunner: RunnerKind = {
   showsProjectPath: false,
 
   async probe(context) {
-    let output = '';
-    const command = await start(context, {
-      command: 'exit 0',
-      viewFolder: context.tempFolder,
-      startFolder: '',
-      variables: {},
-      network: false,
-      publish: [],
-      onOutput: (chunk) => {
-        output += chunk;
-      },
-    });
-    if ((await command.exited).code === 0) return { works: true };
-    return { works: false, reason: `${findShell().program} does not run: ${output.trim()}` };
+    const trial = { command: 'exit 0', viewFolder: context.tempFolder };
+    const { code, output } = await runTrial(trial, (launch) => start(context, launch));
+    if (code === 0) return { works: true };
+    return { works: false, reason: `${findShell().program} does not run: ${output}` };
   },
 
   create: (context) => ({ start: (launch) => start(context, launch), close: async () => {} }),

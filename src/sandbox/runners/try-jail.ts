@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { removeTree } from '../../platform/remove-tree.ts';
+import { runTrial } from './run-trial.ts';
 import type { Launch, RunnerContext, RunningCommand } from './runner.ts';
 
 export const LEAK = 'a write outside the draft went through';
@@ -16,23 +17,12 @@ export async function tryJail(
   fs.mkdirSync(tempFolder, { recursive: true });
   const scratch = fs.mkdtempSync(join(tempFolder, '../jail-probe-'));
   const [viewFolder, outside] = [join(scratch, 'view'), join(scratch, 'outside')];
-  let output = '';
-  const launch: Launch = {
-    command: ['/bin/sh', '-c', '(: >"$1") 2>/dev/null; : >inside', 'sh', outside],
-    viewFolder,
-    startFolder: '',
-    variables: {},
-    network: false,
-    publish: [],
-    onOutput: (chunk) => {
-      output += chunk;
-    },
-  };
+  const command = ['/bin/sh', '-c', '(: >"$1") 2>/dev/null; : >inside', 'sh', outside];
   try {
     fs.mkdirSync(viewFolder);
-    await (await start(launch, scratch)).exited;
+    const { output } = await runTrial({ command, viewFolder }, (launch) => start(launch, scratch));
     if (fs.existsSync(outside)) return LEAK;
-    return fs.existsSync(join(viewFolder, 'inside')) ? undefined : output.trim() || 'nothing ran';
+    return fs.existsSync(join(viewFolder, 'inside')) ? undefined : output || 'nothing ran';
   } finally {
     removeTree(scratch);
   }

@@ -3,13 +3,11 @@
 import { posix } from 'node:path';
 import { ABSENT, type Base, type Changes, type Entry, sameEntry } from '../../draft/entry.ts';
 import { isGitPath, parentsOf } from '../../draft/paths.ts';
-import { isHiddenPath } from '../secrets.ts';
+import { examplePathsOf, isHiddenPath } from '../secrets.ts';
 import type { ViewContext } from './view.ts';
 import { walk } from './walk.ts';
 
 export type Plan = Map<string, { entry: Entry; isRestored?: boolean }>;
-
-const EXAMPLE_ENDINGS = ['.example', '.sample', '.template'];
 
 export interface PlanInput {
   changes: Changes;
@@ -99,8 +97,6 @@ function projectEntry(context: ViewContext, path: string): Base {
 
 function standIn({ project, settings }: ViewContext, path: string): Entry {
   if (!settings.secrets.useExamples) return ABSENT;
-  const example = EXAMPLE_ENDINGS.map((ending) => path + ending).find((candidate) =>
-    project.stat(candidate)?.isFile(),
-  );
+  const example = examplePathsOf(path).find((candidate) => project.stat(candidate)?.isFile());
   return example ? project.capture(example) : ABSENT;
 }

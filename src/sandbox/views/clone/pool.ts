@@ -14,7 +14,8 @@ import type { ViewContext } from '../view.ts';
 
 const leaseSchema = z.object({ format: z.literal(1), marker: z.string() });
 
-const LEASE_LOSS = 'It may hold what an interrupted command wrote. A new clone takes its place.';
+export const LEASE_LOSS =
+  'It may hold what an interrupted command wrote. A new clone takes its place.';
 
 export interface Lease {
   slot: string;

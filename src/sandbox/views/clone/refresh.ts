@@ -1,10 +1,9 @@
 /** Makes a clone match the project, copying only what differs. */
 
 import fs from 'node:fs';
-import { posix } from 'node:path';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { childPath, isGitPath } from '../../../draft/paths.ts';
+import { childPath, folderOf, isGitPath } from '../../../draft/paths.ts';
 import { hasCode } from '../../../platform/errors.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
 import { count } from '../../../platform/wording.ts';
@@ -50,9 +49,7 @@ export class Refresh {
     this.options = options;
     this.sources = new Sources(options.context);
     const { placed, output } = options.context.layer;
-    this.layered = new Set(
-      [...placed.keys(), ...output.keys()].map((path) => posix.parse(path).dir),
-    );
+    this.layered = new Set([...placed.keys(), ...output.keys()].map(folderOf));
   }
 
   /** Stores and returns the new manifest: `previous` itself if nothing changed. */

@@ -21,7 +21,7 @@ import {
   type ViewKind,
 } from '../view.ts';
 import { Manifest, manifestFile } from './manifest.ts';
-import { isRedirected, type Lease, leaseClone, resumeLease } from './pool.ts';
+import { isRedirected, LEASE_LOSS, type Lease, leaseClone, resumeLease } from './pool.ts';
 import { Watermark } from './quiet-folders.ts';
 import { Refresh } from './refresh.ts';
 import { Sources } from './sources.ts';
@@ -107,8 +107,7 @@ class Clone implements View {
   }
 
   async resume(): Promise<boolean> {
-    const loss = 'It may hold what an interrupted command wrote. A new clone takes its place.';
-    this.manifest = this.readManifest(this.lease.folder, loss);
+    this.manifest = this.readManifest(this.lease.folder, LEASE_LOSS);
     return !this.manifest.isEmpty && fs.existsSync(this.folder);
   }
 
