@@ -3,29 +3,26 @@
  * open and mounts overlays in it, since the bubblewrap of Ubuntu 24.04 has no `--overlay`.
  */
 
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import fs from 'node:fs';
-import { createInterface } from 'node:readline';
-import { HamsterError } from '../platform/errors.ts';
 import { layOutMounts, mergedFolderOf, type Overlay } from './overlays.ts';
-import { requireProgram, SYSTEM_PATH } from './programs.ts';
-import { Queue } from './queue.ts';
+import { requireProgram } from './programs.ts';
 import { quoteWord } from './runners/shell.ts';
+import { StandingShell } from './standing-shell.ts';
 
-const DONE = 'hamster-done';
+/** The draft's own loopback, or the host's network. */
+type Network = 'own' | 'host';
+
 /** Bubblewrap rather than `unshare`: it raises the loopback, and one AppArmor profile covers all. */
 const HOLDER_ARGUMENTS = [
   ...['--unshare-user', '--uid', '0', '--gid', '0', '--cap-add', 'ALL'],
-  ...['--unshare-net', '--dev-bind', '/', '/', '--die-with-parent', '--', '/bin/sh'],
+  ...['--unshare-net', '--dev-bind', '/', '/', '--die-with-parent', '--'],
 ];
 
 export class Namespace {
-  private readonly holder: ChildProcessWithoutNullStreams;
-  private readonly lines: AsyncIterator<string>;
-  private readonly closed: Promise<unknown>;
+  private readonly holder = new StandingShell([requireProgram('bwrap'), ...HOLDER_ARGUMENTS]);
+  /** Shells that have entered the namespace, for what the holder cannot do. */
+  private readonly guests: Record<Network, StandingShell[]> = { own: [], host: [] };
   private readonly mounted = new Map<string, boolean>();
-  private readonly answers = new Queue();
-  private errors = '';
   private pid = '';
 
   /** `prepare` runs while the holder starts, and names overlays. `mount` tells how each fared. */
@@ -42,22 +39,7 @@ export class Namespace {
     return namespace;
   }
 
-  private constructor() {
-    // A session of its own keeps Ctrl-C from it. It ends with its input, and so with Hamster.
-    this.holder = spawn(requireProgram('bwrap'), HOLDER_ARGUMENTS, {
-      cwd: '/',
-      env: { PATH: `${SYSTEM_PATH}:${process.env.PATH}`, LC_ALL: 'C' },
-      detached: true,
-    });
-    this.lines = createInterface({ input: this.holder.stdout })[Symbol.asyncIterator]();
-    this.closed = new Promise((resolve) => this.holder.on('close', resolve));
-    const noteError = (error: unknown): void => {
-      this.errors += String(error);
-    };
-    this.holder.on('error', noteError).stderr.on('data', noteError);
-    // If the holder is gone, its own error says why.
-    this.holder.stdin.on('error', () => {});
-  }
+  private constructor() {}
 
   /** Mounts those overlays that were not tried before, and returns all of them that are mounted. */
   async mount<T extends Overlay>(overlays: readonly T[]): Promise<T[]> {
@@ -74,7 +56,7 @@ export class Namespace {
 
   /** What the holder and its mounts have complained of. */
   get complaint(): string {
-    return this.errors.trim().split('\n')[0] ?? '';
+    return this.holder.complaint;
   }
 
   /** Where this process finds `path` of the namespace. `realpath` does not work there. */
@@ -82,17 +64,43 @@ export class Namespace {
     return `/proc/${this.pid}/root${path}`;
   }
 
-  /** The words that run a program in the namespace: on its loopback, or on the host's network. */
-  enter(network: 'own' | 'host'): string[] {
+  /** The words that run a program in the namespace. */
+  enter(network: Network): string[] {
     const parts = network === 'own' ? ['--user', '--mount', '--net'] : ['--user', '--mount'];
     const target = ['--target', this.pid, '--preserve-credentials'];
     return [requireProgram('nsenter'), ...target, ...parts, '--'];
   }
 
+  /** Runs a short script in the namespace, and returns the lines that it printed. */
+  ask(script: string): Promise<string[]> {
+    return (this.holder.isFree ? this.holder : this.freeGuest('own')).ask(script);
+  }
+
+  /**
+   * A free shell that can start bubblewrap. Ubuntu's own AppArmor profile denies capabilities to
+   * all that bubblewrap starts, so the holder counts only once a mount has shown that it has them.
+   */
+  shellForJail(network: Network): StandingShell {
+    const isHolderFit = network === 'own' && this.hasHolderMounted && this.holder.isFree;
+    return isHolderFit ? this.holder : this.freeGuest(network);
+  }
+
   /** The mounts go with the last process in the namespace. */
   async close(): Promise<void> {
-    this.holder.stdin.end();
-    await this.closed;
+    const shells = [this.holder, ...Object.values(this.guests).flat()];
+    await Promise.all(shells.map((shell) => shell.close()));
+  }
+
+  private freeGuest(network: Network): StandingShell {
+    const free = this.guests[network].find((shell) => shell.isFree);
+    if (free) return free;
+    const guest = new StandingShell(this.enter(network));
+    this.guests[network].push(guest);
+    return guest;
+  }
+
+  private get hasHolderMounted(): boolean {
+    return [...this.mounted.values()].includes(true);
   }
 
   /** An overlay is a device of its own, which a bare mount point is not. */
@@ -101,24 +109,5 @@ export class Namespace {
       const { dev } = fs.statSync(this.reach(mergedFolderOf(overlay)));
       this.mounted.set(overlay.folder, dev !== fs.statSync(overlay.folder).dev);
     }
-  }
-
-  /** Has the holder run `script`, and returns the lines that it printed. */
-  ask(script: string): Promise<string[]> {
-    this.holder.stdin.write(`${script}; echo ${DONE}\n`);
-    // Answers come in the order of the questions.
-    return this.answers.add(() => this.readAnswer());
-  }
-
-  private async readAnswer(): Promise<string[]> {
-    const answer: string[] = [];
-    for (let line = await this.lines.next(); !line.done; line = await this.lines.next()) {
-      if (line.value === DONE) return answer;
-      answer.push(line.value);
-    }
-    await this.closed;
-    throw new HamsterError(this.complaint || 'bwrap ended without a word.', {
-      hint: 'Run `hamster doctor` to see what this system lacks.',
-    });
   }
 }

@@ -3,23 +3,22 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { hasCode, unlessMissing } from '../../platform/errors.ts';
-import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
+import { HamsterError, hasCode } from '../../platform/errors.ts';
 import type { Namespace } from '../namespace.ts';
 import { requireProgram } from '../programs.ts';
+import { SHELL_VARIABLES } from '../standing-shell.ts';
 import type { JailLaunch } from './bubblewrap.ts';
-import { watchLimits } from './bubblewrap-limits.ts';
 import { JAIL_TEMP, jailHome, mountArguments } from './bubblewrap-mounts.ts';
-import { GRACE_MS } from './end-tree.ts';
-import { openOutputPipesBy } from './output-pipes.ts';
-import { spawnTree } from './process-tree.ts';
+import { superviseJail } from './bubblewrap-supervision.ts';
+import { Connection } from './connection.ts';
+import { NamedPipes } from './pipes.ts';
 import type { RunnerContext, RunningCommand } from './runner.ts';
-import { invocationOf } from './shell.ts';
+import { invocationOf, quoteWord } from './shell.ts';
 import { jailVariables } from './variables.ts';
+import { MARK_VARIABLE, newMark } from './watchdog.ts';
 
-/** Has the kernel pick the jail first when memory runs out, and gives bubblewrap a file to report to. */
-const OUTSIDE = 'echo 1000 2>/dev/null >/proc/self/oom_score_adj; exec "$@" 9>"$0"';
+/** What a shell reports for a command that SIGKILL ended. */
+const KILLED = 137;
 
 /**
  * The jail's first process. The kernel ends all others before it counts as gone, so nothing can
@@ -46,91 +45,78 @@ export async function startJail(
   }
   provideGitIdentity(context.homeFolder);
   const report = join(launch.cacheFolder, `jail-${randomUUID()}.json`);
-  const env = jailVariables({
-    inherited: process.env,
-    passed: launch.variables,
-    tempFolder: JAIL_TEMP,
-    homeFolder: jailHome(),
-  });
-  let words: string[] = [];
-  const pipes = await openOutputPipesBy(async (script) => {
-    // The holder makes the pipes while the mounts are worked out.
-    [, words] = await Promise.all([namespace.ask(script), jailCommand(context, launch, namespace)]);
-  });
-  const tree = spawnTree({
-    program: '/bin/sh',
-    args: ['-c', OUTSIDE, report, ...words],
-    cwd: '/',
-    env,
-    input: launch.input,
-    onOutput: launch.onOutput,
-    pipes,
-    outlivesItsTree: true,
-  });
-  return superviseJail(context, tree, report);
+  const pipes = new NamedPipes(launch.input !== undefined);
+  try {
+    // A shell makes the pipes while the mounts are worked out.
+    const [, options] = await Promise.all([
+      namespace.ask(pipes.makingScript),
+      jailOptions(context, launch, namespace),
+    ]);
+    const script = jailScript(options, commandWords(context, launch), report);
+    const shell = namespace.shellForJail(launch.network ? 'host' : 'own');
+    const { streams, script: openingScript } = pipes.open();
+    const opened = shell.ask(openingScript);
+    // The jail cannot outlive its shell.
+    const ended = shell.occupy(script).then(
+      ([code]) => Number(code),
+      () => KILLED,
+    );
+    await opened;
+    return superviseJail(context, { ended, report, connection: new Connection(launch, streams) });
+  } catch (error) {
+    pipes.close();
+    throw error;
+  } finally {
+    pipes.removeNames();
+  }
 }
 
-async function jailCommand(
+/**
+ * For a shell with the command's streams on 5, 6 and 7, none of whose own may reach the jail. The
+ * options hold variables, so they go through a pipe: any user can read a command line. The kernel
+ * is told to pick the jail first when memory runs out.
+ */
+function jailScript(options: string[], command: string[], report: string): string {
+  if ([...options, ...command].some((word) => word.includes('\0'))) {
+    throw new HamsterError('A command and its variables cannot hold a NUL character.');
+  }
+  const spell = (words: string[]): string => words.map(quoteWord).join(' ');
+  const bubblewrap = [requireProgram('bwrap'), '--args', '8', '--info-fd', '9', '--', ...command];
+  return `printf '%s\\0' ${spell(options)} | {
+exec 8<&0 <&5 >&6 2>&7 5<&- 6>&- 7>&-
+echo 1000 2>/dev/null >/proc/self/oom_score_adj
+exec ${spell(bubblewrap)} 9>${quoteWord(report)}
+}
+echo $?; exec 5<&- 6>&- 7>&-`;
+}
+
+async function jailOptions(
   context: RunnerContext,
   launch: JailLaunch,
   namespace: Namespace,
 ): Promise<string[]> {
-  const { program, args } = invocationOf(launch.command);
-  // A backstop for a fork loop that outruns the watch. The kernel counts threads too.
-  const taskLimit = context.settings.bubblewrap.processes * 4 + 4096;
+  const variables = jailVariables({
+    inherited: process.env,
+    passed: { ...launch.variables, [MARK_VARIABLE]: newMark() },
+    tempFolder: JAIL_TEMP,
+    homeFolder: jailHome(),
+  });
   return [
-    ...namespace.enter(launch.network ? 'host' : 'own'),
-    requireProgram('bwrap'),
     ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--cap-drop', 'ALL'],
     ...['--uid', `${process.getuid?.()}`, '--gid', `${process.getgid?.()}`],
-    ...['--as-pid-1', '--new-session', '--die-with-parent', '--info-fd', '9'],
+    ...['--as-pid-1', '--new-session', '--die-with-parent'],
+    ...SHELL_VARIABLES.flatMap((name) => ['--unsetenv', name]),
+    ...Object.entries(variables).flatMap((variable) => ['--setenv', ...variable]),
     ...(await mountArguments(context, launch, namespace)),
     ...['--chdir', join(context.projectRoot, launch.startFolder)],
-    ...['--', '/bin/sh', '-c', INSIDE, 'sh', `${taskLimit}`, program, ...args],
   ];
 }
 
-function superviseJail(
-  context: RunnerContext,
-  tree: RunningCommand,
-  report: string,
-): RunningCommand {
-  let init: string | undefined;
-  let hasEnded = false;
-  let killTimer: NodeJS.Timeout | undefined;
-  const findInit = (): number | undefined => {
-    const text = init || hasEnded ? '' : unlessMissing(() => fs.readFileSync(report, 'utf8'));
-    const pid = /"child-pid": (\d+),/.exec(text ?? '')?.[1];
-    if (pid) init = identifyProcess(Number(pid));
-    return init && isAlive(init) ? Number.parseInt(init, 10) : undefined;
-  };
-  const watch = watchLimits(context.settings.bubblewrap, findInit);
-
-  const exited = tree.exited.then(async ({ code }) => {
-    hasEnded = true;
-    clearTimeout(killTimer);
-    const limit = watch.end();
-    while (findInit() !== undefined) await sleep(1);
-    fs.rmSync(report, { force: true });
-    return limit ? { code, limit } : { code };
-  });
-
-  /** Signalling bubblewrap itself would end the jail at once, with no time to clean up. */
-  const stop = (): void => {
-    const pid = findInit();
-    if (hasEnded || killTimer) return;
-    killTimer = setTimeout(() => signal(findInit(), 'SIGKILL'), GRACE_MS);
-    if (!pid || !signal(-pid, 'SIGTERM')) tree.stop();
-  };
-  return { exited, stop };
-}
-
-function signal(target: number | undefined, name: NodeJS.Signals): boolean {
-  try {
-    return target !== undefined && process.kill(target, name);
-  } catch {
-    return false;
-  }
+function commandWords({ settings }: RunnerContext, { command }: JailLaunch): string[] {
+  const { program, args } = invocationOf(command);
+  // A backstop for a fork loop that outruns the watch. The kernel counts threads too.
+  const taskLimit = settings.bubblewrap.processes * 4 + 4096;
+  return ['/bin/sh', '-c', INSIDE, 'sh', `${taskLimit}`, program, ...args];
 }
 
 function provideGitIdentity(homeFolder: string): void {

@@ -4,12 +4,11 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { constants } from 'node:os';
 import { delimiter, resolve as resolvePath } from 'node:path';
-import type { Readable } from 'node:stream';
-import { setImmediate as afterPendingReads } from 'node:timers/promises';
 import { hasCode } from '../../platform/errors.ts';
 import { identifyProcess } from '../../platform/process-identity.ts';
+import { Connection, type Streams } from './connection.ts';
 import { endLocalTree, endWindowsTree } from './end-tree.ts';
-import { type OutputPipes, openOutputPipes } from './output-pipes.ts';
+import { openOutputPipes } from './pipes.ts';
 import type { Exit, Launch, RunningCommand } from './runner.ts';
 import { ensureWatchdog, MARK_VARIABLE, newMark, watchGroup } from './watchdog.ts';
 
@@ -20,54 +19,39 @@ export interface TreeOptions extends Pick<Launch, 'input' | 'onOutput'> {
   env: NodeJS.ProcessEnv;
   /** On Windows, passes `args` without quoting them, as CMD needs. */
   isVerbatim?: boolean;
-  /** By default, new ones. */
-  pipes?: OutputPipes;
-  /** Whether the program exits with 0 only after all that it started, which saves the search. */
-  outlivesItsTree?: boolean;
 }
-
-type EndTree = (known?: { isGone?: boolean | undefined }) => Promise<void>;
-
-/** How long output may stay open after a command's end: `> >(tee log)` needs a moment. */
-const LINGER_MS = 200;
 
 const isWindows = process.platform === 'win32';
 
 export function spawnTree(options: TreeOptions): RunningCommand {
   const mark = newMark();
   if (!isWindows) ensureWatchdog();
-  const { child, outputs } = startChild(options, mark);
+  const { child, streams } = startChild(options, mark);
+  const connection = new Connection(options, streams);
   if (child.pid === undefined) return reportFailedStart(child, options);
 
-  const outputClosed = Promise.all(
-    outputs.map((output) => new Promise((resolve) => output.on('close', resolve))),
-  );
   const ownExit = new Promise<number>((resolve) => {
     child.on('exit', (code, signal) =>
       resolve(signal ? 128 + constants.signals[signal] : (code ?? 1)),
     );
   });
-  const disconnectInput = connectInput(options.input, child);
   const end = treeEnder(child, child.pid, mark);
 
   async function waitForAll(): Promise<Exit> {
     const code = await ownExit;
-    disconnectInput();
-    await linger(outputClosed);
-    await end({ isGone: code === 0 && options.outlivesItsTree });
-    // A process that could not be found may still hold the pipes.
-    await linger(outputClosed);
-    for (const output of outputs) output.destroy();
+    await connection.linger();
+    await end();
+    await connection.close();
     return { code };
   }
   return { exited: waitForAll(), stop: () => void end() };
 }
 
 function startChild(
-  { program, args, cwd, env, input, isVerbatim, onOutput, ...given }: TreeOptions,
+  { program, args, cwd, env, input, isVerbatim }: TreeOptions,
   mark: string,
-): { child: ChildProcess; outputs: Readable[] } {
-  const pipes = given.pipes ?? (process.platform === 'linux' ? openOutputPipes() : undefined);
+): { child: ChildProcess; streams: Streams } {
+  const pipes = process.platform === 'linux' ? openOutputPipes() : undefined;
   try {
     const child = spawn(program, args, {
       cwd,
@@ -82,11 +66,9 @@ function startChild(
       windowsHide: true,
       windowsVerbatimArguments: isVerbatim,
     });
-    const outputs = (['stdout', 'stderr'] as const).flatMap((name) => {
-      const output = pipes?.[name].reader ?? child[name];
-      return output ? [output.on('data', (chunk: Buffer) => onOutput(chunk, name))] : [];
-    });
-    return { child, outputs };
+    const stdout = pipes?.stdout.reader ?? child.stdout;
+    const stderr = pipes?.stderr.reader ?? child.stderr;
+    return { child, streams: { stdin: child.stdin, stdout, stderr } };
   } finally {
     for (const pipe of Object.values(pipes ?? {})) fs.closeSync(pipe.writeEnd);
   }
@@ -117,34 +99,13 @@ function describeFailedStart(
   return { code: 126, message: `${program}: ${cause}` };
 }
 
-function connectInput(input: Launch['input'], { stdin }: ChildProcess): () => void {
-  if (!input || !stdin) return () => {};
-  // A command need not read all of its input.
-  input.pipe(stdin.on('error', () => {}));
-  return () => void input.unpipe(stdin);
-}
-
 /** The tree is ended once: later, its leader's id may be another process's. */
-function treeEnder(child: ChildProcess, pid: number, mark: string): EndTree {
+function treeEnder(child: ChildProcess, pid: number, mark: string): () => Promise<void> {
   let ending: Promise<void> | undefined;
   if (isWindows) {
     return () => (ending ??= child.exitCode === null ? endWindowsTree(pid) : Promise.resolve());
   }
   const release = watchGroup(pid);
   const startTime = Number(identifyProcess(pid).split('-')[1]);
-  return ({ isGone } = {}) => {
-    ending ??= (isGone ? Promise.resolve() : endLocalTree({ pid, startTime, mark })).finally(
-      release,
-    );
-    return ending;
-  };
-}
-
-async function linger(outputClosed: Promise<unknown>): Promise<void> {
-  let timer: NodeJS.Timeout | undefined;
-  const timeUp = new Promise((resolve) => {
-    timer = setTimeout(resolve, LINGER_MS);
-  });
-  await Promise.race([outputClosed, timeUp.then(() => afterPendingReads())]);
-  clearTimeout(timer);
+  return () => (ending ??= endLocalTree({ pid, startTime, mark }).finally(release));
 }

@@ -1,0 +1,95 @@
+/**
+ * A shell that waits for scripts. It starts a program several times sooner than Node, which has to
+ * copy its page tables for each.
+ */
+
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import { HamsterError } from '../platform/errors.ts';
+import { SYSTEM_PATH } from './programs.ts';
+import { Queue } from './queue.ts';
+import { ensureWatchdog, MARK_VARIABLE, newMark, watchGroup } from './runners/watchdog.ts';
+
+const DONE = 'hamster-done';
+
+/** The variables that such a shell hands on: those it is given, and those that shells add. */
+export const SHELL_VARIABLES = ['PATH', 'LC_ALL', MARK_VARIABLE, 'PWD', 'OLDPWD', 'SHLVL', '_'];
+
+export class StandingShell {
+  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly lines: AsyncIterator<string>;
+  private readonly closed: Promise<void>;
+  private readonly answers = new Queue();
+  private errors = '';
+  private isOccupied = false;
+  private isClosed = false;
+
+  /** `program` and `args` lead up to the shell, as `nsenter … --` does. */
+  constructor([program = '', ...args]: readonly string[]) {
+    // A session of its own keeps Ctrl-C from it. It ends with its input, and so with Hamster.
+    this.child = spawn(program, [...args, '/bin/sh'], {
+      cwd: '/',
+      env: { PATH: `${SYSTEM_PATH}:${process.env.PATH}`, LC_ALL: 'C', [MARK_VARIABLE]: newMark() },
+      detached: true,
+    });
+    ensureWatchdog();
+    const { pid, stdin, stdout, stderr } = this.child;
+    const unwatch = pid === undefined ? undefined : watchGroup(pid);
+    this.lines = createInterface({ input: stdout })[Symbol.asyncIterator]();
+    this.closed = new Promise((resolve) => {
+      this.child.on('close', () => {
+        this.isClosed = true;
+        unwatch?.();
+        resolve();
+      });
+    });
+    const noteError = (error: unknown): void => {
+      this.errors += String(error);
+    };
+    this.child.on('error', noteError);
+    stderr.on('data', noteError);
+    // If the shell is gone, its own error says why.
+    stdin.on('error', () => {});
+  }
+
+  /** Whether a script would be run without a long wait. */
+  get isFree(): boolean {
+    return !this.isOccupied && !this.isClosed;
+  }
+
+  /** The first thing that the shell or its programs have complained of. */
+  get complaint(): string {
+    return this.errors.trim().split('\n')[0] ?? '';
+  }
+
+  /** Runs `script` after those asked before, and returns the lines that it printed. */
+  ask(script: string): Promise<string[]> {
+    this.child.stdin.write(`${script}; echo ${DONE}\n`);
+    return this.answers.add(() => this.readAnswer());
+  }
+
+  /** The same for a script that may take long. With `&`, its programs would ignore SIGINT. */
+  occupy(script: string): Promise<string[]> {
+    this.isOccupied = true;
+    return this.ask(script).finally(() => {
+      this.isOccupied = false;
+    });
+  }
+
+  close(): Promise<void> {
+    this.child.stdin.end();
+    return this.closed;
+  }
+
+  private async readAnswer(): Promise<string[]> {
+    const answer: string[] = [];
+    for (let line = await this.lines.next(); !line.done; line = await this.lines.next()) {
+      if (line.value === DONE) return answer;
+      answer.push(line.value);
+    }
+    await this.closed;
+    throw new HamsterError(this.complaint || `${this.child.spawnfile} ended without a word.`, {
+      hint: 'Run `hamster doctor` to see what this system lacks.',
+    });
+  }
+}
