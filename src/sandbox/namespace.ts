@@ -4,9 +4,14 @@
  */
 
 import fs from 'node:fs';
-import { layOutMounts, mergedFolderOf, type Overlay } from './overlays.ts';
+import {
+  layOutMounts,
+  makeOverlayFolders,
+  mergedFolderOf,
+  type Overlay,
+  SCRATCH,
+} from './overlays.ts';
 import { requireProgram } from './programs.ts';
-import { quoteWord } from './runners/shell.ts';
 import { StandingShell } from './standing-shell.ts';
 
 /** The draft's own loopback, or the host's network. */
@@ -15,7 +20,7 @@ type Network = 'own' | 'host';
 /** Bubblewrap rather than `unshare`: it raises the loopback, and one AppArmor profile covers all. */
 const HOLDER_ARGUMENTS = [
   ...['--unshare-user', '--uid', '0', '--gid', '0', '--cap-add', 'ALL'],
-  ...['--unshare-net', '--dev-bind', '/', '/', '--die-with-parent', '--'],
+  ...['--unshare-net', '--dev-bind', '/', '/', '--tmpfs', SCRATCH, '--die-with-parent', '--'],
 ];
 
 export class Namespace {
@@ -30,8 +35,9 @@ export class Namespace {
     const namespace = new Namespace();
     try {
       const overlays = (await prepare?.()) ?? [];
-      [namespace.pid = ''] = await namespace.ask(`echo $$; ${layOutMounts(overlays)}`);
-      namespace.noteMounted(overlays);
+      for (const overlay of overlays) makeOverlayFolders(overlay);
+      [namespace.pid = ''] = await namespace.ask('echo $$');
+      await namespace.mountAfresh(overlays);
     } catch (error) {
       await namespace.close();
       throw error;
@@ -44,14 +50,14 @@ export class Namespace {
   /** Mounts those overlays that were not tried before, and returns all of them that are mounted. */
   async mount<T extends Overlay>(overlays: readonly T[]): Promise<T[]> {
     const fresh = overlays.filter(({ folder }) => !this.mounted.has(folder));
-    if (fresh.length > 0) await this.ask(layOutMounts(fresh));
-    this.noteMounted(fresh);
+    for (const overlay of fresh) makeOverlayFolders(overlay);
+    await this.mountAfresh(fresh);
     return overlays.filter(({ folder }) => this.mounted.get(folder));
   }
 
   /** Makes an overlay forget the names that it has looked up, but for those in use. */
   async forgetNames(overlay: Overlay): Promise<void> {
-    await this.ask(`mount -n -c -o remount overlay ${quoteWord(mergedFolderOf(overlay))}`);
+    await this.ask(`mount -n -c -o remount overlay ${mergedFolderOf(overlay)}`);
   }
 
   /** What the holder and its mounts have complained of. */
@@ -103,11 +109,13 @@ export class Namespace {
     return [...this.mounted.values()].includes(true);
   }
 
-  /** An overlay is a device of its own, which a bare mount point is not. */
-  private noteMounted(overlays: readonly Overlay[]): void {
+  private async mountAfresh(overlays: readonly Overlay[]): Promise<void> {
+    if (overlays.length === 0) return;
+    await this.ask(layOutMounts(this.reach(''), overlays));
+    // An overlay is a device of its own, which a bare mount point is not.
+    const deviceOf = (path: string): number => fs.statSync(this.reach(path)).dev;
     for (const overlay of overlays) {
-      const { dev } = fs.statSync(this.reach(mergedFolderOf(overlay)));
-      this.mounted.set(overlay.folder, dev !== fs.statSync(overlay.folder).dev);
+      this.mounted.set(overlay.folder, deviceOf(mergedFolderOf(overlay)) !== deviceOf(SCRATCH));
     }
   }
 }

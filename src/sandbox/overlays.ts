@@ -1,52 +1,50 @@
 /** The folders of an overlay, and the command that mounts them. */
 
+import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { removeTree } from '../platform/remove-tree.ts';
-import { quoteWord } from './runners/shell.ts';
+
+/**
+ * A folder in memory that each namespace has to itself, so that nothing there needs cleaning up.
+ * It covers a place that every system has and the namespace does not use: a jail has its own.
+ */
+export const SCRATCH = '/dev/pts';
 
 export interface Overlay {
-  /** Holds `upper`, which the caller may fill beforehand, and the mount point `merged`. */
+  /** Holds `upper`, which the caller may fill beforehand, and the kernel's `work`. */
   folder: string;
   /** Topmost first. */
   lower: string[];
 }
 
+/** Where an overlay is mounted, in a namespace that has it. */
 export function mergedFolderOf({ folder }: Pick<Overlay, 'folder'>): string {
-  return join(folder, 'merged');
+  return join(SCRATCH, createHash('sha256').update(folder).digest('hex').slice(0, 16));
+}
+
+export function makeOverlayFolders({ folder }: Overlay): void {
+  // A volatile mount skips all syncs, and leaves its work folder unfit for another.
+  removeTree(join(folder, 'work'));
+  for (const name of ['upper', 'work']) fs.mkdirSync(join(folder, name), { recursive: true });
 }
 
 /**
- * Makes the overlays' folders, and returns the shell command that mounts them. One `mount` takes
- * them all from a table, since starting that program costs more than several mounts.
+ * Makes mount points in the namespace at `root`, and returns the command that mounts the overlays.
+ * One `mount` takes them all from a table, since starting it costs more than several mounts.
  */
-export function layOutMounts(overlays: readonly Overlay[]): string {
-  const start = overlays[0]?.folder;
-  if (start === undefined) return ':';
-  fs.mkdirSync(start, { recursive: true });
-
-  let links = 0;
-  // Mount options cannot hold a path with a comma or a colon, so each is named through a link.
-  const linkTo = (target: string): string => {
-    const link = `link-${links++}`;
-    fs.rmSync(join(start, link), { force: true });
-    fs.symlinkSync(target, join(start, link));
-    return link;
-  };
-  const lines = overlays.map(({ folder, lower }) => {
-    makeFolders(folder);
-    const own = linkTo(folder);
-    const layers = `lowerdir=${lower.map(linkTo).join(':')},upperdir=${own}/upper`;
-    return `overlay ${own}/merged overlay userxattr,volatile,${layers},workdir=${own}/work\n`;
+export function layOutMounts(root: string, overlays: readonly Overlay[]): string {
+  const lines = overlays.map((overlay) => {
+    const merged = mergedFolderOf(overlay);
+    fs.mkdirSync(root + merged);
+    // Mount options cannot hold a path with a comma or a colon, so each is named through a link.
+    const [own, ...lower] = [overlay.folder, ...overlay.lower].map((target, index) => {
+      fs.symlinkSync(target, `${root}${merged}-${index}`);
+      return `${merged}-${index}`;
+    });
+    const layers = `lowerdir=${lower.join(':')},upperdir=${own}/upper,workdir=${own}/work`;
+    return `overlay ${merged} overlay userxattr,volatile,${layers}\n`;
   });
-  fs.writeFileSync(join(start, 'table'), lines.join(''));
-  return `(cd ${quoteWord(start)} && exec mount -n -c --all --fstab table)`;
-}
-
-function makeFolders(folder: string): void {
-  // A volatile mount skips all syncs, and leaves its work folder unfit for another.
-  removeTree(join(folder, 'work'));
-  for (const name of ['upper', 'work', 'merged']) {
-    fs.mkdirSync(join(folder, name), { recursive: true });
-  }
+  fs.writeFileSync(`${root}${SCRATCH}/table`, lines.join(''));
+  return `mount -n -c --all --fstab ${SCRATCH}/table`;
 }

@@ -3,22 +3,26 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { HamsterError, hasCode } from '../../platform/errors.ts';
 import type { Namespace } from '../namespace.ts';
+import { SCRATCH } from '../overlays.ts';
 import { requireProgram } from '../programs.ts';
 import { SHELL_VARIABLES } from '../standing-shell.ts';
 import type { JailLaunch } from './bubblewrap.ts';
 import { JAIL_TEMP, jailHome, mountArguments } from './bubblewrap-mounts.ts';
 import { superviseJail } from './bubblewrap-supervision.ts';
-import { Connection } from './connection.ts';
-import { NamedPipes } from './pipes.ts';
+import { Connection, type Streams } from './connection.ts';
+import { openReader, openWriter } from './pipes.ts';
 import type { RunnerContext, RunningCommand } from './runner.ts';
 import { invocationOf, quoteWord } from './shell.ts';
 import { jailVariables } from './variables.ts';
 import { MARK_VARIABLE, newMark } from './watchdog.ts';
 
-/** What a shell reports for a command that SIGKILL ended. */
-const KILLED = 137;
+/** On `report`, bubblewrap names the jail's first process. */
+const PIPES = ['stdin', 'stdout', 'stderr', 'report'] as const;
+
+type PipePaths = Record<(typeof PIPES)[number], string>;
 
 /**
  * The jail's first process. The kernel ends all others before it counts as gone, so nothing can
@@ -40,54 +44,65 @@ export async function startJail(
   launch: JailLaunch,
   namespace: Namespace,
 ): Promise<RunningCommand> {
-  for (const folder of [context.tempFolder, context.homeFolder, launch.cacheFolder]) {
+  for (const folder of [context.tempFolder, context.homeFolder]) {
     fs.mkdirSync(folder, { recursive: true });
   }
   provideGitIdentity(context.homeFolder);
-  const report = join(launch.cacheFolder, `jail-${randomUUID()}.json`);
-  const pipes = new NamedPipes(launch.input !== undefined);
+  const stem = join(SCRATCH, randomUUID());
+  const pipes = Object.fromEntries(PIPES.map((name) => [name, `${stem}.${name}`])) as PipePaths;
   try {
     // A shell makes the pipes while the mounts are worked out.
     const [, options] = await Promise.all([
-      namespace.ask(pipes.makingScript),
+      namespace.ask(`mkfifo ${Object.values(pipes).join(' ')}`),
       jailOptions(context, launch, namespace),
     ]);
-    const script = jailScript(options, commandWords(context, launch), report);
+    const input = launch.input ? pipes.stdin : '/dev/null';
+    const script = jailScript(options, commandWords(context, launch), { ...pipes, stdin: input });
+    return await runJail(context, launch, { namespace, script, pipes });
+  } finally {
+    for (const path of Object.values(pipes)) fs.rmSync(namespace.reach(path), { force: true });
+  }
+}
+
+/** Settles once the jail has its ends of the pipes. */
+async function runJail(
+  context: RunnerContext,
+  launch: JailLaunch,
+  { namespace, script, pipes }: { namespace: Namespace; script: string; pipes: PipePaths },
+): Promise<RunningCommand> {
+  const report = openReader(namespace.reach(pipes.report));
+  const streams: Streams = {
+    stdin: launch.input ? openWriter(namespace.reach(pipes.stdin)) : null,
+    stdout: openReader(namespace.reach(pipes.stdout)),
+    stderr: openReader(namespace.reach(pipes.stderr)),
+  };
+  try {
     const shell = namespace.shellForJail(launch.network ? 'host' : 'own');
-    const { streams, script: openingScript } = pipes.open();
-    const opened = shell.ask(openingScript);
-    // The jail cannot outlive its shell.
-    const ended = shell.occupy(script).then(
-      ([code]) => Number(code),
-      () => KILLED,
-    );
-    await opened;
-    return superviseJail(context, { ended, report, connection: new Connection(launch, streams) });
+    const ended = shell.occupy(script).then(([code]) => Number(code));
+    const reported = await Promise.race([text(report), ended.then(() => '')]);
+    return superviseJail(context, { ended, reported, connection: new Connection(launch, streams) });
   } catch (error) {
-    pipes.close();
+    for (const stream of Object.values(streams)) stream?.destroy();
     throw error;
   } finally {
-    pipes.removeNames();
+    report.destroy();
   }
 }
 
 /**
- * For a shell with the command's streams on 5, 6 and 7, none of whose own may reach the jail. The
- * options hold variables, so they go through a pipe: any user can read a command line. The kernel
- * is told to pick the jail first when memory runs out.
+ * The options hold variables, so they go through a pipe: any user can read a command line. None of
+ * the shell's own streams may reach the jail, which the kernel is to pick first when memory runs out.
  */
-function jailScript(options: string[], command: string[], report: string): string {
+function jailScript(options: string[], command: string[], pipes: PipePaths): string {
   if ([...options, ...command].some((word) => word.includes('\0'))) {
     throw new HamsterError('A command and its variables cannot hold a NUL character.');
   }
   const spell = (words: string[]): string => words.map(quoteWord).join(' ');
-  const bubblewrap = [requireProgram('bwrap'), '--args', '8', '--info-fd', '9', '--', ...command];
   return `printf '%s\\0' ${spell(options)} | {
-exec 8<&0 <&5 >&6 2>&7 5<&- 6>&- 7>&-
+exec 8<&0 <${pipes.stdin} >${pipes.stdout} 2>${pipes.stderr} 9>${pipes.report}
 echo 1000 2>/dev/null >/proc/self/oom_score_adj
-exec ${spell(bubblewrap)} 9>${quoteWord(report)}
-}
-echo $?; exec 5<&- 6>&- 7>&-`;
+exec ${quoteWord(requireProgram('bwrap'))} --args 8 --info-fd 9 -- ${spell(command)}
+}; echo $?`;
 }
 
 async function jailOptions(

@@ -49,8 +49,8 @@ export async function mountArguments(
   ];
   // Each mount must follow those that it lies in. Of two at one place, the later wins.
   mounts.sort((a, b) => a.at.length - b.at.length);
-  for (const mount of mounts)
-    makeMountPoint(mount, mounts, [context.tempFolder, context.homeFolder]);
+  const ownFolders = [context.tempFolder, context.homeFolder];
+  for (const mount of mounts) makeMountPoint(mount, mounts, ownFolders, namespace);
 
   const spell = (mount: Mount): string[] =>
     'from' in mount ? [`--${mount.kind}`, mount.from, mount.at] : [`--${mount.kind}`, mount.at];
@@ -101,11 +101,16 @@ async function mountCaches(
  * Bubblewrap follows links while it makes a mount point, and an earlier command may have left one
  * in the private home or temporary folder. So mount points there are made beforehand.
  */
-function makeMountPoint(mount: Mount, mounts: Mount[], ownFolders: string[]): void {
+function makeMountPoint(
+  mount: Mount,
+  mounts: Mount[],
+  ownFolders: string[],
+  namespace: Namespace,
+): void {
   const holder = mounts.findLast(({ at }) => at !== mount.at && contains(at, mount.at));
   if (holder?.kind !== 'bind' || !ownFolders.includes(holder.from)) return;
   const path = relative(holder.at, mount.at);
-  const isFolder = !('from' in mount) || fs.statSync(mount.from).isDirectory();
+  const isFolder = !('from' in mount) || fs.statSync(namespace.reach(mount.from)).isDirectory();
   if (isFolder) makeFolderIn(holder.from, path);
   else makeWay(holder.from, path, makeFile);
 }

@@ -1,61 +1,51 @@
 /** Follows a running jail by its first process: watches its limits, stops it, and sees it gone. */
 
-import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { unlessMissing } from '../../platform/errors.ts';
 import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
 import { watchLimits } from './bubblewrap-limits.ts';
 import type { Connection } from './connection.ts';
 import { GRACE_MS } from './end-tree.ts';
 import type { Exit, RunnerContext, RunningCommand } from './runner.ts';
 
+/** What a shell reports for a command that SIGKILL ended. */
+const KILLED = 137;
+
 interface StartedJail {
-  /** Bubblewrap's exit code. */
+  /** Bubblewrap's exit code. Fails if the shell that started it is lost. */
   ended: Promise<number>;
-  /** The file in which bubblewrap names the jail's first process. */
-  report: string;
+  /** What bubblewrap wrote to its `--info-fd`: nothing, if it never got that far. */
+  reported: string;
   connection: Connection;
 }
 
 export function superviseJail(
   { settings }: RunnerContext,
-  { ended, report, connection }: StartedJail,
+  { ended, reported, connection }: StartedJail,
 ): RunningCommand {
-  let init: string | undefined;
-  let hasEnded = false;
-  let killTimer: NodeJS.Timeout | undefined;
-  const findInit = (): number | undefined => {
-    const text = init || hasEnded ? '' : unlessMissing(() => fs.readFileSync(report, 'utf8'));
-    const pid = /"child-pid": (\d+),/.exec(text ?? '')?.[1];
-    if (pid) init = identifyProcess(Number(pid));
-    return init && isAlive(init) ? Number.parseInt(init, 10) : undefined;
-  };
+  const pid = Number(/"child-pid": (\d+)/.exec(reported)?.[1] ?? 0);
+  const init = identifyProcess(pid);
+  const findInit = (): number | undefined => (isAlive(init) ? pid : undefined);
   const watch = watchLimits(settings.bubblewrap, findInit);
+  let killTimer: NodeJS.Timeout | undefined;
 
   async function waitForAll(): Promise<Exit> {
-    const code = await ended;
-    // Bubblewrap waits for the jail, unless it was killed itself.
-    if (code > 128) signal(findInit(), 'SIGKILL');
-    hasEnded = true;
-    clearTimeout(killTimer);
+    const code = await ended.catch(() => KILLED);
     const limit = watch.end();
-    while (findInit() !== undefined) await sleep(1);
+    // Bubblewrap waits for the jail, unless it was killed itself.
+    while (signal(findInit(), 'SIGKILL')) await sleep(1);
+    clearTimeout(killTimer);
     await connection.close();
-    fs.rmSync(report, { force: true });
     return limit ? { code, limit } : { code };
   }
 
   /** Signalling bubblewrap itself would end the jail at once, with no time to clean up. */
-  async function stop(): Promise<void> {
-    while (!hasEnded && findInit() === undefined) await sleep(1);
-    const pid = findInit();
-    if (hasEnded || killTimer || pid === undefined) return;
+  function stop(): void {
+    if (killTimer || !isAlive(init)) return;
     // The jail gets its process group just before the command starts.
     const delay = signal(-pid, 'SIGTERM') ? GRACE_MS : 0;
     killTimer = setTimeout(() => signal(findInit(), 'SIGKILL'), delay);
   }
-
-  return { exited: waitForAll(), stop: () => void stop() };
+  return { exited: waitForAll(), stop };
 }
 
 function signal(target: number | undefined, name: NodeJS.Signals): boolean {

@@ -1,6 +1,7 @@
 /** Carries a running command's input and output. */
 
 import type { Readable, Writable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import { setImmediate as afterPendingReads } from 'node:timers/promises';
 import type { Launch } from './runner.ts';
 
@@ -25,9 +26,9 @@ export class Connection {
     if (streams.stdin) input?.pipe(streams.stdin.on('error', () => {}));
     const closings = (['stdout', 'stderr'] as const).map((name) => {
       const output = streams[name]?.on('data', (chunk: Buffer) => onOutput(chunk, name));
-      return output && new Promise((resolve) => output.on('close', resolve));
+      return output && finished(output);
     });
-    this.outputClosed = Promise.all(closings);
+    this.outputClosed = Promise.allSettled(closings);
   }
 
   /** For a command that has ended: sends no more input, and waits a moment for the last output. */

@@ -8,6 +8,14 @@ export function findJailPaths({
   projectRoot,
   folders,
 }: Pick<RunnerContext, 'projectRoot' | 'folders'>): JailPaths {
+  // Many paths are asked about more than once.
+  const realPaths = new Map<string, string | undefined>();
+  const realPath = (path: string): string | undefined => {
+    if (!realPaths.has(path)) {
+      realPaths.set(path, fs.existsSync(path) ? fs.realpathSync.native(path) : undefined);
+    }
+    return realPaths.get(path);
+  };
   return jailPaths({
     platform: process.platform,
     env: process.env,
@@ -15,6 +23,6 @@ export function findJailPaths({
     projectRoot,
     ownFolders: [folders.state, folders.config],
     node: process.execPath,
-    realPath: (path) => (fs.existsSync(path) ? fs.realpathSync.native(path) : undefined),
+    realPath,
   });
 }

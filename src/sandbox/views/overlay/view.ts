@@ -90,7 +90,7 @@ class OverlayView implements View {
       return overlaysFor(caches, layer.caches);
     });
     // A save with an earlier time than the mark has then been made before anything is looked up.
-    await waitOutTick(this.address.since);
+    if (!this.hasClockPassedMark()) await waitOutTick(this.address.since);
   }
 
   async resume(): Promise<boolean> {
@@ -142,7 +142,7 @@ class OverlayView implements View {
   async putAway(): Promise<void> {
     await this.release();
     if (fs.existsSync(this.ownRoot)) storeLayer(this.ownRoot, this.context);
-    removeTree(this.overlay.folder);
+    removeTree(this.ownRoot);
   }
 
   async release(): Promise<void> {
@@ -155,10 +155,16 @@ class OverlayView implements View {
     return this.namespace;
   }
 
+  /** Mounting sets the work folder's time, by the clock of the project's files if on their disk. */
+  private hasClockPassedMark(): boolean {
+    const { dev, ctimeMs } = fs.statSync(join(this.overlay.folder, 'work'));
+    return ctimeMs >= this.address.since && dev === fs.statSync(this.context.project.root).dev;
+  }
+
   private takeLayerIn(): void {
     const { project, layer } = this.context;
-    removeTree(this.overlay.folder);
-    fs.mkdirSync(this.overlay.folder);
+    removeTree(this.ownRoot);
+    fs.mkdirSync(this.overlay.folder, { recursive: true });
     fs.mkdirSync(layer.store, { recursive: true });
     const removed = [...layer.output.keys()].filter(
       (path) =>
