@@ -15,6 +15,8 @@ const ROUNDS = 3;
 const SAMPLES_PER_ROUND = 7;
 const MEGABYTE = 1_000_000;
 const TEN_PATHS = Array.from({ length: 10 }, (_, index) => sourcePath(index * 4999));
+/** The same in the jail and outside. `NODE_EXTRA_CA_CERTS`, for one, slows each start of Node. */
+const VARIABLES = { PATH: process.env.PATH, HOME: process.env.HOME };
 const SUITE = ['run', '--project=source', 'test/config', 'test/draft/diff', 'test/draft/undo'];
 
 export function measure({ launcher = join(REPOSITORY, 'bin/hamster.js') } = {}) {
@@ -110,11 +112,10 @@ async function compareSuite(bench) {
   execFileSync('sync');
 
   const command = [process.execPath, 'node_modules/vitest/vitest.mjs', ...SUITE];
-  const env = { PATH: process.env.PATH, HOME: process.env.HOME };
   const inside = () => exec(bench, folder, command);
-  const outside = () => execFileSync(command[0], command.slice(1), { cwd: folder, env });
+  const outside = () => execFileSync(command[0], command.slice(1), { cwd: folder, env: VARIABLES });
   await alternate(1, outside, inside);
-  const [jailed, free] = (await alternate(7, inside, outside)).map(median);
+  const [jailed, free] = (await alternate(15, inside, outside)).map(median);
   return row('A Vitest suite in the jail / outside', jailed, free, 1.1);
 }
 
@@ -158,6 +159,6 @@ async function runInDraft({ hamster, state }, draft, kind) {
 
 function exec({ launcher, state }, cwd, command) {
   const choices = { HAMSTER_HOME: state, HAMSTER_RUNNER: 'bubblewrap', HAMSTER_VIEW: 'overlay' };
-  const env = { ...process.env, ...choices };
+  const env = { ...VARIABLES, ...choices };
   execFileSync(process.execPath, [launcher, 'exec', '--', ...command], { cwd, env });
 }

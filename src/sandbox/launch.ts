@@ -2,6 +2,7 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { HamsterError } from '../platform/errors.ts';
 import { BoundedOutput } from './bounded-output.ts';
 import { maskFor, passedVariables } from './doors/doors.ts';
 import type { JailLaunch } from './runners/bubblewrap.ts';
@@ -40,6 +41,11 @@ export async function launch(
 ): Promise<Launched> {
   const { draft, settings } = options;
   const command = describeCommand(request.command);
+  if (command.includes('\0')) {
+    throw new HamsterError('A command cannot hold a NUL character.', {
+      hint: "Have the shell make one, as with `printf '\\0'`.",
+    });
+  }
   const visit: Visit = {
     command,
     activity: request.activity,

@@ -6,6 +6,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { HamsterError } from '../platform/errors.ts';
+import { coverInheritedDescriptors } from './inherited-descriptors.ts';
 import { SYSTEM_PATH } from './programs.ts';
 import { Queue } from './queue.ts';
 import { ensureWatchdog, MARK_VARIABLE, newMark, watchGroup } from './runners/watchdog.ts';
@@ -31,7 +32,8 @@ export class StandingShell {
       cwd: '/',
       env: { PATH: `${SYSTEM_PATH}:${process.env.PATH}`, LC_ALL: 'C', [MARK_VARIABLE]: newMark() },
       detached: true,
-    });
+      stdio: ['pipe', 'pipe', 'pipe', ...coverInheritedDescriptors()],
+    }) as ChildProcessWithoutNullStreams;
     ensureWatchdog();
     const { pid, stdin, stdout, stderr } = this.child;
     const unwatch = pid === undefined ? undefined : watchGroup(pid);

@@ -1,4 +1,4 @@
-import { Readable } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { makeFolder, makeRepo, snapshot } from '../support/folders.ts';
@@ -25,6 +25,31 @@ describe.each(findPairs())('$name', (pair) => {
     expect((await run('', { command: ['no-such-program'] })).code).toBe(127);
     expect(pending()).toEqual({});
     expect(snapshot(root)).toEqual(before);
+  });
+
+  test('hands over every character of an argument, and refuses NUL by name', async () => {
+    const { run, sh } = openBench(pair, makeFolder());
+    const every = String.fromCodePoint(...Array.from({ length: 400 }, (_, index) => index + 1));
+    const words = [every, '', "'; touch ran; '", '\nhamster-done\n', '🐹'.repeat(20_000)];
+    const chunks: Buffer[] = [];
+    const command = ['printf', '[%s]', ...words];
+    await run('', { command, onOutput: (chunk) => chunks.push(chunk) });
+    expect(Buffer.concat(chunks).toString()).toBe(`[${words.join('][')}]`);
+    await expect(run('touch r\0an')).rejects.toThrow('cannot hold a NUL character');
+    expect(await sh('ls')).toBe('');
+  });
+
+  test('passes on a long input whole, and ends though the input does not', async () => {
+    const { run } = openBench(pair, makeFolder());
+    const long = Buffer.alloc(3_000_000, 'x');
+    expect((await run('wc -c', { input: Readable.from([long]) })).output.trim()).toBe('3000000');
+    expect((await run('head -c 1', { input: Readable.from([long]) })).output).toBe('x');
+    expect((await run('echo done', { input: new PassThrough() })).output).toBe('done\n');
+  });
+
+  test('lets a command interrupt its own programs', async () => {
+    const { run } = openBench(pair, makeFolder());
+    expect((await run("sh -c 'kill -s INT $$; echo ignored'")).output).not.toContain('ignored');
   });
 
   test('never waits for input, a pager or an editor', async () => {

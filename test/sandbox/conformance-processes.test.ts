@@ -32,17 +32,18 @@ async function startOther(
   { root, state, draft }: Bench,
   command: string,
   awaited = 'ready',
+  descriptors: (number | 'ignore')[] = [],
 ) {
   const task = JSON.stringify({ root, state, id: draft.id, settings: settingsFor(pair), command });
   const child = spawn(process.execPath, [join(built, 'other.js'), task], {
-    stdio: ['ignore', 'pipe', 'inherit'],
+    stdio: ['ignore', 'pipe', 'inherit', ...descriptors],
   });
   const exited = once(child, 'close');
   onTestFinished(() => void child.kill('SIGKILL'));
   let output = '';
   await new Promise<void>((found, reject) => {
     child.on('close', () => reject(new Error(`It ended early: ${output}`)));
-    child.stdout.on('data', (chunk) => {
+    child.stdout?.on('data', (chunk) => {
       output += chunk;
       if (output.includes(awaited)) found();
     });
@@ -101,6 +102,26 @@ describe.each(findPairs())('$name', (pair) => {
     expect(await waiting).toBe('done');
   });
 });
+
+test.each(findPairs().filter(({ runner }) => runner !== 'host'))(
+  '$name keeps from a command the files that Hamster was started with',
+  async (pair) => {
+    const outside = makeFolder({ log: 'planted' });
+    const file = fs.openSync(join(outside, 'log'), 'r+');
+    onTestFinished(() => fs.closeSync(file));
+    const descriptors = [file, ...Array(36).fill('ignore'), file];
+    const command = "bash -c 'for n in 3 40; do cat <&$n; echo written >&$n; done'; echo ready";
+    const other = await startOther(
+      pair,
+      openBench(pair, makeFolder()),
+      command,
+      'ready',
+      descriptors,
+    );
+    expect(other.output()).not.toContain('planted');
+    expect(fs.readFileSync(join(outside, 'log'), 'utf8')).toBe('planted');
+  },
+);
 
 test('never takes a copy that was cut short for deletions', async () => {
   const root = makeFolder();

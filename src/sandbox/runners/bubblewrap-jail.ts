@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { HamsterError, hasCode } from '../../platform/errors.ts';
+import { hasCode } from '../../platform/errors.ts';
 import type { Namespace } from '../namespace.ts';
 import { SCRATCH } from '../overlays.ts';
 import { requireProgram } from '../programs.ts';
@@ -23,6 +23,9 @@ import { MARK_VARIABLE, newMark } from './watchdog.ts';
 const PIPES = ['stdin', 'stdout', 'stderr', 'report'] as const;
 
 type PipePaths = Record<(typeof PIPES)[number], string>;
+
+/** Into an unnamed pipe: opening a named one as `/dev/stdin` would hang once the input has ended. */
+const RELAY_INPUT = '(exec 7<&0; cat <&7 &) |';
 
 /**
  * The jail's first process. The kernel ends all others before it counts as gone, so nothing can
@@ -56,8 +59,7 @@ export async function startJail(
       namespace.ask(`mkfifo ${Object.values(pipes).join(' ')}`),
       jailOptions(context, launch, namespace),
     ]);
-    const input = launch.input ? pipes.stdin : '/dev/null';
-    const script = jailScript(options, commandWords(context, launch), { ...pipes, stdin: input });
+    const script = jailScript(options, commandWords(context, launch), pipes, Boolean(launch.input));
     return await runJail(context, launch, { namespace, script, pipes });
   } finally {
     for (const path of Object.values(pipes)) fs.rmSync(namespace.reach(path), { force: true });
@@ -93,15 +95,18 @@ async function runJail(
  * The options hold variables, so they go through a pipe: any user can read a command line. None of
  * the shell's own streams may reach the jail, which the kernel is to pick first when memory runs out.
  */
-function jailScript(options: string[], command: string[], pipes: PipePaths): string {
-  if ([...options, ...command].some((word) => word.includes('\0'))) {
-    throw new HamsterError('A command and its variables cannot hold a NUL character.');
-  }
+function jailScript(
+  options: string[],
+  command: string[],
+  pipes: PipePaths,
+  hasInput: boolean,
+): string {
   const spell = (words: string[]): string => words.map(quoteWord).join(' ');
+  const bubblewrap = [requireProgram('bwrap'), '--args', '8', '--info-fd', '9', '--', ...command];
   return `printf '%s\\0' ${spell(options)} | {
-exec 8<&0 <${pipes.stdin} >${pipes.stdout} 2>${pipes.stderr} 9>${pipes.report}
+exec 8<&0 <${hasInput ? pipes.stdin : '/dev/null'} >${pipes.stdout} 2>${pipes.stderr}
 echo 1000 2>/dev/null >/proc/self/oom_score_adj
-exec ${quoteWord(requireProgram('bwrap'))} --args 8 --info-fd 9 -- ${spell(command)}
+${hasInput ? RELAY_INPUT : ''} exec ${spell(bubblewrap)} 9>${pipes.report}
 }; echo $?`;
 }
 

@@ -33,7 +33,8 @@ export class Connection {
 
   /** For a command that has ended: sends no more input, and waits a moment for the last output. */
   async linger(): Promise<void> {
-    if (this.streams.stdin) this.input?.unpipe(this.streams.stdin);
+    const { stdin } = this.streams;
+    if (stdin) this.input?.unpipe(stdin.destroy());
     let timer: NodeJS.Timeout | undefined;
     const timeUp = new Promise((resolve) => {
       timer = setTimeout(resolve, LINGER_MS);
@@ -45,6 +46,7 @@ export class Connection {
   /** Lingers, and then lets go: a process that could not be found may still hold the pipes. */
   async close(): Promise<void> {
     await this.linger();
-    for (const stream of Object.values(this.streams)) stream?.destroy();
+    this.streams.stdout?.destroy();
+    this.streams.stderr?.destroy();
   }
 }

@@ -1,0 +1,143 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { PassThrough, Readable } from 'node:stream';
+import { describe, expect, test, vi } from 'vitest';
+import { requireProgram } from '../../../src/sandbox/programs.ts';
+import { jailVariables } from '../../../src/sandbox/runners/variables.ts';
+import { makeFolder } from '../../support/folders.ts';
+import { eventually, findPairs, openBench } from '../../support/sandbox.ts';
+
+const pairs = findPairs().filter(({ runner }) => runner === 'bubblewrap');
+
+function readProcess(pid: number, name: string) {
+  try {
+    return fs.readFileSync(`/proc/${pid}/${name}`, 'utf8');
+  } catch {
+    return '';
+  }
+}
+
+/** What this test's process has started, directly or not, less the watchdog. */
+function descendants(parent = process.pid): { pid: number; line: string }[] {
+  const children = fs
+    .readdirSync('/proc')
+    .map(Number)
+    .filter((pid) => readProcess(pid, 'status').includes(`\nPPid:\t${parent}\n`));
+  return children
+    .flatMap((pid) => [{ pid, line: readProcess(pid, 'cmdline') }, ...descendants(pid)])
+    .filter(({ line }) => line !== '' && !line.includes('hamster-watchdog'));
+}
+
+describe.each(pairs)('$name', (pair) => {
+  const ways = [{}, { network: true }, { input: true }].map((way) => ({
+    name: JSON.stringify(way),
+    request: () => ({ ...way, input: way.input ? new PassThrough() : undefined }),
+  }));
+
+  test.each(ways)('leaves the jail no descriptor of the shell outside: $name', async (way) => {
+    const { run } = openBench(pair, makeFolder());
+    const { output } = await run('readlink /proc/[0-9]*/fd/*', way.request());
+    const own = /\.std(out|err)\b|^\/dev\/null$/;
+    const others = new Set(
+      output
+        .trim()
+        .split('\n')
+        .filter((target) => !own.test(target)),
+    );
+    expect(output).toContain('.stdout');
+    expect([...others]).toEqual(way.request().input ? [expect.stringMatching(/^pipe:/)] : []);
+  });
+
+  test('gives the jail its own variables alone, and puts none on a command line', async () => {
+    const value = `planted '$(touch ran)'\n"é\\`;
+    vi.stubEnv('DEPLOY_TOKEN', value);
+    vi.stubEnv('LC_ALL', undefined);
+    const { runAround, run } = openBench(pair, makeFolder(), {
+      settings: { passEnv: ['DEPLOY_TOKEN'] },
+    });
+    let printed = '';
+    await run('', { command: ['env', '-0'], onOutput: (chunk) => (printed += chunk) });
+    const variables = printed.split('\0').slice(0, -1);
+    const basics = { inherited: process.env, passed: {}, tempFolder: '', homeFolder: '' };
+    const expected = [...Object.keys(jailVariables(basics)), 'DEPLOY_TOKEN', 'HAMSTER_COMMAND_ID'];
+    const names = variables.map((variable) => variable.split('=')[0] ?? '');
+    const addedByShells = ['PWD', 'SHLVL', '_'];
+    expect(names.filter((name) => !addedByShells.includes(name)).sort()).toEqual(expected.sort());
+    expect(variables).toContain(`DEPLOY_TOKEN=${value}`);
+
+    let lines = '';
+    await runAround('true', () => (lines = JSON.stringify(descendants())), 'true');
+    expect(lines).toContain('--info-fd');
+    expect(lines).not.toContain('planted');
+  });
+
+  test('lets a command open its input by name after that has ended', async () => {
+    const { run } = openBench(pair, makeFolder());
+    const input = Readable.from(['whole']);
+    expect((await run('sleep 0.2; cat /dev/stdin', { input })).output).toBe('whole');
+  });
+
+  test('reports a command that is too long, and runs the next', async () => {
+    const { run, sh, start } = openBench(pair, makeFolder());
+    await start('sleep 60');
+    const { code, output } = await run(`: ${'x'.repeat(3_000_000)}`);
+    expect(code).not.toBe(0);
+    expect(output).toMatch(/too long/i);
+    expect(await sh('echo next')).toBe('next\n');
+  });
+
+  test('reuses its shells beside a job, and leaves no process', async () => {
+    const { sh, start, sandbox } = openBench(pair, makeFolder());
+    const job = await start('echo ready; exec sleep 60');
+    await eventually(() => expect(job.readOutput()).toBe('ready\n'));
+    await sh('true');
+    const before = descendants();
+    for (let count = 0; count < 3; count++) await sh('true');
+    expect(descendants()).toEqual(before);
+    await sandbox.close();
+    expect(descendants()).toEqual([]);
+  });
+
+  test('stops a job that has only just started', async () => {
+    const { start } = openBench(pair, makeFolder());
+    const job = await start('sleep 60');
+    await job.stop();
+    expect([137, 143]).toContain(job.exit?.code);
+    expect(descendants()).toEqual([]);
+  });
+
+  test.each(ways)('ends with its shell, and loses nothing that it wrote: $name', async (way) => {
+    const { start, sandbox, text, sh } = openBench(pair, makeFolder({ a: 'a', b: 'b' }));
+    const job = await start('printf new > a; echo ready; sleep 60', way.request());
+    await eventually(() => expect(job.readOutput()).toBe('ready\n'));
+    const started = descendants();
+    for (const { pid } of started.filter(({ line }) => line === '/bin/sh\0').slice(0, 2)) {
+      process.kill(pid, 'SIGKILL');
+    }
+    await eventually(() => expect(job.exit).toBeDefined());
+    await eventually(() =>
+      expect(started.filter(({ pid }) => readProcess(pid, 'cmdline'))).toEqual([]),
+    );
+
+    await sandbox.collect();
+    expect([text('a'), text('b')]).toEqual(['new', 'b']);
+    expect(await sh('cat a b')).toBe('newb');
+  });
+
+  test('runs where what bubblewrap starts may neither mount nor start it again', async () => {
+    const programs = makeFolder({
+      bwrap: `#!/bin/sh
+for word; do shift; [ "$word" = --cap-add ] && word=--cap-drop; set -- "$@" "$word"; done
+grep -q '^NoNewPrivs:.1' /proc/self/status && { echo denied >&2; exit 1; }
+exec ${requireProgram('bwrap')} "$@"`,
+    });
+    fs.chmodSync(join(programs, 'bwrap'), 0o755);
+    vi.stubEnv('PATH', `${programs}:${process.env.PATH}`);
+    vi.stubEnv('HOME', makeFolder({ '.npm/_cacache/a': '' }));
+    const { sandbox, sh } = openBench(pair, makeFolder({ a: 'shown' }), {
+      settings: { view: { kind: 'auto' } },
+    });
+    expect(await sandbox.isolation()).toMatchObject({ runner: 'bubblewrap', view: 'clone' });
+    expect(await sh('cat a')).toBe('shown');
+  });
+});
