@@ -1,6 +1,6 @@
 /**
  * A user, mount and network namespace that a draft's commands share on Linux. A shell holds it
- * open and mounts overlays in it, since the bubblewrap of Ubuntu 24.04 has no `--overlay`.
+ * open, starts jails in it, and mounts overlays: the bubblewrap of Ubuntu 24.04 has no `--overlay`.
  */
 
 import fs from 'node:fs';
@@ -79,7 +79,8 @@ export class Namespace {
 
   /** Runs a short script in the namespace, and returns the lines that it printed. */
   ask(script: string): Promise<string[]> {
-    return (this.holder.isFree ? this.holder : this.freeGuest('own')).ask(script);
+    // A holder that is gone says why. No guest may seek it by an id that could be another's by now.
+    return (this.holder.isOccupied ? this.freeGuest('own') : this.holder).ask(script);
   }
 
   /**

@@ -17,12 +17,13 @@ const DONE = 'hamster-done';
 export const SHELL_VARIABLES = ['PATH', 'LC_ALL', MARK_VARIABLE, 'PWD', 'OLDPWD', 'SHLVL', '_'];
 
 export class StandingShell {
+  /** Whether a script that may take long is running. */
+  isOccupied = false;
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly lines: AsyncIterator<string>;
   private readonly closed: Promise<void>;
   private readonly answers = new Queue();
   private errors = '';
-  private isOccupied = false;
   private isClosed = false;
 
   /** `program` and `args` lead up to the shell, as `nsenter … --` does. */
@@ -54,7 +55,6 @@ export class StandingShell {
     stdin.on('error', () => {});
   }
 
-  /** Whether a script would be run without a long wait. */
   get isFree(): boolean {
     return !this.isOccupied && !this.isClosed;
   }

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -8,6 +8,7 @@ import config from '../../rolldown.config.js';
 import { Draft } from '../../src/draft/draft.ts';
 import { Project } from '../../src/draft/project.ts';
 import { makeFolder, snapshot, writeFiles } from '../support/folders.ts';
+import { has } from '../support/needs.ts';
 import {
   type Bench,
   CLONE_HOST,
@@ -26,16 +27,24 @@ beforeAll(async () => {
   await build({ ...config, input, output: { dir: built, format: 'esm' } });
 });
 
+interface OtherOptions {
+  awaited?: string;
+  /** What it inherits, from number 3 on. */
+  descriptors?: (number | 'ignore')[];
+  /** A program that starts it. */
+  wrapper?: string[];
+}
+
 /** Runs `command` in the bench's draft from another process, until that prints `awaited`. */
 async function startOther(
   pair: Pair,
   { root, state, draft }: Bench,
   command: string,
-  awaited = 'ready',
-  descriptors: (number | 'ignore')[] = [],
+  { awaited = 'ready', descriptors = [], wrapper = [] }: OtherOptions = {},
 ) {
   const task = JSON.stringify({ root, state, id: draft.id, settings: settingsFor(pair), command });
-  const child = spawn(process.execPath, [join(built, 'other.js'), task], {
+  const [program, ...args] = [...wrapper, process.execPath, join(built, 'other.js'), task];
+  const child = spawn(program, args, {
     stdio: ['ignore', 'pipe', 'inherit', ...descriptors],
   });
   const exited = once(child, 'close');
@@ -111,15 +120,34 @@ test.each(findPairs().filter(({ runner }) => runner !== 'host'))(
     onTestFinished(() => fs.closeSync(file));
     const descriptors = [file, ...Array(36).fill('ignore'), file];
     const command = "bash -c 'for n in 3 40; do cat <&$n; echo written >&$n; done'; echo ready";
-    const other = await startOther(
-      pair,
-      openBench(pair, makeFolder()),
-      command,
-      'ready',
-      descriptors,
-    );
+    const other = await startOther(pair, openBench(pair, makeFolder()), command, { descriptors });
     expect(other.output()).not.toContain('planted');
     expect(fs.readFileSync(join(outside, 'log'), 'utf8')).toBe('planted');
+  },
+);
+
+const hasKeyrings = has(
+  'keyutils',
+  spawnSync('keyctl', ['session', '-', 'true']).status === 0,
+  'keyctl is not installed or may not run',
+);
+
+test.runIf(hasKeyrings).each(findPairs().filter(({ runner }) => runner === 'bubblewrap'))(
+  "$name keeps from a command the keys of Hamster's login session",
+  async (pair) => {
+    // A new session, so that the user's own keys play no part.
+    const plant = 'keyctl add user login planted @s > /dev/null && exec "$@"';
+    const wrapper = ['keyctl', 'session', '-', 'sh', '-c', plant, 'sh'];
+    const tries = [
+      'print %user:login',
+      'request user login',
+      'add user login other @s',
+      'clear @s',
+    ];
+    const command = `${tries.map((call) => `keyctl ${call} 2>&1; echo "code $?"`).join('; ')}; echo ready`;
+    const other = await startOther(pair, openBench(pair, makeFolder()), command, { wrapper });
+    expect(other.output()).not.toContain('planted');
+    expect(other.output().match(/code \d+/g)).toEqual(tries.map(() => 'code 1'));
   },
 );
 
@@ -128,7 +156,7 @@ test('never takes a copy that was cut short for deletions', async () => {
   const paths = Array.from({ length: 4000 }, (_, index) => `d${index % 40}/f${index}`);
   writeFiles(root, Object.fromEntries(paths.map((path) => [path, path])));
   const bench = openBench(CLONE_HOST, root);
-  await (await startOther(CLONE_HOST, bench, 'sleep 60', 'ing the project')).kill();
+  await (await startOther(CLONE_HOST, bench, 'sleep 60', { awaited: 'ing the project' })).kill();
 
   await bench.sandbox.settle();
   expect(await bench.sh('find . -type f -size +0 | wc -l')).toMatch(/^\s*4000\n$/);

@@ -7,25 +7,18 @@ import { text } from 'node:stream/consumers';
 import { hasCode } from '../../platform/errors.ts';
 import type { Namespace } from '../namespace.ts';
 import { SCRATCH } from '../overlays.ts';
-import { requireProgram } from '../programs.ts';
 import { SHELL_VARIABLES } from '../standing-shell.ts';
 import type { JailLaunch } from './bubblewrap.ts';
 import { JAIL_TEMP, jailHome, mountArguments } from './bubblewrap-mounts.ts';
+import { type JailFiles, jailScript } from './bubblewrap-script.ts';
 import { superviseJail } from './bubblewrap-supervision.ts';
 import { Connection, type Streams } from './connection.ts';
+import { keyringFilter } from './keyring-filter.ts';
 import { openReader, openWriter } from './pipes.ts';
 import type { RunnerContext, RunningCommand } from './runner.ts';
-import { invocationOf, quoteWord } from './shell.ts';
+import { invocationOf } from './shell.ts';
 import { jailVariables } from './variables.ts';
 import { MARK_VARIABLE, newMark } from './watchdog.ts';
-
-/** On `report`, bubblewrap names the jail's first process. */
-const PIPES = ['stdin', 'stdout', 'stderr', 'report'] as const;
-
-type PipePaths = Record<(typeof PIPES)[number], string>;
-
-/** Into an unnamed pipe: opening a named one as `/dev/stdin` would hang once the input has ended. */
-const RELAY_INPUT = '(exec 7<&0; cat <&7 &) |';
 
 /**
  * The jail's first process. The kernel ends all others before it counts as gone, so nothing can
@@ -51,32 +44,46 @@ export async function startJail(
     fs.mkdirSync(folder, { recursive: true });
   }
   provideGitIdentity(context.homeFolder);
-  const stem = join(SCRATCH, randomUUID());
-  const pipes = Object.fromEntries(PIPES.map((name) => [name, `${stem}.${name}`])) as PipePaths;
+  const files = nameFiles();
+  const filter = keyringFilter();
   try {
     // A shell makes the pipes while the mounts are worked out.
     const [, options] = await Promise.all([
-      namespace.ask(`mkfifo ${Object.values(pipes).join(' ')}`),
+      namespace.ask(`mkfifo ${files.stdin} ${files.stdout} ${files.stderr} ${files.report}`),
       jailOptions(context, launch, namespace),
     ]);
-    const script = jailScript(options, commandWords(context, launch), pipes, Boolean(launch.input));
-    return await runJail(context, launch, { namespace, script, pipes });
+    if (filter) fs.writeFileSync(namespace.reach(files.filter), filter);
+    const command = commandWords(context, launch);
+    const has = { hasInput: launch.input !== undefined, hasFilter: filter !== undefined };
+    const script = jailScript({ options, command, files, ...has });
+    return await runJail(context, launch, { namespace, script, files });
   } finally {
-    for (const path of Object.values(pipes)) fs.rmSync(namespace.reach(path), { force: true });
+    for (const path of Object.values(files)) fs.rmSync(namespace.reach(path), { force: true });
   }
+}
+
+function nameFiles(): JailFiles {
+  const stem = join(SCRATCH, randomUUID());
+  return {
+    stdin: `${stem}.stdin`,
+    stdout: `${stem}.stdout`,
+    stderr: `${stem}.stderr`,
+    report: `${stem}.report`,
+    filter: `${stem}.filter`,
+  };
 }
 
 /** Settles once the jail has its ends of the pipes. */
 async function runJail(
   context: RunnerContext,
   launch: JailLaunch,
-  { namespace, script, pipes }: { namespace: Namespace; script: string; pipes: PipePaths },
+  { namespace, script, files }: { namespace: Namespace; script: string; files: JailFiles },
 ): Promise<RunningCommand> {
-  const report = openReader(namespace.reach(pipes.report));
+  const report = openReader(namespace.reach(files.report));
   const streams: Streams = {
-    stdin: launch.input ? openWriter(namespace.reach(pipes.stdin)) : null,
-    stdout: openReader(namespace.reach(pipes.stdout)),
-    stderr: openReader(namespace.reach(pipes.stderr)),
+    stdin: launch.input ? openWriter(namespace.reach(files.stdin)) : null,
+    stdout: openReader(namespace.reach(files.stdout)),
+    stderr: openReader(namespace.reach(files.stderr)),
   };
   try {
     const shell = namespace.shellForJail(launch.network ? 'host' : 'own');
@@ -89,25 +96,6 @@ async function runJail(
   } finally {
     report.destroy();
   }
-}
-
-/**
- * The options hold variables, so they go through a pipe: any user can read a command line. None of
- * the shell's own streams may reach the jail, which the kernel is to pick first when memory runs out.
- */
-function jailScript(
-  options: string[],
-  command: string[],
-  pipes: PipePaths,
-  hasInput: boolean,
-): string {
-  const spell = (words: string[]): string => words.map(quoteWord).join(' ');
-  const bubblewrap = [requireProgram('bwrap'), '--args', '8', '--info-fd', '9', '--', ...command];
-  return `printf '%s\\0' ${spell(options)} | {
-exec 8<&0 <${hasInput ? pipes.stdin : '/dev/null'} >${pipes.stdout} 2>${pipes.stderr}
-echo 1000 2>/dev/null >/proc/self/oom_score_adj
-${hasInput ? RELAY_INPUT : ''} exec ${spell(bubblewrap)} 9>${pipes.report}
-}; echo $?`;
 }
 
 async function jailOptions(
