@@ -9,6 +9,7 @@ import {
   makeOverlayFolders,
   mergedFolderOf,
   type Overlay,
+  openUpWork,
   SCRATCH,
 } from './overlays.ts';
 import { requireProgram } from './programs.ts';
@@ -96,6 +97,7 @@ export class Namespace {
   async close(): Promise<void> {
     const shells = [this.holder, ...Object.values(this.guests).flat()];
     await Promise.all(shells.map((shell) => shell.close()));
+    for (const folder of this.mounted.keys()) openUpWork({ folder });
   }
 
   private freeGuest(network: Network): StandingShell {

@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { statOf } from '../draft/disk.ts';
 import { removeTree } from '../platform/remove-tree.ts';
 
 /**
@@ -27,6 +28,20 @@ export function makeOverlayFolders({ folder }: Overlay): void {
   // A volatile mount skips all syncs, and leaves its work folder unfit for another.
   removeTree(join(folder, 'work'));
   for (const name of ['upper', 'work']) fs.mkdirSync(join(folder, name), { recursive: true });
+}
+
+/**
+ * The kernel leaves a work folder with mode 000, which would fail a backup or an `rm -rf`. It is
+ * removed only for the next mount, while the namespace starts and there is time to spare.
+ */
+export function openUpWork({ folder }: Pick<Overlay, 'folder'>): void {
+  const openUp = (path: string): void => {
+    const stats = statOf(path);
+    if (!stats || stats.isSymbolicLink()) return;
+    fs.chmodSync(path, 0o700);
+    if (stats.isDirectory()) for (const name of fs.readdirSync(path)) openUp(join(path, name));
+  };
+  openUp(join(folder, 'work/work'));
 }
 
 /**

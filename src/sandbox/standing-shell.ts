@@ -9,12 +9,13 @@ import { HamsterError } from '../platform/errors.ts';
 import { coverInheritedDescriptors } from './inherited-descriptors.ts';
 import { SYSTEM_PATH } from './programs.ts';
 import { Queue } from './queue.ts';
-import { ensureWatchdog, MARK_VARIABLE, newMark, watchGroup } from './runners/watchdog.ts';
 
 const DONE = 'hamster-done';
+/** Waits for a line, and ends the shell's whole process group if its input ends instead. */
+const GUARD = '{ read -r _ || kill -s KILL 0; }';
 
 /** The variables that such a shell hands on: those it is given, and those that shells add. */
-export const SHELL_VARIABLES = ['PATH', 'LC_ALL', MARK_VARIABLE, 'PWD', 'OLDPWD', 'SHLVL', '_'];
+export const SHELL_VARIABLES = ['PATH', 'LC_ALL', 'PWD', 'OLDPWD', 'SHLVL', '_'];
 
 export class StandingShell {
   /** Whether a script that may take long is running. */
@@ -31,18 +32,15 @@ export class StandingShell {
     // A session of its own keeps Ctrl-C from it. It ends with its input, and so with Hamster.
     this.child = spawn(program, [...args, '/bin/sh'], {
       cwd: '/',
-      env: { PATH: `${SYSTEM_PATH}:${process.env.PATH}`, LC_ALL: 'C', [MARK_VARIABLE]: newMark() },
+      env: { PATH: `${SYSTEM_PATH}:${process.env.PATH}`, LC_ALL: 'C' },
       detached: true,
       stdio: ['pipe', 'pipe', 'pipe', ...coverInheritedDescriptors()],
     }) as ChildProcessWithoutNullStreams;
-    ensureWatchdog();
-    const { pid, stdin, stdout, stderr } = this.child;
-    const unwatch = pid === undefined ? undefined : watchGroup(pid);
+    const { stdin, stdout, stderr } = this.child;
     this.lines = createInterface({ input: stdout })[Symbol.asyncIterator]();
     this.closed = new Promise((resolve) => {
       this.child.on('close', () => {
         this.isClosed = true;
-        unwatch?.();
         resolve();
       });
     });
@@ -66,21 +64,31 @@ export class StandingShell {
 
   /** Runs `script` after those asked before, and returns the lines that it printed. */
   ask(script: string): Promise<string[]> {
-    this.child.stdin.write(`${script}; echo ${DONE}\n`);
-    return this.answers.add(() => this.readAnswer());
+    return this.send(`${script}; echo ${DONE}`);
   }
 
-  /** The same for a script that may take long. With `&`, its programs would ignore SIGINT. */
-  occupy(script: string): Promise<string[]> {
+  /**
+   * The same for a script that may take long, during which nothing else may be asked. It runs in
+   * the foreground, since a shell makes its background programs ignore SIGINT.
+   */
+  async occupy(script: string): Promise<string[]> {
     this.isOccupied = true;
-    return this.ask(script).finally(() => {
+    try {
+      return await this.send(`${GUARD} | { ${script}; echo ${DONE}; }`);
+    } finally {
+      this.child.stdin.write('\n');
       this.isOccupied = false;
-    });
+    }
   }
 
   close(): Promise<void> {
     this.child.stdin.end();
     return this.closed;
+  }
+
+  private send(line: string): Promise<string[]> {
+    this.child.stdin.write(`${line}\n`);
+    return this.answers.add(() => this.readAnswer());
   }
 
   private async readAnswer(): Promise<string[]> {

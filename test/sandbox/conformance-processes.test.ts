@@ -9,6 +9,7 @@ import { Draft } from '../../src/draft/draft.ts';
 import { Project } from '../../src/draft/project.ts';
 import { makeFolder, snapshot, writeFiles } from '../support/folders.ts';
 import { has } from '../support/needs.ts';
+import { commandLineOf, descendants } from '../support/process-list.ts';
 import {
   type Bench,
   CLONE_HOST,
@@ -58,6 +59,7 @@ async function startOther(
     });
   });
   return {
+    pid: child.pid ?? 0,
     output: () => output,
     exited,
     async kill() {
@@ -123,6 +125,20 @@ test.each(findPairs().filter(({ runner }) => runner !== 'host'))(
     const other = await startOther(pair, openBench(pair, makeFolder()), command, { descriptors });
     expect(other.output()).not.toContain('planted');
     expect(fs.readFileSync(join(outside, 'log'), 'utf8')).toBe('planted');
+  },
+);
+
+test.each(findPairs().filter(({ runner }) => runner === 'bubblewrap'))(
+  "$name ends a killed Hamster's command, though all else of that name is killed too",
+  async (pair) => {
+    const bench = openBench(pair, makeFolder());
+    const other = await startOther(pair, bench, 'echo ready; exec sleep 60');
+    const started = descendants(other.pid);
+    expect(started.map(({ line }) => line)).toContain('sleep\x0060\0');
+    for (const { pid, line } of started)
+      if (line.includes('hamster-watchdog')) process.kill(pid, 'SIGKILL');
+    await other.kill();
+    await eventually(() => expect(started.filter(({ pid }) => commandLineOf(pid))).toEqual([]));
   },
 );
 

@@ -3,14 +3,14 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
+import { createInterface } from 'node:readline';
 import { hasCode } from '../../platform/errors.ts';
 import type { Namespace } from '../namespace.ts';
 import { SCRATCH } from '../overlays.ts';
 import { SHELL_VARIABLES } from '../standing-shell.ts';
 import type { JailLaunch } from './bubblewrap.ts';
 import { JAIL_TEMP, jailHome, mountArguments } from './bubblewrap-mounts.ts';
-import { type JailFiles, jailScript } from './bubblewrap-script.ts';
+import { encodeOptions, type JailFiles, jailScript } from './bubblewrap-script.ts';
 import { superviseJail } from './bubblewrap-supervision.ts';
 import { Connection, type Streams } from './connection.ts';
 import { keyringFilter } from './keyring-filter.ts';
@@ -49,13 +49,14 @@ export async function startJail(
   try {
     // A shell makes the pipes while the mounts are worked out.
     const [, options] = await Promise.all([
-      namespace.ask(`mkfifo ${files.stdin} ${files.stdout} ${files.stderr} ${files.report}`),
+      namespace.ask(`mkfifo ${files.stdin} ${files.stdout} ${files.stderr} ${files.status}`),
       jailOptions(context, launch, namespace),
     ]);
+    fs.writeFileSync(namespace.reach(files.options), encodeOptions(options), { mode: 0o600 });
     if (filter) fs.writeFileSync(namespace.reach(files.filter), filter);
     const command = commandWords(context, launch);
     const has = { hasInput: launch.input !== undefined, hasFilter: filter !== undefined };
-    const script = jailScript({ options, command, files, ...has });
+    const script = jailScript({ command, files, ...has });
     return await runJail(context, launch, { namespace, script, files });
   } finally {
     for (const path of Object.values(files)) fs.rmSync(namespace.reach(path), { force: true });
@@ -68,7 +69,8 @@ function nameFiles(): JailFiles {
     stdin: `${stem}.stdin`,
     stdout: `${stem}.stdout`,
     stderr: `${stem}.stderr`,
-    report: `${stem}.report`,
+    status: `${stem}.status`,
+    options: `${stem}.options`,
     filter: `${stem}.filter`,
   };
 }
@@ -79,22 +81,25 @@ async function runJail(
   launch: JailLaunch,
   { namespace, script, files }: { namespace: Namespace; script: string; files: JailFiles },
 ): Promise<RunningCommand> {
-  const report = openReader(namespace.reach(files.report));
+  const status = openReader(namespace.reach(files.status));
   const streams: Streams = {
     stdin: launch.input ? openWriter(namespace.reach(files.stdin)) : null,
     stdout: openReader(namespace.reach(files.stdout)),
     stderr: openReader(namespace.reach(files.stderr)),
   };
+  // The shell waits for the input to end too.
+  status.on('close', () => streams.stdin?.destroy());
   try {
     const shell = namespace.shellForJail(launch.network ? 'host' : 'own');
     const ended = shell.occupy(script).then(([code]) => Number(code));
-    const reported = await Promise.race([text(report), ended.then(() => '')]);
+    const reported = await new Promise<string>((resolve, reject) => {
+      createInterface({ input: status }).once('line', resolve);
+      ended.then(() => resolve(''), reject);
+    });
     return superviseJail(context, { ended, reported, connection: new Connection(launch, streams) });
   } catch (error) {
-    for (const stream of Object.values(streams)) stream?.destroy();
+    for (const stream of [status, ...Object.values(streams)]) stream?.destroy();
     throw error;
-  } finally {
-    report.destroy();
   }
 }
 

@@ -13,7 +13,7 @@ const KILLED = 137;
 interface StartedJail {
   /** Bubblewrap's exit code. Fails if the shell that started it is lost. */
   ended: Promise<number>;
-  /** What bubblewrap wrote to its `--info-fd`: nothing, if it never got that far. */
+  /** The first line of its status: empty, if it never got that far. */
   reported: string;
   connection: Connection;
 }

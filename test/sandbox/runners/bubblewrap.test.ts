@@ -1,32 +1,21 @@
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { describe, expect, test, vi } from 'vitest';
 import { requireProgram } from '../../../src/sandbox/programs.ts';
+import { encodeOptions } from '../../../src/sandbox/runners/bubblewrap-script.ts';
 import { jailVariables } from '../../../src/sandbox/runners/variables.ts';
 import { makeFolder } from '../../support/folders.ts';
+import { commandLineOf, descendants } from '../../support/process-list.ts';
 import { eventually, findPairs, openBench } from '../../support/sandbox.ts';
 
 const pairs = findPairs().filter(({ runner }) => runner === 'bubblewrap');
 
-function readProcess(pid: number, name: string) {
-  try {
-    return fs.readFileSync(`/proc/${pid}/${name}`, 'utf8');
-  } catch {
-    return '';
-  }
-}
-
-/** What this test's process has started, directly or not, less the watchdog. */
-function descendants(parent = process.pid): { pid: number; line: string }[] {
-  const children = fs
-    .readdirSync('/proc')
-    .map(Number)
-    .filter((pid) => readProcess(pid, 'status').includes(`\nPPid:\t${parent}\n`));
-  return children
-    .flatMap((pid) => [{ pid, line: readProcess(pid, 'cmdline') }, ...descendants(pid)])
-    .filter(({ line }) => line !== '' && !line.includes('hamster-watchdog'));
-}
+test('never lets a NUL in a value begin another option', () => {
+  expect(encodeOptions(['--setenv', 'A', ''])).toBe('--setenv\0A\0\0');
+  expect(() => encodeOptions(['--setenv', 'A', 'a\0--share-net'])).toThrow('NUL character');
+});
 
 describe.each(pairs)('$name', (pair) => {
   const ways = [{}, { network: true }, { input: true }].map((way) => ({
@@ -67,7 +56,7 @@ describe.each(pairs)('$name', (pair) => {
 
     let lines = '';
     await runAround('true', () => (lines = JSON.stringify(descendants())), 'true');
-    expect(lines).toContain('--info-fd');
+    expect(lines).toContain('--json-status-fd');
     expect(lines).not.toContain('planted');
   });
 
@@ -98,6 +87,14 @@ describe.each(pairs)('$name', (pair) => {
     expect(descendants()).toEqual([]);
   });
 
+  test('leaves nothing in its state that the owner cannot read', async () => {
+    vi.stubEnv('HOME', makeFolder({ '.npm/_cacache/a': '' }));
+    const { sh, state } = openBench(pair, makeFolder({ a: '' }));
+    await sh('echo >> a; echo >> ~/.npm/_cacache/a');
+    expect(execFileSync('find', [state, '-name', 'volatile']).toString()).not.toBe('');
+    expect(execFileSync('find', [state, '!', '-perm', '-u+r']).toString()).toBe('');
+  });
+
   test('stops a job that has only just started', async () => {
     const { start } = openBench(pair, makeFolder());
     const job = await start('sleep 60');
@@ -107,17 +104,18 @@ describe.each(pairs)('$name', (pair) => {
   });
 
   test.each(ways)('ends with its shell, and loses nothing that it wrote: $name', async (way) => {
-    const { start, sandbox, text, sh } = openBench(pair, makeFolder({ a: 'a', b: 'b' }));
+    const { start, sandbox, text, sh, notices } = openBench(pair, makeFolder({ a: 'a', b: 'b' }));
     const job = await start('printf new > a; echo ready; sleep 60', way.request());
     await eventually(() => expect(job.readOutput()).toBe('ready\n'));
     const started = descendants();
-    for (const { pid } of started.filter(({ line }) => line === '/bin/sh\0').slice(0, 2)) {
-      process.kill(pid, 'SIGKILL');
-    }
-    await eventually(() => expect(job.exit).toBeDefined());
-    await eventually(() =>
-      expect(started.filter(({ pid }) => readProcess(pid, 'cmdline'))).toEqual([]),
+    const standing = started.filter(
+      ({ line, parent }) => line === '/bin/sh\0' && commandLineOf(parent) !== '/bin/sh\0',
     );
+    for (const { pid } of standing) process.kill(pid, 'SIGKILL');
+    await eventually(() => expect(job.exit).toBeDefined());
+    await eventually(() => expect(started.filter(({ pid }) => commandLineOf(pid))).toEqual([]));
+
+    expect(notices.join()).not.toContain('ENOENT');
 
     await sandbox.collect();
     expect([text('a'), text('b')]).toEqual(['new', 'b']);

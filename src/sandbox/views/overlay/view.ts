@@ -101,10 +101,9 @@ class OverlayView implements View {
 
   async findTouched(): Promise<Touched> {
     const { ownRoot: upper, root: merged, masked } = this;
-    // Without its holder the overlay would list as empty, as if every file had been removed.
-    fs.accessSync(merged);
+    this.requireHolder();
     const touched = findTouched(this.context, { upper, merged, masked, since: this.address.since });
-    fs.accessSync(merged);
+    this.requireHolder();
     return touched;
   }
 
@@ -155,7 +154,18 @@ class OverlayView implements View {
     return this.namespace;
   }
 
-  /** Mounting sets the work folder's time, by the clock of the project's files if on their disk. */
+  /** Without its holder the overlay would list as empty, as if every file had been removed. */
+  private requireHolder(): void {
+    if (fs.existsSync(this.root)) return;
+    throw new HamsterError("The process that held the draft's view was ended.", {
+      hint: 'Nothing is lost: `hamster status` collects what the command wrote.',
+    });
+  }
+
+  /**
+   * Mounting has just set the work folder's time. If the project is on the same disk, no later save
+   * can get an earlier time than that.
+   */
   private hasClockPassedMark(): boolean {
     const { dev, ctimeMs } = fs.statSync(join(this.overlay.folder, 'work'));
     return ctimeMs >= this.address.since && dev === fs.statSync(this.context.project.root).dev;
