@@ -4,6 +4,7 @@
  */
 
 import fs from 'node:fs';
+import { takeHolder } from './holders.ts';
 import {
   layOutMounts,
   makeOverlayFolders,
@@ -18,14 +19,8 @@ import { StandingShell } from './standing-shell.ts';
 /** The draft's own loopback, or the host's network. */
 type Network = 'own' | 'host';
 
-/** Bubblewrap rather than `unshare`: it raises the loopback, and one AppArmor profile covers all. */
-const HOLDER_ARGUMENTS = [
-  ...['--unshare-user', '--uid', '0', '--gid', '0', '--cap-add', 'ALL'],
-  ...['--unshare-net', '--dev-bind', '/', '/', '--tmpfs', SCRATCH, '--die-with-parent', '--'],
-];
-
 export class Namespace {
-  private readonly holder = new StandingShell([requireProgram('bwrap'), ...HOLDER_ARGUMENTS]);
+  private readonly holder = takeHolder();
   /** Shells that have entered the namespace, for what the holder cannot do. */
   private readonly guests: Record<Network, StandingShell[]> = { own: [], host: [] };
   private readonly mounted = new Map<string, boolean>();

@@ -4,6 +4,7 @@
  */
 
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { HamsterError } from '../platform/errors.ts';
 import { coverInheritedDescriptors } from './inherited-descriptors.ts';
@@ -25,7 +26,6 @@ export class StandingShell {
   private readonly closed: Promise<void>;
   private readonly answers = new Queue();
   private errors = '';
-  private isClosed = false;
 
   /** `program` and `args` lead up to the shell, as `nsenter … --` does. */
   constructor([program = '', ...args]: readonly string[]) {
@@ -36,25 +36,19 @@ export class StandingShell {
       detached: true,
       stdio: ['pipe', 'pipe', 'pipe', ...coverInheritedDescriptors()],
     }) as ChildProcessWithoutNullStreams;
-    const { stdin, stdout, stderr } = this.child;
-    this.lines = createInterface({ input: stdout })[Symbol.asyncIterator]();
-    this.closed = new Promise((resolve) => {
-      this.child.on('close', () => {
-        this.isClosed = true;
-        resolve();
-      });
-    });
     const noteError = (error: unknown): void => {
       this.errors += String(error);
     };
-    this.child.on('error', noteError);
+    const { stdin, stdout, stderr } = this.child.on('error', noteError);
+    this.lines = createInterface({ input: stdout })[Symbol.asyncIterator]();
+    this.closed = new Promise((resolve) => this.child.on('close', () => resolve()));
     stderr.on('data', noteError);
     // If the shell is gone, its own error says why.
     stdin.on('error', () => {});
   }
 
   get isFree(): boolean {
-    return !this.isOccupied && !this.isClosed;
+    return !this.isOccupied && this.child.exitCode === null && this.child.signalCode === null;
   }
 
   /** The first thing that the shell or its programs have complained of. */
@@ -79,6 +73,12 @@ export class StandingShell {
       this.child.stdin.write('\n');
       this.isOccupied = false;
     }
+  }
+
+  keepProcessAlive(isKept: boolean): void {
+    const { child } = this;
+    const handles = [child, ...([child.stdin, child.stdout, child.stderr] as Socket[])];
+    for (const handle of handles) handle[isKept ? 'ref' : 'unref']();
   }
 
   close(): Promise<void> {

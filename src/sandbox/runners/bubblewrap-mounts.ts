@@ -31,7 +31,7 @@ export async function mountArguments(
   launch: JailLaunch,
   namespace: Namespace,
 ): Promise<string[]> {
-  const { readable, caches, hidden } = findJailPaths(context);
+  const { readable, caches, hidden } = launch.paths ?? findJailPaths(context);
   const mounts: Mount[] = [
     { kind: 'dev', at: '/dev' },
     { kind: 'proc', at: '/proc' },

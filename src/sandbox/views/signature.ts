@@ -1,6 +1,6 @@
 /** Telling from its stats that a file has not changed. */
 
-import type fs from 'node:fs';
+import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { statOf } from '../../draft/disk.ts';
@@ -32,6 +32,20 @@ export function isRecent(time: number): boolean {
 
 export async function waitOutTick(time: number): Promise<void> {
   while (isRecent(time)) await sleep(Math.max(1, time + tickOf(time) - Date.now()));
+}
+
+/**
+ * The same for files under `root`, but sooner if `folder` is on their disk: once a write to it has
+ * got a time from `mark` on, no later write can get an earlier one.
+ */
+export async function waitOutTickBeside(root: string, folder: string, mark: number): Promise<void> {
+  const { dev } = fs.statSync(root);
+  while (isRecent(mark)) {
+    fs.utimesSync(folder, new Date(), new Date());
+    const touched = fs.statSync(folder);
+    if (touched.dev === dev && touched.ctimeMs >= mark) return;
+    await sleep(1);
+  }
 }
 
 /** A time later than that of every write so far and, once its tick is out, earlier than any other. */

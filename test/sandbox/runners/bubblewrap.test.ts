@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { describe, expect, test, vi } from 'vitest';
 import { requireProgram } from '../../../src/sandbox/programs.ts';
@@ -16,6 +16,17 @@ test('never lets a NUL in a value begin another option', () => {
   expect(encodeOptions(['--setenv', 'A', ''])).toBe('--setenv\0A\0\0');
   expect(() => encodeOptions(['--setenv', 'A', 'a\0--share-net'])).toThrow('NUL character');
 });
+
+/** Each is a child of this process, or of the bubblewrap that is. */
+function shellsOfJails() {
+  return descendants().flatMap(({ pid, parent }) => (parent === process.pid ? pid : []));
+}
+
+/** All that may stay between commands: bubblewrap and its shell, which wait for the next one. */
+function expectOnlyASpare() {
+  const programs = descendants().map(({ line }) => basename(line.split('\0')[0] ?? ''));
+  expect([[], ['bwrap', 'sh']]).toContainEqual(programs);
+}
 
 describe.each(pairs)('$name', (pair) => {
   const ways = [{}, { network: true }, { input: true }].map((way) => ({
@@ -75,16 +86,16 @@ describe.each(pairs)('$name', (pair) => {
     expect(await sh('echo next')).toBe('next\n');
   });
 
-  test('reuses its shells beside a job, and leaves no process', async () => {
+  test('reuses its shells beside a job, and ends them with it', async () => {
     const { sh, start, sandbox } = openBench(pair, makeFolder());
     const job = await start('echo ready; exec sleep 60');
     await eventually(() => expect(job.readOutput()).toBe('ready\n'));
     await sh('true');
-    const before = descendants();
+    const before = shellsOfJails();
     for (let count = 0; count < 3; count++) await sh('true');
-    expect(descendants()).toEqual(before);
+    expect(shellsOfJails()).toEqual(before);
     await sandbox.close();
-    expect(descendants()).toEqual([]);
+    await eventually(expectOnlyASpare);
   });
 
   test('leaves nothing in its state that the owner cannot read', async () => {
@@ -100,7 +111,7 @@ describe.each(pairs)('$name', (pair) => {
     const job = await start('sleep 60');
     await job.stop();
     expect([137, 143]).toContain(job.exit?.code);
-    expect(descendants()).toEqual([]);
+    await eventually(expectOnlyASpare);
   });
 
   test.each(ways)('ends with its shell, and loses nothing that it wrote: $name', async (way) => {

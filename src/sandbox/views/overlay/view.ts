@@ -15,6 +15,7 @@ import { findPackageRoots } from '../../package-roots.ts';
 import type { JailExtras } from '../../runners/bubblewrap.ts';
 import { overlaysFor } from '../../runners/cache-overlays.ts';
 import { findJailPaths } from '../../runners/find-jail-paths.ts';
+import type { JailPaths } from '../../runners/jail-paths.ts';
 import { statIn } from '../confined.ts';
 import { findGitFolders } from '../git-folders.ts';
 import { storeLayer } from '../output.ts';
@@ -24,7 +25,7 @@ import {
   isMovedSince,
   isWrittenSince,
   markTime,
-  waitOutTick,
+  waitOutTickBeside,
 } from '../signature.ts';
 import type { Showed, Touched, View, ViewAddress, ViewContext, ViewKind } from '../view.ts';
 import { isHoldable, listFolder } from '../walk.ts';
@@ -48,6 +49,8 @@ class OverlayView implements View {
   /** For a repository whose metadata lies outside the project, as a linked worktree's does. */
   private readonly outsideGit: (Overlay & { common: string; own: string }) | undefined;
   private namespace: Namespace | undefined;
+  /** As found for the command that opened the view. A later one must look again. */
+  private jailPaths: JailPaths | undefined;
   private masked: string[] = [];
 
   constructor(context: ViewContext, since: number) {
@@ -78,7 +81,7 @@ class OverlayView implements View {
   get jailExtras(): JailExtras {
     const git = this.outsideGit;
     const alsoShown = git ? [{ folder: mergedFolderOf(git), at: git.common }] : [];
-    return { namespace: this.mounted(), alsoShown };
+    return { namespace: this.mounted(), alsoShown, paths: this.jailPaths };
   }
 
   async show(): Promise<void> {
@@ -86,11 +89,11 @@ class OverlayView implements View {
     await this.mount(() => {
       this.takeLayerIn();
       // The jail needs the package caches next, and they cost little more in the same mount.
-      const { caches } = findJailPaths({ projectRoot: project.original.root, folders });
-      return overlaysFor(caches, layer.caches);
+      this.jailPaths = findJailPaths({ projectRoot: project.original.root, folders });
+      return overlaysFor(this.jailPaths.caches, layer.caches);
     });
     // A save with an earlier time than the mark has then been made before anything is looked up.
-    if (!this.hasClockPassedMark()) await waitOutTick(this.address.since);
+    await waitOutTickBeside(project.root, this.overlay.folder, this.address.since);
   }
 
   async resume(): Promise<boolean> {
@@ -132,6 +135,7 @@ class OverlayView implements View {
         }
       }
     };
+    this.jailPaths = undefined;
     await this.mounted().forgetNames(this.overlay);
     visit('', false);
     return stale;
@@ -160,15 +164,6 @@ class OverlayView implements View {
     throw new HamsterError("The process that held the draft's view was ended.", {
       hint: 'Nothing is lost: `hamster status` collects what the command wrote.',
     });
-  }
-
-  /**
-   * Mounting has just set the work folder's time. If the project is on the same disk, no later save
-   * can get an earlier time than that.
-   */
-  private hasClockPassedMark(): boolean {
-    const { dev, ctimeMs } = fs.statSync(join(this.overlay.folder, 'work'));
-    return ctimeMs >= this.address.since && dev === fs.statSync(this.context.project.root).dev;
   }
 
   private takeLayerIn(): void {
