@@ -12,8 +12,9 @@ import { SYSTEM_PATH } from './programs.ts';
 import { Queue } from './queue.ts';
 
 const DONE = 'hamster-done';
-/** Waits for a line, and ends the shell's whole process group if its input ends instead. */
-const GUARD = '{ read -r _ || kill -s KILL 0; }';
+/** Ends the shell's whole process group once its input ends. `&` alone would give it no input. */
+const START_GUARD = '{ { read -r _ <&3; kill -s KILL 0; } & } 3<&0';
+const END_GUARD = 'kill -s KILL $!; wait $! 2>/dev/null';
 
 /** The variables that such a shell hands on: those it is given, and those that shells add. */
 export const SHELL_VARIABLES = ['PATH', 'LC_ALL', 'PWD', 'OLDPWD', 'SHLVL', '_'];
@@ -58,7 +59,8 @@ export class StandingShell {
 
   /** Runs `script` after those asked before, and returns the lines that it printed. */
   ask(script: string): Promise<string[]> {
-    return this.send(`${script}; echo ${DONE}`);
+    this.child.stdin.write(`${script}; echo ${DONE}\n`);
+    return this.answers.add(() => this.readAnswer());
   }
 
   /**
@@ -68,9 +70,8 @@ export class StandingShell {
   async occupy(script: string): Promise<string[]> {
     this.isOccupied = true;
     try {
-      return await this.send(`${GUARD} | { ${script}; echo ${DONE}; }`);
+      return await this.ask(`${START_GUARD}; ${script}; ${END_GUARD}`);
     } finally {
-      this.child.stdin.write('\n');
       this.isOccupied = false;
     }
   }
@@ -84,11 +85,6 @@ export class StandingShell {
   close(): Promise<void> {
     this.child.stdin.end();
     return this.closed;
-  }
-
-  private send(line: string): Promise<string[]> {
-    this.child.stdin.write(`${line}\n`);
-    return this.answers.add(() => this.readAnswer());
   }
 
   private async readAnswer(): Promise<string[]> {

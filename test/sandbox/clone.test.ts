@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { findConflicts } from '../../src/draft/apply.ts';
 import { Redirect } from '../../src/sandbox/views/redirect.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
 import { CLONE_HOST, openBench } from '../support/sandbox.ts';
@@ -109,6 +110,16 @@ describe('once its folders have been quiet for a while', () => {
     const listings = vi.spyOn(fs, 'readdirSync');
     expect(await sh('cat now*; [ ! -e gone ]')).toBe('file');
     expect(listings.mock.calls.filter(([path]) => String(path).endsWith('quiet'))).toEqual([]);
+  });
+
+  test('copies again a large file whose save may not have ended, and then trusts it', async () => {
+    const { root, sh, draft } = await settled({ 'a/large': '' });
+    fs.truncateSync(join(root, 'a/large'), 10_000_000);
+    await sleep(150);
+    await sh('true');
+    await sleep(1000);
+    await sh('echo short > a/large');
+    expect(findConflicts(draft)).toEqual([]);
   });
 
   test('sees folders change places, in the project and in a command', async () => {

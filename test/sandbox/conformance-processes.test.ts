@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import { join, resolve } from 'node:path';
 import { build } from 'rolldown';
-import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import config from '../../rolldown.config.js';
 import { Draft } from '../../src/draft/draft.ts';
 import { Project } from '../../src/draft/project.ts';
@@ -131,6 +131,7 @@ test.each(findPairs().filter(({ runner }) => runner !== 'host'))(
 test.each(findPairs().filter(({ runner }) => runner === 'bubblewrap'))(
   "$name ends a killed Hamster's command, though all else of that name is killed too",
   async (pair) => {
+    vi.stubEnv('HOME', makeFolder({ '.npm/_cacache/a': '' }));
     const bench = openBench(pair, makeFolder());
     const other = await startOther(pair, bench, 'echo ready; exec sleep 60');
     const started = descendants(other.pid);
@@ -139,6 +140,10 @@ test.each(findPairs().filter(({ runner }) => runner === 'bubblewrap'))(
       if (line.includes('hamster-watchdog')) process.kill(pid, 'SIGKILL');
     await other.kill();
     await eventually(() => expect(started.filter(({ pid }) => commandLineOf(pid))).toEqual([]));
+
+    await bench.sandbox.collect();
+    const unreadable = spawnSync('find', [bench.state, '!', '-perm', '-u+r'], { encoding: 'utf8' });
+    expect(unreadable).toMatchObject({ status: 0, stdout: '' });
   },
 );
 

@@ -42,6 +42,16 @@ async function startJob({ start }: Bench) {
 }
 
 describe.each(findPairs())('$name', (pair) => {
+  test('doubts a large file whose save may not have ended when the command began', async () => {
+    const root = makeFolder({ small: '', 'data/large': '' });
+    const bench = openBench(pair, root);
+    await bench.sh('true');
+    writeFiles(root, { small: SAVED });
+    fs.truncateSync(join(root, 'data/large'), 60_000_000);
+    await bench.sh('echo >> small; echo short > data/large');
+    expect(findConflicts(bench.draft).map(({ path }) => path)).toEqual(['data/large']);
+  });
+
   test.each(['without', 'with'])('never loses a save, %s a job running', async (job) => {
     const root = makeFolder(Object.fromEntries(ALL.map((path) => [path, ORIGINAL])));
     const bench = openBench(pair, root);

@@ -23,8 +23,13 @@ import { MARK_VARIABLE, newMark } from './watchdog.ts';
 /**
  * The jail's first process. The kernel ends all others before it counts as gone, so nothing can
  * write to the view afterwards. Stragglers such as `> >(tee log)` get a moment first.
+ *
+ * Bubblewrap ties the jail's life to its own only as it starts this. If Hamster died before then,
+ * nobody reads the status pipe, and nothing runs.
  */
 const INSIDE = `exec 8>&2 2>/dev/null
+echo >&6 || exit
+exec 6>&-
 ulimit -u "$1" || ulimit -p "$1"
 shift
 (exec "$@" 2>&8 8>&-)
@@ -110,6 +115,7 @@ async function jailOptions(
 ): Promise<string[]> {
   const variables = jailVariables({
     inherited: process.env,
+    // No watchdog looks for the mark here, but a script may, as under the other runners.
     passed: { ...launch.variables, [MARK_VARIABLE]: newMark() },
     tempFolder: JAIL_TEMP,
     homeFolder: jailHome(),

@@ -34,7 +34,10 @@ export function encodeOptions(options: string[]): string {
   return options.map((option) => `${option}\0`).join('');
 }
 
-/** All three of the shell's own streams are replaced, so that the jail cannot speak for it. */
+/**
+ * All three of the shell's own streams are replaced, so that the jail cannot speak for it. Its first
+ * process finds the status pipe on descriptor 6, and must close that.
+ */
 export function jailScript({ command, files, hasInput, hasFilter }: Jail): string {
   const bubblewrap = [
     quoteWord(requireProgram('bwrap')),
@@ -43,7 +46,7 @@ export function jailScript({ command, files, hasInput, hasFilter }: Jail): strin
     ...(hasFilter ? [`--seccomp 7 7<${files.filter}`] : []),
     ...['--', ...command.map(quoteWord)],
   ];
-  const outputs = `exec 9>${files.status} >${files.stdout} 2>${files.stderr}`;
+  const outputs = `exec 9>${files.status} 6>&9 >${files.stdout} 2>${files.stderr}`;
   const jail = `(${outputs}; ${RAISE_OOM_SCORE}; exec ${bubblewrap.join(' ')})`;
   // Through an unnamed pipe: opening a named one as `/dev/stdin` hangs once the input has ended.
   return `${hasInput ? `{ cat | ${jail}; } <${files.stdin}` : `${jail} </dev/null`}; echo $?`;

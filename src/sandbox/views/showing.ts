@@ -1,9 +1,11 @@
 import { uptime } from 'node:os';
+import { join } from 'node:path';
 import type { Draft } from '../../draft/draft.ts';
 import type { Entry } from '../../draft/entry.ts';
 import { isGitPath } from '../../draft/paths.ts';
 import { listSome } from '../../platform/wording.ts';
 import { BUILT_IN_IGNORES } from '../ignored.ts';
+import { openUpWork } from '../overlays.ts';
 import { findHiddenFiles, matchesPatterns } from '../secrets.ts';
 import { cloneView } from './clone/view.ts';
 import { type Collected, collectWrites, type Writer } from './collecting.ts';
@@ -18,6 +20,7 @@ import { Placer } from './placing.ts';
 import { type Plan, type PlanInput, planOpening, planUpdate } from './plan.ts';
 import { isOutputStale } from './stale-output.ts';
 import type { OpenOptions, View, ViewContext, ViewKind, ViewName } from './view.ts';
+import { listFolder } from './walk.ts';
 
 const KINDS: Record<ViewName, ViewKind> = { overlay: overlayView, clone: cloneView };
 
@@ -76,6 +79,9 @@ export class Showing {
       const canCollect = writer && showing && (await view.resume());
       const collected = canCollect ? await showing.collect(writer, !hasRebooted) : undefined;
       await showing?.close();
+      for (const { name } of listFolder(context.layer.caches, '')) {
+        openUpWork({ folder: join(context.layer.caches, name) });
+      }
       if (writer && !canCollect) giveUpView(context);
       removeMarker(options.draft);
       return collected;

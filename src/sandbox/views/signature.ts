@@ -10,6 +10,8 @@ import { parentsOf } from '../../draft/paths.ts';
 const TICK_MS = process.platform === 'win32' ? 17 : 11;
 /** The tick of disks that store whole seconds, FAT's being the longest. */
 const SLOW_TICK_MS = 2000;
+/** A write sets a file's time as it begins. This allows for a slow disk or a starved writer. */
+const SLOWEST_BYTES_PER_MS = 10_000;
 
 export type Signed = Pick<fs.Stats, 'ino' | 'size' | 'ctimeMs'>;
 
@@ -50,12 +52,23 @@ export async function waitOutTickBeside(root: string, folder: string, mark: numb
 
 /** A time later than that of every write so far and, once its tick is out, earlier than any other. */
 export function markTime(): number {
-  return Date.now() + 0.9999;
+  // One more nine would round up to a whole number, and so pass for the time of a slow disk.
+  return Date.now() + 0.999;
 }
 
-/** Whether a write may have happened at or after `mark`. */
-export function isWrittenSince({ ctimeMs }: fs.Stats, mark: number): boolean {
-  return ctimeMs + (ctimeMs % 1000 === 0 ? SLOW_TICK_MS : 0) >= mark;
+/** Whether a write may have happened at or after `mark`, or not have ended by then. */
+export function isWrittenSince(stats: fs.Stats, mark: number): boolean {
+  return writtenUntil(stats) + (hasSlowTick(stats) ? SLOW_TICK_MS : 0) >= mark;
+}
+
+/** Whether the write that set the file's time may still be under way. */
+export function mayBeHalfWritten(stats: fs.Stats): boolean {
+  const now = Date.now();
+  return stats.ctimeMs <= now && now < writtenUntil(stats);
+}
+
+function writtenUntil(stats: fs.Stats): number {
+  return stats.ctimeMs + (stats.isFile() ? stats.size / SLOWEST_BYTES_PER_MS : 0);
 }
 
 /** Moving a folder sets its ctime alone, and leaves the times of all that is in it as they were. */

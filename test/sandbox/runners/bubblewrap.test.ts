@@ -133,6 +133,20 @@ describe.each(pairs)('$name', (pair) => {
     expect(await sh('cat a b')).toBe('newb');
   });
 
+  test.each(['/bin/sh', 'cat', 'bwrap'])('never hangs if a %s outside is killed', async (name) => {
+    for (let index = 0; ; index++) {
+      const { start, sandbox } = openBench(pair, makeFolder());
+      const job = await start('echo ready; exec sleep 60', { input: new PassThrough() });
+      await eventually(() => expect(job.readOutput()).toBe('ready\n'));
+      const victim = descendants().filter(({ line }) => line.split('\0')[0]?.endsWith(name))[index];
+      if (victim) process.kill(victim.pid, 'SIGKILL');
+      await sandbox.close();
+      expect(job.exit).toBeDefined();
+      await eventually(expectOnlyASpare);
+      if (!victim) return expect(index).toBeGreaterThan(0);
+    }
+  });
+
   test('runs where what bubblewrap starts may neither mount nor start it again', async () => {
     const programs = makeFolder({
       bwrap: `#!/bin/sh

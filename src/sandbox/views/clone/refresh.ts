@@ -8,7 +8,14 @@ import { hasCode } from '../../../platform/errors.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
 import { count } from '../../../platform/wording.ts';
 import type { Redirect } from '../redirect.ts';
-import { isRecent, isWrittenSince, markTime, signatureOf, waitOutTick } from '../signature.ts';
+import {
+  isRecent,
+  isWrittenSince,
+  markTime,
+  mayBeHalfWritten,
+  signatureOf,
+  waitOutTick,
+} from '../signature.ts';
 import type { ViewContext } from '../view.ts';
 import { isHoldable } from '../walk.ts';
 import { copyFile, seedWithCp } from './copy-file.ts';
@@ -19,6 +26,8 @@ import { removeStrangers } from './strangers.ts';
 
 const PAUSE_EVERY_MS = 80;
 const MEGABYTE = 1024 * 1024;
+/** No file has this signature, so such a copy never counts as current, and is made again. */
+const DOUBTFUL = 'doubtful';
 
 export interface RefreshOptions {
   context: ViewContext;
@@ -131,7 +140,10 @@ export class Refresh {
       const copied = await this.takeFile(path, from, isPresent, known.get(name));
       if (copied) files.set(name, copied);
     }
-    const isWhole = this.sources.leftOut.length === leftOutBefore && !sources.has('.git');
+    const isWhole =
+      this.sources.leftOut.length === leftOutBefore &&
+      !sources.has('.git') &&
+      [...files.values()].every(([source]) => source !== DOUBTFUL);
     return { files: previous.listFor(folder, files), folders, isWhole };
   }
 
@@ -175,9 +187,10 @@ export class Refresh {
     return this.attempt(path, () => {
       const objection = this.objectionTo(path, source, stats);
       if (objection) return void this.sources.leaveOut(path, objection);
+      const signature = mayBeHalfWritten(stats) ? DOUBTFUL : signatureOf(stats);
       copyFile({ path, source, stats, target, redirect, isSeeded });
       this.copied++;
-      return [signatureOf(stats), this.signCopy(path)];
+      return [signature, this.signCopy(path)];
     });
   }
 

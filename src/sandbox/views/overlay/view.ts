@@ -92,7 +92,7 @@ class OverlayView implements View {
       this.jailPaths = findJailPaths({ projectRoot: project.original.root, folders });
       return overlaysFor(this.jailPaths.caches, layer.caches);
     });
-    // A save with an earlier time than the mark has then been made before anything is looked up.
+    // A save with an earlier time than the mark has then begun before anything is looked up.
     await waitOutTickBeside(project.root, this.overlay.folder, this.address.since);
   }
 
@@ -161,7 +161,8 @@ class OverlayView implements View {
   /** Without its holder the overlay would list as empty, as if every file had been removed. */
   private requireHolder(): void {
     if (fs.existsSync(this.root)) return;
-    throw new HamsterError("The process that held the draft's view was ended.", {
+    const cause = this.mounted().complaint || 'it was killed';
+    throw new HamsterError(`The shell that held the draft's view has ended: ${cause}`, {
       hint: 'Nothing is lost: `hamster status` collects what the command wrote.',
     });
   }
