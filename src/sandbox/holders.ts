@@ -11,10 +11,13 @@ import { StandingShell } from './standing-shell.ts';
 /** A spare keeps its copy of each mount in use, even of a disk that the user has since ejected. */
 const SPARE_MS = 60_000;
 
-/** Bubblewrap rather than `unshare`: it raises the loopback, and one AppArmor profile covers all. */
+/**
+ * Bubblewrap rather than `unshare`: it raises the loopback, and one AppArmor profile covers all.
+ * With `--die-with-parent` it would end before Hamster's pipes close, which a starting jail relies on.
+ */
 const ARGUMENTS = [
   ...['--unshare-user', '--uid', '0', '--gid', '0', '--cap-add', 'ALL'],
-  ...['--unshare-net', '--dev-bind', '/', '/', '--tmpfs', SCRATCH, '--die-with-parent', '--'],
+  ...['--unshare-net', '--dev-bind', '/', '/', '--tmpfs', SCRATCH, '--'],
 ];
 
 let spare: { shell: StandingShell; facts: string; expiry: NodeJS.Timeout } | undefined;
