@@ -3,8 +3,8 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { statOf } from '../draft/disk.ts';
 import { removeTree } from '../platform/remove-tree.ts';
+import { walk } from './views/walk.ts';
 
 /**
  * A folder in memory that each namespace has to itself, so that nothing there needs cleaning up.
@@ -35,13 +35,11 @@ export function makeOverlayFolders({ folder }: Overlay): void {
  * removed only for the next mount, while the namespace starts and there is time to spare.
  */
 export function openUpWork({ folder }: Pick<Overlay, 'folder'>): void {
-  const openUp = (path: string): void => {
-    const stats = statOf(path);
-    if (!stats || stats.isSymbolicLink()) return;
-    fs.chmodSync(path, 0o700);
-    if (stats.isDirectory()) for (const name of fs.readdirSync(path)) openUp(join(path, name));
-  };
-  openUp(join(folder, 'work/work'));
+  const work = join(folder, 'work');
+  walk(work, '', (path, item) => {
+    if (!item.isSymbolicLink()) fs.chmodSync(join(work, path), 0o700);
+    return true;
+  });
 }
 
 /**

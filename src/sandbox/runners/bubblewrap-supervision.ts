@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
 import { watchLimits } from './bubblewrap-limits.ts';
 import type { Connection } from './connection.ts';
-import { GRACE_MS } from './end-tree.ts';
+import { GRACE_MS, signal } from './end-tree.ts';
 import type { Exit, RunnerContext, RunningCommand } from './runner.ts';
 
 /** What a shell reports for a command that SIGKILL ended. */
@@ -25,6 +25,7 @@ export function superviseJail(
   const pid = Number(/"child-pid": (\d+)/.exec(reported)?.[1] ?? 0);
   const init = identifyProcess(pid);
   const findInit = (): number | undefined => (isAlive(init) ? pid : undefined);
+  const killInit = (): boolean => isAlive(init) && signal(pid, 'SIGKILL');
   const watch = watchLimits(settings.bubblewrap, findInit);
   let killTimer: NodeJS.Timeout | undefined;
 
@@ -32,7 +33,7 @@ export function superviseJail(
     const code = await ended.catch(() => KILLED);
     const limit = watch.end();
     // Bubblewrap waits for the jail, unless it was killed itself.
-    while (signal(findInit(), 'SIGKILL')) await sleep(1);
+    while (killInit()) await sleep(1);
     clearTimeout(killTimer);
     await connection.close();
     return limit ? { code, limit } : { code };
@@ -43,15 +44,7 @@ export function superviseJail(
     if (killTimer || !isAlive(init)) return;
     // The jail gets its process group just before the command starts.
     const delay = signal(-pid, 'SIGTERM') ? GRACE_MS : 0;
-    killTimer = setTimeout(() => signal(findInit(), 'SIGKILL'), delay);
+    killTimer = setTimeout(killInit, delay);
   }
   return { exited: waitForAll(), stop };
-}
-
-function signal(target: number | undefined, name: NodeJS.Signals): boolean {
-  try {
-    return target !== undefined && process.kill(target, name);
-  } catch {
-    return false;
-  }
 }

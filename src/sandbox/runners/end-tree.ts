@@ -41,11 +41,12 @@ export function endLocalTree(root: TreeRoot): Promise<void> {
   });
 }
 
-function signal(target: number, name: NodeJS.Signals): void {
+/** False if the target has gone already, or runs as another user. */
+export function signal(target: number, name: NodeJS.Signals): boolean {
   try {
-    process.kill(target, name);
+    return process.kill(target, name);
   } catch {
-    // It has gone already, or runs as another user.
+    return false;
   }
 }
 

@@ -135,7 +135,7 @@ function showableOn(machine: Machine): (path: string) => boolean {
 }
 
 export function contains(folder: string, path: string): boolean {
-  return folder === '/' || (path.startsWith(folder) && (path[folder.length] ?? '/') === '/');
+  return folder === '/' || path === folder || path.startsWith(`${folder}/`);
 }
 
 function outermost(paths: string[]): string[] {
