@@ -14,7 +14,15 @@ const STAGES = {
   'command-line': ['cli/main.ts', 'cli/repl.ts', 'cli/options.ts', 'commands/api-keys.ts'],
   colours: ['ui/theme.ts'],
   'first-frame': ['ui/first-frame.ts'],
-  workspace: ['cli/open.ts'],
+  // With what `run` shares with `exec`, `status` and `apply`, or those would load the agent too.
+  workspace: [
+    'cli/open.ts',
+    'commands/reports/changes.ts',
+    'commands/reports/checks.ts',
+    'commands/reports/operations.ts',
+    'tools/mcp/server-entry.ts',
+    'workspace/review.ts',
+  ],
   agent: ['cli/run.ts', 'model/chat-session.ts', 'model/context-size.ts'],
 };
 

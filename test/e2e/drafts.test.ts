@@ -44,6 +44,17 @@ describe('exec', () => {
     expect((await cli.run(['discard', 'b'], { cwd: join(root, 'pkg') })).stdout).toContain('pkg/b');
   });
 
+  it('loads none of the agent, and neither does work on its changes', async () => {
+    const cli = cliIn(makeRepo({ a: 'a' }));
+    await exec(cli, 'touch b');
+    for (const name of ['status', 'diff', 'sync', 'apply', 'history', 'undo', 'discard']) {
+      expect((await cli.run([name])).code, name).toBe(0);
+    }
+    const loaded = fs.readdirSync(join(cli.home, 'compiled'), { recursive: true }).join();
+    expect(loaded).toMatch(/workspace-/);
+    expect(loaded).not.toMatch(/agent-/);
+  });
+
   it('ends with its command though standard input stays open', async () => {
     expect((await cliIn(makeFolder()).run(['exec', '--', 'true'], { input: null })).code).toBe(0);
   });
