@@ -4,7 +4,7 @@
  */
 
 import fs from 'node:fs';
-import { totalmem } from 'node:os';
+import { freemem, totalmem } from 'node:os';
 import type { Settings } from '../../config/settings.ts';
 import type { Exit } from './runner.ts';
 
@@ -48,6 +48,8 @@ function findExceeded(init: number, maxBytes: number, maxProcesses: number): Exi
   if (fs.readlinkSync(`${proc}/1/ns/pid`) !== fs.readlinkSync(`/proc/${init}/ns/pid`)) return;
   const pids = fs.readdirSync(proc).filter((name) => /^\d+$/.test(name));
   if (pids.length > maxProcesses) return 'processes';
+  // The jail cannot hold more than the whole machine does, which takes one reading and not one each.
+  if (totalmem() - freemem() <= maxBytes) return;
 
   const total = (file: string, fields: RegExp): number =>
     pids.reduce((sum, pid) => sum + readBytes(`${proc}/${pid}/${file}`, fields), 0);
