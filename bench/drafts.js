@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { git, makeProject, sourcePath } from './support/large-project.js';
 import { withModules } from './support/modules.js';
-import { alternate, median, time } from './support/timing.js';
+import { alternate, mean, median, time } from './support/timing.js';
 
 const REPOSITORY = fileURLToPath(new URL('..', import.meta.url));
 const FILES = 100_000;
@@ -115,7 +115,8 @@ async function compareSuite(bench) {
   const inside = () => exec(bench, folder, command);
   const outside = () => execFileSync(command[0], command.slice(1), { cwd: folder, env: VARIABLES });
   await alternate(1, outside, inside);
-  const [jailed, free] = (await alternate(15, inside, outside)).map(median);
+  // A shared machine's speed drifts, which cancels out of means. Medians may come from other minutes.
+  const [jailed, free] = (await alternate(30, inside, outside)).map(mean);
   return row('A Vitest suite in the jail / outside', jailed, free, 1.1);
 }
 
