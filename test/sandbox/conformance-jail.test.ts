@@ -200,6 +200,7 @@ describe.each(jails.filter(({ runner }) => runner === 'bubblewrap'))('$name', (p
 
   test.each([
     ['memory', `node -e 'const held = Buffer.alloc(200e6, 1); setTimeout(() => held, 60000)'`],
+    ['memory', 'head -c 200000000 /dev/zero > /dev/shm/held; sleep 20'],
     ['processes', 'for i in $(seq 80); do sleep 60 & done; wait'],
   ])('stops a command at its limit on %s, with the draft intact', async (limit, hog) => {
     const settings = { bubblewrap: { memoryMb: 100, processes: 40 } };

@@ -51,20 +51,28 @@ function findExceeded(init: number, maxBytes: number, maxProcesses: number): Exi
   // The jail cannot hold more than the whole machine does, which takes one reading and not one each.
   if (totalmem() - freemem() <= maxBytes) return;
 
-  const total = (file: string, fields: RegExp): number =>
-    pids.reduce((sum, pid) => sum + readBytes(`${proc}/${pid}/${file}`, fields), 0);
+  // Files in `/dev/shm` are memory too, and a process shows only those pages that it has mapped.
+  // They share a file system with `/dev`, which a command cannot remove.
+  const { blocks, bfree, bsize } = fs.statfsSync(`/proc/${init}/root/dev`);
+  const inFiles = (blocks - bfree) * bsize;
+  const heldBy = (file: string, prefix: string): number => {
+    const texts = pids.map((pid) => readIfAlive(`${proc}/${pid}/${file}`)).join('');
+    return sumBytes(texts, `${prefix}Anon`) + Math.max(sumBytes(texts, `${prefix}Shmem`), inFiles);
+  };
   // The quick figure counts pages that forks share more than once. The slow one does not.
-  const isOver =
-    total('status', /^Rss(?:Anon|Shmem):\s+(\d+)/gm) > maxBytes &&
-    total('smaps_rollup', /^Pss_(?:Anon|Shmem):\s+(\d+)/gm) > maxBytes;
+  const isOver = heldBy('status', 'Rss') > maxBytes && heldBy('smaps_rollup', 'Pss_') > maxBytes;
   return isOver ? 'memory' : undefined;
 }
 
-function readBytes(file: string, fields: RegExp): number {
+function sumBytes(texts: string, field: string): number {
+  const found = [...texts.matchAll(new RegExp(`^${field}:\\s+(\\d+)`, 'gm'))];
+  return found.reduce((sum, [, kilobytes]) => sum + Number(kilobytes) * 1024, 0);
+}
+
+function readIfAlive(file: string): string {
   try {
-    const found = [...fs.readFileSync(file, 'latin1').matchAll(fields)];
-    return found.reduce((sum, [, kilobytes]) => sum + Number(kilobytes) * 1024, 0);
+    return fs.readFileSync(file, 'latin1');
   } catch {
-    return 0;
+    return '';
   }
 }
