@@ -96,6 +96,20 @@ describe.each(findPairs())('$name', (pair) => {
     expect(pending()).toEqual({ 'd/old': 'deleted', 'e/old': 'deleted' });
   });
 
+  test.runIf(pair.view === 'overlay')(
+    'names each deletion that it drops, at any depth',
+    async () => {
+      const root = makeFolder({ 'd/old': '1', 'd/in/saved': '1', 'e/large': '' });
+      const { runAround, pending } = openBench(pair, root);
+      // A save of this size counts as under way for a minute.
+      fs.truncateSync(join(root, 'e/large'), 600_000_000);
+      const meanwhile = () => writeFiles(root, { 'd/in/saved': '2' });
+      const { notes } = await runAround('rm -r e; mkdir e', meanwhile, 'rm -r d');
+      expect(pending()).toEqual({ 'd/old': 'deleted' });
+      expect(notes).toEqual([expect.stringMatching(/^Not deleted, .*: d\/in\/saved, e\/large\.$/)]);
+    },
+  );
+
   test('never records the files of a folder that the user swapped in as deleted', async () => {
     const root = makeFolder({ 'd/old': '1', 'other/kept': '2' });
     const { runAround, pending } = openBench(pair, root);

@@ -75,7 +75,7 @@ export async function collectWrites(collection: Collection): Promise<Collected> 
     note('Pending though ignored, as the new place of a project file', movedPaths),
     note(`Not pending, being unreadable or over ${limit}`, unreadable),
     note('Not kept, having a name that is not UTF-8', touched.garbled),
-    note('Not deleted, having been saved in the project while the command ran', touched.spared),
+    note('Not deleted, having been saved during the command or just before', touched.spared),
   ];
   return { changed, dropped: [], notes: notes.flat() };
 }

@@ -65,16 +65,19 @@ function addWritten(scan: Scan, folder: string, item: fs.Dirent, isProjectFolder
   else if (isHoldable(item) && !layer.placed.has(path)) touched.written.push(path);
 }
 
-/** The project is read now, not when the command ran, so a newer file may never have shown. */
+/**
+ * The project is read now, not when the command ran, so a newer file may never have shown.
+ * `wasNamed` says that the upper folder has a mark for this, or for a folder around it.
+ */
 function addRemoved(scan: Scan, folder: string, original: fs.Dirent, wasNamed: boolean): void {
   const { project, layer, masked, since, touched } = scan;
   const path = childPath(folder, original.name);
   if (layer.output.has(path) || masked.includes(path)) return;
   if (original.isDirectory()) {
-    for (const inside of listFolder(project.root, path)) addRemoved(scan, path, inside, false);
+    for (const inside of listFolder(project.root, path)) addRemoved(scan, path, inside, wasNamed);
   } else if (isHoldable(original) && !layer.placed.has(path)) {
     if (!hasChangedSince(project.root, path, since)) touched.removed.push(path);
-    else if (wasNamed) touched.spared.push(path);
+    else if (wasNamed || (project.stat(path)?.ctimeMs ?? since) < since) touched.spared.push(path);
   }
 }
 
