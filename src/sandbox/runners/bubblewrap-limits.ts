@@ -6,6 +6,7 @@
 import fs from 'node:fs';
 import { freemem, totalmem } from 'node:os';
 import type { Settings } from '../../config/settings.ts';
+import { readProcFile } from './process-table.ts';
 import type { Exit } from './runner.ts';
 
 const POLL_MS = 100;
@@ -56,7 +57,7 @@ function findExceeded(init: number, maxBytes: number, maxProcesses: number): Exi
   const { blocks, bfree, bsize } = fs.statfsSync(`/proc/${init}/root/dev`);
   const inFiles = (blocks - bfree) * bsize;
   const heldBy = (file: string, prefix: string): number => {
-    const texts = pids.map((pid) => readIfAlive(`${proc}/${pid}/${file}`)).join('');
+    const texts = pids.map((pid) => readProcFile(`${proc}/${pid}/${file}`)).join('');
     return sumBytes(texts, `${prefix}Anon`) + Math.max(sumBytes(texts, `${prefix}Shmem`), inFiles);
   };
   // The quick figure counts pages that forks share more than once. The slow one does not.
@@ -67,12 +68,4 @@ function findExceeded(init: number, maxBytes: number, maxProcesses: number): Exi
 function sumBytes(texts: string, field: string): number {
   const found = [...texts.matchAll(new RegExp(`^${field}:\\s+(\\d+)`, 'gm'))];
   return found.reduce((sum, [, kilobytes]) => sum + Number(kilobytes) * 1024, 0);
-}
-
-function readIfAlive(file: string): string {
-  try {
-    return fs.readFileSync(file, 'latin1');
-  } catch {
-    return '';
-  }
 }

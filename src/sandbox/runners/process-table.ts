@@ -62,7 +62,7 @@ export function parsePsListing(listing: string, mark: string): ProcessRow[] {
 function readProc({ startTime, mark }: TreeRoot): ProcessRow[] {
   const rows: ProcessRow[] = [];
   for (const pid of fs.readdirSync('/proc').map(Number).filter(Number.isInteger)) {
-    const stat = readProcFile(pid, 'stat');
+    const stat = readProcFile(`/proc/${pid}/stat`);
     // The program's name, in parentheses, may itself hold spaces and parentheses.
     const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
     if (!stat || fields[0] === 'Z' || Number(fields[19]) < startTime) continue;
@@ -70,17 +70,17 @@ function readProc({ startTime, mark }: TreeRoot): ProcessRow[] {
       pid,
       parent: Number(fields[1]),
       leader: Number(fields[3]),
-      isMarked: readProcFile(pid, 'environ').includes(mark),
+      isMarked: readProcFile(`/proc/${pid}/environ`).includes(mark),
     });
   }
   return rows;
 }
 
-function readProcFile(pid: number, name: string): string {
+/** Empty if the process has gone, or is another user's. */
+export function readProcFile(file: string): string {
   try {
-    return fs.readFileSync(`/proc/${pid}/${name}`, 'latin1');
+    return fs.readFileSync(file, 'latin1');
   } catch {
-    // The process has gone, or is another user's.
     return '';
   }
 }
