@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { unlessMissing } from '../platform/errors.ts';
 import { removeTree } from '../platform/remove-tree.ts';
 import { walk } from './views/walk.ts';
 
@@ -37,7 +38,7 @@ export function makeOverlayFolders({ folder }: Overlay): void {
 export function openUpWork({ folder }: Pick<Overlay, 'folder'>): void {
   const work = join(folder, 'work');
   walk(work, '', (path, item) => {
-    if (!item.isSymbolicLink()) fs.chmodSync(join(work, path), 0o700);
+    if (!item.isSymbolicLink()) unlessMissing(() => fs.chmodSync(join(work, path), 0o700));
     return true;
   });
 }
