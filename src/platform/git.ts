@@ -63,14 +63,19 @@ export function runGit(
   });
 }
 
-/** The output of a git command that must succeed. */
+export interface AskOptions extends GitOptions {
+  /** The exit codes besides 0 that are an answer, as 1 is "none" for `grep` and `check-ignore`. */
+  answers?: readonly number[];
+}
+
+/** The output of a git command. A git that fails, dies or is missing has given no answer. */
 export async function askGit(
   folder: string,
   args: string[],
-  options?: GitOptions,
+  { answers = [], ...options }: AskOptions = {},
 ): Promise<Buffer> {
   const { status, stdout, stderr } = await runGit(folder, args, options);
-  if (status === 0) return stdout;
+  if (status === 0 || (status !== null && answers.includes(status))) return stdout;
   if (status === null) {
     throw new HamsterError(`git could not be run: ${stderr}`, {
       hint: 'Check that it is installed.',
