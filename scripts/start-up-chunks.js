@@ -11,12 +11,14 @@ import { fileURLToPath } from 'node:url';
  */
 const STAGES = {
   loader: ['cli/launch/launch.ts'],
-  'command-line': ['cli/main.ts', 'cli/repl.ts', 'cli/options.ts', 'commands/api-keys.ts'],
+  'command-line': ['cli/main.ts', 'cli/repl.ts', 'cli/options.ts', 'platform/api-keys.ts'],
   colours: ['ui/theme.ts'],
   'first-frame': ['ui/first-frame.ts'],
   // With what `run` shares with `exec`, `status` and `apply`, or those would load the agent too.
   workspace: [
     'cli/open.ts',
+    'commands/apply.ts',
+    'commands/installs.ts',
     'commands/reports/changes.ts',
     'commands/reports/checks.ts',
     'commands/reports/operations.ts',

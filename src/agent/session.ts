@@ -6,6 +6,7 @@ import { Sightings } from '../draft/sightings.ts';
 import type { Model } from '../model/model.ts';
 import { describeError } from '../platform/errors.ts';
 import { headline } from '../platform/wording.ts';
+import { describeHeldBack } from '../sandbox/views/held-back.ts';
 import { schemaOf } from '../tools/arguments.ts';
 import { CANCELLED } from '../tools/call-tool.ts';
 import type { ServerEntry } from '../tools/mcp/server-entry.ts';
@@ -23,6 +24,7 @@ import { ContextWindow } from './context/window.ts';
 import { Conversation } from './conversation.ts';
 import type { Ending, FrontEnd, TurnResult } from './events.ts';
 import { runLoop } from './loop.ts';
+import { maskModel } from './masked-model.ts';
 import { RepetitionWatch } from './repetition.ts';
 import { CODER, type Role } from './role.ts';
 import type { Tally, Turn } from './turn.ts';
@@ -69,6 +71,7 @@ export class Session {
   private readonly steering: string[] = [];
   private sightings: Sightings | undefined;
   private window: ContextWindow | undefined;
+  private masking: { model: Model; masked: Model } | undefined;
   /** Fixed at the first turn: a prompt that changed would empty the provider's cache. */
   private system: string | undefined;
 
@@ -83,6 +86,7 @@ export class Session {
     this.conversation = given.conversation ?? new Conversation(setup.project);
     this.workspace = new Workspace(setup, given.draft ?? draftOf(setup, this.conversation), {
       lastRead: (path) => this.sightings?.lastRead(path),
+      hasReadAll: (path) => this.sightings?.hasReadAll(path) ?? false,
       notify: (text) => frontEnd.emit({ type: 'notice', text }),
       progress: (text) => frontEnd.emit({ type: 'progress', text }),
       confirm: (title) => confirm(frontEnd, title),
@@ -136,11 +140,23 @@ export class Session {
     await Promise.all([this.workspace.close(), this.mcp.close()]);
   }
 
+  /** The model as it must be reached: through the mask of the project's secrets. */
+  get maskedModel(): Model {
+    const { model, workspace } = this;
+    if (this.masking?.model !== model) {
+      this.masking = {
+        model,
+        masked: maskModel(model, () => workspace.sandbox.secrets.findMask()),
+      };
+    }
+    return this.masking.masked;
+  }
+
   /** What is known of one model's context says nothing of the next model's. */
   private get context(): ContextWindow {
-    if (this.window?.model !== this.model) {
+    if (this.window?.model !== this.maskedModel) {
       this.window?.close();
-      this.window = new ContextWindow(this.model, this.workspace.setup.settings);
+      this.window = new ContextWindow(this.maskedModel, this.workspace.setup.settings);
     }
     return this.window;
   }
@@ -156,7 +172,15 @@ export class Session {
     const { draft } = workspace;
     if (draft.history.operations.length > 0 || !currentDraftId(draft.project)) this.claimDraft();
     this.recordPrompt(prompt, activity);
-    return runLoop(await this.makeTurn(activity, signal, tally));
+    const findHeldBack = (): string[] => describeHeldBack(draft, workspace.sandbox.readOutput());
+    const [known, { revision }] = [findHeldBack(), draft.history];
+    const ending = await runLoop(await this.makeTurn(activity, signal, tally));
+    // After a turn that changed files, the review tells of it.
+    const isUntold = draft.history.revision === revision && !this.staysAside;
+    for (const text of isUntold ? findHeldBack() : []) {
+      if (!known.includes(text)) this.frontEnd.emit({ type: 'notice', text });
+    }
+    return ending;
   }
 
   private claimDraft(): void {
@@ -209,7 +233,7 @@ export class Session {
     this.sightings = sightings;
     this.system ??= systemPromptFor(workspace, this.role);
     return {
-      model: this.model,
+      model: this.maskedModel,
       system: this.system,
       tools,
       schemas: tools.map(schemaOf),

@@ -44,8 +44,8 @@ export function metered(
 }
 
 /** The session's model, for work apart from its conversation, which is charged request by request. */
-export function chargingModel({ model, conversation }: Session): Model {
-  return metered(model, { onUsage: (usage) => conversation.charge(usage) });
+export function chargingModel({ maskedModel, conversation }: Session): Model {
+  return metered(maskedModel, { onUsage: (usage) => conversation.charge(usage) });
 }
 
 export function formatCost(dollars: number): string {

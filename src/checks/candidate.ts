@@ -7,7 +7,10 @@ import { type Change, type Changes, type Entry, sameEntry } from '../draft/entry
 import type { Conflict } from '../draft/merge/conflict.ts';
 
 /** What is to be applied. By default, all that is pending. */
-export type Selection = Omit<ApplyOptions, 'revision'>;
+export type Selection = Omit<ApplyOptions, 'revision'> & {
+  /** Ignored files that would be picked along with it. */
+  picked?: Changes | undefined;
+};
 
 export interface Candidate {
   /** Each write, with the project's present file as its base. */
@@ -21,7 +24,8 @@ export interface Candidate {
 
 export function candidateOf(draft: Draft, selection: Selection = {}): Candidate {
   const { project, changes: pending } = draft;
-  const { plan } = planApply(draft, selection);
+  const offered = new Map([...pending, ...(selection.picked ?? [])]);
+  const { plan } = planApply({ project, changes: offered }, selection);
   const writes = plan.writes();
   const changes = new Map<string, Change>(
     writes.map(({ path, before, after }) => [path, { base: before, current: after }]),

@@ -6,13 +6,13 @@ import type { Sandbox } from '../sandbox/sandbox-api.ts';
 import { runBaseline } from './baseline.ts';
 import { type Candidate, candidateOf, type Selection } from './candidate.ts';
 import { type Check, lineOf } from './check.ts';
-import { discoverChecks } from './discover.ts';
+import { doubtAll, doubtWeakenedTests, findPresumed, withCause } from './doubts.ts';
 import { compareFailures, ranNoTest } from './failures.ts';
+import { findChecks } from './find-checks.ts';
 import { pathsThatMoved, readProjectState } from './project-state.ts';
 import { type Run, runCheck, startClock, unverified } from './run-check.ts';
 import { inScratch, type Site } from './site.ts';
 import { StrayPaths } from './stray-paths.ts';
-import { treeOf } from './tree.ts';
 import { type CheckResult, type Standing, statusOf } from './verdict.ts';
 import { saveVerdict } from './verdict-store.ts';
 
@@ -20,6 +20,8 @@ export interface CheckRequest {
   selection?: Selection | undefined;
   /** For all of the checks together. Labelling their failures gets as much again. */
   seconds: number;
+  /** Paths that the draft deletes only to keep them from the checks, and that no apply will. */
+  hidden?: readonly string[] | undefined;
   signal: AbortSignal;
   /** Resolves to the reason if this command may not run. */
   refuse(line: string): Promise<string | undefined>;
@@ -39,13 +41,15 @@ export async function checkDraft(site: Site, request: CheckRequest): Promise<Sta
   const { draft, sandbox, ownPaths } = site;
   await sandbox.collect();
   const { revision } = draft.history;
-  const checks = await findChecks(site, request.selection);
+  const { checks, manifests } = await findChecks(site, request.selection);
   if (checks.length === 0) return undefined;
   const runs = await ruleOut(checks, request);
 
   // The project is read after the questions, which may have waited for a long time.
   const project = await readProjectState(draft.project, ownPaths);
   const candidate = candidateOf(draft, request.selection);
+  const presumed = findPresumed(site, candidate, manifests);
+  for (const check of checks) check.variables = presumed.variables;
   const allowed = checks.filter((check) => !runs.has(check));
   for (const [check, run] of await runOn(candidate, allowed, site, request)) runs.set(check, run);
 
@@ -56,36 +60,33 @@ export async function checkDraft(site: Site, request: CheckRequest): Promise<Sta
   const baseline = isEmpty
     ? undefined
     : await runBaseline(site, failed, project.fingerprint, clock);
-  const results = [...runs].map(([check, run]) =>
-    resultOf(check, run, baseline ? baseline.get(lineOf(check)) : run),
+  const results = new Map<Check, CheckResult>();
+  for (const [check, run] of runs) {
+    const result = resultOf(check, run, baseline ? baseline.get(lineOf(check)) : run);
+    results.set(check, await withCause(site, result, run));
+  }
+  await doubtWeakenedTests(site, request, candidate, results, (changes, tests) =>
+    runOn({ ...candidate, changes, isAsShown: false }, tests, site, request),
   );
+  if (presumed.doubt) doubtAll(results, () => presumed.doubt);
+  // Checks have had the ignored files of commands taken out of their sight. This puts them back.
+  await sandbox.collect();
 
   const moved = pathsThatMoved(project, await readProjectState(draft.project, ownPaths));
   if (moved.length > 0) request.notify(`${listSome(moved)} changed while the checks ran.`);
   const hasDraftMoved = draft.history.revision !== revision;
   const verdict = {
-    status: statusOf(results),
+    status: statusOf([...results.values()]),
     // Checks that saw the draft change hold for no state of it, even one that an undo brings back.
     draftState: hasDraftMoved ? '' : candidate.fingerprint,
     projectState: project.fingerprint,
     time: Date.now(),
-    results,
+    results: [...results.values()],
+    installs: presumed.installs,
   };
   saveVerdict(draft, verdict);
   if (hasDraftMoved) return { ...verdict, stale: 'draft' };
   return { ...verdict, stale: moved.length > 0 ? 'project' : undefined };
-}
-
-async function findChecks(site: Site, selection: Selection | undefined): Promise<Check[]> {
-  const { draft, sandbox, settings, startFolder } = site;
-  const { changes, conflicts } = candidateOf(draft, selection);
-  return discoverChecks({
-    before: treeOf(draft.project, new Map()),
-    after: treeOf(draft.project, changes, await sandbox.ignoredOutput()),
-    changed: [...changes.keys(), ...conflicts.map(({ path }) => path)],
-    startFolder,
-    commands: settings.commands,
-  });
 }
 
 /** The checks that will not run, each with the reason. */

@@ -14,6 +14,7 @@ export interface Check {
   definition: string;
   /** The interpreter, for a check that runs in one. */
   python?: string;
+  variables?: Record<string, string>;
   /** Set when the draft has removed or rewritten the project's version of this check. */
   tampering?: 'removed' | 'rewritten';
 }
@@ -30,6 +31,6 @@ export interface Tree {
 export type Toolchain = (tree: Tree, folder: string) => Check[];
 
 /** The check as one would type it in the project's root. It is also the check's name. */
-export function lineOf({ folder, command }: Check): string {
+export function lineOf({ folder, command }: Pick<Check, 'folder' | 'command'>): string {
   return folder === '' ? command : `cd ${quoteWord(folder)} && ${command}`;
 }

@@ -6,8 +6,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hashOf } from '../draft/blobs.ts';
 import { childPath, isGitPath, isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
-import { runGit, splitRecords } from '../platform/git.ts';
+import { askGit, splitRecords } from '../platform/git.ts';
 import { BUILT_IN_IGNORES } from '../sandbox/ignored.ts';
+import { isRepository } from '../sandbox/repository.ts';
 import { matchesPatterns } from '../sandbox/secrets.ts';
 import { isRecent, signatureOf, waitOutTick } from '../sandbox/views/signature.ts';
 import { listFolder, walk } from '../sandbox/views/walk.ts';
@@ -50,6 +51,16 @@ export async function readProjectState(
   return { signatures, fingerprint: hashOf(Buffer.from(lines.sort().join('\0'))) };
 }
 
+/** The project's files that are not ignored, those of nested repositories among them. */
+export async function listProjectFiles(project: Project, folder = ''): Promise<string[]> {
+  const paths = await listFiles(project, folder);
+  const isNested = (path: string): boolean => !/\.\w+$/.test(path) && isRepository(project, path);
+  const nested = await Promise.all(
+    paths.filter(isNested).map((it) => listProjectFiles(project, it)),
+  );
+  return [...paths, ...nested.flat()];
+}
+
 export function pathsThatMoved(before: ProjectState, after: ProjectState): string[] {
   const paths = new Set([...before.signatures.keys(), ...after.signatures.keys()]);
   return [...paths].filter((path) => before.signatures.get(path) !== after.signatures.get(path));
@@ -75,13 +86,11 @@ async function statFiles(project: Project): Promise<Map<string, fs.Stats>> {
 }
 
 async function listFiles(project: Project, folder: string): Promise<string[]> {
-  if (project.stat(childPath(folder, '.git'))) {
+  if (isRepository(project, folder)) {
     const args = ['ls-files', '-z', '--cached', '--others', '--exclude-standard'];
-    const { status, stdout } = await runGit(project.fileOf(folder), args);
-    const names = splitRecords(stdout);
-    if (status === 0) return names.map((name) => childPath(folder, name.replace(/\/$/, '')));
+    const names = splitRecords(await askGit(project.fileOf(folder), args));
+    return names.map((name) => childPath(folder, name.replace(/\/$/, '')));
   }
-
   const files: string[] = [];
   walk(project.root, folder, (path, item) => {
     const isFolder = item.isDirectory();

@@ -27,6 +27,12 @@ const PYTEST_FOUND_NOTHING = 5;
 /** All that make says when a target has no recipe, or a folder such as `test/` has its name. */
 const MAKE_DID_NOTHING = /^g?make: (.+ is up to date|Nothing to be done for .+)\.$/;
 
+const STOPPED = {
+  'output-limit': 'It printed without end, so it was stopped.',
+  'disk-limit': 'It was about to fill the disk, so it was stopped.',
+  cancelled: 'It was stopped.',
+};
+
 export function startClock(limitSeconds: number, signal: AbortSignal): Clock {
   return { limitSeconds, deadline: performance.now() + limitSeconds * 1000, signal };
 }
@@ -48,6 +54,8 @@ export async function runCheck(sandbox: Sandbox, check: Check, clock: Clock): Pr
       command: check.command,
       startFolder: check.folder,
       activity: undefined,
+      isCheck: true,
+      variables: check.variables,
       timeoutMs: clock.deadline - start,
       signal: clock.signal,
       onOutput(chunk, stream) {
@@ -65,7 +73,7 @@ export async function runCheck(sandbox: Sandbox, check: Check, clock: Clock): Pr
 
   const output = [result.output.trimEnd(), ...result.notes.map((note) => `[${note}]`)].join('\n');
   const whole = [streams.stdout, streams.stderr].map((chunks) => Buffer.concat(chunks)).join('\n');
-  const text = bytes <= MOST_KEPT_BYTES ? sandbox.mask(whole) : undefined;
+  const text = bytes <= MOST_KEPT_BYTES ? sandbox.secrets.mask.apply(whole) : undefined;
   if (result.code === 0) return { status: 'passed', output, text, seconds };
   return { status: 'failed', code: result.code, text, output, seconds };
 }
@@ -76,8 +84,7 @@ function whyUnverified(
   clock: Clock,
 ): string | undefined {
   if (ending === 'timeout') return outOfTime(clock);
-  if (ending === 'output-limit') return 'It printed without end, so it was stopped.';
-  if (ending === 'cancelled') return 'It was stopped.';
+  if (ending !== 'exited') return STOPPED[ending];
   if (code === 0 && dropped.length > 0) {
     const way = 'Run it with `hamster exec` to keep what it writes, then check again.';
     return `It rewrote ${listSome(dropped)}, so it passed on other bytes than the draft's. ${way}`;

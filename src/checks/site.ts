@@ -1,3 +1,4 @@
+import type { Folders } from '../config/folders.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Draft } from '../draft/draft.ts';
 import type { Changes } from '../draft/entry.ts';
@@ -8,7 +9,8 @@ import { withScratchDraft } from './scratch-draft.ts';
 export interface Site {
   draft: Draft;
   sandbox: Sandbox;
-  settings: Settings['checks'];
+  settings: Settings;
+  folders: Folders;
   startFolder: string;
   /** Hamster's own folders, as project paths. */
   ownPaths: readonly string[];

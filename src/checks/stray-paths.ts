@@ -9,8 +9,9 @@ import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Changes } from '../draft/entry.ts';
 import { isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
-import { runGit, splitRecords } from '../platform/git.ts';
+import { askGit, splitRecords } from '../platform/git.ts';
 import { BUILT_IN_IGNORES } from '../sandbox/ignored.ts';
+import { isRepository } from '../sandbox/repository.ts';
 import type { Sandbox } from '../sandbox/sandbox-api.ts';
 import { Redirect } from '../sandbox/views/redirect.ts';
 import type { Check } from './check.ts';
@@ -78,6 +79,7 @@ export class StrayPaths {
       command: [check.python ?? 'python3', '-c', PRINT_IMPORT_PATHS],
       startFolder: check.folder,
       activity: undefined,
+      isCheck: true,
       timeoutMs: PROBE_TIMEOUT_MS,
       signal,
     });
@@ -115,13 +117,7 @@ async function filesNamingRoot(project: Project): Promise<string[]> {
   const spellings = [root, root.replaceAll('\\', '/'), root.replaceAll('\\', '\\\\')];
   const patterns = [...new Set(spellings)].flatMap((spelling) => ['-e', spelling]);
   const ignored = BUILT_IN_IGNORES.map((name) => `:(exclude,glob)**/${name.replace(/\/$/, '/**')}`);
-  const scope = project.stat('.git') ? ['--untracked'] : ['--no-index', '--', ...ignored];
-  const { stdout } = await runGit(project.root, [
-    'grep',
-    '-lzIF',
-    '--no-color',
-    ...patterns,
-    ...scope,
-  ]);
-  return splitRecords(stdout);
+  const scope = isRepository(project, '') ? ['--untracked'] : ['--no-index', '--', ...ignored];
+  const args = ['grep', '-lzIF', '--no-color', ...patterns, ...scope];
+  return splitRecords(await askGit(project.root, args, { answers: [1] }));
 }

@@ -26,6 +26,8 @@ export const verdictSchema = z.object({
   projectState: z.string(),
   time: z.number(),
   results: z.array(resultSchema),
+  /** The installs that the draft has had. The verdict holds for a project that has them too. */
+  installs: z.array(z.string()).optional(),
 });
 
 export type CheckResult = z.infer<typeof resultSchema>;

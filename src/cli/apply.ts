@@ -1,5 +1,6 @@
-import { applyCautions } from '../commands/apply-cautions.ts';
-import { describeInstall } from '../commands/installs.ts';
+import type { Install } from '../checks/installs.ts';
+import { applyChanges } from '../commands/apply.ts';
+import { seeToInstalls } from '../commands/installs.ts';
 import { typedPaths } from '../commands/paths.ts';
 import { describeCommitted } from '../commands/reports/commits.ts';
 import { describeOtherDrafts, otherPendingDrafts } from '../commands/reports/history.ts';
@@ -11,8 +12,6 @@ import { makeCommit } from '../workspace/commit.ts';
 import { messageFrom, messageTemplate } from '../workspace/commit-message.ts';
 import { type CommitPlan, planCommit } from '../workspace/commit-plan.ts';
 import { openRepository } from '../workspace/commit-repository.ts';
-import { installsAfter } from '../workspace/installs.ts';
-import { draftWarnings } from '../workspace/review.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { withDraft } from './open.ts';
 import { type DraftOptions, draftOption, takeOption } from './options.ts';
@@ -23,6 +22,7 @@ import { print, warn } from './terminal/output.ts';
 
 interface ApplyFlags extends DraftOptions {
   take?: Side;
+  install?: boolean;
   commit?: boolean;
   message?: string;
 }
@@ -30,8 +30,9 @@ interface ApplyFlags extends DraftOptions {
 export const apply: Subcommand = (command) =>
   command
     .description('merge pending changes into your files: all of them, or none')
-    .argument('[paths...]', 'only these files or folders')
+    .argument('[paths...]', 'only these files or folders; an ignored one is applied only if named')
     .addOption(takeOption('the side that wins where both changed the same lines'))
+    .option('--install', 'then run the install that the changes need, in your real project')
     .option('--commit', 'then commit the applied changes, and none of your own')
     .option('-m, --message <text>', "the commit's message; without it, your editor opens")
     .addOption(draftOption())
@@ -40,10 +41,13 @@ export const apply: Subcommand = (command) =>
       if (message !== undefined && !commit) throw new UsageError('--message needs --commit.');
       if (message?.trim() === '') throw new UsageError("The commit's message is empty.");
       return withDraft(options, async (workspace) => {
+        await workspace.sandbox.collect();
         const paths = typedPaths(workspace, typed);
         // What would stop the commit is found out while nothing has been written.
         if (commit) await openRepository(workspace.draft.project);
-        await applyPaths(workspace, paths, options.take);
+        const installs = await applyPaths(workspace, paths, options.take);
+        const listener = { say: warn, signal: interruption };
+        await seeToInstalls(workspace.draft.project, installs, options, listener);
         if (commit) await commitPaths(workspace, paths, message);
       });
     });
@@ -52,15 +56,17 @@ async function applyPaths(
   workspace: Workspace,
   paths: string[] | undefined,
   take: Side | undefined,
-): Promise<void> {
+): Promise<Install[]> {
   const { draft } = workspace;
-  draftWarnings(workspace).forEach(warn);
-  (await applyCautions(draft, paths)).forEach(warn);
-
-  const applied = await workspace.apply({ paths, take });
+  const applied = await applyChanges(workspace, {
+    paths,
+    take,
+    approver: { is: 'decided' },
+    tell: warn,
+  });
   print(describeApplied(draft, applied));
-  installsAfter(applied.writes).map(describeInstall).forEach(warn);
   describeOtherDrafts(otherPendingDrafts(draft.project, draft.id)).forEach(warn);
+  return applied.installs;
 }
 
 async function commitPaths(

@@ -40,8 +40,9 @@ async function checkAndShow(
 ): Promise<void> {
   const { draft, sandbox, setup } = workspace;
   (await sandbox.isolation()).notes.forEach(warn);
+  const paths = typedPaths(workspace, typed);
   const verdict = await checkWorkspace(workspace, {
-    selection: { paths: typedPaths(workspace, typed) },
+    selection: { paths, picked: await workspace.readPicked(paths) },
     seconds: setup.settings.checks.timeout,
     signal: interruption,
     // Typing this command is the consent.

@@ -15,7 +15,9 @@ export const diff: Subcommand = (command) =>
       withDraft(options, async (workspace) => {
         const { draft, sandbox } = workspace;
         await sandbox.collect();
-        for (const patch of pendingPatches(draft, typedPaths(workspace, typed))) {
+        const paths = typedPaths(workspace, typed);
+        const changes = new Map([...draft.changes, ...(await workspace.readPicked(paths))]);
+        for (const patch of pendingPatches({ project: draft.project, changes }, paths)) {
           process.stdout.write(process.stdout.isTTY ? forTerminal(patch) : patch);
         }
       }),

@@ -1,8 +1,8 @@
 import { InvalidArgumentError } from 'commander';
-import { withoutKeys } from '../commands/api-keys.ts';
 import { describeIsolation } from '../commands/reports/changes.ts';
 import { makeCurrent } from '../draft/drafts.ts';
 import { startActivity } from '../draft/history.ts';
+import { withoutKeys } from '../platform/api-keys.ts';
 import { ExitCode } from '../platform/errors.ts';
 import { headline, listSome } from '../platform/wording.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -62,7 +62,9 @@ async function runCommand(
 
   result.notes.forEach(warn);
   if (result.changed.length > 0) warn(`Changed in draft ${draft.id}: ${listSome(result.changed)}.`);
-  process.exitCode = result.ending === 'cancelled' ? ExitCode.interrupted : result.code;
+  // A command that is stopped may still choose to exit with 0.
+  const code = result.ending === 'exited' ? result.code : result.code || ExitCode.failed;
+  process.exitCode = result.ending === 'cancelled' ? ExitCode.interrupted : code;
 }
 
 function addPort(text: string, ports: number[] = []): number[] {

@@ -43,6 +43,7 @@ export interface AgentOptions extends DraftOptions {
 
 export interface RunOptions extends AgentOptions {
   apply?: boolean;
+  install?: boolean;
   allowOldFailures?: boolean;
   attempts?: number;
   models?: string[];

@@ -41,6 +41,8 @@ async function write(taken: Retro, setup: Setup): Promise<Narrative> {
   const { connectModel } = await import('../agent/connect.ts');
   const { narrate } = await import('../ship/retro/narrative.ts');
   showProgress('Writing the narrative');
-  const model = await connectModel(setup);
+  const { maskModel } = await import('../agent/masked-model.ts');
+  const { Secrets } = await import('../sandbox/project-secrets.ts');
+  const model = maskModel(await connectModel(setup), () => new Secrets(setup).findMask());
   return narrate(taken, model, interruption).finally(() => showProgress(undefined));
 }

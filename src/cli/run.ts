@@ -4,22 +4,23 @@ import { latestConversation } from '../agent/conversations.ts';
 import type { TurnResult } from '../agent/events.ts';
 import { Session } from '../agent/session.ts';
 import type { Verified } from '../agent/verify.ts';
-import { refusalOf } from '../commands/apply-refusal.ts';
+import { lineOf } from '../checks/check.ts';
+import { ApplyRefusal, applyChanges } from '../commands/apply.ts';
+import { seeToInstalls } from '../commands/installs.ts';
 import { changeRows, describePending } from '../commands/reports/changes.ts';
 import { verdictJson } from '../commands/reports/checks.ts';
 import { describeApplied } from '../commands/reports/operations.ts';
 import { findDraft } from '../draft/drafts.ts';
-import { ExitCode } from '../platform/errors.ts';
-import { printableLine } from '../platform/printable.ts';
-import { FLAG_TEXT } from '../workspace/flags.ts';
-import { buildReview, type Review } from '../workspace/review.ts';
-import type { Workspace } from '../workspace/workspace.ts';
+import { ExitCode, UsageError } from '../platform/errors.ts';
+import { buildReview } from '../workspace/review.ts';
+import type { AppliedDraft, Workspace } from '../workspace/workspace.ts';
 import { confirmProject, flagsFrom, openHere } from './open.ts';
 import { addAgentOptions, checkFlagsFrom, positiveInteger, type RunOptions } from './options.ts';
 import { tellNextSteps, tellUsage } from './remarks.ts';
 import { attemptsOf, runBestOf, runOnce } from './run-work.ts';
 import type { Subcommand } from './subcommand.ts';
 import { makeFrontEnd } from './terminal/front-end.ts';
+import { interruption } from './terminal/interrupt.ts';
 import { print, printJson, printJsonError, warn } from './terminal/output.ts';
 import { readText } from './terminal/piped-input.ts';
 
@@ -28,6 +29,7 @@ export const run: Subcommand = (command) =>
     .description('run one task in a new draft, with no UI')
     .argument('[task...]', 'what to do; piped input is added to it')
     .option('--apply', 'apply the changes if the task ends well and the checks pass')
+    .option('--install', 'with --apply, then run the install that the changes need')
     .option('--allow-old-failures', 'apply despite failures that the project has without the draft')
     .option(
       '--attempts <n>',
@@ -41,6 +43,7 @@ export const run: Subcommand = (command) =>
 
 export async function runTask(words: string[], options: RunOptions): Promise<void> {
   try {
+    if (options.install && !options.apply) throw new UsageError('--install needs --apply.');
     checkAttemptCount(attemptsOf(options), options.models);
     const task = await readText(words, 'task', 'hamster run "fix the failing test"');
     await runInSession(task, options);
@@ -72,19 +75,25 @@ async function runInSession(text: string, options: RunOptions): Promise<void> {
 async function conclude(
   workspace: Workspace,
   { result, verdict }: Verified,
-  { apply, allowOldFailures, json }: RunOptions,
+  { apply, install, allowOldFailures, json }: RunOptions,
 ): Promise<void> {
   const { draft } = workspace;
   const review = await buildReview(workspace);
   process.exitCode = exitCodeOf(result);
   if (!json) tellUsage(result.usage);
 
-  const wantsApply = apply && result.reason === 'done';
-  const leave = { wasChecked: verdict !== undefined, allowOldFailures };
-  const refusal = wantsApply ? refusalOf(draft, review, leave) : undefined;
-  const mayApply = wantsApply && !refusal && review.files.length > 0;
-  if (mayApply) review.warnings.forEach(warn);
-  const applied = mayApply ? await workspace.apply({ revision: review.revision }) : undefined;
+  const approver = { is: 'nobody' as const, wasChecked: verdict !== undefined, allowOldFailures };
+  let outcome: AppliedDraft | undefined;
+  let refusal: unknown;
+  try {
+    if (apply && result.reason === 'done') {
+      outcome = await applyChanges(workspace, { revision: review.revision, approver, tell: warn });
+    }
+  } catch (error) {
+    if (!(error instanceof ApplyRefusal)) throw error;
+    refusal = error;
+  }
+  const applied = outcome?.changes.size ? outcome : undefined;
 
   if (json) {
     printJson({
@@ -92,24 +101,21 @@ async function conclude(
       draft: draft.id,
       reason: result.reason,
       changes: changeRows(review),
+      ignored: review.ignored,
       verdict: verdictJson(review.verdict),
       applied: applied !== undefined,
+      installs: (outcome?.installs ?? []).map(lineOf),
     });
   } else if (applied) {
-    describeFlags(review).forEach(warn);
     print(describeApplied(draft, applied));
   } else if (review.files.length > 0) {
     print(describePending(draft.id, review));
     tellNextSteps();
   }
+  if (json || !applied) outcome?.notes.forEach(warn);
   if (refusal) throw refusal;
-}
-
-/** Nobody has reviewed what `--apply` wrote. */
-function describeFlags({ files }: Review): string[] {
-  return files.flatMap(({ path, flags }) =>
-    flags.map((flag) => `The change to ${printableLine(path)} ${FLAG_TEXT[flag]}.`),
-  );
+  const listener = { say: warn, signal: interruption };
+  await seeToInstalls(draft.project, outcome?.installs ?? [], { install }, listener);
 }
 
 function exitCodeOf({ reason }: TurnResult): number {

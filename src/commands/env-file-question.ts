@@ -3,8 +3,10 @@
 import { readPrivateSettings } from '../config/private-settings.ts';
 import { saveProjectSetting } from '../config/save-settings.ts';
 import { childPath } from '../draft/paths.ts';
-import { examplePathsOf, isHiddenPath } from '../sandbox/secrets.ts';
+import type { Hidden } from '../sandbox/project-secrets.ts';
+import { examplePathsOf } from '../sandbox/secrets.ts';
 import type { Setup } from '../workspace/setup.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import type { Option } from './dialogue.ts';
 
 export type EnvAnswer = 'none' | 'example' | 'real';
@@ -21,9 +23,13 @@ export interface EnvQuestion {
 const ANSWER_KEY = 'secrets.useExamples';
 
 /** What commands get in place of the project's `.env`. Undefined if there is nothing to ask. */
-export function envFileQuestion(setup: Setup): EnvQuestion | undefined {
+export async function envFileQuestion({
+  setup,
+  sandbox,
+}: Workspace): Promise<EnvQuestion | undefined> {
   const { project, folders, settings } = setup;
-  const path = undecidedEnvFile(setup);
+  await sandbox.secrets.findMask();
+  const path = undecidedEnvFile(setup, sandbox.secrets.hidden);
   if (!path) return undefined;
 
   const example = examplePathsOf(path).find((name) => project.stat(name));
@@ -46,10 +52,11 @@ export function envFileQuestion(setup: Setup): EnvQuestion | undefined {
   };
 }
 
-function undecidedEnvFile({ project, folders, settings, startFolder }: Setup): string | undefined {
-  const path = [childPath(startFolder, '.env'), '.env'].find(
-    (name) => project.stat(name)?.isFile() && isHiddenPath(name, settings),
-  );
+function undecidedEnvFile(
+  { project, folders, settings, startFolder }: Setup,
+  hidden: Hidden,
+): string | undefined {
+  const path = [childPath(startFolder, '.env'), '.env'].find((name) => hidden.files.has(name));
   if (!path || settings.secrets.useExamples) return undefined;
   const saved = readPrivateSettings(folders, project.root).content.settings;
   return ANSWER_KEY in saved ? undefined : path;

@@ -1,28 +1,59 @@
+/** Brings the project's dependencies in line with what was applied. */
+
+import type { Install } from '../checks/installs.ts';
 import type { Project } from '../draft/project.ts';
-import { type Install, runInstall } from '../workspace/installs.ts';
+import { HamsterError } from '../platform/errors.ts';
+import { listSome } from '../platform/wording.ts';
 import { askYesOrNo } from './ask-yes-or-no.ts';
 import type { Dialogue } from './dialogue.ts';
 
-/** Offers to bring the project's dependencies in line with each lockfile that was applied. */
+export function describeInstall(install: Install): string {
+  return `${install.reason}. Run ${nameOf(install)} to update your dependencies.`;
+}
+
+/** Asks about each install, and runs those that get a yes. */
 export async function offerInstalls(
   project: Project,
   installs: readonly Install[],
   dialogue: Dialogue,
 ): Promise<void> {
   for (const install of installs) {
-    const { lockfile, command } = install;
-    const question = `${lockfile} has changed. Run \`${command}\` beside it, in your real project and outside any jail?`;
-    if (!(await askYesOrNo(dialogue, question))) {
-      dialogue.say(describeInstall(install));
-      continue;
-    }
-    dialogue.say(`Running \`${command}\`…`);
-    const { code, output } = await runInstall(project, install, dialogue.signal);
-    const failure = dialogue.signal.aborted ? 'was stopped' : `failed with exit ${code}`;
-    dialogue.say(`${output}\n\`${command}\` ${code === 0 ? 'is done' : failure}.`.trimStart());
+    const question = `${install.reason}. Run ${nameOf(install)}, in your real project and outside any jail?`;
+    if (await askYesOrNo(dialogue, question)) await runAndTell(project, install, dialogue);
+    else dialogue.say(describeInstall(install));
   }
 }
 
-export function describeInstall({ lockfile, command }: Install): string {
-  return `${lockfile} has changed. Run \`${command}\` beside it to update your dependencies.`;
+/** Names them, or with `--install` runs them. One that fails is an error: the project needs it. */
+export async function seeToInstalls(
+  project: Project,
+  installs: readonly Install[],
+  flags: { install?: boolean | undefined },
+  listener: Pick<Dialogue, 'say' | 'signal'>,
+): Promise<void> {
+  if (!flags.install) return installs.map(describeInstall).forEach(listener.say);
+  for (const [index, install] of installs.entries()) {
+    if (await runAndTell(project, install, listener)) continue;
+    const left = installs.slice(index).map(nameOf).join(', then ');
+    throw new HamsterError('The changes are applied, but their dependencies are not installed.', {
+      hint: `Run ${left}, or take the changes back with \`hamster undo\`.`,
+    });
+  }
+}
+
+async function runAndTell(
+  project: Project,
+  install: Install,
+  { say, signal }: Pick<Dialogue, 'say' | 'signal'>,
+): Promise<boolean> {
+  const { runInstall } = await import('../workspace/installs.ts');
+  say(`Running \`${install.command}\`…`);
+  const { code, output } = await runInstall(project, install, signal);
+  const failure = signal.aborted ? 'was stopped' : `failed with exit ${code}`;
+  say(`${output}\n\`${install.command}\` ${code === 0 ? 'is done' : failure}.`.trimStart());
+  return code === 0;
+}
+
+function nameOf({ command, folder }: Install): string {
+  return `\`${command}\`${folder === '' ? '' : ` in ${listSome([folder])}`}`;
 }

@@ -1,7 +1,7 @@
 import { keepUnknownEdits } from './belief.ts';
 import type { Blobs } from './blobs.ts';
 import type { Draft, Updates } from './draft.ts';
-import { type Base, type Change, type Entry, sameContent, UNKNOWN } from './entry.ts';
+import { type Base, type Change, type Entry, erasedAfter, sameContent, UNKNOWN } from './entry.ts';
 import type { Activity } from './history.ts';
 import { mergeEntries } from './merge/entries.ts';
 import { isDraftPath } from './paths.ts';
@@ -14,6 +14,8 @@ export interface ViewWrite {
   now: Entry;
   /** What the model takes the file to hold, if it has read it. */
   lastRead?: Entry | undefined;
+  /** Whether it throws away work that the user has not committed. */
+  erases?: boolean;
 }
 
 export interface Absorbed {
@@ -38,14 +40,15 @@ export async function absorbWrites(
     const written = new Set(writes.map(({ now }) => (now.kind === 'file' ? now.hash : undefined)));
     const updates: Updates = new Map();
     for (const write of writes.filter(({ path }) => isDraftPath(path))) {
-      const { path, shown, now } = write;
+      const { path, shown, now, erases = false } = write;
       // A file that was moved took the user's edits along.
       const wasMoved = now.kind === 'absent' && shown.kind === 'file' && written.has(shown.hash);
       const belief = wasMoved ? undefined : write.lastRead;
       const { clashes, ...change } = changeFor(blobs, changes.get(path), write, belief);
       if (clashes) overwritten.push(path);
       else if (!sameContent(change.current, now)) merged.push(path);
-      updates.set(path, { ...change, command });
+      const erased = erasedAfter(changes.get(path), { from: shown, to: now, erases });
+      updates.set(path, { ...change, command, erased });
     }
     return updates;
   });

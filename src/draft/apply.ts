@@ -62,7 +62,7 @@ export function findConflicts(draft: Draft, options: ApplyOptions = {}): Conflic
 
 /** Merges in memory what an apply would write. */
 export function planApply(
-  draft: Draft,
+  draft: Pick<Draft, 'project' | 'changes'>,
   { paths, parts, take }: ApplyOptions,
 ): { changes: Map<string, Change>; plan: WritePlan; updates: Updates } {
   const changes = selectChanges(draft.changes, paths, ({ current }) => current.kind === 'absent');

@@ -2,6 +2,7 @@ import { HamsterError } from '../platform/errors.ts';
 import { FileTooLargeError, MAX_FILE_BYTES } from './disk.ts';
 import type { Draft } from './draft.ts';
 import type { Change, Entry } from './entry.ts';
+import { erasedAfter } from './entry.ts';
 import type { Activity } from './history.ts';
 import { parentsOf } from './paths.ts';
 import { kindAt } from './tree.ts';
@@ -10,6 +11,8 @@ import { kindAt } from './tree.ts';
 export interface Edit {
   from: Entry;
   to: Entry;
+  /** Set when its author has not read what it removes. */
+  isBlind?: boolean;
 }
 
 /** Edits one path. `plan` runs under the draft's lock, on what the path holds at that moment. */
@@ -26,6 +29,7 @@ export async function editPath<T extends Edit>(
     // Once a path is pending its base stays.
     const pending = draft.changes.get(path);
     const change: Change = { base: edit.from, ...pending, current: edit.to };
+    if (edit.isBlind) change.erased = erasedAfter(pending, { ...edit, erases: true });
     draft.record(activity, new Map([[path, change]]));
     return edit;
   });

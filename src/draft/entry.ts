@@ -24,6 +24,11 @@ export const changeSchema = z.object({
   current: entrySchema,
   /** The last command that wrote this path, if any did. */
   command: z.string().optional(),
+  /**
+   * Whether something erased uncommitted work here, unseen. If so, this names the version that last
+   * had the work, since getting that back, as `git stash pop` does, ends the matter.
+   */
+  erased: z.union([z.literal(false), z.string()]).optional(),
 });
 
 export type Change = z.infer<typeof changeSchema>;
@@ -56,4 +61,16 @@ export function sameChange(a: Change | undefined, b: Change | undefined): boolea
   if (!a || !b) return a === b;
   const bothUnknown = a.base.kind === 'unknown' && b.base.kind === 'unknown';
   return (bothUnknown || sameEntry(a.base, b.base)) && sameEntry(a.current, b.current);
+}
+
+/** What `erased` becomes when the path goes from one version to the next. */
+export function erasedAfter(
+  pending: Change | undefined,
+  { from, to, erases }: { from: Base; to: Entry; erases: boolean },
+): Change['erased'] {
+  const nameOf = (entry: Base): string => (entry.kind === 'file' ? entry.hash : entry.kind);
+  if (pending?.erased) return pending.erased === nameOf(to) ? false : pending.erased;
+  if (erases) return nameOf(from);
+  // What an earlier command did and nobody judged stays open.
+  return pending?.command === undefined ? false : pending.erased;
 }

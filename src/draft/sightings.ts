@@ -90,6 +90,10 @@ export class Sightings {
     return sighting && this.beliefFrom(sighting);
   }
 
+  hasReadAll(path: string): boolean {
+    return this.known.get(path)?.unseen.length === 0;
+  }
+
   /** The version that deleting `path` deletes, so that a save since then is a conflict. */
   baseForDeletion(path: string, now: Entry): Entry {
     const belief = this.lastRead(path);

@@ -31,7 +31,10 @@ export interface Draft {
   changes(): Promise<Change[]>;
   /** What is pending, as `git apply` takes it. */
   diff(): Promise<Uint8Array>;
-  /** Merges into the project, all or nothing. Resolves to the paths applied. */
+  /**
+   * Merges into the project, all or nothing. Resolves to the paths applied. Cautions, and any
+   * install that the project needs, go to `onNotice`.
+   */
   apply(options?: ApplyOptions): Promise<string[]>;
   /** Takes back the last operations, applies too. Resolves to what they were. */
   undo(steps?: number): Promise<string[]>;
@@ -48,6 +51,7 @@ export interface ExecOptions {
 
 export interface ExecResult {
   exitCode: number;
+  /** `output-limit` is also for a command that was about to fill the disk. */
   ending: 'exited' | 'timeout' | 'cancelled' | 'output-limit';
   /** Both streams. Long output keeps its start and its end. */
   output: string;
@@ -104,6 +108,8 @@ export interface ApplyOptions {
   paths?: readonly string[];
   /** The side that wins a conflict. Without it, a conflict rejects. */
   take?: 'mine' | 'draft';
+  /** Applies even conflict markers, or a change that throws away uncommitted work. */
+  force?: boolean;
 }
 
 /** A failure that Hamster can explain. */

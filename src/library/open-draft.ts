@@ -3,6 +3,8 @@ import { connectModel } from '../agent/connect.ts';
 import type { AgentEvent, FrontEnd } from '../agent/events.ts';
 import { Session } from '../agent/session.ts';
 import { areChecksDue, verifyTurn } from '../agent/verify.ts';
+import { applyChanges } from '../commands/apply.ts';
+import { describeInstall } from '../commands/installs.ts';
 import { typedPaths } from '../commands/paths.ts';
 import { pendingPatches } from '../draft/diff/pending-patches.ts';
 import type { Draft } from '../draft/draft.ts';
@@ -12,7 +14,7 @@ import { describeOperation } from '../draft/undo.ts';
 import { createModel } from '../model/create-model.ts';
 import { explain, UsageError } from '../platform/errors.ts';
 import { headline } from '../platform/wording.ts';
-import { buildReview, draftWarnings } from '../workspace/review.ts';
+import { buildReview } from '../workspace/review.ts';
 import type { Setup } from '../workspace/setup.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type * as api from './api.d.ts';
@@ -71,7 +73,12 @@ export class OpenDraft implements api.Draft {
         signal: this.#orClosing(options.signal),
       });
       for (const note of notes) this.#notify(note);
-      return { exitCode: code, ending, output, changed };
+      return {
+        exitCode: code,
+        ending: ending === 'disk-limit' ? 'output-limit' : ending,
+        output,
+        changed,
+      };
     });
   }
 
@@ -114,14 +121,16 @@ export class OpenDraft implements api.Draft {
   apply(options: api.ApplyOptions = {}): Promise<string[]> {
     return this.#alone(async () => {
       checkOptions('apply', options);
-      const { paths, take } = options;
+      const { paths, take, force } = options;
       // To the code below, no paths means all of them.
       if (paths?.length === 0) return [];
       const fromRoot = paths?.map((path) => resolve(this.root, path)) ?? [];
       const chosen = typedPaths(this.#workspace, fromRoot);
-      for (const warning of draftWarnings(this.#workspace)) this.#notify(warning);
-      const { changes, notes } = await this.#workspace.apply({ paths: chosen, take });
-      for (const note of notes) this.#notify(note);
+      const unattended = { is: 'nobody' as const, wasChecked: false, byHand: 'pass `force: true`' };
+      const approver = force ? { is: 'decided' as const } : unattended;
+      const request = { paths: chosen, take, approver, tell: this.#notify };
+      const { changes, notes, installs } = await applyChanges(this.#workspace, request);
+      for (const note of [...notes, ...installs.map(describeInstall)]) this.#notify(note);
       return [...changes.keys()];
     });
   }

@@ -23,6 +23,7 @@ const SCHEMAS = {
   apply: z.strictObject({
     paths: z.array(z.string().min(1)).optional(),
     take: z.enum(['mine', 'draft']).optional(),
+    force: z.boolean().optional(),
   }),
 };
 

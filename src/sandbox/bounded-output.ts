@@ -4,10 +4,12 @@ import type { Mask } from './doors/mask.ts';
 
 const HEAD_LENGTH = 8000;
 const TAIL_LENGTH = 16_000;
+/** Kept beyond each cut, so that the mask can still know a secret that the cut splits. */
+const MARGIN = 16_000;
 
 type Stream = 'stdout' | 'stderr';
 
-/** Keeps the start and the end of any amount of output. Secrets are masked before any cut. */
+/** Keeps the start and the end of any amount of output, with its secrets masked. */
 export class BoundedOutput {
   private readonly mask: Mask;
   private readonly decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
@@ -15,7 +17,7 @@ export class BoundedOutput {
   private readonly held = { stdout: '', stderr: '' };
   private head = '';
   private tail = '';
-  private dropped = 0;
+  private length = 0;
 
   constructor(mask: Mask) {
     this.mask = mask;
@@ -25,32 +27,34 @@ export class BoundedOutput {
     const text = this.held[stream] + this.decoders[stream].write(chunk);
     const end = this.mask.safeLength(text);
     this.held[stream] = text.slice(end);
-    this.keep(this.mask.apply(text.slice(0, end)));
+    this.keep(text.slice(0, end));
   }
 
   end(): void {
     for (const stream of ['stdout', 'stderr'] as const) {
-      this.keep(this.mask.apply(this.held[stream] + this.decoders[stream].end()));
+      this.keep(this.held[stream] + this.decoders[stream].end());
       this.held[stream] = '';
     }
   }
 
   /** The output since the last call. */
   take(): string {
-    const gap = this.dropped > 0 ? `\n[${count(this.dropped, 'character')} left out]\n` : '';
+    const { mask, length } = this;
+    const kept = this.head + this.tail;
+    const dropped = length - HEAD_LENGTH - TAIL_LENGTH;
+    [this.head, this.tail, this.length] = ['', '', 0];
+    if (dropped <= 0) return mask.apply(kept);
+    const gap = `\n[${count(dropped, 'character')} left out]\n`;
+    const text =
+      mask.apply(kept, 0, HEAD_LENGTH) + gap + mask.apply(kept, kept.length - TAIL_LENGTH);
     // A cut may fall inside a surrogate pair, and half of one is not valid text.
-    const text = Buffer.from(this.head + gap + this.tail).toString();
-    this.head = '';
-    this.tail = '';
-    this.dropped = 0;
-    return text;
+    return Buffer.from(text).toString();
   }
 
   private keep(text: string): void {
-    const room = HEAD_LENGTH - this.head.length;
+    const room = HEAD_LENGTH + MARGIN - this.head.length;
     this.head += text.slice(0, room);
-    const tail = this.tail + text.slice(room);
-    this.dropped += Math.max(0, tail.length - TAIL_LENGTH);
-    this.tail = tail.slice(-TAIL_LENGTH);
+    this.tail = (this.tail + text.slice(room)).slice(-(TAIL_LENGTH + MARGIN));
+    this.length += text.length;
   }
 }

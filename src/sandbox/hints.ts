@@ -4,7 +4,7 @@ import { listSome } from '../platform/wording.ts';
 import type { Exit, RunnerName } from './runners/runner.ts';
 import type { CommandResult, Isolation, SandboxOptions } from './sandbox-api.ts';
 
-const NETWORK_FAILURE =
+export const NETWORK_FAILURE =
   /ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|could not resolve|name resolution|bad address/i;
 
 type Limit = NonNullable<Exit['limit']>;

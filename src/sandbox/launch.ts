@@ -4,7 +4,8 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { HamsterError } from '../platform/errors.ts';
 import { BoundedOutput } from './bounded-output.ts';
-import { maskFor, passedVariables } from './doors/doors.ts';
+import { DiskGuard, type Writable } from './disk-guard.ts';
+import { passedVariables } from './doors/doors.ts';
 import type { JailLaunch } from './runners/bubblewrap.ts';
 import type { Command, Runner } from './runners/runner.ts';
 import { quoteWord } from './runners/shell.ts';
@@ -12,6 +13,7 @@ import type { CommandRequest, Isolation, SandboxOptions } from './sandbox-api.ts
 import { type Outcome, supervise } from './supervise.ts';
 import type { Collected } from './views/collecting.ts';
 import type { Showing } from './views/showing.ts';
+import { CLOCK_LAG_MS } from './views/signature.ts';
 import type { Stage, Visit } from './views/stage.ts';
 
 const MEGABYTE = 1024 * 1024;
@@ -39,7 +41,7 @@ export async function launch(
   request: CommandRequest,
   { stop, isJob }: { stop: AbortSignal; isJob: boolean },
 ): Promise<Launched> {
-  const { draft, settings } = options;
+  const { settings } = options;
   const command = describeCommand(request.command);
   if (command.includes('\0')) {
     throw new HamsterError('A command cannot hold a NUL character.', {
@@ -49,23 +51,35 @@ export async function launch(
   const visit: Visit = {
     command,
     activity: request.activity,
+    isCheck: request.isCheck,
     isJob,
     changed: [],
+    ignored: [],
     dropped: [],
     notes: [],
   };
   const showing = await stage.enter(visit, isolation.view, {
     ...isolation,
     signal: request.signal,
+    isCheck: request.isCheck,
   });
   try {
-    const output = new BoundedOutput(maskFor(draft.project.root, settings));
+    const output = new BoundedOutput(showing.secrets.mask);
     const maxOutputBytes = settings.maxOutputMb * MEGABYTE;
-    const supervision = { ...request, signal: stop, output, maxOutputBytes };
+    const disk = new DiskGuard(showing.context.layer.folder, settings.minFreeMb * MEGABYTE);
+    const startedAt = Date.now() - CLOCK_LAG_MS;
+    const supervision = { ...request, signal: stop, output, maxOutputBytes, disk };
     const logSize = headLogSize(showing);
     const { outcome } = await supervise(runner, launchOf(options, request, showing), supervision);
 
     const finished = outcome
+      .then((ended) => {
+        if (ended.ending !== 'disk-limit') return ended;
+        // To collect its writes would be to store them all a second time.
+        visit.activity = undefined;
+        visit.notes.push(disk.giveBack(writablesOf(showing), startedAt));
+        return ended;
+      })
       .finally(() => {
         if (headLogSize(showing) !== logSize) visit.notes.push(DRAFT_ONLY);
         return stage.leave(visit);
@@ -74,9 +88,10 @@ export async function launch(
         ...ended,
         changed: visit.changed.sort(),
         dropped: visit.dropped.sort(),
+        ignored: visit.ignored.sort(),
         notes: visit.notes,
       }));
-    return { output, hidden: showing.hidden, finished };
+    return { output, hidden: [...showing.context.hidden.files.keys()], finished };
   } catch (error) {
     await stage.leave(visit);
     throw error;
@@ -103,10 +118,15 @@ function launchOf(
     publish,
     startFolder,
     viewFolder: showing.view.folder,
-    variables: passedVariables(options.settings),
+    variables: { ...passedVariables(options.settings), ...request.variables },
     cacheFolder: showing.context.layer.caches,
     ...showing.view.jailExtras,
   };
+}
+
+function writablesOf({ view, context: { layer, project } }: Showing): Writable[] {
+  const others = [join(layer.folder, 'tmp'), join(project.folder, 'home'), layer.caches];
+  return [{ own: view.ownRoot, shown: view.root }, ...others.map((own) => ({ own, shown: own }))];
 }
 
 /** Git adds a line to this log whenever HEAD moves. A command may leave anything in its place. */

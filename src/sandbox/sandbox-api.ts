@@ -5,7 +5,10 @@ import type { Settings } from '../config/settings.ts';
 import type { Draft } from '../draft/draft.ts';
 import type { Entry } from '../draft/entry.ts';
 import type { Activity } from '../draft/history.ts';
+import type { Secrets } from './project-secrets.ts';
 import type { Command, Exit, RunnerName } from './runners/runner.ts';
+import type { Output } from './views/held-back.ts';
+import type { Outdated, SetAside } from './views/output-transfer.ts';
 
 export interface SandboxOptions {
   draft: Draft;
@@ -15,6 +18,8 @@ export interface SandboxOptions {
   startFolder: string;
   /** The version of a path that the model last read, unless the draft changed it since. */
   lastRead?(path: string): Entry | undefined;
+  /** Whether the model has been shown every line of that version. */
+  hasReadAll?(path: string): boolean;
   confirm(question: string): Promise<boolean>;
   notify(text: string): void;
   /** Passing news, such as a first copy's file count. Undefined clears it. */
@@ -37,8 +42,12 @@ export interface CommandRequest {
   command: Command;
   /** The operation that the command's changes join. Without one they are dropped. */
   activity: Activity | undefined;
+  /** A check sees what apply would leave: none of the ignored files that commands have made. */
+  isCheck?: boolean;
   /** Relative to the project's root. By default, where Hamster was launched. */
   startFolder?: string;
+  /** Besides those that every command gets. */
+  variables?: Record<string, string> | undefined;
   timeoutMs?: number;
   network?: boolean;
   publish?: readonly number[];
@@ -49,8 +58,8 @@ export interface CommandRequest {
 }
 
 export interface CommandResult extends Exit {
-  ending: 'exited' | 'timeout' | 'cancelled' | 'output-limit';
-  /** Both streams: head and tail with a count of what was dropped, revealed secrets masked. */
+  ending: 'exited' | 'timeout' | 'cancelled' | 'output-limit' | 'disk-limit';
+  /** Both streams: head and tail with a count of what was dropped, secrets masked. */
   output: string;
   /** The paths whose pending state the command changed. */
   changed: string[];
@@ -88,11 +97,15 @@ export interface Sandbox {
   settle(): Promise<void>;
   /** The top-level paths of the draft's ignored output, such as `node_modules/`. */
   ignoredOutput(): Promise<string[]>;
-  /** Moves ignored output out of the draft, and tells what went where. */
-  setOutputAside(): Promise<{ paths: string[]; folder: string } | undefined>;
+  /** The ignored output where it lies now, to be read. */
+  readOutput(): Output;
+  /** Makes the chosen ignored files pending, and returns their paths. */
+  pickIgnored(activity: Activity, isWanted: (path: string) => boolean): Promise<string[]>;
+  /** Moves ignored output out of the draft, by default all of it, and tells what went where. */
+  setOutputAside(isOutdated?: Outdated): Promise<SetAside | undefined>;
   /** Gives a fork of this draft its own copy of the ignored output. */
   shareOutputWith(fork: Draft): Promise<void>;
-  /** Replaces the values of revealed secrets in text that is bound for the model. */
-  mask(text: string): string;
+  /** The project's secret files, and the mask for text that is bound for a model. */
+  readonly secrets: Secrets;
   close(): Promise<void>;
 }

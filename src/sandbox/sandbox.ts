@@ -1,11 +1,14 @@
 /** Runs a draft's commands: opens a view, hands it to a runner, and collects what was written. */
 
 import type { Draft } from '../draft/draft.ts';
+import type { Activity } from '../draft/history.ts';
 import { describeError, ExitCode } from '../platform/errors.ts';
-import { maskFor } from './doors/doors.ts';
 import { Hints } from './hints.ts';
+import { isIgnoreFile } from './ignored.ts';
 import { choosePair, type Pair, runnerContextOf } from './isolation.ts';
 import { describeCommand, launch, type Venue } from './launch.ts';
+import { outputFolderOf } from './mirror/output-folder.ts';
+import { Secrets } from './project-secrets.ts';
 import { Queue } from './queue.ts';
 import type { Runner } from './runners/runner.ts';
 import type {
@@ -16,7 +19,10 @@ import type {
   Sandbox,
   SandboxOptions,
 } from './sandbox-api.ts';
+import type { Collected } from './views/collecting.ts';
+import { describeIgnoredFiles, listIgnoredFiles, type Output } from './views/held-back.ts';
 import { Layer } from './views/layer.ts';
+import type { Outdated, SetAside } from './views/output-transfer.ts';
 import { listOutput } from './views/output-transfer.ts';
 import { Stage } from './views/stage.ts';
 
@@ -26,6 +32,7 @@ export function openSandbox(options: SandboxOptions): Sandbox {
 }
 
 class DraftSandbox implements Sandbox {
+  readonly secrets: Secrets;
   private readonly options: SandboxOptions;
   private readonly stage: Stage;
   /** A view cannot tell two commands' writes apart, so foreground commands take turns. */
@@ -38,7 +45,8 @@ class DraftSandbox implements Sandbox {
 
   constructor(options: SandboxOptions) {
     this.options = options;
-    this.stage = new Stage(options, () => {
+    this.secrets = new Secrets({ ...options, project: options.draft.project });
+    this.stage = new Stage({ ...options, secrets: this.secrets }, () => {
       if (this.started.every((job) => job.exit)) return;
       options.notify('Stopping background commands: another Hamster needs this draft.');
       void this.stopJobs();
@@ -53,6 +61,7 @@ class DraftSandbox implements Sandbox {
     const { isolation } = await this.choosePair();
     if (isolation.view !== 'clone') return;
     const { signal } = this.closing;
+    await this.secrets.refreshFor('');
     await this.foreground.add(() => this.stage.warmUp({ ...isolation, signal }));
   }
 
@@ -65,7 +74,7 @@ class DraftSandbox implements Sandbox {
         { ...request, signal },
         { stop: signal, isJob: false },
       );
-      const result = { ...(await finished), output: output.take() };
+      const result = { ...(await this.finish(await finished)), output: output.take() };
       const hints = this.hints.about(result, { ...venue, hasNetwork: request.network, hidden });
       return { ...result, notes: [...result.notes, ...hints] };
     };
@@ -120,8 +129,9 @@ class DraftSandbox implements Sandbox {
     return [...this.started];
   }
 
-  collect(): Promise<void> {
-    return this.stage.collect();
+  async collect(): Promise<void> {
+    await this.stage.collect();
+    await this.stage.takeUnignored();
   }
 
   refresh(): Promise<void> {
@@ -131,6 +141,7 @@ class DraftSandbox implements Sandbox {
   async settle(): Promise<void> {
     await this.stopJobs();
     await this.stage.settle();
+    await this.stage.takeUnignored();
   }
 
   async ignoredOutput(): Promise<string[]> {
@@ -138,17 +149,24 @@ class DraftSandbox implements Sandbox {
     return listOutput(new Layer(this.options.draft));
   }
 
-  async setOutputAside(): Promise<{ paths: string[]; folder: string } | undefined> {
+  readOutput(): Output {
+    const { draft } = this.options;
+    const layer = new Layer(draft);
+    return { layer, root: outputFolderOf(draft, layer) };
+  }
+
+  async pickIgnored(activity: Activity, isWanted: (path: string) => boolean): Promise<string[]> {
     await this.stopJobs();
-    return this.stage.setOutputAside();
+    return this.stage.pickIgnored(activity, isWanted);
+  }
+
+  async setOutputAside(isOutdated?: Outdated): Promise<SetAside | undefined> {
+    await this.stopJobs();
+    return this.stage.setOutputAside(isOutdated);
   }
 
   shareOutputWith(fork: Draft): Promise<void> {
     return this.stage.shareOutputWith(fork);
-  }
-
-  mask(text: string): string {
-    return maskFor(this.options.draft.project.root, this.options.settings).apply(text);
   }
 
   async close(): Promise<void> {
@@ -157,6 +175,17 @@ class DraftSandbox implements Sandbox {
     await this.foreground.add(() => this.stopJobs());
     await this.runner?.close();
     this.runner = undefined;
+  }
+
+  /** Takes in what the draft's own rules do not ignore, and names the ignored files that are left. */
+  private async finish<T extends Collected>(ended: T): Promise<T> {
+    if (ended.ignored.length === 0 && !ended.changed.some(isIgnoreFile)) return ended;
+    const changed = [...ended.changed, ...(await this.stage.takeUnignored())].sort();
+    const left = listIgnoredFiles(this.readOutput().layer).filter((top) =>
+      ended.ignored.includes(top),
+    );
+    const notes = left.length > 0 ? [...ended.notes, describeIgnoredFiles(left)] : ended.notes;
+    return { ...ended, changed, notes };
   }
 
   private async stopJobs(): Promise<void> {

@@ -1,26 +1,101 @@
-/** Which of a project's files hold secrets. */
+/** Which files hold secrets, by their names and by what is in them. */
 
-import fs from 'node:fs';
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import type { Settings } from '../config/settings.ts';
-import { childPath, parentsOf } from '../draft/paths.ts';
-import { findPackageRoots } from './package-roots.ts';
-import { listFolder, walk } from './views/walk.ts';
 
-const VARIABLES_FILE = /^\.env/i;
-const EXAMPLE = /[._-](example|sample|template|dist|defaults|schema)(\.|$)|\.d\.ts$/i;
+/** What a file's name says of it. */
+export type Suspicion =
+  /** It holds secrets, whatever is in it. */
+  | 'secret'
+  /** It usually does. If git tracks it, it counts only when it has a secret value. */
+  | 'likely'
+  /** A tool's settings, which commands need, and which may have a token among them. */
+  | 'settings';
+
+/** Each is the end of a path, from the start of a name. */
+const endingIn = (patterns: string): RegExp =>
+  new RegExp(`(?:^|/)(?:${patterns.trim().split(/\s+/).join('|')})$`, 'i');
+
+const DATA = '(?:json|ya?ml|toml|ini|cfg|conf|properties|xml|txt|csv|env|plist|xcconfig)';
+
+const NAMES: [Suspicion, RegExp][] = [
+  [
+    'secret',
+    endingIn(String.raw`
+      \.env(?:rc|[._-][^/]*|rc\.[^/]*)?  \.dev\.vars(?:\.[^/]*)?
+      id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?  [^/]*\.(?:key|p12|pfx|ppk|p8|kdbx)
+      [^/]*(?:priv[^/]*|(?<!pub(?:lic)?[._-]?)key)\.pem
+      [._]netrc  \.pgpass  pgpass\.conf  \.git-credentials  \.vault[_-](?:token|pass)[^/]*
+      \.(?:aws|gem|cargo)/credentials(?:\.toml)?  credentials\.tfrc\.json  \.dockercfg
+      \.docker/config\.json  \.kube/config  \.s3cfg  \.boto  \.streamlit/secrets\.toml`),
+  ],
+  [
+    'likely',
+    endingIn(String.raw`
+      [^/]+\.env(?:\.local)?  [^/]*\.tfvars(?:\.json)?  [^/]*\.tfstate(?:\.[^/]*)?
+      \.?(?:secrets?|credentials)(?:(?:[._-][^/]*)?\.${DATA})?  [^/]+[._-]secrets?\.${DATA}
+      [^/]+\.secrets?  client_secret[^/]*\.json  \.?token(?:\.txt|\.json)?
+      (?:[^/]*\.)?kubeconfig(?:\.ya?ml)?  [^/]*\.(?:jks|keystore|keytab|ovpn)  \.htpasswd
+      \.my(?:login)?\.cnf  rclone\.conf  \.secrets/[^/]+  secrets/[^/.]+(?:\.txt)?`),
+  ],
+  [
+    'settings',
+    endingIn(String.raw`
+      \.npmrc  \.yarnrc(?:\.yml)?  \.?bunfig\.toml  \.pypirc  pip\.(?:conf|ini)  uv\.toml
+      auth\.(?:json|toml)  \.condarc  \.cargo/config(?:\.toml)?  \.bundle/config  \.gemrc
+      settings\.xml  (?:gradle|local|key|keystore|sentry)\.properties  nuget\.config
+      \.gitconfig  \.lfsconfig  \.terraformrc  \.sentryclirc  \.?mcp\.json
+      local\.settings\.json  appsettings\.[^/]+\.json  config/database\.yml`),
+  ],
+];
+
+/** Every name above has one of these in it. Most paths have none, and are passed over quickly. */
+const HINT =
+  /env|rc|key|id_|pass|secret|cred|token|conf|settings|auth|\.(?:dev|p[128efpr]|kdbx|vault|docker|s3|boto|tf|jks|ovpn|my)|bunfig|pip\.|uv\.|mcp\.|properties/i;
+const EXAMPLE = /[._-](example|sample|template|tmpl|dist|defaults|schema)(\.|$)|\.d\.ts$/i;
+/** A header with key material after it, on the next line or, in JSON, after an escaped break. */
 const PRIVATE_KEY =
-  /^id_(rsa|dsa|ecdsa|ed25519)(_sk)?$|\.(key|p12|pfx|ppk)$|(priv.*|(?<!pub(lic)?[._-]?)key)\.pem$/i;
-const WILDCARD = /[*?[]/;
+  /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+(?:Proc-Type|Version:|Comment:|[\w+/=-]{8})(?<!-----END)|^PuTTY-User-Key-File-\d|^AGE-SECRET-KEY-1/m;
+const PUBLIC_BLOCK = /-----BEGIN (?![A-Z\d ]*PRIVATE)[A-Z\d ]+-----/;
+/** Code, prose and media. A key in one of these is masked by its form, and the file stays usable. */
+const NEVER_A_KEY =
+  /\.(?:[cm]?[jt]sx?|py[ci]?|go|rs|rb|java|class|kts?|scala|cs|swift|php|exs?|[ch](?:pp|c)?|mm?|dart|lua|sh|sql|vue|svelte|astro|html?|s?css|less|mdx?|rst|map|snap|lock|svg|png|jpe?g|gif|webp|ico|woff2?|ttf|pdf|zip|gz|jar|wasm|[oad]|so|rlib|rmeta|po|proto)$/i;
+
+/** A key of 16,384 bits with a chain of certificates takes under half of this. */
+export const MAX_KEY_FILE_BYTES = 64 * 1024;
 
 const compiled = new WeakMap<readonly string[], Ignore>();
 
-/** Whether the file at `path`, relative to the project's root, holds secrets. Revealed or not. */
+/** `path` is relative to the project's root. */
+export function suspicionOf(
+  path: string,
+  settings: Pick<Settings, 'secrets'>,
+): Suspicion | undefined {
+  if (matchesPatterns(path, settings.secrets.paths)) return 'secret';
+  if (!HINT.test(path) || EXAMPLE.test(posix.basename(path))) return undefined;
+  return NAMES.find(([, pattern]) => pattern.test(path))?.[0];
+}
+
+/** Whether the name alone makes the file at `path` a secret one. Revealed or not. */
 export function isSecretPath(path: string, settings: Pick<Settings, 'secrets'>): boolean {
-  const name = posix.basename(path);
-  if (VARIABLES_FILE.test(name) && !EXAMPLE.test(name)) return true;
-  return PRIVATE_KEY.test(name) || matchesPatterns(path, settings.secrets.paths);
+  return suspicionOf(path, settings) === 'secret';
+}
+
+/** Whether a file of this name is worth reading, to see if it is a private key. */
+export function mayBeKeyFile(path: string): boolean {
+  return !NEVER_A_KEY.test(path);
+}
+
+/** A `.pem` file is a key unless it shows that it is a certificate or the like. */
+export function isKeyFile(path: string, text: string): boolean {
+  if (!mayBeKeyFile(path) || text.length > MAX_KEY_FILE_BYTES) return false;
+  return PRIVATE_KEY.test(text) || (/\.pem$/i.test(path) && /\S/.test(text) && !isPublic(text));
+}
+
+/** Whether it is a certificate or a public key, with no private key beside it. */
+export function isPublic(text: string): boolean {
+  return PUBLIC_BLOCK.test(text) && !text.includes('PRIVATE KEY');
 }
 
 /** The paths at which an example of the secret file at `path` may lie, the likeliest first. */
@@ -28,10 +103,9 @@ export function examplePathsOf(path: string): string[] {
   return ['.example', '.sample', '.template'].map((ending) => path + ending);
 }
 
-/** Whether commands must do without the file at `path`. */
-export function isHiddenPath(path: string, settings: Settings): boolean {
-  const isRevealed = (revealed: string): boolean => posix.normalize(revealed) === path;
-  return isSecretPath(path, settings) && !settings.reveal.some(isRevealed);
+/** Whether the user has let commands have the file at `path` as it is. */
+export function isRevealed(path: string, { reveal }: Pick<Settings, 'reveal'>): boolean {
+  return reveal.some((revealed) => posix.normalize(revealed) === path);
 }
 
 /** Whether one of `patterns`, written as in `.gitignore`, matches. A folder ends in a slash. */
@@ -39,51 +113,9 @@ export function matchesPatterns(path: string, patterns: readonly string[]): bool
   if (patterns.length === 0 || path === '') return false;
   let rules = compiled.get(patterns);
   if (!rules) {
-    rules = ignore({ allowRelativePaths: true }).add(patterns.map(anchor));
+    const anchored = patterns.map((pattern) => pattern.trim().replace(/^\.\//, '/'));
+    rules = ignore({ allowRelativePaths: true }).add(anchored);
     compiled.set(patterns, rules);
   }
   return rules.ignores(path);
-}
-
-function anchor(pattern: string): string {
-  return pattern.trim().replace(/^\.\//, '/');
-}
-
-/**
- * The secret files to hide from a command, found without a walk of the tree: in the root, the
- * start folder and its parents, the workspace's packages, and the places that settings name.
- */
-export async function findHiddenFiles(
-  root: string,
-  startFolder: string,
-  settings: Settings,
-): Promise<string[]> {
-  const named = settings.secrets.paths.map(fixedStart).filter((path) => path !== '');
-  const folders = new Set([
-    ...(await findPackageRoots(root, startFolder)),
-    ...named.flatMap(parentsOf),
-  ]);
-  const candidates = [...folders].flatMap((folder) =>
-    listFolder(root, folder)
-      .filter((item) => !item.isDirectory())
-      .map((item) => childPath(folder, item.name)),
-  );
-  for (const folder of named.filter((path) => isFolder(join(root, path)))) {
-    walk(root, folder, (path, item) => {
-      if (!item.isDirectory()) candidates.push(path);
-      return true;
-    });
-  }
-  return [...new Set(candidates)].filter((path) => isHiddenPath(path, settings)).sort();
-}
-
-/** The part of a pattern before its first wildcard: `config/*.json` gives `config`. */
-function fixedStart(pattern: string): string {
-  const names = anchor(pattern).split('/').filter(Boolean);
-  const end = names.findIndex((name) => WILDCARD.test(name) || name === '..');
-  return (end === -1 ? names : names.slice(0, end)).join('/');
-}
-
-function isFolder(path: string): boolean {
-  return fs.existsSync(path) && fs.lstatSync(path).isDirectory();
 }

@@ -1,6 +1,7 @@
-/** Starts a command and ends it at its time limit, its output limit or a cancel. */
+/** Starts a command and ends it at its time limit, its output limit, a disk that is nearly full, or a cancel. */
 
 import type { BoundedOutput } from './bounded-output.ts';
+import type { DiskGuard } from './disk-guard.ts';
 import type { Exit, Launch, Runner } from './runners/runner.ts';
 import type { CommandRequest, CommandResult } from './sandbox-api.ts';
 
@@ -13,12 +14,13 @@ export interface Supervision extends Pick<CommandRequest, 'timeoutMs' | 'onOutpu
   signal: AbortSignal;
   output: BoundedOutput;
   maxOutputBytes: number;
+  disk: DiskGuard;
 }
 
 export async function supervise(
   runner: Runner,
   launch: Omit<Launch, 'onOutput'>,
-  { timeoutMs, signal, output, maxOutputBytes, onOutput }: Supervision,
+  { timeoutMs, signal, output, maxOutputBytes, disk, onOutput }: Supervision,
 ): Promise<{ outcome: Promise<Outcome> }> {
   let ending: Outcome['ending'] = 'exited';
   let stop: (() => void) | undefined;
@@ -46,10 +48,12 @@ export async function supervise(
   signal.addEventListener('abort', cancel);
   const delay = Math.min(timeoutMs ?? MAX_TIMER_MS, MAX_TIMER_MS);
   const timer = setTimeout(() => end('timeout'), delay);
+  const stopWatching = disk.watch(() => end('disk-limit'));
   const outcome = running.exited
     .then((exit) => ({ ...exit, ending }))
     .finally(() => {
       clearTimeout(timer);
+      stopWatching();
       signal.removeEventListener('abort', cancel);
       output.end();
     });

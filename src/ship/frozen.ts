@@ -6,6 +6,7 @@ import type { Project } from '../draft/project.ts';
 import { replaceFile } from '../platform/durable-file.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { readOrSetAside } from '../platform/stored-json.ts';
+import { Secrets } from '../sandbox/project-secrets.ts';
 import { cloneView } from '../sandbox/views/clone/view.ts';
 import { Layer } from '../sandbox/views/layer.ts';
 import { markerFile } from '../sandbox/views/marker.ts';
@@ -59,8 +60,11 @@ export async function freeze(request: FreezeRequest): Promise<Frozen> {
 }
 
 async function leaseCopy({ setup, folder, reporter, ...request }: FreezeRequest): Promise<Frozen> {
+  const secrets = new Secrets(setup);
+  await secrets.refreshFor('');
   const context: ViewContext = {
     ...setup,
+    hidden: secrets.hidden,
     layer: new Layer({ folder }),
     notify: (text) => reporter.notice(text),
     progress: (text) => text && reporter.step(undefined, text),

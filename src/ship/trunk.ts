@@ -67,6 +67,7 @@ export class Trunk {
     await setChanges(workspace.draft, new Map([...this.hidden, ...state]), 'check');
     const verdict = await checkWorkspace(workspace, {
       seconds: setup.settings.checks.timeout,
+      hidden: this.hiddenPaths,
       signal,
       refuse: (line) => this.refuse(workspace, line),
       onStart: (line, isBaseline) =>

@@ -39,12 +39,17 @@ export async function callTool(
   context: ToolContext,
 ): Promise<CallResult> {
   const { workspace, signal } = context;
-  const permit: Permit = (need) => gate.check(need, context);
+  const { secrets } = workspace.sandbox;
+  const permit: Permit = async (need) => {
+    await gate.check(need, context);
+    if (need.kind === 'secret') secrets.open(need.path);
+  };
   const ran = await runCall(tools, call, permit, context);
   const asking = askingThrough(permit, signal);
   const findings = signal.aborted ? [] : await workspace.languages.takeFindings(asking);
   const result = withFindings(ran, findings);
-  return { ...result, text: workspace.sandbox.mask(result.text) };
+  // The conversation is stored, and must not hold a secret either.
+  return { ...result, text: secrets.mask.apply(result.text) };
 }
 
 async function runCall(
@@ -59,6 +64,7 @@ async function runCall(
     const tool = findTool(tools, call.name);
     const args = parseArguments(tool, call);
     await workspace.sandbox.collect();
+    await workspace.sandbox.secrets.findMask();
 
     const prepared = tool.prepare(args, context);
     for (const need of prepared.needs) await permit(need);

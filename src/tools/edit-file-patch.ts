@@ -36,6 +36,7 @@ export const editFilePatch = defineTool({
       target: args.target_text,
       replacement: args.replacement_text,
       replaceAll: args.replace_all,
+      mask: context.workspace.sandbox.secrets.mask,
     };
 
     return prepareEdit(located, context, {

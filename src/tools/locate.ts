@@ -14,17 +14,18 @@ export interface Located {
 
 /** Every path from the model comes through here. */
 export function locate(workspace: Workspace, input: string, { followLast = true } = {}): Located {
-  const { draft, setup } = workspace;
+  const { draft, setup, sandbox } = workspace;
   const path = resolvePath(draft, input, { followLast });
   if (setup.ownPaths.some((folder) => isWithin(path, folder))) {
     throw new HamsterError(`${input} is one of Hamster's own files.`);
   }
   // A secret file that only the draft has holds nothing of the user's.
-  const isSecret = isSecretPath(path, setup.settings) && draft.project.stat(path) !== undefined;
+  const isSecret = sandbox.secrets.isSecretNow(path);
   return { path, needs: isSecret ? [{ kind: 'secret', path }] : [] };
 }
 
 /** Whether searches and listings of file contents leave this path out. */
-export function isHidden({ setup }: Workspace, path: string): boolean {
-  return isSecretPath(path, setup.settings) || setup.ownPaths.some((own) => isWithin(path, own));
+export function isHidden({ setup, sandbox }: Workspace, path: string): boolean {
+  if (isSecretPath(path, setup.settings) || sandbox.secrets.has(path)) return true;
+  return setup.ownPaths.some((own) => isWithin(path, own));
 }

@@ -63,8 +63,9 @@ function readText(
   workspace.languages.warmUp(path);
   const lines = splitLines(splitMark(content).body);
   const { start, end } = boundsOf(window, lines.length, path);
-  const shown = showLines(lines, start, end);
-  const isExact = shown.isExact && workspace.sandbox.mask(shown.text) === shown.text;
+  const { mask } = workspace.sandbox.secrets;
+  const shown = showLines(lines, start, end, mask);
+  const isExact = shown.isExact && mask.apply(shown.text) === shown.text;
   const range: [number, number] = [start, shown.end];
   sightings.noteRead(path, entry, { lineCount: lines.length, shown: isExact ? range : undefined });
 

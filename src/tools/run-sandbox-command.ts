@@ -75,6 +75,7 @@ function describeEnding({ ending, code, limit }: CommandResult, seconds: number)
   if (ending === 'timeout') return `timed out after ${seconds} s`;
   if (ending === 'cancelled') return 'cancelled';
   if (ending === 'output-limit') return 'stopped: too much output';
+  if (ending === 'disk-limit') return 'stopped: the disk was nearly full';
   return limit ? `exit ${code}: hit the limit on ${limit}` : `exit ${code}`;
 }
 

@@ -68,7 +68,10 @@ async function findSymbol(
   }
   const { from, spots } = located;
   const { text, outcome } = showHits(
-    spots.map((spot) => ({ ...spot, text: spot.text.slice(0, MAX_LINE_CHARACTERS).trimEnd() })),
+    spots.map((spot) => ({
+      ...spot,
+      text: workspace.sandbox.secrets.mask.apply(spot.text, 0, MAX_LINE_CHARACTERS).trimEnd(),
+    })),
   );
   return {
     text: `[${relation} of ${name}, as used at ${from.path}:${from.line}]\n${text}`,

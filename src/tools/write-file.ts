@@ -48,7 +48,8 @@ export const writeFile = defineTool({
 
 function planDeletion(path: string, now: Entry, { sightings }: ToolContext): Edit {
   if (now.kind === 'absent') throw new HamsterError(`${path} does not exist.`);
-  return { from: sightings.baseForDeletion(path, now), to: ABSENT };
+  const isBlind = !sightings.hasReadAll(path);
+  return { from: sightings.baseForDeletion(path, now), to: ABSENT, isBlind };
 }
 
 function plan(

@@ -1,4 +1,4 @@
-import { mask, maskKeys } from '../commands/api-keys.ts';
+import { mask, maskKeys } from '../platform/api-keys.ts';
 import { Editor } from './input/editor.ts';
 import { viewField } from './input/field-view.ts';
 import type { Key } from './terminal/keys.ts';

@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
-import { withoutKeys } from '../commands/api-keys.ts';
 import { makeCurrent } from '../draft/drafts.ts';
 import { startActivity } from '../draft/history.ts';
+import { withoutKeys } from '../platform/api-keys.ts';
 import { headline, listSome } from '../platform/wording.ts';
 import type { CommandResult } from '../sandbox/sandbox-api.ts';
 import { runSandboxCommand } from '../tools/run-sandbox-command.ts';

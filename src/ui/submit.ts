@@ -1,7 +1,7 @@
 /** What Enter does with a message: a slash command, a `!command`, steering, or a new turn. */
 
-import { KEY_STAND_IN, withoutKeys } from '../commands/api-keys.ts';
 import { slashNameOf } from '../commands/slash-line.ts';
+import { KEY_STAND_IN, withoutKeys } from '../platform/api-keys.ts';
 import type { ReplHost } from './host.ts';
 import type { Submission } from './input/composer.ts';
 import type { Image } from './input/images.ts';

@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import { withoutKeys } from '../commands/api-keys.ts';
+import { withoutKeys } from '../platform/api-keys.ts';
 import { printable } from '../platform/printable.ts';
 
 /** A longer line is data, not prose, and the terminal wraps it sooner than we could. */

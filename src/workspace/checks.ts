@@ -23,7 +23,8 @@ export function siteOf({ draft, sandbox, setup }: Workspace, notify: (text: stri
   return {
     draft,
     sandbox,
-    settings: settings.checks,
+    settings,
+    folders,
     startFolder,
     ownPaths,
     async openSandbox(other) {

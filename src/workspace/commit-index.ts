@@ -11,8 +11,8 @@ import { ABSENT, type Entry } from '../draft/entry.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { askGit, joinRecords, SUBMODULE_MODE, splitRecords } from '../platform/git.ts';
 import { removeTree } from '../platform/remove-tree.ts';
+import { parseBatch } from '../sandbox/repository.ts';
 import type { Repository } from './commit-repository.ts';
-import { parseBatch } from './committed-files.ts';
 
 export type Entries = ReadonlyMap<string, Entry>;
 

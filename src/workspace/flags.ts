@@ -1,9 +1,6 @@
 import picomatch from 'picomatch';
-import { contentOf, diffChange, type FileDiff } from '../draft/diff/file-diff.ts';
-import type { Draft } from '../draft/draft.ts';
-import { selectChanges } from '../draft/selection.ts';
-import { listSome } from '../platform/wording.ts';
-import { findWeakenedTests, type Weakening } from './weakened-tests.ts';
+import { findWeakenedTests, type Weakening } from '../checks/weakened-tests.ts';
+import type { FileDiff } from '../draft/diff/file-diff.ts';
 
 /** A reason to look twice at a change. */
 export type Flag =
@@ -56,20 +53,6 @@ function flagsOf(diff: FileDiff): Flag[] {
   }
   if (addsMarkers(diff)) flags.push('conflict-markers');
   return flags;
-}
-
-/** The pending files, at or under `paths`, in which a conflict has yet to be resolved. */
-export function pathsWithMarkers(draft: Draft, paths: readonly string[] | undefined): string[] {
-  const marked = [...selectChanges(draft.changes, paths)].filter(([path, change]) => {
-    const content = contentOf(draft.project.blobs, change.current);
-    const isSuspect = MARKERS.some((marker) => content.includes(marker));
-    return isSuspect && addsMarkers(diffChange(draft, path, change));
-  });
-  return marked.map(([path]) => path);
-}
-
-export function describeMarkers(paths: readonly string[]): string {
-  return `Conflict markers are still in ${listSome(paths, 3)}.`;
 }
 
 /** Half of a conflict's markers is as broken as all of them. */

@@ -1,44 +1,34 @@
-import { posix } from 'node:path';
-import type { Write } from '../draft/history.ts';
+import { listManifests } from '../checks/dependents.ts';
+import { findInstalled } from '../checks/installed.ts';
+import { findInstalls, type Install, isManifest } from '../checks/installs.ts';
+import { treeOf } from '../checks/tree.ts';
+import type { Draft } from '../draft/draft.ts';
 import type { Project } from '../draft/project.ts';
 import { spawnTree } from '../sandbox/runners/process-tree.ts';
 import { invocationOf } from '../sandbox/runners/shell.ts';
+import type { Sandbox } from '../sandbox/sandbox-api.ts';
 
 const KEPT_BYTES = 16 * 1024;
 const KEPT_LINES = 20;
 /** An install runs other people's scripts, which have no use for Hamster's keys. */
 const OWN_VARIABLE = /^(HAMSTER_|OPENROUTER_)/;
 
-const INSTALLERS = new Map([
-  ['package-lock.json', 'npm install'],
-  ['npm-shrinkwrap.json', 'npm install'],
-  ['pnpm-lock.yaml', 'pnpm install'],
-  ['yarn.lock', 'yarn install'],
-  ['bun.lock', 'bun install'],
-  ['bun.lockb', 'bun install'],
-  ['uv.lock', 'uv sync'],
-  ['poetry.lock', 'poetry install'],
-  ['Pipfile.lock', 'pipenv sync'],
-  ['Gemfile.lock', 'bundle install'],
-  ['composer.lock', 'composer install'],
-  ['Cargo.lock', 'cargo fetch'],
-  ['go.sum', 'go mod download'],
-]);
-
-export interface Install {
-  lockfile: string;
-  command: string;
-  /** Relative to the project's root. */
-  folder: string;
-}
-
-/** Installed dependencies are ignored output, so an applied lockfile arrives without them. */
-export function installsAfter(writes: readonly Write[]): Install[] {
-  return writes.flatMap(({ path, after }) => {
-    const command = INSTALLERS.get(posix.basename(path));
-    if (!command || after.kind === 'absent') return [];
-    return [{ lockfile: path, command, folder: posix.dirname(path) }];
-  });
+/** The installs that the project needs once `paths` are written, and whether the draft is done with its own. */
+export async function installsAfter(
+  { draft, sandbox }: { draft: Draft; sandbox: Sandbox },
+  paths: readonly string[],
+): Promise<{ installs: Install[]; isSettled: boolean }> {
+  const { project, changes } = draft;
+  const awaitsManifest = [...changes.keys()].some(isManifest);
+  const isSettled = !awaitsManifest && (changes.size === 0 || paths.some(isManifest));
+  const installed =
+    awaitsManifest && !paths.some(isManifest) ? [] : findInstalled(project, sandbox.readOutput());
+  const own = isSettled ? installed : installed.map((it) => ({ ...it, wanted: [] }));
+  const isNeeded = paths.some(isManifest) || (isSettled && installed.length > 0);
+  if (!isNeeded) return { installs: [], isSettled: false };
+  const manifests = installed.length > 0 ? await listManifests(project, paths) : paths;
+  const tree = treeOf(project, new Map());
+  return { installs: findInstalls({ tree, changed: paths, installed: own, manifests }), isSettled };
 }
 
 /** Runs an install in the real project, with the user's own rights. Gives the end of its output. */

@@ -1,8 +1,10 @@
+import type { Selection } from '../checks/candidate.ts';
 import type { Standing } from '../checks/verdict.ts';
 import { findVerdict } from '../checks/verdict-store.ts';
 import { type FileDiff, pendingDiffs } from '../draft/diff/file-diff.ts';
+import { findLostWork } from '../sandbox/lost-work.ts';
+import { describeHeldBack, listIgnoredFiles } from '../sandbox/views/held-back.ts';
 import { type Flag, withFlags } from './flags.ts';
-import { findLostWork } from './lost-work.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface ReviewedFile extends FileDiff {
@@ -19,11 +21,19 @@ export interface Review {
   files: ReviewedFile[];
   /** About the draft as a whole, such as a branch switch. */
   warnings: string[];
+  /** The ignored files and folders that commands wrote. Apply takes one only if it is named. */
+  ignored: string[];
+  /** What else apply leaves behind, and those too, as sentences. */
+  heldBack: string[];
   /** What the checks said of these files, if they have run. */
   verdict?: Standing | undefined;
 }
 
-export async function buildReview(workspace: Workspace, paths?: string[]): Promise<Review> {
+export async function buildReview(
+  workspace: Workspace,
+  paths?: readonly string[],
+  parts?: Selection['parts'],
+): Promise<Review> {
   const { draft, sandbox, setup } = workspace;
   await sandbox.collect();
   const { revision } = draft.history;
@@ -35,8 +45,13 @@ export async function buildReview(workspace: Workspace, paths?: string[]): Promi
     const lost: Flag[] = lostWork.has(file.path) ? ['uncommitted-work'] : [];
     return { ...file, command: changes.get(file.path)?.command, flags: [...lost, ...file.flags] };
   });
-  const verdict = await findVerdict(draft, setup.ownPaths, { paths });
-  return { revision, files, warnings: draftWarnings(workspace), verdict };
+  const verdict = await findVerdict(draft, setup.ownPaths, { paths, parts });
+  const output = sandbox.readOutput();
+  const left = {
+    ignored: listIgnoredFiles(output.layer),
+    heldBack: describeHeldBack(draft, output),
+  };
+  return { revision, files, warnings: draftWarnings(workspace), ...left, verdict };
 }
 
 /** What to know before an apply about the draft as a whole: a switch of branch, or lost records. */

@@ -1,6 +1,10 @@
+import type { Install } from '../checks/installs.ts';
 import { type Applied, type ApplyOptions, applyDraft } from '../draft/apply.ts';
 import { discardChanges } from '../draft/discard.ts';
 import type { Draft } from '../draft/draft.ts';
+import type { Changes } from '../draft/entry.ts';
+import { type Operation, startActivity } from '../draft/history.ts';
+import { isWithin } from '../draft/paths.ts';
 import { type Synced, type SyncOptions, syncDraft } from '../draft/sync.ts';
 import {
   type Direction,
@@ -10,10 +14,17 @@ import {
   stepHistory,
 } from '../draft/undo.ts';
 import { Languages } from '../lsp/languages.ts';
+import { describeError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import { openSandbox } from '../sandbox/sandbox.ts';
 import type { Sandbox, SandboxOptions } from '../sandbox/sandbox-api.ts';
-import { Layer } from '../sandbox/views/layer.ts';
+import {
+  describeHeldBack,
+  listIgnoredFiles,
+  readIgnoredFiles,
+} from '../sandbox/views/held-back.ts';
+import { Layer, SOME_ACTIVITY } from '../sandbox/views/layer.ts';
+import type { Outdated } from '../sandbox/views/output-transfer.ts';
 import { describeStale } from '../sandbox/views/output-transfer.ts';
 import {
   forgetStaleOutput,
@@ -23,7 +34,15 @@ import {
 import { setDamagedViewAside } from './damaged-view.ts';
 import type { Setup } from './setup.ts';
 
-export type WorkspaceHooks = Pick<SandboxOptions, 'confirm' | 'notify' | 'progress' | 'lastRead'>;
+export type WorkspaceHooks = Pick<
+  SandboxOptions,
+  'confirm' | 'notify' | 'progress' | 'lastRead' | 'hasReadAll'
+>;
+
+export interface AppliedDraft extends Applied {
+  /** What the project needs before it works as the draft did. */
+  installs: Install[];
+}
 
 /**
  * A draft together with the sandbox that runs it. Every history operation goes through here, so
@@ -47,13 +66,33 @@ export class Workspace {
     this.notify = hooks.notify;
   }
 
-  async apply(options?: ApplyOptions): Promise<Applied> {
+  /** Front ends call `applyChanges`, which has the cautions and the policy, and ends here. */
+  async apply(options?: ApplyOptions): Promise<AppliedDraft> {
     await this.sandbox.settle();
     const applied = await applyDraft(this.draft, options);
-    const left = applied.changes.size > 0 ? await this.sandbox.ignoredOutput() : [];
-    if (left.length > 0)
-      applied.notes.push(`Ignored output stays in the draft: ${listSome(left)}.`);
-    return applied;
+    try {
+      const { installs, notes } = await this.afterApply(applied);
+      return { ...applied, installs, notes: [...applied.notes, ...notes] };
+    } catch (error) {
+      // The files are written, which must not be reported as a failure.
+      const note = `What they need installed could not be found out. ${describeError(error)}`;
+      return { ...applied, installs: [], notes: [...applied.notes, note] };
+    }
+  }
+
+  /** The ignored files that `paths` name, as the changes that picking them would make pending. */
+  async readPicked(paths: readonly string[] | undefined): Promise<Changes> {
+    await this.sandbox.collect();
+    const isWanted = this.pickedBy(paths);
+    return isWanted ? readIgnoredFiles(this.draft, this.sandbox.readOutput(), isWanted) : new Map();
+  }
+
+  /** Makes them pending. */
+  async pickIgnored(paths: readonly string[] | undefined): Promise<void> {
+    await this.sandbox.settle();
+    const isWanted = this.pickedBy(paths);
+    const activity = startActivity('edit', `${listSome(paths ?? [], 3)}, to pick ignored files`);
+    if (isWanted) await this.sandbox.pickIgnored(activity, isWanted);
   }
 
   async sync(options?: SyncOptions): Promise<Synced> {
@@ -61,25 +100,32 @@ export class Workspace {
     return syncDraft(this.draft, options);
   }
 
-  discard(paths?: readonly string[]): Promise<string[]> {
+  async discard(paths?: readonly string[]): Promise<string[]> {
+    await this.pickIgnored(paths);
     return this.dropChanges(
       () => discardChanges(this.draft, paths),
-      (dropped) => dropped.length > 0 || !paths,
+      (dropped) => (paths ? this.builtFrom(dropped) : () => true),
     );
   }
 
   step(direction: Direction, options?: StepOptions): Promise<Stepped> {
     return this.dropChanges(
       () => stepHistory(this.draft, direction, options),
-      // Undoing an apply moves changes from the project to the draft; what commands see is the same.
-      ({ operations }) => operations.some(({ kind }) => kind !== 'apply'),
+      ({ operations }) => {
+        // Undoing an apply moves changes from the project to the draft; what commands see is the same.
+        const stepped = operations.filter(({ kind }) => kind !== 'apply');
+        if (direction === 'undo') return outputOf(stepped);
+        const dropping = stepped.filter(({ kind }) => kind === 'discard' || kind === 'restore');
+        return this.builtFrom(dropping.flatMap(({ steps }) => [...steps.keys()]));
+      },
     );
   }
 
   restore(number: number): Promise<string[]> {
     return this.dropChanges(
       () => restoreState(this.draft, number),
-      (changed) => changed.length > 0,
+      (changed) =>
+        changed.length > 0 ? outputOf(this.draft.history.operations.slice(number)) : undefined,
     );
   }
 
@@ -87,23 +133,75 @@ export class Workspace {
     await Promise.all([this.languages.close(), this.sandbox.close()]);
   }
 
+  /**
+   * Naming a folder that has pending changes does not pick the ignored files in it, or
+   * `hamster apply src` would bring along every object file there. Undefined if none is picked.
+   */
+  private pickedBy(paths: readonly string[] = []): ((path: string) => boolean) | undefined {
+    const tops = paths.length > 0 ? listIgnoredFiles(this.sandbox.readOutput().layer) : [];
+    if (tops.length === 0) return undefined;
+    const pending = [...this.draft.changes.keys()];
+    const picking = paths.filter((path) =>
+      tops.some((slashed) => {
+        const top = slashed.replace(/\/$/, '');
+        if (isWithin(path, top)) return !this.draft.changes.has(path);
+        return path !== '' && isWithin(top, path) && !pending.some((it) => isWithin(it, path));
+      }),
+    );
+    return picking.length > 0 ? (path) => picking.some((it) => isWithin(path, it)) : undefined;
+  }
+
+  /** Names what stays behind. The draft's own dependencies go, or later checks would pass on them. */
+  private async afterApply({ writes }: Applied): Promise<{ installs: Install[]; notes: string[] }> {
+    const { draft, sandbox } = this;
+    const output = sandbox.readOutput();
+    const notes = describeHeldBack(draft, output);
+    const { installsAfter } = await import('./installs.ts');
+    const paths = writes.map(({ path }) => path);
+    const { installs, isSettled } = await installsAfter(this, paths);
+    const isInstalled: Outdated = ({ kind }) => kind === 'dependency';
+    const aside = isSettled ? await sandbox.setOutputAside(isInstalled) : undefined;
+    if (aside?.paths.length) {
+      notes.push(
+        `Installed packages are never applied. The draft's ${listSome(aside.paths)} is now in ${aside.folder}.`,
+      );
+    }
+    return { installs, notes };
+  }
+
+  /** The output that may have been built from the draft's versions of `paths`. */
+  private builtFrom(paths: readonly string[]): Outdated | undefined {
+    const { operations } = this.draft.history;
+    return outputOf(operations.filter(({ steps }) => paths.some((path) => steps.has(path))));
+  }
+
   /** A build of code that is no longer in the draft could pass for a build of what is. */
   private async dropChanges<T>(
     operate: () => Promise<T>,
-    outdatesOutput: (result: T) => boolean,
+    findOutdated: (result: T) => Outdated | undefined,
   ): Promise<T> {
     await this.sandbox.settle();
-    if (isOutputStale(this.draft)) await this.setOutputAside();
+    if (isOutputStale(this.draft)) await this.setOutputAside(() => true);
     const layer = new Layer(this.draft);
     noteStaleOutput(layer, this.draft.history.operations.length);
     const result = await operate();
-    if (outdatesOutput(result)) await this.setOutputAside();
+    const isOutdated = findOutdated(result);
+    if (isOutdated) await this.setOutputAside(isOutdated);
     forgetStaleOutput(layer);
     return result;
   }
 
-  private async setOutputAside(): Promise<void> {
-    const aside = await this.sandbox.setOutputAside();
+  private async setOutputAside(isOutdated: Outdated): Promise<void> {
+    const aside = await this.sandbox.setOutputAside(isOutdated);
     if (aside) this.notify(describeStale(aside));
   }
+}
+
+/** What those operations wrote, and what was built after them. An install does not depend on code. */
+function outputOf(operations: readonly Operation[]): Outdated | undefined {
+  if (operations.length === 0) return undefined;
+  const first = operations.reduce((least, { number }) => Math.min(least, number), Infinity);
+  const ids = new Set([SOME_ACTIVITY, ...operations.map(({ id }) => id)]);
+  return ({ kind, after, activities }) =>
+    activities.some((id) => ids.has(id)) || (kind !== 'dependency' && after >= first);
 }

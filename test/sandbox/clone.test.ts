@@ -131,7 +131,7 @@ describe('once its folders have been quiet for a while', () => {
   });
 
   test("follows the settings, and gives back what another draft's layer kept out", async () => {
-    const first = await settled({ 'a/x': 'x', 'a/y': 'y', 'b/.env': 'A=1' });
+    const first = await settled({ 'a/x': 'x', 'a/y': 'y', 'b/.env': 'A=1', '.gitignore': '.env' });
     await first.edit('a/x', undefined);
     await first.sh('true');
     await sleep(150);

@@ -68,7 +68,7 @@ describe.each(pairs)('$name', (pair) => {
     });
     expect(raw).toBe('TOKEN=planted-1 planted-5\n');
     expect(output).toBe('TOKEN=[masked TOKEN] [masked REGISTRY_TOKEN]\n');
-    expect(sandbox.mask(raw)).toBe(output);
+    expect(sandbox.secrets.mask.apply(raw)).toBe(output);
     expect((await sandbox.isolation()).doors).toEqual(['reveal ./.env', 'passEnv REGISTRY_TOKEN']);
   });
 

@@ -1,13 +1,20 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { settingsSchema } from '../../src/config/settings.ts';
+import { Project } from '../../src/draft/project.ts';
 import { BoundedOutput } from '../../src/sandbox/bounded-output.ts';
-import { maskFor, passedVariables, withVariables } from '../../src/sandbox/doors/doors.ts';
+import { passedVariables, withVariables } from '../../src/sandbox/doors/doors.ts';
 import { Mask } from '../../src/sandbox/doors/mask.ts';
-import { findHiddenFiles, isSecretPath } from '../../src/sandbox/secrets.ts';
+import { Secrets } from '../../src/sandbox/project-secrets.ts';
+import { isSecretPath } from '../../src/sandbox/secrets.ts';
 import { makeFolder } from '../support/folders.ts';
 
 const settings = settingsSchema.parse({ secrets: { paths: ['./vault', 'conf/*.json'] } });
+
+function secretsOf(root, settings = settingsSchema.parse({}), state = makeFolder()) {
+  const folders = { config: state, state };
+  return new Secrets({ project: Project.open(root, state), settings, folders });
+}
 
 test.each([
   '.env',
@@ -37,31 +44,9 @@ test.each([
   expect(isSecretPath(path, settings)).toBe(false);
 });
 
-test('seeks secrets in the packages of each kind of workspace, and not in the whole tree', async () => {
-  const found = [
-    '.env',
-    'apps/a/b/.env',
-    'conf/db.json',
-    'crates/c/.env',
-    'go/.env',
-    'npm/n/.env',
-    'start/.env',
-    'vault/deep/x',
-  ];
-  const root = makeFolder({
-    ...Object.fromEntries([...found, 'elsewhere/.env'].map((path) => [path, ''])),
-    'package.json': '\uFEFF{"workspaces":{"packages":["npm/*"]}}',
-    'pnpm-workspace.yaml': 'packages:\r\n  - "apps/**"\r\n',
-    'Cargo.toml': '[workspace]\nmembers = ["crates/c"]',
-    'go.work': 'use ./go',
-    'pyproject.toml': 'broken [',
-  });
-  expect(await findHiddenFiles(root, 'start/here', settings)).toEqual(found);
-});
-
 test('masks the values in a revealed file, however it was saved', () => {
   const root = makeFolder({ '.env': '\uFEFFURL="postgres://me:hunter22@db/x"\r\nDEBUG=true\r\n' });
-  const mask = maskFor(root, settingsSchema.parse({ reveal: ['.env', 'missing'] }));
+  const mask = secretsOf(root, settingsSchema.parse({ reveal: ['.env', 'missing'] })).mask;
   expect(mask.apply('postgres://me:hunter22@db/x hunter22 true')).toBe(
     '[masked URL] [masked URL] true',
   );
@@ -91,6 +76,8 @@ test('passes given variables, masks the secret ones, and keeps all out of JSON',
   const given = { secret: { TOKEN: 'hunter22' }, plain: { CACHE: '/some/cache' } };
   const copy = { ...withVariables(settings, given) };
   expect(passedVariables(copy)).toEqual({ TOKEN: 'hunter22', CACHE: '/some/cache' });
-  expect(maskFor('/', copy).apply('hunter22 /some/cache')).toBe('[masked TOKEN] /some/cache');
+  expect(secretsOf(makeFolder(), copy).mask.apply('hunter22 /some/cache')).toBe(
+    '[masked TOKEN] /some/cache',
+  );
   expect(JSON.stringify(copy)).toBe(JSON.stringify(settings));
 });

@@ -49,7 +49,7 @@ it('names ignored output at apply, and sets it aside at an undo that it may not 
   const agent = await agentIn(makeRepo({ '.gitignore': 'dist/\n', a: '1' }));
   await agent.use(patch('a', '1', '2'), shell('mkdir dist && cp a dist/a'));
   expect((await agent.workspace.apply()).notes).toEqual([
-    'Ignored output stays in the draft: dist/.',
+    'Ignored output stays in the draft: dist/. Checks do not see it, and it is applied only by name: `hamster apply dist/`.',
   ]);
 
   await agent.workspace.step('undo');

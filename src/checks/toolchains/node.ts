@@ -1,7 +1,8 @@
 /** The scripts of a `package.json`, run by the package manager that the project uses. */
 
+import { posix } from 'node:path';
 import * as z from 'zod';
-import { childPath } from '../../draft/paths.ts';
+import { childPath, isDraftPath } from '../../draft/paths.ts';
 import { type Check, KINDS, type Kind, type Tree } from '../check.ts';
 import { upFrom } from '../tree.ts';
 
@@ -12,13 +13,14 @@ const SCRIPT_NAMES: Record<Kind, string[]> = {
   test: ['test', 'test:ci', 'test:run', 'test:unit'],
 };
 
-const LOCKFILES = {
+export const NODE_LOCKFILES = {
   'pnpm-lock.yaml': 'pnpm',
   'pnpm-workspace.yaml': 'pnpm',
   'yarn.lock': 'yarn',
   'bun.lock': 'bun',
   'bun.lockb': 'bun',
   'package-lock.json': 'npm',
+  'npm-shrinkwrap.json': 'npm',
 };
 
 const PLACEHOLDER = /^echo .*no tests? specified/i;
@@ -32,10 +34,31 @@ const WATCHES = [
 const CREATE_REACT_APP = /\b(react-scripts|craco|react-app-rewired) test(?!.*--watchAll)[^&|;]*$/;
 const CALLS_SCRIPT = /\b(?:npm|pnpm|yarn|bun)\s+(?:run(?:-script)?\s+)?([\w:.-]+)/g;
 
-const manifestSchema = z.object({
-  scripts: z.record(z.string(), z.string().catch('')).catch({}),
-  packageManager: z.string().catch(''),
-});
+const strings = z.record(z.string(), z.string().catch('')).catch({});
+const manifestSchema = z
+  .object({
+    name: z.string().optional().catch(undefined),
+    scripts: strings,
+    packageManager: z.string().catch(''),
+    workspaces: z.unknown().optional(),
+    dependencies: strings,
+    devDependencies: strings,
+    peerDependencies: strings,
+    optionalDependencies: strings,
+    main: z.unknown().optional(),
+    module: z.unknown().optional(),
+    types: z.unknown().optional(),
+    exports: z.unknown().optional(),
+  })
+  .transform((it) => ({
+    ...it,
+    needs: {
+      ...it.peerDependencies,
+      ...it.optionalDependencies,
+      ...it.devDependencies,
+      ...it.dependencies,
+    },
+  }));
 
 type Manifest = z.infer<typeof manifestSchema>;
 type Scripts = Manifest['scripts'];
@@ -50,7 +73,25 @@ export function nodeChecks(tree: Tree, folder: string): Check[] {
   });
 }
 
-function readManifest(tree: Tree, folder: string): Manifest | undefined {
+/** The script that builds the package. Undefined if there is none. */
+export function buildCheck(tree: Tree, folder: string): Check | undefined {
+  const scripts = readManifest(tree, folder)?.scripts ?? {};
+  if (!isUsable(scripts, 'build')) return undefined;
+  const command = commandFor(managerOf(tree, folder), 'build', '');
+  return { kind: 'types', folder, command, definition: '' };
+}
+
+/** The files through which other packages import this one. */
+export function entryPointsOf(tree: Tree, folder: string): string[] {
+  const { main, module, types, exports } = readManifest(tree, folder) ?? {};
+  const pathsIn = (value: unknown): string[] =>
+    typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(pathsIn);
+  return pathsIn([main, module, types, exports])
+    .map((path) => posix.join(folder, path))
+    .filter(isDraftPath);
+}
+
+export function readManifest(tree: Tree, folder: string): Manifest | undefined {
   try {
     return manifestSchema.parse(JSON.parse(tree.read(childPath(folder, 'package.json')) ?? ''));
   } catch {
@@ -79,11 +120,11 @@ function linesRunBy(scripts: Scripts, name: string): string[] {
   return lines;
 }
 
-function managerOf(tree: Tree, folder: string): string {
+export function managerOf(tree: Tree, folder: string): string {
   for (const above of upFrom(folder)) {
     const declared = /^(npm|pnpm|yarn|bun)@/.exec(readManifest(tree, above)?.packageManager ?? '');
     const names = tree.list(above);
-    const locked = Object.entries(LOCKFILES).find(([lockfile]) => names.includes(lockfile));
+    const locked = Object.entries(NODE_LOCKFILES).find(([lockfile]) => names.includes(lockfile));
     const manager = declared?.[1] ?? locked?.[1];
     if (manager) return manager;
   }

@@ -24,8 +24,7 @@ export function pythonChecks(tree: Tree, folder: string): Check[] {
   if (folder !== '' && !names.some((name) => MANIFESTS.includes(name))) return [];
 
   const venv = findVenv(tree, folder);
-  const inVenv = venv && posix.relative(`/${folder}`, `/${venv}/${PROGRAMS}/python`);
-  const python = inVenv ?? (IS_WINDOWS ? 'python' : 'python3');
+  const python = pythonOf(folder, venv);
   const checkOf = (kind: Kind, module: string, definition = ''): Check => {
     return { kind, folder, command: `${python} -m ${module}`, definition, python };
   };
@@ -42,7 +41,13 @@ export function pythonChecks(tree: Tree, folder: string): Check[] {
   return [...checks, checkOf('test', 'pytest -q -rfE', section)];
 }
 
-function findVenv(tree: Tree, folder: string): string | undefined {
+/** The interpreter of `venv`, or else the system's, as it is typed in `folder`. */
+export function pythonOf(folder: string, venv: string | undefined): string {
+  if (venv === undefined) return IS_WINDOWS ? 'python' : 'python3';
+  return posix.relative(`/${folder}`, `/${venv}/${PROGRAMS}/python`);
+}
+
+export function findVenv(tree: Tree, folder: string): string | undefined {
   const isVenv = (above: string, name: string): boolean =>
     tree.list(above).includes(name) && tree.read(childPath(above, name)) === undefined;
   for (const above of upFrom(folder)) {

@@ -1,6 +1,7 @@
 import type { FrontEnd } from '../../agent/events.ts';
 import { recordedModel } from '../../agent/recorded-model.ts';
 import { Session } from '../../agent/session.ts';
+import { applyChanges } from '../../commands/apply.ts';
 import { describeIsolation, describePending } from '../../commands/reports/changes.ts';
 import { describeApplied, describeStepped } from '../../commands/reports/operations.ts';
 import { describeToolCall } from '../../commands/reports/tool-calls.ts';
@@ -57,7 +58,11 @@ async function reviewApplyAndUndo(workspace: Workspace): Promise<void> {
     process.stdout.write(`${renderDiff(file, { columns: COLUMNS }).join('\n')}\n`);
   }
 
-  const applied = await workspace.apply({ revision: review.revision });
+  const applied = await applyChanges(workspace, {
+    revision: review.revision,
+    approver: { is: 'decided' },
+    tell: print,
+  });
   print(`\n== Apply\n\n${describeApplied(draft, applied)}`);
   print(`\n== Undo\n\n${describeStepped(draft, 'undo', await workspace.step('undo'))}`);
 }

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { setImmediate as afterPendingReads } from 'node:timers/promises';
-import { withoutKeys } from '../../commands/api-keys.ts';
+import { withoutKeys } from '../../platform/api-keys.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { formatSize } from '../../platform/wording.ts';
 import { interruption } from './interrupt.ts';

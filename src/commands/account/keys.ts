@@ -10,8 +10,8 @@ import { obtainKey } from '../../auth/key-exchange.ts';
 import { cancelled } from '../../auth/redirect.ts';
 import { fetchKeyInfo } from '../../model/key-info.ts';
 import { ModelError } from '../../model/model-error.ts';
+import { KEY_STAND_IN } from '../../platform/api-keys.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { KEY_STAND_IN } from '../api-keys.ts';
 import type { Dialogue } from '../dialogue.ts';
 import { browserOf } from './browser.ts';
 

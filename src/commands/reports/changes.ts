@@ -11,14 +11,16 @@ export const KIND_LETTER = { added: 'A', modified: 'M', deleted: 'D' } as const;
 
 const MAX_PATH_COLUMN = 48;
 
-export function describePending(draftId: string, { files, warnings }: Review): string {
-  if (files.length === 0) return `Draft ${draftId}: nothing is pending.`;
+export function describePending(draftId: string, { files, warnings, heldBack }: Review): string {
+  if (files.length === 0) return [`Draft ${draftId}: nothing is pending.`, ...heldBack].join('\n');
   const width = Math.min(
     files.reduce((widest, { path }) => Math.max(widest, path.length), 0),
     MAX_PATH_COLUMN,
   );
   const title = `Draft ${draftId}: ${count(files.length, 'pending change')}`;
-  return [title, ...files.map((file) => fileLine(file, width)), ...warnings].join('\n');
+  return [title, ...files.map((file) => fileLine(file, width)), ...warnings, ...heldBack].join(
+    '\n',
+  );
 }
 
 function fileLine(file: ReviewedFile, width: number): string {

@@ -24,16 +24,22 @@ export function summarizeVerdict(verdict: Standing): string {
   const { status, stale } = verdict;
   if (stale) return `Checks are stale: ${status}, ${STALE[stale]}`;
   if (status === 'unverified') return 'Checks are unverified';
-  if (status === 'passed') return 'Checks passed';
+  if (status === 'passed') return `Checks passed${describePresumed(verdict)}`;
   return newlyFailed(verdict).length > 0
     ? 'Checks failed'
     : 'Checks failed, as they do without the draft';
 }
 
+function describePresumed({ installs = [] }: Standing): string {
+  const lines = installs.map((line) => `\`${printableLine(line)}\``);
+  return lines.length > 0 ? `, presuming ${lines.join(' and ')}` : '';
+}
+
 /** The summary, and a line for each check and each failure. */
 export function describeVerdict(verdict: Standing): string {
   const details = verdict.stale ? [] : verdict.results.flatMap(describeResult);
-  return [`${summarizeVerdict(verdict)}.`, ...details].join('\n');
+  const presumed = verdict.stale || verdict.status === 'passed' ? '' : describePresumed(verdict);
+  return [`${summarizeVerdict(verdict)}${presumed}.`, ...details].join('\n');
 }
 
 export function describeCheckStart(check: string, isBaseline: boolean): string {
@@ -53,8 +59,8 @@ export function describeOutputs(verdict: Standing): string[] {
 /** The verdict as scripts get it. */
 export function verdictJson(verdict: Standing | undefined): object | null {
   if (!verdict) return null;
-  const { stale, time, ...rest } = verdict;
-  return { ...rest, stale: stale ?? false, time: new Date(time).toISOString() };
+  const { stale, time, installs = [], ...rest } = verdict;
+  return { ...rest, installs, stale: stale ?? false, time: new Date(time).toISOString() };
 }
 
 export function describeResult(result: CheckResult): string[] {

@@ -15,12 +15,13 @@ export async function statusJson(workspace: Workspace): Promise<object> {
     project: draft.project.root,
     branch: draft.header.branch ?? null,
     changes: changeRows(review),
+    ignored: review.ignored,
     conflicts: findConflicts(draft),
     verdict: verdictJson(review.verdict),
     otherDrafts: otherPendingDrafts(draft.project, draft.id),
     runner,
     view,
     doors,
-    notes: [...review.warnings, ...notes],
+    notes: [...review.warnings, ...review.heldBack, ...notes],
   };
 }

@@ -1,6 +1,4 @@
-import { installsAfter } from '../../workspace/installs.ts';
-import { draftWarnings } from '../../workspace/review.ts';
-import { applyCautions } from '../apply-cautions.ts';
+import { applyChanges } from '../apply.ts';
 import { askYesOrNo } from '../ask-yes-or-no.ts';
 import { offerInstalls } from '../installs.ts';
 import { describeApplied } from '../reports/operations.ts';
@@ -19,16 +17,14 @@ export const apply: SlashCommand = {
     await workspace.sandbox.collect();
     const paths = pathsOf(workspace, words);
 
-    const cautions = await applyCautions(draft, paths, await host.rejectedPaths?.());
-    const question = [...cautions, 'Apply anyway?'].join(' ');
-    if (cautions.length > 0 && !(await askYesOrNo(dialogue, question))) {
-      dialogue.say('Nothing was applied.');
-      return;
-    }
-
-    for (const warning of draftWarnings(workspace)) dialogue.say(warning);
-    const applied = await workspace.apply({ paths, take });
-    dialogue.say(describeApplied(draft, applied));
-    await offerInstalls(draft.project, installsAfter(applied.writes), dialogue);
+    const applied = await applyChanges(workspace, {
+      paths,
+      take,
+      rejected: await host.rejectedPaths?.(),
+      approver: { is: 'asked', confirm: (question) => askYesOrNo(dialogue, question) },
+      tell: (text) => dialogue.say(text),
+    });
+    dialogue.say(applied ? describeApplied(draft, applied) : 'Nothing was applied.');
+    await offerInstalls(draft.project, applied?.installs ?? [], dialogue);
   },
 };

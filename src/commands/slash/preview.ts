@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startActivity } from '../../draft/history.ts';
+import { withoutKeys } from '../../platform/api-keys.ts';
 import { HamsterError, UsageError } from '../../platform/errors.ts';
 import { count, headline } from '../../platform/wording.ts';
 import type { Job, Sandbox } from '../../sandbox/sandbox-api.ts';
-import { withoutKeys } from '../api-keys.ts';
 import type { Dialogue } from '../dialogue.ts';
 import type { SlashCommand } from '../slash-command.ts';
 

@@ -18,6 +18,10 @@ export const viewSettings = {
   maxOutputMb: setting(z.int().positive().default(1024), {
     description: 'How much a command may print before it is stopped, in megabytes.',
   }),
+  minFreeMb: setting(z.int().positive().default(2048), {
+    description:
+      'How much of the disk must stay free, in megabytes. A command that goes past it, or past half of what was free, whichever leaves less, is stopped.',
+  }),
   bubblewrap: group({
     memoryMb: setting(z.int().positive().optional(), {
       description:

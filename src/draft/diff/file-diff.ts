@@ -43,13 +43,20 @@ export function diffEntries(blobs: Blobs, path: string, before: Entry, after: En
 }
 
 /** The diffs of the pending changes at or under `paths`, in path order, one at a time. */
-export function* pendingDiffs(draft: Draft, paths?: readonly string[]): Generator<FileDiff> {
+export function* pendingDiffs(
+  draft: Pick<Draft, 'project' | 'changes'>,
+  paths?: readonly string[],
+): Generator<FileDiff> {
   const changes = [...selectChanges(draft.changes, paths)].sort(([a], [b]) => (a < b ? -1 : 1));
   for (const [path, change] of changes) yield diffChange(draft, path, change);
 }
 
 /** The diff of one pending change. With an unknown base, it is against the project's file. */
-export function diffChange({ project }: Draft, path: string, change: Change): FileDiff {
+export function diffChange(
+  { project }: Pick<Draft, 'project'>,
+  path: string,
+  change: Change,
+): FileDiff {
   try {
     return diffStored(project, path, change);
   } catch (error) {

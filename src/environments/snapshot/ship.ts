@@ -1,6 +1,7 @@
 /** One delivery's work on a snapshot on this disk: boot, ship, and hand back each commit. */
 
 import { connectModel } from '../../agent/connect.ts';
+import { maskModel } from '../../agent/masked-model.ts';
 import type { Brief } from '../../briefs/brief.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
@@ -13,7 +14,7 @@ import { shipBrief } from '../../ship/ship.ts';
 import type { Ask } from '../../tools/permission/question.ts';
 import type { DeliveryRequest } from '../backend.ts';
 import { obstacleTo } from '../repos/plans.ts';
-import { maskModel, maskOf } from '../variables/masking.ts';
+import { maskOf } from '../variables/masking.ts';
 import { type Booted, boot } from './boot.ts';
 import type { SnapshotSite } from './build.ts';
 import { type Consignment, HandBack } from './hand-back.ts';
@@ -30,7 +31,7 @@ export async function shipFromSnapshot(
   const brief = findBrief(booted, request);
   const mask = maskOf(request.variables);
   const crew = await connectCrew(setup, async (...wanted) =>
-    maskModel(mask, await connect(...wanted)),
+    maskModel(await connect(...wanted), () => mask),
   );
 
   const prospect = await beginInNewRepository(setup.project, brief, start);

@@ -1,6 +1,5 @@
 /** Keeps values out of what is stored, shown, or sent to a model. */
 
-import type { Model } from '../../model/model.ts';
 import { Mask } from '../../sandbox/doors/mask.ts';
 import type { Variables } from './paste.ts';
 
@@ -17,20 +16,4 @@ export function maskData<Data extends object>(mask: Mask, data: Data): Data {
   const masked = (key: string, value: unknown): unknown =>
     typeof value === 'string' && !STRUCTURE.has(key) ? mask.apply(value) : value;
   return JSON.parse(JSON.stringify(data, masked));
-}
-
-/** Tools mask their own results. This covers the rest, such as a value that a brief quotes. */
-export function maskModel(mask: Mask, model: Model): Model {
-  return {
-    get id() {
-      return model.id;
-    },
-    contextSize: (signal) => model.contextSize(signal),
-    complete: (request) =>
-      model.complete({
-        ...request,
-        system: mask.apply(request.system),
-        messages: request.messages.map((each) => ({ ...each, text: mask.apply(each.text) })),
-      }),
-  };
 }

@@ -1,7 +1,6 @@
 import type { AgentEvent, Ending, FrontEnd, TurnResult } from '../../agent/events.ts';
 import { LiveSession, type Place, type Source } from '../../agent/live-session.ts';
 import type { Session } from '../../agent/session.ts';
-import { withoutKeys } from '../../commands/api-keys.ts';
 import { pauseBeforeCommands } from '../../commands/before-commands.ts';
 import type { Dialogue } from '../../commands/dialogue.ts';
 import { envFileQuestion } from '../../commands/env-file-question.ts';
@@ -9,6 +8,7 @@ import { describePending } from '../../commands/reports/changes.ts';
 import { summarizeVerdict } from '../../commands/reports/checks.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
+import { withoutKeys } from '../../platform/api-keys.ts';
 import { count } from '../../platform/wording.ts';
 import { buildReview } from '../../workspace/review.ts';
 import type { Setup } from '../../workspace/setup.ts';
@@ -80,12 +80,12 @@ export class EditorHost implements CommandHost {
   }
 
   async prepareCommands(signal: AbortSignal): Promise<void> {
-    const { sandbox, setup } = this.session.workspace;
+    const { sandbox } = this.session.workspace;
     // With no runner, the command itself fails, and says why.
     const isolation = await sandbox.isolation().catch(() => undefined);
     for (const note of isolation?.notes ?? []) this.channel.sayOnce(note);
 
-    const question = envFileQuestion(setup);
+    const question = await envFileQuestion(this.session.workspace);
     if (!question) return;
     const title = [question.title, ...question.notes].join(' ');
     const answer = await this.questions.choose(title, question.options, signal);

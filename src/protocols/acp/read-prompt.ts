@@ -4,12 +4,12 @@ import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { ContentBlock, EmbeddedResourceResource } from '@agentclientprotocol/sdk';
 import * as z from 'zod';
-import { withoutKeys } from '../../commands/api-keys.ts';
 import { toProjectPath } from '../../draft/resolve-path.ts';
 import { IMAGE_TYPES, MAX_IMAGE_BYTES } from '../../model/images.ts';
+import { withoutKeys } from '../../platform/api-keys.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { formatSize, headline } from '../../platform/wording.ts';
-import { isSecretPath } from '../../sandbox/secrets.ts';
+import { isHidden } from '../../tools/locate.ts';
 import { realLocation } from '../../workspace/setup.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { fenced } from './markdown.ts';
@@ -101,12 +101,12 @@ function attachment(resource: EmbeddedResourceResource, workspace: Workspace): s
   const { name, path } = identify(resource.uri, workspace);
   const withheld = (why: string): string => `[From the editor: ${name} is left out, as ${why}.]`;
   // An editor may attach the open file by itself. If the model needs it, the gate asks.
-  if (path && isSecretPath(path, workspace.setup.settings)) return withheld('it holds secrets');
+  if (path && isHidden(workspace, path)) return withheld('it holds secrets');
   if (!('text' in resource)) return withheld('it is not text');
   if (resource.text.length > MOST_ATTACHED_CHARACTERS) return withheld('it is too long');
 
   const isPending = path !== undefined && workspace.draft.changes.has(path);
   const caveat = isPending ? " It lacks the draft's changes to that file." : '';
-  const content = withoutKeys(workspace.sandbox.mask(resource.text));
+  const content = withoutKeys(workspace.sandbox.secrets.mask.apply(resource.text));
   return `[From the editor: ${name}, perhaps with unsaved edits.${caveat}]\n${fenced(content)}`;
 }

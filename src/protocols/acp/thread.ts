@@ -78,6 +78,7 @@ export class Thread {
     const signal = AbortSignal.any([request, this.stopper.signal]);
     return this.turns.add(async () => {
       if (signal.aborted) return 'cancelled';
+      await this.host.session.workspace.sandbox.secrets.findMask();
       const message = readPrompt(blocks, this.host.session.workspace);
       try {
         await this.answer(message, signal);

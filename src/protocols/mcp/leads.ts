@@ -40,6 +40,7 @@ export async function gatherLeads(
 ): Promise<string> {
   const { draft, sandbox } = workspace;
   await sandbox.collect();
+  await sandbox.secrets.findMask();
   const words = keywordsOf(question);
   const plan = readPlanWith(draft.project, draft.changes);
   const inPlan = documentsOf(plan).flatMap((document) => mentionsIn(document, words));
@@ -50,7 +51,7 @@ export async function gatherLeads(
     `In the code:\n${describeBest(inCode.flat())}`,
     listPlan(plan),
   ];
-  return sandbox.mask(sections.join('\n\n'));
+  return sections.join('\n\n');
 }
 
 /** The longest, cut to their stems, so that "exported" finds `exportCsv`. */

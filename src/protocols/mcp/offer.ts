@@ -1,7 +1,7 @@
 /** All that `hamster mcp serve` offers. */
 
 import { HamsterError } from '../../platform/errors.ts';
-import type { ServedTool } from './served-tool.ts';
+import { failureOf, type ServedTool } from './served-tool.ts';
 import type { Offer } from './server.ts';
 import { Shipyard } from './ship/shipyard.ts';
 import { agentTools } from './tools/agent-tools.ts';
@@ -49,7 +49,7 @@ export function openOffer(options: VisitOptions): OpenOffer {
       ...agentTools(visit, shipyard),
       ...checkTools(visit),
       ...others.map((tool) => heedingMode(tool, visit)),
-    ],
+    ].map((tool) => masking(tool, visit)),
     async close() {
       await Promise.all([shipyard.stop(), visit.close()]);
     },
@@ -71,6 +71,22 @@ function heedingMode(tool: ServedTool, visit: Visit): ServedTool {
         if (answer.approval === 'no') throw new HamsterError(`Permission denied: ${answer.reason}`);
       }
       return tool.call(args, call);
+    },
+  };
+}
+
+/** The one place where text leaves for the client, so whatever its route, a secret is masked here. */
+function masking(tool: ServedTool, visit: Visit): ServedTool {
+  return {
+    ...tool,
+    async call(args, call) {
+      const served = await tool.call(args, call).catch(failureOf);
+      const mask = await visit.findMask();
+      if (typeof served === 'string') return mask.apply(served);
+      if ('text' in served) return { ...served, text: mask.apply(served.text) };
+      const masked = (_: string, value: unknown): unknown =>
+        typeof value === 'string' ? mask.apply(value) : value;
+      return { data: JSON.parse(JSON.stringify(served.data, masked)) };
     },
   };
 }

@@ -56,6 +56,7 @@ export class Seat {
     this.operationsAtStart = draft.history.operations.length;
     this.workspace = new Workspace(setup, draft, {
       lastRead: (path) => this.commander?.sightings.lastRead(path),
+      hasReadAll: (path) => this.commander?.sightings.hasReadAll(path) ?? false,
       notify: (text) => this.notify(text),
       progress: (text) => frontEnd.emit({ type: 'progress', text }),
       confirm: async () => false,
@@ -133,7 +134,7 @@ export class Seat {
 
   private withNotices(text: string): string {
     const notices = this.notices.splice(0).map((notice) => `[${notice}]`);
-    return [text, ...notices.map((notice) => this.workspace.sandbox.mask(notice))].join('\n');
+    return [text, ...notices].join('\n');
   }
 
   private async tellIsolation(): Promise<void> {

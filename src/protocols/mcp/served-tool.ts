@@ -1,7 +1,7 @@
 /** A tool as an outside agent gets it. It knows no transport. */
 
 import * as z from 'zod';
-import { UsageError } from '../../platform/errors.ts';
+import { describeError, UsageError } from '../../platform/errors.ts';
 
 /** What a call can change: nothing; a draft; or the user's own files, branches or network. */
 export type Reach = 'reads' | 'drafts' | 'writes';
@@ -54,4 +54,10 @@ export function serveTool<Shape extends z.ZodRawShape>({
       );
     },
   };
+}
+
+/** What a tool threw, as an error result with its hint. */
+export function failureOf(error: unknown): Served {
+  if (process.env.HAMSTER_DEBUG) console.error(error);
+  return { text: `Error: ${describeError(error)}`, isError: true };
 }

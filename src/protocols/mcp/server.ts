@@ -10,9 +10,9 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server';
 import manifest from '../../../package.json' with { type: 'json' };
-import { describeError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Served, ServedTool } from './served-tool.ts';
+import { failureOf } from './served-tool.ts';
 
 export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 export const SESSION_HEADER = 'Mcp-Session-Id';
@@ -58,8 +58,7 @@ async function answer(
   try {
     return resultOf(await tool.call(args, { client: clientOf(context), signal: mcpReq.signal }));
   } catch (error) {
-    if (process.env.HAMSTER_DEBUG) console.error(error);
-    return resultOf({ text: `Error: ${describeError(error)}`, isError: true });
+    return resultOf(failureOf(error));
   } finally {
     clearInterval(heartbeat);
   }

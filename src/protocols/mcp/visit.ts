@@ -1,6 +1,8 @@
 import type { FrontEnd } from '../../agent/events.ts';
 import { Draft } from '../../draft/draft.ts';
 import { currentDraft, findDraft } from '../../draft/drafts.ts';
+import { Mask } from '../../sandbox/doors/mask.ts';
+import { Secrets } from '../../sandbox/project-secrets.ts';
 import type { Ask } from '../../tools/permission/question.ts';
 import { tools } from '../../tools/tools.ts';
 import type { Setup } from '../../workspace/setup.ts';
@@ -33,6 +35,7 @@ export class Visit {
   readonly frontEnd: FrontEnd;
   private readonly options: VisitOptions;
   private taken: Seat | undefined;
+  private secrets: Secrets | undefined;
   private givenId: string | undefined;
 
   constructor(options: VisitOptions) {
@@ -47,6 +50,14 @@ export class Visit {
 
   setup(): Promise<Setup> {
     return this.place.setup();
+  }
+
+  /** With no project, a call has had nothing to read. */
+  async findMask(): Promise<Mask> {
+    const setup = await this.setup().catch(() => undefined);
+    if (!setup) return new Mask([]);
+    this.secrets ??= new Secrets(setup);
+    return this.secrets.findMask();
   }
 
   async seat(): Promise<Seat> {

@@ -1,12 +1,8 @@
 /** The ways into a draft that the user has opened by name. */
 
-import fs from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, resolve } from 'node:path';
-import { parse } from 'dotenv';
+import { resolve } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
-import { unlessMissing } from '../../platform/errors.ts';
-import { Mask } from './mask.ts';
 
 /** No setting hands a command the key that pays for the model. */
 const NEVER_PASSED = /^(OPENROUTER_API_KEY|HAMSTER_.*(KEY|TOKEN))$/i;
@@ -38,7 +34,7 @@ export function passedVariables(settings: WithGiven): Record<string, string> {
   return { ...settings[GIVEN]?.plain, ...secretVariables(settings) };
 }
 
-function secretVariables(settings: WithGiven): Record<string, string> {
+export function secretVariables(settings: WithGiven): Record<string, string> {
   return { ...inheritedVariables(settings), ...settings[GIVEN]?.secret };
 }
 
@@ -54,25 +50,6 @@ function inheritedVariables({ passEnv }: Settings): Record<string, string> {
 /** A path from the settings: relative to the project's root, absolute, or starting with `~/`. */
 export function locate(projectRoot: string, path: string): string {
   return path.startsWith('~/') ? resolve(homedir(), path.slice(2)) : resolve(projectRoot, path);
-}
-
-/** Masks the values of passed variables and of revealed files, as they are now. */
-export function maskFor(projectRoot: string, settings: Settings): Mask {
-  const revealed = settings.reveal.flatMap((path) => readSecrets(locate(projectRoot, path)));
-  return new Mask([...Object.entries(secretVariables(settings)), ...revealed]);
-}
-
-function readSecrets(file: string): [name: string, value: string][] {
-  if (!unlessMissing(() => fs.statSync(file))?.isFile()) return [];
-  const text = new TextDecoder().decode(fs.readFileSync(file));
-  const name = basename(file);
-  if (/^\.env|\.env$/i.test(name)) return Object.entries(parse(text));
-
-  // In a file of unknown form, any line may be a secret, and so may the value that ends it.
-  const values = text
-    .split('\n')
-    .map((line) => /[=:\s]\s*["']?([^\s"'=]+=*)["',\s]*$/.exec(line)?.[1]);
-  return [[name, [text, ...values].join('\n')]];
 }
 
 /** The port that an entry of `services` names, or undefined for a socket's path. */

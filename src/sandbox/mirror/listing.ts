@@ -4,14 +4,8 @@ import type fs from 'node:fs';
 import { join } from 'node:path';
 import { statOf } from '../../draft/disk.ts';
 import { childPath, parentsOf } from '../../draft/paths.ts';
-import type { Layer } from '../views/layer.ts';
+import type { Output } from '../views/held-back.ts';
 import { listFolder } from '../views/walk.ts';
-
-/** The draft's ignored output, and the folder that holds it now. */
-export interface Output {
-  layer: Layer;
-  root: string;
-}
 
 export interface Found {
   /** The project's root, or the output's. */

@@ -9,9 +9,10 @@ import { childPath } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { count, formatSize } from '../../platform/wording.ts';
 import { isSecretPath, matchesPatterns } from '../secrets.ts';
+import type { Output } from '../views/held-back.ts';
 import { pathInside } from '../views/redirect.ts';
 import { signatureOf, waitOutTick } from '../views/signature.ts';
-import { type Found, Lister, type Output, type Versions } from './listing.ts';
+import { type Found, Lister, type Versions } from './listing.ts';
 
 const MAX_FILES = 100_000;
 const MAX_TOTAL_BYTES = 512 * 1024 * 1024;

@@ -6,10 +6,12 @@ import type { Draft } from '../../draft/draft.ts';
 import { ABSENT, type Base, type Entry, sameEntry, UNKNOWN } from '../../draft/entry.ts';
 import type { Activity } from '../../draft/history.ts';
 import { formatSize, listSome } from '../../platform/wording.ts';
-import { findIgnored, listTracked } from '../ignored.ts';
-import { isHiddenPath } from '../secrets.ts';
+import { findIgnored, type OutputKind } from '../ignored.ts';
+import { findErasing, findLostWork } from '../lost-work.ts';
+import { findTracked } from '../repository.ts';
+import { SOME_ACTIVITY } from './layer.ts';
 import { findMovedIntoOutput } from './moved.ts';
-import { claimOutput } from './output.ts';
+import { claimOutput, existsIn, noteWriter, own } from './output.ts';
 import { isTemporary, type Placer } from './placing.ts';
 import { readShown, readWritten } from './read-entry.ts';
 import type { View, ViewContext } from './view.ts';
@@ -19,12 +21,15 @@ export interface Writer {
   command: string;
   /** Without one, writes are dropped. */
   activity?: Activity | undefined;
+  isCheck?: boolean | undefined;
 }
 
 export interface Collected {
   changed: string[];
   /** The pending paths that a writer with no activity changed. */
   dropped: string[];
+  /** The tops of the ignored files that it wrote, outside dependencies and caches. */
+  ignored: string[];
   notes: string[];
 }
 
@@ -35,11 +40,29 @@ export interface Collection {
   placer: Placer;
   writer: Writer;
   lastRead(path: string): Entry | undefined;
+  hasReadAll(path: string): boolean;
   /** False after a power cut, when a missing file may just never have reached the disk. */
   trustsRemovals: boolean;
 }
 
 export async function collectWrites(collection: Collection): Promise<Collected> {
+  const { draft, view, context, writer } = collection;
+  const { layer } = context;
+  const taken = await takeWrites(collection);
+  const activity = writer.isCheck ? undefined : (writer.activity?.id ?? SOME_ACTIVITY);
+  const written = noteWriter(view, layer, { activity, after: draft.history.operations.length });
+  const topsOf = (kind: OutputKind): string[] =>
+    written
+      .filter((path) => activity && layer.originOf(path).kind === kind)
+      .flatMap((path) => layer.output.get(path) ?? []);
+  const inPlaceOfSecrets = note(
+    'Never applied, being in the place of a secret file',
+    topsOf('secret'),
+  );
+  return { ...taken, ignored: topsOf('file'), notes: [...taken.notes, ...inPlaceOfSecrets] };
+}
+
+async function takeWrites(collection: Collection): Promise<Omit<Collected, 'ignored'>> {
   const { draft, view, context, writer } = collection;
   const { layer } = context;
   const touched = await view.findTouched();
@@ -60,7 +83,11 @@ export async function collectWrites(collection: Collection): Promise<Collected> 
   const real = writes.filter(
     (write) => isRealChange(collection, write) && !isTakenAlready(collection, write),
   );
-  for (const write of real) write.lastRead = collection.lastRead(write.path);
+  const erasing = await findErasing(draft, real, { ...writer, hasRead: collection.hasReadAll });
+  for (const write of real) {
+    write.lastRead = collection.lastRead(write.path);
+    write.erases = erasing.has(write.path);
+  }
   const { changed, merged, overwritten } = real.length
     ? await absorbWrites(draft, writer.activity, writer.command, real)
     : { changed: [], merged: [], overwritten: [] };
@@ -72,12 +99,22 @@ export async function collectWrites(collection: Collection): Promise<Collected> 
   const notes = [
     note('Merged with edits that you have not seen, so read again', merged),
     note('Written over edits that you have not seen, which will be a conflict', overwritten),
+    note(
+      "Threw away the user's uncommitted work, so put that back unless they asked for this",
+      await stillLost(draft, erasing),
+    ),
     note('Pending though ignored, as the new place of a project file', movedPaths),
     note(`Not pending, being unreadable or over ${limit}`, unreadable),
     note('Not kept, having a name that is not UTF-8', touched.garbled),
     note('Not deleted, having been saved during the command or just before', touched.spared),
   ];
   return { changed, dropped: [], notes: notes.flat() };
+}
+
+/** A command may also have reset lines that were only the draft's own. */
+async function stillLost(draft: Draft, erasing: ReadonlySet<string>): Promise<string[]> {
+  if (erasing.size === 0) return [];
+  return [...(await findLostWork(draft))].filter((path) => erasing.has(path));
 }
 
 function note(text: string, paths: string[]): string[] {
@@ -93,18 +130,15 @@ function findChangedPlaced({ context, placer }: Collection): string[] {
 /** Makes the ignored and the hidden paths the draft's output, and returns the others. */
 async function setIgnoredApart(collection: Collection, paths: string[]): Promise<string[]> {
   const { draft, view, context } = collection;
-  const { project, settings, layer } = context;
+  const { project, layer } = context;
   const { changes } = draft;
   const candidates = paths.filter((path) => !changes.has(path) && !isTemporary(path));
-  const ignored = await findIgnored(project, candidates);
-  claimOutput(view, context, ignored);
+  const ignored = await findIgnored(project, candidates, { exists: existsIn(view, context) });
 
   // What a command puts in a hidden file's place serves later commands, and never the project.
-  const hidden = candidates.filter((path) => isHiddenPath(path, settings) && project.stat(path));
-  for (const path of hidden) {
-    layer.output.set(path, path);
-    layer.placed.delete(path);
-  }
+  const hidden = candidates.filter((path) => context.hidden.files.has(path));
+  for (const path of hidden) own(view, layer, { path, top: path, kind: 'secret' });
+  claimOutput(view, context, ignored);
   const apart = new Set([...ignored.keys(), ...hidden]);
   return paths.filter((path) => !apart.has(path) && !isTemporary(path));
 }
@@ -143,7 +177,7 @@ async function doubtDeletedMeanwhile(
     ({ path }) => !context.layer.placed.has(path) && view.showed(path) === 'nothing-now',
   );
   const paths = doubtful.map(({ path }) => path);
-  const tracked = new Set(await listTracked(context.project.root, paths));
+  const tracked = await findTracked(context.project, paths);
   for (const write of doubtful) if (tracked.has(write.path)) write.shown = UNKNOWN;
 }
 

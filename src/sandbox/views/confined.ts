@@ -7,6 +7,7 @@ import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { statOf } from '../../draft/disk.ts';
 import { parentsOf } from '../../draft/paths.ts';
+import { MAX_TEXT_BYTES } from '../../draft/text.ts';
 import { hasCode } from '../../platform/errors.ts';
 import { onceFree } from '../../platform/in-use.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
@@ -26,6 +27,15 @@ export function makeWay(root: string, path: string, work: (file: string) => void
 
 export function statIn(root: string, path: string): fs.Stats | undefined {
   return reach(root, path, statOf);
+}
+
+/** The text of a plain file, unless it is too large to be a record or a manifest. */
+export function readIn(root: string, path: string): string | undefined {
+  return reach(root, path, (file) => {
+    const stats = statOf(file);
+    const isReadable = stats?.isFile() && stats.size <= MAX_TEXT_BYTES && stats.mode & 0o400;
+    return isReadable ? new TextDecoder().decode(fs.readFileSync(file)) : undefined;
+  });
 }
 
 export function makeFolderIn(root: string, path: string): void {

@@ -6,6 +6,7 @@ import { statOf } from '../../draft/disk.ts';
 import { isGitPath } from '../../draft/paths.ts';
 import { unlessMissing } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
+import { listSome } from '../../platform/wording.ts';
 import { signatureOf } from './signature.ts';
 import type { ViewContext } from './view.ts';
 
@@ -42,12 +43,17 @@ export function gitStateOf(dotGit: string): string {
 }
 
 /** Drops each draft `.git` whose real one has moved on, and notes where the real ones stand. */
-export function dropStaleGit({ project, layer, notify }: ViewContext): void {
+export function dropStaleGit(
+  { project, layer, notify }: ViewContext,
+  listCommits: () => string[],
+): void {
   for (const [path, state] of layer.git) {
     if (state === gitStateOf(project.fileOf(path))) continue;
-    if (layer.output.has(`${path}/logs/HEAD`)) {
+    const commits = path === '.git' ? listCommits() : [];
+    if (commits.length > 0 || layer.output.has(`${path}/logs/HEAD`)) {
+      const named = commits.length > 0 ? ` (${listSome(commits)})` : '';
       notify(
-        `The real ${path} has moved on, so commits made in the draft are dropped. Files stay.`,
+        `The real ${path} has moved on, so commits made in the draft are dropped${named}. Files stay.`,
       );
     }
     layer.dropOutput(path);

@@ -2,10 +2,12 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Draft } from '../../draft/draft.ts';
 import { changeSchema } from '../../draft/entry.ts';
+import type { History } from '../../draft/history.ts';
 import { isWithin, parentsOf } from '../../draft/paths.ts';
 import { replaceFile } from '../../platform/durable-file.ts';
 import { readStored } from '../../platform/stored-json.ts';
-import { removeEmptyParents, removeIn } from './confined.ts';
+import { kindOfOutput, OUTPUT_KINDS } from '../ignored.ts';
+import { removeEmptyParents, removeIn, statIn } from './confined.ts';
 
 const placedSchema = z.object({
   /** Unknown after a write that the draft did not take, which the next placing removes. */
@@ -16,12 +18,33 @@ const placedSchema = z.object({
 
 export type Placed = z.infer<typeof placedSchema>;
 
+const originSchema = z.object({
+  kind: z.enum(OUTPUT_KINDS),
+  /** When the view opened in which it was first written. */
+  since: z.number(),
+  writtenAt: z.number(),
+  /** How many operations the draft had at that time. It may have been built from any of them. */
+  after: z.number(),
+  /** The ids of the activities that wrote it. With none, only checks have. */
+  activities: z.array(z.string()),
+});
+
+/** Where a piece of ignored output came from. */
+export type Origin = z.infer<typeof originSchema>;
+
+/** Stands for any activity, where it is not known which one wrote something. */
+export const SOME_ACTIVITY = 'unknown';
+
+const withheldSchema = z.object({ top: z.string(), origin: originSchema, isRemoved: z.boolean() });
+
 const layerSchema = z.object({
   format: z.literal(1),
   kind: z.enum(['overlay', 'clone']).optional(),
   seenAt: z.string().optional(),
   placed: z.array(z.tuple([z.string(), placedSchema])),
   output: z.array(z.tuple([z.string(), z.string()])),
+  origins: z.array(z.tuple([z.string(), originSchema])).optional(),
+  withheld: z.array(z.tuple([z.string(), withheldSchema])).optional(),
   folders: z.array(z.string()),
   git: z.array(z.tuple([z.string(), z.string()])),
 });
@@ -29,6 +52,10 @@ const layerSchema = z.object({
 /** Where a draft keeps all that its views need. */
 export function viewFolderOf(draft: Pick<Draft, 'folder'>): string {
   return join(draft.folder, 'view');
+}
+
+export function withheldFolderOf(draft: Pick<Draft, 'folder'>): string {
+  return join(viewFolderOf(draft), 'withheld');
 }
 
 /**
@@ -50,6 +77,11 @@ export class Layer {
   readonly placed: Map<string, Placed>;
   /** Ignored paths that are the draft's own, each with the top of what is ignored around it. */
   readonly output: Map<string, string>;
+  /** By the paths of `output`. Read it through `originOf`. */
+  readonly origins: Map<string, Origin>;
+  /** Output that waits in `withheldFolder` while checks run. */
+  readonly withheld: Map<string, z.infer<typeof withheldSchema>>;
+  readonly withheldFolder: string;
   /** Empty folders that commands made. A draft cannot hold them, but the next command needs them. */
   readonly folders: Set<string>;
   /** For each `.git` that commands changed, the state of the real one at the time. */
@@ -68,6 +100,9 @@ export class Layer {
     this.seenAt = stored?.seenAt;
     this.placed = new Map(stored?.placed);
     this.output = new Map(stored?.output);
+    this.origins = new Map(stored?.origins);
+    this.withheld = new Map(stored?.withheld);
+    this.withheldFolder = withheldFolderOf(draft);
     this.folders = new Set(stored?.folders);
     this.git = new Map(stored?.git);
     this.saved = this.serialise();
@@ -80,11 +115,20 @@ export class Layer {
   }
 
   get isEmpty(): boolean {
-    return this.placed.size + this.output.size + this.git.size === 0;
+    return this.placed.size + this.output.size + this.withheld.size + this.git.size === 0;
   }
 
   isOutput(path: string): boolean {
     return this.output.has(path) || parentsOf(path).some((parent) => this.output.has(parent));
+  }
+
+  /** Output with no record of its origin counts as any command's, and as built from all the draft. */
+  originOf(path: string): Origin {
+    const unknown = { since: 0, writtenAt: 0, after: Number.MAX_SAFE_INTEGER };
+    const known = this.output.has(path) && this.origins.get(path);
+    if (known) return known;
+    const kind = kindOfOutput(path, (other) => statIn(this.store, other) !== undefined);
+    return { kind, ...unknown, activities: [SOME_ACTIVITY] };
   }
 
   /** Whether a scan can pass this by. A file in the place of an ignored folder may not be ignored. */
@@ -101,10 +145,14 @@ export class Layer {
   /** Takes `path` and all under it out of the stored layer. */
   dropOutput(path: string): void {
     for (const owned of [...this.output.keys()].filter((owned) => isWithin(owned, path))) {
-      this.removeStored(owned);
-      this.output.delete(owned);
+      this.removeOutput(owned);
     }
     for (const folder of this.folders) if (isWithin(folder, path)) this.folders.delete(folder);
+  }
+
+  removeOutput(path: string): void {
+    this.removeStored(path);
+    this.output.delete(path);
   }
 
   removeStored(path: string): void {
@@ -112,12 +160,18 @@ export class Layer {
     removeEmptyParents(this.store, path, (folder) => this.isOutput(folder));
   }
 
-  /** Becomes a copy of `other`, less its files. */
-  copyFrom(other: Layer): void {
+  /** Becomes a copy of `other`, less its files. Its output counts as that of the last operation. */
+  copyFrom(other: Layer, { operations }: History): void {
+    const last = [operations.at(-1)?.id ?? SOME_ACTIVITY];
     this.kind = other.kind;
     this.seenAt = other.seenAt;
     for (const [path, placed] of other.placed) this.placed.set(path, placed);
-    for (const [path, top] of other.output) this.output.set(path, top);
+    for (const [path, top] of other.output) {
+      const origin = other.originOf(path);
+      const activities = origin.activities.length > 0 ? last : [];
+      this.output.set(path, top);
+      this.origins.set(path, { ...origin, after: operations.length, activities });
+    }
     for (const [path, state] of other.git) this.git.set(path, state);
     for (const folder of other.folders) this.folders.add(folder);
   }
@@ -133,6 +187,8 @@ export class Layer {
       ...(this.isEmpty ? {} : { kind: this.kind, seenAt: this.seenAt }),
       placed: [...this.placed],
       output: [...this.output],
+      origins: [...this.origins].filter(([path]) => this.output.has(path)),
+      withheld: [...this.withheld],
       folders: [...this.folders],
       git: [...this.git],
     });

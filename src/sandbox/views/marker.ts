@@ -18,7 +18,11 @@ const markerSchema = z.object({
   }),
   /** Present only while the view is complete and commands may be writing to it. */
   writer: z
-    .object({ command: z.string(), activity: recordSchema.shape.activity.optional() })
+    .object({
+      command: z.string(),
+      activity: recordSchema.shape.activity.optional(),
+      isCheck: z.boolean().optional(),
+    })
     .optional(),
 });
 

@@ -4,43 +4,100 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import type { Draft } from '../../draft/draft.ts';
 import { isGitPath, parentsOf } from '../../draft/paths.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { listSome } from '../../platform/wording.ts';
 import { makeWay, moveBetween, statIn } from './confined.ts';
-import type { Layer } from './layer.ts';
+import { listCommits, restoreWithheld } from './held-back.ts';
+import { Layer, type Origin } from './layer.ts';
 import { forgetStaleOutput, noteStaleOutput } from './stale-output.ts';
 
 const run = promisify(execFile);
+
+/** Git adds a line to it whenever HEAD moves, so its origin stands for the whole repository's. */
+const HEAD_LOG = '.git/logs/HEAD';
 
 /** The top-level paths of the output, such as `node_modules/`. */
 export function listOutput(layer: Layer): string[] {
   return [...new Set(layer.output.values())].filter((top) => !isGitPath(top)).sort();
 }
 
-export function describeStale({ paths, folder }: { paths: string[]; folder: string }): string {
-  return `Ignored output may no longer match (${listSome(paths)}), so it is now in ${folder}.`;
+/** What left the draft, and the folder in which the user can find its files. */
+export interface SetAside {
+  paths: string[];
+  folder: string;
+  commits: string[];
 }
 
-/** Empties a stored layer. Its output goes to a folder of its own, where the user can find it. */
-export function setAside(layer: Layer): { paths: string[]; folder: string } | undefined {
-  const paths = listOutput(layer);
+/** Says which output has to go. */
+export type Outdated = (origin: Origin) => boolean;
+
+export function describeStale({ paths, folder, commits }: SetAside): string {
+  const output = `Ignored output may no longer match (${listSome(paths)}), so it is now in ${folder}.`;
+  const dropped = `Commits made in the draft went with it: ${listSome(commits)}.`;
+  return [paths.length > 0 && output, commits.length > 0 && dropped].filter(Boolean).join(' ');
+}
+
+/** Takes output out of a stored layer, by default all of it. Undefined if nothing of note went. */
+export function setAside(
+  draft: Draft,
+  layer: Layer,
+  isOutdated: Outdated = () => true,
+): SetAside | undefined {
+  restoreWithheld(layer);
+  const going = chooseOutput(layer, isOutdated);
+  const dropsGit = isOutdated(layer.originOf(HEAD_LOG));
+  const commits = dropsGit ? listCommits(draft, { layer, root: layer.store }) : [];
+  const tops = going.flatMap((path) => layer.output.get(path) ?? []);
+  const paths = [...new Set(tops)].filter((top) => !isGitPath(top)).sort();
   const folder = join(layer.folder, 'aside', new Date().toISOString().replaceAll(':', '-'));
-  if (paths.length > 0) {
-    noteStaleOutput(layer);
+  const isOfNote = paths.length + commits.length > 0;
+  if (going.length > 0) noteStaleOutput(layer);
+  if (isOfNote) {
     fs.mkdirSync(folder, { recursive: true });
-    for (const path of [...layer.output.keys()].sort()) moveBetween(layer.store, folder, path);
+    for (const path of going) moveBetween(layer.store, folder, path);
   }
-  removeTree(layer.store);
-  removeTree(layer.outsideGit);
-  layer.clear();
+  if (dropsGit) {
+    removeTree(layer.outsideGit);
+    layer.git.delete('.git');
+  }
+  if (going.length === layer.output.size && dropsGit) {
+    removeTree(layer.store);
+    layer.clear();
+  } else {
+    for (const path of going) layer.removeOutput(path);
+  }
   layer.save();
   forgetStaleOutput(layer);
-  return paths.length > 0 ? { paths, folder } : undefined;
+  return isOfNote ? { paths, folder, commits } : undefined;
+}
+
+/** Half of a repository or of an install is of no use, so each goes whole. Folders come first. */
+function chooseOutput(layer: Layer, isOutdated: Outdated): string[] {
+  const isGoing = (path: string): boolean => {
+    const top = layer.output.get(path) ?? '';
+    const log = `${top}logs/HEAD`;
+    return isOutdated(layer.originOf(isGitPath(top) ? log : path));
+  };
+  const chosen = new Set([...layer.output.keys()].filter(isGoing));
+  const installs = new Set(
+    [...chosen]
+      .filter((path) => layer.originOf(path).kind === 'dependency')
+      .map((path) => layer.output.get(path)),
+  );
+  const goesAlong = ([path, top]: [string, string]): boolean =>
+    installs.has(top) || [...parentsOf(path), path].some((level) => chosen.has(level));
+  return [...layer.output]
+    .filter(goesAlong)
+    .map(([path]) => path)
+    .sort();
 }
 
 /** `root` holds the files of `layer`: its store, or the view that has them now. */
-export async function copyOutput(layer: Layer, root: string, fork: Layer): Promise<void> {
+export async function copyOutput(layer: Layer, root: string, to: Draft): Promise<void> {
+  const fork = new Layer(to);
+  restoreWithheld(fork);
   if (layer.output.size === 0) return;
   removeTree(fork.store);
   fs.mkdirSync(fork.store, { recursive: true });
@@ -50,7 +107,7 @@ export async function copyOutput(layer: Layer, root: string, fork: Layer): Promi
     makeWay(fork.store, path, () => {});
     await copy(join(root, path), join(fork.store, path), stats);
   }
-  fork.copyFrom(layer);
+  fork.copyFrom(layer, to.history);
   fork.save();
 }
 

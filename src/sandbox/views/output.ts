@@ -1,14 +1,22 @@
 /** Ignored output: what commands write that is the draft's own, but never pending. */
 
 import fs from 'node:fs';
+import { statOf } from '../../draft/disk.ts';
 import { isGitPath, isWithin, parentsOf } from '../../draft/paths.ts';
+import { type Exists, isDependency, kindOfOutput, type OutputKind } from '../ignored.ts';
 import { moveBetween, statIn } from './confined.ts';
 import type { Layer } from './layer.ts';
+import { CLOCK_LAG_MS } from './signature.ts';
 import type { View, ViewContext } from './view.ts';
-import { walk } from './walk.ts';
+import { listFolder, walk } from './walk.ts';
 
 /** Past this many changes in one ignored folder, the draft takes the folder whole. */
 const MAX_SINGLE_FILES = 200;
+/** An undo takes the latest operations first, so the earlier writers seldom matter. */
+const MOST_WRITERS = 4;
+const MOST_LOOKED_AT = 3000;
+/** The time of output that has just been claimed. */
+const NEVER = -1;
 
 /** Adds paths to the layer's output. `ignored` maps each to the top of what is ignored around it. */
 export function claimOutput(view: View, context: ViewContext, ignored: Map<string, string>): void {
@@ -21,8 +29,76 @@ export function claimOutput(view: View, context: ViewContext, ignored: Map<strin
     if (layer.isOutput(path)) continue;
     const topPath = top.replace(/\/$/, '');
     const isMany = (counts.get(top) ?? 0) > MAX_SINGLE_FILES;
-    layer.output.set(isMany ? topPath : widestClaim(view, context, path, topPath), top);
+    const owned = isMany ? topPath : widestClaim(view, context, path, topPath);
+    own(view, layer, { path: owned, top, kind: kindOfOutput(owned, existsIn(view, context)) });
   }
+}
+
+/** Makes one path the draft's own. `noteWriter` then says who wrote it. */
+export function own(
+  { address: { since } }: View,
+  layer: Layer,
+  { path, top, kind }: { path: string; top: string; kind: OutputKind },
+): void {
+  layer.placed.delete(path);
+  layer.output.set(path, top);
+  layer.origins.set(path, { kind, since, writtenAt: NEVER, after: 0, activities: [] });
+}
+
+export function existsIn(view: View, { project }: ViewContext): Exists {
+  return (path) => (statIn(view.ownRoot, path) ?? project.stat(path)) !== undefined;
+}
+
+/**
+ * Puts the output that was written in this view down to `activity`, or to a check if there is none.
+ * `after` is how many operations the draft has. Returns the paths.
+ */
+export function noteWriter(
+  { ownRoot, address }: View,
+  layer: Layer,
+  { activity, after }: { activity: string | undefined; after: number },
+): string[] {
+  const isWritten = (path: string): boolean => {
+    const { kind, writtenAt } = layer.originOf(path);
+    if (layer.origins.has(path) && writtenAt === NEVER) return true;
+    if (kind === 'git' && !path.endsWith('/logs/HEAD')) return false;
+    return hasWriteSince(ownRoot, path, Math.max(address.since, writtenAt), kind);
+  };
+  const written = [...layer.output.keys()].filter(isWritten);
+  for (const path of written) {
+    const origin = layer.originOf(path);
+    const activities = [...new Set([...origin.activities, ...(activity ? [activity] : [])])].slice(
+      -MOST_WRITERS,
+    );
+    layer.origins.set(path, { ...origin, writtenAt: Date.now() - CLOCK_LAG_MS, after, activities });
+  }
+  return written;
+}
+
+/** Dependencies and caches can be huge, and an install or a build shows near their tops. */
+function hasWriteSince(root: string, path: string, mark: number, kind: OutputKind): boolean {
+  const isInstall = kind === 'dependency';
+  const queue = [path];
+  for (const current of queue) {
+    const stats = statOf(`${root}/${current}`);
+    if (!stats || stats.isCharacterDevice()) continue;
+    if (timeOf(stats, isInstall) >= mark) return true;
+    const hasRoom = kind === 'file' || queue.length < MOST_LOOKED_AT;
+    if (!stats.isDirectory() || !hasRoom) continue;
+    for (const next of listWorthLooking(root, current, isInstall)) queue.push(next);
+  }
+  return false;
+}
+
+/** Tools make their caches among installed packages, which moves the other times of those folders. */
+function timeOf(stats: fs.Stats, isInstall: boolean): number {
+  return isInstall && stats.isDirectory() ? stats.birthtimeMs : stats.ctimeMs;
+}
+
+function listWorthLooking(root: string, folder: string, isInstall: boolean): string[] {
+  if (isInstall && isDependency(folder)) return [];
+  const paths = listFolder(root, folder).map(({ name }) => `${folder}/${name}`);
+  return isInstall ? paths.filter((path) => kindOfOutput(path, () => false) !== 'cache') : paths;
 }
 
 /** The topmost ignored folder above `path` that a command made or removed, else `path` itself. */

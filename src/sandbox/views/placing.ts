@@ -14,6 +14,8 @@ import type { View, ViewContext } from './view.ts';
 import { isHoldable } from './walk.ts';
 
 const TEMPORARY_PREFIX = '.hamster-placing-';
+/** Node sets a file's time to the microsecond. */
+const TIME_STEP_MS = 0.002;
 
 /** A file that a crash left half-written. No command made it. */
 export function isTemporary(path: string): boolean {
@@ -66,6 +68,23 @@ export class Placer {
     }
   }
 
+  /** Gives the files at `paths` the present time, in the order of their old ones, as make needs. */
+  touch(paths: readonly string[], isCurrent: (time: number) => boolean): void {
+    const files = paths
+      .flatMap((path) => {
+        const stats = statIn(this.view.ownRoot, path);
+        return stats?.isFile() ? { path, time: stats.mtimeMs } : [];
+      })
+      .sort((a, b) => a.time - b.time);
+    const first = files.findIndex(({ time }) => !isCurrent(time));
+    const stale = first === -1 ? [] : files.slice(first);
+    const start = Date.now() - stale.length * TIME_STEP_MS;
+    for (const [index, { path, time }] of stale.entries()) {
+      const seconds = Math.max(time, start + index * TIME_STEP_MS) / 1000;
+      reach(this.view.root, path, (file) => fs.lutimesSync(file, seconds, seconds));
+    }
+  }
+
   /** Makes a folder again, unless a file now stands in its way. */
   makeFolder(path: string): void {
     const isBlocked = (level: string): boolean => isHoldable(statIn(this.view.root, level));
@@ -79,8 +98,10 @@ export class Placer {
 
   private remove(path: string): void {
     const { root } = this.view;
+    const { layer, hidden } = this.context;
     if (isHoldable(statIn(root, path))) removeIn(root, path);
-    removeEmptyParents(root, path, (folder) => this.context.layer.folders.has(folder));
+    if (hidden.files.has(path)) return;
+    removeEmptyParents(root, path, (folder) => layer.folders.has(folder));
   }
 
   private write(path: string, entry: Entry): void {

@@ -3,21 +3,15 @@
 import { posix } from 'node:path';
 import { ABSENT, type Base, type Changes, type Entry, sameEntry } from '../../draft/entry.ts';
 import { isGitPath, parentsOf } from '../../draft/paths.ts';
-import { examplePathsOf, isHiddenPath } from '../secrets.ts';
+import { examplePathsOf } from '../secrets.ts';
 import type { ViewContext } from './view.ts';
 import { walk } from './walk.ts';
 
 export type Plan = Map<string, { entry: Entry; isRestored?: boolean }>;
 
-export interface PlanInput {
-  changes: Changes;
-  /** The secret files that were found in the project. */
-  hidden: readonly string[];
-}
-
 /** The plan for a view that is about to open. Whatever it leaves out reads through to the project. */
-export function planOpening(context: ViewContext, input: PlanInput): Plan {
-  const plan = planDraft(context, input);
+export function planOpening(context: ViewContext, changes: Changes): Plan {
+  const plan = planDraft(context, changes);
   const { layer } = context;
   if (layer.output.size === 0) return plan;
 
@@ -35,8 +29,8 @@ export function planOpening(context: ViewContext, input: PlanInput): Plan {
 }
 
 /** The plan for a view that jobs keep open. No path can go back to reading through. */
-export function planUpdate(context: ViewContext, input: PlanInput, stale: string[]): Plan {
-  const plan = planDraft(context, input);
+export function planUpdate(context: ViewContext, changes: Changes, stale: string[]): Plan {
+  const plan = planDraft(context, changes);
   const { placed } = context.layer;
   for (const path of [...placed.keys(), ...stale]) {
     if (plan.has(path) || isUnderFile(plan, path)) continue;
@@ -49,10 +43,10 @@ export function planUpdate(context: ViewContext, input: PlanInput, stale: string
   return plan;
 }
 
-function planDraft(context: ViewContext, { changes, hidden }: PlanInput): Plan {
+function planDraft(context: ViewContext, changes: Changes): Plan {
   const plan: Plan = new Map();
-  for (const path of hidden.filter((path) => !context.layer.output.has(path))) {
-    plan.set(path, { entry: standIn(context, path) });
+  for (const path of context.hidden.files.keys()) {
+    if (!context.layer.output.has(path)) plan.set(path, { entry: standIn(context, path) });
   }
   for (const [path, { current }] of changes) plan.set(path, { entry: current });
 
@@ -91,11 +85,15 @@ function isUnderFile(plan: Plan, path: string): boolean {
 }
 
 function projectEntry(context: ViewContext, path: string): Base {
-  if (isHiddenPath(path, context.settings)) return ABSENT;
+  if (context.hidden.files.has(path)) return ABSENT;
   return context.project.tryCapture(path);
 }
 
-function standIn({ project, settings }: ViewContext, path: string): Entry {
+function standIn({ project, settings, hidden }: ViewContext, path: string): Entry {
+  const text = hidden.files.get(path);
+  if (text !== undefined) {
+    return { kind: 'file', hash: project.blobs.put(Buffer.from(text)), mode: 0o600 };
+  }
   if (!settings.secrets.useExamples) return ABSENT;
   const example = examplePathsOf(path).find((candidate) => project.stat(candidate)?.isFile());
   return example ? project.capture(example) : ABSENT;

@@ -6,27 +6,31 @@ import { isGitPath } from '../../draft/paths.ts';
 import { listSome } from '../../platform/wording.ts';
 import { BUILT_IN_IGNORES } from '../ignored.ts';
 import { openUpWork } from '../overlays.ts';
-import { findHiddenFiles, matchesPatterns } from '../secrets.ts';
+import type { Secrets } from '../project-secrets.ts';
+import { matchesPatterns } from '../secrets.ts';
 import { cloneView } from './clone/view.ts';
 import { type Collected, collectWrites, type Writer } from './collecting.ts';
 import { statIn } from './confined.ts';
 import { dropStaleGit, gitStateOf, noteChangedGit } from './git-folders.ts';
+import { listCommits, restoreWithheld, withhold } from './held-back.ts';
 import { Layer } from './layer.ts';
 import { readMarker, removeMarker, writeMarker } from './marker.ts';
 import { forgetRemovedOutput } from './output.ts';
 import { describeStale, setAside } from './output-transfer.ts';
 import { overlayView } from './overlay/view.ts';
 import { Placer } from './placing.ts';
-import { type Plan, type PlanInput, planOpening, planUpdate } from './plan.ts';
+import { type Plan, planOpening, planUpdate } from './plan.ts';
 import { isOutputStale } from './stale-output.ts';
 import type { OpenOptions, View, ViewContext, ViewKind, ViewName } from './view.ts';
 import { listFolder } from './walk.ts';
 
 const KINDS: Record<ViewName, ViewKind> = { overlay: overlayView, clone: cloneView };
 
-export interface ShowingOptions extends Omit<ViewContext, 'project' | 'layer'> {
+export interface ShowingOptions extends Omit<ViewContext, 'project' | 'layer' | 'hidden'> {
   draft: Draft;
+  secrets: Secrets;
   lastRead?(path: string): Entry | undefined;
+  hasReadAll?(path: string): boolean;
 }
 
 /**
@@ -36,27 +40,25 @@ export interface ShowingOptions extends Omit<ViewContext, 'project' | 'layer'> {
 export class Showing {
   readonly view: View;
   readonly context: ViewContext;
-  /** The secret files that this view lacks. */
-  hidden: string[] = [];
+  readonly secrets: Secrets;
   private readonly options: ShowingOptions;
   private readonly placer: Placer;
   private readonly gitState: string;
 
   static async open(options: ShowingOptions, kind: ViewName, how: OpenOptions): Promise<Showing> {
     const context = contextOf(options);
-    const { project, layer, startFolder, settings } = context;
-    const hidden = await findHiddenFiles(project.root, startFolder, settings);
-    const stale = isOutputStale(options.draft) ? setAside(layer) : undefined;
+    const { project, layer } = context;
+    const stale = isOutputStale(options.draft) ? setAside(options.draft, layer) : undefined;
     if (stale) context.notify(describeStale(stale));
-    const plan = tidyLayer(context, kind, { changes: options.draft.changes, hidden });
+    const plan = tidyLayer(options.draft, context, kind, how);
 
     const showing = new Showing(options, context, await KINDS[kind].open(context, how));
-    showing.hidden = hidden;
     try {
       showing.markUnwritten();
       await showing.view.show();
       layer.seenAt = showing.view.redirect?.to ?? project.original.root;
       showing.placer.place(plan, { hasJobs: false });
+      showing.freshen(how);
       for (const folder of layer.folders) showing.placer.makeFolder(folder);
       layer.save();
       return showing;
@@ -70,6 +72,7 @@ export class Showing {
   static async recover(options: ShowingOptions): Promise<Collected | undefined> {
     const marker = readMarker(options.draft);
     if (!marker) return undefined;
+    await options.secrets.refreshFor('');
     const context = contextOf(options);
     const { writer, address } = marker;
     const view = await KINDS[address.kind].reopen(context, address);
@@ -94,8 +97,29 @@ export class Showing {
     this.options = options;
     this.context = context;
     this.view = view;
+    this.secrets = options.secrets;
     this.placer = new Placer(view, context);
     this.gitState = gitStateOf(context.project.fileOf('.git'));
+  }
+
+  /**
+   * Makes each pending file newer than all that the project has built, or a build tool would take
+   * the project's output for the draft's. A command is spared the rebuild if the draft has built
+   * from that file since, and no name has come or gone in the project meanwhile. A check never is.
+   */
+  private freshen({ isCheck }: OpenOptions): void {
+    const { changes } = this.options.draft;
+    if (changes.size === 0) return;
+    const { layer } = this.context;
+    const builtAt = [...layer.output.keys()]
+      .filter((path) => !/__pycache__|_cache/.test(path))
+      .map((path) => layer.originOf(path))
+      .filter(({ kind }) => kind === 'file' || kind === 'cache')
+      .reduce((latest, { writtenAt }) => Math.max(latest, writtenAt), 0);
+    const { projectChangedAt } = this.secrets;
+    const isCurrent = (time: number): boolean =>
+      !isCheck && projectChangedAt < time && time < builtAt;
+    this.placer.touch([...changes.keys()], isCurrent);
   }
 
   /** Records whom writes belong to from now on. With nobody named, nothing is ever collected. */
@@ -111,8 +135,17 @@ export class Showing {
 
   async collect(writer: Writer, trustsRemovals = true): Promise<Collected> {
     const { view, context, placer } = this;
-    const { draft, lastRead = () => undefined } = this.options;
-    const collection = { draft, view, context, placer, writer, lastRead, trustsRemovals };
+    const { draft, lastRead = () => undefined, hasReadAll = () => false } = this.options;
+    const collection = {
+      draft,
+      view,
+      context,
+      placer,
+      writer,
+      lastRead,
+      hasReadAll,
+      trustsRemovals,
+    };
     const collected = await collectWrites(collection);
     noteChangedGit(context, this.gitState);
     context.layer.save();
@@ -121,17 +154,17 @@ export class Showing {
 
   /** Shows the draft's latest state to running jobs. What they wrote has just been collected. */
   update(stale: string[] = []): void {
-    const input = { changes: this.options.draft.changes, hidden: this.hidden };
-    this.placer.place(planUpdate(this.context, input, stale), { hasJobs: true });
+    const { changes } = this.options.draft;
+    this.placer.place(planUpdate(this.context, changes, stale), { hasJobs: true });
     this.context.layer.save();
   }
 
   /** The same, along with what the user has saved since the view opened. */
   async catchUp(): Promise<void> {
-    const { project, layer, startFolder, settings } = this.context;
+    const { layer } = this.context;
     const isSkipped = (folder: string): boolean =>
       isGitPath(folder) || matchesPatterns(`${folder}/`, BUILT_IN_IGNORES);
-    this.hidden = await findHiddenFiles(project.root, startFolder, settings);
+    this.context.hidden = this.secrets.hidden;
     const stale = await this.view.findStale(isSkipped);
     this.update(stale.filter((path) => !layer.covers(path) && !isGitPath(path)));
   }
@@ -157,7 +190,8 @@ export class Showing {
 }
 
 function contextOf(options: ShowingOptions): ViewContext {
-  return { ...options, project: options.draft.project, layer: new Layer(options.draft) };
+  const { draft, secrets } = options;
+  return { ...options, project: draft.project, layer: new Layer(draft), hidden: secrets.hidden };
 }
 
 /** Output that went with a view would count as removed, and so hide the project's own files. */
@@ -172,16 +206,17 @@ function giveUpView({ layer, notify }: ViewContext): void {
 }
 
 /** Takes out of the stored layer all that should read through to the project again. */
-function tidyLayer(context: ViewContext, kind: ViewName, input: PlanInput): Plan {
+function tidyLayer(draft: Draft, context: ViewContext, kind: ViewName, how: OpenOptions): Plan {
   const { project, layer, notify } = context;
-  const aside = layer.kind && layer.kind !== kind ? setAside(layer) : undefined;
-  if (aside) {
+  const { changes } = draft;
+  const aside = layer.kind && layer.kind !== kind ? setAside(draft, layer) : undefined;
+  if (aside?.paths.length) {
     notify(`The ${kind} view cannot show ${listSome(aside.paths)}: moved to ${aside.folder}.`);
   }
   layer.kind = kind;
-  dropStaleGit(context);
-
-  const plan = planOpening(context, input);
+  (how.isCheck ? withhold : restoreWithheld)(layer);
+  dropStaleGit(context, () => listCommits(draft, { layer, root: layer.store }));
+  const plan = planOpening(context, changes);
   for (const path of [...layer.placed.keys()].filter((placed) => !plan.has(placed))) {
     layer.placed.delete(path);
     if (statIn(layer.store, path)?.isDirectory()) continue;

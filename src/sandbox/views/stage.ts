@@ -1,12 +1,17 @@
+import fs from 'node:fs';
 import type { Draft } from '../../draft/draft.ts';
+import { type Activity, startActivity } from '../../draft/history.ts';
 import { describeError } from '../../platform/errors.ts';
 import type { Release } from '../../platform/lock.ts';
 import { count } from '../../platform/wording.ts';
+import { findIgnored, isIgnoreFile } from '../ignored.ts';
 import { Queue } from '../queue.ts';
 import type { Collected, Writer } from './collecting.ts';
 import { blameFullDisk, UncollectedError } from './full-disk.ts';
-import { Layer } from './layer.ts';
+import { findIgnoredFiles, readIgnoredFiles, releaseTaken, restoreWithheld } from './held-back.ts';
+import { Layer, withheldFolderOf } from './layer.ts';
 import { hasMarker } from './marker.ts';
+import type { Outdated, SetAside } from './output-transfer.ts';
 import { copyOutput, setAside } from './output-transfer.ts';
 import { Showing, type ShowingOptions } from './showing.ts';
 import type { OpenOptions, ViewName } from './view.ts';
@@ -26,6 +31,7 @@ export class Stage {
   private open: { showing: Showing; release: Release } | undefined;
   private visits: Visit[] = [];
   private isOpening = false;
+  private lastUnignored = '';
   private hasToldOfFullDisk = false;
 
   constructor(options: ShowingOptions, onStopRequest: () => void) {
@@ -38,6 +44,7 @@ export class Stage {
   enter(visit: Visit, kind: ViewName, how: OpenOptions): Promise<Showing> {
     return this.inTurn(async () => {
       await this.collectOpen();
+      await this.options.secrets.refreshFor(visit.command);
       await this.open?.showing.catchUp();
       this.open ??= await this.openView(kind, how);
       const { showing } = this.open;
@@ -95,7 +102,8 @@ export class Stage {
 
   private async collectOrFail(): Promise<void> {
     // A first copy may take a while, and there is nothing to collect from it.
-    if (this.isOpening || !(this.open || hasMarker(this.options.draft))) return;
+    const hasWork = this.open || hasMarker(this.options.draft) || this.hasWithheld;
+    if (this.isOpening || !hasWork) return;
     await this.inTurn(() =>
       this.open ? this.collectOpen() : this.whileStored(this.lock.tryTake(), () => {}),
     );
@@ -115,21 +123,66 @@ export class Stage {
     await this.takeOver(() => {}, 'What it writes will be collected when it ends.');
   }
 
-  async setOutputAside(): Promise<{ paths: string[]; folder: string } | undefined> {
-    const work = (): ReturnType<typeof setAside> => setAside(new Layer(this.options.draft));
+  setOutputAside(isOutdated?: Outdated): Promise<SetAside | undefined> {
+    const { draft } = this.options;
+    const work = (): SetAside | undefined => setAside(draft, new Layer(draft), isOutdated);
     return this.takeOver(work, 'Its ignored output stays as it is.');
+  }
+
+  /** Makes the chosen ignored files pending, and returns their paths. */
+  async pickIgnored(activity: Activity, isWanted: (path: string) => boolean): Promise<string[]> {
+    const work = (): Promise<string[]> => this.makePending(activity, isWanted);
+    return (await this.takeOver(work, 'Its ignored files cannot be picked yet.')) ?? [];
+  }
+
+  /**
+   * A path is ignored only while the draft's rules agree with the project's. Those that a pending
+   * `.gitignore` lets in join the operation that came last. With a job running, they wait for its end.
+   */
+  async takeUnignored(): Promise<string[]> {
+    const { draft } = this.options;
+    const rules = [...draft.changes].filter(([path]) => isIgnoreFile(path));
+    if (rules.length === 0 || this.open || this.isOpening) return [];
+    const state = JSON.stringify([rules, [...new Layer(draft).origins]]);
+    if (state === this.lastUnignored) return [];
+    const work = async (): Promise<string[]> => {
+      const layer = new Layer(draft);
+      const paths = [...findIgnoredFiles(draft, { layer, root: layer.store }).keys()];
+      const ignored = await findIgnored(draft.project, paths, { changes: draft.changes });
+      const last = draft.history.operations.at(-1);
+      const mayJoin = last && ['turn', 'exec', 'edit'].includes(last.kind);
+      const { id, kind, label } = mayJoin ? last : startActivity('edit', 'files no longer ignored');
+      const taken = await this.makePending({ id, kind, label }, (path) => !ignored.has(path));
+      this.lastUnignored = state;
+      return taken;
+    };
+    return (await this.inTurn(() => this.whileStored(this.lock.tryTake(), work))) ?? [];
   }
 
   shareOutputWith(fork: Draft): Promise<void> {
     return this.inTurn(async () => {
       const copy = (layer: Layer, root = layer.store): Promise<void> =>
-        copyOutput(layer, root, new Layer(fork));
+        copyOutput(layer, root, fork);
       if (!this.open) {
         return this.whileStored(await this.takeLock(), () => copy(new Layer(this.options.draft)));
       }
       await this.collectOpen();
       return copy(this.open.showing.context.layer, this.open.showing.view.ownRoot);
     });
+  }
+
+  /** The layer is in its store. */
+  private async makePending(
+    activity: Activity,
+    isWanted: (path: string) => boolean,
+  ): Promise<string[]> {
+    const { draft } = this.options;
+    const layer = new Layer(draft);
+    const changes = readIgnoredFiles(draft, { layer, root: layer.store }, isWanted);
+    if (changes.size === 0) return [];
+    const paths = await draft.update(activity, () => changes);
+    releaseTaken(draft, layer, changes);
+    return paths;
   }
 
   private inTurn<T>(work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
@@ -174,9 +227,10 @@ export class Stage {
   private async collectOpen(): Promise<void> {
     const visit = writerAmong(this.visits);
     if (!this.open || !visit) return;
-    const { changed, dropped, notes } = await this.open.showing.collect(visit);
+    const { changed, dropped, ignored, notes } = await this.open.showing.collect(visit);
     visit.changed = [...new Set([...visit.changed, ...changed])];
     visit.dropped = [...new Set([...visit.dropped, ...dropped])];
+    visit.ignored = [...new Set([...visit.ignored, ...ignored])];
     visit.notes = [...new Set([...visit.notes, ...notes])];
   }
 
@@ -204,10 +258,15 @@ export class Stage {
     if (!release) return undefined;
     try {
       await this.recover();
+      if (this.hasWithheld) restoreWithheld(new Layer(this.options.draft));
       return await work();
     } finally {
       release();
     }
+  }
+
+  private get hasWithheld(): boolean {
+    return fs.existsSync(withheldFolderOf(this.options.draft));
   }
 
   private async recover(): Promise<void> {

@@ -3,6 +3,7 @@
 import type { Folders } from '../../config/folders.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { Project } from '../../draft/project.ts';
+import type { Hidden } from '../project-secrets.ts';
 import type { JailExtras } from '../runners/bubblewrap.ts';
 import type { Layer } from './layer.ts';
 import type { Redirect } from './redirect.ts';
@@ -16,6 +17,8 @@ export interface ViewContext {
   startFolder: string;
   /** What the draft lays over the project. */
   layer: Layer;
+  /** The secret files that commands must not see as they are. */
+  hidden: Hidden;
   notify(text: string): void;
   progress(text: string | undefined): void;
 }
@@ -85,6 +88,8 @@ export interface OpenOptions {
   /** Whether the runner shows the view at the project's own path. */
   showsProjectPath: boolean;
   signal: AbortSignal | undefined;
+  /** A check must see what apply would leave. */
+  isCheck?: boolean | undefined;
 }
 
 export interface ViewKind {

@@ -7,7 +7,8 @@ import { MAX_FILE_BYTES } from '../../draft/disk.ts';
 import { foldCase, isWithin, parentsOf } from '../../draft/paths.ts';
 import type { Project } from '../../draft/project.ts';
 import { listSome } from '../../platform/wording.ts';
-import { BUILT_IN_IGNORES, findIgnored, listTracked } from '../../sandbox/ignored.ts';
+import { BUILT_IN_IGNORES, findIgnored } from '../../sandbox/ignored.ts';
+import { findTracked } from '../../sandbox/repository.ts';
 import { isSecretPath, matchesPatterns } from '../../sandbox/secrets.ts';
 import { partOf, type State, type Work, withWork } from '../layers.ts';
 
@@ -71,7 +72,7 @@ async function findUnlisted(project: Project, work: Work, state: State): Promise
   const paths = [...work.keys()].filter(
     (path) => matchesPatterns(path, BUILT_IN_IGNORES) && !state.has(path) && project.stat(path),
   );
-  const tracked = new Set(await listTracked(project.root, paths));
+  const tracked = await findTracked(project, paths);
   return new Set(paths.filter((path) => !tracked.has(path)));
 }
 

@@ -2,8 +2,8 @@
 
 import { posix } from 'node:path';
 import type { Tree } from '../../checks/check.ts';
+import { SOURCE_FILE, TEST_PATH } from '../../checks/weakened-tests.ts';
 import { type Codebase, findImporters, outlineOf } from '../../lsp/importers.ts';
-import { SOURCE_FILE, TEST_PATH } from '../../workspace/weakened-tests.ts';
 
 /** Named as a runner would look for it, unlike the fixtures and support files beside it. */
 const TEST_FILE = /[._-](test|spec)\.\w+$|(^|\/)test[_-][^/]*\.(py|[cm]?js)$|Tests?\.\w+$/;

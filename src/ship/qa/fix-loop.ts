@@ -4,12 +4,12 @@ import { Allowance } from '../../agent/allowance.ts';
 import type { Session } from '../../agent/session.ts';
 import { repairPrompt } from '../../agent/verify-prompt.ts';
 import type { FailedResult } from '../../checks/verdict.ts';
+import { findWeakenedTests } from '../../checks/weakened-tests.ts';
 import { diffEntries } from '../../draft/diff/file-diff.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { type Changes, sameChange } from '../../draft/entry.ts';
 import type { Usage } from '../../model/model.ts';
 import { count, headline } from '../../platform/wording.ts';
-import { findWeakenedTests } from '../../workspace/weakened-tests.ts';
 import { counts, type QaReport } from './report.ts';
 
 export interface Fixing {

@@ -1,10 +1,10 @@
 /** Finds code that the tests leave alone. */
 
 import { lineOf } from '../../checks/check.ts';
+import { findWeakenedTests, TEST_PATH } from '../../checks/weakened-tests.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import { isWithin } from '../../draft/paths.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
-import { findWeakenedTests, TEST_PATH } from '../../workspace/weakened-tests.ts';
 import { type Covered, readCoverage } from './coverage.ts';
 import { isProductCode, languageOf } from './dependents.ts';
 import { coverageGap, type Issue, toProjectFile } from './issues.ts';

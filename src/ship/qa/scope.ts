@@ -1,6 +1,6 @@
 /** What each mode makes of a set of changed files. */
 
-import { TEST_PATH } from '../../workspace/weakened-tests.ts';
+import { TEST_PATH } from '../../checks/weakened-tests.ts';
 import { type ImportGraph, isProductCode, isTestFile, languageOf } from './dependents.ts';
 
 export interface Scope {

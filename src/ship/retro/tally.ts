@@ -1,6 +1,6 @@
 /** Counts over commits: the whole team's, or one contributor's. */
 
-import { TEST_PATH } from '../../workspace/weakened-tests.ts';
+import { TEST_PATH } from '../../checks/weakened-tests.ts';
 import type { Commit } from './log.ts';
 
 export interface Tally {

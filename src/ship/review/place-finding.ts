@@ -20,7 +20,7 @@ export function placeFinding(
   const file = openFile(claim.path, workspace, diffs);
   const line = file && findLine(file.lines, claim);
   if (!file || line === undefined) return undefined;
-  const text = workspace.sandbox.mask(file.lines[line - 1] ?? '');
+  const text = workspace.sandbox.secrets.mask.apply(file.lines[line - 1] ?? '');
   const code = claim.category === 'secret' ? '' : headline(text, LONGEST_CODE);
   return { ...claim, path: file.path, line, code };
 }

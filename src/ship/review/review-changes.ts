@@ -98,8 +98,8 @@ async function reviewParts(
     const hooks = { notify() {}, progress() {}, confirm: async () => false };
     const workspace = new Workspace(setup, scratch, hooks);
     try {
-      const mask = (text: string): string => workspace.sandbox.mask(text);
-      const parts = splitIntoParts(diffs, Math.min(size, LARGEST_PART), mask);
+      const mask = await workspace.sandbox.secrets.findMask();
+      const parts = splitIntoParts(diffs, Math.min(size, LARGEST_PART), (text) => mask.apply(text));
       for (const [index, diff] of parts.entries()) {
         const part = { diff, number: index + 1, total: parts.length };
         for (const claim of await askReviewer(request, scratch, part)) {

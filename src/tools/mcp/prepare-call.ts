@@ -24,7 +24,7 @@ export function prepareCall(
     async run() {
       const result = await server.call({ tool, args, signal, onProgress });
       const mask = maskFor(server.entry);
-      return toToolResult(result, (text) => workspace.sandbox.mask(mask.apply(text)));
+      return toToolResult(result, (text) => workspace.sandbox.secrets.mask.apply(mask.apply(text)));
     },
   };
 }

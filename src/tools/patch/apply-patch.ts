@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { splitLines } from '../../draft/text.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
+import { Mask } from '../../sandbox/doors/mask.ts';
 import { openForEditing } from '../text-file.ts';
 import { allowsLooseSearch, findMatches, type Match, type Tolerance } from './find-matches.ts';
 import { reindent } from './indent.ts';
@@ -13,6 +14,8 @@ export interface Patch {
   target: string;
   replacement: string;
   replaceAll?: boolean | undefined;
+  /** For the lines that a miss shows, which may be cut short. */
+  mask?: Mask;
 }
 
 export interface Patched {
@@ -31,7 +34,7 @@ export function applyPatch(path: string, content: Buffer, patch: Patch): Patched
 
   const found = findMatches(text, target);
   const [first] = found;
-  if (!first) throw missed(path, body, target);
+  if (!first) throw missed(path, body, target, patch.mask);
   if (found.length > 1 && !patch.replaceAll) throw ambiguous(path, lineNumbers(text, found));
 
   const matches = withoutOverlaps(found);
@@ -117,13 +120,13 @@ function lineNumbers(text: string, matches: Match[]): number[] {
   });
 }
 
-function missed(path: string, body: Buffer, target: string): HamsterError {
+function missed(path: string, body: Buffer, target: string, mask = new Mask([])): HamsterError {
   if (!allowsLooseSearch(body.toString('latin1'))) {
     return new HamsterError(`target_text was not found in ${path}.`, {
       hint: 'In a file this long it must be exact. Read the lines again and copy them.',
     });
   }
-  const nearest = nearestLines(splitLines(body), target.split('\n'));
+  const nearest = nearestLines(splitLines(body), target.split('\n'), mask);
   return new HamsterError(`target_text was not found in ${path}.`, {
     hint: nearest ? `The nearest lines (copy without the numbers):\n${nearest}` : 'It is empty.',
   });

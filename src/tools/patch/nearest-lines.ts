@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import type { Mask } from '../../sandbox/doors/mask.ts';
 import { showLines } from '../line-window.ts';
 
 const COMPARED_CHARACTERS = 120;
@@ -6,7 +7,11 @@ const MOST_SHOWN = 30;
 const CONTEXT = 2;
 
 /** The file's real lines that look most like a target that missed, for the model to copy from. */
-export function nearestLines(lines: readonly string[], target: readonly string[]): string {
+export function nearestLines(
+  lines: readonly string[],
+  target: readonly string[],
+  mask: Mask,
+): string {
   const squeeze = (line: string): string => line.trim().slice(0, COMPARED_CHARACTERS);
   const [have, want] = [lines.map(squeeze), target.slice(0, MOST_SHOWN).map(squeeze)];
   const anchor = want.reduce((a, b) => (b.length > a.length ? b : a), '');
@@ -22,5 +27,5 @@ export function nearestLines(lines: readonly string[], target: readonly string[]
     if (equalLines + likeness > best.score) best = { start, score: equalLines + likeness };
   }
   const first = Math.max(best.start + 1 - CONTEXT, 1);
-  return showLines(lines, first, best.start + want.length + CONTEXT).text;
+  return showLines(lines, first, best.start + want.length + CONTEXT, mask).text;
 }

@@ -1,5 +1,5 @@
-import { mask, maskKeys } from '../../commands/api-keys.ts';
 import type { SlashCommand } from '../../commands/slash-command.ts';
+import { mask, maskKeys } from '../../platform/api-keys.ts';
 import type { Key } from '../terminal/keys.ts';
 import { type Completion, type CompletionSources, complete } from './completion.ts';
 import { Editor, NEW_LINE_KEYS } from './editor.ts';

@@ -8,15 +8,15 @@ import { putQuestion } from './permission.ts';
 
 export async function prepareCommands(
   ui: Ui,
-  { sandbox, setup }: Workspace,
+  workspace: Workspace,
   signal: AbortSignal,
 ): Promise<void> {
   ui.events.endReply();
   // With no runner, the command itself fails, and says why.
-  const isolation = await sandbox.isolation().catch(() => undefined);
+  const isolation = await workspace.sandbox.isolation().catch(() => undefined);
   for (const note of isolation?.notes ?? []) ui.transcript.noticeOnce(note);
 
-  const question = envFileQuestion(setup);
+  const question = await envFileQuestion(workspace);
   if (!question) return;
   const { title, notes, options } = question;
   const choices = options.map((option) => ({ ...option, key: option.value.charAt(0) }));
@@ -27,5 +27,5 @@ export async function prepareCommands(
 /** False where a command that needs no network is sure to run with no question. */
 export async function mayAskAboutCommands({ workspace, mode }: Session): Promise<boolean> {
   const isolation = await workspace.sandbox.isolation().catch(() => undefined);
-  return !isolation?.isJail || mode === 'ask' || envFileQuestion(workspace.setup) !== undefined;
+  return !isolation?.isJail || mode === 'ask' || (await envFileQuestion(workspace)) !== undefined;
 }

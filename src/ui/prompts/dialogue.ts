@@ -1,5 +1,5 @@
-import { withoutKeys } from '../../commands/api-keys.ts';
 import type { Dialogue, Option } from '../../commands/dialogue.ts';
+import { withoutKeys } from '../../platform/api-keys.ts';
 import { InputGuard } from '../input-guard.ts';
 import { safe, wrap } from '../text.ts';
 import { theme } from '../theme.ts';

@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import { maskKeys } from '../../commands/api-keys.ts';
 import type { Option } from '../../commands/dialogue.ts';
+import { maskKeys } from '../../platform/api-keys.ts';
 import { Field } from '../components/field.tsx';
 import { Lines } from '../components/lines.tsx';
 import { menuLines } from '../components/menu.ts';

@@ -1,4 +1,4 @@
-import { withoutKeys } from '../../commands/api-keys.ts';
+import { withoutKeys } from '../../platform/api-keys.ts';
 import { count } from '../../platform/wording.ts';
 import type { Answer, Approval, Question } from '../../tools/permission/question.ts';
 import { safe, wrap } from '../text.ts';

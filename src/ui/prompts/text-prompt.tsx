@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { mask, maskKeys } from '../../commands/api-keys.ts';
+import { mask, maskKeys } from '../../platform/api-keys.ts';
 import { Field } from '../components/field.tsx';
 import { Lines } from '../components/lines.tsx';
 import { Editor, LONGEST_FIELD_PASTE } from '../input/editor.ts';

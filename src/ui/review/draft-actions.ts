@@ -2,8 +2,8 @@
 
 import { basename } from 'node:path';
 import type { Selection } from '../../checks/candidate.ts';
+import { applyChanges } from '../../commands/apply.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
-import type { Applied } from '../../draft/apply.ts';
 import { contentOf, pickHunks } from '../../draft/diff/file-diff.ts';
 import type { Updates } from '../../draft/draft.ts';
 import { fileEntry } from '../../draft/edit.ts';
@@ -13,7 +13,7 @@ import { describeConflict, type Resolution } from '../../draft/merge/conflict.ts
 import { mergeEntries } from '../../draft/merge/entries.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
+import type { AppliedDraft, Workspace } from '../../workspace/workspace.ts';
 import { partsOf, verdictOn } from './choices.ts';
 import { takenFiles } from './questions.ts';
 import type { ShownFile } from './review-data.ts';
@@ -27,8 +27,10 @@ export function selectionOf(workspace: Workspace, state: ReviewState): Selection
   return { paths, parts: withoutRejected(workspace, state) };
 }
 
-export function applyTaken(workspace: Workspace, state: ReviewState): Promise<Applied> {
-  return workspace.apply({ ...selectionOf(workspace, state), revision: state.data.revision });
+export function applyTaken(workspace: Workspace, state: ReviewState): Promise<AppliedDraft> {
+  const selection = { ...selectionOf(workspace, state), revision: state.data.revision };
+  // The review has put the same cautions in its questions.
+  return applyChanges(workspace, { ...selection, approver: { is: 'decided' }, tell() {} });
 }
 
 /** Drops what is rejected, or everything if nothing is. Returns the paths. */

@@ -2,12 +2,12 @@
 
 import stringWidth from 'string-width';
 import { type CheckResult, obstacleOf, type Standing } from '../../checks/verdict.ts';
-import { withoutKeys } from '../../commands/api-keys.ts';
 import {
   describeOutputs,
   describeVerdict,
   summarizeVerdict,
 } from '../../commands/reports/checks.ts';
+import { withoutKeys } from '../../platform/api-keys.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';
 import { cutEnd, piecesOf } from '../diff/widths.ts';

@@ -2,7 +2,7 @@
 
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import { maskKeys } from '../../commands/api-keys.ts';
+import { maskKeys } from '../../platform/api-keys.ts';
 import { printable } from '../../platform/printable.ts';
 import { count } from '../../platform/wording.ts';
 import { cutEnd } from '../diff/widths.ts';

@@ -2,6 +2,7 @@
 
 import stringWidth from 'string-width';
 import { describeSize, KIND_LETTER } from '../../commands/reports/changes.ts';
+import { inSlashWords } from '../../commands/reports/slash-words.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
@@ -22,7 +23,9 @@ const CAUTION_COLUMN = 12;
 
 export function drawSummary(state: ReviewState, columns: number): string[] {
   const { data } = state;
-  const warnings = data.warnings.flatMap((text) => wrapWords(`! ${text}`, theme.warning, columns));
+  const warnings = [...data.warnings, ...data.heldBack.map(inSlashWords)].flatMap((text) =>
+    wrapWords(`! ${text}`, theme.warning, columns),
+  );
   return [drawTotals(data), drawCheckRow(state, columns), ...warnings];
 }
 

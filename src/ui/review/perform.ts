@@ -1,12 +1,12 @@
 /** Carries out what the user confirmed, and says how the review goes on. */
 
+import type { Install } from '../../checks/installs.ts';
 import type { Standing } from '../../checks/verdict.ts';
 import { describeApplied, describeDiscarded } from '../../commands/reports/operations.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import { ConflictError } from '../../draft/merge/conflict.ts';
 import { describeError } from '../../platform/errors.ts';
 import { count } from '../../platform/wording.ts';
-import { type Install, installsAfter } from '../../workspace/installs.ts';
 import { freshVerdict } from './check-status.ts';
 import { describeRejected } from './choices.ts';
 import { applyTaken, discardRejected, editFile, settleConflict } from './draft-actions.ts';
@@ -47,7 +47,7 @@ async function carryOut(intent: Intent, state: ReviewState, host: CommandHost): 
     case 'apply': {
       const applied = await applyTaken(workspace, state);
       host.dialogue.say(describeApplied(workspace.draft, applied));
-      return { kind: 'close', next: messageOf(comments), installs: installsAfter(applied.writes) };
+      return { kind: 'close', next: messageOf(comments), installs: applied.installs };
     }
     case 'discard':
       return discard(state, host);

@@ -1,9 +1,9 @@
 /** What the review asks before it acts, and why it sometimes cannot. */
 
+import { cautionsAbout } from '../../commands/apply.ts';
 import { summarizeVerdict } from '../../commands/reports/checks.ts';
-import { count, listSome } from '../../platform/wording.ts';
-import { FLAG_TEXT, type Flag } from '../../workspace/flags.ts';
-import { type CheckStatus, hasNewFailures, isStale } from './check-status.ts';
+import { count } from '../../platform/wording.ts';
+import { type CheckStatus, freshVerdict, hasNewFailures, isStale } from './check-status.ts';
 import { describeRejected, verdictOn } from './choices.ts';
 import type { ShownFile } from './review-data.ts';
 import { currentFile, type Intent, type ReviewState } from './review-state.ts';
@@ -84,7 +84,7 @@ function askToApply(state: ReviewState): string {
   const sentences = [
     `Apply ${count(taken.length, 'file')} to your project?`,
     cautionAboutChecks(state.checks),
-    ...cautionsAbout(taken, ['runs-code', 'big-deletion', 'deletes-tests', 'skips-tests']),
+    ...cautionsAbout(taken, undefined).flatMap(({ text, isStopping }) => (isStopping ? [] : text)),
     rejected && `What you rejected (${rejected}) stays pending.`,
     comments > 0 && `Then the model gets your ${count(comments, 'comment')}.`,
   ];
@@ -100,14 +100,7 @@ function cautionAboutChecks(checks: CheckStatus): string | undefined {
 
 /** What is so seldom meant that a habitual Enter must not let it through. */
 export function warningBeforeApply(state: ReviewState): string | undefined {
-  const cautions = cautionsAbout(takenFiles(state), ['conflict-markers', 'uncommitted-work']);
-  if (hasNewFailures(state.checks)) cautions.push('This makes the checks fail.');
-  return cautions.length > 0 ? [...cautions, 'Apply anyway?'].join(' ') : undefined;
-}
-
-function cautionsAbout(files: ShownFile[], wanted: Flag[]): string[] {
-  return wanted.flatMap((flag) => {
-    const paths = files.filter(({ flags }) => flags.includes(flag)).map(({ path }) => path);
-    return paths.length > 0 ? `The change to ${listSome(paths, 2)} ${FLAG_TEXT[flag]}.` : [];
-  });
+  const cautions = cautionsAbout(takenFiles(state), freshVerdict(state.checks));
+  const stopping = cautions.filter(({ isStopping }) => isStopping).map(({ text }) => text);
+  return stopping.length > 0 ? [...stopping, 'Apply anyway?'].join(' ') : undefined;
 }

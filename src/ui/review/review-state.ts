@@ -1,6 +1,6 @@
 /** The review as data, and how each event changes it. Nothing here draws, or touches the draft. */
 
-import { withoutKeys } from '../../commands/api-keys.ts';
+import { withoutKeys } from '../../platform/api-keys.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Editor } from '../input/editor.ts';
 import { type CheckStatus, outdated, statusFrom } from './check-status.ts';
@@ -85,7 +85,7 @@ export type ReviewEvent =
 export const BROWSING: Mode = { kind: 'browsing' };
 
 export const OPENING: ReviewState = {
-  data: { revision: -1, files: [], warnings: [] },
+  data: { revision: -1, files: [], warnings: [], ignored: [], heldBack: [] },
   file: 0,
   hunk: 0,
   top: 0,

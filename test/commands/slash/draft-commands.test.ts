@@ -47,7 +47,9 @@ test('/apply asks before it writes conflict markers', async () => {
   const { root, host } = await inConflict();
   await host.run('/sync a.txt --take both');
   expect(await host.run('/apply')).toBe('Nothing was applied.');
-  expect(host.asked[0]?.question).toBe('Conflict markers are still in a.txt. Apply anyway?');
+  expect(host.asked[0]?.question).toBe(
+    'The change to a.txt still has conflict markers. Apply anyway?',
+  );
   host.answers.push('Yes');
   await host.run('/apply');
   expect(readText(root, 'a.txt')).toContain('<<<<<<< mine');
@@ -138,7 +140,7 @@ test.skipIf(process.platform === 'win32')('an applied lockfile offers its instal
   const host = await hostIn(root);
 
   await host.change({ 'web/pnpm-lock.yaml': '1\n' });
-  expect(await host.run('/apply')).toContain('Run `pnpm install` beside it');
+  expect(await host.run('/apply')).toContain('Run `pnpm install` in web');
   expect(fs.existsSync(join(root, 'web/ran'))).toBe(false);
 
   await host.change({ 'web/pnpm-lock.yaml': '2\n' });

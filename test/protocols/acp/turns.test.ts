@@ -132,7 +132,11 @@ describe('permission', () => {
 
   it('comes after the word on isolation and the question about .env', async () => {
     const script = [shell("node -p \"fs.readFileSync('.env', 'utf8')\""), 'Done.'];
-    const files = { '.env': 'KEY=real-secret', '.env.example': 'KEY=example' };
+    const files = {
+      '.env': 'KEY=real-secret',
+      '.env.example': 'KEY=example',
+      '.gitignore': '.env',
+    };
     const { thread, user, questions } = await threadIn(files, script);
     user.press = ({ toolCall }) =>
       toolCall.title?.includes('commands get') ? 'Its example' : 'Yes';

@@ -72,7 +72,7 @@ export class Assignments {
   take(id: string): string {
     const posted = this.find(id);
     posted.seenAt = Date.now();
-    return posted.seat.workspace.sandbox.mask(assignmentText(id, posted));
+    return assignmentText(id, posted);
   }
 
   seatOf(id: string): Seat {

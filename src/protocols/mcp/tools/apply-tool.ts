@@ -1,7 +1,7 @@
-import { refusalOf } from '../../../commands/apply-refusal.ts';
+import { applyChanges } from '../../../commands/apply.ts';
+import { describeInstall } from '../../../commands/installs.ts';
 import { describeApplied } from '../../../commands/reports/operations.ts';
 import { HamsterError } from '../../../platform/errors.ts';
-import { buildReview } from '../../../workspace/review.ts';
 import { type ServedTool, serveTool } from '../served-tool.ts';
 import type { Visit } from '../visit.ts';
 import { runChecks } from './check-tools.ts';
@@ -27,12 +27,14 @@ export function applyTool(visit: Visit): ServedTool {
         await sandbox.settle();
         const isDue = checks && draft.changes.size > 0;
         const wasChecked = isDue && (await runChecks(visit, workspace, signal)) !== undefined;
-        const review = await buildReview(workspace);
-        const refusal = refusalOf(draft, review, { wasChecked, allowOldFailures });
-        if (refusal) throw refusal;
         signal.throwIfAborted();
-        const applied = await workspace.apply({ revision: review.revision });
-        return [...review.warnings, describeApplied(draft, applied)].join('\n');
+        const told: string[] = [];
+        const applied = await applyChanges(workspace, {
+          approver: { is: 'nobody', wasChecked, allowOldFailures },
+          tell: (text) => told.push(text),
+        });
+        const installs = applied.installs.map(describeInstall);
+        return [...told, describeApplied(draft, applied), ...installs].join('\n');
       }),
   });
 }

@@ -31,7 +31,7 @@ export function checkTools(visit: Visit): ServedTool[] {
           const verdict = await runChecks(visit, workspace, signal);
           if (!verdict) return NO_CHECKS;
           const parts = [describeVerdict(verdict), ...describeOutputs(verdict)];
-          return workspace.sandbox.mask(parts.join('\n\n'));
+          return parts.join('\n\n');
         }),
     }),
     serveTool({
@@ -46,7 +46,7 @@ export function checkTools(visit: Visit): ServedTool[] {
         visit.inDraft(signal, async (workspace, signal) => {
           const target = await findTarget(workspace, mode, choice);
           const report = await runQa(workspace, target, throughGate(visit, workspace, signal));
-          return workspace.sandbox.mask(describeQa(report, target.subject));
+          return describeQa(report, target.subject);
         }),
     }),
   ];

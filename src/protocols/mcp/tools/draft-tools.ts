@@ -6,7 +6,7 @@ import { statusJson } from '../../../commands/reports/status.ts';
 import { toGitPatch } from '../../../draft/diff/git-patch.ts';
 import { findDraft } from '../../../draft/drafts.ts';
 import { printableLine } from '../../../platform/printable.ts';
-import { isSecretPath } from '../../../sandbox/secrets.ts';
+import { isHidden } from '../../../tools/locate.ts';
 import { buildReview, type ReviewedFile } from '../../../workspace/review.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
 import { pageOf, pageParameter } from '../pages.ts';
@@ -35,8 +35,9 @@ export function draftTools(visit: Visit): ServedTool[] {
       run: ({ paths, page }, { signal }) =>
         visit.inDraft(signal, async (workspace) => {
           const { files } = await buildReview(workspace, pathsFromRoot(workspace, paths));
+          const mask = await workspace.sandbox.secrets.findMask();
           const patch = files.map((file) => patchFor(file, workspace)).join('');
-          return pageOf(workspace.sandbox.mask(patch) || 'Nothing is pending there.', page);
+          return pageOf(mask.apply(patch) || 'Nothing is pending there.', page);
         }),
     }),
     serveTool({
@@ -63,8 +64,8 @@ export function pathsFromRoot(workspace: Workspace, paths: string[] = []): strin
   );
 }
 
-function patchFor(file: ReviewedFile, { setup }: Workspace): string {
-  const what = isSecretPath(file.path, setup.settings) ? 'secret' : file.isBinary && 'binary';
+function patchFor(file: ReviewedFile, workspace: Workspace): string {
+  const what = isHidden(workspace, file.path) ? 'secret' : file.isBinary && 'binary';
   if (what) return `[${printableLine(file.path)}: ${file.kind}; a ${what} file, so not shown]\n`;
-  return toGitPatch(setup.project.blobs, file).toString();
+  return toGitPatch(workspace.draft.project.blobs, file).toString();
 }

@@ -46,7 +46,10 @@ export function reportTools(visit: Visit): ServedTool[] {
       run: ({ page, paths, ...choice }, { signal }) =>
         visit.inDraft(signal, async (workspace) => {
           const chosen = { ...choice, paths: pathsFromRoot(workspace, paths) };
-          return pageOf(describeSubject(await findSubject(workspace, chosen), workspace), page);
+          return pageOf(
+            await describeSubject(await findSubject(workspace, chosen), workspace),
+            page,
+          );
         }),
     }),
     serveTool({
@@ -64,13 +67,16 @@ export function reportTools(visit: Visit): ServedTool[] {
   ];
 }
 
-function describeSubject({ title, diffs, intent }: Subject, workspace: Workspace): string {
-  const mask = (text: string): string => workspace.sandbox.mask(text);
+async function describeSubject(
+  { title, diffs, intent }: Subject,
+  workspace: Workspace,
+): Promise<string> {
+  const mask = await workspace.sandbox.secrets.findMask();
   const { readable, skipped } = sortDiffs(diffs, workspace.setup.settings);
   return [
     `${title}: ${count(diffs.length, 'file')}`,
-    ...intent.map((line) => `Its author said: ${mask(line)}`),
+    ...intent.map((line) => `Its author said: ${mask.apply(line)}`),
     ...skipped.map(({ path, reason }) => `Not shown (${reason}): ${path}`),
-    ...splitIntoParts(readable, Number.POSITIVE_INFINITY, mask),
+    ...splitIntoParts(readable, Number.POSITIVE_INFINITY, (text) => mask.apply(text)),
   ].join('\n');
 }

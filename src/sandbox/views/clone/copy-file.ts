@@ -16,6 +16,8 @@ export interface FileCopy {
   redirect: Redirect | undefined;
   /** Whether `target` is an exact copy already. */
   isSeeded: boolean;
+  /** What the copy holds in place of the source's text, which has credentials in it. */
+  standIn: string | undefined;
 }
 
 /** Copies working-tree bytes, with no git filter, and never as a hard link. */
@@ -40,12 +42,14 @@ export function copyFile(copy: FileCopy): void {
   fs.utimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
 }
 
-function rewrite({ path, source, stats, redirect }: FileCopy): Buffer | undefined {
+function rewrite({ path, source, stats, redirect, standIn }: FileCopy): Buffer | undefined {
+  const given = standIn === undefined ? undefined : Buffer.from(standIn);
+  const read = (): Buffer => given ?? fs.readFileSync(source);
   if (GIT_CONFIG.test(path)) {
-    return Buffer.from(fs.readFileSync(source, 'latin1').replace(WORKTREE_SETTING, ''), 'latin1');
+    return Buffer.from(read().toString('latin1').replace(WORKTREE_SETTING, ''), 'latin1');
   }
-  if (!redirect || !Redirect.mayApply(path, stats.mode, stats.size)) return undefined;
-  return redirect.content(path, fs.readFileSync(source));
+  if (!redirect || !Redirect.mayApply(path, stats.mode, stats.size)) return given;
+  return redirect.content(path, read()) ?? given;
 }
 
 /**

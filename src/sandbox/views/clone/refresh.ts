@@ -28,6 +28,7 @@ const PAUSE_EVERY_MS = 80;
 const MEGABYTE = 1024 * 1024;
 /** No file has this signature, so such a copy never counts as current, and is made again. */
 const DOUBTFUL = 'doubtful';
+const GIT_SETTINGS = /(^|\/)\.git\/(.*\/)?(config(\.worktree)?|credentials)$/;
 
 export interface RefreshOptions {
   context: ViewContext;
@@ -48,6 +49,7 @@ export class Refresh {
   /** The folders that lack something for the sake of this draft's layer. */
   private readonly layered: Set<string>;
   private quiet = new Set<string>();
+  private hasNewRules = false;
   private isChanged = false;
   private copied = 0;
   private lastCopyTime = 0;
@@ -64,9 +66,11 @@ export class Refresh {
   /** Stores and returns the new manifest: `previous` itself if nothing changed. */
   async run(): Promise<Manifest> {
     const { context, tree, previous, checksCopies, watermark } = this.options;
-    const { view, secrets, reveal } = context.settings;
-    const rules = JSON.stringify([view.exclude, view.maxFileMb, secrets.paths, reveal]);
-    const isReliable = previous.rules === rules && !checksCopies;
+    const { view } = context.settings;
+    const withheld = [[...context.hidden.files.keys()], [...context.hidden.gitConfigs.keys()]];
+    const rules = JSON.stringify([view.exclude, view.maxFileMb, withheld]);
+    this.hasNewRules = previous.rules !== rules;
+    const isReliable = !this.hasNewRules && !checksCopies;
     this.quiet = await watermark.findQuiet(isReliable ? previous.signatures('source') : new Map());
     try {
       if (previous.isEmpty) removeTree(tree);
@@ -155,7 +159,8 @@ export class Refresh {
   ): Promise<Copied | undefined> {
     const { tree, checksCopies } = this.options;
     const stats = this.attempt(path, () => fs.lstatSync(source));
-    const isCurrent = isPresent && stats && known?.[0] === signatureOf(stats);
+    const mayBeKept = isPresent && !(this.hasNewRules && GIT_SETTINGS.test(path));
+    const isCurrent = mayBeKept && stats && known?.[0] === signatureOf(stats);
     if (isCurrent && (!checksCopies || known[1] === this.signCopy(path))) return known;
 
     // Within the tick, one more save would leave the signature as it is. The copy must have it.
@@ -188,7 +193,9 @@ export class Refresh {
       const objection = this.objectionTo(path, source, stats);
       if (objection) return void this.sources.leaveOut(path, objection);
       const signature = mayBeHalfWritten(stats) ? DOUBTFUL : signatureOf(stats);
-      copyFile({ path, source, stats, target, redirect, isSeeded });
+      const { gitConfigs } = this.options.context.hidden;
+      const standIn = GIT_SETTINGS.test(path) ? gitConfigs.get(fs.realpathSync(source)) : undefined;
+      copyFile({ path, source, stats, target, redirect, isSeeded, standIn });
       this.copied++;
       return [signature, this.signCopy(path)];
     });

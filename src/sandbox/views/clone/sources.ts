@@ -4,8 +4,7 @@ import fs from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { childPath, isGitPath } from '../../../draft/paths.ts';
 import { hasCode } from '../../../platform/errors.ts';
-import { isDependency } from '../../ignored.ts';
-import { isHiddenPath, matchesPatterns } from '../../secrets.ts';
+import { matchesPatterns } from '../../secrets.ts';
 import { findGitFolders } from '../git-folders.ts';
 import { pathInside } from '../redirect.ts';
 import type { ViewContext } from '../view.ts';
@@ -87,11 +86,10 @@ export class Sources {
   }
 
   private isWithheld(path: string, file: string, isFolder: boolean): boolean {
-    const { settings, folders } = this.context;
+    const { settings, folders, hidden } = this.context;
     if (matchesPatterns(isFolder ? `${path}/` : path, settings.view.exclude)) return true;
     if (isFolder) return [folders.state, folders.config].includes(join(file));
-    // A dependency's test keys and examples are not the user's secrets.
-    return !isDependency(path) && isHiddenPath(path, settings);
+    return hidden.files.has(path);
   }
 
   /** A `.git` that would lead back to real metadata becomes a folder with a copy of it. */

@@ -16,7 +16,7 @@ import type { JailExtras } from '../../runners/bubblewrap.ts';
 import { overlaysFor } from '../../runners/cache-overlays.ts';
 import { findJailPaths } from '../../runners/find-jail-paths.ts';
 import type { JailPaths } from '../../runners/jail-paths.ts';
-import { statIn } from '../confined.ts';
+import { makeWay, statIn } from '../confined.ts';
 import { findGitFolders } from '../git-folders.ts';
 import { storeLayer } from '../output.ts';
 import { pathInside } from '../redirect.ts';
@@ -186,7 +186,7 @@ class OverlayView implements View {
     const overlays = this.outsideGit ? [this.overlay, this.outsideGit] : [this.overlay];
     this.namespace = await Namespace.open(async () => {
       const others = prepare?.() ?? [];
-      await this.maskCaches();
+      await this.coverProject();
       return [...overlays, ...others];
     });
     if ((await this.namespace.mount(overlays)).length === overlays.length) return;
@@ -195,18 +195,30 @@ class OverlayView implements View {
     });
   }
 
-  private async maskCaches(): Promise<void> {
+  private async coverProject(): Promise<void> {
     const { project, startFolder } = this.context;
     const roots = await findPackageRoots(project.root, startFolder);
     this.masked = roots
       .map((folder) => childPath(folder, MASKED_CACHE))
       .filter((path) => project.stat(`${path}/deps`));
-    if (this.masked.length === 0) return;
-    const mask = join(this.overlay.folder, 'mask');
+    this.cover(this.overlay, project.root, this.masked);
+    if (this.outsideGit) this.cover(this.outsideGit, this.outsideGit.common, []);
+  }
+
+  /** Lays a folder over `root` that removes some paths, and has git's settings less their passwords. */
+  private cover(overlay: Overlay, root: string, removed: readonly string[]): void {
+    const standIns = [...this.context.hidden.gitConfigs].flatMap(([file, text]) => {
+      const path = pathInside(root, file);
+      return path === undefined ? [] : { path, text };
+    });
+    if (removed.length + standIns.length === 0) return;
+    const mask = join(overlay.folder, 'mask');
     removeTree(mask);
-    fs.mkdirSync(mask);
-    makeWhiteouts(mask, this.masked);
-    copyFolderModes(project.root, mask);
-    this.overlay.lower = [mask, project.root];
+    fs.mkdirSync(mask, { recursive: true });
+    makeWhiteouts(mask, removed);
+    for (const { path, text } of standIns)
+      makeWay(mask, path, (file) => fs.writeFileSync(file, text));
+    copyFolderModes(root, mask);
+    overlay.lower = [mask, root];
   }
 }

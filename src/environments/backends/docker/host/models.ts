@@ -4,13 +4,14 @@
  */
 
 import { Allowance } from '../../../../agent/allowance.ts';
+import { maskModel } from '../../../../agent/masked-model.ts';
 import { findApiKey } from '../../../../auth/api-key.ts';
 import { MAX_JOBS } from '../../../../config/sections/ship.ts';
 import { createModel } from '../../../../model/create-model.ts';
 import type { Model, ModelEvent } from '../../../../model/model.ts';
 import { HamsterError } from '../../../../platform/errors.ts';
 import type { BackendContext, DeliveryRequest } from '../../../backend.ts';
-import { maskModel, maskOf } from '../../../variables/masking.ts';
+import { maskOf } from '../../../variables/masking.ts';
 import type { Link } from '../link/link.ts';
 import { COMPLETE, CONTEXT_SIZE, MODEL_EVENT, MODEL_ID } from '../link/methods.ts';
 
@@ -32,7 +33,7 @@ export function lendModels(
     const found = await findApiKey({ settings, folders });
     const chosen = { ...settings, model: id ?? settings.model };
     const model = createModel({ settings: chosen, folders, apiKey: found?.key });
-    return allowance.meter(maskModel(mask, model));
+    return allowance.meter(maskModel(model, () => mask));
   }
 
   function modelOf(id: string | undefined): Promise<Model> {

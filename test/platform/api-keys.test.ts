@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { withoutKeys } from '../../src/commands/api-keys.ts';
+import { withoutKeys } from '../../src/platform/api-keys.ts';
 
 test.each([
   ['/set-keysk-or-v1-0123456789abcdef', '/set-key[key]'],

@@ -9,6 +9,11 @@ const FORMS = [
   /github_pat_\w{30,}/,
   /xai-[A-Za-z\d]{30,}/,
   /AIza[\w-]{30,}/,
+  /(?:AKIA|ASIA)(?![A-Z\d]*EXAMPLE)[A-Z\d]{16}(?!\w)/,
+  /glpat-[\w-]{20,}/,
+  /xox[abps]-\d[\w-]{20,}/,
+  /[rs]k_live_[A-Za-z\d]{20,}/,
+  /pypi-AgE[\w-]{50,}/,
 ];
 
 export const KEY_STAND_IN = '[key]';
@@ -20,6 +25,10 @@ const API_KEY = new RegExp(
   `(?:${START.source})(?:${FORMS.map(({ source }) => source).join('|')})`,
   'g',
 );
+
+export function findKeys(text: string): RegExpExecArray[] {
+  return [...text.matchAll(API_KEY)];
+}
 
 /** `text` without anything that looks like an API key. */
 export function withoutKeys(text: string): string {

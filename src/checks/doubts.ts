@@ -1,0 +1,135 @@
+/** The reasons why a check that ran may say nothing of the project after apply. */
+
+import { diffEntries } from '../draft/diff/file-diff.ts';
+import type { Changes } from '../draft/entry.ts';
+import { listSome } from '../platform/wording.ts';
+import { describeIgnoredFiles, listIgnoredFiles } from '../sandbox/views/held-back.ts';
+import type { Candidate } from './candidate.ts';
+import { type Check, lineOf } from './check.ts';
+import { findClosedDoor } from './closed-doors.ts';
+import { compareFailures } from './failures.ts';
+import { findInstalled, findInstalledInHome } from './installed.ts';
+import { findInstalls } from './installs.ts';
+import type { Run } from './run-check.ts';
+import type { Site } from './site.ts';
+import { treeOf } from './tree.ts';
+import type { CheckResult } from './verdict.ts';
+import { findWeakenedTests, isBesideCode, mayHoldTests } from './weakened-tests.ts';
+
+export interface Presumed {
+  /** The installs that the checks are about to rest on. */
+  installs: string[];
+  /** Why they may prove nothing even so. */
+  doubt: string | undefined;
+  /** What the checks must be given. */
+  variables: Record<string, string>;
+}
+
+export function findPresumed(
+  { draft, sandbox }: Site,
+  { changes }: Candidate,
+  manifests: readonly string[],
+): Presumed {
+  const question = {
+    tree: treeOf(draft.project, changes),
+    changed: [...changes.keys()],
+    manifests,
+  };
+  const inHome = findInstalledInHome(draft.project);
+  // All drafts share that folder, so checks see its packages only if this one's manifests name them.
+  const hidesHome = findInstalls({ ...question, installed: inHome }).some(
+    (it) => it.unnamed.length > 0,
+  );
+  const installed = [
+    ...findInstalled(draft.project, sandbox.readOutput()),
+    ...(hidesHome ? [] : inHome),
+  ];
+  const presumed = findInstalls({ ...question, installed }).filter(({ isPresumed }) => isPresumed);
+  const unnamed = presumed.flatMap((install) => install.unnamed);
+  const edited = installed.flatMap((it) => it.edited);
+  const doubts = [
+    unnamed.length > 0 &&
+      `It ran with ${listSome(unnamed)}, which the draft installed and no manifest names.`,
+    edited.length > 0 &&
+      `It ran with changes to installed packages, which apply does not bring: ${listSome(edited, 3)}.`,
+  ];
+  return {
+    installs: presumed.map(lineOf),
+    doubt: doubts.filter(Boolean).join(' ') || undefined,
+    variables: hidesHome ? { PYTHONNOUSERSITE: '1' } : {},
+  };
+}
+
+/** A failure may come from what the check was not given, and then says little of the draft. */
+export async function withCause(site: Site, result: CheckResult, run: Run): Promise<CheckResult> {
+  if (result.status !== 'failed' || run.status !== 'failed') return result;
+  const door = !result.isNew && (await findClosedDoor(site, run.text ?? run.output));
+  if (door) {
+    const reason = `It fails without the draft too, but perhaps only here. ${door}`;
+    return { check: result.check, seconds: result.seconds, status: 'unverified', reason };
+  }
+  const unseen = listIgnoredFiles(site.sandbox.readOutput().layer);
+  if (unseen.length === 0) return result;
+  return { ...result, output: `${result.output}\n[${describeIgnoredFiles(unseen)}]` };
+}
+
+/** Checks that pass with fewer tests count only if the project's own versions of those pass too. */
+export async function doubtWeakenedTests(
+  site: Site,
+  request: { hidden?: readonly string[] | undefined; notify(text: string): void },
+  candidate: Candidate,
+  results: Map<Check, CheckResult>,
+  runWith: (changes: Changes, checks: Check[]) => Promise<Map<Check, Run>>,
+): Promise<void> {
+  const { blobs } = site.draft.project;
+  const diffs = [...candidate.changes].flatMap(([path, { base, current }]) => {
+    const isJudged =
+      mayHoldTests(path) && base.kind !== 'unknown' && !request.hidden?.includes(path);
+    return isJudged ? diffEntries(blobs, path, base, current) : [];
+  });
+  const weakened = [...findWeakenedTests(diffs).keys()];
+  const tests = [...results].filter(([{ kind }, result]) => kind === 'test' && wouldPass(result));
+  if (weakened.length === 0 || tests.length === 0) return;
+
+  const problem = `The draft deletes or skips tests in ${listSome(weakened)}`;
+  // To take back such a file would be to take back the code that is to be tested.
+  if (weakened.some(isBesideCode)) {
+    return doubtAll(results, ({ kind }) => (kind === 'test' ? `${problem}.` : undefined));
+  }
+  request.notify(`${problem}, so the project's own versions are run against it.`);
+  const changes = new Map([...candidate.changes].filter(([path]) => !weakened.includes(path)));
+  const checks = tests.map(([check]) => check);
+  const runs = await runWith(changes, checks);
+  doubtAll(results, (check, result) => {
+    const run = runs.get(check);
+    if (!run || run.status === 'passed') return undefined;
+    const isAsBefore =
+      run.status === 'failed' &&
+      result.status === 'failed' &&
+      !compareFailures(run, { code: result.code, text: result.output }).isNew;
+    return isAsBefore
+      ? undefined
+      : `${problem}, and the project's own versions do not pass against it.`;
+  });
+}
+
+/** Whether it would let an apply through, if only with `--allow-old-failures`. */
+function wouldPass(result: CheckResult): boolean {
+  return result.status === 'passed' || (result.status === 'failed' && !result.isNew);
+}
+
+export function doubtAll(
+  results: Map<Check, CheckResult>,
+  findReason: (check: Check, result: CheckResult) => string | undefined,
+): void {
+  for (const [check, result] of results) {
+    const reason = wouldPass(result) && findReason(check, result);
+    if (!reason) continue;
+    results.set(check, {
+      check: result.check,
+      seconds: result.seconds,
+      status: 'unverified',
+      reason,
+    });
+  }
+}

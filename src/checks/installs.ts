@@ -1,0 +1,289 @@
+/**
+ * Works out the installs that the project needs after an apply. Installed packages are never copied
+ * into it, since nobody has reviewed them, so a verdict that rests on some says which install it presumes.
+ */
+
+import { posix } from 'node:path';
+import satisfies from 'semver/functions/satisfies.js';
+import validRange from 'semver/ranges/valid.js';
+import { childPath, folderOf } from '../draft/paths.ts';
+import { listSome } from '../platform/wording.ts';
+import { quoteWord } from '../sandbox/runners/shell.ts';
+import type { Tree } from './check.ts';
+import { type Installed, type Package, pythonName } from './installed.ts';
+import { managerOf, NODE_LOCKFILES, readManifest } from './toolchains/node.ts';
+import { findVenv, pythonOf } from './toolchains/python.ts';
+import { upFrom } from './tree.ts';
+
+export interface Install {
+  command: string;
+  /** Relative to the project's root. */
+  folder: string;
+  /** Why it is needed: `package.json has changed`. */
+  reason: string;
+  /** Whether the draft has had such an install, so that its checks ran with the result. */
+  isPresumed: boolean;
+  /** The packages in it that no manifest names. */
+  unnamed: string[];
+}
+
+export interface InstallQuestion {
+  /** The project with the changes. */
+  tree: Tree;
+  /** The paths that the changes write. */
+  changed: readonly string[];
+  installed: readonly Installed[];
+  /** Every `package.json` of the project, since a workspace installs for all of its members. */
+  manifests: readonly string[];
+}
+
+const OTHER_INSTALLS: [name: RegExp, command: string][] = [
+  [/^Gemfile(\.lock)?$/, 'bundle install'],
+  [/^composer\.(json|lock)$/, 'composer install'],
+  [/^Cargo\.(toml|lock)$/, 'cargo fetch'],
+  [/^go\.(mod|sum)$/, 'go mod download'],
+];
+const REQUIREMENTS = /(^|\/)([\w.-]*requirements[\w.-]*|requirements\/[\w.-]+)\.txt$/;
+const PYTHON_MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'Pipfile'];
+const PYTHON_LOCKFILES = {
+  'uv.lock': 'uv sync',
+  'poetry.lock': 'poetry install',
+  'Pipfile.lock': 'pipenv sync',
+  Pipfile: 'pipenv install',
+};
+/** A draft's commands chose these names, which must not pass for an option or an address. */
+const PLAIN_PACKAGE = /^(@\w[\w.-]*\/)?\w[\w.-]*$/;
+const PLAIN_VERSION = /^\d[\w.+!-]*$/;
+
+/** Whether a change to this file may change what has to be installed. */
+export function isManifest(path: string): boolean {
+  const name = posix.basename(path);
+  return (
+    isNodeManifest(path) || isPythonManifest(path) || OTHER_INSTALLS.some(([it]) => it.test(name))
+  );
+}
+
+export function findInstalls(question: InstallQuestion): Install[] {
+  const { tree } = question;
+  const changed = question.changed.filter((path) => tree.read(path) !== undefined);
+  const present = { ...question, changed };
+  const all = [...nodeInstalls(present), ...pythonInstalls(present), ...otherInstalls(present)];
+  return [
+    ...new Map(all.map((install) => [`${install.folder}\0${install.command}`, install])).values(),
+  ];
+}
+
+function isNodeManifest(path: string): boolean {
+  const name = posix.basename(path);
+  return name === 'package.json' || name in NODE_LOCKFILES;
+}
+
+function isPythonManifest(path: string): boolean {
+  const name = posix.basename(path);
+  return PYTHON_MANIFESTS.includes(name) || name in PYTHON_LOCKFILES || REQUIREMENTS.test(path);
+}
+
+/** What calls for an install in one folder. */
+interface Need {
+  changed: string[];
+  installed: Installed[];
+}
+
+function groupNeeds(
+  { changed, installed }: Need,
+  folderFor: (start: string) => string,
+): Map<string, Need> {
+  const needs = new Map<string, Need>();
+  const needIn = (start: string): Need => {
+    const folder = folderFor(start);
+    const need = needs.get(folder) ?? { changed: [], installed: [] };
+    needs.set(folder, need);
+    return need;
+  };
+  for (const path of changed) needIn(folderOf(path)).changed.push(path);
+  for (const it of installed) needIn(folderOf(it.place ?? '')).installed.push(it);
+  return needs;
+}
+
+function installOf(folder: string, steps: string[], need: Need, unnamed: Package[]): Install {
+  const places = need.installed.map(({ place }) => place ?? 'its home folder');
+  const reason =
+    need.changed.length > 0
+      ? `${listSome(need.changed, 3)} ${need.changed.length > 1 ? 'have' : 'has'} changed`
+      : `The draft installed packages in ${listSome(places, 3)}`;
+  const isPresumed = need.installed.length > 0;
+  return {
+    command: steps.join(' && '),
+    folder,
+    reason,
+    isPresumed,
+    unnamed: unnamed.map(({ name }) => name),
+  };
+}
+
+function ofLanguage({ installed }: InstallQuestion, wanted: Installed['language']): Installed[] {
+  return installed.filter(({ language, hasNewPackages }) => language === wanted && hasNewPackages);
+}
+
+function pinned(packages: readonly Package[], sign: '@' | '=='): string[] {
+  return packages
+    .filter(({ name, version }) => PLAIN_PACKAGE.test(name) && PLAIN_VERSION.test(version))
+    .map(({ name, version }) => quoteWord(name + sign + version));
+}
+
+function nodeInstalls(question: InstallQuestion): Install[] {
+  const { tree, manifests } = question;
+  const lockfilesIn = (folder: string): string[] =>
+    tree.list(folder).filter((name) => name in NODE_LOCKFILES);
+  const isWorkspace = (folder: string): boolean =>
+    tree.list(folder).includes('pnpm-workspace.yaml') || !!readManifest(tree, folder)?.workspaces;
+  const rootOf = (start: string): string =>
+    lockfilesIn(start).length > 0 ? start : (upFrom(start).find(isWorkspace) ?? start);
+  const changed = question.changed.filter(isNodeManifest);
+  const needs = groupNeeds({ changed, installed: ofLanguage(question, 'node') }, rootOf);
+
+  return [...needs].flatMap(([folder, need]) => {
+    const members = [folder, ...manifests.map(folderOf).filter((it) => rootOf(it) === folder)];
+    const declared = members.flatMap((member) => readManifest(tree, member) ?? []);
+    const locked = lockfilesIn(folder).map((name) => tree.read(childPath(folder, name)) ?? '');
+    const isNamed = ({ name, version }: Package): boolean => {
+      const ranges = declared.flatMap(({ needs }) => needs[name] ?? []);
+      const fits = (range: string): boolean =>
+        !validRange(range) ||
+        !PLAIN_VERSION.test(version) ||
+        satisfies(version, range, { includePrerelease: true });
+      if (ranges.length > 0) return ranges.some(fits);
+      const isLocked = locked.some(
+        (text) => text.includes(`/${name}"`) || text.includes(`${name}@`),
+      );
+      return isLocked || declared.some((manifest) => manifest.name === name);
+    };
+    const unnamed = need.installed.flatMap(({ wanted }) => wanted).filter((it) => !isNamed(it));
+    const hasNeeds = declared.some(({ needs }) => Object.keys(needs).length > 0);
+    if (!hasNeeds && locked.length + need.installed.length === 0) return [];
+
+    const manager = managerOf(tree, folder);
+    // A project that keeps no lockfile does not want one made.
+    const install =
+      manager === 'npm' && locked.length === 0
+        ? 'npm install --no-package-lock'
+        : `${manager} install`;
+    const pins = pinned(unnamed, '@').join(' ');
+    const add = manager === 'npm' ? `${install} --no-save ${pins}` : `${manager} add ${pins}`;
+    return installOf(folder, [pins ? add : install], need, unnamed);
+  });
+}
+
+function pythonInstalls(question: InstallQuestion): Install[] {
+  const { tree } = question;
+  const lockedBy = (folder: string): string | undefined => {
+    const names = tree.list(folder);
+    const isPoetry = /^\[tool\.poetry/m.test(tree.read(childPath(folder, 'pyproject.toml')) ?? '');
+    const found = Object.entries(PYTHON_LOCKFILES).find(([name]) => names.includes(name));
+    return found?.[1] ?? (isPoetry ? PYTHON_LOCKFILES['poetry.lock'] : undefined);
+  };
+  const rootOf = (start: string): string => {
+    const venv = findVenv(tree, start);
+    return upFrom(start).find(lockedBy) ?? (venv === undefined ? start : folderOf(venv));
+  };
+  const changed = question.changed.filter(isPythonManifest);
+  const needs = groupNeeds({ changed, installed: ofLanguage(question, 'python') }, rootOf);
+
+  return [...needs].flatMap(([folder, need]) => {
+    const inFolder = (name: string): string => childPath(folder, name);
+    const nearby = [
+      ...tree.list(folder),
+      ...tree.list(inFolder('requirements')).map((it) => `requirements/${it}`),
+    ];
+    const manifests = [
+      ...new Set([...nearby.map(inFolder).filter(isPythonManifest), ...need.changed]),
+    ];
+    const wanted = need.installed.flatMap((it) => it.wanted);
+    const namesOf = (path: string): Package[] =>
+      wanted.filter((it) => namesPackage(tree.read(path) ?? '', it));
+    const unnamed = wanted.filter(
+      (it) => !it.isEditable && !manifests.some((path) => namesOf(path).includes(it)),
+    );
+    const venv = need.installed.find(({ place }) => place)?.place ?? findVenv(tree, folder);
+    const { create, pip } = pipOf(tree, folder, venv);
+
+    const sync = lockedBy(folder);
+    if (sync) {
+      const pins = pinned(unnamed, '==').join(' ');
+      const add = sync === 'uv sync' ? 'uv pip install' : `${sync.split(' ')[0]} run pip install`;
+      return installOf(folder, pins ? [sync, `${add} ${pins}`] : [sync], need, unnamed);
+    }
+    const relative = (path: string): string =>
+      quoteWord(posix.relative(`/${folder}`, `/${path}`) || '.');
+    const lists = manifests.filter(
+      (path) =>
+        REQUIREMENTS.test(path) && (need.changed.includes(path) || namesOf(path).length > 0),
+    );
+    const sources = need.changed.filter((path) => isPackageSource(tree, path)).map(folderOf);
+    if (wanted.some(({ isEditable }) => isEditable)) sources.push(folder);
+    const others = wanted.filter(
+      (it) => !it.isEditable && !lists.some((path) => namesOf(path).includes(it)),
+    );
+    const args = [
+      ...lists.map((path) => `-r ${relative(path)}`),
+      ...[...new Set(sources)].map(
+        (path) => `-e ${relative(path === folder ? path : `${path}/.`).replace(/^(?=\w)/, './')}`,
+      ),
+      ...pinned(others, '=='),
+    ];
+    const steps = [...create, ...(args.length > 0 ? [`${pip} ${args.join(' ')}`] : [])];
+    return steps.length > 0 ? installOf(folder, steps, need, unnamed) : [];
+  });
+}
+
+/** How to install into `venv`, after making it if only the draft has it. One that uv made has no pip. */
+function pipOf(
+  tree: Tree,
+  folder: string,
+  venv: string | undefined,
+): { create: string[]; pip: string } {
+  const python = quoteWord(pythonOf(folder, venv));
+  if (venv === undefined) return { create: [], pip: `${python} -m pip install` };
+  const settings = tree.read(`${venv}/pyvenv.cfg`);
+  const path = quoteWord(posix.relative(`/${folder}`, `/${venv}`));
+  const create = settings === undefined ? [`${pythonOf(folder, undefined)} -m venv ${path}`] : [];
+  const isUvs = /^uv = /m.test(settings ?? '');
+  return { create, pip: isUvs ? `uv pip install --python ${python}` : `${python} -m pip install` };
+}
+
+/** A `pyproject.toml` may hold nothing but the settings of tools. */
+function isPackageSource(tree: Tree, path: string): boolean {
+  const text = tree.read(path) ?? '';
+  return (
+    path.endsWith('setup.py') || (!REQUIREMENTS.test(path) && /^\[(project|options)\]/m.test(text))
+  );
+}
+
+/** Whether a manifest or a lockfile names the package, and pins no other version of it. */
+function namesPackage(text: string, { name, version }: Package): boolean {
+  const mentions = text
+    .replace(/^\s*#.*/gm, '')
+    .matchAll(/(\w[\w.-]*)(?:\[[^\]\n]*\])?(?:\s*==\s*([\w.+!]+)(?![.*\w]))?/g);
+  const plain = (it: string): string => it.replace(/(\.0)+$/, '');
+  return [...mentions].some(
+    ([, word = '', pin]) => pythonName(word) === name && (!pin || plain(pin) === plain(version)),
+  );
+}
+
+function otherInstalls(question: InstallQuestion): Install[] {
+  const { tree, changed } = question;
+  return OTHER_INSTALLS.flatMap(([pattern, command]) => {
+    const manifests = changed.filter((path) => pattern.test(posix.basename(path)));
+    const rootOf = (start: string): string =>
+      upFrom(start).find((folder) => tree.list(folder).some((name) => pattern.test(name))) ?? start;
+    const installed = ofLanguage(question, 'other').filter(
+      ({ place = '' }) =>
+        /vendor/.test(place) &&
+        /^(bundle|composer)/.test(command) &&
+        place.endsWith('bundle') === command.startsWith('bundle'),
+    );
+    return [...groupNeeds({ changed: manifests, installed }, rootOf)].map(([folder, need]) =>
+      installOf(folder, [command], need, []),
+    );
+  });
+}

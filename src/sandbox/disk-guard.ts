@@ -1,0 +1,77 @@
+/** Stops a command before it fills the user's disk, and gives back the space that it took. */
+
+import { join } from 'node:path';
+import { statOf } from '../draft/disk.ts';
+import { freeBytes } from '../platform/disk-space.ts';
+import { formatSize, listSome } from '../platform/wording.ts';
+import { removeIn } from './views/confined.ts';
+import { walk } from './views/walk.ts';
+
+/** Faster than a disk takes writes, so that the reserve cannot go between two looks. */
+const FASTEST_BYTES_PER_MS = 5_000_000;
+const POLL_MS = { least: 2, most: 500 };
+/** A command that has written less than this is not what fills a disk. */
+const LEAST_BYTES = 8 * 1024 * 1024;
+
+/** A folder that commands write. Files in it are found at `own`, and removed through `shown`. */
+export interface Writable {
+  own: string;
+  shown: string;
+}
+
+export class DiskGuard {
+  private readonly folder: string;
+  private readonly atStart: number;
+  private readonly reserve: number;
+
+  /** On a disk that is low already, a command may still have half of what is left. */
+  constructor(folder: string, reserveBytes: number) {
+    this.folder = folder;
+    this.atStart = freeBytes(folder);
+    this.reserve = Math.min(reserveBytes, this.atStart / 2, this.atStart - LEAST_BYTES);
+  }
+
+  /** Calls `onLow` when the reserve is reached, until the result is called. */
+  watch(onLow: () => void): () => void {
+    let timer: NodeJS.Timeout | undefined;
+    const look = (): void => {
+      const room = freeBytes(this.folder) - this.reserve;
+      const wait = Math.min(Math.max(room / FASTEST_BYTES_PER_MS, POLL_MS.least), POLL_MS.most);
+      if (room < 0) onLow();
+      else timer = setTimeout(look, wait).unref();
+    };
+    if (this.reserve > 0) look();
+    return () => clearTimeout(timer);
+  }
+
+  /** Removes the largest files written since `since`, until most of the space is back. Returns a note. */
+  giveBack(places: readonly Writable[], since: number): string {
+    const left = freeBytes(this.folder);
+    const files = places.flatMap(({ own, shown }) => {
+      const found: { shown: string; path: string; size: number }[] = [];
+      walk(own, '', (path, item) => {
+        const stats = item.isFile() ? statOf(join(own, path)) : undefined;
+        const isNew = stats && Math.min(stats.mtimeMs, stats.ctimeMs) >= since;
+        if (isNew) found.push({ shown, path, size: stats.blocks * 512 });
+        return true;
+      });
+      return found;
+    });
+    files.sort((a, b) => b.size - a.size);
+    const taken = this.atStart - left;
+    const written = files.reduce((sum, { size }) => sum + size, 0);
+    const removed: string[] = [];
+    // If the files come to less, another program is what fills the disk.
+    for (let owed = written * 2 >= taken ? written * 0.9 : 0; owed > 0; ) {
+      const file = files[removed.length];
+      if (!file) break;
+      removeIn(file.shown, file.path);
+      removed.push(`${file.path} (${formatSize(file.size)})`);
+      owed -= file.size;
+    }
+    const cause = `Stopped before the disk was full: ${formatSize(taken)} went while it ran, which left ${formatSize(left)}.`;
+    const removal =
+      removed.length > 0 ? `, and its largest files removed: ${listSome(removed, 3)}` : '';
+    return `${cause} Its changes were dropped${removal}. The setting minFreeMb says how much must stay free.`;
+  }
+}

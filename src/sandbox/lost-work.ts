@@ -1,0 +1,86 @@
+/**
+ * Finds where the draft throws away work that the user has not committed, as `git checkout` or a
+ * blind `echo x > file` does. It goes by what each command did, and not by the command's name.
+ */
+
+import type { ViewWrite } from '../draft/absorb.ts';
+import type { Draft } from '../draft/draft.ts';
+import type { Base } from '../draft/entry.ts';
+import type { Project } from '../draft/project.ts';
+import { type Circumstances, dropsUncommitted, type Versions } from '../draft/uncommitted.ts';
+import { readCommitted } from './repository.ts';
+
+/** A tool rewrites such a file from what it reads there, so only a reset or a deletion loses it. */
+const LOCKFILE = /(^|\/)([^/]*[.-]lock(\.json|\.yaml|b)?|npm-shrinkwrap\.json|go\.sum)$/;
+
+/** One path, as it was and as it has become. */
+interface Step {
+  path: string;
+  from: Base;
+  to: Base;
+}
+
+/** The paths at which one command's writes erased uncommitted work. */
+export function findErasing(
+  draft: Draft,
+  writes: readonly ViewWrite[],
+  { command, hasRead }: { command: string; hasRead(path: string): boolean },
+): Promise<Set<string>> {
+  const steps = writes.map(({ path, shown, now }) => ({ path, from: shown, to: now }));
+  // A file that the draft itself has added holds nothing of the user's.
+  const suspects = steps.filter(({ path }) => draft.changes.get(path)?.base.kind !== 'absent');
+  return judge(draft.project, suspects, steps, (path) => ({
+    command,
+    isKnown: hasRead(path) || LOCKFILE.test(path),
+  }));
+}
+
+/** The pending paths where work that was erased is still missing, and still not committed. */
+export function findLostWork({ project, changes }: Draft): Promise<Set<string>> {
+  const steps = [...changes].map(([path, { base, current }]) => ({
+    path,
+    from: base,
+    to: current,
+  }));
+  const suspects = steps.filter(({ path }) => {
+    const { command, erased } = changes.get(path) ?? {};
+    // A command's change that was never judged is judged now.
+    return erased === undefined ? command !== undefined : erased !== false;
+  });
+  return judge(project, suspects, steps, () => ({}));
+}
+
+async function judge(
+  project: Project,
+  suspects: readonly Step[],
+  all: readonly Step[],
+  circumstancesOf: (path: string) => Omit<Circumstances, 'others'>,
+): Promise<Set<string>> {
+  const read = (entry: Base): Buffer | undefined =>
+    entry.kind === 'file' ? project.blobs.read(entry.hash) : undefined;
+  const versionsOf = ({ from, to }: Step): Pick<Versions, 'before' | 'after'> => ({
+    before: read(from),
+    after: read(to),
+  });
+  // A file that reappears whole under another name was moved.
+  const written = new Set(all.map(({ to }) => (to.kind === 'file' ? to.hash : undefined)));
+  // A new file may be one that the user had deleted.
+  const open = suspects.filter(({ from }) =>
+    from.kind === 'file' ? !written.has(from.hash) : from.kind === 'absent',
+  );
+  const committed = await readCommitted(
+    project,
+    open.map(({ path }) => path),
+  );
+  const lost = open.filter((step) => {
+    const version = committed.get(step.path);
+    if (version === undefined) return false;
+    function* others(): Generator<Pick<Versions, 'before' | 'after'>> {
+      for (const other of all)
+        if (other !== step && other.to.kind === 'file') yield versionsOf(other);
+    }
+    const versions = { committed: version ?? undefined, ...versionsOf(step) };
+    return dropsUncommitted(versions, { ...circumstancesOf(step.path), others });
+  });
+  return new Set(lost.map(({ path }) => path));
+}

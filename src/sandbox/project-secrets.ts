@@ -1,0 +1,292 @@
+/** A project's secret files: which of them commands must do without, and the mask for their values. */
+
+import fs from 'node:fs';
+import { posix } from 'node:path';
+import type { Folders } from '../config/folders.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Project } from '../draft/project.ts';
+import { toProjectPath } from '../draft/resolve-path.ts';
+import { findKeys } from '../platform/api-keys.ts';
+import { locate, secretVariables } from './doors/doors.ts';
+import { type Forms, isStockWord, Mask, type NamedValue, type Span } from './doors/mask.ts';
+import { Queue } from './queue.ts';
+import { findGitConfigs, readCommitted, readObjects } from './repository.ts';
+import { readIfAllowed, SecretSearch } from './secret-search.ts';
+import { credentialsIn, looksRandom, secretValuesIn, withoutCredentials } from './secret-values.ts';
+import {
+  examplePathsOf,
+  isKeyFile,
+  isPublic,
+  isRevealed,
+  type Suspicion,
+  suspicionOf,
+} from './secrets.ts';
+import { signatureOf } from './views/signature.ts';
+
+/** How old a search may be when only a mask is needed. A command always gets a new one. */
+const FRESH_MS = 2000;
+/** A larger file is still hidden, but is not read for values. */
+const MAX_READ_BYTES = 4 * 1024 * 1024;
+/** The git commands that can print or bring back an old version of a file. */
+const READS_HISTORY =
+  /\bgit\b[\s\S]*\b(log|show|diff|diff-tree|cat-file|grep|stash|blame|checkout|switch|restore|reset|revert|cherry-pick|rebase|merge|archive|format-patch|whatchanged|worktree|clone)\b/;
+
+const KEY_BLOCK =
+  /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----END)[\s\S]){0,14000}/g;
+const PASSWORD = /(?<=\w:\/\/[^/\s:@"']{0,100}:)[^/\s@"']{8,200}(?=@)/g;
+
+/** What commands get in place of the project's secret files. */
+export interface Hidden {
+  /** By project path: the text of a settings file less its credentials, or undefined for nothing. */
+  files: ReadonlyMap<string, string | undefined>;
+  /** The same for git's own settings, by their real paths, which may lie outside the project. */
+  gitConfigs: ReadonlyMap<string, string>;
+}
+
+/** What one version of a file holds. */
+interface Contents {
+  suspicion: Suspicion;
+  text: string;
+  values: NamedValue[];
+}
+
+export interface SecretsOptions {
+  project: Project;
+  settings: Settings;
+  folders: Folders;
+}
+
+/** Ships and attempts have many drafts of one project, which share a search. */
+const searches = new WeakMap<Project, { rules: string; search: SecretSearch; queue: Queue }>();
+
+export class Secrets {
+  hidden: Hidden = { files: new Map(), gitConfigs: new Map() };
+  private readonly project: Project;
+  private readonly options: SecretsOptions;
+  private files = new Map<string, Contents>();
+  private gitConfigs: Contents[] = [];
+  private committed = { state: '', versions: [] as Contents[] };
+  private readonly read = new Map<string, { signature: string; contents: Contents | undefined }>();
+  /** The texts that the user has opened to the model. */
+  private readonly opened: string[] = [];
+  private masking: { sources: unknown[]; mask: Mask } | undefined;
+  private searchedAt = 0;
+
+  constructor(options: SecretsOptions) {
+    this.options = options;
+    this.project = options.project.original;
+  }
+
+  /** When a name last came or went anywhere in the project, as of the last search. */
+  get projectChangedAt(): number {
+    return this.shared.search.changedAt;
+  }
+
+  /** Searches now, for a command that is about to run. */
+  refreshFor(command: string): Promise<void> {
+    return this.shared.queue.add(() => this.search(READS_HISTORY.test(command)));
+  }
+
+  /** The mask, after a search unless there has just been one. */
+  async findMask(): Promise<Mask> {
+    await this.shared.queue.add(async () => {
+      if (Math.abs(Date.now() - this.searchedAt) > FRESH_MS) await this.search(false);
+    });
+    return this.mask;
+  }
+
+  /** For passed variables and revealed files as they are now, and the rest as of the last search. */
+  get mask(): Mask {
+    const { settings } = this.options;
+    const variables = Object.entries(secretVariables(settings));
+    const revealed = settings.reveal.flatMap(
+      (path) => this.inspect(path, locate(this.project.root, path), true) ?? [],
+    );
+    const others = [...this.files.values(), ...this.gitConfigs, ...this.committed.versions];
+    const sources = [JSON.stringify(variables), this.opened.length, ...revealed, ...others];
+    const before = this.masking?.sources ?? [];
+    const isSame = sources.length === before.length && sources.every((it, at) => it === before[at]);
+    if (this.masking && isSame) return this.masking.mask;
+
+    const isOpen = (text: string): boolean => this.opened.some((open) => open.includes(text));
+    const values = [
+      ...others.flatMap((it) => it.values).filter(([, value]) => !isOpen(value)),
+      ...revealed.flatMap((it) => it.values),
+      ...variables,
+    ];
+    this.masking = { sources, mask: new Mask(values, formsExcept(isOpen)) };
+    return this.masking.mask;
+  }
+
+  /** Whether the last search found a secret file at `path`. */
+  has(path: string): boolean {
+    return this.files.has(path);
+  }
+
+  /** The same, with a look into the file, which may be newer than that search or in a dependency. */
+  isSecretNow(path: string): boolean {
+    if (this.has(path)) return true;
+    const contents = this.project.stat(path) && this.inspect(path, this.project.fileOf(path));
+    return !!contents && (contents.suspicion === 'secret' || contents.values.length > 0);
+  }
+
+  /** The user has said yes to this file, so its values are masked no longer, unless it is revealed. */
+  open(path: string): void {
+    const contents = this.files.get(path) ?? this.inspect(path, this.project.fileOf(path));
+    if (!contents) return;
+    this.opened.push([contents.text, ...contents.values.map(([, value]) => value)].join('\n'));
+  }
+
+  private get shared(): { search: SecretSearch; queue: Queue } {
+    const { project } = this;
+    const { settings, folders } = this.options;
+    const rules = JSON.stringify(settings.secrets.paths);
+    const known = searches.get(project);
+    if (known?.rules === rules) return known;
+    const own = Object.values(folders).flatMap((it) => toProjectPath(project.root, it) ?? []);
+    const made = { rules, search: new SecretSearch(project, settings, own), queue: new Queue() };
+    searches.set(project, made);
+    return made;
+  }
+
+  private async search(readsHistory: boolean): Promise<void> {
+    const { search } = this.shared;
+    const startedAt = Date.now();
+    await search.searchFolders();
+    if (readsHistory) await search.searchHistory();
+    const suspects = [...search.suspects].sort();
+    const isDotGit = (path: string): boolean => posix.basename(path) === '.git';
+    const files = this.inspectAll(suspects.filter((path) => !isDotGit(path)));
+    const tracked = await search.findTracked([...files.keys()]);
+    search.save();
+
+    for (const [path, { suspicion, values }] of files) {
+      if (suspicion === 'likely' && tracked.has(path) && values.length === 0) files.delete(path);
+    }
+    await this.readOldVersions([...tracked], search);
+    const configs = suspects
+      .filter(isDotGit)
+      .flatMap((path) => findGitConfigs(this.project.fileOf(path)))
+      .flatMap((file) => {
+        const contents = this.inspect('.gitconfig', file);
+        return contents ? [[file, contents] as const] : [];
+      });
+    this.files = files;
+    this.gitConfigs = configs.map(([, contents]) => contents);
+    this.hidden = this.chooseHidden(tracked, configs);
+    this.searchedAt = startedAt;
+  }
+
+  /** A link passes its name on to the file that it leads to. */
+  private inspectAll(paths: readonly string[]): Map<string, Contents> {
+    const { project } = this;
+    const files = new Map<string, Contents>();
+    for (const path of paths) {
+      const file = project.fileOf(path);
+      const stats = project.stat(path);
+      const contents = stats && this.inspect(path, file);
+      if (!contents) continue;
+      files.set(path, contents);
+      const target = stats.isSymbolicLink() && toProjectPath(project.root, fs.realpathSync(file));
+      if (target) files.set(target, contents);
+    }
+    return files;
+  }
+
+  /** A tracked file stays: history shows it anyway, and without it tests break and `git diff` prints it. */
+  private chooseHidden(
+    tracked: ReadonlySet<string>,
+    configs: readonly (readonly [string, Contents])[],
+  ): Hidden {
+    const { settings } = this.options;
+    const revealed = new Set(
+      [...this.files].filter(([path]) => isRevealed(path, settings)).map(([, it]) => it),
+    );
+    const files = [...this.files]
+      .filter(([path, contents]) => !tracked.has(path) && !revealed.has(contents))
+      .map(([path, { suspicion, text }]) => {
+        return [path, suspicion === 'settings' ? withoutCredentials(text) : undefined] as const;
+      });
+    const gitConfigs = (isRevealed('.git/config', settings) ? [] : configs).map(
+      ([file, { text }]) => [file, withoutCredentials(text)] as const,
+    );
+    return { files: new Map(files), gitConfigs: new Map(gitConfigs) };
+  }
+
+  private async readOldVersions(tracked: string[], search: SecretSearch): Promise<void> {
+    const { project } = this;
+    const old = search.oldVersions;
+    const state = JSON.stringify([search.trackedState, old]);
+    if (this.committed.state === state) return;
+    const inHistory = await readObjects(
+      project.root,
+      old.map(([id]) => id),
+    );
+    const found = [
+      ...(await readCommitted(project, tracked)),
+      ...old.map(([, path], index) => [path, inHistory[index]] as const),
+    ];
+    const versions = found.flatMap(([path, bytes]) => {
+      const isRead = bytes && bytes.length <= MAX_READ_BYTES;
+      return (isRead && this.judge(path, bytes.toString())) || [];
+    });
+    this.committed = { state, versions };
+  }
+
+  /** What `file` holds, if it has secrets. `path` is the name by which it is judged. */
+  private inspect(path: string, file: string, isNamed = false): Contents | undefined {
+    const stats = fs.existsSync(file) ? fs.statSync(file) : undefined;
+    if (!stats?.isFile()) return undefined;
+    const key = `${isNamed}:${path}:${file}`;
+    const signature = signatureOf(stats);
+    const known = this.read.get(key);
+    if (known?.signature === signature) return known.contents;
+    const text = (stats.size <= MAX_READ_BYTES && readIfAllowed(file)) || '';
+    const contents = this.judge(path, text, isNamed);
+    this.read.set(key, { signature, contents });
+    return contents;
+  }
+
+  /** `isNamed` is for a file that the settings reveal, which is a secret one whatever its name. */
+  private judge(path: string, text: string, isNamed = false): Contents | undefined {
+    const byName = suspicionOf(path, this.options.settings) ?? (isNamed ? 'secret' : undefined);
+    const suspicion = isKeyFile(path, text) ? 'secret' : byName;
+    if (!suspicion || (/\.(key|pem)$/i.test(path) && isPublic(text))) return undefined;
+    if (suspicion === 'settings') {
+      const values = credentialsIn(path, text);
+      return values.length > 0 ? { suspicion, text, values } : undefined;
+    }
+    // What a file still has in common with its example is there for all to read.
+    const examples = examplePathsOf(path).map((it) => readIfAllowed(this.project.fileOf(it)) ?? '');
+    const isShared = (value: string): boolean =>
+      !looksRandom(value) && examples.some((example) => example.includes(value));
+    const values = text.includes('\0') ? [] : secretValuesIn(path, text);
+    return { suspicion, text, values: values.filter(([, value]) => !isShared(value)) };
+  }
+}
+
+/** Private keys, providers' tokens and passwords in addresses, wherever they stand. */
+function formsExcept(isOpen: (text: string) => boolean): Forms {
+  const spanOf = (name: string, { 0: text, index }: RegExpExecArray, offset = 0): Span => ({
+    name,
+    start: offset + index,
+    end: offset + index + text.length,
+  });
+  const findKeyLines = (block: RegExpExecArray): Span[] =>
+    [...block[0].matchAll(/(?<!\\)[A-Za-z\d+/]{24,}=*/g)]
+      .filter(([line]) => looksRandom(line))
+      .map((line) => spanOf('private key', line, block.index));
+  const findPasswords = (text: string): Span[] =>
+    [...text.matchAll(PASSWORD)]
+      .filter(([it]) => /\d/.test(it) && /[a-z]/i.test(it) && !/[${<]/.test(it) && !isStockWord(it))
+      .map((match) => spanOf('password', match));
+  return {
+    names: ['private key', 'key', 'password'],
+    find: (text) =>
+      [
+        ...[...text.matchAll(KEY_BLOCK)].flatMap(findKeyLines),
+        ...findKeys(text).map((match) => spanOf('key', match)),
+        ...(text.includes('@') ? findPasswords(text) : []),
+      ].filter(({ start, end }) => !isOpen(text.slice(start, end))),
+  };
+}

@@ -1,0 +1,276 @@
+/**
+ * Finds the files of a project that may hold secrets, at every depth and in its git history. What
+ * was found is stored, names only, so a later search lists just the folders that have changed.
+ */
+
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
+import * as z from 'zod';
+import type { Settings } from '../config/settings.ts';
+import { childPath, folderOf } from '../draft/paths.ts';
+import type { Project } from '../draft/project.ts';
+import { replaceFile } from '../platform/durable-file.ts';
+import { hasCode } from '../platform/errors.ts';
+import { askGit } from '../platform/git.ts';
+import { findTracked, groupByRepository, isRepository } from './repository.ts';
+import { isKeyFile, MAX_KEY_FILE_BYTES, mayBeKeyFile, suspicionOf } from './secrets.ts';
+import { findGitFolders, gitStateOf } from './views/git-folders.ts';
+import { isRecent } from './views/signature.ts';
+import { listFolder } from './views/walk.ts';
+
+/** Raised when the rules in `secrets.ts` change, so that what the old ones found is not reused. */
+const RULES_VERSION = 1;
+/** A dependency's test keys and examples are not the user's secrets. */
+const SKIPPED = new Set([
+  'node_modules',
+  'site-packages',
+  'bower_components',
+  '.pnpm-store',
+  '__pycache__',
+]);
+/** Writing into a file leaves its folder's time alone, so the latest ones are looked at each time. */
+const MOST_WATCHED = 1000;
+const MOST_COMMITS = 5000;
+const MOST_OLD_VERSIONS = 500;
+const PAUSE_EVERY_MS = 50;
+/** No file has this time, so a folder or file that is given it is looked at again. */
+const DOUBTFUL = 0;
+
+/** Paths with their ctimes, as two lists, which are read several times faster than pairs. */
+const timesSchema = z.object({
+  paths: z.custom<string[]>(Array.isArray),
+  times: z.custom<number[]>(Array.isArray),
+});
+
+const indexSchema = z.object({
+  format: z.literal(1),
+  rules: z.string(),
+  folders: timesSchema,
+  watched: timesSchema,
+  suspects: z.array(z.string()),
+  tracked: z.object({ state: z.string(), paths: z.array(z.string()) }),
+  history: z.object({
+    tips: z.array(z.string()),
+    versions: z.array(z.tuple([z.string(), z.string()])),
+  }),
+});
+
+type Index = z.infer<typeof indexSchema>;
+type Rules = Pick<Settings, 'secrets'>;
+
+export class SecretSearch {
+  /** Files with a telling name or a private key in them, and each `.git`. */
+  readonly suspects: Set<string>;
+  private readonly project: Project;
+  private readonly settings: Rules;
+  private readonly skipped: readonly string[];
+  private readonly index: Index;
+  private readonly folders: Map<string, number>;
+  private readonly watched: Map<string, number>;
+  private isChanged = false;
+  private lastPause = Date.now();
+
+  /** `skipped` are Hamster's own folders, which a very broad project may hold. */
+  constructor(project: Project, settings: Rules, skipped: readonly string[]) {
+    this.project = project;
+    this.settings = settings;
+    this.skipped = skipped;
+    this.index = readIndex(project, settings);
+    this.suspects = new Set(this.index.suspects);
+    this.folders = toMap(this.index.folders);
+    this.watched = toMap(this.index.watched);
+  }
+
+  /** When a name last came or went anywhere in the project, outside its dependencies. */
+  get changedAt(): number {
+    let latest = 0;
+    for (const time of this.folders.values()) latest = Math.max(latest, time || Date.now());
+    return latest;
+  }
+
+  /** Changes whenever `findTracked` has had to ask git again. */
+  get trackedState(): string {
+    return this.index.tracked.state;
+  }
+
+  /** The id and path of each version of a suspect file that `searchHistory` has found. */
+  get oldVersions(): readonly (readonly [id: string, path: string])[] {
+    return this.index.history.versions;
+  }
+
+  async searchFolders(): Promise<void> {
+    if (!this.folders.has('')) this.folders.set('', DOUBTFUL);
+    const changed: string[] = [];
+    for (const [folder, time] of this.folders) {
+      if (this.statOf(folder)?.ctimeMs !== time) changed.push(folder);
+    }
+    for (const folder of changed) await this.list(folder);
+    for (const [path, time] of this.watched) {
+      if (this.statOf(path)?.ctimeMs !== time) this.read(path);
+    }
+    for (const path of this.suspects) if (!this.statOf(path)) this.suspects.delete(path);
+  }
+
+  /** Those of `paths` that git tracks. It is asked again only when an index has changed. */
+  async findTracked(paths: readonly string[]): Promise<Set<string>> {
+    const { project, index } = this;
+    const states = [...groupByRepository(project, paths).keys()].map((repository) =>
+      repository === undefined ? '' : gitStateOf(project.fileOf(childPath(repository, '.git'))),
+    );
+    const state = JSON.stringify([paths, states]);
+    if (index.tracked.state !== state) {
+      index.tracked = { state, paths: [...(await findTracked(project, paths))] };
+      this.isChanged = true;
+    }
+    return new Set(index.tracked.paths);
+  }
+
+  /** Goes through the commits that are new since the last time, stashes among them. */
+  async searchHistory(): Promise<void> {
+    const { project, index } = this;
+    if (!isRepository(project, '') || isPartialClone(project)) return;
+    const listed = await askGit(project.root, ['rev-list', '--no-walk', '--all']);
+    const tips = listed.toString().split('\n').slice(0, -1);
+    const known = new Set(index.history.tips);
+    if (tips.every((tip) => known.has(tip))) return;
+
+    const input = [...tips, ...[...known].map((tip) => `^${tip}`), ''].join('\n');
+    const range = ['rev-list', '--ignore-missing', `--max-count=${MOST_COMMITS}`, '--stdin'];
+    const commits = await askGit(project.root, range, { input });
+    const diff = ['diff-tree', '--stdin', '-r', '-c', '--root', '--no-commit-id', '-z', '--raw'];
+    const changes = (await askGit(project.root, diff, { input: commits })).toString();
+    const found = [...changes.matchAll(/ ([\da-f]{40,64}) [A-Z]+\0([^\0]+)\0/g)]
+      .map(([, id = '', path = '']): [string, string] => [id, path])
+      .filter(([id, path]) => /[^0]/.test(id) && this.isSuspectName(path));
+    const versions = [...new Map([...found, ...index.history.versions])];
+    index.history = { tips, versions: versions.slice(0, MOST_OLD_VERSIONS) };
+    this.isChanged = true;
+  }
+
+  /** It only saves time, so a disk that is full or read-only is no reason to stop. */
+  save(): void {
+    if (!this.isChanged) return;
+    this.isChanged = false;
+    const byAge = [...this.watched].sort(([, a], [, b]) => (b || Infinity) - (a || Infinity));
+    for (const [path] of byAge.slice(MOST_WATCHED)) this.watched.delete(path);
+    const found = {
+      folders: fromMap(this.folders),
+      watched: fromMap(this.watched),
+      suspects: [...this.suspects],
+    };
+    try {
+      replaceFile(indexFile(this.project), JSON.stringify({ ...this.index, ...found }));
+    } catch (error) {
+      if (!hasCode(error, 'ENOSPC', 'EDQUOT', 'EROFS', 'EACCES', 'EPERM')) throw error;
+    }
+  }
+
+  private async list(folder: string): Promise<void> {
+    if (Date.now() - this.lastPause > PAUSE_EVERY_MS) {
+      await yieldToEvents();
+      this.lastPause = Date.now();
+    }
+    this.isChanged = true;
+    const stats = this.statOf(folder);
+    this.folders.delete(folder);
+    if (!stats?.isDirectory()) return;
+    const items = listFolder(this.project.root, folder);
+    const subfolders = items.flatMap((item) => this.take(childPath(folder, item.name), item));
+    for (const subfolder of subfolders)
+      if (!this.folders.has(subfolder)) await this.list(subfolder);
+    this.folders.set(folder, timeOf(stats));
+  }
+
+  /** Returns the path if it is a folder to go into. */
+  private take(path: string, item: fs.Dirent): string[] {
+    if (item.name === '.git') {
+      this.suspects.add(path);
+    } else if (item.isDirectory()) {
+      const isSkipped = SKIPPED.has(item.name) || this.skipped.includes(path);
+      return isSkipped ? [] : [path];
+    } else if (suspicionOf(path, this.settings)) {
+      this.suspects.add(path);
+    } else if (item.isFile() && mayBeKeyFile(item.name)) {
+      this.read(path);
+    }
+    return [];
+  }
+
+  private read(path: string): void {
+    const stats = this.statOf(path);
+    if (stats && this.watched.get(path) === stats.ctimeMs) return;
+    this.isChanged = true;
+    this.watched.delete(path);
+    if (!stats?.isFile() || stats.size > MAX_KEY_FILE_BYTES) return;
+    this.watched.set(path, timeOf(stats));
+    if (isKeyFile(path, readIfAllowed(this.project.fileOf(path)) ?? '')) this.suspects.add(path);
+  }
+
+  private isSuspectName(path: string): boolean {
+    if (!suspicionOf(path, this.settings) && !path.endsWith('.pem')) return false;
+    return !folderOf(path)
+      .split('/')
+      .some((name) => SKIPPED.has(name));
+  }
+
+  private statOf(path: string): fs.Stats | undefined {
+    try {
+      return fs.lstatSync(`${this.project.root}/${path}`, { throwIfNoEntry: false });
+    } catch (error) {
+      if (hasCode(error, ...UNREACHABLE)) return undefined;
+      throw error;
+    }
+  }
+}
+
+const UNREACHABLE = ['ENOENT', 'ENOTDIR', 'EISDIR', 'ELOOP', 'ENAMETOOLONG', 'EACCES', 'EPERM'];
+
+/** What this user cannot read, none of their commands can. */
+export function readIfAllowed(file: string): string | undefined {
+  try {
+    return fs.readFileSync(file, 'utf8');
+  } catch (error) {
+    if (hasCode(error, ...UNREACHABLE)) return undefined;
+    throw error;
+  }
+}
+
+/** Within the clock's tick, one more change would leave the time as it is. */
+function timeOf({ ctimeMs }: fs.Stats): number {
+  return isRecent(ctimeMs) ? DOUBTFUL : ctimeMs;
+}
+
+/** Reading an old version there would download it into `.git`. A jail cannot read it either. */
+function isPartialClone(project: Project): boolean {
+  const common = findGitFolders(project.fileOf('.git'))?.common;
+  return (
+    !!common && listFolder(common, 'objects/pack').some(({ name }) => /\.promisor$/.test(name))
+  );
+}
+
+function indexFile({ folder }: Project): string {
+  return join(folder, 'secret-search.json');
+}
+
+/** One that is missing, damaged or made by other rules costs a full search, and nothing else. */
+function readIndex(project: Project, { secrets }: Rules): Index {
+  const rules = JSON.stringify([RULES_VERSION, project.root, secrets.paths]);
+  try {
+    const stored = indexSchema.parse(JSON.parse(fs.readFileSync(indexFile(project), 'utf8')));
+    if (stored.rules === rules) return stored;
+  } catch {
+    // The search below makes it again.
+  }
+  const none = { paths: [], times: [] };
+  const git = { tracked: { state: '', paths: [] }, history: { tips: [], versions: [] } };
+  return { format: 1, rules, folders: none, watched: none, suspects: [], ...git };
+}
+
+function toMap({ paths, times }: Index['folders']): Map<string, number> {
+  return new Map(paths.map((path, index) => [path, times[index] ?? DOUBTFUL]));
+}
+
+function fromMap(times: ReadonlyMap<string, number>): Index['folders'] {
+  return { paths: [...times.keys()], times: [...times.values()] };
+}

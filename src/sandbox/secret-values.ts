@@ -1,0 +1,162 @@
+/** Finds the values in a secret file that have to be masked, and the credentials in a settings file. */
+
+import { posix } from 'node:path';
+import { parse as parseVariables } from 'dotenv';
+import { isStockWord, MIN_LENGTH, type NamedValue } from './doors/mask.ts';
+
+/** A value, and where it stands in its file. */
+interface Assignment {
+  name: string;
+  value: string;
+  start: number;
+  /** From the name to the end of the value. */
+  whole: string;
+}
+
+const MAX_VALUE_CHARACTERS = 8192;
+const VALUE = String.raw`"((?:[^"\\\n]|\\.){0,${MAX_VALUE_CHARACTERS}})"|'([^'\n]{0,${MAX_VALUE_CHARACTERS}})'|([^\s"'{[][^\r\n]{0,${MAX_VALUE_CHARACTERS}})`;
+
+/** Each has the name, then the value. The first only looks ahead, so one inside another is found. */
+const ASSIGNMENTS = [
+  new RegExp(
+    String.raw`(?<![\w.-])(?=([\w.-]{1,100})["']?(?:[ \t]*=>?|:(?=[ \t"']))[ \t]*(?:${VALUE}))`,
+    'dg',
+  ),
+  /<([\w.-]{1,100})>\s*([^<>\s][^<>\n]*?)\s*<\//dg,
+  /\b(?:key|name)="([^"]{1,100})"\s+value="([^"]*)"/dg,
+];
+/** As in `.netrc`, and in the first version of `.yarnrc`. */
+const SPACED = /(?<![\w-])(password|_authToken|_auth)"?[ \t]+(?![=:])"?([^\s"]+)/dg;
+const ADDRESS = /(?<=\w:\/\/)([^/\s:@"']{0,300})(?::([^/\s"']{0,300}))?@/dg;
+const KEY_BLOCK = /-----BEGIN ([A-Z\d ]+)-----((?:(?!-----)[\s\S])*)(?:-----END [A-Z\d ]+-----)?/g;
+
+const SECRET_NAME =
+  /(?:^|_)(?:(?:api|access|secret|private|master|encryption|license|app|client|auth|service|admin|account|role|deploy|session)_?keys?|[a-z]*(?:tokens?|secrets?|passw(?:or)?d|passphrase)|pass|pwd?|pin|credentials?|auth(?:orization|_ident)?|salt|extraheader)(?:_|$)|^key$|^bundle_.*_(?:com|io|org|net)$/;
+/** The last word says what a value is: `TOKEN_URL` is an address, and `AUTH_MODE` a mode. */
+const PLAIN_NAME =
+  /(?:^|_)(?:name|user|username|login|host|hostname|domain|server|port|url|uri|endpoint|registry|repository|region|zone|location|env|environment|mode|type|kind|provider|driver|method|strategy|algorithm|model|level|version|path|file|dir|folder|bucket|database|db|schema|table|prefix|email|from|tz|timezone|locale|ttl|expiry|in|timeout|length|enabled|title|description|image|tag|branch|scope|scopes)$/;
+/** A value that only says where the real one is, or that there is none yet. */
+const REFERENCE = /^(?:\$\{.*\}|\$\(.*\)|\$[A-Z_]+|%\w+%|\{\{.*\}\}|<.*>|[|>][-+]?|(.)\1*)$/;
+const WORDS = /^[a-z]{1,14}\d{0,2}(?:[ ._/-]+(?:[a-z]{1,14}\d{0,2}|\d{1,4})){0,1}$/i;
+const NUMBER_OR_PLACE =
+  /^v?[\d.,:]{1,15}$|^[\w+.-]+:\/\/|^[.~]{0,2}\/|^[\w.+-]+@[\w.-]+$|^[\w.-]+\.[a-z]{2,6}(?::\d+)?$/i;
+
+/** The values in the secret file at `path` that no ordinary text would hold. */
+export function secretValuesIn(path: string, text: string): NamedValue[] {
+  const file = posix.basename(path);
+  const keys = [...text.matchAll(KEY_BLOCK)]
+    .filter(([, label]) => label?.includes('PRIVATE'))
+    .flatMap(([, , body = '']) => body.split(/\s+|\\[rn]/).filter((line) => !line.includes(':')));
+  const rest = text.replace(KEY_BLOCK, '');
+  const assignments = findAssignments(rest);
+  const variables = /^\.env|\.env$|^\.dev\.vars/i.test(file) ? parseVariables(rest) : {};
+  const named = [
+    ...Object.entries(variables).map(([name, value]) => ({ name, value, whole: '' })),
+    ...assignments,
+  ];
+  return [
+    ...keys.map((line): NamedValue => [file, line]),
+    ...findLogins(rest).map(({ value }): NamedValue => [file, value]),
+    ...findLoneValues(file, rest).map((value): NamedValue => [file, value]),
+    ...named.filter(isSecretValue).map(toMasked),
+  ];
+}
+
+/** The tokens and passwords among a tool's settings. */
+export function credentialsIn(path: string, text: string): NamedValue[] {
+  return [
+    ...findLogins(text).map(({ value }): NamedValue => [posix.basename(path), value]),
+    ...findAssignments(text).filter(isCredential).flatMap(withoutScheme),
+  ];
+}
+
+/** The same settings, with each of those left empty. */
+export function withoutCredentials(text: string): string {
+  const cuts = [
+    ...findLogins(text).map(({ start, whole }) => [start, start + whole.length] as const),
+    ...findAssignments(text)
+      .filter(isCredential)
+      .map(({ start, value }) => [start, start + value.length] as const),
+  ].sort(([a], [b]) => a - b);
+  let [kept, position] = ['', 0];
+  for (const [start, end] of cuts) {
+    kept += text.slice(position, Math.max(start, position));
+    position = Math.max(position, end);
+  }
+  return kept + text.slice(position);
+}
+
+/** Whether it has a long run of letters and digits that spells no word. */
+export function looksRandom(value: string): boolean {
+  const isMixed = (run: string): boolean =>
+    (run.match(/[a-z]\d|\d[a-z]/gi) ?? []).length >= 2 ||
+    (run.match(/[a-z][A-Z]/g) ?? []).length * 4 >= run.length;
+  return (value.match(/[a-z\d]{10,}/gi) ?? []).some(isMixed);
+}
+
+function findAssignments(text: string): Assignment[] {
+  return [...ASSIGNMENTS, SPACED].flatMap((pattern) =>
+    [...text.matchAll(pattern)].flatMap((match) => {
+      const group = match.findLastIndex((part) => part !== undefined);
+      const isBare = pattern === ASSIGNMENTS[0] && group === 4;
+      const found = match[group] ?? '';
+      const value = isBare ? found.replace(/[ \t]#.*/, '').trimEnd() : found;
+      const [start = 0] = match.indices?.[group] ?? [];
+      const whole = text.slice(match.index, start + value.length);
+      return value === '' ? [] : { name: match[1] ?? '', value, start, whole };
+    }),
+  );
+}
+
+/** The `user:password@` of each address. A token may also stand in the user's place. */
+function findLogins(text: string): Assignment[] {
+  return [...text.matchAll(ADDRESS)].flatMap(({ 0: whole, 1: user = '', 2: password, index }) => {
+    const secrets = [looksRandom(user) ? user : '', password ?? ''].filter(
+      (value) => value !== '' && !REFERENCE.test(value) && !isStockWord(value),
+    );
+    return secrets.map((value) => ({ name: 'password', value, start: index, whole }));
+  });
+}
+
+/** In a file such as `master.key` a line is nothing but a value. In `.pgpass` it ends with one. */
+function findLoneValues(file: string, text: string): string[] {
+  const lines = text.split('\n').map((line) => line.trim());
+  const isTable = /pgpass|htpasswd/i.test(file);
+  return lines
+    .map((line) => (isTable ? line.replace(/^(?:[^:]*:){4}|^[^:]*:/, '') : line))
+    .filter((line) => isTable || /^[^\s#;[<{}"'=][^\s=]*(?:==?|[^\s=:,])$/.test(line))
+    .filter((line) => !/^[A-Z_\d]+=$/.test(line) && !isStockWord(line));
+}
+
+function isSecretValue({ name, value }: Pick<Assignment, 'name' | 'value'>): boolean {
+  if (REFERENCE.test(value) || isStockWord(value)) return false;
+  if (looksRandom(value) || findLogins(value).length > 0) return true;
+  if (PLAIN_NAME.test(wordsOf(name))) return false;
+  return SECRET_NAME.test(wordsOf(name)) || !(WORDS.test(value) || NUMBER_OR_PLACE.test(value));
+}
+
+function isCredential({ name, value }: Assignment): boolean {
+  const words = wordsOf(name);
+  if (!SECRET_NAME.test(words) || PLAIN_NAME.test(words) || words === 'key') return false;
+  return !REFERENCE.test(value) && !isStockWord(value);
+}
+
+/** A header's value is printed with its scheme, such as `Bearer`, and without. */
+function withoutScheme(assignment: Assignment): NamedValue[] {
+  const last = /\b(?:basic|bearer|token) +(\S+)$/i.exec(assignment.value)?.[1];
+  return last ? [[assignment.name, last]] : [toMasked(assignment)];
+}
+
+/** A short value would match all over the place, so it is masked only after its name. */
+function toMasked({ name, value, whole }: Omit<Assignment, 'start'>): NamedValue {
+  const isShort = value.length < MIN_LENGTH && SECRET_NAME.test(wordsOf(name));
+  return [name, isShort ? whole : value];
+}
+
+/** `npmAuthToken` and `NPM-AUTH-TOKEN` both give `npm_auth_token`. */
+function wordsOf(name: string): string {
+  return name
+    .replace(/([a-z])([A-Z])/g, '$1_$2')
+    .replace(/[^a-z\d]+/gi, '_')
+    .toLowerCase();
+}

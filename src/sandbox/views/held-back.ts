@@ -1,0 +1,188 @@
+/**
+ * What commands made that an apply does not bring to the project: ignored files and commits. The
+ * user and the model are told of it, checks do not see the files, and the user can pick them.
+ */
+
+import fs from 'node:fs';
+import { join, relative } from 'node:path';
+import { captureEntry, statOf, unlessUnreadable } from '../../draft/disk.ts';
+import type { Draft } from '../../draft/draft.ts';
+import { ABSENT, type Change, type Changes, sameEntry, UNKNOWN } from '../../draft/entry.ts';
+import { isDraftPath, isWithin, parentsOf } from '../../draft/paths.ts';
+import { printableLine } from '../../platform/printable.ts';
+import { removeTree } from '../../platform/remove-tree.ts';
+import { listSome } from '../../platform/wording.ts';
+import { quoteWord } from '../runners/shell.ts';
+import { moveBetween, reach, readIn, removeIn, statIn } from './confined.ts';
+import { findGitFolders } from './git-folders.ts';
+import type { Layer, Origin } from './layer.ts';
+import { listFiles } from './output.ts';
+import { Redirect } from './redirect.ts';
+import { hasChangedSince } from './signature.ts';
+
+/** The draft's ignored output, and the folder that holds it now. */
+export interface Output {
+  layer: Layer;
+  root: string;
+}
+
+/** The moves of HEAD that make a commit, as git's log of it words them. */
+const COMMIT_LINE =
+  /^[\da-f]+ ([\da-f]{7})[\da-f]* [^\t]*\t(?:(?:commit|cherry-pick|revert|am|rebase \((?:pick|reword|squash|fixup|continue)\))[^:]*: (.*)|(merge .*): Merge made.*)$/;
+const STASH_LINE = /^[\da-f]+ ([\da-f]{7})[\da-f]* [^\t]*\t(.*)$/;
+
+function isCommandsFile({ kind, activities }: Origin): boolean {
+  return kind === 'file' && activities.length > 0;
+}
+
+/** The top of each ignored folder or file in which a command, not a check, has written. */
+export function listIgnoredFiles(layer: Layer): string[] {
+  const shown = [...layer.output].filter(([path]) => isCommandsFile(layer.originOf(path)));
+  const withheld = [...layer.withheld.values()].filter(({ origin }) => isCommandsFile(origin));
+  return [...new Set([...shown.map(([, top]) => top), ...withheld.map(({ top }) => top)])].sort();
+}
+
+export function describeIgnoredFiles(tops: readonly string[]): string {
+  const example = `hamster apply ${printableLine(quoteWord(tops[0] ?? ''))}`;
+  return `Ignored output stays in the draft: ${listSome(tops, 10)}. Checks do not see it, and it is applied only by name: \`${example}\`.`;
+}
+
+/** What the user must know that an apply leaves behind. */
+export function describeHeldBack(draft: Draft, output: Output): string[] {
+  const [files, commits] = [listIgnoredFiles(output.layer), listCommits(draft, output)];
+  const ofCommits = `Commits made in the draft are not applied, only their files: ${listSome(commits)}.`;
+  return [
+    ...(files.length > 0 ? [describeIgnoredFiles(files)] : []),
+    ...(commits.length > 0 ? [ofCommits] : []),
+  ];
+}
+
+/** The ignored files that differ from the project's, as changes that could be made pending. */
+export function readIgnoredFiles(
+  draft: Draft,
+  { layer, root }: Output,
+  isWanted: (path: string) => boolean,
+): Map<string, Change> {
+  const { project } = draft;
+  const isElsewhere = layer.seenAt !== undefined && layer.seenAt !== project.original.root;
+  const redirect = isElsewhere
+    ? new Redirect(layer.seenAt ?? '', project.original.root)
+    : undefined;
+  const changes = new Map<string, Change>();
+  for (const [path, { since }] of findIgnoredFiles(draft, { layer, root })) {
+    if (!isWanted(path)) continue;
+    const found = unlessUnreadable(
+      () => reach(root, path, (file) => captureEntry(project.blobs, file)) ?? ABSENT,
+    );
+    if (found.kind === 'unknown') continue;
+    const current = redirect?.entry(project.blobs, path, found) ?? found;
+    const mine = project.tryCapture(path);
+    if (sameEntry(mine, current)) continue;
+    // The version that the command began from was not kept, so a save since then is a conflict.
+    const isSaved = mine.kind !== 'absent' && hasChangedSince(project.root, path, since);
+    changes.set(path, { base: isSaved ? UNKNOWN : mine, current });
+  }
+  return changes;
+}
+
+/** Each file that a command wrote or removed there, unless it is pending already. */
+export function findIgnoredFiles(draft: Draft, { layer, root }: Output): Map<string, Origin> {
+  const { changes, project } = draft;
+  const files = new Map<string, Origin>();
+  // Sorted, so that a path inside another has the last word.
+  for (const owned of [...layer.output.keys()].sort()) {
+    const origin = layer.originOf(owned);
+    if (!isCommandsFile(origin)) continue;
+    const paths = (statIn(root, owned) ? listFiles(root, owned) : [owned]).flatMap((path) => {
+      const isRemoved = statIn(root, path)?.isCharacterDevice() ?? true;
+      return isRemoved ? listFiles(project.root, path) : path;
+    });
+    for (const path of paths) {
+      const isOwn = isDraftPath(path) && !changes.has(path) && !layer.placed.has(path);
+      if (isOwn && !/(^|\/)(__pycache__|node_modules)\//.test(path)) files.set(path, origin);
+    }
+  }
+  return files;
+}
+
+/** Once all of an ignored folder or file is pending, it is output no longer. The layer is stored. */
+export function releaseTaken(draft: Draft, layer: Layer, taken: Changes): void {
+  const places = new Set([...taken.keys()].flatMap((path) => [...parentsOf(path), path]));
+  for (const owned of [...layer.output.keys()].filter((path) => places.has(path))) {
+    if (layer.originOf(owned).kind !== 'file') continue;
+    const output = { layer, root: layer.store };
+    const isOnePath = taken.has(owned);
+    const left = isOnePath ? [] : readIgnoredFiles(draft, output, (path) => isWithin(path, owned));
+    if ([...left].length === 0) layer.dropOutput(owned);
+  }
+  layer.save();
+}
+
+/** Takes the files that commands made out of the stored layer, so that checks see what apply leaves. */
+export function withhold(layer: Layer): void {
+  const isHeld = (path: string): boolean => {
+    const { kind, activities } = layer.originOf(path);
+    return (kind === 'file' || kind === 'secret') && activities.length > 0;
+  };
+  if (![...layer.output.keys()].some(isHeld)) return;
+  restoreWithheld(layer);
+  const held = new Set([...layer.output.keys()].filter(isHeld));
+  for (const [path, top] of layer.output) {
+    if (![...parentsOf(path), path].some((level) => held.has(level))) continue;
+    const isRemoved = !statIn(layer.store, path);
+    layer.withheld.set(path, { top, origin: layer.originOf(path), isRemoved });
+  }
+  // With the record first, `restoreWithheld` can mend a crash at any later step.
+  fs.mkdirSync(layer.withheldFolder, { recursive: true });
+  layer.save();
+  for (const path of [...held].sort()) moveBetween(layer.store, layer.withheldFolder, path);
+  // The draft's own files are placed afresh each time, and may be outdated when these come back.
+  for (const path of layer.placed.keys()) removeIn(layer.withheldFolder, path);
+  for (const path of layer.withheld.keys()) layer.output.delete(path);
+  layer.save();
+}
+
+/** Puts them back, in the place of whatever checks have built there. Safe to repeat after a crash. */
+export function restoreWithheld(layer: Layer): void {
+  const { withheld, withheldFolder, store } = layer;
+  if (!fs.existsSync(withheldFolder)) return;
+  fs.mkdirSync(store, { recursive: true });
+  for (const path of layer.output.keys()) {
+    if (parentsOf(path).some((parent) => withheld.has(parent))) layer.output.delete(path);
+  }
+  for (const [path, { top, origin, isRemoved }] of [...withheld].sort(([a], [b]) =>
+    a < b ? -1 : 1,
+  )) {
+    if (isRemoved) removeIn(store, path);
+    else moveBetween(withheldFolder, store, path);
+    layer.output.set(path, top);
+    layer.origins.set(path, origin);
+  }
+  withheld.clear();
+  layer.save();
+  removeTree(withheldFolder);
+}
+
+/** Each commit and stash that was made in the draft, as its short id and subject. */
+export function listCommits(
+  { project }: Pick<Draft, 'project'>,
+  { layer, root }: Output,
+): string[] {
+  const git = layer.git.has('.git') ? findGitFolders(project.fileOf('.git')) : undefined;
+  const linesOf = (real: string | undefined, name: string, pattern: RegExp): string[] => {
+    const inCommon = git && real ? relative(git.common, join(real, name)) : name;
+    const own =
+      readIn(join(layer.outsideGit, 'upper'), inCommon) ??
+      (layer.isOutput(`.git/${name}`) ? readIn(root, `.git/${name}`) : undefined);
+    const file = real && join(real, name);
+    const known = new Set(file && statOf(file) ? fs.readFileSync(file, 'utf8').split('\n') : []);
+    return (own ?? '').split('\n').flatMap((line) => {
+      const [, id, ...subject] = (!known.has(line) && pattern.exec(line)) || [];
+      return id ? `${id} ${subject.join('')}` : [];
+    });
+  };
+  return [
+    ...linesOf(git?.own, 'logs/HEAD', COMMIT_LINE),
+    ...linesOf(git?.common, 'logs/refs/stash', STASH_LINE),
+  ];
+}
