@@ -1,8 +1,8 @@
-import { execFile } from 'node:child_process';
+import { type ExecFileException, execFile } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import * as z from 'zod';
-import { count, headline } from '../platform/wording.ts';
+import { count, describeExit, headline } from '../platform/wording.ts';
 import type { AuthContext } from './auth-context.ts';
 
 export type KeychainCall =
@@ -53,7 +53,7 @@ export function callKeychain(
       (error, output) => {
         process.off('exit', stop);
         const problem = `did not answer within ${count(seconds, 'second')}`;
-        resolve(error?.killed ? { ok: false, problem } : readReply(output));
+        resolve(error?.killed ? { ok: false, problem } : readReply(output, error));
       },
     );
     const stop = (): void => void child.kill('SIGKILL');
@@ -63,12 +63,12 @@ export function callKeychain(
   });
 }
 
-function readReply(output: string): KeychainAnswer {
+function readReply(output: string, failure: ExecFileException | null): KeychainAnswer {
   let reply: z.infer<typeof replySchema>;
   try {
     reply = replySchema.parse(JSON.parse(output));
   } catch {
-    return { ok: false, problem: 'could not be called' };
+    return { ok: false, problem: `could not be called (${whyNoReply(failure)})` };
   }
 
   const { secret, error } = reply;
@@ -76,4 +76,12 @@ function readReply(output: string): KeychainAnswer {
   if (error.code === 'NoStorageAccess') return { ok: false, problem: 'is locked' };
   if (error.code === 'PlatformFailure') return { ok: false, problem: 'is not available' };
   return { ok: false, problem: `failed (${headline(error.message)})` };
+}
+
+/** What the process printed is left out, since it may repeat the secret. */
+function whyNoReply(failure: ExecFileException | null): string {
+  if (!failure) return 'its helper gave no reply';
+  const { code = null, signal } = failure;
+  if (typeof code === 'string') return `its helper did not start: ${code}`;
+  return `its helper ${describeExit(code, signal)}`;
 }

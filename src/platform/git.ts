@@ -1,5 +1,7 @@
 import { spawn } from 'node:child_process';
-import { HamsterError } from './errors.ts';
+import fs from 'node:fs';
+import { HamsterError, hasCode } from './errors.ts';
+import { describeFailure } from './wording.ts';
 
 /** Variables that point git at a repository other than the one it is started in. */
 const LOCATING_VARIABLES = new Set([
@@ -17,6 +19,12 @@ const LOCATING_VARIABLES = new Set([
   'GIT_WORK_TREE',
 ]);
 
+/** Git's own options that take the next argument as their value. */
+const VALUED_OPTIONS = ['-c', '-C', '--git-dir', '--work-tree', '--namespace', '--config-env'];
+
+/** Git exits with 128 for any fatal error, so only its words tell a missing identity from the rest. */
+const NO_IDENTITY = /identity unknown|tell me who you are|empty ident name|disallowed characters/;
+
 export const SUBMODULE_MODE = '160000';
 
 export function withoutGitLocation(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
@@ -24,8 +32,9 @@ export function withoutGitLocation(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 }
 
 export interface GitResult {
-  /** Null when git is not installed or was killed. */
+  /** Null when git could not be started or was killed. */
   status: number | null;
+  killedBy?: NodeJS.Signals | undefined;
   stdout: Buffer;
   stderr: string;
 }
@@ -36,7 +45,10 @@ export interface GitOptions {
   signal?: AbortSignal | undefined;
 }
 
-/** Runs git in `folder`, without the index refresh and the monitor that a query would start. */
+/**
+ * Runs git in `folder`, without the index refresh and the monitor that a query would start. It is
+ * for callers that word a failure themselves. A question goes through `askGit`.
+ */
 export function runGit(
   folder: string,
   args: string[],
@@ -55,12 +67,36 @@ export function runGit(
     // Git may exit before it has read its input; its status tells why.
     child.stdin.on('error', () => {}).end(input);
     child.on('error', (error) => {
-      resolve({ status: null, stdout: Buffer.alloc(0), stderr: error.message });
+      resolve({ status: null, stdout: Buffer.alloc(0), stderr: whyNotStarted(error, folder) });
     });
-    child.on('close', (status) => {
-      resolve({ status, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() });
+    child.on('close', (status, killedBy) => {
+      const output = { stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() };
+      resolve({ status, killedBy: killedBy ?? undefined, ...output });
     });
   });
+}
+
+/** The system gives the same code for a missing program and for a missing working folder. */
+function whyNotStarted(error: Error, folder: string): string {
+  if (!hasCode(error, 'ENOENT')) return error.message;
+  return fs.existsSync(folder) ? 'git was not found on PATH.' : `${folder} does not exist.`;
+}
+
+/** Git's own words in full, since they often hold the fix, as they do for "dubious ownership". */
+export function whyGitFailed({ status, killedBy, stderr }: GitResult): string {
+  return status === null && !killedBy ? stderr : describeFailure(stderr, status, killedBy);
+}
+
+function gitError(args: readonly string[], result: GitResult): HamsterError {
+  if (result.status === null && !result.killedBy) {
+    return new HamsterError(`git could not be run: ${result.stderr}`, {
+      hint: 'Check that git is installed. https://git-scm.com/downloads has it.',
+    });
+  }
+  const subcommand = args.find(
+    (arg, index) => !arg.startsWith('-') && !VALUED_OPTIONS.includes(args[index - 1] ?? ''),
+  );
+  return new HamsterError(`git ${subcommand ?? args[0]} failed:\n${whyGitFailed(result)}`);
 }
 
 export interface AskOptions extends GitOptions {
@@ -74,14 +110,39 @@ export async function askGit(
   args: string[],
   { answers = [], ...options }: AskOptions = {},
 ): Promise<Buffer> {
-  const { status, stdout, stderr } = await runGit(folder, args, options);
+  const result = await runGit(folder, args, options);
+  const { status, stdout } = result;
   if (status === 0 || (status !== null && answers.includes(status))) return stdout;
-  if (status === null) {
-    throw new HamsterError(`git could not be run: ${stderr}`, {
-      hint: 'Check that it is installed.',
-    });
-  }
-  throw new HamsterError(`git ${args[0]} failed:\n${stderr.trim()}`);
+  options.signal?.throwIfAborted();
+  throw gitError(args, result);
+}
+
+/** The id that `name` stands for, such as `HEAD` or `v2^{commit}`. Undefined if there is none. */
+export async function resolveName(folder: string, name: string): Promise<string | undefined> {
+  const args = ['rev-parse', '--quiet', '--verify', '--end-of-options', name];
+  return (await askGit(folder, args, { answers: [1] })).toString().trim() || undefined;
+}
+
+/** Both commits must exist. */
+export async function isAncestor(folder: string, earlier: string, later: string): Promise<boolean> {
+  const args = ['merge-base', '--is-ancestor', earlier, later];
+  const result = await runGit(folder, args);
+  if (result.status !== 0 && result.status !== 1) throw gitError(args, result);
+  return result.status === 0;
+}
+
+/** Whom git would name in a commit. Undefined if it does not know. */
+export async function findIdentity(
+  folder: string,
+  role: 'AUTHOR' | 'COMMITTER',
+  env?: NodeJS.ProcessEnv,
+): Promise<{ name: string; email: string } | undefined> {
+  const args = ['var', `GIT_${role}_IDENT`];
+  const result = await runGit(folder, args, { env: { ...env, LC_ALL: 'C' } });
+  if (result.status === 128 && NO_IDENTITY.test(result.stderr)) return undefined;
+  if (result.status !== 0) throw gitError(args, result);
+  const [, name = '', email = ''] = /^(.*) <(.*)>/.exec(result.stdout.toString()) ?? [];
+  return { name, email };
 }
 
 /** Records end in NUL, as with git's `-z`. */

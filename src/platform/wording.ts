@@ -32,3 +32,18 @@ export function formatSize(bytes: number): string {
   if (power < 1) return count(bytes, 'byte');
   return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power - 1]}`;
 }
+
+/** How a program ended, to follow its name: `was killed by SIGKILL`, `exited with code 127`. */
+export function describeExit(code: number | null, signal?: string | null): string {
+  return signal ? `was killed by ${signal}` : `exited with code ${code}`;
+}
+
+/** What a failed program wrote to stderr, and how it ended if that text does not explain it. */
+export function describeFailure(
+  stderr: string,
+  code: number | null,
+  signal?: string | null,
+): string {
+  const said = stderr.trim();
+  return said && !signal ? said : `${said}\nIt ${describeExit(code, signal)}.`.trimStart();
+}

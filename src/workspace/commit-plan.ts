@@ -6,7 +6,7 @@ import { ABSENT, type Entry, sameEntry } from '../draft/entry.ts';
 import type { Operation } from '../draft/history.ts';
 import { isWithin, parentsOf } from '../draft/paths.ts';
 import { HamsterError } from '../platform/errors.ts';
-import { joinRecords, runGit, splitRecords } from '../platform/git.ts';
+import { askGit, joinRecords, splitRecords } from '../platform/git.ts';
 import { listSome } from '../platform/wording.ts';
 import { isSecretPath } from '../sandbox/secrets.ts';
 import { type Entries, GitIndex } from './commit-index.ts';
@@ -71,8 +71,8 @@ async function committable(
   // With `./`, a name that begins with a colon is not read as a pattern.
   const names = paths.filter((path) => project.stat(path)).map((path) => `./${path}`);
   const input = joinRecords(names);
-  const { stdout } = await runGit(project.root, ['check-ignore', '-z', '--stdin'], { input });
-  const ignored = new Set(splitRecords(stdout));
+  const args = ['check-ignore', '-z', '--stdin'];
+  const ignored = new Set(splitRecords(await askGit(project.root, args, { input, answers: [1] })));
   leaveOut('ignored by git', (path) => ignored.has(`./${path}`));
   return { paths, notes };
 }
@@ -125,7 +125,8 @@ function nothingToCommit({ id, changes }: Draft, notes: string[]): HamsterError 
   return new HamsterError(message, { hint });
 }
 
-async function headTime({ project }: Repository): Promise<number> {
-  const { stdout } = await runGit(project.root, ['rev-list', '-1', '--timestamp', 'HEAD', '--']);
-  return Number(stdout.toString().split(' ')[0]) * 1000;
+async function headTime({ project, head }: Repository): Promise<number> {
+  if (!head) return 0;
+  const output = await askGit(project.root, ['rev-list', '-1', '--timestamp', head, '--']);
+  return Number(output.toString().split(' ')[0]) * 1000;
 }

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Project } from '../draft/project.ts';
 import { HamsterError } from '../platform/errors.ts';
-import { askGit, runGit } from '../platform/git.ts';
+import { askGit, findIdentity, resolveName } from '../platform/git.ts';
 
 /** What git leaves in its folder while an operation waits for the user. */
 const UNFINISHED = {
@@ -36,9 +36,8 @@ export async function openRepository(project: Project): Promise<Repository> {
   return { project, gitFolder, head: await headOf(project) };
 }
 
-export async function headOf({ root }: Project): Promise<string | undefined> {
-  const { stdout } = await runGit(root, ['rev-parse', '--quiet', '--verify', 'HEAD']);
-  return stdout.toString().trim() || undefined;
+export function headOf({ root }: Project): Promise<string | undefined> {
+  return resolveName(root, 'HEAD');
 }
 
 async function checkIdle(root: string, gitFolder: string): Promise<void> {
@@ -62,8 +61,8 @@ async function checkIdle(root: string, gitFolder: string): Promise<void> {
 }
 
 async function checkIdentity(root: string): Promise<void> {
-  for (const role of ['GIT_AUTHOR_IDENT', 'GIT_COMMITTER_IDENT']) {
-    if ((await runGit(root, ['var', role])).status === 0) continue;
+  for (const role of ['AUTHOR', 'COMMITTER'] as const) {
+    if (await findIdentity(root, role)) continue;
     throw new HamsterError('Git does not know who you are, so it cannot commit.', {
       hint: 'Run `git config --global user.name "…"` and `git config --global user.email "…"`.',
     });

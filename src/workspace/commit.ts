@@ -3,7 +3,7 @@
 import { ABSENT, type Entry, sameEntry } from '../draft/entry.ts';
 import { mergeEntries } from '../draft/merge/entries.ts';
 import { explain, HamsterError } from '../platform/errors.ts';
-import { askGit, runGit, splitRecords } from '../platform/git.ts';
+import { askGit, runGit, splitRecords, whyGitFailed } from '../platform/git.ts';
 import { listSome } from '../platform/wording.ts';
 import { GitIndex } from './commit-index.ts';
 import type { CommitPlan } from './commit-plan.ts';
@@ -32,7 +32,7 @@ export async function makeCommit(plan: CommitPlan, message: string): Promise<Com
     }
     const args = ['commit', '--quiet', '--cleanup=whitespace', '--file=-'];
     const result = await runGit(project.root, args, { input: message, env: index.env });
-    if (result.status !== 0) throw refusal(result.stdout.toString() + result.stderr, message);
+    if (result.status !== 0) throw refusal(`${result.stdout}${whyGitFailed(result)}`, message);
   });
 
   const id = (await askGit(project.root, ['rev-parse', 'HEAD'])).toString().trim();
@@ -64,6 +64,7 @@ async function catchUpIndex(
     else if (!sameEntry(entry, mine)) updates.set(path, entry);
   }
   await index.write(updates);
+  // This only saves time: if it fails, the user's next `git status` does the same.
   await runGit(project.root, ['update-index', '-q', '--refresh']);
   if (kept.length === 0) return [];
   return [`What you staged overlaps the commit, and stays as you staged it: ${listSome(kept)}.`];

@@ -70,6 +70,14 @@ describe.runIf(isLinux)('without a working keychain', () => {
     await expect.poll(() => bus.callers.filter((socket) => !socket.closed)).toEqual([]);
   });
 
+  test('a helper that dies is named as the cause', async () => {
+    const script = join(makeFolder({ 'die.cjs': 'process.kill(process.pid, 9)' }), 'die.cjs');
+    const context = onBus(`unix:path=${makeFolder()}/missing`, undefined, {
+      NODE_OPTIONS: `--require=${script}`,
+    });
+    expect((await saveApiKey(context, 'sk-one')).notice).toContain('was killed by SIGKILL');
+  });
+
   test('it is not asked for what it was never given', async () => {
     const bus = await startSilentBus();
     expect(await findApiKey(onBus(bus.address))).toBeUndefined();

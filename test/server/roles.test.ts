@@ -4,6 +4,7 @@ import { expect, it } from 'vitest';
 import { ROLES } from '../../src/server/access/roles.ts';
 import { allRoutes } from '../../src/server/routes/routes.ts';
 import { built, ended, filesHolding, sourceWith } from '../environments/support.ts';
+import { breakGit } from '../support/fake-programs.ts';
 import { git, makeFolder, makeRepo } from '../support/folders.ts';
 import { fetchBranch, PLANTED, serve } from './support.ts';
 
@@ -108,6 +109,11 @@ it('lets a member deliver under their own name, into an Active environment only'
   await fetchBranch(clone, mirror, '+refs/*:refs/got/*');
   const refs = git(clone, 'for-each-ref', '--format=%(refname)', 'refs/got');
   expect(refs).toBe(`refs/got/heads/${name}\n`);
+  if (process.platform !== 'win32') {
+    const mend = breakGit('upload-pack', 'exit 128');
+    await expect(fetchBranch(clone, mirror, name)).rejects.toThrow('500');
+    mend();
+  }
 
   const [repo] = (await environments.getEnvironment('app')).repos;
   await admin.call('PATCH /api/environments/app', { repos: [{ ...repo, install: 'exit 7' }] });

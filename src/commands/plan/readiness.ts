@@ -9,8 +9,8 @@ import { discoverChecks } from '../../checks/discover.ts';
 import { treeOf } from '../../checks/tree.ts';
 import { findEndpoint, KEY_HINT } from '../../model/endpoint.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { runGit } from '../../platform/git.ts';
-import { count, headline, listSome } from '../../platform/wording.ts';
+import { askGit, findIdentity, resolveName } from '../../platform/git.ts';
+import { count, listSome } from '../../platform/wording.ts';
 import { choosePair } from '../../sandbox/isolation.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { examine, type Finding, type Outcome } from '../doctor/finding.ts';
@@ -62,31 +62,27 @@ async function findJail(setup: Setup): Promise<Outcome> {
 
 async function findGit({ project }: Setup): Promise<Outcome> {
   const failed = (detail: string, fix: string): Outcome => ({ status: 'failed', detail, fix });
-  const head = await runGit(project.root, ['rev-parse', '--verify', '--quiet', 'HEAD']);
-  if (head.status === null) {
-    return failed('Git does not run.', 'Install git, from https://git-scm.com/downloads.');
-  }
+  // Without git, the advice to run `git init` would be of no use.
+  await askGit(project.root, ['--version']);
   if (!project.stat('.git')) {
     return failed(NO_REPOSITORY, 'Run `git init`, and make a first commit.');
   }
-  if (head.status !== 0 && head.stderr !== '') {
-    return failed(headline(head.stderr, 200), 'Run `git status` to see what git needs.');
-  }
-  if (head.status !== 0) {
+  if (!(await resolveName(project.root, 'HEAD'))) {
     return failed('This repository has no commits yet.', 'Make a first commit with `git commit`.');
   }
-  const symbolic = await runGit(project.root, ['symbolic-ref', '--short', '--quiet', 'HEAD']);
-  if (symbolic.status !== 0) {
+  const args = ['symbolic-ref', '--short', '--quiet', 'HEAD'];
+  const branch = (await askGit(project.root, args, { answers: [1] })).toString().trim();
+  if (!branch) {
     return failed(
       'HEAD is detached.',
       'Check out a branch, or make one with `git switch -c NAME`.',
     );
   }
-  if ((await runGit(project.root, ['var', 'GIT_AUTHOR_IDENT'])).status !== 0) {
+  if (!(await findIdentity(project.root, 'AUTHOR'))) {
     const fix = 'Set user.name and user.email with `git config --global`.';
     return failed('Git does not know who you are, so it cannot commit.', fix);
   }
-  return { status: 'ok', detail: `on ${symbolic.stdout.toString().trim()}` };
+  return { status: 'ok', detail: `on ${branch}` };
 }
 
 function findChecks({ project, settings, startFolder }: Setup): Outcome {

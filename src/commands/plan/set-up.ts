@@ -3,7 +3,7 @@
 import { initPlan } from '../../briefs/write/init-plan.ts';
 import { saveProjectSetting } from '../../config/save-settings.ts';
 import { describeError, HamsterError } from '../../platform/errors.ts';
-import { runGit } from '../../platform/git.ts';
+import { askGit } from '../../platform/git.ts';
 import { isTooBroad, type Setup } from '../../workspace/setup.ts';
 import { guideToKey } from '../account/guide-to-key.ts';
 import { askYesOrNo } from '../ask-yes-or-no.ts';
@@ -57,8 +57,7 @@ async function offerFix({ name, detail }: Finding, request: SetUpRequest): Promi
   const agrees = async (question: string): Promise<boolean> =>
     yes || askYesOrNo(dialogue, question);
   if (detail === NO_REPOSITORY && (await agrees(`Run \`git init\` in ${project.root}?`))) {
-    const { status, stderr } = await runGit(project.root, ['init', '--quiet']);
-    if (status !== 0) throw new HamsterError(`git init failed: ${stderr.trim()}`);
+    await askGit(project.root, ['init', '--quiet']);
     return true;
   }
   if (detail === NO_PLAN && (await agrees('Make .hamster/ for the plan?'))) {

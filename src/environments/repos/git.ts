@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { askGit, type GitOptions, runGit } from '../../platform/git.ts';
+import { askGit, type GitOptions } from '../../platform/git.ts';
 
 /** A prompt for a password would wait where nobody sees it, and a mirror holds no LFS objects. */
 export const UNATTENDED = { GIT_TERMINAL_PROMPT: '0', GIT_LFS_SKIP_SMUDGE: '1' };
@@ -22,8 +22,11 @@ export async function initRepository(folder: string, ...flags: string[]): Promis
   await git(folder, ['init', '--quiet', '--template=', '--initial-branch=hamster', ...flags]);
 }
 
-/** `ref` is a full name, never an expression. */
+/** `ref` is a full name, never an expression. A mirror that is not there has no refs. */
 export async function readRef(folder: string, ref: string): Promise<string | undefined> {
-  const { stdout } = await runGit(folder, ['show-ref', '--verify', '--hash', ref]);
-  return stdout.toString().trim() || undefined;
+  if (!fs.existsSync(folder)) return undefined;
+  // Unlike `show-ref`, this does not exit in the same way for a missing ref as for a failure.
+  const listed = await git(folder, ['for-each-ref', '--format=%(refname) %(objectname)', ref]);
+  const rows = listed.split('\n').map((line) => line.split(' '));
+  return rows.find(([name]) => name === ref)?.[1];
 }

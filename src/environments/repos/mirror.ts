@@ -9,7 +9,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Folders } from '../../config/folders.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { runGit } from '../../platform/git.ts';
+import { runGit, whyGitFailed } from '../../platform/git.ts';
 import { withLock } from '../../platform/lock.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import type { Repo } from '../api.ts';
@@ -43,10 +43,11 @@ function fetchRepo(mirror: string, repo: Repo, signal: AbortSignal): Promise<Rep
     const refs = ['+refs/heads/*:refs/remotes/origin/*', '+refs/tags/*:refs/tags/*'];
     const head = branch ? [] : [`+HEAD:${SOURCE_HEAD}`];
     const args = [...FETCH, '--quiet', '--prune', 'origin', ...refs, ...head];
-    const { status, stderr } = await runGit(mirror, args, { env: UNATTENDED, signal });
+    const result = await runGit(mirror, args, { env: UNATTENDED, signal });
     signal.throwIfAborted();
-    if (status !== 0) {
-      throw new HamsterError(`${source} could not be fetched: ${stderr.trim().split('\n')[0]}`, {
+    if (result.status !== 0) {
+      const [cause] = whyGitFailed(result).split('\n');
+      throw new HamsterError(`${source} could not be fetched: ${cause}`, {
         hint: 'It must be a git repository with a commit, which git can read here with no prompt.',
       });
     }

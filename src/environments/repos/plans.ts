@@ -7,7 +7,6 @@ import { allTasks, type Brief, type Plan, whyNotActionable } from '../../briefs/
 import { chooseBrief } from '../../briefs/choose-brief.ts';
 import { PLAN_FOLDER } from '../../briefs/plan-files.ts';
 import { readPlan } from '../../briefs/read-plan.ts';
-import { runGit } from '../../platform/git.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { BriefSummary } from '../api.ts';
@@ -31,13 +30,8 @@ export async function checkOutPlan(
     GIT_DIR: mirror,
   };
   const tree = `${commit}:${PLAN_FOLDER}`;
-  try {
-    await git(folder, ['read-tree', '-u', `--prefix=${PLAN_FOLDER}/`, tree], { env });
-  } catch (error) {
-    const { stdout } = await runGit(folder, ['cat-file', '-t', tree], { env });
-    // Otherwise the commit just has no plan.
-    if (stdout.toString().trim() === 'tree') throw error;
-  }
+  const hasPlan = (await git(mirror, ['ls-tree', commit, '--', PLAN_FOLDER])).startsWith('040000');
+  if (hasPlan) await git(folder, ['read-tree', '-u', `--prefix=${PLAN_FOLDER}/`, tree], { env });
   return readPlan(folder);
 }
 

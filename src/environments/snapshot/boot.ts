@@ -9,7 +9,7 @@ import type { Plan } from '../../briefs/brief.ts';
 import type { Settings } from '../../config/settings.ts';
 import { Project } from '../../draft/project.ts';
 import { HamsterError, unlessMissing } from '../../platform/errors.ts';
-import { runGit } from '../../platform/git.ts';
+import { findIdentity } from '../../platform/git.ts';
 import { readStored } from '../../platform/stored-json.ts';
 import { withVariables } from '../../sandbox/doors/doors.ts';
 import type { Isolation } from '../../sandbox/sandbox-api.ts';
@@ -116,10 +116,10 @@ async function openRepository(folder: string, root: string, repos: RepoAt[]): Pr
 
   const [start, identity] = await Promise.all([
     composeCommit(folder, repos),
-    runGit(folder, ['var', 'GIT_COMMITTER_IDENT'], { env: WITHOUT_COMMITTER }),
+    findIdentity(folder, 'COMMITTER', WITHOUT_COMMITTER),
   ]);
   // A server's account often has no identity.
-  if (identity.status !== 0) {
+  if (!identity) {
     const { name, email } = OWN_IDENTITY;
     fs.appendFileSync(join(folder, '.git/config'), `[user]\nname = ${name}\nemail = ${email}\n`);
   }

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { win32 } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { HamsterError } from '../../platform/errors.ts';
 import { type ProcessRow, readProcessTable, selectTree, type TreeRoot } from './process-table.ts';
 
 /** Time between TERM and KILL, in which a program can remove its lock files. */
@@ -8,6 +9,8 @@ export const GRACE_MS = 500;
 /** A process that is stuck in the kernel cannot be killed, and must not hang Hamster. */
 const GIVE_UP_MS = 10_000;
 const POLL_MS = 15;
+/** The exit code of `taskkill` for a process that has ended already. */
+const NO_SUCH_PROCESS = 128;
 
 /** The processes of this machine, or of a container. */
 export interface Processes {
@@ -16,8 +19,20 @@ export interface Processes {
   signal(targets: number[], name: 'TERM' | 'KILL'): Promise<void>;
 }
 
-/** Ends every process of the command that `leader` began, and settles when they are gone. */
+/**
+ * Ends every process of the command that `leader` began, and settles when they are gone. If they
+ * cannot be listed, it ends the leader's group and rejects.
+ */
 export async function endTree(leader: number, processes: Processes): Promise<void> {
+  try {
+    await endListed(leader, processes);
+  } finally {
+    // A process that forks and exits can slip between two readings, but not past a group signal.
+    await processes.signal([-leader], 'KILL');
+  }
+}
+
+async function endListed(leader: number, processes: Processes): Promise<void> {
   const began = performance.now();
   let members = selectTree(await processes.list(), leader, []);
   // One signal each: many programs take a second TERM as an order to skip their clean-up.
@@ -28,8 +43,6 @@ export async function endTree(leader: number, processes: Processes): Promise<voi
     members = selectTree(await processes.list(), leader, members);
     if (performance.now() - began > GRACE_MS) await processes.signal([-leader, ...members], 'KILL');
   }
-  // A process that forks and exits can slip between two readings, but not past a group signal.
-  await processes.signal([-leader], 'KILL');
 }
 
 export function endLocalTree(root: TreeRoot): Promise<void> {
@@ -58,5 +71,10 @@ export function taskkillCommand(pid: number, env: NodeJS.ProcessEnv): [string, s
 
 export function endWindowsTree(pid: number): Promise<void> {
   const [program, args] = taskkillCommand(pid, process.env);
-  return new Promise((resolve) => execFile(program, args, { windowsHide: true }, () => resolve()));
+  return new Promise((resolve, reject) => {
+    execFile(program, args, { windowsHide: true }, (error) => {
+      if (!error || error.code === NO_SUCH_PROCESS) resolve();
+      else reject(new HamsterError(`taskkill failed: ${error.message.trim()}`));
+    });
+  });
 }

@@ -29,7 +29,7 @@ export function openOutputPipes(): Record<'stdout' | 'stderr', OutputPipe> {
     execFileSync('mkfifo', ['stdout', 'stderr'], {
       cwd: folder,
       env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
-      stdio: 'ignore',
+      stdio: ['ignore', 'ignore', 'pipe'],
     });
     return { stdout: open('stdout'), stderr: open('stderr') };
   } finally {

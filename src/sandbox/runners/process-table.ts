@@ -2,6 +2,8 @@
 
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
+import { HamsterError } from '../../platform/errors.ts';
+import { describeFailure } from '../../platform/wording.ts';
 
 export interface ProcessRow {
   pid: number;
@@ -39,12 +41,18 @@ export function selectTree(
 }
 
 export function readProcessTable(root: TreeRoot): ProcessRow[] {
-  if (process.platform === 'linux') return readProc(root);
-  const listing = spawnSync('/bin/ps', ['-xEww', '-o', 'pid=,ppid=,pgid=,stat=,command='], {
+  return process.platform === 'linux' ? readProc(root) : askPs('/bin/ps', root.mark);
+}
+
+/** A `ps` that fails throws: an empty table would say that every process has ended. */
+export function askPs(program: string, mark: string): ProcessRow[] {
+  const args = ['-xEww', '-o', 'pid=,ppid=,pgid=,stat=,command='];
+  const { error, status, signal, stdout, stderr } = spawnSync(program, args, {
     encoding: 'latin1',
     maxBuffer: Number.POSITIVE_INFINITY,
   });
-  return parsePsListing(listing.stdout ?? '', root.mark);
+  if (status === 0) return parsePsListing(stdout, mark);
+  throw new HamsterError(`ps failed: ${error?.message ?? describeFailure(stderr, status, signal)}`);
 }
 
 /** Reads lines of `pid ppid pgid state command environment`, as macOS prints them. */

@@ -35,7 +35,7 @@ export function spawnTree(options: TreeOptions): RunningCommand {
       resolve(signal ? 128 + constants.signals[signal] : (code ?? 1)),
     );
   });
-  const end = treeEnder(child, child.pid, mark);
+  const end = treeEnder(child, child.pid, mark, options);
 
   async function waitForAll(): Promise<Exit> {
     const code = await ownExit;
@@ -100,12 +100,23 @@ function describeFailedStart(
 }
 
 /** The tree is ended once: later, its leader's id may be another process's. */
-function treeEnder(child: ChildProcess, pid: number, mark: string): () => Promise<void> {
+function treeEnder(
+  child: ChildProcess,
+  pid: number,
+  mark: string,
+  { onOutput }: TreeOptions,
+): () => Promise<void> {
   let ending: Promise<void> | undefined;
+  // The command's own result still holds, so this failure goes with its output.
+  const report = ({ message }: Error): void => {
+    child.kill('SIGKILL');
+    onOutput(Buffer.from(`Processes of this command may still be running. ${message}\n`), 'stderr');
+  };
   if (isWindows) {
-    return () => (ending ??= child.exitCode === null ? endWindowsTree(pid) : Promise.resolve());
+    return () =>
+      (ending ??= child.exitCode === null ? endWindowsTree(pid).catch(report) : Promise.resolve());
   }
   const release = watchGroup(pid);
   const startTime = Number(identifyProcess(pid).split('-')[1]);
-  return () => (ending ??= endLocalTree({ pid, startTime, mark }).finally(release));
+  return () => (ending ??= endLocalTree({ pid, startTime, mark }).catch(report).finally(release));
 }

@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { gunzipSync } from 'node:zlib';
 import type { Context } from 'hono';
 import { Refusal } from '../../environments/refusal.ts';
-import { withoutGitLocation } from '../../platform/git.ts';
+import { askGit, withoutGitLocation } from '../../platform/git.ts';
 import { Denial } from '../failure.ts';
 import { BODY_BYTES } from '../http/guards.ts';
 import { openRoute, parameter, type Route } from '../http/route.ts';
@@ -13,6 +13,8 @@ import type { Team } from '../team.ts';
 
 const SERVICE = 'git-upload-pack';
 const GREETING = `001e# service=${SERVICE}\n0000`;
+/** Protocol 0, because version 2 hands out any object whose name is known, hidden or not. */
+const PROTOCOL = { GIT_PROTOCOL: 'version=0' };
 
 interface Offered {
   mirror: string;
@@ -26,7 +28,7 @@ export function gitRoutes(team: Team): Route[] {
       if (context.req.query('service') !== SERVICE) {
         throw new Denial('forbidden', 'A delivered branch can only be fetched.');
       }
-      return uploadPack(context, offered);
+      return advertise(context, offered);
     }),
     openRoute(`POST /git/:id/:ticket/:repo/${SERVICE}`, async (context) => {
       const offered = await offeredAt(team, context);
@@ -49,20 +51,30 @@ async function offeredAt(team: Team, context: Context): Promise<Offered> {
   throw new Refusal('not-found', 'The delivery has no branch in that repo.');
 }
 
-/** Protocol 0, because version 2 hands out any object whose name is known, hidden or not. */
-function uploadPack(context: Context, { mirror, branches }: Offered, wants?: Buffer): Response {
-  const hidden = ['HEAD', 'refs', ...branches.map((name) => `!refs/heads/${name}`)];
-  const args = [
-    ...hidden.flatMap((refs) => ['-c', `uploadpack.hideRefs=${refs}`]),
-    ...['upload-pack', '--stateless-rpc', ...(wants ? [] : ['--advertise-refs']), '--', mirror],
-  ];
-  const env = { ...withoutGitLocation(process.env), GIT_PROTOCOL: 'version=0' };
+/** The list is read whole, so that a git that fails is answered as an error and not as no branches. */
+async function advertise(context: Context, offered: Offered): Promise<Response> {
+  const args = uploadArguments(offered, '--advertise-refs');
+  const refs = await askGit(offered.mirror, args, { env: PROTOCOL });
+  context.header('content-type', `application/x-${SERVICE}-advertisement`);
+  return context.body(Buffer.concat([Buffer.from(GREETING), refs]));
+}
+
+function uploadPack(context: Context, offered: Offered, wants: Buffer): Response {
+  const env = { ...withoutGitLocation(process.env), ...PROTOCOL };
   const { signal } = context.req.raw;
+  const args = uploadArguments(offered);
   const git = spawn('git', args, { env, signal, stdio: ['pipe', 'pipe', 'ignore'] });
   // The fetching git reports an answer that is cut short.
   git.on('error', () => {});
   git.stdin.on('error', () => {}).end(wants);
-  if (!wants) git.stdout.unshift(GREETING);
-  context.header('content-type', `application/x-${SERVICE}-${wants ? 'result' : 'advertisement'}`);
+  context.header('content-type', `application/x-${SERVICE}-result`);
   return context.body(Readable.toWeb(git.stdout) as ReadableStream);
+}
+
+function uploadArguments({ mirror, branches }: Offered, ...flags: string[]): string[] {
+  const hidden = ['HEAD', 'refs', ...branches.map((name) => `!refs/heads/${name}`)];
+  return [
+    ...hidden.flatMap((refs) => ['-c', `uploadpack.hideRefs=${refs}`]),
+    ...['upload-pack', '--stateless-rpc', ...flags, '--', mirror],
+  ];
 }

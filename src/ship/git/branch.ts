@@ -2,7 +2,7 @@
 
 import { parentsOf } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { askGit, runGit } from '../../platform/git.ts';
+import { askGit, isAncestor, resolveName } from '../../platform/git.ts';
 
 /**
  * Moving a branch that is checked out would leave its index and files behind, where the next
@@ -17,8 +17,8 @@ export class Branch {
   private position: string;
 
   static async find(root: string, name: string): Promise<Branch | undefined> {
-    const position = await resolve(root, `refs/heads/${name}`);
-    const held = await resolve(root, holderOf(name));
+    const position = await resolveName(root, `refs/heads/${name}`);
+    const held = await resolveName(root, holderOf(name));
     if (!position) return held ? refuseToStrand(root, holderOf(name)) : undefined;
     const branch = new Branch(root, name, position);
     if (!held || (await isAncestor(root, held, position))) return branch;
@@ -31,7 +31,8 @@ export class Branch {
   /** Fails if it exists. */
   static async create(root: string, name: string, commit: string): Promise<Branch> {
     const branch = new Branch(root, name, commit);
-    if (await resolve(root, branch.holder)) await askGit(root, ['update-ref', '-d', branch.holder]);
+    if (await resolveName(root, branch.holder))
+      await askGit(root, ['update-ref', '-d', branch.holder]);
     await branch.move(commit, '');
     return branch;
   }
@@ -59,7 +60,7 @@ export class Branch {
     const { root, name, holder } = this;
     const query = ['for-each-ref', '--format=%(objectname) %(worktreepath)', `refs/heads/${name}`];
     const [position = '', ...worktree] = (await askGit(root, query)).toString().trim().split(' ');
-    if (position !== this.position && !(await isAncestor(root, position, this.tip))) {
+    if (position !== this.position && !(position && (await isAncestor(root, position, this.tip)))) {
       throw new HamsterError(`${name} was moved or deleted while it was being shipped.`, {
         hint: '`hamster resume` goes on from where it is now.',
       });
@@ -76,8 +77,10 @@ export class Branch {
     this.tip = commit;
   }
 
-  contains(commit: string): Promise<boolean> {
-    return isAncestor(this.root, commit, this.tip);
+  /** After a rebase, git may have pruned `commit` altogether. */
+  async contains(commit: string): Promise<boolean> {
+    const exists = (await resolveName(this.root, `${commit}^{commit}`)) !== undefined;
+    return exists && isAncestor(this.root, commit, this.tip);
   }
 
   private get holder(): string {
@@ -99,7 +102,7 @@ export class Branch {
 /** To git, a branch's name is a path, and `feature` cannot be both a file and a folder. */
 export async function checkRoomFor(root: string, name: string): Promise<void> {
   for (const parent of parentsOf(name)) {
-    if (!(await resolve(root, `refs/heads/${parent}`))) continue;
+    if (!(await resolveName(root, `refs/heads/${parent}`))) continue;
     throw new HamsterError(`${name} cannot be made while there is a branch named ${parent}.`, {
       hint: `Rename that one with \`git branch -m ${parent} NAME\`.`,
     });
@@ -117,13 +120,4 @@ async function refuseToStrand(root: string, holder: string): Promise<undefined> 
   throw new HamsterError(`Commits of an earlier ship are on no branch, and only in ${holder}.`, {
     hint: `\`git branch NAME ${holder}\` keeps them, and \`git update-ref -d ${holder}\` drops them.`,
   });
-}
-
-async function resolve(root: string, ref: string): Promise<string | undefined> {
-  const { stdout } = await runGit(root, ['rev-parse', '--quiet', '--verify', ref]);
-  return stdout.toString().trim() || undefined;
-}
-
-async function isAncestor(root: string, earlier: string, later: string): Promise<boolean> {
-  return (await runGit(root, ['merge-base', '--is-ancestor', earlier, later])).status === 0;
 }

@@ -6,7 +6,7 @@ import type { Settings } from '../../config/settings.ts';
 import { type Base, type Change, sameContent } from '../../draft/entry.ts';
 import { isDraftPath } from '../../draft/paths.ts';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
-import { joinRecords, runGit, splitRecords } from '../../platform/git.ts';
+import { askGit, joinRecords, splitRecords } from '../../platform/git.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { Queue } from '../../sandbox/queue.ts';
 import { GitIndex } from '../../workspace/commit-index.ts';
@@ -100,8 +100,8 @@ export class Committer {
 
   /** `commit-tree` signs only when it is told to. */
   private async signingFlags(): Promise<string[]> {
-    const { stdout } = await runGit(this.root, ['config', '--type=bool', 'commit.gpgSign']);
-    return stdout.includes('true') ? ['-S'] : [];
+    const args = ['config', '--type=bool', 'commit.gpgSign'];
+    return (await askGit(this.root, args, { answers: [1] })).includes('true') ? ['-S'] : [];
   }
 
   private async load(commit: string): Promise<void> {

@@ -5,7 +5,8 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import which from 'which';
 import * as z from 'zod';
-import { askGit, runGit, withoutGitLocation } from '../../platform/git.ts';
+import { askGit, withoutGitLocation } from '../../platform/git.ts';
+import { describeExit } from '../../platform/wording.ts';
 import type { Report } from '../events.ts';
 import { isUnready, pullRequestBody } from '../pull-request-text.ts';
 import { findDefaultBranch } from '../review/default-branch.ts';
@@ -55,7 +56,8 @@ export async function openPullRequest(
   report: Report,
   to: Destination,
 ): Promise<PullRequest> {
-  const address = (await runGit(root, ['config', '--get', `remote.${to.remote}.url`])).stdout;
+  const setting = `remote.${to.remote}.url`;
+  const address = await askGit(root, ['config', '--get', setting], { answers: [1] });
   const url = linkToOpen(address.toString().trim(), report.branch, to.base);
   const byHand: PullRequest = { ...to, status: url ? 'link' : 'pushed', url };
   const gh = await which('gh', { nothrow: true });
@@ -89,11 +91,11 @@ async function ask(gh: string, cwd: string, args: string[], input = ''): Promise
   const env = { ...withoutGitLocation(process.env), GH_PROMPT_DISABLED: '1' };
   const child = spawn(gh, args, { cwd, env });
   child.stdin.on('error', () => {}).end(input);
-  const [stdout, stderr, [code]] = await Promise.all([
+  const [stdout, stderr, [code, signal]] = await Promise.all([
     text(child.stdout),
     text(child.stderr),
     once(child, 'close'),
   ]);
-  if (code !== 0) throw new Error(stderr.trim() || `gh exited with ${code}.`);
+  if (code !== 0) throw new Error(stderr.trim() || `gh ${describeExit(code, signal)}.`);
   return stdout;
 }

@@ -1,5 +1,5 @@
 import { HamsterError } from '../../platform/errors.ts';
-import { runGit } from '../../platform/git.ts';
+import { runGit, whyGitFailed } from '../../platform/git.ts';
 
 /** Never by force. A failure calls the remote `place`. */
 export async function pushBranch(
@@ -11,7 +11,9 @@ export async function pushBranch(
   const env = { GIT_TERMINAL_PROMPT: '0' };
   // The yes was to one branch, and not to the tags that push.followTags would send with it.
   const args = ['push', '--no-follow-tags', '--', remote, `${tip}:refs/heads/${branch}`];
-  const { status, stderr } = await runGit(root, args, { env });
-  if (status === 0) return;
-  throw new HamsterError(`${branch} could not be pushed to ${place}:\n${stderr.trim()}`, { hint });
+  const result = await runGit(root, args, { env });
+  if (result.status === 0) return;
+  throw new HamsterError(`${branch} could not be pushed to ${place}:\n${whyGitFailed(result)}`, {
+    hint,
+  });
 }

@@ -2,7 +2,7 @@
 
 import type { Project } from '../../draft/project.ts';
 import { HamsterError, UsageError } from '../../platform/errors.ts';
-import { runGit } from '../../platform/git.ts';
+import { askGit } from '../../platform/git.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { findDefaultBranch } from './default-branch.ts';
 import { commitOf, requireHead } from './repository.ts';
@@ -22,8 +22,8 @@ export async function findBranchBase(project: Project, named?: string): Promise<
     named === undefined ? await usualBase(root, branch) : await namedBase(root, named);
 
   // Given both copies of the default branch, git takes the later base, so a stale one does no harm.
-  const { stdout } = await runGit(root, ['merge-base', head, ...refs]);
-  const commit = stdout.toString().trim();
+  const found = await askGit(root, ['merge-base', head, ...refs], { answers: [1] });
+  const commit = found.toString().trim();
   const title = `${branch ?? `detached HEAD ${head.slice(0, 7)}`} against ${name}`;
   if (commit) return { commit, head, title };
   throw new HamsterError(`HEAD and ${printableLine(name)} have no commit in common.`, {

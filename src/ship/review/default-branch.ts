@@ -1,4 +1,6 @@
-import { runGit } from '../../platform/git.ts';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { askGit } from '../../platform/git.ts';
 
 export interface DefaultBranch {
   /** As a pull request names its base: `main`. */
@@ -16,10 +18,11 @@ const USUAL_NAMES = ['main', 'master', 'trunk', 'develop'];
  * name. It asks no server. Undefined outside git, or if there is no such branch.
  */
 export async function findDefaultBranch(root: string): Promise<DefaultBranch | undefined> {
+  if (!fs.existsSync(join(root, '.git'))) return undefined;
   const [listed, remotes, configured] = await Promise.all([
     linesOf(root, ['for-each-ref', '--format=%(refname) %(symref)', 'refs/heads', 'refs/remotes']),
     linesOf(root, ['remote']),
-    linesOf(root, ['config', '--get', 'init.defaultBranch']),
+    linesOf(root, ['config', '--get', 'init.defaultBranch'], [1]),
   ]);
   const targets = new Map(listed.map((line) => line.split(' ') as [string, string | undefined]));
   const remote = ['origin', 'upstream'].find((name) => remotes.includes(name)) ?? remotes[0];
@@ -36,9 +39,8 @@ export async function findDefaultBranch(root: string): Promise<DefaultBranch | u
   return { name, remote: targets.has(prefix + name) ? remote : undefined, refs };
 }
 
-async function linesOf(root: string, args: string[]): Promise<string[]> {
-  const { stdout } = await runGit(root, args);
-  return stdout
+async function linesOf(root: string, args: string[], answers: number[] = []): Promise<string[]> {
+  return (await askGit(root, args, { answers }))
     .toString()
     .split('\n')
     .map((line) => line.trim())

@@ -6,7 +6,7 @@ import type { Draft } from '../../draft/draft.ts';
 import { ABSENT, type Base, sameContent } from '../../draft/entry.ts';
 import { isWithin } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { runGit } from '../../platform/git.ts';
+import { askGit } from '../../platform/git.ts';
 import { count } from '../../platform/wording.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { type BranchBase, findBranchBase } from './branch-base.ts';
@@ -67,8 +67,8 @@ async function branchSubject(
   const diffs = [...entries].flatMap(([path, before]) => diffSince(draft, path, before) ?? []);
 
   const log = ['log', '--no-merges', '--no-show-signature', '--format=%s', `-${MOST_INTENTS}`];
-  const { stdout } = await runGit(project.root, [...log, `${base.commit}..${base.head}`, '--']);
-  const intent = stdout.toString().split('\n').filter(Boolean).reverse();
+  const subjects = await askGit(project.root, [...log, `${base.commit}..${base.head}`, '--']);
+  const intent = subjects.toString().split('\n').filter(Boolean).reverse();
   const title = changes.size > 0 ? `${base.title}, with draft ${draft.id}` : base.title;
   return { kind: 'branch', title, base: base.commit, diffs, intent };
 }

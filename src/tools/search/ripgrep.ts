@@ -1,6 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { HamsterError } from '../../platform/errors.ts';
+import { describeFailure } from '../../platform/wording.ts';
+
+/** One entry of a walk could not be read, or has vanished. The walk's own root does not match. */
+const SKIPPED_ENTRY = /^\.[/\\](?!: ).+\(os error \d+\)$/s;
+/** Out of memory or of descriptors, a search skips files that are readable. */
+const EXHAUSTED = /\(os error (12|23|24)\)$/;
+/** An ignore file above the project has a line that is no pattern. Git passes over those too. */
+const BAD_IGNORE_LINE = /^.+(ignore|exclude): line \d+: /;
+const MOST_FAULTS = 3;
 
 export interface RipgrepRun {
   cwd: string;
@@ -10,7 +19,10 @@ export interface RipgrepRun {
   signal?: AbortSignal | undefined;
 }
 
-/** Yields ripgrep's output a record at a time. Leaving the loop early ends the search. */
+/**
+ * Yields ripgrep's output a record at a time. Leaving the loop early ends the search. A search that
+ * did not finish throws, since what it printed is not all that there is.
+ */
 export async function* ripgrep({
   cwd,
   args,
@@ -18,8 +30,7 @@ export async function* ripgrep({
   signal,
 }: RipgrepRun): AsyncGenerator<string> {
   const { rgPath } = await import('@vscode/ripgrep');
-  // With --no-messages, all that is left on stderr is a fault in the search itself.
-  const child = spawn(rgPath, ['--no-config', '--no-messages', '--no-ignore-messages', ...args], {
+  const child = spawn(rgPath, ['--no-config', '--no-ignore-messages', ...args], {
     cwd,
     signal,
     stdio: ['ignore', 'pipe', 'pipe'],
@@ -39,9 +50,32 @@ export async function* ripgrep({
       partial = records.pop() ?? '';
       yield* records;
     }
-    const [status] = await closed;
-    if (status === 2 && complaint) throw new HamsterError(complaint.replace(/^rg: /, '').trim());
+    const [status, killedBy] = await closed.catch((cause: Error) => {
+      signal?.throwIfAborted();
+      throw new HamsterError(`ripgrep could not be run in ${cwd}: ${cause.message}`, {
+        hint: '`hamster doctor` checks the copy that comes with Hamster.',
+        cause,
+      });
+    });
+    checkEnding(status, killedBy, complaint);
   } finally {
     child.kill();
   }
+}
+
+/** Ripgrep exits with 1 if nothing matched, and with 2 after any error, however small. */
+function checkEnding(status: number | null, killedBy: string | null, complaint: string): void {
+  if (status === 0 || status === 1) return;
+  const messages = complaint
+    .split(/^rg: /m)
+    .map((message) => message.trim())
+    .filter(Boolean);
+  const faults = messages.filter((message) => !isHarmless(message));
+  if (status === 2 && messages.length > 0 && faults.length === 0) return;
+  const cause = describeFailure(faults.slice(0, MOST_FAULTS).join('\n'), status, killedBy);
+  throw new HamsterError(`ripgrep failed: ${cause}`);
+}
+
+function isHarmless(message: string): boolean {
+  return SKIPPED_ENTRY.test(message) ? !EXHAUSTED.test(message) : BAD_IGNORE_LINE.test(message);
 }

@@ -3,9 +3,10 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
-import { taskkillCommand } from '../../../src/sandbox/runners/end-tree.ts';
-import { parsePsListing, selectTree } from '../../../src/sandbox/runners/process-table.ts';
+import { endTree, taskkillCommand } from '../../../src/sandbox/runners/end-tree.ts';
+import { askPs, parsePsListing, selectTree } from '../../../src/sandbox/runners/process-table.ts';
 import { spawnTree, type TreeOptions } from '../../../src/sandbox/runners/process-tree.ts';
+import { fakeProgram } from '../../support/fake-programs.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { bundleScript, isGrowing, until } from './launching.ts';
 
@@ -153,3 +154,17 @@ describe('finding a tree on other systems', () => {
     ]);
   });
 });
+
+it.skipIf(process.platform === 'win32')(
+  'ends the group, and says why no more, if ps gives no answer',
+  async () => {
+    const ps = fakeProgram('ps', 'kill -KILL $$');
+    const sent: unknown[] = [];
+    const ending = endTree(7, {
+      list: async () => askPs(ps, 'mark'),
+      signal: async (targets, name) => void sent.push([targets, name]),
+    });
+    await expect(ending).rejects.toThrow('ps failed: It was killed by SIGKILL.');
+    expect(sent).toEqual([[[-7], 'KILL']]);
+  },
+);

@@ -5,6 +5,7 @@ import { Agent } from 'node:http';
 import { Duplex } from 'node:stream';
 import type Docker from 'dockerode';
 import { HamsterError } from '../../../platform/errors.ts';
+import { describeFailure } from '../../../platform/wording.ts';
 import { parseAddress } from '../../../sandbox/runners/docker/endpoint.ts';
 
 /**
@@ -42,9 +43,10 @@ function dial(address: string): Duplex {
   child.on('error', () =>
     fail(`Reaching Docker at ${address} needs the docker command.`, 'Install it on this machine.'),
   );
-  child.on('close', (status) => {
-    if (status === 0) socket.push(null);
-    else fail(`Docker at ${address} failed: ${complaint.trim()}`, 'Check it with `docker info`.');
+  child.on('close', (status, signal) => {
+    if (status === 0) return void socket.push(null);
+    const cause = describeFailure(complaint, status, signal);
+    fail(`Docker at ${address} failed: ${cause}`, 'Check it with `docker info`.');
   });
   // An HTTP request with a time limit expects this of its socket.
   const limit = (ms: number): Duplex => {

@@ -16,7 +16,10 @@ export interface Still {
   stats: Signed & { dev: number };
 }
 
-/** Those of `folders` that exist and hold nothing that was written after `since`. */
+/**
+ * Those of `folders` that exist and hold nothing that was written after `since`. A `find` that
+ * fails vouches for none, which only costs time: the caller reads all the others itself.
+ */
 export async function findStill(root: string, folders: string[], since: number): Promise<Still[]> {
   const characters = folders.reduce((sum, folder) => sum + folder.length, 0);
   const batches = Math.max(

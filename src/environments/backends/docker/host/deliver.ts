@@ -1,7 +1,7 @@
 /** A delivery as Hamster holds it. The guest gets commits and a model, and may move its own refs. */
 
 import { HamsterError } from '../../../../platform/errors.ts';
-import { runGit } from '../../../../platform/git.ts';
+import { isAncestor, resolveName } from '../../../../platform/git.ts';
 import type { Report } from '../../../../ship/events.ts';
 import type { DeliveryRequest } from '../../../backend.ts';
 import { git } from '../../../repos/git.ts';
@@ -43,8 +43,12 @@ export function takeCommits(
   receivePacks(link, repos, ['--strict', `--max-input-size=${PACK_BYTES}`]);
   link.serve(ADVANCE, async ({ repo, tip, task }) => {
     const { mirror, commit } = mirrorNamed(repos, repo);
-    const { status } = await runGit(mirror, ['merge-base', '--is-ancestor', commit, tip]);
-    if (status !== 0) throw new HamsterError(`${tip} does not follow from ${commit} in ${repo}.`);
+    if (
+      !(await resolveName(mirror, `${tip}^{commit}`)) ||
+      !(await isAncestor(mirror, commit, tip))
+    ) {
+      throw new HamsterError(`${tip} does not follow from ${commit} in ${repo}.`);
+    }
     await git(mirror, ['update-ref', task ? unlandedRefOf(id, task) : ref, `${tip}^{commit}`]);
   });
 }

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Settings } from '../../../../config/settings.ts';
 import { type HamsterError, unlessMissing } from '../../../../platform/errors.ts';
-import { runGit } from '../../../../platform/git.ts';
+import { findIdentity } from '../../../../platform/git.ts';
 import type { BackendContext, RepoAt } from '../../../backend.ts';
 import { Link, type Streams } from '../link/link.ts';
 import { PREPARE, type Preparation, READY } from '../link/methods.ts';
@@ -87,8 +87,7 @@ async function preparationOf(
 }
 
 async function identityIn(mirror: string): Promise<Record<string, string>> {
-  const { stdout } = await runGit(mirror, ['var', 'GIT_COMMITTER_IDENT']);
-  const [, name, email] = /^(.+) <(.*)>/.exec(stdout.toString()) ?? [];
+  const { name, email } = (await findIdentity(mirror, 'COMMITTER')) ?? {};
   if (!name || !email) return {};
   return {
     GIT_AUTHOR_NAME: name,

@@ -3,6 +3,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { HamsterError } from '../../../../platform/errors.ts';
 import { withoutGitLocation } from '../../../../platform/git.ts';
+import { describeFailure } from '../../../../platform/wording.ts';
 import type { Link } from './link.ts';
 import { PACK } from './methods.ts';
 
@@ -68,12 +69,14 @@ function startGit(folder: string, args: string[], signal: AbortSignal): Packer {
   };
   child.on('error', note).stderr.on('data', note);
   child.stdin.on('error', () => {});
-  const status = new Promise((resolve) => child.on('close', resolve));
+  const closed = new Promise((resolve) => child.on('close', resolve));
   return {
     child,
     async finish() {
-      if ((await status) !== 0)
-        throw new HamsterError(`git ${args[0]} failed:\n${complaint.trim()}`);
+      await closed;
+      if (child.exitCode === 0) return;
+      const cause = describeFailure(complaint, child.exitCode, child.signalCode);
+      throw new HamsterError(`git ${args[0]} failed:\n${cause}`);
     },
   };
 }
