@@ -1,8 +1,8 @@
 import type { ModelEvent, Reply } from '../model/model.ts';
 import { limitReached } from './allowance.ts';
 import type { Ending } from './events.ts';
-import { findPlan, findStep } from './plan.ts';
-import { CONTINUE, EXECUTE_PLAN } from './prompts.ts';
+import { FollowThrough } from './follow-through.ts';
+import { CONTINUE } from './prompts.ts';
 import { runCalls } from './run-calls.ts';
 import type { Turn } from './turn.ts';
 import { recordUsage } from './usage.ts';
@@ -11,27 +11,32 @@ const MAX_CUT_OFFS = 3;
 
 /** The agent loop: ask the model, run its calls, and go round until it answers or must stop. */
 export async function runLoop(turn: Turn): Promise<Ending> {
+  const followThrough = new FollowThrough(turn);
+  // A reply that was cut off is judged together with its continuation.
+  let said = '';
   for (;;) {
     turn.signal.throwIfAborted();
     const ending = mustStop(turn);
     if (ending) return ending;
 
     passOnSteering(turn);
-    const reply = await askModel(turn);
-    const isNewPlan = followPlan(turn, reply.message.text);
-
-    if (reply.message.toolCalls.length > 0) {
-      await runCalls(turn, reply.message.toolCalls);
-    } else if (reply.cutOff) {
+    const { message, cutOff } = await askModel(turn);
+    said += message.text;
+    if (cutOff && message.toolCalls.length === 0) {
       turn.tally.cutOffs += 1;
       turn.conversation.addMessage({ role: 'user', text: CONTINUE });
-    } else if (isNewPlan && turn.toolContext().mode === 'plan') {
-      return { reason: 'planned' };
-    } else if (isNewPlan) {
-      turn.conversation.addMessage({ role: 'user', text: EXECUTE_PLAN });
-    } else if (!passOnSteering(turn)) {
-      return { reason: 'done' };
+      continue;
     }
+
+    followThrough.showProgress(said);
+    if (message.toolCalls.length > 0) {
+      followThrough.noteCalls();
+      await runCalls(turn, message.toolCalls);
+    } else {
+      const ending = followThrough.judge(said);
+      if (ending && (ending.reason !== 'done' || !passOnSteering(turn))) return ending;
+    }
+    said = '';
   }
 }
 
@@ -58,27 +63,6 @@ function onModelEvent(turn: Turn, event: ModelEvent): void {
     emit({ type: 'notice', text: 'This endpoint reports no cost, so the cost limit cannot hold.' });
   }
   recordUsage(turn, event.usage);
-}
-
-/** Shows the plan and the progress through it. Only a turn's first plan counts. */
-function followPlan(turn: Turn, text: string): boolean {
-  const { tally, emit } = turn;
-  if (!turn.followsPlans) return false;
-  if (tally.hasPlan) {
-    const step = findStep(text);
-    if (step) emit({ type: 'plan_step', step });
-    return false;
-  }
-  // After the work has begun, a list under a Plan heading is a report of it.
-  const steps = hasChangedDraft(turn) ? undefined : findPlan(text);
-  if (steps) emit({ type: 'plan', steps });
-  tally.hasPlan = steps !== undefined;
-  return tally.hasPlan;
-}
-
-function hasChangedDraft({ toolContext }: Turn): boolean {
-  const { workspace, activity } = toolContext();
-  return workspace.draft.history.operations.some(({ id }) => id === activity.id);
 }
 
 function passOnSteering({ takeSteering, conversation, emit }: Turn): boolean {

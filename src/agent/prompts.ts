@@ -24,6 +24,13 @@ verify. Claim only what you saw.`;
 export const EXECUTE_PLAN = `Carry out the plan now, with the tools. As you start each step, begin \
 your reply with "Step N". Then run the tests and give your final answer.`;
 
+export const FINISH_PLAN = `If any step of that plan is still to do, carry it out now, with the \
+tools, and begin your reply with "Step N" as you start each. If nothing is left to do, redo nothing: \
+say "All done", and give your final answer without the plan.`;
+
+export const GO_ON = `You said what you will do next, but called no tool. Do it now. If nothing is \
+left to do, or you need the user, say so in your final answer.`;
+
 export const PLAN_MODE = `Plan mode is on: explore, but edit nothing. End with a "## Plan" heading \
 over numbered steps, and wait for the user.`;
 

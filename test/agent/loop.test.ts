@@ -1,7 +1,8 @@
 import { get_encoding } from 'tiktoken';
 import { describe, expect, it } from 'vitest';
+import { findAnnouncement } from '../../src/agent/follow-through.ts';
 import { findPlan } from '../../src/agent/plan.ts';
-import { EXECUTE_PLAN } from '../../src/agent/prompts.ts';
+import { EXECUTE_PLAN, FINISH_PLAN, GO_ON } from '../../src/agent/prompts.ts';
 import { currentDraftId } from '../../src/draft/drafts.ts';
 import { agentIn, call, patch, read, search, shell, together, write } from '../support/agent.ts';
 import { pendingPaths, shown } from '../support/drafts.ts';
@@ -35,13 +36,6 @@ describe('a turn', () => {
     expect(tokens.length).toBeLessThanOrEqual(1500);
   });
 
-  it('takes a plan that follows the work for a report of it', async () => {
-    const agent = await agentIn(makeFolder());
-    const result = await agent.turn('task', [write('a', 'a'), PLAN]);
-    expect(result).toMatchObject({ reason: 'done', steps: 2, answer: PLAN });
-    expect(ofType(agent.events, 'plan')).toEqual([]);
-  });
-
   it('takes the place of the current draft only once it does more than read', async () => {
     const root = makeFolder({ a: 'a' });
     const first = await agentIn(root);
@@ -59,8 +53,9 @@ describe('a turn', () => {
       PLAN,
       { text: 'Step 2: fix', ...write('a', 'a') },
       PLAN,
+      'All done.',
     ]);
-    expect(result).toMatchObject({ reason: 'done', steps: 3 });
+    expect(result).toMatchObject({ reason: 'done', steps: 4 });
     expect(ofType(agent.events, 'plan')).toEqual([{ type: 'plan', steps: ['Read it', 'Fix it'] }]);
     expect(ofType(agent.events, 'plan_step')).toEqual([{ type: 'plan_step', step: 2 }]);
     expect(
@@ -110,6 +105,87 @@ describe('a turn', () => {
     for (const { messages, tools } of agent.model.requests) {
       expect([last.messages.slice(0, messages.length), last.tools]).toEqual([messages, tools]);
     }
+  });
+});
+
+describe('a turn does not end on a promise', () => {
+  const REVISED = '## Revised plan\n1. Start again';
+  const REPORT = `${PLAN}\n\nBoth steps are done.`;
+  const [repro, fix] = [write('repro.py', 'x'), write('fix', 'x')];
+  const cutOff = (content: string) => ({ frames: [delta({ content }, 'length')] });
+
+  async function play(steps: any[]) {
+    const agent = await agentIn(makeFolder({ a: 'a' }));
+    const result = await agent.turn('task', steps);
+    const told = agent.session.conversation.messages
+      .map(({ text }) => text)
+      .filter((text) => [EXECUTE_PLAN, FINISH_PLAN, GO_ON].includes(text));
+    return { ...result, told, agent };
+  }
+
+  it.each([
+    ['a plan after a script was written', [repro, PLAN], [FINISH_PLAN]],
+    ['a plan that first came with calls', [{ text: PLAN, ...read('a') }, PLAN], [EXECUTE_PLAN]],
+    ['a plan that is repeated', [PLAN, PLAN], [EXECUTE_PLAN, FINISH_PLAN]],
+    ['a revised plan', [PLAN, repro, REVISED], [EXECUTE_PLAN, FINISH_PLAN]],
+    ['a plan that was cut off', [cutOff('## Plan\n1. Re'), 'ad it\n2. Fix it'], [EXECUTE_PLAN]],
+    ['a step with no call', [PLAN, 'Step 1: reading it.'], [EXECUTE_PLAN, GO_ON]],
+    ['an announcement', [repro, 'It fails. Now I will fix it.'], [GO_ON]],
+  ])('such as %s', async (_what, steps, reminders) => {
+    const { reason, answer, told, agent } = await play([...steps, fix, 'Fixed.']);
+    expect([reason, answer, told]).toEqual(['done', 'Fixed.', reminders]);
+    expect(pendingPaths(agent.draft)).toContain('fix');
+  });
+
+  it('and shows a revised plan in place of the first', async () => {
+    const { agent } = await play([PLAN, repro, REVISED, fix, 'Fixed.']);
+    expect(ofType(agent.events, 'plan').map(({ steps }) => steps)).toEqual([
+      ['Read it', 'Fix it'],
+      ['Start again'],
+    ]);
+  });
+
+  it.each([
+    ['says that all is done', [fix, PLAN, 'All done.']],
+    ['gives the report again', [fix, REPORT, REPORT]],
+    ['ticks every step', [fix, PLAN, '## Plan\n1. Read it ✅\n2. Fix it ✅']],
+    ['works, and lists the same steps', [repro, PLAN, fix, PLAN]],
+  ])('but asks only once about a report, if the model then %s', async (_what, steps) => {
+    expect(await play(steps)).toMatchObject({
+      reason: 'done',
+      steps: steps.length,
+      told: [FINISH_PLAN],
+    });
+  });
+
+  it.each([
+    [[PLAN, PLAN, PLAN]],
+    [[repro, PLAN, PLAN, PLAN]],
+    [['Let me look.', 'Let me look.', 'Let me look.']],
+  ])('and is stuck if the model only goes on promising: %#', async (steps) => {
+    expect(await play(steps)).toMatchObject({ reason: 'stuck', steps: steps.length });
+  });
+
+  it.each([
+    'I wrote cli.js. Next I will write test/cli.test.js.',
+    'That is in.\n\nNow, I’ll add the tests. They cover both flags.',
+    'Let me run it:\n\n```sh\nnpm test\n```',
+    'Next I will:\n\n- write the tests',
+    'I still need to update the docs.',
+  ])('as in %j', (text) => {
+    expect(findAnnouncement(text)).toBeDefined();
+  });
+
+  it.each([
+    'Fixed. Let me know if it fails.',
+    "I'll add tests if you want them.",
+    "I'll update the docs too. Is that all right?",
+    "I will not change the schema. I'll leave that to you.",
+    "I'll fix the parser.\n\nThe parser now takes tabs.",
+    'The banner now reads "I will write soon".',
+    'Next you could add a test.',
+  ])('which %j is not', (text) => {
+    expect(findAnnouncement(text)).toBeUndefined();
   });
 });
 
@@ -267,6 +343,7 @@ describe('a plan', () => {
     'I looked.\n\n**Plan:**\n1) One\n   - detail\n2) **Two**',
     "Here's my plan:\n\n1. One\n2. Two\n\n## Risks\n1. Not a step",
     '# Implementation plan for the cart\n### Step 1: One\n### Step 2: Two',
+    '## Updated plan\n\n- One\n    - detail\n- Two',
     'PLAN\n 1. One\n    1. Nested\n 2. Two',
   ])('is found in %j', (text) => {
     expect(findPlan(text)).toEqual(['One', 'Two']);
@@ -278,6 +355,7 @@ describe('a plan', () => {
     'The plan worked.\n1. One',
     '## Plan\nThere is nothing to do.',
     '```md\n## Plan\n1. One\n```',
+    'Plan: none is needed.\nI changed:\n- a.txt',
     'Planets:\n1. Mercury',
   ])('is not found in %j', (text) => {
     expect(findPlan(text)).toBeUndefined();

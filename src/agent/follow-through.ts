@@ -1,0 +1,129 @@
+/** Follows a turn's plan, and tells a final answer from a reply that only promises work. */
+
+import { isDeepStrictEqual } from 'node:util';
+import { headline } from '../platform/wording.ts';
+import type { Ending } from './events.ts';
+import { findPlan, findStep, isListItem } from './plan.ts';
+import { EXECUTE_PLAN, FINISH_PLAN, GO_ON } from './prompts.ts';
+import type { Turn } from './turn.ts';
+
+/** In one turn: with no tool call between them, and in all. */
+const MOST_REMINDERS = { inARow: 2, total: 8 };
+
+const LEAD_IN = '(?:(?:ok(?:ay)?|so|and|now|next|first|then|finally|after that|step \\d+)[,:]? )*';
+const INTENT = "(?:I(?:['’]ll| will|(?:['’]m| am) going to| still (?:need|have) to)|let me)";
+const ADVERB = '(?:(?:now|next|then|also|first|go ahead and) )*';
+/** A list of verbs, since "I'll wait", "I will not" and "let me know" promise no work. */
+const WORK = `(?:add|begin|build|carry|change|check|continue|create|delete|do|edit|finish|fix|\
+implement|look|make|modify|move|proceed|read|refactor|remove|rename|replace|re-?run|run|search|\
+start|test|try|update|verify|wire|write)\\b`;
+const ANNOUNCEMENT = new RegExp(`^${LEAD_IN}${INTENT}(?::$| ${ADVERB}${WORK})`, 'i');
+/** Work that waits for the user's word is an offer. */
+const OFFER = /\b(?:if|once|when|unless|after|as soon as) you\b|\b(?:next time|from now on)\b/i;
+
+const FINISHED = /\b(?:done|completed?|finished|fixed|implemented|tests? pass(?:ed|es)?)\b/i;
+const NOT_YET = /\b(?:not|nothing|yet|once|when|after|until|will)\b|n['’]t\b/i;
+const SENTENCE_END = /(?<=[.!;])\s+|\n/;
+const TICK = /[✓✔✅]|\[x\]|\(done\)/i;
+
+/** The sentence in which a reply's last paragraph promises more work: "Next I will write a test." */
+export function findAnnouncement(text: string): string | undefined {
+  const paragraphs = text
+    .replace(/^```[\s\S]*?^```/gm, '')
+    .split(/\r?\n\s*\n/)
+    .map((paragraph) => paragraph.split(/\r?\n/).filter((line) => !isListItem(line)))
+    .map((lines) => lines.join('\n').replaceAll('**', '').trim());
+  const last = paragraphs.findLast(Boolean) ?? '';
+  if (last.endsWith('?') || OFFER.test(last)) return undefined;
+  const sentence = last.split(SENTENCE_END).find((each) => ANNOUNCEMENT.test(each.trim()));
+  return sentence && headline(sentence, 200);
+}
+
+/** Whether a reply says that its work is over, in words or with a tick at every step. */
+export function saysFinished(text: string): boolean {
+  const sentences = text
+    .split(/\r?\n/)
+    .filter((line) => !isListItem(line))
+    .flatMap((line) => line.split(SENTENCE_END));
+  if (sentences.some((each) => FINISHED.test(each) && !NOT_YET.test(each))) return true;
+  return findPlan(text)?.every((step) => TICK.test(step)) ?? false;
+}
+
+/**
+ * Keeps one turn from ending on a promise. Words alone cannot tell a plan from a report that lists
+ * its steps, and neither can the draft, which a script written while exploring has changed too. So
+ * the model is asked, in words that let it answer that all is done.
+ */
+export class FollowThrough {
+  private readonly turn: Turn;
+  private inARow = 0;
+  private total = 0;
+  private shown: string[] | undefined;
+  private hasAskedForPlan = false;
+  /** The plan about which the model was last asked whether anything is left. */
+  private questioned: string[] | undefined;
+
+  constructor(turn: Turn) {
+    this.turn = turn;
+  }
+
+  /** Tells the front end of a new or revised plan, and of the step that a reply begins. */
+  showProgress(text: string): void {
+    const { followsPlans, tally, emit } = this.turn;
+    if (!followsPlans) return;
+    const steps = findPlan(text);
+    if (steps && !isDeepStrictEqual(steps, this.shown)) {
+      this.shown = steps;
+      tally.hasPlan = true;
+      emit({ type: 'plan', steps });
+    } else if (tally.hasPlan && !steps) {
+      const step = findStep(text);
+      if (step) emit({ type: 'plan_step', step });
+    }
+  }
+
+  noteCalls(): void {
+    this.inARow = 0;
+  }
+
+  /** How a reply with no tool call ends the turn. Undefined if the model was told to go on. */
+  judge(text: string): Ending | undefined {
+    const { followsPlans, toolContext, conversation } = this.turn;
+    if (!followsPlans) return { reason: 'done' };
+    const steps = findPlan(text);
+    if (toolContext().mode === 'plan') return { reason: steps ? 'planned' : 'done' };
+
+    const reminder = steps ? this.afterPlan(steps, text) : this.afterProse(text);
+    if (!reminder) return { reason: 'done' };
+    if (this.inARow === MOST_REMINDERS.inARow || this.total === MOST_REMINDERS.total) {
+      return { reason: 'stuck', message: 'The model keeps saying what it will do, and stopping.' };
+    }
+    this.inARow += 1;
+    this.total += 1;
+    conversation.addMessage({ role: 'user', text: reminder });
+    return undefined;
+  }
+
+  private afterPlan(steps: string[], text: string): string | undefined {
+    const wasWorkedOn = this.inARow === 0 && isDeepStrictEqual(steps, this.questioned);
+    if (this.questioned && (wasWorkedOn || saysFinished(text))) return undefined;
+    const isUntouched = !this.hasAskedForPlan && !hasChangedDraft(this.turn);
+    this.hasAskedForPlan = true;
+    if (isUntouched) return EXECUTE_PLAN;
+    this.questioned = steps;
+    return FINISH_PLAN;
+  }
+
+  private afterProse(text: string): string | undefined {
+    const isAnswerToReminder = this.inARow > 0;
+    if (isAnswerToReminder && saysFinished(text)) return undefined;
+    // Told to begin each step with its number, a model may send that and forget the call.
+    const hasOnlyBegunStep = isAnswerToReminder && findStep(text) !== undefined;
+    return hasOnlyBegunStep || findAnnouncement(text) ? GO_ON : undefined;
+  }
+}
+
+function hasChangedDraft({ toolContext }: Turn): boolean {
+  const { workspace, activity } = toolContext();
+  return workspace.draft.history.operations.some(({ id }) => id === activity.id);
+}
