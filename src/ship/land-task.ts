@@ -6,6 +6,7 @@ import { type Cut, cutsByFile } from './commit-in-cuts.ts';
 import { CONCERNS, type Concern, concernOf } from './concerns.ts';
 import { land, sift } from './land.ts';
 import { rebase, type Work } from './layers.ts';
+import { requiredAmong } from './missing-files.ts';
 import { commitMessage, descriptionOf } from './names.ts';
 import type { Run } from './run.ts';
 import type { BuiltPart } from './shelf.ts';
@@ -22,6 +23,7 @@ export async function landTask(run: Run, bench: Bench, built: BuiltPart[]): Prom
     fork,
     work: workOf(built),
     repairs: run.setup.settings.checks.repairs,
+    required: requiredAmong(workOf(built), [task, ...task.subtasks]),
     cutsOf: (work) =>
       built.length > 1 ? cutsByPart(run, built, work) : cutsByConcern(built[0]?.part ?? task, work),
     messageOf: (labels, isLast) =>

@@ -12,7 +12,7 @@ import { type Sifted, siftWork } from './git/sieve.ts';
 import { diffsOf, partOf, rebase, type Work, withWork } from './layers.ts';
 import { describeLeaks, findLeaks } from './leaks.ts';
 import { describeObstacle } from './obstacles.ts';
-import { leakRequest, mergeNote, resolveRequest } from './prompts.ts';
+import { leakRequest, mergeNote, resolveRequest, restoreRequest } from './prompts.ts';
 import { Blocked, note, type Run } from './run.ts';
 
 export interface Landing<Label> {
@@ -20,6 +20,8 @@ export interface Landing<Label> {
   work: Work;
   /** How many times new failures may go back to the worker. */
   repairs: number;
+  /** Files that the work made, and that no repair may take away. */
+  required?: readonly string[];
   /** Where the work that passed could be split into commits. */
   cutsOf(work: Work): Cut<Label>[] | Promise<Cut<Label>[]>;
   /** For one commit, which covers several cuts if the earlier ones did not pass by themselves. */
@@ -30,11 +32,11 @@ const WEAKENINGS: Flag[] = ['deletes-tests', 'skips-tests'];
 
 /** Returns what was committed, and what could not be. */
 export async function land<Label>(run: Run, landing: Landing<Label>): Promise<Sifted> {
-  const { fork, work, repairs } = landing;
+  const { fork, work } = landing;
   const { name } = fork.purpose;
   try {
     const { merged, conflict } = await merge(run, fork, work);
-    const passed = await makePass(run, fork, merged, repairs);
+    const passed = await makePass(run, landing, merged);
     // With nothing left after a clean merge, another task has made the very same change.
     const isRedundant = !conflict && merged.size === 0;
     if (passed.taken.size === 0 && !isRedundant) {
@@ -119,13 +121,16 @@ interface Objection {
 }
 
 /** It is exactly what would be committed that must pass, so what is left out cannot help. */
-async function makePass(run: Run, fork: Fork, merged: Work, repairs: number): Promise<Sifted> {
+async function makePass<Label>(run: Run, landing: Landing<Label>, merged: Work): Promise<Sifted> {
+  const { fork, repairs, required = [] } = landing;
   let work = merged;
   for (let round = 1; ; round++) {
     const sifted = await sift(run, work);
     if (sifted.taken.size === 0) return sifted;
     const objection =
-      (await objectToLeaks(run, sifted)) ?? (await objectToFailures(run, fork, sifted, round > 1));
+      objectToLosses(run, work, required) ??
+      (await objectToLeaks(run, sifted)) ??
+      (await objectToFailures(run, fork, sifted, round > 1));
     if (!objection) return sifted;
 
     const { reason, request } = objection;
@@ -137,6 +142,23 @@ async function makePass(run: Run, fork: Fork, merged: Work, repairs: number): Pr
     });
     work = fork.work;
   }
+}
+
+/** Deleting a new test is the quickest way to make it stop failing. */
+function objectToLosses(
+  { setup, trunk }: Run,
+  work: Work,
+  required: readonly string[],
+): Objection | undefined {
+  const state = withWork(setup.project, trunk.state, work);
+  const lost = required.filter(
+    (path) => (state.get(path)?.current ?? setup.project.capture(path)).kind === 'absent',
+  );
+  if (lost.length === 0) return undefined;
+  return {
+    reason: `Its worker removed ${listSome(lost, 20)}, which the task names.`,
+    request: `${restoreRequest(lost)}\n\n${mergeNote([])}`,
+  };
 }
 
 async function objectToLeaks(run: Run, { taken }: Sifted): Promise<Objection | undefined> {

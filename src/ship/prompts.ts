@@ -8,6 +8,10 @@ const ISSUE_MARKS = {
   unresolved: 'PLAN ISSUE UNRESOLVED:',
 } as const;
 
+const STATUS_REQUEST = `The last line of your last message must be one of these:
+STATUS: FINISHED
+STATUS: NOT FINISHED: what is left, and why`;
+
 /** How to work, in any host: it names no tool. */
 export const WORKER_PROMPT = `You build one part of a team's plan, in a private, runnable copy of \
 their project. Other workers build other parts in copies of their own. Hamster merges the copies, \
@@ -28,7 +32,9 @@ ${ISSUE_MARKS.resolved} what disagreed, and what you did
 Only where they do not settle it, and the task cannot be built without a person's decision:
 ${ISSUE_MARKS.unresolved} what has to be decided
 
-End with a short account of what you changed and what you ran. Claim only what you saw.`;
+End with a short account of what you changed and what you ran. Claim only what you saw. Your \
+turn ends with the first message that calls no tool, so do the work before you write one.
+${STATUS_REQUEST}`;
 
 export const SIMPLIFY_REQUEST = `These tasks were built side by side, and their workers could not \
 see each other's code. Read the files below, and simplify what the tasks added to them: merge \
@@ -69,6 +75,19 @@ export function buildRequest(task: Task, part: Task): string {
   return `Those before it are built. Now build only the subtask ${describe(part)}`;
 }
 
+/** Sends a task back. `workLeft` is what its worker said is left, and `missing` the files it lacks. */
+export function finishRequest(workLeft: string | undefined, missing: readonly string[]): string {
+  const lacking = `The task names files that do not exist: ${listSome(missing, 50)}. Make them. If \
+one should not be made, or has another path, give its name as the task does, and the reason, after \
+"${ISSUE_MARKS.resolved}".`;
+  return [
+    'This is not finished yet. Your work so far is in your copy: do what is left, and redo nothing.',
+    ...(workLeft ? [`Your last message said: ${workLeft}`] : []),
+    ...(missing.length > 0 ? [lacking] : []),
+    STATUS_REQUEST,
+  ].join('\n\n');
+}
+
 export function resolveRequest(paths: readonly string[]): string {
   return `Other tasks have landed and were merged into your copy. They changed the same lines as you \
 did in ${listSome(paths, 50)}. Their version follows "<<<<<<< mine", and yours follows "=======". \
@@ -87,6 +106,11 @@ export function mergeNote(absent: readonly string[]): string {
 export function leakRequest(leaks: string): string {
   return `Your work cannot be committed, since ${leaks}. Have the code read the variable when it \
 runs, or delete a file that is only output. Do not encode, split or otherwise disguise the value.`;
+}
+
+export function restoreRequest(paths: readonly string[]): string {
+  return `Your work cannot be committed without ${listSome(paths, 50)}, which the task names. Write \
+that again, and make the checks pass with it.`;
 }
 
 export function simplifyRequest(paths: readonly string[]): string {

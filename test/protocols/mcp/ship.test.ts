@@ -140,6 +140,22 @@ it('blocks a task whose worker gives up or only claims to be done', async () => 
   expect(subjects(root)).toEqual([]);
 });
 
+it('sends a task back to an outside worker until it has what it names', async () => {
+  const root = repoWith([{ body: 'Create a.txt and b.txt.' }]);
+  const { data, take, end } = await yardIn(root);
+  await data('start_ship', { brief: 'demo' });
+  const [first] = await take();
+  await first.write('a.txt', 'a\n');
+  await first.finish('STATUS: NOT FINISHED: out of time');
+
+  const [second] = await take();
+  expect(second).toMatchObject({ kind: 'build', name: 'T-1' });
+  expect(second.told).toMatch(/said: out of time.*do not exist: b\.txt\./s);
+  await second.write('b.txt', 'b\n');
+  await second.finish('STATUS: FINISHED');
+  expect([(await end()).state, changedOnBranch(root)]).toEqual(['shipped', ['a.txt', 'b.txt']]);
+});
+
 it('stops with its server, and resumes in another without redoing what landed', async () => {
   const root = repoWith([{}, { after: [1] }]);
   const first = await yardIn(root);

@@ -29,7 +29,7 @@ tools, with that id in every call. End by calling \`finish_assignment\`.
 When you do one yourself, those same words are your instructions. An assignment's copy of the project \
 exists only inside Hamster: your own file and shell tools would act on the user's real files.
 
-Conflicts, failed checks, reviews and their fixes come back as new assignments. If a subagent has \
+Unfinished tasks, conflicts, failed checks, reviews and their fixes come back as new assignments. If a subagent has \
 ended and its assignment is still listed, give it to another, or do it yourself. Never finish one \
 that nobody did. If it cannot be done, call \`finish_assignment\` with \`gave_up\` and the reason.
 
