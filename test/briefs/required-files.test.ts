@@ -16,6 +16,10 @@ it.each([
   expect(requiredFiles(text)).toEqual(['src/cli.js', 'test/cli.test.js']);
 });
 
+it('a name that is added to a file is no file to make', () => {
+  expect(requiredFiles('Add report.xml to .gitignore.')).toEqual(['.gitignore']);
+});
+
 it('a data file is required only as the thing to make', () => {
   expect(requiredFiles('Create config/app.json. Write the rows to out/rows.csv.')).toEqual([
     'config/app.json',
@@ -40,7 +44,6 @@ it.each([
   'Add a link to example.com/docs/intro.md and to https://example.com/a.js.',
   'Add the route at /static/app.js. Keep settings in ~/.tool/init.js.',
   'Create migrations/<time>_users.sql, and add src/{a,b}.js and test/*.test.js.',
-  'Add report.xml to .gitignore.',
   'Create config.json if it is missing. Write stats.json after each run.',
   'Add a retry to api/client.get.',
   'Add user.name to req.body, in version 1.2.',
