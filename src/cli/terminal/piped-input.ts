@@ -8,12 +8,19 @@ import { warn } from './output.ts';
 
 const MAX_BYTES = 1024 * 1024;
 
-/** How long input may pause: a shell's pipe, or the socket that a parent program often leaves open. */
-const PATIENCE_MS = { pipe: 2000, socket: 30, expected: 30_000 };
+/** How long input may be silent before Hamster asks who holds its other end, or says that it waits. */
+const PAUSE_MS = 2000;
+/** Node gives every child a socket for its input, and most callers just leave that open. */
+const SOCKET_PAUSE_MS = 30;
+/** For input that may be on its way, though no pipeline is known to be writing it. */
+const LONGEST_PAUSE_MS = 30_000;
+
+const NO_INPUT = process.platform === 'win32' ? 'NUL' : '/dev/null';
+const WAITING = 'Waiting for piped input to end.';
 
 /**
- * What was piped in; empty on a terminal. A pipe that stays open and silent must not hang a script,
- * so the wait is short unless input is `expected`.
+ * What was piped in; empty on a terminal. A pipeline is waited for, however long it takes. A caller
+ * that merely leaves input open must not hang, so it gets a short time unless input is `expected`.
  */
 export async function readPipedInput({ expected }: { expected: boolean }): Promise<string> {
   const stats = fs.fstatSync(0);
@@ -22,31 +29,58 @@ export async function readPipedInput({ expected }: { expected: boolean }): Promi
   const { stdin } = process;
   const chunks: Buffer[] = [];
   let size = 0;
-  const giveUp = async (): Promise<void> => {
-    // On a busy machine the timer can fire before input that is waiting has been read.
+  let silentSince = performance.now();
+  let hasToldOfWait = false;
+  let timer: NodeJS.Timeout | undefined;
+
+  async function onSilence(): Promise<void> {
     const sizeBefore = size;
+    const writer = await (await import('./pipe-writers.ts')).findWriter();
+    // On a busy machine the timer can fire before input that is waiting has been read. The writer
+    // may also have ended during the look, and one turn of the loop may have begun before that.
+    await afterPendingReads();
     await afterPendingReads();
     if (size > sizeBefore || !stdin.readable) return;
-    if (size > 0 || !stats.isSocket())
+
+    const silence = performance.now() - silentSince;
+    const mayCome = expected || size > 0 || writer === 'unknown';
+    if (writer !== 'pipeline' && !(mayCome && silence < LONGEST_PAUSE_MS)) return giveUp(mayCome);
+    if (!hasToldOfWait && silence > PAUSE_MS / 2) {
+      hasToldOfWait = true;
+      warn(expected ? WAITING : `${WAITING} To run without it, add \`< ${NO_INPUT}\`.`);
+    }
+    watch(PAUSE_MS);
+  }
+
+  function giveUp(mayCome: boolean): void {
+    if (mayCome || !stats.isSocket())
       warn('Standard input went silent, so Hamster stopped waiting.');
     stdin.destroy();
-  };
-  const patience = expected ? 'expected' : stats.isSocket() ? 'socket' : 'pipe';
-  let timer = setTimeout(giveUp, PATIENCE_MS[patience]);
+  }
 
-  stdin.on('data', (chunk: Buffer) => {
+  function watch(ms: number): void {
     clearTimeout(timer);
-    timer = setTimeout(giveUp, PATIENCE_MS.expected);
+    // A file always comes to its end, however slow its disk.
+    if (stats.isFile()) return;
+    timer = setTimeout(() => onSilence().catch((error) => stdin.destroy(error)), ms);
+  }
+
+  watch(stats.isSocket() ? SOCKET_PAUSE_MS : PAUSE_MS);
+  stdin.on('data', (chunk: Buffer) => {
+    silentSince = performance.now();
+    watch(PAUSE_MS);
     chunks.push(chunk);
     size += chunk.length;
     if (size > MAX_BYTES) stdin.destroy();
   });
   interruption.addEventListener('abort', () => stdin.destroy());
-  await new Promise((resolve) =>
-    stdin.on('end', resolve).on('close', resolve).on('error', resolve),
-  );
+  const failure = await new Promise<Error | undefined>((resolve) => {
+    const end = (): void => resolve(undefined);
+    stdin.on('end', end).on('close', end).on('error', resolve);
+  });
   clearTimeout(timer);
   interruption.throwIfAborted();
+  if (failure) warn(`Standard input could not be read to its end: ${failure.message}`);
 
   if (size <= MAX_BYTES) return new TextDecoder().decode(Buffer.concat(chunks));
   const message = `Standard input is over ${formatSize(MAX_BYTES)}.`;
