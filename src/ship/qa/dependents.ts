@@ -9,6 +9,9 @@ import { SOURCE_FILE, TEST_PATH } from '../../workspace/weakened-tests.ts';
 const TEST_FILE = /[._-](test|spec)\.\w+$|(^|\/)test[_-][^/]*\.(py|[cm]?js)$|Tests?\.\w+$/;
 const NOT_PRODUCT = /\.d\.[cm]?ts$|[.-]config\.\w+$|(^|\/)(\.|(setup|__init__)\.py$)/;
 
+const STARTS_PROGRAMS =
+  /\b(child_process|execa|subprocess|pexpect|pytester|os\.system|Bun\.spawn)\b/;
+
 export function isTestFile(path: string): boolean {
   return SOURCE_FILE.test(path) && TEST_FILE.test(path);
 }
@@ -54,6 +57,13 @@ export class ImportGraph {
         reached.add(importer);
       }
     }
+  }
+
+  /** Tests and their helpers that can reach any code with no import, by running it as a program. */
+  filesThatStartPrograms(): string[] {
+    return this.files
+      .filter((path) => isTestFile(path) || (SOURCE_FILE.test(path) && TEST_PATH.test(path)))
+      .filter((path) => STARTS_PROGRAMS.test(this.tree.read(path) ?? ''));
   }
 
   private codebaseOf(language: string): Codebase {

@@ -42,9 +42,9 @@ export async function planQa(
   const scope =
     mode === 'full' || mode === 'quick'
       ? undefined
-      : findScope(changed, files, new ImportGraph(paths, after), mode === 'regression');
+      : findScope(changed, files, new ImportGraph(paths, after));
 
-  const coversAll = mode === 'full' || (mode === 'regression' && !scope);
+  const coversAll = mode === 'full' || (mode !== 'quick' && !scope);
   const reached = coversAll ? await filesOfPackages(workspace, paths) : (scope?.dependents ?? []);
   const checks = discoverChecks({
     before: treeOf(draft.project, new Map()),

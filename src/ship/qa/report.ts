@@ -4,6 +4,7 @@ import type { Run } from '../../checks/run-check.ts';
 import { type CheckResult, statusOf, type Verdict } from '../../checks/verdict.ts';
 import { listSome } from '../../platform/wording.ts';
 import { NO_CHECKS } from '../../workspace/checks.ts';
+import { concernOf } from '../concerns.ts';
 import type { Covered } from './coverage.ts';
 import { gapsInChanges, gapsInCoverage, gatherCoverage } from './gaps.ts';
 import { type Issue, issuesOf } from './issues.ts';
@@ -52,7 +53,7 @@ export function reportOn(evidence: Evidence, leastCovered: number): QaReport {
 
   const results = judged.map(({ result }) => result);
   const status = statusOf(results.filter((result) => counts(result, mode)));
-  const doubts = doubtsAbout(ran, moved);
+  const doubts = [...doubtsAbout(ran, moved), ...doubtsAboutAge(evidence, results)];
   const unmeasured = coverage?.unmeasured ?? [];
   return {
     mode,
@@ -74,4 +75,14 @@ export function counts(result: CheckResult, mode: QaMode): boolean {
 function doubtsAbout(ran: Ran[], moved: string[]): string[] {
   if (ran.length === 0) return [NO_CHECKS];
   return moved.length > 0 ? [`${listSome(moved)} changed while the checks ran.`] : [];
+}
+
+/** A branch's base runs with the packages that are installed today, so an upgrade breaks it too. */
+function doubtsAboutAge({ target, changed }: Evidence, results: CheckResult[]): string[] {
+  const manifests = changed.filter((path) => concernOf(path) === 'dependencies');
+  const isAnyForgiven = results.some((result) => !counts(result, target.mode));
+  if (target.subject?.kind !== 'branch' || !isAnyForgiven || manifests.length === 0) return [];
+  return [
+    `The branch changes ${listSome(manifests)}, and its base ran with today's packages, so the failures that look old may be new.`,
+  ];
 }

@@ -1,10 +1,10 @@
-/** What each mode makes of a set of changed files. */
+/** Which files and tests a set of changed files can reach. */
 
 import { TEST_PATH } from '../../workspace/weakened-tests.ts';
 import { type ImportGraph, isProductCode, isTestFile, languageOf } from './dependents.ts';
 
 export interface Scope {
-  /** The files that the changes reach through imports. Only `regression` follows them all. */
+  /** The files that the changes reach through imports. */
   dependents: string[];
   /** The tests that speak for the changes. Undefined if only whole suites can. */
   tests: string[] | undefined;
@@ -22,15 +22,16 @@ export function findScope(
   changed: readonly string[],
   present: ReadonlySet<string>,
   graph: ImportGraph,
-  isDeep: boolean,
 ): Scope | undefined {
   const code = changed.filter((path) => !PROSE.test(path));
   if (code.length > MOST_TRACED) return undefined;
 
-  const dependents = isDeep ? [...graph.dependentsOf(code)] : [];
-  const nearest = new Map(code.map((path) => [path, nearestTests(path, graph)]));
-  const lacking = code.filter((path) => nearest.get(path)?.length === 0);
-  const tests = [...[...nearest.values()].flat(), ...dependents.filter(isTestFile)];
+  const dependents = [...graph.dependentsOf(code)];
+  const lacking = code.filter((path) => ![path, ...graph.dependentsOf([path])].some(isTestFile));
+  const starters = graph.filesThatStartPrograms();
+  const tests = [...code, ...dependents, ...starters, ...graph.dependentsOf(starters)].filter(
+    isTestFile,
+  );
   // A manifest, a fixture or a file that no test imports may matter to any test.
   const isTraced = lacking.length === 0 && !code.some((path) => path.endsWith('conftest.py'));
   return {
@@ -44,13 +45,6 @@ export function findScope(
 
 function canBeTraced(path: string): boolean {
   return isProductCode(path) && TRACEABLE.includes(languageOf(path));
-}
-
-/** The file itself, or the tests that import it, or else all that reach it. */
-function nearestTests(path: string, graph: ImportGraph): string[] {
-  if (isTestFile(path)) return [path];
-  const direct = graph.importersOf(path).filter(isTestFile);
-  return direct.length > 0 ? direct : [...graph.dependentsOf([path])].filter(isTestFile);
 }
 
 /** A test may also be known only by its folder, as in `test/parser.js`. */

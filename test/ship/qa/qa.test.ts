@@ -45,7 +45,7 @@ function branchOf(files: object, changes: Record<string, string>) {
 }
 
 describe('the modes', () => {
-  it("diff runs the change's own tests, and regression its dependents' too", async () => {
+  it('diff and regression run every test that the change reaches', async () => {
     const root = branchOf(SHOP, {
       'src/price.js': 'export const price = () => 5;\n',
       'test/price.test.js': testOf('price', 5),
@@ -55,8 +55,8 @@ describe('the modes', () => {
 
     expect(await json()).toMatchObject({
       mode: 'diff',
-      status: 'passed',
-      results: [{ check: 'npm test -- test/price.test.js' }],
+      status: 'failed',
+      results: [{ check: 'npm test -- test/price.test.js test/total.test.js' }],
     });
     expect(await json('regression')).toMatchObject({
       status: 'failed',
@@ -72,6 +72,26 @@ describe('the modes', () => {
     });
     expect(host.pending()).toEqual([]);
     expect(snapshot(root)).toEqual(before);
+  });
+
+  it('takes in a test that reaches the code by starting a program', async () => {
+    const files = {
+      ...SHOP,
+      'test/run.js': "export { execSync } from 'node:child_process';\n",
+      'test/cli.test.js': "import { execSync } from './run.js';\nexecSync('exit 0');\n",
+    };
+    const root = branchOf(files, { 'src/total.js': 'export const total = () => 6;\n' });
+    expect((await (await qaIn(root)).json()).results).toMatchObject([
+      { check: 'npm test -- test/cli.test.js test/total.test.js' },
+    ]);
+  });
+
+  it('does not call a failure old when the branch changes the dependencies', async () => {
+    const { json } = await qaIn(branchOf(SHOP, { 'requirements.txt': 'left-pad==2\n' }));
+    expect(await json('regression')).toMatchObject({
+      status: 'unverified',
+      notes: [expect.stringContaining('look old may be new')],
+    });
   });
 
   it('runs whole suites for code that no test imports, and only regression forgives the old', async () => {
