@@ -5,18 +5,14 @@ import { type Obstacle, obstacleOf, type Standing } from '../checks/verdict.ts';
 import type { Draft } from '../draft/draft.ts';
 import { ABSENT, type Change } from '../draft/entry.ts';
 import { removeTree } from '../platform/remove-tree.ts';
-import { count } from '../platform/wording.ts';
 import { Queue } from '../sandbox/queue.ts';
 import { checkWorkspace } from '../workspace/checks.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { type State, setChanges } from './layers.ts';
 import { findOwnDraft, makeOwnDraft, workspaceOf } from './own-drafts.ts';
-import { note, type Site } from './run.ts';
+import type { Site } from './run.ts';
 
 export const TRUNK = 'the branch';
-
-/** Hiding a file means storing it. */
-const MOST_HIDDEN = 500;
 
 export interface CheckPolicy {
   runsChecks: boolean;
@@ -124,11 +120,6 @@ export class Trunk {
 /** A commit must not pass its checks thanks to a file that it lacks. */
 function hide(site: Site, untracked: readonly string[]): State {
   const hidden = new Map<string, Change>();
-  if (untracked.length > MOST_HIDDEN) {
-    const files = count(untracked.length, 'untracked file');
-    note(site, `The checks can see your ${files}, which the branch does not have.`);
-    return hidden;
-  }
   for (const path of untracked) {
     const base = site.setup.project.tryCapture(path);
     if (base.kind === 'file' || base.kind === 'symlink')

@@ -268,6 +268,15 @@ describe('checks', () => {
     expect(turns()).toEqual(['T-1']);
   });
 
+  it('run without untracked files, however many there are', async () => {
+    const root = repoWith([{}]);
+    const many = Array.from({ length: 501 }, (_, index) => [`notes/${index}`, '']);
+    writeFiles(root, { ...Object.fromEntries(many), 'helper.sh': 'true\n' });
+    const checks = { commands: ['test ! -f use.sh || sh use.sh'], repairs: 0 };
+    const { ship } = await shipIn(root, { 'T-1': [write('use.sh', '. ./helper.sh')] }, { checks });
+    expect((await ship()).outcome).toBe('blocked');
+  });
+
   it('run without untracked files, so that no commit leans on one', async () => {
     const root = repoWith([{}], { 'main.sh': ':\n' });
     writeFiles(root, { 'main.sh': '. ./helper.sh || exit 1\n', 'helper.sh': ':\n' });
