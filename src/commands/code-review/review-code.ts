@@ -3,6 +3,7 @@
 import type { FrontEnd } from '../../agent/events.ts';
 import { addUsage, chargingModel } from '../../agent/usage.ts';
 import type { Agent } from '../../agent/verify.ts';
+import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count } from '../../platform/wording.ts';
@@ -10,8 +11,9 @@ import { type TrackedFinding, trackFindings } from '../../ship/review/decisions.
 import { isCritical } from '../../ship/review/finding.ts';
 import { type ReviewOutcome, reviewChanges } from '../../ship/review/review-changes.ts';
 import { findSubject, type Subject, type SubjectChoice } from '../../ship/review/subject.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
 import type { Dialogue } from '../dialogue.ts';
-import { describeCodeReview, describeResolutions } from '../reports/code-review.ts';
+import { describeCodeReview, describeResolutions, placeOf } from '../reports/code-review.ts';
 import { describeToolCall } from '../reports/tool-calls.ts';
 import { decideOn, type Fixes, fixFindings } from './triage.ts';
 
@@ -32,6 +34,8 @@ export interface CodeReview {
   fixes: Fixes | undefined;
 }
 
+type Look = (diffs: readonly FileDiff[]) => Promise<ReviewOutcome>;
+
 export async function reviewCode(
   agent: Agent,
   dialogue: Dialogue,
@@ -48,15 +52,12 @@ export async function reviewCode(
 
   const frontEnd = quietly(agent.frontEnd, text);
   const context = intent.join('\n');
-  const outcome = await reviewChanges({
-    setup,
-    model: chargingModel(agent.session),
-    draft,
-    diffs,
-    context,
-    frontEnd,
-    signal,
-  }).finally(() => agent.frontEnd.emit({ type: 'progress' }));
+  const request = { setup, model: chargingModel(agent.session), draft, context, frontEnd, signal };
+  const look: Look = (some) =>
+    reviewChanges({ ...request, diffs: some }).finally(() =>
+      agent.frontEnd.emit({ type: 'progress' }),
+    );
+  const outcome = await look(diffs);
   const findings = await trackFindings(workspace, diffs, outcome.findings);
   const review: CodeReview = { subject, outcome, findings, fixes: undefined };
   if (!options.json) dialogue.say(describeCodeReview(review));
@@ -68,9 +69,45 @@ export async function reviewCode(
     await options.beforeFixing?.();
     review.fixes = await fixFindings(chosen, agent, signal);
     outcome.usage = addUsage(outcome.usage, review.fixes.usage);
+    review.fixes.problem ??= await lookAgain(review, workspace, options, look);
   }
   if (!options.json && open.length > 0) dialogue.say(describeResolutions(review));
   return review;
+}
+
+/**
+ * That a turn changed the draft does not show that it cured anything, so the files of the fixed
+ * findings are reviewed once more. Reopens those that still stand, and returns what is wrong.
+ */
+async function lookAgain(
+  { subject, outcome, findings }: CodeReview,
+  workspace: Workspace,
+  choice: SubjectChoice,
+  look: Look,
+): Promise<string | undefined> {
+  const fixed = findings.filter(({ resolution }) => resolution === 'fixed');
+  const branch = subject.kind === 'branch';
+  // A fix may have taken the whole of a draft back.
+  if (fixed.length === 0 || (!branch && workspace.draft.changes.size === 0)) return undefined;
+  const paths = fixed.map(({ path }) => path);
+  const { diffs } = await findSubject(workspace, { ...choice, branch, paths });
+  const second = await look(diffs);
+  outcome.usage = addUsage(outcome.usage, second.usage);
+  if (second.status !== 'reviewed') return `The fixes were not reviewed. ${second.reason}`;
+
+  const unfixed = findings.filter((finding) => !fixed.includes(finding)).map(({ id }) => id);
+  const left = (await trackFindings(workspace, diffs, second.findings)).filter(
+    (finding) => isOpen(finding) && !unfixed.includes(finding.id),
+  );
+  for (const finding of fixed) {
+    const isLeft = left.some(
+      ({ path, category }) => path === finding.path && category === finding.category,
+    );
+    if (isLeft) finding.resolution = 'open';
+  }
+  if (left.length === 0) return undefined;
+  const lines = left.map((finding) => `  ${placeOf(finding)}  ${printableLine(finding.problem)}`);
+  return ['After the fixes, a second review finds:', ...lines].join('\n');
 }
 
 /** Whether nothing that the review knows of stands in the way of a merge. */

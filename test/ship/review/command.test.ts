@@ -30,7 +30,12 @@ describe('/review', () => {
     const { root, model, host } = await onBranch();
     const before = snapshot(root);
     const findings = [finding(5), finding(15), finding(25), finding(35), finding(9, 'dead-code')];
-    model.push(reply(...findings), patch('a.txt', 'line 5\n', 'cured\n'), 'Done.');
+    model.push(
+      reply(...findings),
+      patch('a.txt', 'line 5\n', 'cured\n'),
+      'Done.',
+      reply(finding(35)),
+    );
     host.answers.push('Fix', 'Acknowledge', 'false positive');
     const text = await host.run('/review');
 
@@ -79,6 +84,20 @@ describe('/review', () => {
     const { findings, fix } = JSON.parse(host.said.at(-1) as string);
     expect(findings.map(({ resolution }) => resolution)).toEqual(['open', 'fixed']);
     expect(fix.problem).toBe('Checks failed.');
+  });
+
+  it('looks again after a fix, and reopens a finding that still stands', async () => {
+    const { model, host } = await onBranch();
+    const fixing = async (line: number, second: string[]) => {
+      model.push(reply(finding(5)), patch('a.txt', `line ${line}`, 'other'), 'Done.', ...second);
+      await host.run('/review --fix --json --branch');
+      return JSON.parse(host.said.at(-1) as string);
+    };
+    expect(await fixing(30, [reply(finding(5))])).toMatchObject({
+      findings: [{ resolution: 'open' }],
+      fix: { problem: 'After the fixes, a second review finds:\n  a.txt:5  Fault 5.' },
+    });
+    expect((await fixing(31, ['Hm.', 'Hm.'])).fix.problem).toContain('fixes were not reviewed');
   });
 
   it('asks no model when there is nothing to review, or nothing can be fixed', async () => {
