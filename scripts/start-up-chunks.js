@@ -17,6 +17,7 @@ const STAGES = {
   // With what `run` shares with `exec`, `status` and `apply`, or those would load the agent too.
   workspace: [
     'cli/open.ts',
+    'checks/check.ts',
     'commands/apply.ts',
     'commands/installs.ts',
     'commands/reports/changes.ts',

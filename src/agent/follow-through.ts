@@ -69,14 +69,13 @@ export class FollowThrough {
 
   /** Tells the front end of a new or revised plan, and of the step that a reply begins. */
   showProgress(text: string): void {
-    const { followsPlans, tally, emit } = this.turn;
+    const { followsPlans, emit } = this.turn;
     if (!followsPlans) return;
     const steps = findPlan(text);
     if (steps && !isDeepStrictEqual(steps, this.shown)) {
       this.shown = steps;
-      tally.hasPlan = true;
       emit({ type: 'plan', steps });
-    } else if (tally.hasPlan && !steps) {
+    } else if (this.shown && !steps) {
       const step = findStep(text);
       if (step) emit({ type: 'plan_step', step });
     }

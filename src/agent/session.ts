@@ -254,7 +254,7 @@ export class Session {
 }
 
 function newTally(): Tally {
-  return { answer: '', steps: 0, usage: NO_USAGE, hasPlan: false, cutOffs: 0 };
+  return { answer: '', steps: 0, usage: NO_USAGE, cutOffs: 0 };
 }
 
 function draftOf({ project }: Setup, { lastTurn }: Conversation): Draft {

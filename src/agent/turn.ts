@@ -35,6 +35,5 @@ export interface Tally {
   answer: string;
   steps: number;
   usage: Usage;
-  hasPlan: boolean;
   cutOffs: number;
 }

@@ -31,16 +31,21 @@ export class DiskGuard {
     this.reserve = Math.min(reserveBytes, this.atStart / 2, this.atStart - LEAST_BYTES);
   }
 
+  /** How much may still be written. */
+  get room(): number {
+    return this.reserve > 0 ? freeBytes(this.folder) - this.reserve : Infinity;
+  }
+
   /** Calls `onLow` when the reserve is reached, until the result is called. */
   watch(onLow: () => void): () => void {
     let timer: NodeJS.Timeout | undefined;
     const look = (): void => {
-      const room = freeBytes(this.folder) - this.reserve;
+      const { room } = this;
       const wait = Math.min(Math.max(room / FASTEST_BYTES_PER_MS, POLL_MS.least), POLL_MS.most);
       if (room < 0) onLow();
       else timer = setTimeout(look, wait).unref();
     };
-    if (this.reserve > 0) look();
+    look();
     return () => clearTimeout(timer);
   }
 

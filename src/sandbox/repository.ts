@@ -3,8 +3,7 @@
  * answer is an error here: taking it for "nothing" would pass the user's work for a build's.
  */
 
-import { join } from 'node:path';
-import which from 'which';
+import { delimiter, join } from 'node:path';
 import { statOf } from '../draft/disk.ts';
 import { childPath, folderOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
@@ -46,10 +45,12 @@ export function isRepository(project: Project, folder: string): boolean {
   const names = listFolder(project.root, path).map(({ name }) => name);
   if (names.includes('index')) return true;
   // Nothing was ever added here, so there is no work that only git could tell from a build's.
-  return (
-    findGitFolders(project.fileOf(path)) !== undefined &&
-    which.sync('git', { nothrow: true }) !== null
-  );
+  return findGitFolders(project.fileOf(path)) !== undefined && isGitInstalled();
+}
+
+function isGitInstalled(): boolean {
+  const name = process.platform === 'win32' ? 'git.exe' : 'git';
+  return (process.env.PATH ?? '').split(delimiter).some((folder) => statOf(join(folder, name)));
 }
 
 /** Those of `paths` that git tracks. */

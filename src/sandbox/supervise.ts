@@ -50,7 +50,11 @@ export async function supervise(
   const timer = setTimeout(() => end('timeout'), delay);
   const stopWatching = disk.watch(() => end('disk-limit'));
   const outcome = running.exited
-    .then((exit) => ({ ...exit, ending }))
+    .then((exit): Outcome => {
+      // A very fast writer may have run into the end of the disk between two looks.
+      const hasFilledDisk = ending === 'exited' && exit.code !== 0 && disk.room < 0;
+      return { ...exit, ending: hasFilledDisk ? 'disk-limit' : ending };
+    })
     .finally(() => {
       clearTimeout(timer);
       stopWatching();

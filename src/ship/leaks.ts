@@ -3,7 +3,7 @@
 import { isUtf8 } from 'node:buffer';
 import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Change } from '../draft/entry.ts';
-import { askGit, runGit } from '../platform/git.ts';
+import { askGit } from '../platform/git.ts';
 import { listSome } from '../platform/wording.ts';
 import { Mask } from '../sandbox/doors/mask.ts';
 import type { Work } from './layers.ts';
@@ -58,8 +58,8 @@ function secretsIn({ setup, secrets }: Run, path: string, { current }: Change): 
 
 /** The text goes by standard input: any user of the machine can read a command's arguments. */
 async function isOnBranch({ planned, branch }: Run, { text }: Secret): Promise<boolean> {
-  const search = ['grep', '--quiet', '--fixed-strings', '-f', '-', branch.tip, '--'];
-  if ((await runGit(planned.root, search, { input: text })).status === 0) return true;
+  const search = ['grep', '-l', '--fixed-strings', '-f', '-', branch.tip, '--'];
+  if ((await askGit(planned.root, search, { input: text, answers: [1] })).length > 0) return true;
   const paths = await askGit(planned.root, ['ls-tree', '-r', '-z', '--name-only', branch.tip]);
   return paths.includes(text);
 }

@@ -39,3 +39,32 @@ it.skipIf(!hasBubblewrap())(
     expect([readText(project, 'a'), readText(project, 'b')]).toEqual(['earlier\n', 'later\n']);
   },
 );
+
+it.skipIf(!hasBubblewrap()).each([
+  ['one file', 'cat /dev/zero > endless', 'endless'],
+  ['its /tmp', 'cat /dev/zero > "$TMPDIR/endless"', 'endless'],
+  ['many files', 'for i in $(seq 999); do head -c 1000000 /dev/zero > part$i; done', 'part'],
+])('stops a command that writes %s without end, and frees the space', (_, line, name) => {
+  const [project, disk] = [makeFolder({ a: '', b: '' }), makeFolder()];
+  const script = `
+    node=$1 launcher=$2
+    hamster() { "$node" "$launcher" "$@" 2>&1; echo "exit $?"; echo ====; }
+    hamster exec 'echo earlier >> a'
+    hamster exec "echo later >> b; $3"
+    df --output=pcent "$HAMSTER_HOME" | tail -1; echo ====
+    hamster apply`;
+  const smallDisk = ['--dev-bind', '/', '/', '--size', `${400 * 1024 ** 2}`, '--tmpfs', disk];
+  const command = ['sh', '-c', script, 'sh', process.execPath, launcher(), line];
+  const { stdout } = spawnSync('bwrap', [...smallDisk, ...command], {
+    cwd: project,
+    env: { ...process.env, HAMSTER_HOME: disk, HAMSTER_RUNNER: 'host', NO_COLOR: '1' },
+    encoding: 'utf8',
+  });
+
+  const [, stopped, used, applied] = stdout.split('====\n');
+  expect(stopped).toMatch(new RegExp(`Stopped before the disk was full.*${name}.*minFreeMb`));
+  expect(stopped).not.toContain('exit 0');
+  expect(Number.parseInt(used, 10)).toBeLessThan(15);
+  expect(applied).toContain('Applied 1 change');
+  expect([readText(project, 'a'), readText(project, 'b')]).toEqual(['earlier\n', '']);
+});

@@ -25,7 +25,7 @@ export async function checkGit(): Promise<Outcome> {
   } catch (error) {
     return {
       status: 'warning',
-      detail: `It does not run (${causeOf(error)}), so git's ignore rules and commits are not available.`,
+      detail: `It does not run (${causeOf(error)}), so Hamster works only in folders that are no repository.`,
       fix: 'Install git, from https://git-scm.com/downloads, and put it on PATH.',
     };
   }

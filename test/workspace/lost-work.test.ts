@@ -1,0 +1,142 @@
+import fs from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { applyChanges } from '../../src/commands/apply.ts';
+import { buildReview } from '../../src/workspace/review.ts';
+import { agentIn, call, patch, read, shell } from '../support/agent.ts';
+import {
+  numberedLines as lines,
+  makeFolder,
+  makeRepo,
+  snapshot,
+  writeFiles,
+} from '../support/folders.ts';
+
+const HUNKS = { 3: 'my first idea', 15: 'my second idea', 27: 'my third idea' };
+const CODE = 'const limit = 30;\nrun();\nstop();\nexport { limit };\n';
+
+async function start() {
+  const root = makeRepo({
+    'a.txt': lines(30),
+    'b.js': CODE,
+    'notes.md': 'old notes\n',
+    gone: 'x\n',
+  });
+  writeFiles(root, {
+    'a.txt': lines(30, HUNKS),
+    'b.js': CODE.replace('30', '60').replace(
+      'stop();',
+      'stop();\nreport( "slow",  limit )\n\n\nflush(queue);',
+    ),
+    'notes.md': 'old notes\nCall the bank about the loan.\n',
+    'todo.md': 'Buy milk.\nWater the plants.\n',
+  });
+  fs.rmSync(join(root, 'gone'));
+  return { root, ...(await agentIn(root)) };
+}
+
+async function flaggedAfter(...steps) {
+  const { use, workspace } = await start();
+  await use(...steps);
+  const { files } = await buildReview(workspace);
+  expect(files).not.toEqual([]);
+  return files.filter(({ flags }) => flags.includes('uncommitted-work')).map(({ path }) => path);
+}
+
+const edit = (from: string, to: string, file: string) =>
+  shell(
+    `node -e 'fs.writeFileSync("${file}", fs.readFileSync("${file}", "utf8").replace(${from}, ${to}))'`,
+  );
+const CHECKOUT = shell('git checkout -- a.txt');
+
+it.each([
+  [
+    'a checkout, then an edit on a hunk',
+    [CHECKOUT, patch('a.txt', 'line 15\n', 'new\n')],
+    ['a.txt'],
+  ],
+  [
+    'a checkout, then an edit beside one',
+    [CHECKOUT, patch('a.txt', 'line 16\n', 'new\n')],
+    ['a.txt'],
+  ],
+  ['a checkout of a file that was read', [read('a.txt'), CHECKOUT], ['a.txt']],
+  ['one hunk put back by hand', [edit('"60"', '"30"', 'b.js')], ['b.js']],
+  ['a blind write over a tracked file', [shell('echo x > notes.md')], ['notes.md']],
+  ['a blind write over an untracked file', [shell('echo x > todo.md')], ['todo.md']],
+  [
+    'a blind write after a partial read',
+    [read('todo.md', { end_line: 1 }), shell('echo x > todo.md')],
+    ['todo.md'],
+  ],
+  ['a blind cut', [shell('head -1 todo.md > t && mv t todo.md')], ['todo.md']],
+  ['a blind deletion', [call('write_file', { filepath: 'todo.md', delete: true })], ['todo.md']],
+  ['a deleted file brought back', [shell('git checkout -- gone')], ['gone']],
+])('flags %s', async (_, steps, paths) => {
+  expect(await flaggedAfter(...steps)).toEqual(paths);
+});
+
+it.each([
+  ['a patch of a hunk', [patch('a.txt', 'my second idea', 'better')]],
+  ['a write after a read', [read('todo.md'), shell('echo x > todo.md')]],
+  [
+    'a deletion after a read',
+    [read('todo.md'), call('write_file', { filepath: 'todo.md', delete: true })],
+  ],
+  ['a formatter', [edit('/report.*\\s+/', '"report(\\n  `slow`,\\n  limit,\\n);\\n"', 'b.js')]],
+  ['a rename', [edit('/flush|queue/g', '(name) => name + 2', 'b.js')]],
+  ['a move with an edit', [shell('mv todo.md list.md && echo more >> list.md')]],
+  [
+    'a formatter, then a patch',
+    [
+      edit('/report.*/', '"report(`slow`, limit);"', 'b.js'),
+      patch('b.js', 'report(`slow`, limit);', ''),
+    ],
+  ],
+  [
+    'a stash that is popped',
+    [
+      patch('a.txt', 'my second idea', 'better'),
+      shell('git -c user.name=a -c user.email=a@b stash'),
+      shell('git stash pop'),
+    ],
+  ],
+])('does not flag %s', async (_, steps) => {
+  expect(await flaggedAfter(...steps)).toEqual([]);
+});
+
+it('tells the model, and applies only with a person behind it', async () => {
+  const { root, use, workspace } = await start();
+  const before = snapshot(root);
+  expect(await use(CHECKOUT)).toContain("Threw away the user's uncommitted work");
+  const told: string[] = [];
+  const apply = (approver) =>
+    applyChanges(workspace, { approver, tell: (text) => told.push(text) });
+
+  await expect(apply({ is: 'nobody', wasChecked: false })).rejects.toThrow(
+    'uncommitted work in a.txt',
+  );
+  expect(await apply({ is: 'asked', confirm: async () => false })).toBeUndefined();
+  expect([snapshot(root), told]).toEqual([before, []]);
+  expect((await apply({ is: 'decided' })).writes).toHaveLength(1);
+  expect(told).toEqual(['The change to a.txt throws away your uncommitted work.']);
+});
+
+it.skipIf(process.platform === 'win32')(
+  'takes a git that fails for no answer, and loses nothing',
+  async () => {
+    const root = makeRepo({ 'build/make.sh': 'old\n' });
+    const { use, workspace } = await agentIn(root);
+    const tools = makeFolder({
+      git: '#!/bin/sh\necho "fatal: detected dubious ownership" >&2; exit 128\n',
+    });
+    fs.chmodSync(join(tools, 'git'), 0o755);
+    vi.stubEnv('PATH', tools + delimiter + process.env.PATH);
+    onTestFinished(() => void vi.unstubAllEnvs());
+
+    expect(await use(shell('echo new > build/make.sh'))).toContain('dubious ownership');
+    await expect(workspace.apply()).rejects.toThrow('dubious ownership');
+    vi.unstubAllEnvs();
+    expect((await buildReview(workspace)).files.map(({ path }) => path)).toEqual(['build/make.sh']);
+  },
+);
