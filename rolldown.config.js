@@ -7,7 +7,14 @@ import { startUpChunks } from './scripts/start-up-chunks.js';
 import { synchronousInk } from './scripts/synchronous-ink.js';
 
 /** Packages that find a binary or data file next to their own code, so they cannot be bundled. */
-const unbundled = ['@napi-rs/keyring', '@vscode/ripgrep', 'libsql', 'open', 'pyright'];
+const unbundled = [
+  '@napi-rs/keyring',
+  '@napi-rs/xattr',
+  '@vscode/ripgrep',
+  'libsql',
+  'open',
+  'pyright',
+];
 
 export default defineConfig({
   input: {
