@@ -7,6 +7,6 @@ export function setTaskStatus(
   project: Project,
   { path }: Pick<Task, 'path'>,
   status: TaskStatus,
-): Promise<void> {
+): Promise<string[]> {
   return rewritePlanFile(project, path, (content) => withField(content, 'status', status));
 }

@@ -41,7 +41,7 @@ function set(name: string, text: string, { project }: { project?: boolean }): vo
   const value = text === 'null' ? null : text;
   const folders = findFolders();
   if (project) saveProjectSetting(folders, findProjectRoot(process.cwd()), key, value);
-  else saveUserSetting(folders, key, value);
+  else saveUserSetting(folders, key, value).forEach(warn);
   print(project ? 'Saved for this project.' : `Saved in ${userSettingsFile(folders)}.`);
 
   const loaded = loadHere();

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { replaceFile } from '../platform/durable-file.ts';
-import { unlessMissing } from '../platform/errors.ts';
+import { rewriteUsersFile } from '../platform/users-file.ts';
 import type { Folders } from './folders.ts';
 import type { SettingEntry } from './list-settings.ts';
 import { readPrivateSettings } from './private-settings.ts';
@@ -14,18 +14,24 @@ import {
   withValue,
 } from './settings-file.ts';
 
-/** Sets one value in the user's file and keeps the rest as they wrote it. `null` unsets it. */
-export function saveUserSetting(folders: Folders, key: string, value: unknown): void {
+/**
+ * Sets one value in the user's file and keeps the rest as they wrote it. `null` unsets it.
+ * Returns notes on what the file could not keep.
+ */
+export function saveUserSetting(folders: Folders, key: string, value: unknown): string[] {
   const entry = requireSetting(key);
   const checked = check(entry, value);
-  // People link this file into a repository of dotfiles, and the link must survive.
   const named = userSettingsFile(folders);
-  const file = unlessMissing(() => fs.realpathSync(named)) ?? named;
-  const text = readSettingsText(file) || '{}\n';
-
-  const path = pathFor(entry, parseSettingsText(text, named));
-  const mode = unlessMissing(() => fs.statSync(file).mode & 0o777);
-  replaceFile(file, withValue(text, path, checked), mode);
+  const change = (): Buffer => {
+    const text = readSettingsText(named) || '{}\n';
+    return Buffer.from(withValue(text, pathFor(entry, parseSettingsText(text, named)), checked));
+  };
+  if (readSettingsText(named) === undefined) {
+    replaceFile(named, change());
+    return [];
+  }
+  // People link this file into a repository of dotfiles, and the link must survive.
+  return rewriteUsersFile(named, fs.realpathSync(named), change);
 }
 
 /** Sets one value for this user in this project, outside the project. `null` unsets it. */

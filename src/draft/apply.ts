@@ -6,7 +6,7 @@ import { startActivity, type Write } from './history.ts';
 import { type Conflict, ConflictError, type Side } from './merge/conflict.ts';
 import { WritePlan } from './merge/write-plan.ts';
 import { selectChanges } from './selection.ts';
-import { commitTransaction } from './transaction/all-or-nothing.ts';
+import { commitTransaction, waitForSaves } from './transaction/all-or-nothing.ts';
 import { withProjectLock } from './transaction/recovery.ts';
 
 export interface ApplyOptions {
@@ -36,11 +36,6 @@ const CONFLICT_HINT =
 /** Merges pending changes into the project: all of them, or none. */
 export function applyDraft(draft: Draft, options: ApplyOptions = {}): Promise<Applied> {
   const apply = (notes: string[]): Applied => {
-    if (options.revision !== undefined && options.revision !== draft.history.revision) {
-      throw new HamsterError('The draft has changed since it was shown, so nothing was applied.', {
-        hint: 'Review it again.',
-      });
-    }
     const { changes, plan, updates } = planApply(draft, options);
     if (plan.conflicts.length > 0) throw new ConflictError(plan.conflicts, CONFLICT_HINT);
 
@@ -52,7 +47,19 @@ export function applyDraft(draft: Draft, options: ApplyOptions = {}): Promise<Ap
       !sameEntry(before, changes.get(path)?.base ?? before);
     return { changes, writes, merged: writes.filter(isMerged).map(({ path }) => path), notes };
   };
-  return draft.locked(() => withProjectLock(draft.project, apply));
+  return draft.locked(async () => {
+    if (options.revision !== undefined && options.revision !== draft.history.revision) {
+      throw new HamsterError('The draft has changed since it was shown, so nothing was applied.', {
+        hint: 'Review it again.',
+      });
+    }
+    const isDeletion = ({ current }: Change): boolean => current.kind === 'absent';
+    await waitForSaves(
+      draft.project,
+      selectChanges(draft.changes, options.paths, isDeletion).keys(),
+    );
+    return withProjectLock(draft.project, apply);
+  });
 }
 
 /** What would conflict if the draft were applied now. Nothing in the project is written. */

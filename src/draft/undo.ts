@@ -4,7 +4,7 @@ import type { Draft, Updates } from './draft.ts';
 import { HISTORY_DAYS, isRecent, type Operation, startActivity, type Write } from './history.ts';
 import { ConflictError, type Side } from './merge/conflict.ts';
 import { WritePlan } from './merge/write-plan.ts';
-import { commitTransaction } from './transaction/all-or-nothing.ts';
+import { commitTransaction, waitForSaves } from './transaction/all-or-nothing.ts';
 import { withProjectLock } from './transaction/recovery.ts';
 
 export type Direction = 'undo' | 'redo';
@@ -29,9 +29,7 @@ export function stepHistory(
   direction: Direction,
   { steps = 1, take }: StepOptions = {},
 ): Promise<Stepped> {
-  const step = (notes: string[]): Stepped => {
-    const { done, undone } = draft.history;
-    const { operations, moved } = takeTop(direction === 'undo' ? done : undone, steps);
+  const step = (operations: Operation[], moved: number, notes: string[]): Stepped => {
     if (operations.length === 0) return { operations, writes: [], notes };
 
     const updates = updatesFor(operations, direction);
@@ -50,7 +48,13 @@ export function stepHistory(
     }
     return { operations, writes, notes };
   };
-  return draft.locked(() => withProjectLock(draft.project, step));
+  return draft.locked(async () => {
+    const { done, undone } = draft.history;
+    const { operations, moved } = takeTop(direction === 'undo' ? done : undone, steps);
+    const paths = operations.flatMap(({ writes }) => writes.map(({ path }) => path));
+    await waitForSaves(draft.project, paths);
+    return withProjectLock(draft.project, (notes) => step(operations, moved, notes));
+  });
 }
 
 /** Makes the pending changes what they were just after operation `number`. The project stays. */

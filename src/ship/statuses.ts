@@ -12,8 +12,9 @@ export async function setStatuses(
   status: TaskStatus,
 ): Promise<void> {
   for (const task of tasks) {
-    await setTaskStatus(site.planned, task, status).catch((error) =>
-      site.reporter.notice(`${task.id} could not be marked ${status}. ${explain(error).message}`),
-    );
+    const notes = await setTaskStatus(site.planned, task, status).catch((error) => [
+      `${task.id} could not be marked ${status}. ${explain(error).message}`,
+    ]);
+    for (const note of notes) site.reporter.notice(note);
   }
 }

@@ -2,11 +2,12 @@
 
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { read, search } from '../support/agent.ts';
 import { cliIn, launcher, modelEnv } from '../support/cli.ts';
+import { draftIn, editDraft } from '../support/drafts.ts';
 import { makeRepo, writeFiles } from '../support/folders.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
 
@@ -30,8 +31,22 @@ it('opens its database', async () => {
   expect(await cliIn(makeRepo()).json(['env', 'list'])).toEqual([]);
 });
 
-// pyright is a program, which `diagnostics.test.ts` runs.
-const libraries = Object.keys(manifest.dependencies).filter((name) => name !== 'pyright');
+it.skipIf(process.platform === 'win32')('keeps extended attributes as it applies', async () => {
+  const { getAttributeSync, setAttributeSync } = await import('@napi-rs/xattr');
+  const root = makeRepo({ 'a.txt': 'old\n' });
+  setAttributeSync(join(root, 'a.txt'), 'user.tag', 'red');
+  const { run, home } = cliIn(root, { HAMSTER_RUNNER: 'host' });
+  const { draft } = draftIn(root, home);
+  await editDraft(draft, { 'a.txt': 'new\n' });
+
+  const { code, output } = await run(['apply', '--draft', draft.id]);
+  expect(code, output).toBe(0);
+  expect(String(getAttributeSync(join(root, 'a.txt'), 'user.tag'))).toBe('red');
+});
+
+// pyright is a program, which `diagnostics.test.ts` runs. Windows has no extended attributes.
+const unused = ['pyright', ...(process.platform === 'win32' ? ['@napi-rs/xattr'] : [])];
+const libraries = Object.keys(manifest.dependencies).filter((name) => !unused.includes(name));
 
 it('can load each library that is not bundled', () => {
   const script = `for (const name of ${JSON.stringify(libraries)}) console.log(await import(name) && name)`;

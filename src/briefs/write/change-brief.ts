@@ -46,8 +46,14 @@ export function addTask(project: Project, brief: Brief, task: NewTask): Promise<
   });
 }
 
-export function updateBrief(project: Project, brief: Brief, changes: BriefChanges): Promise<Brief> {
-  return update(project, brief, brief, changes);
+/** What the file could not keep, such as a hard link, is added to `notes`. */
+export function updateBrief(
+  project: Project,
+  brief: Brief,
+  changes: BriefChanges,
+  notes: string[] = [],
+): Promise<Brief> {
+  return update(project, brief, brief, changes, notes);
 }
 
 export async function updateTask(
@@ -55,8 +61,9 @@ export async function updateTask(
   brief: Brief,
   task: Task,
   changes: TaskChanges,
+  notes: string[] = [],
 ): Promise<Task> {
-  return taskAt(await update(project, brief, task, changes), task.path);
+  return taskAt(await update(project, brief, task, changes, notes), task.path);
 }
 
 async function update(
@@ -64,10 +71,11 @@ async function update(
   brief: Brief,
   { path, title }: Brief | Task,
   { body, dependsOn, ...simple }: (BriefChanges & Pick<TaskChanges, 'dependsOn'>) | TaskChanges,
+  notes: string[],
 ): Promise<Brief> {
   const fields = { ...simple, depends_on: dependsOn };
   let updated = brief;
-  await rewritePlanFile(project, path, (before) => {
+  const lost = await rewritePlanFile(project, path, (before) => {
     // A title that is only the body's first heading must outlive that body.
     const losesTitle = body !== undefined && !parseMarkdownFile(before).fields.title;
     let after = losesTitle ? withField(before, 'title', title) : before;
@@ -78,6 +86,7 @@ async function update(
     updated = tryOut(project, brief, new Map([[path, after]]));
     return after;
   });
+  notes.push(...lost);
   return updated;
 }
 

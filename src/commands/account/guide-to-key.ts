@@ -60,8 +60,11 @@ async function useLocalServer(context: AuthContext, dialogue: Dialogue): Promise
   const options = models.map(({ id }) => ({ label: printableLine(id), value: id }));
   const model = await dialogue.choose('Which model? It must be able to call tools.', options);
   if (!model) throw cancelled();
-  saveUserSetting(folders, 'baseUrl', baseUrl);
-  saveUserSetting(folders, 'model', model);
+  const notes = [
+    ...saveUserSetting(folders, 'baseUrl', baseUrl),
+    ...saveUserSetting(folders, 'model', model),
+  ];
+  for (const note of notes) dialogue.say(note);
   dialogue.say('Saved the server and the model in your settings; `hamster config` shows them.');
   for (const variable of ['HAMSTER_BASE_URL', 'HAMSTER_MODEL'].filter((name) => env[name])) {
     dialogue.say(`${variable} is set, and Hamster uses it in place of your settings.`);

@@ -23,8 +23,11 @@ export async function login(context: AuthContext, dialogue: Dialogue): Promise<v
 
   // Only now is the client known to work. A mistyped one must not be offered again.
   if (!known) {
-    saveUserSetting(context.folders, 'login.clientSecret', client.secret ?? null);
-    saveUserSetting(context.folders, 'login.clientId', client.id);
+    const notes = [
+      ...saveUserSetting(context.folders, 'login.clientSecret', client.secret ?? null),
+      ...saveUserSetting(context.folders, 'login.clientId', client.id),
+    ];
+    for (const note of notes) dialogue.say(note);
     dialogue.say('Saved the client in your settings.');
   }
 }

@@ -1,19 +1,24 @@
 /** Keeps the promise that apply never overwrites an outside edit, and writes all files or none. */
 
 import fs from 'node:fs';
-import { dirname } from 'node:path';
 import { flushFolder } from '../../platform/durable-file.ts';
 import { explain, HamsterError, unlessMissing } from '../../platform/errors.ts';
+import { describeLosses, metadataOf } from '../../platform/file-metadata.ts';
 import { onceFree } from '../../platform/in-use.ts';
+import { refuseWriters, waitForWriters } from '../../platform/writers.ts';
 import { statOf } from '../disk.ts';
 import type { Draft, Updates } from '../draft.ts';
 import type { Activity, Write } from '../history.ts';
 import { ConflictError } from '../merge/conflict.ts';
 import { parentsOf } from '../paths.ts';
 import type { Project } from '../project.ts';
-import { copyOwner, createEntry, holds, moveIfFree } from './files.ts';
+import { holds, moveIfFree, stageEntry, takeFoldersOwner } from './files.ts';
 import { filesOf, type Journal, planSwaps, type Swap, writeJournal } from './journal.ts';
 import { rollBack, tidyUp } from './recovery.ts';
+
+type Loss = [path: string, lost: string[]];
+
+const NOTHING_WRITTEN = 'Nothing was written.';
 
 export interface Transaction {
   activity: Activity;
@@ -28,6 +33,19 @@ export interface Transaction {
   folderModes?: ReadonlyMap<string, number>;
 }
 
+/**
+ * Comes before the project's files are read for a merge, since half of a save would merge as if the
+ * user had deleted the other half.
+ */
+export async function waitForSaves(project: Project, paths: Iterable<string>): Promise<void> {
+  const reachable = [...paths].filter((path) => !project.blockingParent(path));
+  await waitForWriters(new Map(reachable.map((path) => [path, project.fileOf(path)]))).catch(
+    (error) => {
+      throw withNotes(error, [NOTHING_WRITTEN]);
+    },
+  );
+}
+
 /** Writes the project and the draft together. The caller holds both locks. Returns any notes. */
 export function commitTransaction(draft: Draft, transaction: Transaction): string[] {
   const { project } = draft;
@@ -38,16 +56,20 @@ export function commitTransaction(draft: Draft, transaction: Transaction): strin
     const stats = project.stat(path);
     return stats?.isDirectory() ? [[path, stats.mode & 0o7777]] : [];
   });
+  const folderLosses = oldFolders.map(([path]): Loss => [path, metadataOf(project.fileOf(path))]);
+  const losses: Loss[] = [];
   let started = 0;
 
   writeJournal(project, journal);
   try {
-    forEachSwap(journal, (swap) => stage(project, swap));
+    forEachSwap(journal, (swap) => losses.push([swap.path, stage(project, swap)]));
     forEachSwap(journal, (swap) => {
       checkTarget(project, swap);
       started += 1;
       swapIn(project, swap, transaction.folderModes);
     });
+    // Writers come first: one that has closed its file by now has left its bytes to be compared.
+    checkWriters(project, journal);
     forEachSwap(journal, (swap) => checkDisplaced(project, swap));
     flushParents(project, writes);
     // The point of no return: with this record in the log, recovery leaves the writes alone.
@@ -56,12 +78,15 @@ export function commitTransaction(draft: Draft, transaction: Transaction): strin
     throw withNotes(error, rollBack(project, journal, started));
   }
 
+  const notes: string[] = [];
   try {
-    return tidyUp(project, journal);
+    notes.push(...tidyUp(project, journal));
+    losses.push(...folderLosses.filter(([path]) => !project.stat(path)?.isDirectory()));
   } catch (error) {
     // The work is done and the journal remains, so the next recovery finishes tidying.
-    return [`The files are written, but tidying up failed. ${explain(error).message}`];
+    notes.push(`The files are written, but tidying up failed. ${explain(error).message}`);
   }
+  return [...notes, ...describeLosses(losses)];
 }
 
 function planJournal(draft: Draft, { activity, writes, removableFolders }: Transaction): Journal {
@@ -76,11 +101,11 @@ function planJournal(draft: Draft, { activity, writes, removableFolders }: Trans
   };
 }
 
-function stage(project: Project, swap: Swap): void {
-  if (swap.after.kind === 'absent') return;
+/** Returns what the swap will lose of the old file's metadata. */
+function stage(project: Project, swap: Swap): string[] {
   const { target, staged } = filesOf(project, swap);
-  createEntry(project.blobs, staged, swap.after);
-  copyOwner(swap.before.kind === 'absent' ? dirname(staged) : target, staged);
+  const old = swap.before.kind === 'absent' ? undefined : target;
+  return stageEntry(project.blobs, { old, staged }, swap.after);
 }
 
 function checkTarget(project: Project, swap: Swap): void {
@@ -97,9 +122,18 @@ function swapIn(project: Project, swap: Swap, modes: Transaction['folderModes'])
   for (const path of swap.newFolders) {
     const folder = project.fileOf(path);
     const isMade = fs.mkdirSync(folder, { recursive: true, mode: modes?.get(path) });
-    if (isMade) copyOwner(dirname(folder), folder);
+    if (isMade) takeFoldersOwner(folder);
   }
   if (!moveIfFree(staged, target)) throw justSaved(swap);
+}
+
+/** A program that opened its file after the wait now has the displaced one open. */
+function checkWriters(project: Project, { swaps }: Journal): void {
+  try {
+    refuseWriters(new Map(swaps.map((swap) => [swap.path, filesOf(project, swap).displaced])));
+  } catch (error) {
+    throw withNotes(error, [NOTHING_WRITTEN]);
+  }
 }
 
 /** A save between the check and the rename is now in the displaced file. */
@@ -121,7 +155,7 @@ function forEachSwap(journal: Journal, act: (swap: Swap) => void): void {
     } catch (error) {
       if (error instanceof HamsterError) throw error;
       const { message, hint } = explain(Object.assign(error as Error, { path: swap.path }));
-      throw new HamsterError(`${message} Nothing was written.`, { hint, cause: error });
+      throw new HamsterError(`${message} ${NOTHING_WRITTEN}`, { hint, cause: error });
     }
   }
 }

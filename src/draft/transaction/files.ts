@@ -1,14 +1,16 @@
 /** The few ways in which a transaction touches the project's disk. None of them overwrites. */
 
 import fs from 'node:fs';
+import { dirname } from 'node:path';
 import { createFile } from '../../platform/durable-file.ts';
 import { hasCode } from '../../platform/errors.ts';
+import { carryMetadata, copyOwner, metadataOf } from '../../platform/file-metadata.ts';
 import { onceFree } from '../../platform/in-use.ts';
 import type { Blobs } from '../blobs.ts';
 import { filesUnder, inspectEntry, statOf, unlessUnreadable } from '../disk.ts';
 import { type Entry, sameContent, sameEntry } from '../entry.ts';
 
-export function createEntry(blobs: Blobs, file: string, entry: Entry): void {
+function createEntry(blobs: Blobs, file: string, entry: Entry): void {
   if (entry.kind === 'symlink') fs.symlinkSync(entry.target, file);
   if (entry.kind !== 'file') return;
   createFile(file, blobs.read(entry.hash), entry.mode);
@@ -16,16 +18,32 @@ export function createEntry(blobs: Blobs, file: string, entry: Entry): void {
   fs.chmodSync(file, entry.mode);
 }
 
-/** Gives `file` the owner of `model`, as far as this user may. */
-export function copyOwner(model: string, file: string): void {
-  const wanted = statOf(model);
-  const { uid, gid } = fs.lstatSync(file);
-  if (!wanted || (wanted.uid === uid && wanted.gid === gid)) return;
-  try {
-    fs.lchownSync(file, wanted.uid, wanted.gid);
-  } catch (error) {
-    if (!hasCode(error, 'EPERM', 'EINVAL')) throw error;
+/**
+ * Makes the file that is to take the place of `old`, with as much of that one's metadata as it
+ * can have. Returns what the swap will lose.
+ */
+export function stageEntry(
+  blobs: Blobs,
+  { old, staged }: { old: string | undefined; staged: string },
+  entry: Entry,
+): string[] {
+  const stats = old === undefined ? undefined : statOf(old);
+  if (old && stats?.isFile() && entry.kind === 'file') {
+    // It stays private until it has the old file's group and ACL, which its mode presumes.
+    createFile(staged, blobs.read(entry.hash), 0o600);
+    return carryMetadata(old, staged, entry.mode);
   }
+  const lost = old && stats ? metadataOf(old) : [];
+  if (entry.kind === 'absent') return lost;
+  createEntry(blobs, staged, entry);
+  if (stats) return [...lost, ...copyOwner(stats, staged)];
+  takeFoldersOwner(staged);
+  return lost;
+}
+
+/** What is new belongs to the owner of its folder, even if root applies it. */
+export function takeFoldersOwner(file: string): void {
+  copyOwner(fs.lstatSync(dirname(file)), file);
 }
 
 /** Whether `file` holds `entry`. A folder with no files in it counts as absent. */

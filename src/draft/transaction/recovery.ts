@@ -7,13 +7,19 @@ import { explain, HamsterError } from '../../platform/errors.ts';
 import { onceFree } from '../../platform/in-use.ts';
 import { withLock } from '../../platform/lock.ts';
 import { listSome } from '../../platform/wording.ts';
+import {
+  BeingWrittenError,
+  findWriters,
+  UnknownWritersError,
+  type Writer,
+} from '../../platform/writers.ts';
 import { statOf } from '../disk.ts';
 import { Draft } from '../draft.ts';
 import { ABSENT } from '../entry.ts';
 import type { Operation } from '../history.ts';
 import { foldCase, isWithin } from '../paths.ts';
 import type { Project } from '../project.ts';
-import { createEntry, holds, holdsContent, moveIfFree, removeIfEmpty } from './files.ts';
+import { holds, holdsContent, moveIfFree, removeIfEmpty, stageEntry } from './files.ts';
 import {
   filesOf,
   type Journal,
@@ -78,12 +84,13 @@ function readOperations(project: Project, id: string): { operations: Operation[]
 export function rollBack(project: Project, journal: Journal, started: number): string[] {
   const notes: string[] = [];
   const stuck = new Map<string, unknown>();
+  const writers = findWritersOfNewFiles(project, journal.swaps.slice(0, started));
   for (const [index, swap] of [...journal.swaps.entries()].reverse()) {
     if (project.blockingParent(swap.slot)) continue;
     // A file and a folder that changed places go back in order, or not yet.
     if ([...stuck.keys()].some((path) => areNested(path, swap.path))) continue;
     try {
-      const note = index < started ? putBack(project, swap) : undefined;
+      const note = index < started ? putBack(project, swap, writers) : undefined;
       if (note) notes.push(note);
       removeOwn(filesOf(project, swap).staged);
     } catch (error) {
@@ -93,6 +100,16 @@ export function rollBack(project: Project, journal: Journal, started: number): s
   if (stuck.size > 0) throw unfinished(stuck, notes);
   removeJournal(project);
   return notes;
+}
+
+/** Where there is no telling, the rollback goes on: a half-written project is the greater harm. */
+function findWritersOfNewFiles(project: Project, swaps: Swap[]): Writer[] {
+  try {
+    return findWriters(new Map(swaps.map(({ path }) => [path, project.fileOf(path)])));
+  } catch (error) {
+    if (error instanceof UnknownWritersError) return [];
+    throw error;
+  }
 }
 
 function areNested(one: string, other: string): boolean {
@@ -121,10 +138,10 @@ function removeEmptyFolders(folder: string): void {
   onceFree(() => fs.rmdirSync(folder));
 }
 
-function putBack(project: Project, swap: Swap): string | undefined {
+function putBack(project: Project, swap: Swap, writers: Writer[]): string | undefined {
   const { target, displaced } = filesOf(project, swap);
   const isReachable = !project.blockingParent(swap.path);
-  if (isReachable) takeOutNewFile(project, swap);
+  if (isReachable) takeOutNewFile(project, swap, writers);
   for (const folder of swap.newFolders.toReversed()) {
     if (project.stat(folder)?.isDirectory()) removeIfEmpty(project.fileOf(folder));
   }
@@ -142,16 +159,18 @@ function putBack(project: Project, swap: Swap): string | undefined {
 }
 
 /** Removes the journalled bytes, and only those, once the old file is at hand to take their place. */
-function takeOutNewFile(project: Project, swap: Swap): void {
+function takeOutNewFile(project: Project, swap: Swap, writers: Writer[]): void {
   const { target, staged, displaced } = filesOf(project, swap);
   const isDisplaced = statOf(displaced) !== undefined;
   if (!isDisplaced && holds(target, swap.before)) return;
   if (!holdsContent(target, swap.after)) return;
+  const itsWriters = writers.filter(({ name }) => name === swap.path);
+  if (itsWriters.length > 0) throw new BeingWrittenError(itsWriters);
 
   if (!isDisplaced && swap.before.kind !== 'absent') {
     // Something such as `git clean` has removed the displaced file, but its bytes are stored.
     removeOwn(staged);
-    createEntry(project.blobs, staged, swap.before);
+    stageEntry(project.blobs, { old: target, staged }, swap.before);
     onceFree(() => fs.renameSync(staged, displaced));
   }
   if (swap.after.kind !== 'absent') onceFree(() => fs.unlinkSync(target));

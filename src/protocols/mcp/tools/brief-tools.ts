@@ -100,8 +100,9 @@ function writingTools(openProject: OpenProject): ServedTool[] {
       async run({ brief: name, ...given }) {
         const project = await openProject();
         const brief = findBrief(project, name);
-        const updated = await updateBrief(project, brief, changesTo(brief, given));
-        return { data: { ...briefSummaryJson(updated), body: updated.body } };
+        const notes: string[] = [];
+        const updated = await updateBrief(project, brief, changesTo(brief, given), notes);
+        return { data: { ...briefSummaryJson(updated), body: updated.body, notes } };
       },
     }),
     serveTool({
@@ -125,7 +126,9 @@ function writingTools(openProject: OpenProject): ServedTool[] {
         const brief = findBrief(project, name);
         const task = findTask(brief, id);
         const changes = changesTo(task, { ...given, dependsOn });
-        return { data: taskJson(await updateTask(project, brief, task, changes)) };
+        const notes: string[] = [];
+        const updated = await updateTask(project, brief, task, changes, notes);
+        return { data: { ...taskJson(updated), notes } };
       },
     }),
   ];
