@@ -70,3 +70,9 @@ function inWords(shape: z.core.JSONSchema.JSONSchema): string {
     .map((type) => TYPE_WORDS[type] ?? type)
     .join(' or ');
 }
+
+/** Such lists add up, or a project's list of secret files would cancel the user's. */
+export function startsAsEmptyList({ schema }: SettingEntry): boolean {
+  const initial = defaultOf(schema);
+  return Array.isArray(initial) && initial.length === 0;
+}

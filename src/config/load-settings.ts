@@ -1,7 +1,7 @@
 import { HamsterError, UsageError } from '../platform/errors.ts';
 import { count, listSome } from '../platform/wording.ts';
 import type { Folders } from './folders.ts';
-import { defaultOf, type SettingEntry, settingEntries, valueAt } from './list-settings.ts';
+import { type SettingEntry, settingEntries, startsAsEmptyList, valueAt } from './list-settings.ts';
 import { readPrivateSettings } from './private-settings.ts';
 import { findSetting, isGroup, quoteName, suggestName } from './setting-names.ts';
 import { readValue } from './setting-value.ts';
@@ -164,12 +164,6 @@ function combine(weakestFirst: Choice[]): Pick<LoadedSettings, 'settings' | 'sou
     sources[entry.key] = used.map(({ place }) => place).join('; ');
   }
   return { settings: settingsSchema.parse(input), sources };
-}
-
-/** Such lists add up, or a project's list of secret files would cancel the user's. */
-function startsAsEmptyList({ schema }: SettingEntry): boolean {
-  const initial = defaultOf(schema);
-  return Array.isArray(initial) && initial.length === 0;
 }
 
 function putAt(

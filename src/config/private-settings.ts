@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
-import fs from 'node:fs';
-import { join } from 'node:path';
 import * as z from 'zod';
-import { unlessMissing } from '../platform/errors.ts';
+import { replaceFile } from '../platform/durable-file.ts';
 import { readStored } from '../platform/stored-json.ts';
 import type { Folders } from './folders.ts';
+import { locateProject, settingsFileOf } from './known-projects.ts';
+import { startsAsEmptyList } from './list-settings.ts';
+import { findSetting } from './setting-names.ts';
 
 const privateSettingsSchema = z.object({
   format: z.literal(1),
@@ -19,17 +19,31 @@ export interface PrivateSettings {
 
 /** The user's own settings for one project, kept outside it, where the project cannot write. */
 export function readPrivateSettings(folders: Folders, projectRoot: string): PrivateSettings {
-  const project = realRoot(projectRoot);
-  const file = privateSettingsFile(folders, project);
-  const content = readStored(file, privateSettingsSchema) ?? { format: 1, project, settings: {} };
-  return { file, content };
+  const { root, key } = locateProject(folders, projectRoot);
+  const file = settingsFileOf(folders.config, key);
+  const stored = readStored(file, privateSettingsSchema);
+  return { file, content: { format: 1, project: root, settings: stored?.settings ?? {} } };
+}
+
+export function writePrivateSettings({ file, content }: PrivateSettings): void {
+  replaceFile(file, `${JSON.stringify(content, null, 2)}\n`);
 }
 
 export function privateSettingsFile(folders: Folders, projectRoot: string): string {
-  const id = createHash('sha256').update(realRoot(projectRoot)).digest('hex').slice(0, 32);
-  return join(folders.config, 'project-settings', `${id}.json`);
+  return settingsFileOf(folders.config, locateProject(folders, projectRoot).key);
 }
 
-function realRoot(projectRoot: string): string {
-  return unlessMissing(() => fs.realpathSync(projectRoot)) ?? projectRoot;
+/** Lays the settings of one project's key over those of another. Lists add up. */
+export function mergePrivateSettings({ config }: Folders, fromKey: string, toKey: string): void {
+  const content = readStored(settingsFileOf(config, fromKey), privateSettingsSchema);
+  if (!content) return;
+  const file = settingsFileOf(config, toKey);
+  const settings = readStored(file, privateSettingsSchema)?.settings ?? {};
+  for (const [key, value] of Object.entries(content.settings)) {
+    const [earlier, entry] = [settings[key], findSetting(key)];
+    const addsUp =
+      entry && startsAsEmptyList(entry) && Array.isArray(earlier) && Array.isArray(value);
+    settings[key] = addsUp ? [...new Set([...earlier, ...value])] : value;
+  }
+  writePrivateSettings({ file, content: { ...content, settings } });
 }

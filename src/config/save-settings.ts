@@ -2,8 +2,9 @@ import fs from 'node:fs';
 import { replaceFile } from '../platform/durable-file.ts';
 import { rewriteUsersFile } from '../platform/users-file.ts';
 import type { Folders } from './folders.ts';
+import { registerProject } from './known-projects.ts';
 import type { SettingEntry } from './list-settings.ts';
-import { readPrivateSettings } from './private-settings.ts';
+import { readPrivateSettings, writePrivateSettings } from './private-settings.ts';
 import { findSetting, isSameName, requireSetting } from './setting-names.ts';
 import { readValue } from './setting-value.ts';
 import {
@@ -42,9 +43,11 @@ export function saveProjectSetting(
   value: unknown,
 ): void {
   const entry = requireSetting(key);
-  const { file, content } = readPrivateSettings(folders, projectRoot);
-  content.settings[entry.key] = check(entry, value) ?? undefined;
-  replaceFile(file, `${JSON.stringify(content, null, 2)}\n`);
+  const checked = check(entry, value);
+  registerProject(folders, projectRoot);
+  const saved = readPrivateSettings(folders, projectRoot);
+  saved.content.settings[entry.key] = checked ?? undefined;
+  writePrivateSettings(saved);
 }
 
 function check(entry: SettingEntry, value: unknown): unknown {

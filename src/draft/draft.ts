@@ -124,7 +124,10 @@ export class Draft {
 
   /** Runs `work` while no other operation, in any process, can change this draft. */
   locked<T>(work: () => T | Promise<T>): Promise<T> {
-    return withLock(join(this.folder, 'lock'), { subject: `Draft ${this.id}` }, work);
+    return withLock(join(this.folder, 'lock'), { subject: `Draft ${this.id}` }, () => {
+      this.project.checkInPlace();
+      return work();
+    });
   }
 
   /** Works out updates under the lock and records them. Returns the paths that changed. */

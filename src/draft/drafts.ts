@@ -73,6 +73,17 @@ export function listDrafts(project: Project): DraftList {
   return { drafts: opened.sort((a, b) => b.time - a.time).map(({ draft }) => draft), problems };
 }
 
+/** The paths at which the drafts were begun, from those whose header can be read. */
+export function* draftRoots(project: Project): Generator<string> {
+  for (const id of draftIds(project)) {
+    try {
+      yield new Draft(project, id, { onlyLooks: true }).header.root;
+    } catch (error) {
+      if (!(error instanceof HamsterError)) throw error;
+    }
+  }
+}
+
 function explainUnlisted(id: string, error: unknown): HamsterError {
   if (!(error instanceof DamagedStateError)) return explain(error);
   const remedy = `\`hamster status --draft ${id}\` sets that aside and keeps the rest.`;

@@ -1,7 +1,9 @@
 import fs from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
-import { unlessMissing } from '../platform/errors.ts';
-import { Blobs, hashOf } from './blobs.ts';
+import { dirname, join, resolve } from 'node:path';
+import { frozenFolderOf, type KnownProject, locateProject } from '../config/known-projects.ts';
+import { HamsterError, unlessMissing } from '../platform/errors.ts';
+import { type FolderIdentity, identifyFolder, isSameFolder } from '../platform/folder-identity.ts';
+import { Blobs } from './blobs.ts';
 import { captureEntry, statOf, unlessUnreadable } from './disk.ts';
 import { ABSENT, type Base, type Entry } from './entry.ts';
 import { parentsOf } from './paths.ts';
@@ -23,24 +25,46 @@ export class Project {
   readonly blobs: Blobs;
   /** Itself, unless it is a frozen copy. Commands see either at the original's path. */
   readonly original: Project;
+  /** The folder that was opened. A frozen copy has none, since only Hamster can move it. */
+  private readonly identity: FolderIdentity | undefined;
 
   static open(folder: string, stateFolder: string): Project {
-    const root = findProjectRoot(folder);
-    const name = basename(root).replace(/[^\w.-]/g, '_');
-    const key = `${name.slice(0, 24)}-${hashOf(Buffer.from(root)).slice(0, 12)}`;
-    return new Project(root, join(stateFolder, 'projects', key));
+    return Project.known(locateProject({ state: stateFolder }, findProjectRoot(folder)));
   }
 
-  private constructor(root: string, folder: string, original?: Project) {
+  static known({ root, folder, identity }: KnownProject): Project {
+    return new Project(root, folder, identity);
+  }
+
+  private constructor(root: string, folder: string, identity?: FolderIdentity, original?: Project) {
     this.root = root;
     this.folder = folder;
+    this.identity = identity;
     this.blobs = new Blobs(join(folder, 'blobs'));
     this.original = original ?? this;
   }
 
   /** A copy of this project that nothing will change. Its drafts are kept apart from the user's. */
   frozenAt(root: string): Project {
-    return new Project(root, `${this.folder}-frozen`, this);
+    return new Project(root, frozenFolderOf(this.folder), undefined, this);
+  }
+
+  /** The same files with other stored state, for a look at drafts that the project may adopt. */
+  withStateIn(folder: string): Project {
+    return new Project(this.root, folder, this.identity);
+  }
+
+  /**
+   * A Hamster that runs on after its project has been renamed would take every file for deleted, or
+   * would read and write those of another project that has come to the old path.
+   */
+  checkInPlace(): void {
+    if (!this.identity) return;
+    const found = identifyFolder(this.root);
+    if (found && isSameFolder(found, this.identity)) return;
+    throw new HamsterError(`The project that was at ${this.root} has been moved or replaced.`, {
+      hint: 'Start Hamster again where the project is now. Its drafts are kept.',
+    });
   }
 
   get isFrozen(): boolean {
@@ -53,6 +77,7 @@ export class Project {
 
   /** What the project holds at `path`, with its bytes stored. Nothing is seen through a link. */
   capture(path: string): Entry {
+    this.checkInPlace();
     return this.blockingParent(path) ? ABSENT : captureEntry(this.blobs, this.fileOf(path));
   }
 

@@ -2,12 +2,14 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { type Folders, findFolders } from '../config/folders.ts';
+import { locateProject } from '../config/known-projects.ts';
 import { loadSettings } from '../config/load-settings.ts';
 import type { Settings, SettingsInput } from '../config/settings.ts';
-import { Project } from '../draft/project.ts';
+import { findProjectRoot, Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
 import { recoverProject } from '../draft/transaction/recovery.ts';
 import { HamsterError, unlessMissing } from '../platform/errors.ts';
+import { noteProject } from './moved-project.ts';
 
 /** Where Hamster was started, and how it is set up there. */
 export interface Setup {
@@ -32,7 +34,8 @@ export interface SetupRequest {
 /** Finds the project, rolls back any interrupted apply, and loads the settings. */
 export async function openSetup({ cwd, env, ...chosen }: SetupRequest): Promise<Setup> {
   const folders = findFolders(env);
-  const project = Project.open(cwd, folders.state);
+  const known = locateProject(folders, findProjectRoot(cwd));
+  const project = Project.known(known);
   const { root } = project;
   const ownPaths = [...new Set(Object.values(folders))]
     .map((folder) => toProjectPath(root, realLocation(folder)))
@@ -45,6 +48,7 @@ export async function openSetup({ cwd, env, ...chosen }: SetupRequest): Promise<
 
   // Recovery comes first, so that a broken settings file cannot leave a project half-written.
   const recovered = await recoverProject(project);
+  const moved = noteProject(folders, project, known);
   const { settings, warnings } = loadSettings({ projectRoot: root, folders, env, ...chosen });
   settings.view.exclude.push(...ownPaths.map((path) => `/${path}`));
   const startFolder = toProjectPath(root, fs.realpathSync.native(cwd)) ?? '';
@@ -54,7 +58,7 @@ export async function openSetup({ cwd, env, ...chosen }: SetupRequest): Promise<
     settings,
     startFolder,
     ownPaths,
-    notices: [...recovered, ...warnings],
+    notices: [...moved, ...recovered, ...warnings],
   };
 }
 

@@ -20,8 +20,7 @@ it('has the state of this release; HAMSTER_TEST_RECORD=1 writes it', async () =>
   expect(fs.existsSync(ownFile)).toBe(true);
 }, 300_000);
 
-async function open(name: string) {
-  const { root, home, writtenAt } = unpackState(join(RELEASES, name));
+async function open(name: string, { root, home, writtenAt } = unpackState(join(RELEASES, name))) {
   const model = await startScriptedModel([], { otherwise: playing(ADDING) });
   onTestFinished(() => model.close());
   // History lasts 30 days, so Hamster's clock is put back to when the state was written.
@@ -40,7 +39,7 @@ async function open(name: string) {
     shapes.push(...shapeOf(`${line}: `, value));
     return value;
   }
-  return { root, model, text, json, shapes };
+  return { root, run, model, text, json, shapes };
 }
 
 it.each(fs.readdirSync(RELEASES))('opens %s', { timeout: 300_000 }, async (name) => {
@@ -86,4 +85,24 @@ it.each(fs.readdirSync(RELEASES))('opens %s', { timeout: 300_000 }, async (name)
     'json',
     shapes.filter((fact) => !/\]\.(value|default)[.[ ](?!exists)/.test(fact)),
   );
+});
+
+it('offers the state of a project that was renamed before the upgrade', async () => {
+  const name = '0.1.0.json.br';
+  const state = unpackState(join(RELEASES, name));
+  const renamed = `${state.root}-renamed`;
+  fs.renameSync(state.root, renamed);
+  const { run, model, text, json } = await open(name, { ...state, root: renamed });
+
+  expect((await run(['status'])).stderr).toContain('`hamster drafts --adopt` takes them');
+  expect(await text('permissions')).not.toContain('git log');
+  await text('drafts --adopt');
+  expect(await text('permissions')).toContain('run on the host: git log');
+  expect(await text('config')).toContain('maxSteps = 77');
+  expect(await text('exec -- cat dist/out new.txt')).toBe('built\nnew\n');
+
+  const events = await json('resume --yes', jsonLines);
+  expect(events.at(-1).report.outcome).toBe('shipped');
+  expect([onBranch(renamed, 'one.txt'), onBranch(renamed, 'two.txt')]).toEqual(['one\n', 'two\n']);
+  expect(model.requests.map((request) => turnOf(request).name)).not.toContain('T-1');
 });

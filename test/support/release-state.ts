@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { brotliCompressSync, brotliDecompressSync } from 'node:zlib';
+import { identifyFolder } from '../../src/platform/folder-identity.ts';
 import { makeFolder, snapshot } from './folders.ts';
 
 export const RELEASES = 'test/fixtures/releases';
@@ -16,7 +17,7 @@ export function packState(base: string, file: string) {
   fs.writeFileSync(file, brotliCompressSync(JSON.stringify(packed)));
 }
 
-/** A project is known by its path, so that path and the names made from it are replaced. */
+/** The project's path, the names made from it and its recorded identity are replaced. */
 export function unpackState(file: string) {
   const {
     base: oldBase,
@@ -25,6 +26,8 @@ export function unpackState(file: string) {
   } = JSON.parse(`${brotliDecompressSync(fs.readFileSync(file))}`);
   const base = makeFolder();
   const root = join(base, 'project');
+  // As on a user's disk, the project's folder is older than the state that was written for it.
+  fs.mkdirSync(join(root, '.git'), { recursive: true });
   const keyOf = (path: string) => createHash('sha256').update(path).digest('hex');
   const [oldKey, key] = [keyOf(`${oldBase}/project`), keyOf(root)];
   const move = (text: string) =>
@@ -39,7 +42,10 @@ export function unpackState(file: string) {
     if (entry.startsWith('-> ')) fs.symlinkSync(move(entry.slice(3)), target);
     if (!/^\d/.test(entry)) continue;
     const content = entry.slice(4);
-    const bytes = Buffer.from(/\.jsonl?$/.test(path) ? move(content) : content, 'latin1');
+    const moved = /\.jsonl?$/.test(path) ? move(content) : content;
+    const isRecord = /^home\/projects\/[^/]+\/project\.json$/.test(path);
+    const record = isRecord && { ...JSON.parse(content), root, identity: identifyFolder(root) };
+    const bytes = Buffer.from(record ? JSON.stringify(record) : moved, 'latin1');
     fs.writeFileSync(target, bytes, { mode: Number.parseInt(entry.slice(0, 3), 8) });
   }
   return { root, home: join(base, 'home'), writtenAt };

@@ -20,6 +20,7 @@ export function rewritePlanFile(
   change: (content: Buffer) => Buffer,
 ): Promise<string[]> {
   return withPlanLock(project, async () => {
+    project.checkInPlace();
     try {
       const file = locatePlanFile(project.root, path);
       if (!file) throw new HamsterError('it is gone');

@@ -109,6 +109,7 @@ function stage(project: Project, swap: Swap): string[] {
 }
 
 function checkTarget(project: Project, swap: Swap): void {
+  project.checkInPlace();
   if (project.blockingParent(swap.path) || !holds(project.fileOf(swap.path), swap.before)) {
     throw justSaved(swap);
   }

@@ -33,7 +33,10 @@ import { recallLostJournal, setJournalAside } from './lost-journal.ts';
 /** Runs `work` as the project's only writer, on a project with no half-done transaction. */
 export function withProjectLock<T>(project: Project, work: (notes: string[]) => T): Promise<T> {
   const lock = join(project.folder, 'lock');
-  return withLock(lock, { subject: 'This project' }, () => work(recover(project)));
+  return withLock(lock, { subject: 'This project' }, () => {
+    project.checkInPlace();
+    return work(recover(project));
+  });
 }
 
 /** Rolls back what a dead process left half-written. Returns what the user should be told. */
@@ -82,6 +85,8 @@ function readOperations(project: Project, id: string): { operations: Operation[]
 
 /** Puts back the files of the first `started` swaps. One that is stuck does not hold up the rest. */
 export function rollBack(project: Project, journal: Journal, started: number): string[] {
+  // If the project was renamed in mid-write, the journal must stay for a start at its new path.
+  project.checkInPlace();
   const notes: string[] = [];
   const stuck = new Map<string, unknown>();
   const writers = findWritersOfNewFiles(project, journal.swaps.slice(0, started));
@@ -178,6 +183,7 @@ function takeOutNewFile(project: Project, swap: Swap, writers: Writer[]): void {
 
 /** Removes what a committed transaction displaced. Returns what the user should be told. */
 export function tidyUp(project: Project, journal: Journal): string[] {
+  project.checkInPlace();
   const notes: string[] = [];
   for (const swap of journal.swaps.filter(({ slot }) => project.stat(`${slot}.old`))) {
     const { displaced } = filesOf(project, swap);

@@ -1,6 +1,7 @@
 /** Removes what no work needs from Hamster's state, for all projects at once. */
 
 import { join } from 'node:path';
+import { shortcutsFolder } from '../../config/known-projects.ts';
 import { isSetAside } from '../../platform/damage.ts';
 import { freeBytes, LOW_SPACE_BYTES } from '../../platform/disk-space.ts';
 import { describeError } from '../../platform/errors.ts';
@@ -41,14 +42,21 @@ export async function cleanUp(options: CleanUpOptions): Promise<CleanUpReport> {
   const work = (): CleanUpReport => sweep(options, isShort ? 0 : capBytes);
   if (dryRun) return work();
   if (isShortOfSpace(stateFolder)) spendReserve(stateFolder);
-  return withLock(join(stateFolder, 'clean-up.lock'), { subject: 'Clean-up', signal }, work);
+  return withLock(cleanUpLock(stateFolder), { subject: 'Clean-up', signal }, work);
+}
+
+export function cleanUpLock(stateFolder: string): string {
+  return join(stateFolder, 'clean-up.lock');
 }
 
 function sweep(options: CleanUpOptions, targetBytes: number): CleanUpReport {
   const { stateFolder, capBytes, dryRun, now = Date.now() } = options;
   const problems: unknown[] = [];
   const found = [
-    ...findTemporaries([stateFolder, join(stateFolder, 'cache')], now),
+    ...findTemporaries(
+      [stateFolder, join(stateFolder, 'cache'), shortcutsFolder(stateFolder)],
+      now,
+    ),
     ...findOldCompiledCode(stateFolder, now),
   ];
   const projects = foldersIn(join(stateFolder, 'projects')).map((folder) => {
