@@ -29,10 +29,12 @@ export interface SetupRequest {
   flags?: SettingsInput;
   given?: object | undefined;
   env?: NodeJS.ProcessEnv;
+  /** For a command that needs the settings alone. The folder is not recorded as a project. */
+  onlyLooks?: boolean;
 }
 
 /** Finds the project, rolls back any interrupted apply, and loads the settings. */
-export async function openSetup({ cwd, env, ...chosen }: SetupRequest): Promise<Setup> {
+export async function openSetup({ cwd, env, onlyLooks, ...chosen }: SetupRequest): Promise<Setup> {
   const folders = findFolders(env);
   const known = locateProject(folders, findProjectRoot(cwd));
   const project = Project.known(known);
@@ -48,7 +50,7 @@ export async function openSetup({ cwd, env, ...chosen }: SetupRequest): Promise<
 
   // Recovery comes first, so that a broken settings file cannot leave a project half-written.
   const recovered = await recoverProject(project);
-  const moved = noteProject(folders, project, known);
+  const moved = onlyLooks ? [] : noteProject(folders, project, known);
   const { settings, warnings } = loadSettings({ projectRoot: root, folders, env, ...chosen });
   settings.view.exclude.push(...ownPaths.map((path) => `/${path}`));
   const startFolder = toProjectPath(root, fs.realpathSync.native(cwd)) ?? '';
