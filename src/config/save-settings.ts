@@ -1,9 +1,10 @@
 import fs from 'node:fs';
 import { replaceFile } from '../platform/durable-file.ts';
-import { unlessMissing } from '../platform/errors.ts';
+import { rewriteUsersFile } from '../platform/users-file.ts';
 import type { Folders } from './folders.ts';
+import { registerProject } from './known-projects.ts';
 import type { SettingEntry } from './list-settings.ts';
-import { readPrivateSettings } from './private-settings.ts';
+import { readPrivateSettings, writePrivateSettings } from './private-settings.ts';
 import { findSetting, isSameName, requireSetting } from './setting-names.ts';
 import { readValue } from './setting-value.ts';
 import {
@@ -14,18 +15,24 @@ import {
   withValue,
 } from './settings-file.ts';
 
-/** Sets one value in the user's file and keeps the rest as they wrote it. `null` unsets it. */
-export function saveUserSetting(folders: Folders, key: string, value: unknown): void {
+/**
+ * Sets one value in the user's file and keeps the rest as they wrote it. `null` unsets it.
+ * Returns notes on what the file could not keep.
+ */
+export function saveUserSetting(folders: Folders, key: string, value: unknown): string[] {
   const entry = requireSetting(key);
   const checked = check(entry, value);
-  // People link this file into a repository of dotfiles, and the link must survive.
   const named = userSettingsFile(folders);
-  const file = unlessMissing(() => fs.realpathSync(named)) ?? named;
-  const text = readSettingsText(file) || '{}\n';
-
-  const path = pathFor(entry, parseSettingsText(text, named));
-  const mode = unlessMissing(() => fs.statSync(file).mode & 0o777);
-  replaceFile(file, withValue(text, path, checked), mode);
+  const change = (): Buffer => {
+    const text = readSettingsText(named) || '{}\n';
+    return Buffer.from(withValue(text, pathFor(entry, parseSettingsText(text, named)), checked));
+  };
+  if (readSettingsText(named) === undefined) {
+    replaceFile(named, change());
+    return [];
+  }
+  // People link this file into a repository of dotfiles, and the link must survive.
+  return rewriteUsersFile(named, fs.realpathSync(named), change);
 }
 
 /** Sets one value for this user in this project, outside the project. `null` unsets it. */
@@ -36,9 +43,11 @@ export function saveProjectSetting(
   value: unknown,
 ): void {
   const entry = requireSetting(key);
-  const { file, content } = readPrivateSettings(folders, projectRoot);
-  content.settings[entry.key] = check(entry, value) ?? undefined;
-  replaceFile(file, `${JSON.stringify(content, null, 2)}\n`);
+  const checked = check(entry, value);
+  registerProject(folders, projectRoot);
+  const saved = readPrivateSettings(folders, projectRoot);
+  saved.content.settings[entry.key] = checked ?? undefined;
+  writePrivateSettings(saved);
 }
 
 function check(entry: SettingEntry, value: unknown): unknown {
