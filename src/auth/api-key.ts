@@ -1,3 +1,4 @@
+import { placeOf } from '../config/sections/model.ts';
 import { HamsterError } from '../platform/errors.ts';
 import type { AuthContext } from './auth-context.ts';
 import {
@@ -26,7 +27,8 @@ export const KEY_SOURCES: Record<ApiKey['source'], string> = {
 /** The key in the variable, or else the one that was stored for the endpoint now in use. */
 export async function findApiKey(context: AuthContext): Promise<ApiKey | undefined> {
   const given = (context.env ?? process.env)[KEY_VARIABLE]?.trim();
-  if (given) return { key: readKey(given, KEY_VARIABLE), source: 'variable' };
+  const key = given && readKey(given, KEY_VARIABLE);
+  if (key && !isForOtherProvider(key, context)) return { key, source: 'variable' };
 
   const remedy = `Run \`hamster set-key\` again, or set ${KEY_VARIABLE}.`;
   const stored = await readSecret(context, secretName(context), remedy);
@@ -61,6 +63,12 @@ export function readKey(pasted: string, origin = 'That'): string {
 export function endpointName(baseUrl: string): string {
   const { origin, pathname } = new URL(baseUrl);
   return origin + pathname.replace(/\/+$/, '');
+}
+
+/** The variable is often set for good, and a change of endpoint must not hand OpenRouter's key away. */
+function isForOtherProvider(key: string, { settings }: AuthContext): boolean {
+  const isElsewhere = placeOf(new URL(settings.baseUrl).hostname) === 'elsewhere';
+  return key.startsWith('sk-or-') && isElsewhere && settings.dialect !== 'openrouter';
 }
 
 /** The endpoint is part of the name, so a change of endpoint cannot send a key elsewhere. */

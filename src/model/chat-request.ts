@@ -51,6 +51,7 @@ export function buildChatRequest(request: ModelRequest, target: Target): ChatReq
     session_id: request.conversationId.slice(0, 256),
     // Otherwise a small model silently loses the middle of a long prompt.
     plugins: [{ id: 'context-compression', enabled: false }],
+    ...(!settings.allowDataCollection && { provider: { data_collection: 'deny' } }),
   };
   return { body: { ...withCaching(body), ...routing }, headers: ATTRIBUTION };
 }

@@ -121,7 +121,9 @@ function phrase(
     case 'refused':
       return [
         `${name} refused the request${said}`,
-        "Reword it, check the account's privacy settings, or choose another model.",
+        /data policy/i.test(text)
+          ? 'For privacy, Hamster rules out providers that keep prompts. Choose another model, or set `allowDataCollection` and allow them in your account.'
+          : "Reword it, check the account's privacy settings, or choose another model.",
       ];
     case 'rate-limit':
       return [`${name} is rate-limiting requests${said}`, LATER_HINT];

@@ -1,5 +1,5 @@
 import type { Folders } from '../config/folders.ts';
-import { OPENROUTER_URL } from '../config/sections/model.ts';
+import { placeOf } from '../config/sections/model.ts';
 import type { Settings } from '../config/settings.ts';
 import { ModelError } from './model-error.ts';
 
@@ -28,13 +28,6 @@ export function findEndpoint({ settings, apiKey }: Omit<ModelAccess, 'folders'>)
   const place = placeOf(hostname);
   const name = place === 'openrouter' ? 'OpenRouter' : origin + pathname;
   return { url, name, place, apiKey: apiKey?.trim() || undefined };
-}
-
-function placeOf(hostname: string): Endpoint['place'] {
-  if (hostname === new URL(OPENROUTER_URL).hostname || hostname.endsWith('.openrouter.ai')) {
-    return 'openrouter';
-  }
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname) ? 'this-machine' : 'elsewhere';
 }
 
 /** Fails before anything is sent if the key cannot possibly work. */

@@ -202,6 +202,7 @@ class DraftSandbox implements Sandbox {
   }
 
   private async venue(): Promise<Venue> {
+    this.options.draft.project.checkInPlace();
     const { kind, isolation } = await this.choosePair();
     this.runner ??= kind.create(runnerContextOf(this.options));
     return { options: this.options, stage: this.stage, runner: this.runner, isolation };

@@ -15,7 +15,11 @@ export type Leaks = ReadonlyMap<string, Secret[]>;
 
 /** What the branch holds already, in any file or name, is no secret from those who can read it. */
 export async function findLeaks(run: Run, work: Work): Promise<Leaks> {
-  const found = [...work].map(([path, change]) => [path, secretsIn(run, path, change)] as const);
+  // Each goes by its place in the list, since one variable may have several parts.
+  const mask = new Mask(run.secrets.map(({ text }, index) => [`${index}`, text]));
+  const found = [...work].map(
+    ([path, change]) => [path, secretsIn(run, mask, path, change)] as const,
+  );
   const unknown = new Set<Secret>();
   for (const secret of new Set(found.flatMap(([, secrets]) => secrets))) {
     if (!(await isOnBranch(run, secret))) unknown.add(secret);
@@ -50,10 +54,18 @@ export function describeLeaks(leaks: Leaks): string {
   return `the value of ${listSome(names)} is in ${listSome([...leaks.keys()], 20)}`;
 }
 
-function secretsIn({ setup, secrets }: Run, path: string, { current }: Change): Secret[] {
+function secretsIn(
+  { setup, secrets }: Run,
+  mask: Mask,
+  path: string,
+  { current }: Change,
+): Secret[] {
   if (secrets.length === 0 || current.kind === 'absent') return [];
   const content = contentOf(setup.project.blobs, current);
-  return secrets.filter(({ text }) => path.includes(text) || content.includes(text));
+  const encoded = new Set(mask.namesIn(content.toString()));
+  return secrets.filter(
+    ({ text }, index) => path.includes(text) || content.includes(text) || encoded.has(`${index}`),
+  );
 }
 
 /** The text goes by standard input: any user of the machine can read a command's arguments. */

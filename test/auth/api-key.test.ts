@@ -41,3 +41,16 @@ test.each(['', 'sk-1\nsk-2', 'sk-1…', 'sk-1'.repeat(2000)])(
   'what is not a key is refused and not repeated (%#)',
   (pasted) => expect(() => readKey(pasted)).toThrow(/^That is not an API key\.$/),
 );
+
+test("OpenRouter's key in the variable goes to no other provider", async () => {
+  const context = makeContext({ HAMSTER_BASE_URL: 'https://example.com/v1' });
+  const find = (key: string, dialect = 'auto') =>
+    findApiKey({
+      ...context,
+      settings: { ...context.settings, dialect },
+      env: { OPENROUTER_API_KEY: key },
+    });
+  expect(await find('sk-or-v1-abc')).toBeUndefined();
+  expect(await find('sk-or-v1-abc', 'openrouter')).toMatchObject({ key: 'sk-or-v1-abc' });
+  expect(await find('sk-theirs')).toMatchObject({ key: 'sk-theirs' });
+});

@@ -36,6 +36,7 @@ test.each(['anthropic/claude-sonnet-5', '~anthropic/claude-sonnet-latest'])(
     expect(last).toMatchObject({
       cache_control: { type: 'ephemeral' },
       session_id: 'conversation-1',
+      provider: { data_collection: 'deny' },
     });
     expect(server.visits.map((visit) => visit.path)).toEqual(Array(3).fill('/v1/chat/completions'));
     expect(server.visits[0].headers).toMatchObject({

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { offerIn } from '../protocols/mcp/client.ts';
+import { serveIn } from '../protocols/mcp/client.ts';
 import { agentIn, read, search, shell, together } from '../support/agent.ts';
 import { makeRepo, writeFiles } from '../support/folders.ts';
 
@@ -78,7 +78,7 @@ it('masks keys and passwords that are written in the source, by their form', asy
 });
 
 it('masks what goes to an MCP client, in data and in errors too', async () => {
-  const { text, data, refusal } = await offerIn(project(false));
+  const { text, data, refusal } = await serveIn(project(false));
   await text('write_file', { filepath: 'canary-prod.txt', content: 'canary-dev' });
   expect(JSON.stringify(await data('draft_status'))).toContain('[masked TOKEN].txt');
   expect(await text('draft_diff')).not.toContain('canary');

@@ -18,6 +18,10 @@ export const modelSettings = {
   dialect: setting(choice(['auto', 'openrouter', 'plain']).default('auto'), {
     description: "Whether requests carry OpenRouter's own fields, such as those for caching.",
   }),
+  allowDataCollection: setting(z.boolean().default(false), {
+    description:
+      'Whether OpenRouter may pick a provider that keeps your prompts or trains on them.',
+  }),
   contextSize: setting(z.int().min(1024).optional(), {
     description: "The model's context size in tokens. By default, the endpoint is asked.",
   }),
@@ -42,3 +46,10 @@ export const modelSettings = {
     }),
   }),
 };
+
+export function placeOf(hostname: string): 'openrouter' | 'this-machine' | 'elsewhere' {
+  if (hostname === new URL(OPENROUTER_URL).hostname || hostname.endsWith('.openrouter.ai')) {
+    return 'openrouter';
+  }
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname) ? 'this-machine' : 'elsewhere';
+}

@@ -16,6 +16,7 @@ export interface Scope {
 
 export function scopeOf(workspace: Workspace, glob: string | undefined): Scope {
   const { project, changes } = workspace.draft;
+  project.checkInPlace();
   const matchesGlob = globMatcher(glob);
   const isWanted = (path: string): boolean =>
     matchesGlob(path) && !isGitPath(path) && !isHidden(workspace, path);
