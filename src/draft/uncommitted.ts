@@ -53,7 +53,10 @@ export function dropsUncommitted(versions: Versions, circumstances: Circumstance
   const [work, change] = [hunksBetween(old, mine), hunksBetween(mine, now)];
   // Files that cannot be compared are no proof that nothing was lost.
   if (!work?.length || !change) {
-    return !isKnown && ![...circumstances.others()].some((other) => other.after?.equals(before));
+    const start = before.subarray(0, Math.ceil(before.length * ENOUGH));
+    const isSuccessor = (other: Pick<Versions, 'after'>): boolean =>
+      !!other.after?.subarray(0, start.length).equals(start);
+    return !isKnown && ![...circumstances.others()].some(isSuccessor);
   }
 
   const judge = new Judge({ mine, now, change, command: mayBeGit ? '' : command, circumstances });

@@ -30,11 +30,6 @@ function tryRewrite(
   file: string,
   change: (content: Buffer) => Buffer,
 ): string[] | undefined {
-  refuseWriters(new Map([[name, file]]));
-  const before = fs.readFileSync(file);
-  const after = change(before);
-  if (after.equals(before)) return [];
-
   // The names are fixed, so that the next writer clears away what a killed one left.
   const staged = join(dirname(file), `.${basename(file)}.tmp`);
   const displaced = join(dirname(file), `.${basename(file)}.old.tmp`);
@@ -48,6 +43,11 @@ function tryRewrite(
   };
 
   clear();
+  refuseWriters(new Map([[name, file]]));
+  const before = fs.readFileSync(file);
+  const after = change(before);
+  if (after.equals(before)) return [];
+
   try {
     createFile(staged, after, 0o600);
     const lost = carryMetadata(file, staged, fs.statSync(file).mode & 0o777);

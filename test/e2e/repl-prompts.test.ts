@@ -128,6 +128,7 @@ it.each([
 ])('asks about .env once, at the first command: %s gives %s', async (key, seen) => {
   const show = run('node show.cjs');
   const files = {
+    '.gitignore': '.env\n',
     '.env': 'TOKEN=real-value\n',
     '.env.example': 'TOKEN=example\n',
     'show.cjs': "console.log(require('node:fs').readFileSync('.env', 'utf8'))",

@@ -247,7 +247,10 @@ describe.each(findPairs())('$name', (pair) => {
         ...{ 'out/a': 'added', 'renamed.log': 'added', 'out/c.db': 'added', f: 'added' },
       });
       expect(text('out/a')).toBe(`${lines('a')}more\n`);
-      expect(notes).toEqual([expect.stringMatching(/^Pending though ignored.*renamed\.log/)]);
+      expect(notes).toEqual([
+        expect.stringMatching(/^Pending though ignored.*renamed\.log/),
+        expect.stringContaining('stays in the draft: out/built, out/other.'),
+      ]);
     });
 
     test('gives way to a file that was written over it and applied', async () => {

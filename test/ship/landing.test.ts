@@ -329,15 +329,15 @@ describe('checks', () => {
 });
 
 describe('workers', () => {
-  it('cannot read a tracked secret file, in either version', async () => {
-    const root = repoWith([{}], { '.env.ci': 'KEY=committed\n' });
-    writeFiles(root, { '.env.ci': 'KEY=edited\n' });
+  it('learn no value of a tracked secret file, in either version', async () => {
+    const root = repoWith([{}], { '.env.ci': 'KEY=canary-committed\n' });
+    writeFiles(root, { '.env.ci': 'KEY=canary-edited\n' });
     const { ship, toldIn } = await shipIn(root, {
-      'T-1': [together(read('.env.ci'), shell('cat .env.ci'))],
+      'T-1': [together(read('.env.ci'), shell('cat .env.ci; git diff'))],
     });
     await ship({ ...UNCHECKED, uncommitted: 'none' });
-    expect(toldIn('T-1')).toContain('No such file');
-    expect(toldIn('T-1')).not.toContain('KEY=');
+    expect(toldIn('T-1')).toContain('KEY=[masked KEY]');
+    expect(toldIn('T-1')).not.toContain('canary');
   });
 
   it('get their own task, the brief, the spec and the methods, and no other task', async () => {

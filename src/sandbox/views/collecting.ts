@@ -9,6 +9,7 @@ import { formatSize, listSome } from '../../platform/wording.ts';
 import { findIgnored, type OutputKind } from '../ignored.ts';
 import { findErasing, findLostWork } from '../lost-work.ts';
 import { findTracked } from '../repository.ts';
+import { statIn } from './confined.ts';
 import { SOME_ACTIVITY } from './layer.ts';
 import { findMovedIntoOutput } from './moved.ts';
 import { claimOutput, existsIn, noteWriter, own } from './output.ts';
@@ -59,7 +60,13 @@ export async function collectWrites(collection: Collection): Promise<Collected> 
     'Never applied, being in the place of a secret file',
     topsOf('secret'),
   );
-  return { ...taken, ignored: topsOf('file'), notes: [...taken.notes, ...inPlaceOfSecrets] };
+  // A file that no draft can hold has a note of its own.
+  const ignored = topsOf('file').filter((top) => isHoldableSize(view, top));
+  return { ...taken, ignored, notes: [...taken.notes, ...inPlaceOfSecrets] };
+}
+
+function isHoldableSize({ ownRoot }: View, path: string): boolean {
+  return (statIn(ownRoot, path)?.size ?? 0) <= MAX_FILE_BYTES;
 }
 
 async function takeWrites(collection: Collection): Promise<Omit<Collected, 'ignored'>> {

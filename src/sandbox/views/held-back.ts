@@ -5,13 +5,14 @@
 
 import fs from 'node:fs';
 import { join, relative } from 'node:path';
-import { captureEntry, statOf, unlessUnreadable } from '../../draft/disk.ts';
+import { captureEntry, MAX_FILE_BYTES, statOf, unlessUnreadable } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { ABSENT, type Change, type Changes, sameEntry, UNKNOWN } from '../../draft/entry.ts';
 import { isDraftPath, isWithin, parentsOf } from '../../draft/paths.ts';
+import { HamsterError } from '../../platform/errors.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { listSome } from '../../platform/wording.ts';
+import { formatSize, listSome } from '../../platform/wording.ts';
 import { quoteWord } from '../runners/shell.ts';
 import { moveBetween, reach, readIn, removeIn, statIn } from './confined.ts';
 import { findGitFolders } from './git-folders.ts';
@@ -37,7 +38,9 @@ function isCommandsFile({ kind, activities }: Origin): boolean {
 
 /** The top of each ignored folder or file in which a command, not a check, has written. */
 export function listIgnoredFiles(layer: Layer): string[] {
-  const shown = [...layer.output].filter(([path]) => isCommandsFile(layer.originOf(path)));
+  const shown = [...layer.output].filter(
+    ([path]) => isCommandsFile(layer.originOf(path)) && !layer.placed.has(path),
+  );
   const withheld = [...layer.withheld.values()].filter(({ origin }) => isCommandsFile(origin));
   return [...new Set([...shown.map(([, top]) => top), ...withheld.map(({ top }) => top)])].sort();
 }
@@ -62,6 +65,7 @@ export function readIgnoredFiles(
   draft: Draft,
   { layer, root }: Output,
   isWanted: (path: string) => boolean,
+  onUnholdable: (path: string) => void = refuseUnholdable,
 ): Map<string, Change> {
   const { project } = draft;
   const isElsewhere = layer.seenAt !== undefined && layer.seenAt !== project.original.root;
@@ -74,7 +78,10 @@ export function readIgnoredFiles(
     const found = unlessUnreadable(
       () => reach(root, path, (file) => captureEntry(project.blobs, file)) ?? ABSENT,
     );
-    if (found.kind === 'unknown') continue;
+    if (found.kind === 'unknown') {
+      onUnholdable(path);
+      continue;
+    }
     const current = redirect?.entry(project.blobs, path, found) ?? found;
     const mine = project.tryCapture(path);
     if (sameEntry(mine, current)) continue;
@@ -83,6 +90,16 @@ export function readIgnoredFiles(
     changes.set(path, { base: isSaved ? UNKNOWN : mine, current });
   }
   return changes;
+}
+
+function refuseUnholdable(path: string): never {
+  const limit = formatSize(MAX_FILE_BYTES);
+  throw new HamsterError(
+    `${printableLine(path)} is unreadable or over ${limit}, so it cannot be picked.`,
+    {
+      hint: 'Nothing was changed. Name the other files, and make that one outside Hamster.',
+    },
+  );
 }
 
 /** Each file that a command wrote or removed there, unless it is pending already. */
@@ -110,10 +127,14 @@ export function releaseTaken(draft: Draft, layer: Layer, taken: Changes): void {
   const places = new Set([...taken.keys()].flatMap((path) => [...parentsOf(path), path]));
   for (const owned of [...layer.output.keys()].filter((path) => places.has(path))) {
     if (layer.originOf(owned).kind !== 'file') continue;
+    let isLeft = false;
+    const isInside = (path: string): boolean => isWithin(path, owned);
+    const noteLeft = (): void => {
+      isLeft = true;
+    };
     const output = { layer, root: layer.store };
-    const isOnePath = taken.has(owned);
-    const left = isOnePath ? [] : readIgnoredFiles(draft, output, (path) => isWithin(path, owned));
-    if ([...left].length === 0) layer.dropOutput(owned);
+    if (!taken.has(owned) && readIgnoredFiles(draft, output, isInside, noteLeft).size > 0) continue;
+    if (!isLeft) layer.dropOutput(owned);
   }
   layer.save();
 }

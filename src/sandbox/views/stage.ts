@@ -152,7 +152,11 @@ export class Stage {
       const last = draft.history.operations.at(-1);
       const mayJoin = last && ['turn', 'exec', 'edit'].includes(last.kind);
       const { id, kind, label } = mayJoin ? last : startActivity('edit', 'files no longer ignored');
-      const taken = await this.makePending({ id, kind, label }, (path) => !ignored.has(path));
+      const taken = await this.makePending(
+        { id, kind, label },
+        (path) => !ignored.has(path),
+        () => {},
+      );
       this.lastUnignored = state;
       return taken;
     };
@@ -175,10 +179,11 @@ export class Stage {
   private async makePending(
     activity: Activity,
     isWanted: (path: string) => boolean,
+    onUnholdable?: (path: string) => void,
   ): Promise<string[]> {
     const { draft } = this.options;
     const layer = new Layer(draft);
-    const changes = readIgnoredFiles(draft, { layer, root: layer.store }, isWanted);
+    const changes = readIgnoredFiles(draft, { layer, root: layer.store }, isWanted, onUnholdable);
     if (changes.size === 0) return [];
     const paths = await draft.update(activity, () => changes);
     releaseTaken(draft, layer, changes);
