@@ -2,6 +2,7 @@
 
 import fs from 'node:fs';
 import { posix } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Folders } from '../config/folders.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Project } from '../draft/project.ts';
@@ -87,6 +88,23 @@ export class Secrets {
     return this.shared.queue.add(() => this.search(READS_HISTORY.test(command)));
   }
 
+  /**
+   * The same, but `prepare` may run meanwhile, on the secrets that the last search found. Resolves
+   * to whether those were still the ones to hide. If not, what it prepared must not be used.
+   */
+  async refreshDuring(command: string, prepare: () => Promise<void>): Promise<boolean> {
+    const { search, queue } = this.shared;
+    await queue.add(async () => {
+      if (!search.hasSearched) await search.searchFolders();
+      await this.readSuspects();
+    });
+    const assumed = this.hidden;
+    const steps = [this.refreshFor(command), prepare()];
+    await Promise.allSettled(steps);
+    await Promise.all(steps);
+    return isDeepStrictEqual(assumed, this.hidden);
+  }
+
   /** The mask, after a search unless there has just been one. */
   async findMask(): Promise<Mask> {
     await this.shared.queue.add(async () => {
@@ -100,7 +118,7 @@ export class Secrets {
     const { settings } = this.options;
     const variables = Object.entries(secretVariables(settings));
     const revealed = settings.reveal.flatMap(
-      (path) => this.inspect(path, locate(this.project.root, path), true) ?? [],
+      (path) => this.inspect(path, locate(this.project.root, path), 'secret') ?? [],
     );
     const others = [...this.files.values(), ...this.gitConfigs, ...this.committed.versions];
     const sources = [JSON.stringify(variables), this.opened.length, ...revealed, ...others];
@@ -154,6 +172,12 @@ export class Secrets {
     const startedAt = Date.now();
     await search.searchFolders();
     if (readsHistory) await search.searchHistory();
+    await this.readSuspects();
+    this.searchedAt = startedAt;
+  }
+
+  private async readSuspects(): Promise<void> {
+    const { search } = this.shared;
     const suspects = [...search.suspects].sort();
     const isDotGit = (path: string): boolean => posix.basename(path) === '.git';
     const files = this.inspectAll(suspects.filter((path) => !isDotGit(path)));
@@ -168,13 +192,12 @@ export class Secrets {
       .filter(isDotGit)
       .flatMap((path) => findGitConfigs(this.project.fileOf(path)))
       .flatMap((file) => {
-        const contents = this.inspect('.gitconfig', file);
+        const contents = this.inspect('.git/config', file, 'settings');
         return contents ? [[file, contents] as const] : [];
       });
     this.files = files;
     this.gitConfigs = configs.map(([, contents]) => contents);
     this.hidden = this.chooseHidden(tracked, configs);
-    this.searchedAt = startedAt;
   }
 
   /** A link passes its name on to the file that it leads to. */
@@ -234,23 +257,23 @@ export class Secrets {
   }
 
   /** What `file` holds, if it has secrets. `path` is the name by which it is judged. */
-  private inspect(path: string, file: string, isNamed = false): Contents | undefined {
+  private inspect(path: string, file: string, known?: Suspicion): Contents | undefined {
     const stats = fs.existsSync(file) ? fs.statSync(file) : undefined;
     if (!stats?.isFile()) return undefined;
-    const key = `${isNamed}:${path}:${file}`;
+    const key = `${known}:${path}:${file}`;
     const signature = signatureOf(stats);
-    const known = this.read.get(key);
-    if (known?.signature === signature) return known.contents;
+    const earlier = this.read.get(key);
+    if (earlier?.signature === signature) return earlier.contents;
     const text = (stats.size <= MAX_READ_BYTES && readIfAllowed(file)) || '';
-    const contents = this.judge(path, text, isNamed);
+    const contents = this.judge(path, text, known);
     this.read.set(key, { signature, contents });
     return contents;
   }
 
-  /** `isNamed` is for a file that the settings reveal, which is a secret one whatever its name. */
-  private judge(path: string, text: string, isNamed = false): Contents | undefined {
-    const byName = suspicionOf(path, this.options.settings) ?? (isNamed ? 'secret' : undefined);
-    const suspicion = isKeyFile(path, text) ? 'secret' : byName;
+  /** `known` is for git's settings and for a revealed file, which are what they are whatever their names. */
+  private judge(path: string, text: string, known?: Suspicion): Contents | undefined {
+    const { settings } = this.options;
+    const suspicion = known ?? (isKeyFile(path, text) ? 'secret' : suspicionOf(path, settings));
     if (!suspicion || (/\.(key|pem)$/i.test(path) && isPublic(text))) return undefined;
     if (suspicion === 'settings') {
       const values = credentialsIn(path, text);

@@ -15,6 +15,7 @@ import { hasCode } from '../platform/errors.ts';
 import { askGit } from '../platform/git.ts';
 import { findTracked, groupByRepository, isRepository } from './repository.ts';
 import { isKeyFile, MAX_KEY_FILE_BYTES, mayBeKeyFile, suspicionOf } from './secrets.ts';
+import { findTimes } from './views/clone/find-still.ts';
 import { findGitFolders, gitStateOf } from './views/git-folders.ts';
 import { isRecent } from './views/signature.ts';
 import { listFolder } from './views/walk.ts';
@@ -66,7 +67,8 @@ export class SecretSearch {
   private readonly settings: Rules;
   private readonly skipped: readonly string[];
   private readonly index: Index;
-  private readonly folders: Map<string, number>;
+  /** Made from the index only when one of them has changed. */
+  private folders = new Map<string, number>();
   private readonly watched: Map<string, number>;
   private isChanged = false;
   private lastPause = Date.now();
@@ -78,14 +80,13 @@ export class SecretSearch {
     this.skipped = skipped;
     this.index = readIndex(project, settings);
     this.suspects = new Set(this.index.suspects);
-    this.folders = toMap(this.index.folders);
     this.watched = toMap(this.index.watched);
   }
 
   /** When a name last came or went anywhere in the project, outside its dependencies. */
   get changedAt(): number {
     let latest = 0;
-    for (const time of this.folders.values()) latest = Math.max(latest, time || Date.now());
+    for (const time of this.index.folders.times) latest = Math.max(latest, time || Date.now());
     return latest;
   }
 
@@ -99,13 +100,20 @@ export class SecretSearch {
     return this.index.history.versions;
   }
 
+  /** False until the first search, after which `suspects` are most often right without another. */
+  get hasSearched(): boolean {
+    return this.index.folders.paths.length > 0;
+  }
+
   async searchFolders(): Promise<void> {
-    if (!this.folders.has('')) this.folders.set('', DOUBTFUL);
-    const changed: string[] = [];
-    for (const [folder, time] of this.folders) {
-      if (this.statOf(folder)?.ctimeMs !== time) changed.push(folder);
-    }
+    const { paths, times } = this.index.folders;
+    const found = await findTimes(this.project.root, paths);
+    const isChanged = (folder: string, at: number): boolean =>
+      (found ? found[at] : this.statOf(folder)?.ctimeMs) !== times[at];
+    const changed = this.hasSearched ? paths.filter(isChanged) : [''];
+    if (changed.length > 0) this.folders = toMap(this.index.folders);
     for (const folder of changed) await this.list(folder);
+    if (changed.length > 0) this.index.folders = fromMap(this.folders);
     for (const [path, time] of this.watched) {
       if (this.statOf(path)?.ctimeMs !== time) this.read(path);
     }
@@ -155,7 +163,6 @@ export class SecretSearch {
     const byAge = [...this.watched].sort(([, a], [, b]) => (b || Infinity) - (a || Infinity));
     for (const [path] of byAge.slice(MOST_WATCHED)) this.watched.delete(path);
     const found = {
-      folders: fromMap(this.folders),
       watched: fromMap(this.watched),
       suspects: [...this.suspects],
     };

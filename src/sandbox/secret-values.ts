@@ -64,6 +64,9 @@ export function secretValuesIn(path: string, text: string): NamedValue[] {
 
 /** The tokens and passwords among a tool's settings. */
 export function credentialsIn(path: string, text: string): NamedValue[] {
+  // Every command has git's settings read, and the patterns below take milliseconds to compile.
+  if (!/:\/\/[^/\s]*@|key|token|secret|pass|pw|pin|cred|auth|salt|header|bundle_/i.test(text))
+    return [];
   return [
     ...findLogins(text).map(({ value }): NamedValue => [posix.basename(path), value]),
     ...findAssignments(text).filter(isCredential).flatMap(withoutScheme),

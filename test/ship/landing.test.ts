@@ -333,7 +333,7 @@ describe('workers', () => {
     const root = repoWith([{}], { '.env.ci': 'KEY=canary-committed\n' });
     writeFiles(root, { '.env.ci': 'KEY=canary-edited\n' });
     const { ship, toldIn } = await shipIn(root, {
-      'T-1': [together(read('.env.ci'), shell('cat .env.ci; git diff'))],
+      'T-1': [shell('cat .env.ci; git diff')],
     });
     await ship({ ...UNCHECKED, uncommitted: 'none' });
     expect(toldIn('T-1')).toContain('KEY=[masked KEY]');

@@ -44,10 +44,7 @@ export class Stage {
   enter(visit: Visit, kind: ViewName, how: OpenOptions): Promise<Showing> {
     return this.inTurn(async () => {
       await this.collectOpen();
-      await this.options.secrets.refreshFor(visit.command);
-      await this.open?.showing.catchUp();
-      this.open ??= await this.openView(kind, how);
-      const { showing } = this.open;
+      const showing = await this.showFor(visit.command, kind, how);
       try {
         showing.mark(writerAmong([...this.visits, visit]));
       } catch (error) {
@@ -194,6 +191,26 @@ export class Stage {
     return this.queue.add(work, signal).catch((error) => {
       throw signal?.aborted ? error : blameFullDisk(this.options.draft, error);
     });
+  }
+
+  /** An overlay opens while the project is searched for new secrets, and again if there are any. */
+  private async showFor(command: string, kind: ViewName, how: OpenOptions): Promise<Showing> {
+    const { secrets } = this.options;
+    if (this.open || kind !== 'overlay') {
+      await secrets.refreshFor(command);
+      await this.open?.showing.catchUp();
+    } else {
+      let isRight = false;
+      try {
+        isRight = await secrets.refreshDuring(command, async () => {
+          this.open = await this.openView(kind, how);
+        });
+      } finally {
+        if (!isRight) await this.closeView(async () => this.open?.showing.close());
+      }
+    }
+    this.open ??= await this.openView(kind, how);
+    return this.open.showing;
   }
 
   private async openView(

@@ -2,7 +2,7 @@
 
 import { execFile } from 'node:child_process';
 import { availableParallelism } from 'node:os';
-import { requireProgram } from '../../programs.ts';
+import { findProgram, requireProgram } from '../../programs.ts';
 import type { Signed } from '../signature.ts';
 
 /** Below this many folders, another `find` costs more than it saves. */
@@ -33,6 +33,21 @@ export async function findStill(root: string, folders: string[], since: number):
   return (await Promise.all(answers)).flat();
 }
 
+/** Each path's ctime, in order. Undefined if `find` would be no quicker, or has not given them all. */
+export function findTimes(root: string, paths: readonly string[]): Promise<number[] | undefined> {
+  const program =
+    process.platform === 'linux' && paths.length >= LEAST_FOLDERS && findProgram('find');
+  if (!program) return Promise.resolve(undefined);
+  const args = ['-files0-from', '-', '-maxdepth', '0', '-printf', '%C@\\n'];
+  const options = { cwd: root, env: { LC_ALL: 'C' }, maxBuffer: Infinity };
+  return new Promise((resolve) => {
+    const { stdin } = execFile(program, args, options, (error, stdout) =>
+      resolve(error ? undefined : stdout.split('\n').slice(0, -1).map(parseTime)),
+    );
+    stdin?.on('error', () => {}).end(`./${paths.join('\0./')}\0`);
+  });
+}
+
 /** Each folder is named as `./folder/.`, so that `-name .` tells it from what is in it. */
 function ask(root: string, folders: string[], since: number): Promise<string> {
   const args = [
@@ -61,9 +76,15 @@ function parseAnswer(answer: string): Still[] {
   return [...still.values()];
 }
 
-/** The time is worked out as Node does it, so that both give one signature. */
 function parseStats(facts: string): Still['stats'] {
-  const [dev, ino, size, seconds, fraction = ''] = facts.split(/[ .]/);
-  const ctimeMs = Number(seconds) * 1000 + Number(fraction.slice(0, 9)) / 1_000_000;
-  return { dev: Number(dev), ino: Number(ino), size: Number(size), ctimeMs };
+  const [dev, ino, size, time = ''] = facts.split(' ');
+  return { dev: Number(dev), ino: Number(ino), size: Number(size), ctimeMs: parseTime(time) };
+}
+
+/** The time is worked out as Node does it, so that both give one signature. */
+function parseTime(time: string): number {
+  const point = time.indexOf('.');
+  return (
+    Number(time.slice(0, point)) * 1000 + Number(time.slice(point + 1, point + 10)) / 1_000_000
+  );
 }
