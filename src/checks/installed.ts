@@ -41,7 +41,8 @@ const packageSchema = z.object({
 /** npm's record of an install, which also has the packages that lie inside others. */
 const installRecordSchema = z.object({ packages: z.record(z.string(), packageSchema) });
 
-const PACKAGE_FOLDER = /^((?:.*?\/)?node_modules\/(?:@[^/]+\/)?[^/.][^/]*)/;
+const PACKAGE_FOLDER = /^((?:.*\/)?node_modules\/(?:@[^/]+\/)?[^/.][^/]*)/;
+const HOLDS_PACKAGES = /(^|\/)node_modules(\/@[^/]+)?$/;
 /** Every virtual environment is made with these. */
 const SEEDS = ['pip', 'setuptools', 'wheel'];
 
@@ -88,13 +89,12 @@ function readNode(project: Project, root: string, place: string, paths: string[]
       Object.keys({ ...it.dependencies, ...it.optionalDependencies, ...it.peerDependencies }),
     ),
   );
+  // An install writes a package whole, its manifest included.
   const isInstalled = (path: string): boolean => {
-    const folder = PACKAGE_FOLDER.exec(path)?.[1];
-    if (!folder) return path === place || !/\/\.(pnpm|bun)\//.test(path) || packages.length > 0;
-    const hasNested = paths.some(
-      (other) => isWithin(other, folder) && other.endsWith('/package.json'),
-    );
-    return hasNested || packages.some(({ name }) => isWithin(`${place}/${name}`, folder));
+    const folder = HOLDS_PACKAGES.test(path) ? undefined : PACKAGE_FOLDER.exec(path)?.[1];
+    if (!folder || statIn(root, folder)?.isSymbolicLink()) return true;
+    const manifest = `${folder}/package.json`;
+    return paths.some((owned) => isWithin(manifest, owned)) && !!statIn(root, manifest)?.isFile();
   };
   return {
     language: 'node',

@@ -46,7 +46,7 @@ export const BUILT_IN_IGNORES: readonly string[] = [
 
 const DEPENDENCY_FOLDER = /^(node_modules|bower_components|\.venv|venv|site-packages|\.pnp\..*)$/;
 const CACHE_NAME =
-  /^(__pycache__|\.(pytest|mypy|ruff)_cache|\.(pnpm-store|cache|parcel-cache|turbo|gradle|next|nuxt|svelte-kit|angular|tox|nox|hypothesis|nyc_output|coverage|eslintcache|DS_Store)|.*\.(pyc|tsbuildinfo|egg-info))$/;
+  /^(__pycache__|coverage|htmlcov|\.(pytest|mypy|ruff)_cache|\.(pnpm-store|cache|parcel-cache|turbo|gradle|next|nuxt|svelte-kit|angular|tox|nox|hypothesis|nyc_output|coverage|eslintcache|DS_Store)|.*\.(pyc|tsbuildinfo|egg-info))$/;
 /** In `node_modules`, any other name that begins with a dot is some tool's cache. */
 const PART_OF_INSTALL = /^([^.]|\.(pnpm|bun|bin|prisma|package-lock\.json|modules\.yaml|yarn-.*)$)/;
 

@@ -39,6 +39,7 @@ class DraftSandbox implements Sandbox {
   private readonly foreground = new Queue();
   private readonly started: Job[] = [];
   private readonly hints = new Hints();
+  private readonly toldOfIgnored = new Set<string>();
   private closing = new AbortController();
   private pair: Promise<Pair> | undefined;
   private runner: Runner | undefined;
@@ -177,13 +178,14 @@ class DraftSandbox implements Sandbox {
     this.runner = undefined;
   }
 
-  /** Takes in what the draft's own rules do not ignore, and names the ignored files that are left. */
+  /** Takes in what the draft's own rules do not ignore, and names each ignored file that is left, once. */
   private async finish<T extends Collected>(ended: T): Promise<T> {
     if (ended.ignored.length === 0 && !ended.changed.some(isIgnoreFile)) return ended;
     const changed = [...ended.changed, ...(await this.stage.takeUnignored())].sort();
-    const left = listIgnoredFiles(this.readOutput().layer).filter((top) =>
-      ended.ignored.includes(top),
+    const left = listIgnoredFiles(this.readOutput().layer).filter(
+      (top) => ended.ignored.includes(top) && !this.toldOfIgnored.has(top),
     );
+    for (const top of left) this.toldOfIgnored.add(top);
     const notes = left.length > 0 ? [...ended.notes, describeIgnoredFiles(left)] : ended.notes;
     return { ...ended, changed, notes };
   }

@@ -107,6 +107,17 @@ describe('installs', () => {
     expect((await workspace.apply()).installs[0].command).toContain('--no-save nano@5.0.0');
   });
 
+  it('takes a package that an install put inside another for no edit', async () => {
+    const root = makeRepo({ 'package.json': '{}' });
+    writeFiles(root, {
+      'node_modules/a/package.json': '{}',
+      'node_modules/a/node_modules/b/package.json': '{}',
+    });
+    const { sh, check } = await start(root, 'true');
+    await sh(`${INSTALL} && echo '${NAMED}' > package.json && cd node_modules/a && ${INSTALL}`);
+    expect((await check()).status).toBe('passed');
+  });
+
   it('does not pass on a dependency that was edited by hand', async () => {
     const root = makeRepo({ 'package.json': NAMED });
     writeFiles(root, {
