@@ -46,7 +46,8 @@ const OTHER_INSTALLS: [name: RegExp, command: string][] = [
 const REQUIREMENTS = /(^|\/)([\w.-]*requirements[\w.-]*|requirements\/[\w.-]+)\.txt$/;
 const PYTHON_MANIFESTS = ['pyproject.toml', 'setup.py', 'setup.cfg', 'Pipfile'];
 const PYTHON_LOCKFILES = {
-  'uv.lock': 'uv sync',
+  // Otherwise it removes whatever the user has installed besides.
+  'uv.lock': 'uv sync --inexact',
   'poetry.lock': 'poetry install',
   'Pipfile.lock': 'pipenv sync',
   Pipfile: 'pipenv install',
@@ -210,7 +211,9 @@ function pythonInstalls(question: InstallQuestion): Install[] {
     const sync = lockedBy(folder);
     if (sync) {
       const pins = pinned(unnamed, '==').join(' ');
-      const add = sync === 'uv sync' ? 'uv pip install' : `${sync.split(' ')[0]} run pip install`;
+      const add = sync.startsWith('uv ')
+        ? 'uv pip install'
+        : `${sync.split(' ')[0]} run pip install`;
       return installOf(folder, pins ? [sync, `${add} ${pins}`] : [sync], need, unnamed);
     }
     const relative = (path: string): string =>

@@ -42,7 +42,7 @@ describe('installs', () => {
       'web/package.json',
       'cd web && yarn install',
     ],
-    [{ 'pyproject.toml': '[project]', 'uv.lock': '' }, 'pyproject.toml', 'uv sync'],
+    [{ 'pyproject.toml': '[project]', 'uv.lock': '' }, 'pyproject.toml', 'uv sync --inexact'],
     [{ 'pyproject.toml': '[tool.poetry]' }, 'pyproject.toml', 'poetry install'],
     [
       { ...VENV, 'requirements.txt': 'six' },

@@ -2,6 +2,7 @@ import { applyChanges } from '../apply.ts';
 import { askYesOrNo } from '../ask-yes-or-no.ts';
 import { offerInstalls } from '../installs.ts';
 import { describeApplied } from '../reports/operations.ts';
+import { inSlashWords } from '../reports/slash-words.ts';
 import type { SlashCommand } from '../slash-command.ts';
 import { pathsOf, withTake } from './arguments.ts';
 
@@ -24,7 +25,7 @@ export const apply: SlashCommand = {
       approver: { is: 'asked', confirm: (question) => askYesOrNo(dialogue, question) },
       tell: (text) => dialogue.say(text),
     });
-    dialogue.say(applied ? describeApplied(draft, applied) : 'Nothing was applied.');
+    dialogue.say(applied ? inSlashWords(describeApplied(draft, applied)) : 'Nothing was applied.');
     await offerInstalls(draft.project, applied?.installs ?? [], dialogue);
   },
 };

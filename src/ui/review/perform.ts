@@ -3,6 +3,7 @@
 import type { Install } from '../../checks/installs.ts';
 import type { Standing } from '../../checks/verdict.ts';
 import { describeApplied, describeDiscarded } from '../../commands/reports/operations.ts';
+import { inSlashWords } from '../../commands/reports/slash-words.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import { ConflictError } from '../../draft/merge/conflict.ts';
 import { describeError } from '../../platform/errors.ts';
@@ -46,7 +47,7 @@ async function carryOut(intent: Intent, state: ReviewState, host: CommandHost): 
   switch (intent) {
     case 'apply': {
       const applied = await applyTaken(workspace, state);
-      host.dialogue.say(describeApplied(workspace.draft, applied));
+      host.dialogue.say(inSlashWords(describeApplied(workspace.draft, applied)));
       return { kind: 'close', next: messageOf(comments), installs: applied.installs };
     }
     case 'discard':
