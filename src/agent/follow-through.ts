@@ -11,18 +11,24 @@ import type { Turn } from './turn.ts';
 const MOST_REMINDERS = { inARow: 2, total: 8 };
 
 const LEAD_IN = '(?:(?:ok(?:ay)?|so|and|now|next|first|then|finally|after that|step \\d+)[,:]? )*';
-const INTENT = "(?:I(?:['’]ll| will|(?:['’]m| am) going to| still (?:need|have) to)|let me)";
+const INTENT =
+  "(?:I(?:['’]ll| will|(?:['’]m| am) going to|(?: now| still)? (?:need|have) to)|let(?: me|['’]s)|time to)";
 const ADVERB = '(?:(?:now|next|then|also|first|go ahead and) )*';
 /** A list of verbs, since "I'll wait", "I will not" and "let me know" promise no work. */
 const WORK = `(?:add|begin|build|carry|change|check|continue|create|delete|do|edit|finish|fix|\
 implement|look|make|modify|move|proceed|read|refactor|remove|rename|replace|re-?run|run|search|\
 start|test|try|update|verify|wire|write)\\b`;
-const ANNOUNCEMENT = new RegExp(`^${LEAD_IN}${INTENT}(?::$| ${ADVERB}${WORK})`, 'i');
+const ONWARD = '(?:moving on|on to|next up|still to do)\\b[:,]? (?!none|nothing|for you)';
+const ANNOUNCEMENT = new RegExp(`^${LEAD_IN}(?:${INTENT}(?::$| ${ADVERB}${WORK})|${ONWARD})`, 'i');
+/** Asked of a user who has just said to go ahead. */
+const ASKS_LEAVE = /\b(?:shall|should|may|can) I (?:proceed|go ahead|continue|start|begin)\b/i;
 /** Work that waits for the user's word is an offer. */
 const OFFER = /\b(?:if|once|when|unless|after|as soon as) you\b|\b(?:next time|from now on)\b/i;
 
 const FINISHED = /\b(?:done|completed?|finished|fixed|implemented|tests? pass(?:ed|es)?)\b/i;
 const NOT_YET = /\b(?:not|nothing|yet|once|when|after|until|will)\b|n['’]t\b/i;
+/** What is finished then is only a part. */
+const A_PART = /\b(?:step \d+|explor|investigat|reading|analy[sz]|look)/i;
 const SENTENCE_END = /(?<=[.!;])\s+|\n/;
 const TICK = /[✓✔✅]|\[x\]|\(done\)/i;
 
@@ -45,7 +51,8 @@ export function saysFinished(text: string): boolean {
     .split(/\r?\n/)
     .filter((line) => !isListItem(line))
     .flatMap((line) => line.split(SENTENCE_END));
-  if (sentences.some((each) => FINISHED.test(each) && !NOT_YET.test(each))) return true;
+  if (sentences.some((each) => FINISHED.test(each) && !NOT_YET.test(each) && !A_PART.test(each)))
+    return true;
   return findPlan(text)?.every((step) => TICK.test(step)) ?? false;
 }
 
@@ -61,7 +68,7 @@ export class FollowThrough {
   private shown: string[] | undefined;
   private hasAskedForPlan = false;
   /** The plan about which the model was last asked whether anything is left. */
-  private questioned: string[] | undefined;
+  private questioned: { steps: string[]; revision: number } | undefined;
 
   constructor(turn: Turn) {
     this.turn = turn;
@@ -104,21 +111,26 @@ export class FollowThrough {
   }
 
   private afterPlan(steps: string[], text: string): string | undefined {
-    const wasWorkedOn = this.inARow === 0 && isDeepStrictEqual(steps, this.questioned);
+    const { revision } = this.turn.toolContext().workspace.draft.history;
+    const wasWorkedOn =
+      revision !== this.questioned?.revision && isDeepStrictEqual(steps, this.questioned?.steps);
     if (this.questioned && (wasWorkedOn || saysFinished(text))) return undefined;
     const isUntouched = !this.hasAskedForPlan && !hasChangedDraft(this.turn);
     this.hasAskedForPlan = true;
     if (isUntouched) return EXECUTE_PLAN;
-    this.questioned = steps;
+    this.questioned = { steps, revision };
     return FINISH_PLAN;
   }
 
   private afterProse(text: string): string | undefined {
     const isAnswerToReminder = this.inARow > 0;
-    if (isAnswerToReminder && saysFinished(text)) return undefined;
+    if (isAnswerToReminder && /^\W*all done\b/i.test(text)) return undefined;
     // Told to begin each step with its number, a model may send that and forget the call.
-    const hasOnlyBegunStep = isAnswerToReminder && findStep(text) !== undefined;
-    return hasOnlyBegunStep || findAnnouncement(text) ? GO_ON : undefined;
+    const step = this.shown && findStep(text);
+    const hasOnlyBegunStep =
+      !!step && !saysFinished(text) && (step < (this.shown?.length ?? 0) || !FINISHED.test(text));
+    const asksAgain = isAnswerToReminder && ASKS_LEAVE.test(text);
+    return hasOnlyBegunStep || asksAgain || findAnnouncement(text) ? GO_ON : undefined;
   }
 }
 

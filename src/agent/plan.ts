@@ -1,5 +1,5 @@
 const QUALIFIER =
-  '(?:my|the|a|our|proposed|implementation|execution|action|step-by-step|revised|updated|new) ';
+  '(?:my|the|a|our|proposed|implementation|execution|action|step-by-step|revised|updated|new|fix|repair|migration|refactoring) ';
 const HEADING = new RegExp(
   `^(?:here(?:['’]s| is) )?(?:${QUALIFIER})*plan(?: of action)?(?:$|\\s*[:.(–—-]| (?:to|for) )`,
   'i',
@@ -10,7 +10,12 @@ const BULLET = /^[-*•] +(.+)$/;
 /** The steps of a structured plan: a Plan heading over a list. Undefined for plain text. */
 export function findPlan(text: string): string[] | undefined {
   const lines = text.replace(/^```[\s\S]*?^```/gm, '').split(/\r?\n/);
-  const heading = lines.findIndex((line) => HEADING.test(line.replace(/[#*_]/g, '').trim()));
+  const isHeading = (line: string): boolean => {
+    const words = line.replace(/[#*_]/g, '').trim();
+    // It may also end a paragraph: "The bug reproduces. Here is my plan:"
+    return HEADING.test(words) || HEADING.test(/[.!] ([^.!]*:)$/.exec(words)?.[1] ?? '');
+  };
+  const heading = lines.findIndex(isHeading);
   if (heading === -1) return undefined;
 
   const below = lines.slice(heading + 1).map((line) => line.replace(/^ {1,2}(?=\S)/, ''));

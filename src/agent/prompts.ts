@@ -26,7 +26,8 @@ your reply with "Step N". Then run the tests and give your final answer.`;
 
 export const FINISH_PLAN = `If any step of that plan is still to do, carry it out now, with the \
 tools, and begin your reply with "Step N" as you start each. If nothing is left to do, redo nothing: \
-say "All done", and give your final answer without the plan.`;
+say "All done", and give your final answer without the plan. Do the same if the user asked only \
+for a plan.`;
 
 export const GO_ON = `You said what you will do next, but called no tool. Do it now. If nothing is \
 left to do, or you need the user, say so in your final answer.`;

@@ -22,18 +22,20 @@ const AS_OBJECT = new RegExp(`(?:\\b(?:${MAKE}|new):?|^\\W*(?:files?|tests?):) $
 const AS_PLACE = new RegExp(`\\b(?:in|into|to|at|(?:tests?|it) with) ${ARTICLE}$|\\($`, 'i');
 /** `… and b.js`, after a name that counts. */
 const AS_NEXT = new RegExp(`^[ ,]*(?:(?:and|plus) )?(?:its )?${ARTICLE}$`, 'i');
+/** `a.js must exist`, `a.test.js covers the flags`. */
+const AS_SUBJECT = /^ (?:(?:must|should) (?:exist|pass|cover)|covers|exists)\b/i;
 /** Over a list whose items begin with names: `Files:`, `## Files to create`, `Add:`. */
 const LIST_HEADING = new RegExp(`^\\W*(?:(?:new )?files(?: to [a-z ,/]+)?|${MAKE})\\W*$`, 'i');
 const LIST_ITEM = /^\s*(?:[-*+]|\d+[.)])\s+(?:\[.\] )?/;
 
 /** An example, a choice, a ban, a removal or another task's work, up to the end of its clause. */
 const NOT_AN_ORDER =
-  /\b(?:e\.g|i\.e|for (?:example|instance)|such as|like|say|similar|if|when|unless|either|optional(?:ly)?|may|might|could|not|never|no|without|instead of|delete|remove|drop|later|will|[A-Z]+-\d+)\b|n['’]t\b/i;
+  /\b(?:e\.g|i\.e|for (?:example|instance)|such as|like|say|similar|if|when|unless|either|optional(?:ly)?|may|might|could|not|never|no|without|instead of|(?<!\b(?:the|an?) )(?:delete|remove|drop)|later|will|[A-Z]+-\d+)\b|n['’]t\b/i;
 const TAKEN_BACK =
   /^[ ,(]*(?:or\b|(?:is )?optional|(?:if|when|whenever)\b|(?:after|on|at|for) (?:each|every|exit|first|start)|to (?:the \w+ list|\uE000)|for (?:example|instance)|later\b|in a later|(?:delete|remove)d?\))/i;
 /** What the program does as it runs: `a command that creates a.js`, `it writes to a.js`. */
 const AT_RUN_TIME =
-  /\b(?:creates|writes|generates|makes|adds|emits|outputs|saves|scaffolds|compiles|bundles|copies|prints|reports|(?:should|must|to|can) (?:generate|emit|output|scaffold)|(?:command|generator|it) (?:should|must|to|can) (?:create|write))\b/i;
+  /\b(?:creates|writes|generates|makes|adds|emits|outputs|saves|scaffolds|compiles|bundles|copies|prints|reports|looks? for|reads?|loads?|(?:should|must|to|can) (?:generate|emit|output|scaffold)|(?:command|generator|it) (?:should|must|to|can) (?:create|write))\b/i;
 /** A program reads and writes such files as it runs, so only `Create a.json` requires one. */
 const DATA =
   /\.(?:cfg|conf|csv|db|html|ini|jsonc?|jsonl|lock|log|pdf|png|sqlite3?|svg|toml|tsv|txt|xml|ya?ml|zip)$/i;
@@ -99,7 +101,8 @@ function requiredBy(sentence: string, isListed: boolean): string[] {
     const isPlace = AS_PLACE.test(lead) && ORDER.test(before) && !DATA.test(path ?? '');
     const isDoubtful =
       NOT_AN_ORDER.test(clause) || AT_RUN_TIME.test(clause) || TAKEN_BACK.test(rest);
-    followsRequired = (isNext || isPlace || AS_OBJECT.test(lead)) && !isDoubtful;
+    const isAsked = isNext || isPlace || AS_OBJECT.test(lead) || AS_SUBJECT.test(rest);
+    followsRequired = isAsked && !isDoubtful;
     if (followsRequired && path) required.push(path);
   }
   return required;

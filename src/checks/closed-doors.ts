@@ -8,7 +8,7 @@ import { homedir } from 'node:os';
 import { posix } from 'node:path';
 import escapeStringRegexp from 'escape-string-regexp';
 import { passedVariables } from '../sandbox/doors/doors.ts';
-import { NETWORK_FAILURE } from '../sandbox/hints.ts';
+import { MISSING, NETWORK_FAILURE } from '../sandbox/hints.ts';
 import { findJailPaths } from '../sandbox/runners/find-jail-paths.ts';
 import { contains } from '../sandbox/runners/jail-paths.ts';
 import { hostVariables, jailVariables } from '../sandbox/runners/variables.ts';
@@ -16,7 +16,6 @@ import { readIfAllowed } from '../sandbox/secret-search.ts';
 import type { Site } from './site.ts';
 
 const LONGEST_LINE = 2000;
-const MISSING = /ENOENT|no such file|not found|cannot find|does not exist|not permitted/i;
 const REFUSED =
   /ECONNREFUSED|connection refused|could not connect|can't connect|failed to connect/i;
 const LOCAL_PORT =

@@ -43,7 +43,7 @@ export interface Caution {
   isStopping: boolean;
 }
 
-const STOPPING_FLAGS: Flag[] = ['conflict-markers', 'uncommitted-work'];
+const STOPPING_FLAGS: Flag[] = ['conflict-markers', 'uncommitted-work', 'masked-text'];
 const OTHER_FLAGS: Flag[] = ['runs-code', 'big-deletion', 'deletes-tests', 'skips-tests'];
 
 const REFUSALS: Record<Obstacle, [problem: string, way: string]> = {

@@ -1,11 +1,14 @@
 /** What to tell the model about a failure that the view or the jail may have caused. */
 
+import { posix } from 'node:path';
 import { listSome } from '../platform/wording.ts';
 import type { Exit, RunnerName } from './runners/runner.ts';
 import type { CommandResult, Isolation, SandboxOptions } from './sandbox-api.ts';
 
 export const NETWORK_FAILURE =
   /ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|could not resolve|name resolution|bad address/i;
+
+export const MISSING = /ENOENT|no such file|not found|cannot find|does not exist|not permitted/i;
 
 type Limit = NonNullable<Exit['limit']>;
 
@@ -33,7 +36,12 @@ export class Hints {
   /** Each hidden file is named once: after every failing test, it would pass for the cause. */
   about(result: CommandResult, circumstances: Circumstances): string[] {
     const hasFailed = result.code !== 0 && result.ending === 'exited' && !result.limit;
-    const hidden = hasFailed ? circumstances.hidden.filter((path) => !this.named.has(path)) : [];
+    // A failure in a pipeline, as in `npm test | tail`, does not show in the exit code.
+    const isMissed = (path: string): boolean =>
+      MISSING.test(result.output) && result.output.includes(posix.basename(path));
+    const hidden = circumstances.hidden.filter(
+      (path) => !this.named.has(path) && (hasFailed || isMissed(path)),
+    );
     for (const path of hidden) this.named.add(path);
     return hintsFor(result, { ...circumstances, hidden });
   }

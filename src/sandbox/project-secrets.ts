@@ -5,14 +5,16 @@ import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Folders } from '../config/folders.ts';
 import type { Settings } from '../config/settings.ts';
+import { isDraftPath } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
-import { findKeys } from '../platform/api-keys.ts';
 import { locate, secretVariables } from './doors/doors.ts';
-import { type Forms, isStockWord, Mask, type NamedValue, type Span } from './doors/mask.ts';
+import type { Mask, NamedValue } from './doors/mask.ts';
+import { makeMask } from './project-mask.ts';
 import { Queue } from './queue.ts';
 import { findGitConfigs, readCommitted, readObjects } from './repository.ts';
 import { readIfAllowed, SecretSearch } from './secret-search.ts';
+import type { SecretValues } from './secret-values.ts';
 import { credentialsIn, looksRandom, secretValuesIn, withoutCredentials } from './secret-values.ts';
 import {
   examplePathsOf,
@@ -27,14 +29,13 @@ import { signatureOf } from './views/signature.ts';
 /** How old a search may be when only a mask is needed. A command always gets a new one. */
 const FRESH_MS = 2000;
 /** A larger file is still hidden, but is not read for values. */
-const MAX_READ_BYTES = 4 * 1024 * 1024;
+const MAX_READ_BYTES = 64 * 1024 * 1024;
+/** Such a manifest says where a secret is, or holds it encrypted. */
+const POINTS_TO_SECRET =
+  /^kind: (ExternalSecret|SealedSecret|(Cluster)?SecretStore|SecretProviderClass)\b/m;
 /** The git commands that can print or bring back an old version of a file. */
 const READS_HISTORY =
   /\bgit\b[\s\S]*\b(log|show|diff|diff-tree|cat-file|grep|stash|blame|checkout|switch|restore|reset|revert|cherry-pick|rebase|merge|archive|format-patch|whatchanged|worktree|clone)\b/;
-
-const KEY_BLOCK =
-  /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----END)[\s\S]){0,14000}/g;
-const PASSWORD = /(?<=\w:\/\/[^/\s:@"']{0,100}:)[^/\s@"']{8,200}(?=@)/g;
 
 /** What commands get in place of the project's secret files. */
 export interface Hidden {
@@ -48,7 +49,7 @@ export interface Hidden {
 interface Contents {
   suspicion: Suspicion;
   text: string;
-  values: NamedValue[];
+  values: SecretValues;
 }
 
 export interface SecretsOptions {
@@ -65,7 +66,9 @@ export class Secrets {
   private readonly project: Project;
   private readonly options: SecretsOptions;
   private files = new Map<string, Contents>();
-  private gitConfigs: Contents[] = [];
+  /** Those whose values are masked, and that are not treated as secret files otherwise. */
+  private masked: Contents[] = [];
+  private secretPaths: string[] = [];
   private committed = { state: '', versions: [] as Contents[] };
   private readonly read = new Map<string, { signature: string; contents: Contents | undefined }>();
   /** The texts that the user has opened to the model. */
@@ -120,19 +123,25 @@ export class Secrets {
     const revealed = settings.reveal.flatMap(
       (path) => this.inspect(path, locate(this.project.root, path), 'secret') ?? [],
     );
-    const others = [...this.files.values(), ...this.gitConfigs, ...this.committed.versions];
+    const others = [...this.files.values(), ...this.masked, ...this.committed.versions];
     const sources = [JSON.stringify(variables), this.opened.length, ...revealed, ...others];
     const before = this.masking?.sources ?? [];
     const isSame = sources.length === before.length && sources.every((it, at) => it === before[at]);
     if (this.masking && isSame) return this.masking.mask;
 
     const isOpen = (text: string): boolean => this.opened.some((open) => open.includes(text));
-    const values = [
-      ...others.flatMap((it) => it.values).filter(([, value]) => !isOpen(value)),
-      ...revealed.flatMap((it) => it.values),
-      ...variables,
+    const valuesOf = (kind: keyof SecretValues): NamedValue[] => [
+      ...others.flatMap(({ values }) => values[kind]).filter(([, value]) => !isOpen(value)),
+      ...revealed.flatMap(({ values }) => values[kind]),
     ];
-    this.masking = { sources, mask: new Mask(values, formsExcept(isOpen)) };
+    const mask = makeMask({
+      project: this.project,
+      secretPaths: [...this.secretPaths, ...settings.reveal.filter(isDraftPath)],
+      certain: [...valuesOf('certain'), ...variables],
+      plain: valuesOf('plain'),
+      isOpen,
+    });
+    this.masking = { sources, mask };
     return this.masking.mask;
   }
 
@@ -145,14 +154,15 @@ export class Secrets {
   isSecretNow(path: string): boolean {
     if (this.has(path)) return true;
     const contents = this.project.stat(path) && this.inspect(path, this.project.fileOf(path));
-    return !!contents && (contents.suspicion === 'secret' || contents.values.length > 0);
+    return !!contents && countsIfTracked(contents);
   }
 
   /** The user has said yes to this file, so its values are masked no longer, unless it is revealed. */
   open(path: string): void {
     const contents = this.files.get(path) ?? this.inspect(path, this.project.fileOf(path));
     if (!contents) return;
-    this.opened.push([contents.text, ...contents.values.map(([, value]) => value)].join('\n'));
+    const { certain, plain } = contents.values;
+    this.opened.push([contents.text, ...[...certain, ...plain].map(([, it]) => it)].join('\n'));
   }
 
   private get shared(): { search: SecretSearch; queue: Queue } {
@@ -184,8 +194,12 @@ export class Secrets {
     const tracked = await search.findTracked([...files.keys()]);
     search.save();
 
-    for (const [path, { suspicion, values }] of files) {
-      if (suspicion === 'likely' && tracked.has(path) && values.length === 0) files.delete(path);
+    this.secretPaths = [...files.keys()];
+    const code = [...files.values()].filter(({ suspicion }) => suspicion === 'code');
+    for (const [path, contents] of files) {
+      const isOrdinary =
+        contents.suspicion === 'code' || (tracked.has(path) && !countsIfTracked(contents));
+      if (isOrdinary) files.delete(path);
     }
     await this.readOldVersions([...tracked], search);
     const configs = suspects
@@ -196,7 +210,7 @@ export class Secrets {
         return contents ? [[file, contents] as const] : [];
       });
     this.files = files;
-    this.gitConfigs = configs.map(([, contents]) => contents);
+    this.masked = [...code, ...configs.map(([, contents]) => contents)];
     this.hidden = this.chooseHidden(tracked, configs);
   }
 
@@ -251,7 +265,10 @@ export class Secrets {
     ];
     const versions = found.flatMap(([path, bytes]) => {
       const isRead = bytes && bytes.length <= MAX_READ_BYTES;
-      return (isRead && this.judge(path, bytes.toString())) || [];
+      const contents = isRead && this.judge(path, bytes.toString());
+      return contents && (contents.suspicion === 'code' || countsIfTracked(contents))
+        ? contents
+        : [];
     });
     this.committed = { state, versions };
   }
@@ -275,41 +292,27 @@ export class Secrets {
     const { settings } = this.options;
     const suspicion = known ?? (isKeyFile(path, text) ? 'secret' : suspicionOf(path, settings));
     if (!suspicion || (/\.(key|pem)$/i.test(path) && isPublic(text))) return undefined;
-    if (suspicion === 'settings') {
-      const values = credentialsIn(path, text);
-      return values.length > 0 ? { suspicion, text, values } : undefined;
+    if (suspicion === 'likely' && POINTS_TO_SECRET.test(text)) return undefined;
+    if (suspicion === 'settings' || suspicion === 'code') {
+      const values = credentialsIn(text, {
+        isCode: !/\.(ya?ml|properties)$/i.test(path) && suspicion === 'code',
+      });
+      return values.certain.length > 0 ? { suspicion, text, values } : undefined;
     }
     // What a file still has in common with its example is there for all to read.
     const examples = examplePathsOf(path).map((it) => readIfAllowed(this.project.fileOf(it)) ?? '');
     const isShared = (value: string): boolean =>
       !looksRandom(value) && examples.some((example) => example.includes(value));
-    const values = text.includes('\0') ? [] : secretValuesIn(path, text);
-    return { suspicion, text, values: values.filter(([, value]) => !isShared(value)) };
+    const { certain, plain } = secretValuesIn(path, text.includes('\0') ? '' : text);
+    const values = { certain: certain.filter(([, value]) => !isShared(value)), plain };
+    return { suspicion, text, values };
   }
 }
 
-/** Private keys, providers' tokens and passwords in addresses, wherever they stand. */
-function formsExcept(isOpen: (text: string) => boolean): Forms {
-  const spanOf = (name: string, { 0: text, index }: RegExpExecArray, offset = 0): Span => ({
-    name,
-    start: offset + index,
-    end: offset + index + text.length,
-  });
-  const findKeyLines = (block: RegExpExecArray): Span[] =>
-    [...block[0].matchAll(/(?<!\\)[A-Za-z\d+/]{24,}=*/g)]
-      .filter(([line]) => looksRandom(line))
-      .map((line) => spanOf('private key', line, block.index));
-  const findPasswords = (text: string): Span[] =>
-    [...text.matchAll(PASSWORD)]
-      .filter(([it]) => /\d/.test(it) && /[a-z]/i.test(it) && !/[${<]/.test(it) && !isStockWord(it))
-      .map((match) => spanOf('password', match));
-  return {
-    names: ['private key', 'key', 'password'],
-    find: (text) =>
-      [
-        ...[...text.matchAll(KEY_BLOCK)].flatMap(findKeyLines),
-        ...findKeys(text).map((match) => spanOf('key', match)),
-        ...(text.includes('@') ? findPasswords(text) : []),
-      ].filter(({ start, end }) => !isOpen(text.slice(start, end))),
-  };
+/** Many a tracked `prod.tfvars` or `secrets.yml` has nothing secret in it. */
+function countsIfTracked({ suspicion, values }: Contents): boolean {
+  if (suspicion !== 'likely') return suspicion !== 'code';
+  const isTokenLike = ([, value]: NamedValue): boolean =>
+    /[a-z\d]{20}/i.test(value) && looksRandom(value);
+  return values.certain.length > 0 || values.plain.some(isTokenLike);
 }

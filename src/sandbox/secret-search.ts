@@ -138,7 +138,12 @@ export class SecretSearch {
   async searchHistory(): Promise<void> {
     const { project, index } = this;
     if (!isRepository(project, '') || isPartialClone(project)) return;
-    const listed = await askGit(project.root, ['rev-list', '--no-walk', '--all']);
+    const listed = await askGit(project.root, [
+      'rev-list',
+      '--ignore-missing',
+      '--no-walk',
+      '--all',
+    ]);
     const tips = listed.toString().split('\n').slice(0, -1);
     const known = new Set(index.history.tips);
     if (tips.every((tip) => known.has(tip))) return;

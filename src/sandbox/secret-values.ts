@@ -4,6 +4,14 @@ import { posix } from 'node:path';
 import { parse as parseVariables } from 'dotenv';
 import { isStockWord, MIN_LENGTH, type NamedValue } from './doors/mask.ts';
 
+/** The values in one file that are not for a model's eyes. */
+export interface SecretValues {
+  /** Tokens and passwords, which are masked wherever they stand. */
+  certain: NamedValue[];
+  /** Those that may as well be a word or an id of the project's own. They are masked unless they are. */
+  plain: NamedValue[];
+}
+
 /** A value, and where it stands in its file. */
 interface Assignment {
   name: string;
@@ -19,10 +27,12 @@ const VALUE = String.raw`"((?:[^"\\\n]|\\.){0,${MAX_VALUE_CHARACTERS}})"|'([^'\n
 /** Each has the name, then the value. The first only looks ahead, so one inside another is found. */
 const ASSIGNMENTS = [
   new RegExp(
-    String.raw`(?<![\w.-])(?=([\w.-]{1,100})["']?(?:[ \t]*=>?|:(?=[ \t"']))[ \t]*(?:${VALUE}))`,
+    String.raw`(?<![\w.-])(?=([\w.-]{1,100})["']?(?:[ \t]*=>?|:(?=[ \t"'])|(?<=password|token):)[ \t]*(?:${VALUE}))`,
     'dg',
   ),
-  /<([\w.-]{1,100})>\s*([^<>\s][^<>\n]*?)\s*<\//dg,
+  /<([\w.-]{1,100})>\s*(?:<!\[CDATA\[(.*?)\]\]>|([^<>\s][^<>\n]*?))\s*<\//dg,
+  /<name>([\w.-]{1,100})<\/name>\s*<value>([^<>\n]+)<\//dg,
+  /"--?([\w-]{1,100})",\s*"([^"\n-][^"\n]*)"/dg,
   /\b(?:key|name)="([^"]{1,100})"\s+value="([^"]*)"/dg,
 ];
 /** As in `.netrc`, and in the first version of `.yarnrc`. */
@@ -31,46 +41,48 @@ const ADDRESS = /(?<=\w:\/\/)([^/\s:@"']{0,300})(?::([^/\s"']{0,300}))?@/dg;
 const KEY_BLOCK = /-----BEGIN ([A-Z\d ]+)-----((?:(?!-----)[\s\S])*)(?:-----END [A-Z\d ]+-----)?/g;
 
 const SECRET_NAME =
-  /(?:^|_)(?:(?:api|access|secret|private|master|encryption|license|app|client|auth|service|admin|account|role|deploy|session)_?keys?|[a-z]*(?:tokens?|secrets?|passw(?:or)?d|passphrase)|pass|pwd?|pin|credentials?|auth(?:orization|_ident)?|salt|extraheader)(?:_|$)|^key$|^bundle_.*_(?:com|io|org|net)$/;
+  /(?:^|_)(?:(?:api|access|secret|private|master|encryption|license|app|client|auth|service|admin|account|role|deploy|session)_?keys?|[a-z]*(?:tokens?|secrets?|passw(?:or)?d|passphrase)|pass|pwd?|pin|pat|credentials?|auth(?:orization|_ident)?|salt|extraheader)(?:_|$)|^key$|^bundle_.*_(?:com|io|org|net)$/;
 /** The last word says what a value is: `TOKEN_URL` is an address, and `AUTH_MODE` a mode. */
 const PLAIN_NAME =
-  /(?:^|_)(?:name|user|username|login|host|hostname|domain|server|port|url|uri|endpoint|registry|repository|region|zone|location|env|environment|mode|type|kind|provider|driver|method|strategy|algorithm|model|level|version|path|file|dir|folder|bucket|database|db|schema|table|prefix|email|from|tz|timezone|locale|ttl|expiry|in|timeout|length|enabled|title|description|image|tag|branch|scope|scopes)$/;
+  /(?:^|_)(?:name|user|username|login|host|hostname|domain|server|port|url|uri|endpoint|registry|repository|region|zone|location|env|environment|mode|type|kind|provider|driver|method|strategy|algorithm|model|level|version|path|file|dir|folder|bucket|database|db|schema|table|prefix|email|from|tz|timezone|locale|ttl|expiry|in|timeout|length|enabled|title|description|image|tag|branch|scope|scopes|header|hasher|backend|limit|format|count|size|policy|ref|store)$/;
 /** A value that only says where the real one is, or that there is none yet. */
 const REFERENCE = /^(?:\$\{.*\}|\$\(.*\)|\$[A-Z_]+|%\w+%|\{\{.*\}\}|<.*>|[|>][-+]?|(.)\1*)$/;
 const WORDS = /^[a-z]{1,14}\d{0,2}(?:[ ._/-]+(?:[a-z]{1,14}\d{0,2}|\d{1,4})){0,1}$/i;
 const NUMBER_OR_PLACE =
   /^v?[\d.,:]{1,15}$|^[\w+.-]+:\/\/|^[.~]{0,2}\/|^[\w.+-]+@[\w.-]+$|^[\w.-]+\.[a-z]{2,6}(?::\d+)?$/i;
 
-/** The values in the secret file at `path` that no ordinary text would hold. */
-export function secretValuesIn(path: string, text: string): NamedValue[] {
+const WORD_OR_NUMBER = /^(?:[a-z]{1,14}|\d{1,8})$/i;
+/** A line without one of these has no credential. Most files have none, and are passed over quickly. */
+const CLUE = /:\/\/[^/\s]*@|key|token|secret|pass|pw|pin|_pat\b|cred|auth|salt|header|bundle_/i;
+/** In a larger file, such as Terraform's state, only the lines with a clue are read. */
+const MOST_READ_WHOLE = 64 * 1024;
+/** A run of letters and digits is also masked in pieces this long, for when a program has cut it. */
+const PIECE = /[a-z\d]{10}/gi;
+
+export function secretValuesIn(path: string, text: string): SecretValues {
   const file = posix.basename(path);
   const keys = [...text.matchAll(KEY_BLOCK)]
     .filter(([, label]) => label?.includes('PRIVATE'))
     .flatMap(([, , body = '']) => body.split(/\s+|\\[rn]/).filter((line) => !line.includes(':')));
-  const rest = text.replace(KEY_BLOCK, '');
-  const assignments = findAssignments(rest);
+  const lines = text.replace(KEY_BLOCK, '').split('\n');
+  const rest = lines.filter((line) => text.length <= MOST_READ_WHOLE || CLUE.test(line)).join('\n');
   const variables = /^\.env|\.env$|^\.dev\.vars/i.test(file) ? parseVariables(rest) : {};
-  const named = [
+  const { certain, plain } = sortValues([
     ...Object.entries(variables).map(([name, value]) => ({ name, value, whole: '' })),
-    ...assignments,
-  ];
-  return [
-    ...keys.map((line): NamedValue => [file, line]),
-    ...findLogins(rest).map(({ value }): NamedValue => [file, value]),
-    ...findLoneValues(file, rest).map((value): NamedValue => [file, value]),
-    ...named.filter(isSecretValue).map(toMasked),
-  ];
+    ...findLoneValues(file, rest).map((value) => ({ name: 'secret', value, whole: '' })),
+    ...findLogins(rest),
+    ...findAssignments(rest),
+  ]);
+  return { certain: [...keys.map((line): NamedValue => [file, line]), ...certain], plain };
 }
 
-/** The tokens and passwords among a tool's settings. */
-export function credentialsIn(path: string, text: string): NamedValue[] {
-  // Every command has git's settings read, and the patterns below take milliseconds to compile.
-  if (!/:\/\/[^/\s]*@|key|token|secret|pass|pw|pin|cred|auth|salt|header|bundle_/i.test(text))
-    return [];
-  return [
-    ...findLogins(text).map(({ value }): NamedValue => [posix.basename(path), value]),
-    ...findAssignments(text).filter(isCredential).flatMap(withoutScheme),
-  ];
+/** The tokens and passwords among a tool's settings. In code, a value without quotes is code. */
+export function credentialsIn(text: string, { isCode = false } = {}): SecretValues {
+  if (!CLUE.test(text)) return { certain: [], plain: [] };
+  const isLiteral = ({ start }: Assignment): boolean =>
+    !isCode || /["']/.test(text[start - 1] ?? '');
+  const assignments = findAssignments(text).filter(isCredential).filter(isLiteral);
+  return sortValues([...findLogins(text), ...assignments.map(withoutScheme)]);
 }
 
 /** The same settings, with each of those left empty. */
@@ -131,29 +143,49 @@ function findLoneValues(file: string, text: string): string[] {
     .filter((line) => !/^[A-Z_\d]+=$/.test(line) && !isStockWord(line));
 }
 
-function isSecretValue({ name, value }: Pick<Assignment, 'name' | 'value'>): boolean {
-  if (REFERENCE.test(value) || isStockWord(value)) return false;
-  if (looksRandom(value) || findLogins(value).length > 0) return true;
-  if (PLAIN_NAME.test(wordsOf(name))) return false;
-  return SECRET_NAME.test(wordsOf(name)) || !(WORDS.test(value) || NUMBER_OR_PLACE.test(value));
+type Named = Omit<Assignment, 'start'>;
+
+function sortValues(found: readonly Named[]): SecretValues {
+  const sorted: SecretValues = { certain: [], plain: [] };
+  for (const named of found.filter(({ value }) => !REFERENCE.test(value) && !isStockWord(value))) {
+    const { name, value, whole } = named;
+    if (!isSecretName(named) && findLogins(value).length === 0) {
+      if (isUnusual(named)) sorted.plain.push([name, value]);
+    } else if (value.length < MIN_LENGTH || WORD_OR_NUMBER.test(value)) {
+      // Beside its name, such a value is a secret whatever else it may be.
+      sorted.certain.push([name, whole]);
+      sorted.plain.push([name, value]);
+    } else {
+      const pieces = (value.match(/[a-z\d]{20,}/gi) ?? []).flatMap((run) => run.match(PIECE) ?? []);
+      for (const text of [value, ...pieces.filter(looksRandom)]) sorted.certain.push([name, text]);
+    }
+  }
+  return sorted;
 }
 
-function isCredential({ name, value }: Assignment): boolean {
+/** Any kind of key counts if its value looks like one, and `SORT_KEY=created_at` does not. */
+function isSecretName({ name, value }: Named): boolean {
   const words = wordsOf(name);
-  if (!SECRET_NAME.test(words) || PLAIN_NAME.test(words) || words === 'key') return false;
+  if (PLAIN_NAME.test(words)) return false;
+  return SECRET_NAME.test(words) || (/_key$/.test(words) && !WORDS.test(value));
+}
+
+function isUnusual({ name, value }: Named): boolean {
+  if (looksRandom(value)) return true;
+  return !PLAIN_NAME.test(wordsOf(name)) && !WORDS.test(value) && !NUMBER_OR_PLACE.test(value);
+}
+
+function isCredential(assignment: Assignment): boolean {
+  const { name, value } = assignment;
+  // Git's `signingkey` only names a key.
+  if (!isSecretName(assignment) || /^(key|signingkey)$/.test(name)) return false;
   return !REFERENCE.test(value) && !isStockWord(value);
 }
 
 /** A header's value is printed with its scheme, such as `Bearer`, and without. */
-function withoutScheme(assignment: Assignment): NamedValue[] {
+function withoutScheme(assignment: Assignment): Named {
   const last = /\b(?:basic|bearer|token) +(\S+)$/i.exec(assignment.value)?.[1];
-  return last ? [[assignment.name, last]] : [toMasked(assignment)];
-}
-
-/** A short value would match all over the place, so it is masked only after its name. */
-function toMasked({ name, value, whole }: Omit<Assignment, 'start'>): NamedValue {
-  const isShort = value.length < MIN_LENGTH && SECRET_NAME.test(wordsOf(name));
-  return [name, isShort ? whole : value];
+  return { ...assignment, value: last ?? assignment.value };
 }
 
 /** `npmAuthToken` and `NPM-AUTH-TOKEN` both give `npm_auth_token`. */

@@ -11,7 +11,9 @@ export type Suspicion =
   /** It usually does. If git tracks it, it counts only when it has a secret value. */
   | 'likely'
   /** A tool's settings, which commands need, and which may have a token among them. */
-  | 'settings';
+  | 'settings'
+  /** Part of the program, which has to stay as it is. Only the credentials in it are masked. */
+  | 'code';
 
 /** Each is the end of a path, from the start of a name. */
 const endingIn = (patterns: string): RegExp =>
@@ -23,7 +25,7 @@ const NAMES: [Suspicion, RegExp][] = [
   [
     'secret',
     endingIn(String.raw`
-      \.env(?:rc|[._-][^/]*|rc\.[^/]*)?  \.dev\.vars(?:\.[^/]*)?
+      \.env(?:rc|[._~-][^/]*|rc[.~][^/]*)?  \.envs/.+  \.Renviron  \.dev\.vars(?:\.[^/]*)?
       id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?  [^/]*\.(?:key|p12|pfx|ppk|p8|kdbx)
       [^/]*(?:priv[^/]*|(?<!pub(?:lic)?[._-]?)key)\.pem
       [._]netrc  \.pgpass  pgpass\.conf  \.git-credentials  \.vault[_-](?:token|pass)[^/]*
@@ -33,7 +35,8 @@ const NAMES: [Suspicion, RegExp][] = [
   [
     'likely',
     endingIn(String.raw`
-      [^/]+\.env(?:\.local)?  [^/]*\.tfvars(?:\.json)?  [^/]*\.tfstate(?:\.[^/]*)?
+      [^/]+\.env(?:\.local|\.json|\.bak|~)?  env\.(?:local|dev|prod|production|staging)  \.flaskenv
+      [^/]*\.tfvars(?:\.json)?  [^/]*\.tfstate(?:\.[^/]*)?
       \.?(?:secrets?|credentials)(?:(?:[._-][^/]*)?\.${DATA})?  [^/]+[._-]secrets?\.${DATA}
       [^/]+\.secrets?  client_secret[^/]*\.json  \.?token(?:\.txt|\.json)?
       (?:[^/]*\.)?kubeconfig(?:\.ya?ml)?  [^/]*\.(?:jks|keystore|keytab|ovpn)  \.htpasswd
@@ -48,12 +51,21 @@ const NAMES: [Suspicion, RegExp][] = [
       \.gitconfig  \.lfsconfig  \.terraformrc  \.sentryclirc  \.?mcp\.json
       local\.settings\.json  appsettings\.[^/]+\.json  config/database\.yml`),
   ],
+  [
+    'code',
+    endingIn(String.raw`
+      (?:local_settings|settings_local|secrets?|credentials)\.(?:py|[cm]?[jt]s|php|rb|exs?)
+      [^/]+\.secret\.exs  wp-config\.php  application(?:-[^/]+)?\.(?:ya?ml|properties)`),
+  ],
 ];
 
 /** Every name above has one of these in it. Most paths have none, and are passed over quickly. */
 const HINT =
-  /env|rc|key|id_|pass|secret|cred|token|conf|settings|auth|\.(?:dev|p[128efpr]|kdbx|vault|docker|s3|boto|tf|jks|ovpn|my)|bunfig|pip\.|uv\.|mcp\.|properties/i;
+  /env|rc|key|id_|pass|secret|cred|token|conf|settings|auth|\.(?:dev|p[128efpr]|kdbx|vault|docker|s3|boto|tf|jks|ovpn|my)|bunfig|pip\.|uv\.|mcp\.|properties|application/i;
 const EXAMPLE = /[._-](example|sample|template|tmpl|dist|defaults|schema)(\.|$)|\.d\.ts$/i;
+/** Such a file is about secrets, and holds none: translated labels, a workflow, a chart's template. */
+const ABOUT_SECRETS =
+  /(^|\/)(locales?|i18n|l10n|lang|langs|translations?|messages|templates|\.github\/workflows)\//i;
 /** A header with key material after it, on the next line or, in JSON, after an escaped break. */
 const PRIVATE_KEY =
   /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+(?:Proc-Type|Version:|Comment:|[\w+/=-]{8})(?<!-----END)|^PuTTY-User-Key-File-\d|^AGE-SECRET-KEY-1/m;
@@ -74,7 +86,8 @@ export function suspicionOf(
 ): Suspicion | undefined {
   if (matchesPatterns(path, settings.secrets.paths)) return 'secret';
   if (!HINT.test(path) || EXAMPLE.test(posix.basename(path))) return undefined;
-  return NAMES.find(([, pattern]) => pattern.test(path))?.[0];
+  const suspicion = NAMES.find(([, pattern]) => pattern.test(path))?.[0];
+  return suspicion === 'secret' || !ABOUT_SECRETS.test(path) ? suspicion : undefined;
 }
 
 /** Whether the name alone makes the file at `path` a secret one. Revealed or not. */

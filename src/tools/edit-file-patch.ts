@@ -7,6 +7,7 @@ import { prepareEdit } from './file-edit.ts';
 import { locate } from './locate.ts';
 import { applyPatch } from './patch/apply-patch.ts';
 import type { Tolerance } from './patch/find-matches.ts';
+import { refuseMaskedTarget } from './patch/mask-mark.ts';
 import { defineTool } from './tool.ts';
 
 const HOW_MATCHED: Record<Tolerance, string> = {
@@ -44,7 +45,9 @@ export const editFilePatch = defineTool({
         if (now.kind !== 'file') {
           throw new HamsterError(`${path} does not exist.`, { hint: 'Make it with write_file.' });
         }
-        const { content, ...found } = applyPatch(path, draft.project.blobs.read(now.hash), patch);
+        const before = draft.project.blobs.read(now.hash);
+        refuseMaskedTarget(patch.target, before);
+        const { content, ...found } = applyPatch(path, before, patch);
         return { from: now, to: fileEntry(draft, content, now), ...found };
       },
       finish({ from, to, lines, tolerance }) {

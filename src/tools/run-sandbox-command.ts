@@ -5,6 +5,7 @@ import { HamsterError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import type { CommandRequest, CommandResult, Job } from '../sandbox/sandbox-api.ts';
 import { flag, wholeNumber } from './arguments.ts';
+import { noteSavedMarks } from './patch/mask-mark.ts';
 import { defineTool, type ToolContext, type ToolResult } from './tool.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
@@ -61,7 +62,7 @@ async function runToEnd(args: Args, context: ToolContext): Promise<ToolResult> {
   });
 
   const outcome = describeEnding(result, seconds);
-  const notes = [outcome, ...result.notes];
+  const notes = [outcome, ...result.notes, ...noteSavedMarks(context.workspace, result.changed)];
   if (result.ending === 'timeout') notes.push('Raise timeout, or use background for a server.');
   if (result.changed.length > 0) notes.push(`changed: ${listSome(result.changed, 20)}`);
   if (context.mode === 'plan') notes.push('plan mode: any changes were dropped');

@@ -1,16 +1,23 @@
 import picomatch from 'picomatch';
 import { findWeakenedTests, type Weakening } from '../checks/weakened-tests.ts';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
+import { ANY_MARK } from '../sandbox/doors/mask.ts';
 
 /** A reason to look twice at a change. */
 export type Flag =
-  'uncommitted-work' | 'big-deletion' | 'runs-code' | 'conflict-markers' | Weakening;
+  | 'uncommitted-work'
+  | 'big-deletion'
+  | 'runs-code'
+  | 'conflict-markers'
+  | 'masked-text'
+  | Weakening;
 
 export const FLAG_TEXT: Record<Flag, string> = {
   'uncommitted-work': 'throws away your uncommitted work',
   'big-deletion': 'removes a lot',
   'runs-code': 'runs code once applied',
   'conflict-markers': 'still has conflict markers',
+  'masked-text': 'has a mask in place of a value',
   'deletes-tests': 'deletes tests',
   'skips-tests': 'skips tests',
 };
@@ -52,6 +59,7 @@ function flagsOf(diff: FileDiff): Flag[] {
     flags.push('runs-code');
   }
   if (addsMarkers(diff)) flags.push('conflict-markers');
+  if (addsMask(diff)) flags.push('masked-text');
   return flags;
 }
 
@@ -60,6 +68,17 @@ export function addsMarkers({ hunks }: FileDiff): boolean {
   const isMarker = (line: string): boolean =>
     line.startsWith('+') && MARKERS.includes(line.slice(1).trimEnd());
   return hunks.some(({ lines }) => lines.some(isMarker));
+}
+
+/** The edit tools refuse to save a mask, but a command may write what the model was shown. */
+export function addsMask({ hunks }: FileDiff): boolean {
+  const lines = hunks.flatMap((hunk) => hunk.lines);
+  const marksIn = (sign: string): number =>
+    lines
+      .filter((line) => line[0] === sign)
+      .join('\n')
+      .match(ANY_MARK)?.length ?? 0;
+  return marksIn('+') > marksIn('-');
 }
 
 function addsInstallScript({ path, hunks }: FileDiff): boolean {

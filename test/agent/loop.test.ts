@@ -130,6 +130,24 @@ describe('a turn does not end on a promise', () => {
     ['a revised plan', [PLAN, repro, REVISED], [EXECUTE_PLAN, FINISH_PLAN]],
     ['a plan that was cut off', [cutOff('## Plan\n1. Re'), 'ad it\n2. Fix it'], [EXECUTE_PLAN]],
     ['a step with no call', [PLAN, 'Step 1: reading it.'], [EXECUTE_PLAN, GO_ON]],
+    [
+      'a plan under another heading',
+      [repro, 'It fails. Here is my plan:\n1. Fix it'],
+      [FINISH_PLAN],
+    ],
+    [
+      'a plan after a look',
+      [repro, PLAN, read('a'), `I have finished exploring.\n${PLAN}`],
+      [FINISH_PLAN, FINISH_PLAN],
+    ],
+    ['a question after the word to go', [PLAN, 'Shall I proceed?'], [EXECUTE_PLAN, GO_ON]],
+    ['a stop between steps', [PLAN, repro, 'Step 1 is done.'], [EXECUTE_PLAN, GO_ON]],
+    ['a last step with no call', [PLAN, repro, 'Step 2: fix it'], [EXECUTE_PLAN, GO_ON]],
+    [
+      'a promise made twice',
+      [repro, "Done. Now let's fix it.", 'That is done. Now I need to fix it.'],
+      [GO_ON, GO_ON],
+    ],
     ['an announcement', [repro, 'It fails. Now I will fix it.'], [GO_ON]],
   ])('such as %s', async (_what, steps, reminders) => {
     const { reason, answer, told, agent } = await play([...steps, fix, 'Fixed.']);

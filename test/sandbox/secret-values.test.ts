@@ -11,6 +11,7 @@ import {
 import { suspicionOf } from '../../src/sandbox/secrets.ts';
 
 const VALUE = 'wh1te-rabbit/+9';
+const allOf = ({ certain, plain }) => [...certain, ...plain];
 const settings = settingsSchema.parse({});
 
 test.each([
@@ -34,7 +35,8 @@ test.each([
     .concat(['gradle.properties', 'NuGet.Config', '.mcp.json', 'auth.json', '.cargo/config.toml'])
     .map((path) => [path, 'settings']),
   ...[
-    'src/secrets.ts',
+    'locales/en/auth.json',
+    '.github/workflows/scan-secrets.yml',
     'secrets/index.js',
     'token.go',
     'terraform.tfvars.example',
@@ -56,7 +58,7 @@ test.each([
   ['.pgpass', `db:5432:app:me:${VALUE}\n`],
   ['master.key', `${VALUE}\n`],
 ])('finds the value in %s', (path, text) => {
-  const mask = new Mask(secretValuesIn(path, text));
+  const mask = new Mask(allOf(secretValuesIn(path, text)));
   expect(mask.apply(`a ${VALUE} b`)).toMatch(/^a \[masked \S+\] b$/);
   expect(mask.apply(text)).not.toContain('rabbit');
 });
@@ -78,11 +80,11 @@ test('leaves ordinary words, numbers and addresses readable', () => {
   const text = Object.entries(ordinary)
     .map(([name, value]) => `${name}=${value}\n`)
     .join('');
-  expect(new Mask(secretValuesIn('.env', text)).apply(text)).toBe(text);
+  expect(new Mask(allOf(secretValuesIn('.env', text))).apply(text)).toBe(text);
 });
 
 test('masks a short password only after its name', () => {
-  const mask = new Mask(secretValuesIn('.env', 'PIN=4711\n'));
+  const mask = new Mask(allOf(secretValuesIn('.env', 'PIN=4711\n')));
   expect(mask.apply('PIN=4711 and line 4711')).toBe('[masked PIN] and line 4711');
 });
 
@@ -91,12 +93,18 @@ test.each([
   ['.pypirc', '[pypi]\r\nusername = __token__\r\npassword = ', '\r\n'],
   ['.yarnrc.yml', 'npmAuthToken: "', '"\nnodeLinker: pnp\n'],
   ['settings.xml', '<server><id>a</id><password>', '</password></server>'],
+  ['.pypirc', 'password:', '\n'],
+  ['settings.xml', '<password><![CDATA[', ']]></password>'],
+  ['settings.xml', '<name>Private-Token</name>\n<value>', '</value>'],
+  ['gradle.properties', 'cache_key=build\ngpr.key=', '\n'],
+  ['mcp.json', '{"args":["--api-key", "', '"]}'],
+  ['mcp.json', '{"env":{"GITHUB_PAT":"', '"}}'],
   ['NuGet.Config', '<add key="ClearTextPassword" value="', '" />'],
   ['.gitconfig', '[user]\n\tsigningkey = 3AA5C34371567BD2\n[github]\n\ttoken = ', '\n'],
-])('takes only the credential out of %s', (path, before, after) => {
+])('takes only the credential out of %s', (_, before, after) => {
   expect(withoutCredentials(before + VALUE + after)).toBe(before + after);
-  expect(credentialsIn(path, before + VALUE + after).map(([, value]) => value)).toEqual([VALUE]);
-  expect(credentialsIn(path, before + after)).toEqual([]);
+  expect(allOf(credentialsIn(before + VALUE + after)).map(([, value]) => value)).toEqual([VALUE]);
+  expect(allOf(credentialsIn(before + after))).toEqual([]);
 });
 
 test('takes the login out of an address, and leaves a user or a reference in it', () => {
@@ -147,4 +155,12 @@ test('shows no part of a value that the cut of long output splits', () => {
   expect(output.take().replaceAll('.', '')).toMatch(
     /^\[masked TOKEN\]\n\[[\d,]+ characters left out\]\n\[masked TOKEN\]$/,
   );
+});
+
+test('masks a token that a program has cut, coloured or set apart', () => {
+  const token = 'a8F3k2L9x7Q1z5W4c6V0b3N8m2';
+  const cut = new Mask(secretValuesIn('.env', `TOKEN=${token}`).certain);
+  expect(cut.apply(token.slice(0, 22))).toBe('[masked TOKEN][masked TOKEN]b3');
+  expect(mask.apply(VALUE.replace('rab', '\u001b[31mrab\u001b[m'))).toBe('[masked TOKEN]');
+  expect(mask.apply(`0000000   ${[...VALUE].join('   ')}`)).toBe('[masked TOKEN]');
 });

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest';
+import { buildReview } from '../../src/workspace/review.ts';
 import { serveIn } from '../protocols/mcp/client.ts';
-import { agentIn, read, search, shell, together } from '../support/agent.ts';
+import { agentIn, patch, read, search, shell, together } from '../support/agent.ts';
 import { makeRepo, writeFiles } from '../support/folders.ts';
 
 const FILES = {
@@ -83,4 +84,42 @@ it('masks what goes to an MCP client, in data and in errors too', async () => {
   expect(JSON.stringify(await data('draft_status'))).toContain('[masked TOKEN].txt');
   expect(await text('draft_diff')).not.toContain('canary');
   expect(await refusal('open_draft', { id: 'canary-prod' })).not.toContain('canary');
+});
+
+it("leaves readable a value that is one of the project's own words, but not beside its name", async () => {
+  const source = "import 'bcrypt'; use('gpt-4o-mini');";
+  const root = makeRepo({ 'billing/a.js': source });
+  writeFiles(root, {
+    '.env': 'DB_PASSWORD=billing\nHASH=bcrypt\nDEPLOYMENT=gpt-4o-mini\nPIN=sunshine\n',
+  });
+  const agent = await agentIn(root);
+  expect(await agent.use(shell('ls; cat billing/a.js'))).toBe(`billing\n${source}\n[exit 0]`);
+  expect(await agent.use(shell('echo DB_PASSWORD=billing sunshine'))).toBe(
+    '[masked DB_PASSWORD] [masked PIN]\n[exit 0]',
+  );
+});
+
+it('reads a program that has a password in it with no question, and masks that', async () => {
+  const agent = await agentIn(
+    makeRepo({ 'secrets.py': 'TOKEN = "canary-code"\nPASSWORD = read_password()\n' }),
+    NO,
+  );
+  expect(await agent.use(read('secrets.py'))).toBe(
+    '1\tTOKEN = "[masked TOKEN]"\n2\tPASSWORD = read_password()',
+  );
+});
+
+it('tells a model that copies a mark, and flags a file in which a command saved one', async () => {
+  const agent = await agentIn(project(false, { a: 'key canary-prod' }));
+  expect(await agent.use(patch('a', 'key [masked TOKEN]', 'x'))).toContain('so it matches nothing');
+  expect(await agent.use(shell("echo 'key [masked TOKEN]' > a"))).toContain(
+    'mark in place of a real value',
+  );
+  expect((await buildReview(agent.workspace)).files[0].flags).toEqual(['masked-text']);
+});
+
+it('runs git though one of its refs is broken', async () => {
+  const root = makeRepo({ a: '' });
+  writeFiles(root, { '.git/refs/heads/gone': `${'1'.repeat(40)}\n` });
+  expect(await (await agentIn(root)).use(shell('git diff'))).toBe('[exit 0]');
 });

@@ -1,5 +1,7 @@
 /** Replaces secret values in text with their names, however a program has commonly encoded them. */
 
+import { stripVTControlCharacters } from 'node:util';
+
 export type NamedValue = readonly [name: string, value: string];
 
 /** Where a secret stands in a text. */
@@ -36,6 +38,9 @@ const SPREADS: ((line: string) => string)[] = [
     return run === rest && run.length >= SHORTEST_WRAPPED_LINE ? run : `${run}\n`;
   },
   (line) => DUMP_LINE.exec(line)?.[1]?.replaceAll(' ', '') ?? '\n',
+  // `od -c` sets the characters apart, and `grep --color` puts its codes among them.
+  (line) => (/^\d{7} {2,}\S/.test(line) ? line.slice(7).replaceAll(' ', '') : '\n'),
+  (line) => (line.includes('\u001b') ? `${stripVTControlCharacters(line)}\n` : '\n'),
 ];
 
 export class Mask {
@@ -75,16 +80,24 @@ export class Mask {
     return this.values.length === 0 ? text.length : this.spellings.safeLength(text);
   }
 
-  private get spellings(): Spellings {
-    this.built ??= new Spellings(this.values);
-    return this.built;
-  }
-
-  private find(text: string): Span[] {
+  /** In order. Text may pass here twice, so a mark is never masked again. */
+  find(text: string): Span[] {
     const formed = this.forms?.find(text) ?? [];
     const known =
       this.values.length === 0 ? [] : [...this.spellings.find(text), ...this.findSpread(text)];
-    return [...known, ...formed].sort((a, b) => a.start - b.start || b.end - a.end);
+    const isInMark = ({ start, end }: Span): boolean => {
+      const before = /\[masked [\w .-]*$/.exec(text.slice(Math.max(start - 120, 0), start))?.[0];
+      const after = before && /^[\w .-]*\]/.exec(text.slice(end, end + 120))?.[0];
+      return !!after && this.marks.includes(before + text.slice(start, end) + after);
+    };
+    return [...known, ...formed]
+      .filter((span) => !isInMark(span))
+      .sort((a, b) => a.start - b.start || b.end - a.end);
+  }
+
+  private get spellings(): Spellings {
+    this.built ??= new Spellings(this.values);
+    return this.built;
   }
 
   /** Masks the whole of each line that has a part of such a secret. */
@@ -184,7 +197,11 @@ function spell(value: string): string[] {
     return (['base64', 'base64url'] as const).map((as) => shifted.toString(as).slice(first, last));
   });
   const inJson = JSON.stringify(value).slice(1, -1);
-  const all = [value, inJson, ...inAddress, hex, hex.toUpperCase(), ...inBase64];
+  const inAscii = inJson.replace(
+    /[^ -~]/g,
+    (it) => `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+  const all = [value, inJson, inAscii, ...inAddress, hex, hex.toUpperCase(), ...inBase64];
   return all.filter(({ length }) => length >= MIN_LENGTH);
 }
 
@@ -201,6 +218,9 @@ function startsOf(texts: readonly string[], gap: number): number[] {
     return next - length - gap;
   });
 }
+
+/** Finds what `apply` puts in place of a value. */
+export const ANY_MARK = /\[masked [\w .-]+\]/g;
 
 function markOf(name: string): string {
   return `[masked ${name}]`;

@@ -95,6 +95,7 @@ async function takeWrites(collection: Collection): Promise<Omit<Collected, 'igno
     write.lastRead = collection.lastRead(write.path);
     write.erases = erasing.has(write.path);
   }
+  const newlyErasing = [...erasing].filter((path) => !draft.changes.get(path)?.erased);
   const { changed, merged, overwritten } = real.length
     ? await absorbWrites(draft, writer.activity, writer.command, real)
     : { changed: [], merged: [], overwritten: [] };
@@ -107,8 +108,8 @@ async function takeWrites(collection: Collection): Promise<Omit<Collected, 'igno
     note('Merged with edits that you have not seen, so read again', merged),
     note('Written over edits that you have not seen, which will be a conflict', overwritten),
     note(
-      "Threw away the user's uncommitted work, so put that back unless they asked for this",
-      await stillLost(draft, erasing),
+      "Threw away the user's uncommitted work. Unless they asked for that, tell them that `hamster discard` on these paths gets it back",
+      await stillLost(draft, new Set(newlyErasing)),
     ),
     note('Pending though ignored, as the new place of a project file', movedPaths),
     note(`Not pending, being unreadable or over ${limit}`, unreadable),
