@@ -7,15 +7,19 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { posix } from 'node:path';
 import escapeStringRegexp from 'escape-string-regexp';
+import { isDraftPath } from '../draft/paths.ts';
 import { passedVariables } from '../sandbox/doors/doors.ts';
 import { MISSING, NETWORK_FAILURE } from '../sandbox/hints.ts';
+import { isDependency } from '../sandbox/ignored.ts';
 import { findJailPaths } from '../sandbox/runners/find-jail-paths.ts';
 import { contains } from '../sandbox/runners/jail-paths.ts';
 import { hostVariables, jailVariables } from '../sandbox/runners/variables.ts';
 import { readIfAllowed } from '../sandbox/secret-search.ts';
 import type { Site } from './site.ts';
+import { SOURCE_FILE } from './weakened-tests.ts';
 
 const LONGEST_LINE = 2000;
+const MOST_FILES = 50;
 const REFUSED =
   /ECONNREFUSED|connection refused|could not connect|can't connect|failed to connect/i;
 const LOCAL_PORT =
@@ -27,16 +31,28 @@ const VARIABLE = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|\b(?:TOKEN|SECRET|PASSWORD)\b/
 export async function findClosedDoor(site: Site, output: string): Promise<string | undefined> {
   const { isJail } = await site.sandbox.isolation();
   const named = new Set(output.match(VARIABLE));
-  const door = hiddenFile(site, output, named) ?? missingVariable(site, named, isJail);
-  if (door || !isJail) return door;
-  return closedNetwork(site, output) ?? fileOutside(site, output);
+  const door = hiddenFile(site, output, 'It names') ?? missingVariable(site, named, isJail);
+  const wall = (): string | undefined => closedNetwork(site, output) ?? fileOutside(site, output);
+  return door ?? (isJail ? wall() : undefined) ?? hiddenFromTest(site, output);
 }
 
-function hiddenFile(
-  { draft, sandbox }: Site,
-  output: string,
-  named: Set<string>,
-): string | undefined {
+/** A test may fall back to a default without a word, so the files that the output names are read. */
+function hiddenFromTest(site: Site, output: string): string | undefined {
+  const { original } = site.draft.project;
+  if (site.sandbox.secrets.hidden.files.size === 0) return undefined;
+  const paths = output.split(/[^\w./@-]+/).filter((word) => SOURCE_FILE.test(word));
+  for (const mention of [...new Set(paths)].slice(0, MOST_FILES)) {
+    const path = posix.normalize(mention.replace(/^\/+/, '/').replace(`${original.root}/`, ''));
+    const isOwn = isDraftPath(path) && !isDependency(path) && original.stat(path)?.isFile();
+    const text = isOwn ? readIfAllowed(original.fileOf(path)) : undefined;
+    const door = text && hiddenFile(site, text.replace(/dotenv/g, ' .env '), `${path} names`);
+    if (door) return door;
+  }
+  return undefined;
+}
+
+function hiddenFile({ draft, sandbox }: Site, output: string, lead: string): string | undefined {
+  const named = new Set(output.match(VARIABLE));
   for (const path of sandbox.secrets.hidden.files.keys()) {
     const name = new RegExp(
       `(?<![\\w.-])${escapeStringRegexp(posix.basename(path))}(?![\\w-]|\\.\\w)`,
@@ -46,7 +62,7 @@ function hiddenFile(
     const variable = defined.find((it) => named.has(it));
     if (!variable && !name.test(output)) continue;
     const what = variable ? `${variable}, from the secret file ${path}` : `the secret file ${path}`;
-    return `It names ${what}, which commands do not get. The setting \`reveal\` gives it to them.`;
+    return `${lead} ${what}, which commands do not get. The setting \`reveal\` gives it to them.`;
   }
   return undefined;
 }

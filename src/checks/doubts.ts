@@ -1,5 +1,6 @@
 /** The reasons why a check that ran may say nothing of the project after apply. */
 
+import type { Blobs } from '../draft/blobs.ts';
 import { diffEntries } from '../draft/diff/file-diff.ts';
 import type { Changes } from '../draft/entry.ts';
 import { listSome } from '../platform/wording.ts';
@@ -8,13 +9,14 @@ import type { Candidate } from './candidate.ts';
 import { type Check, lineOf } from './check.ts';
 import { findClosedDoor } from './closed-doors.ts';
 import { compareFailures } from './failures.ts';
-import { findInstalled, findInstalledInHome } from './installed.ts';
+import { findInstalled, findInstalledInHome, Packages } from './installed.ts';
 import { findInstalls } from './installs.ts';
 import type { Run } from './run-check.ts';
 import type { Site } from './site.ts';
 import { treeOf } from './tree.ts';
+import { findUnmetNeeds } from './unmet-needs.ts';
 import type { CheckResult } from './verdict.ts';
-import { findWeakenedTests, isBesideCode, mayHoldTests } from './weakened-tests.ts';
+import { findNewPlaces, findWeakenedTests, isBesideCode, mayHoldTests } from './weakened-tests.ts';
 
 export interface Presumed {
   /** The installs that the checks are about to rest on. */
@@ -47,7 +49,15 @@ export function findPresumed(
   const presumed = findInstalls({ ...question, installed }).filter(({ isPresumed }) => isPresumed);
   const unnamed = presumed.flatMap((install) => install.unnamed);
   const edited = installed.flatMap((it) => it.edited);
+  const unmet = findUnmetNeeds({
+    ...question,
+    before: treeOf(draft.project, new Map()),
+    after: question.tree,
+    packages: new Packages(draft.project, sandbox.readOutput()),
+  });
   const doubts = [
+    unmet.length > 0 &&
+      `It ran with ${listSome(unmet)}, which the draft's manifests no longer ask for. Run the install in the draft, then check again.`,
     unnamed.length > 0 &&
       `It ran with ${listSome(unnamed)}, which the draft installed and no manifest names.`,
     edited.length > 0 &&
@@ -87,9 +97,28 @@ export async function doubtWeakenedTests(
       mayHoldTests(path) && base.kind !== 'unknown' && !request.hidden?.includes(path);
     return isJudged ? diffEntries(blobs, path, base, current) : [];
   });
-  const weakened = [...findWeakenedTests(diffs).keys()];
   const tests = [...results].filter(([{ kind }, result]) => kind === 'test' && wouldPass(result));
-  if (weakened.length === 0 || tests.length === 0) return;
+  if (tests.length === 0) return;
+  const checks = tests.map(([check]) => check);
+  const isAsBefore = (check: Check, run: Run | undefined): boolean => {
+    const result = results.get(check);
+    if (run?.status !== 'failed' || result?.status !== 'failed')
+      return !run || run.status === 'passed';
+    return !compareFailures(run, { code: result.code, text: result.output }).isNew;
+  };
+
+  // Only the runner knows where it looks. Tests in a new place are run if breaking them shows.
+  const unrun = new Set<string>();
+  for (const paths of findNewPlaces(diffs)) {
+    request.notify(`Tests have moved to ${listSome(paths)}. Checking that they are run there.`);
+    const runs = await runWith(withBroken(blobs, candidate.changes, paths), checks);
+    const isNoticed = [...runs].some(
+      ([check, run]) => run.status === 'failed' && !isAsBefore(check, run),
+    );
+    if (!isNoticed) for (const path of paths) unrun.add(path);
+  }
+  const weakened = [...findWeakenedTests(diffs.filter(({ path }) => !unrun.has(path))).keys()];
+  if (weakened.length === 0) return;
 
   const problem = `The draft deletes or skips tests in ${listSome(weakened)}`;
   // To take back such a file would be to take back the code that is to be tested.
@@ -98,19 +127,22 @@ export async function doubtWeakenedTests(
   }
   request.notify(`${problem}, so the project's own versions are run against it.`);
   const changes = new Map([...candidate.changes].filter(([path]) => !weakened.includes(path)));
-  const checks = tests.map(([check]) => check);
   const runs = await runWith(changes, checks);
-  doubtAll(results, (check, result) => {
-    const run = runs.get(check);
-    if (!run || run.status === 'passed') return undefined;
-    const isAsBefore =
-      run.status === 'failed' &&
-      result.status === 'failed' &&
-      !compareFailures(run, { code: result.code, text: result.output }).isNew;
-    return isAsBefore
-      ? undefined
-      : `${problem}, and the project's own versions do not pass against it.`;
-  });
+  const reason = `${problem}, and the project's own versions do not pass against it.`;
+  doubtAll(results, (check) => (isAsBefore(check, runs.get(check)) ? undefined : reason));
+}
+
+/** Ends each of `paths` with a line that fails when it is loaded or compiled. */
+function withBroken(blobs: Blobs, changes: Changes, paths: readonly string[]): Changes {
+  const broken = new Map(changes);
+  for (const [path, change] of changes) {
+    if (!paths.includes(path) || change.current.kind !== 'file') continue;
+    const script = path.endsWith('.py') ? 'raise RuntimeError' : 'exit 1';
+    const line = /\.[cm]?[jt]sx?$/.test(path) ? 'throw new Error();' : script;
+    const content = Buffer.concat([blobs.read(change.current.hash), Buffer.from(`\n${line}\n`)]);
+    broken.set(path, { ...change, current: { ...change.current, hash: blobs.put(content) } });
+  }
+  return broken;
 }
 
 /** Whether it would let an apply through, if only with `--allow-old-failures`. */

@@ -2,6 +2,7 @@
 
 import { childPath } from '../draft/paths.ts';
 import { findIgnored } from '../sandbox/ignored.ts';
+import { findPoetryVenv } from '../sandbox/poetry.ts';
 import { listIgnoredFiles } from '../sandbox/views/held-back.ts';
 import { listOutput } from '../sandbox/views/output-transfer.ts';
 import { candidateOf, type Selection } from './candidate.ts';
@@ -10,6 +11,7 @@ import { findDependents, listManifests } from './dependents.ts';
 import { discoverChecks } from './discover.ts';
 import type { Site } from './site.ts';
 import { buildCheck, entryPointsOf } from './toolchains/node.ts';
+import { inVenv } from './toolchains/python.ts';
 import { treeOf } from './tree.ts';
 
 /** Where a package's own build commonly goes, with the package's folder. */
@@ -37,7 +39,11 @@ export async function findChecks(
   const checks = discoverChecks({ before, after, changed: reached, startFolder, commands });
   const builds =
     checks.length > 0 ? await findBuilds(site, after, needed, { checks, ignoredFiles }) : [];
-  return { checks: [...builds, ...checks], manifests };
+  const inItsVenv = (check: Check): Check =>
+    check.python
+      ? inVenv(check, findPoetryVenv(draft.project.original.fileOf(check.folder)))
+      : check;
+  return { checks: [...builds, ...checks.map(inItsVenv)], manifests };
 }
 
 /**

@@ -1,4 +1,4 @@
-/** Reads which packages commands have installed in a draft, beyond those that the project has. */
+/** Reads which packages a draft has installed, above all those that the project lacks. */
 
 import { posix } from 'node:path';
 import * as z from 'zod';
@@ -7,6 +7,7 @@ import { ABSENT, sameContent } from '../draft/entry.ts';
 import { isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { dependencyFolderOf } from '../sandbox/ignored.ts';
+import { findPoetryVenv } from '../sandbox/poetry.ts';
 import { reach, readIn, statIn } from '../sandbox/views/confined.ts';
 import type { Output } from '../sandbox/views/held-back.ts';
 import { listFolder } from '../sandbox/views/walk.ts';
@@ -16,6 +17,8 @@ export interface Package {
   version: string;
   /** Installed from the project's own source, as by `pip install -e .`. */
   isEditable?: boolean;
+  /** The extras of other packages that would bring it, such as `httpx[cli]`. */
+  extraOf?: string[];
 }
 
 /** One folder of dependencies in which the draft has something of its own. */
@@ -37,7 +40,9 @@ const packageSchema = z.object({
   dependencies: names,
   optionalDependencies: names,
   peerDependencies: names,
+  peerDependenciesMeta: names,
 });
+type NodePackage = z.infer<typeof packageSchema>;
 /** npm's record of an install, which also has the packages that lie inside others. */
 const installRecordSchema = z.object({ packages: z.record(z.string(), packageSchema) });
 
@@ -70,25 +75,86 @@ export function findInstalledInHome(project: Project): Installed[] {
   return found.hasNewPackages ? [{ ...found, place: undefined, edited: [] }] : [];
 }
 
-function readNode(project: Project, root: string, place: string, paths: string[]): Installed {
-  const packages = foldersIn(root, place)
+/** The packages that checks see: the draft's own, or else the project's. */
+export class Packages {
+  private readonly project: Project;
+  private readonly output: Output;
+  private readonly needed = new Map<string, Set<string>>();
+
+  constructor(project: Project, output: Output) {
+    this.project = project;
+    this.output = output;
+  }
+
+  /** `folder` is a package's own, in a `node_modules`. */
+  nodeVersion(folder: string): string | undefined {
+    return this.readNode(folder)?.version;
+  }
+
+  /** Whether another package in this `node_modules` needs that one. */
+  isNeededIn(place: string, name: string): boolean {
+    if (!this.needed.has(place)) {
+      const names = [this.project.root, this.output.root].flatMap((root) => namesIn(root, place));
+      const all = names.flatMap((it) => this.readNode(`${place}/${it}`) ?? []);
+      const record = readRecord(this.rootOf(`${place}/.package-lock.json`), place);
+      this.needed.set(place, needsOf([...all, ...record]));
+    }
+    return this.needed.get(place)?.has(name) === true;
+  }
+
+  /** Those in `venv`, or else in Poetry's environment for `folder`. */
+  inPython(folder: string, venv: string | undefined): Package[] {
+    const read = (root: string, prefix: string): Package[] =>
+      listRecords(root, prefix).map((path) => readDistribution(root, path));
+    if (venv === undefined) {
+      const outside = findPoetryVenv(this.project.original.fileOf(folder));
+      return outside ? read(outside, '') : [];
+    }
+    const all = [this.project.root, this.output.root].flatMap((root) => read(root, venv));
+    return [...new Map(all.map((it) => [it.name, it])).values()];
+  }
+
+  private readNode(folder: string): NodePackage | undefined {
+    return readPackage(this.rootOf(`${folder}/package.json`), folder);
+  }
+
+  private rootOf(path: string): string {
+    return this.output.layer.isOutput(path) ? this.output.root : this.project.root;
+  }
+}
+
+function namesIn(root: string, place: string): string[] {
+  return foldersIn(root, place)
     .filter((name) => !name.startsWith('.'))
     .flatMap((name) =>
       name.startsWith('@')
         ? foldersIn(root, `${place}/${name}`).map((it) => `${name}/${it}`)
         : name,
-    )
-    .flatMap((name) => {
-      const own = readPackage(root, `${place}/${name}`);
-      const isNew = own && own.version !== readPackage(project.root, `${place}/${name}`)?.version;
-      return isNew ? { ...own, name } : [];
-    });
+    );
+}
+
+function readRecord(root: string, place: string): NodePackage[] {
   const record = parse(installRecordSchema, readIn(root, `${place}/.package-lock.json`));
-  const needed = new Set(
-    [...packages, ...Object.values(record?.packages ?? {})].flatMap((it) =>
-      Object.keys({ ...it.dependencies, ...it.optionalDependencies, ...it.peerDependencies }),
-    ),
+  return Object.values(record?.packages ?? {});
+}
+
+/** No install brings a peer that is optional. */
+function needsOf(packages: readonly NodePackage[]): Set<string> {
+  return new Set(
+    packages.flatMap((it) => [
+      ...Object.keys({ ...it.dependencies, ...it.optionalDependencies }),
+      ...Object.keys(it.peerDependencies).filter((name) => !(name in it.peerDependenciesMeta)),
+    ]),
   );
+}
+
+function readNode(project: Project, root: string, place: string, paths: string[]): Installed {
+  const packages = namesIn(root, place).flatMap((name) => {
+    const own = readPackage(root, `${place}/${name}`);
+    const isNew = own && own.version !== readPackage(project.root, `${place}/${name}`)?.version;
+    return isNew ? { ...own, name } : [];
+  });
+  const needed = needsOf([...packages, ...readRecord(root, place)]);
   // An install writes a package whole, its manifest included.
   const isInstalled = (path: string): boolean => {
     const folder = HOLDS_PACKAGES.test(path) ? undefined : PACKAGE_FOLDER.exec(path)?.[1];
@@ -106,7 +172,7 @@ function readNode(project: Project, root: string, place: string, paths: string[]
 }
 
 /** pnpm and workspaces link to a package, and the link's target then stands for its version. */
-function readPackage(root: string, folder: string): z.infer<typeof packageSchema> | undefined {
+function readPackage(root: string, folder: string): NodePackage | undefined {
   if (!statIn(root, folder)?.isSymbolicLink()) {
     return parse(packageSchema, readIn(root, `${folder}/package.json`));
   }
@@ -132,25 +198,44 @@ function readDistributions(
   prefix: string,
   isInProject: (path: string) => boolean,
 ): Pick<Installed, 'language' | 'wanted' | 'hasNewPackages'> {
-  const libraries = ['Lib', ...foldersIn(root, `${prefix}/lib`).map((name) => `lib/${name}`)];
-  const records = libraries
-    .map((library) => `${prefix}/${library}/site-packages`)
-    .flatMap((folder) => foldersIn(root, folder).map((name) => `${folder}/${name}`))
-    .filter((path) => path.endsWith('.dist-info') && !isInProject(path));
-  const needed = new Set(
-    records.flatMap((path) =>
-      [...(readIn(root, `${path}/METADATA`) ?? '').matchAll(/^Requires-Dist: ([\w.-]+)/gm)].map(
-        ([, name = '']) => pythonName(name),
-      ),
-    ),
-  );
-  const packages = records.map((path): Package => {
-    const [name = '', version = ''] = posix.basename(path, '.dist-info').split(/-(?=\d[^-]*$)/);
-    const isEditable = /"editable": ?true/.test(readIn(root, `${path}/direct_url.json`) ?? '');
-    return { name: pythonName(name), version, isEditable };
+  const records = listRecords(root, prefix).filter((path) => !isInProject(path));
+  const packages = records.map((path) => readDistribution(root, path));
+  // For `idna` or `httpx[cli]`, what asks for it: another extra, or '' for a package itself.
+  const askers = new Map<string, string[]>();
+  for (const [index, path] of records.entries()) {
+    const lines = (readIn(root, `${path}/METADATA`) ?? '').matchAll(/^Requires-Dist: (.*)/gm);
+    for (const [, line = ''] of lines) {
+      const extra = /\bextra *== *["'](.+?)["']/.exec(line)?.[1];
+      const asker = extra ? `${packages[index]?.name}[${pythonName(extra)}]` : '';
+      for (const name of namesAskedBy(line)) askers.set(name, [...(askers.get(name) ?? []), asker]);
+    }
+  }
+  const wanted = packages.flatMap((it) => {
+    const extraOf = new Set(askers.get(it.name));
+    for (const extra of extraOf) for (const next of askers.get(extra) ?? []) extraOf.add(next);
+    return extraOf.has('') || SEEDS.includes(it.name) ? [] : { ...it, extraOf: [...extraOf] };
   });
-  const wanted = packages.filter(({ name }) => !needed.has(name) && !SEEDS.includes(name));
   return { language: 'python', wanted, hasNewPackages: packages.length > 0 };
+}
+
+function listRecords(root: string, prefix: string): string[] {
+  const versions = foldersIn(root, posix.join(prefix, 'lib'));
+  return ['Lib', ...versions.map((name) => `lib/${name}`)]
+    .map((library) => posix.join(prefix, library, 'site-packages'))
+    .flatMap((folder) => foldersIn(root, folder).map((name) => `${folder}/${name}`))
+    .filter((path) => path.endsWith('.dist-info'));
+}
+
+function readDistribution(root: string, path: string): Package {
+  const [name = '', version = ''] = posix.basename(path, '.dist-info').split(/-(?=\d[^-]*$)/);
+  const isEditable = /"editable": ?true/.test(readIn(root, `${path}/direct_url.json`) ?? '');
+  return { name: pythonName(name), version, isEditable };
+}
+
+/** `httpx[cli, http2]>=1` asks for `httpx`, `httpx[cli]` and `httpx[http2]`. */
+export function namesAskedBy(requirement: string): string[] {
+  const [, name = '', extras] = /^([\w.-]*) ?(?:\[(.*?)\])?/.exec(requirement) ?? [];
+  return [name, ...(extras?.split(',').map((it) => `${name}[${it.trim()}]`) ?? [])].map(pythonName);
 }
 
 /** The form in which two names of a Python package are equal. */

@@ -10,7 +10,7 @@ import { childPath, folderOf } from '../draft/paths.ts';
 import { listSome } from '../platform/wording.ts';
 import { quoteWord } from '../sandbox/runners/shell.ts';
 import type { Tree } from './check.ts';
-import { type Installed, type Package, pythonName } from './installed.ts';
+import { type Installed, namesAskedBy, type Package, pythonName } from './installed.ts';
 import { managerOf, NODE_LOCKFILES, readManifest } from './toolchains/node.ts';
 import { findVenv, pythonOf } from './toolchains/python.ts';
 import { upFrom } from './tree.ts';
@@ -79,7 +79,7 @@ function isNodeManifest(path: string): boolean {
   return name === 'package.json' || name in NODE_LOCKFILES;
 }
 
-function isPythonManifest(path: string): boolean {
+export function isPythonManifest(path: string): boolean {
   const name = posix.basename(path);
   return PYTHON_MANIFESTS.includes(name) || name in PYTHON_LOCKFILES || REQUIREMENTS.test(path);
 }
@@ -132,6 +132,12 @@ function pinned(packages: readonly Package[], sign: '@' | '=='): string[] {
     .map(({ name, version }) => quoteWord(name + sign + version));
 }
 
+/** A link, a tag or an address has no version to go by, and fits. */
+export function fitsRange(version: string, range: string): boolean {
+  const isComparable = validRange(range) && PLAIN_VERSION.test(version);
+  return !isComparable || satisfies(version, range, { includePrerelease: true });
+}
+
 function nodeInstalls(question: InstallQuestion): Install[] {
   const { tree, manifests } = question;
   const lockfilesIn = (folder: string): string[] =>
@@ -149,11 +155,7 @@ function nodeInstalls(question: InstallQuestion): Install[] {
     const locked = lockfilesIn(folder).map((name) => tree.read(childPath(folder, name)) ?? '');
     const isNamed = ({ name, version }: Package): boolean => {
       const ranges = declared.flatMap(({ needs }) => needs[name] ?? []);
-      const fits = (range: string): boolean =>
-        !validRange(range) ||
-        !PLAIN_VERSION.test(version) ||
-        satisfies(version, range, { includePrerelease: true });
-      if (ranges.length > 0) return ranges.some(fits);
+      if (ranges.length > 0) return ranges.some((range) => fitsRange(version, range));
       const isLocked = locked.some(
         (text) => text.includes(`/${name}"`) || text.includes(`${name}@`),
       );
@@ -200,8 +202,13 @@ function pythonInstalls(question: InstallQuestion): Install[] {
       ...new Set([...nearby.map(inFolder).filter(isPythonManifest), ...need.changed]),
     ];
     const wanted = need.installed.flatMap((it) => it.wanted);
-    const namesOf = (path: string): Package[] =>
-      wanted.filter((it) => namesPackage(tree.read(path) ?? '', it));
+    const named = new Map(
+      manifests.map((path) => {
+        const text = requirementsIn(tree, path);
+        return [path, wanted.filter((it) => namesPackage(text, it))];
+      }),
+    );
+    const namesOf = (path: string): Package[] => named.get(path) ?? [];
     const unnamed = wanted.filter(
       (it) => !it.isEditable && !manifests.some((path) => namesOf(path).includes(it)),
     );
@@ -262,14 +269,26 @@ function isPackageSource(tree: Tree, path: string): boolean {
   );
 }
 
-/** Whether a manifest or a lockfile names the package, and pins no other version of it. */
-function namesPackage(text: string, { name, version }: Package): boolean {
-  const mentions = text
-    .replace(/^\s*#.*/gm, '')
-    .matchAll(/(\w[\w.-]*)(?:\[[^\]\n]*\])?(?:\s*==\s*([\w.+!]+)(?![.*\w]))?/g);
+/** A manifest's text, less comments. Of a `pyproject.toml`, only what may be a requirement. */
+function requirementsIn(tree: Tree, path: string): string {
+  const text = (tree.read(path) ?? '').replace(/(^|\s)#.*/gm, '');
+  if (!path.endsWith('.toml')) return text;
+  const lists = text.replace(/^(keywords|description) *=.*/gm, '');
+  return (
+    lists
+      .match(/(?<=["'])\w[\w.-]* *([[(<>=!~;@][^"'\n]*)?(?=["'])|^[\w.-]+(?= *=)/gm)
+      ?.join('\n') ?? ''
+  );
+}
+
+/** Whether the text names the package and pins no other version of it, or an extra that brings it. */
+function namesPackage(text: string, { name, version, extraOf = [] }: Package): boolean {
+  const mentions = text.matchAll(/(\w[\w.-]*)(?:\[[^\]\n]*\])?(?:\s*==\s*([\w.+!]+)(?![.*\w]))?/g);
   const plain = (it: string): string => it.replace(/(\.0)+$/, '');
-  return [...mentions].some(
-    ([, word = '', pin]) => pythonName(word) === name && (!pin || plain(pin) === plain(version)),
+  return [...mentions].some(([mention, word = '', pin]) =>
+    pythonName(word) === name
+      ? !pin || plain(pin) === plain(version)
+      : namesAskedBy(mention).some((it) => extraOf.includes(it)),
   );
 }
 

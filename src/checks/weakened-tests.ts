@@ -1,5 +1,6 @@
 /** Finds changes that could make the checks pass by testing less. */
 
+import { posix } from 'node:path';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
 
 export const TEST_PATH =
@@ -20,11 +21,14 @@ const SKIP = [
   /\b(it|test|describe|suite|context|t|this)(\.\w+)*\.(skip|skipIf|todo|only|fails|failing|fixme)\b/,
   /^\s*(x(it|test|describe)|f(it|describe))\s*\(/,
   /[{,]\s*(skip|todo|only):\s*(true|['"`])/,
-  /\bpytest\.(mark\.)?(skip|skipif|xfail|importorskip)\b|\bcollect_ignore/,
+  /\b(pytest|mark)\.(skip|skipif|xfail|importorskip)\b|\b__test__\s*=\s*False/,
+  /\bcollect_ignore|\bpytest_(collection_modifyitems|ignore_collect)\b/,
   /@(unittest\.)?(skip|skipIf|skipUnless|expectedFailure)\b|\.skipTest\(|\bSkipTest\b/,
-  /\b[tb]\.Skip(f|Now)?\(|^\/\/go:build ignore/,
-  /^\s*(#\[ignore\b|@(Disabled|Ignore)\b)/,
+  /\b[tb]\.Skip(f|Now)?\(|^\/\/(go:| \+)build /,
+  /^\s*@(Disabled|Ignore)\b/,
 ];
+
+const TEST_CLASS = /^\s*class (Test|.*\bTestCase\b)/;
 
 /** A runner's settings, and the keys in them that say which tests it runs. */
 const RUNNER_SETTINGS = /(^|\/)((jest|vitest|playwright|ava)\.config\.\w+|\.mocharc\.\w+)$/;
@@ -61,10 +65,7 @@ export function isBesideCode(path: string): boolean {
 /** By path. A test that is renamed, or moved from one file to another, is not deleted. */
 export function findWeakenedTests(diffs: readonly FileDiff[]): Map<string, Weakening[]> {
   const tested = diffs.filter(({ path }) => holdsTests(path));
-  const emptied = new Set([
-    ...findDeletedCases(tested).map(({ path }) => path),
-    ...findDeletedScripts(tested),
-  ]);
+  const emptied = new Set(findDeletedFrom(tested));
   const movedSkips = new Set(
     tested.filter(({ kind }) => kind === 'deleted').flatMap((diff) => matching(diff, '-', SKIP)),
   );
@@ -78,6 +79,33 @@ export function findWeakenedTests(diffs: readonly FileDiff[]): Map<string, Weake
   return weakened;
 }
 
+/**
+ * The files that tests have moved to, where a runner may not look: in another folder, or under
+ * another kind of name. Those that a runner would treat alike come together.
+ */
+export function findNewPlaces(diffs: readonly FileDiff[]): string[][] {
+  const tested = diffs.filter(({ path }) => holdsTests(path));
+  const placeOf = (path: string): string =>
+    posix.join(
+      posix.dirname(path),
+      /^test[_-]|[._-](test|spec)\.\w+$/.exec(posix.basename(path))?.[0] ?? '',
+      posix.extname(path),
+    );
+  const weakened = new Set(findDeletedFrom(tested));
+  const places = new Map<string, string[]>();
+  for (const { path } of tested.filter(({ kind }) => kind === 'added')) {
+    places.set(placeOf(path), [...(places.get(placeOf(path)) ?? []), path]);
+  }
+  return [...places].flatMap(([place, paths]) => {
+    const without = findDeletedFrom(tested.filter(({ path }) => !paths.includes(path)));
+    return without.some((path) => !weakened.has(path) && placeOf(path) !== place) ? [paths] : [];
+  });
+}
+
+function findDeletedFrom(tested: readonly FileDiff[]): string[] {
+  return [...findDeletedCases(tested).map(({ path }) => path), ...findDeletedScripts(tested)];
+}
+
 function holdsTests(path: string): boolean {
   return SOURCE_FILE.test(path) && (TEST_PATH.test(path) || path.endsWith('.rs'));
 }
@@ -85,8 +113,25 @@ function holdsTests(path: string): boolean {
 function skipsTests(diff: FileDiff, movedSkips: ReadonlySet<string>): boolean {
   if (RUNNER_SETTINGS.test(diff.path)) return matching(diff, '+', [NARROWS]).length > 0;
   if (!holdsTests(diff.path)) return false;
+  if (diff.path.endsWith('.rs')) return ignoresOldTest(diff);
+  if (matching(diff, '-', [TEST_CLASS]).length > matching(diff, '+', [TEST_CLASS]).length) {
+    // A runner finds a class by its name or its base.
+    if (matching(diff, '+', [/^\s*class /]).some((line) => !TEST_CLASS.test(line))) return true;
+  }
   const added = matching(diff, '+', SKIP).filter((line) => !movedSkips.has(line));
   return added.length > matching(diff, '-', SKIP).length;
+}
+
+/** A new test that starts out ignored takes nothing away. */
+function ignoresOldTest(diff: FileDiff): boolean {
+  const lines = diff.hunks.flatMap((hunk) => hunk.lines);
+  const removed = linesOf(diff, '-').join('\n');
+  const added = lines.filter((line, index) => {
+    if (!/^\+.*#\[(cfg_attr\(.*)?ignore\b/.test(line)) return false;
+    const start = lines.slice(index, index + 10).find((it) => /^[+ ].*\bfn \w/.test(it)) ?? ' ';
+    return start.startsWith(' ') || removed.includes(/\bfn \w+\(/.exec(start)?.[0] ?? '');
+  });
+  return added.length > matching(diff, '-', [/#\[ignore\b/]).length;
 }
 
 /** The tests that have no successor: none with their title, and none that reads much the same. */

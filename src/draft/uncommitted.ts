@@ -36,6 +36,8 @@ interface Hunk {
 const ENOUGH = 0.6;
 /** Words and operators. Quotes, brackets and separators are a formatter's to change. */
 const WORD = /[\w\x80-\xff]+|[<>=!&|+*/%^~?-]+/g;
+/** Two lines of prose have the same shape by chance. */
+const CODE_SIGN = /[(={;"`]|x\[|x\.x|'x*[./]/;
 
 export function dropsUncommitted(versions: Versions, circumstances: Circumstances): boolean {
   const { before, after } = versions;
@@ -60,9 +62,9 @@ export function dropsUncommitted(versions: Versions, circumstances: Circumstance
   }
 
   const judge = new Judge({ mine, now, change, command: mayBeGit ? '' : command, circumstances });
-  return work.some(
-    (hunk) => judge.isReverted(hunk, mayBeGit) || (!isKnown && judge.isErased(hunk)),
-  );
+  // A script may run git too, and then all of the work goes with nothing in its place.
+  const isBlind = !isKnown || work.every((hunk) => judge.isTakenOut(hunk));
+  return work.some((hunk) => judge.isReverted(hunk, mayBeGit) || (isBlind && judge.isErased(hunk)));
 }
 
 interface Evidence {
@@ -110,11 +112,17 @@ class Judge {
     return mayBeGit || squeeze(hunk.removed) !== squeeze(hunk.added);
   }
 
+  isTakenOut({ addedStart, added }: Hunk): boolean {
+    return added.every((_, index) => this.removers[addedStart + index]?.added.length === 0);
+  }
+
   /** Whether lines that the user wrote are gone, with nothing like them in their place. */
   isErased(hunk: Hunk): boolean {
     const committedWords = wordsIn(hunk.removed);
     return [...this.goneFrom(hunk)].some(([remover, lines]) => {
-      const own = [...wordsIn(lines)].filter((word) => !committedWords.has(word));
+      const fresh = [...wordsIn(lines)].filter((word) => !committedWords.has(word));
+      // Signs may be mere markup, so they count only where they are all that the user changed.
+      const own = fresh.some(isName) || !lines.some(isName) ? fresh.filter(isName) : fresh;
       const kept = own.filter((word) => this.addedWords.has(word) || this.isRenamed(word, remover));
       return kept.length < own.length * ENOUGH && !this.areMoved(lines);
     });
@@ -137,7 +145,7 @@ class Judge {
     if (removed.length !== added.length) return false;
     if (this.commandWords.has(word) && this.evidence.command.includes('/')) return true;
     const [from, to] = [removed, added].map((lines) => lines.join('').replace(/[a-z_]\w*/gi, 'x'));
-    return from === to && /[^\sx.]/.test(from ?? '') && !this.wordsNow.has(word);
+    return from === to && CODE_SIGN.test(from ?? '') && !this.wordsNow.has(word);
   }
 
   private areMoved(lines: string[]): boolean {
@@ -172,7 +180,12 @@ function hunksBetween(from: string[], to: string[]): Hunk[] | undefined {
 }
 
 function wordsIn(lines: readonly string[]): Set<string> {
-  return new Set(lines.flatMap((line) => line.toLowerCase().match(WORD) ?? []));
+  const words = lines.flatMap((line) => line.toLowerCase().match(WORD) ?? []);
+  return new Set(words.map((word) => word.replace(/^_+(?=[^_])|(?<=[^_])_+$/g, '')));
+}
+
+function isName(text: string): boolean {
+  return /[\w\x80-\xff]/.test(text);
 }
 
 /** The text less its layout. */

@@ -19,6 +19,12 @@ export interface Writable {
   shown: string;
 }
 
+interface Written {
+  shown: string;
+  path: string;
+  size: number;
+}
+
 export class DiskGuard {
   private readonly folder: string;
   private readonly atStart: number;
@@ -49,11 +55,11 @@ export class DiskGuard {
     return () => clearTimeout(timer);
   }
 
-  /** Removes the largest files written since `since`, until most of the space is back. Returns a note. */
-  giveBack(places: readonly Writable[], since: number): string {
+  /** Removes the largest files written since `since`, until most of the space is back. */
+  giveBack(places: readonly Writable[], since: number): { note: string; removed: Written[] } {
     const left = freeBytes(this.folder);
     const files = places.flatMap(({ own, shown }) => {
-      const found: { shown: string; path: string; size: number }[] = [];
+      const found: Written[] = [];
       walk(own, '', (path, item) => {
         const stats = item.isFile() ? statOf(join(own, path)) : undefined;
         const isNew = stats && Math.min(stats.mtimeMs, stats.ctimeMs) >= since;
@@ -65,18 +71,20 @@ export class DiskGuard {
     files.sort((a, b) => b.size - a.size);
     const taken = this.atStart - left;
     const written = files.reduce((sum, { size }) => sum + size, 0);
-    const removed: string[] = [];
+    const removed: Written[] = [];
     // If the files come to less, another program is what fills the disk.
     for (let owed = written * 2 >= taken ? written * 0.9 : 0; owed > 0; ) {
       const file = files[removed.length];
       if (!file) break;
       removeIn(file.shown, file.path);
-      removed.push(`${file.path} (${formatSize(file.size)})`);
+      removed.push(file);
       owed -= file.size;
     }
     const cause = `Stopped before the disk was full: ${formatSize(taken)} went while it ran, which left ${formatSize(left)}.`;
+    const names = removed.map(({ path, size }) => `${path} (${formatSize(size)})`);
     const removal =
-      removed.length > 0 ? `, and its largest files removed: ${listSome(removed, 3)}` : '';
-    return `${cause} Its changes were dropped${removal}. The setting minFreeMb says how much must stay free.`;
+      removed.length > 0 ? `, and its largest files removed: ${listSome(names, 3)}` : '';
+    const note = `${cause} Its changes were dropped${removal}. The setting minFreeMb says how much must stay free.`;
+    return { note, removed };
   }
 }

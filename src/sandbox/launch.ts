@@ -6,6 +6,7 @@ import { HamsterError } from '../platform/errors.ts';
 import { BoundedOutput } from './bounded-output.ts';
 import { DiskGuard, type Writable } from './disk-guard.ts';
 import { passedVariables } from './doors/doors.ts';
+import { poetryVariables } from './poetry.ts';
 import type { JailLaunch } from './runners/bubblewrap.ts';
 import type { Command, Runner } from './runners/runner.ts';
 import { quoteWord } from './runners/shell.ts';
@@ -77,7 +78,11 @@ export async function launch(
         if (ended.ending !== 'disk-limit') return ended;
         // To collect its writes would be to store them all a second time.
         visit.activity = undefined;
-        visit.notes.push(disk.giveBack(writablesOf(showing), startedAt));
+        const { note, removed } = disk.giveBack(writablesOf(showing), startedAt);
+        visit.givenBack = removed
+          .filter((it) => it.shown === showing.view.root)
+          .map((it) => it.path);
+        visit.notes.push(note);
         return ended;
       })
       .finally(() => {
@@ -118,7 +123,11 @@ function launchOf(
     publish,
     startFolder,
     viewFolder: showing.view.folder,
-    variables: { ...passedVariables(options.settings), ...request.variables },
+    variables: {
+      ...poetryVariables(describeCommand(command)),
+      ...passedVariables(options.settings),
+      ...request.variables,
+    },
     cacheFolder: showing.context.layer.caches,
     ...showing.view.jailExtras,
   };

@@ -4,6 +4,7 @@
  */
 
 import type { ViewWrite } from '../draft/absorb.ts';
+import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Draft } from '../draft/draft.ts';
 import type { Base } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
@@ -20,7 +21,10 @@ interface Step {
   to: Base;
 }
 
-/** The paths at which one command's writes erased uncommitted work. */
+/**
+ * The paths from which one command's writes took uncommitted work. Work that was only moved counts
+ * too, since its new place may go later: `findLostWork` has the last word.
+ */
 export function findErasing(
   draft: Draft,
   writes: readonly ViewWrite[],
@@ -29,7 +33,7 @@ export function findErasing(
   const steps = writes.map(({ path, shown, now }) => ({ path, from: shown, to: now }));
   // A file that the draft itself has added holds nothing of the user's.
   const suspects = steps.filter(({ path }) => draft.changes.get(path)?.base.kind !== 'absent');
-  return judge(draft.project, suspects, steps, (path) => ({
+  return judge(draft.project, suspects, [], (path) => ({
     command,
     isKnown: hasRead(path) || LOCKFILE.test(path),
   }));
@@ -57,16 +61,19 @@ async function judge(
   circumstancesOf: (path: string) => Omit<Circumstances, 'others'>,
 ): Promise<Set<string>> {
   const read = (entry: Base): Buffer | undefined =>
-    entry.kind === 'file' ? project.blobs.read(entry.hash) : undefined;
+    entry.kind === 'file' || entry.kind === 'symlink' ? contentOf(project.blobs, entry) : undefined;
   const versionsOf = ({ from, to }: Step): Pick<Versions, 'before' | 'after'> => ({
     before: read(from),
     after: read(to),
   });
+  const identityOf = (entry: Base): string =>
+    entry.kind === 'file' ? entry.hash : JSON.stringify(entry);
   // A file that reappears whole under another name was moved.
-  const written = new Set(all.map(({ to }) => (to.kind === 'file' ? to.hash : undefined)));
+  const written = new Set(all.map(({ to }) => identityOf(to)));
   // A new file may be one that the user had deleted.
-  const open = suspects.filter(({ from }) =>
-    from.kind === 'file' ? !written.has(from.hash) : from.kind === 'absent',
+  const open = suspects.filter(
+    ({ from }) =>
+      from.kind === 'absent' || (from.kind !== 'unknown' && !written.has(identityOf(from))),
   );
   const committed = await readCommitted(
     project,

@@ -1,5 +1,6 @@
 /** A verdict holds for the project after apply. */
 
+import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
@@ -11,7 +12,7 @@ import { describeVerdict } from '../../src/commands/reports/checks.ts';
 import { startActivity } from '../../src/draft/history.ts';
 import { checksIn } from '../support/checks.ts';
 import { draftOver, editDraft } from '../support/drafts.ts';
-import { type Files, makeRepo, writeFiles } from '../support/folders.ts';
+import { type Files, makeFolder, makeRepo, writeFiles } from '../support/folders.ts';
 
 const json = JSON.stringify;
 const treeWith = (files: Files) => treeOf(draftOver(files).project, new Map());
@@ -150,6 +151,84 @@ describe('installs', () => {
       expect(await check()).toMatchObject({ status, installs: [line] });
     },
   );
+
+  it.each([
+    ['requirements.txt', 'httpx\n', 'unverified'],
+    ['requirements.txt', 'httpx  # not click\n', 'unverified'],
+    ['requirements.txt', 'HTTPX[http2, cli]>=1\n', 'passed'],
+    ['pyproject.toml', '[project]\ndependencies = ["httpx"]\n[tool.click]\n', 'unverified'],
+    ['pyproject.toml', '[project]\ndependencies = ["httpx", "click>=8"]\n', 'passed'],
+  ])('counts an extra only if it is asked for, in %s as %j', async (path, text, status) => {
+    const root = makeRepo();
+    writeFiles(root, VENV);
+    const { sh, check, draft } = await start(root, 'true');
+    await sh(
+      'mkdir -p .venv/lib/python3/site-packages && cd "$_" && mkdir httpx-1.dist-info click-8.dist-info && ' +
+        `echo "Requires-Dist: click; extra == 'cli'" > httpx-1.dist-info/METADATA && touch click-8.dist-info/METADATA`,
+    );
+    await editDraft(draft, { [path]: text });
+    expect((await check()).status).toBe(status);
+  });
+
+  const needing = (dependencies) => ({ 'package.json': json({ dependencies }) });
+  it.each([
+    [needing({ a: '^2', b: '1' }), 'a 1.2.0'],
+    [needing({ b: '1' }), 'a 1.2.0'],
+    [
+      {
+        'package-lock.json': json(
+          { packages: { 'node_modules/a': { version: '1.3.0' } } },
+          null,
+          2,
+        ),
+      },
+      'a 1.2.0',
+    ],
+    [{ 'requirements.txt': 'Six>=1.17\r\n' }, 'six 1.16.0'],
+    [{ 'pyproject.toml': '[project]\ndependencies = ["six ~= 1.10.0"]' }, 'six 1.16.0'],
+    [{ 'uv.lock': 'name = "six"\nversion = "1.17.0"\n' }, 'six 1.16.0'],
+    [needing({ a: '^1.1' }), undefined],
+    [{ 'requirements.txt': 'six>=1,<2\nsix<1; python_version < "3"\n' }, undefined],
+  ])('does not pass on the packages that %j would replace', async (edits, stale) => {
+    const root = makeRepo({ ...needing({ a: '1', b: '1' }), 'requirements.txt': 'six\n' });
+    writeFiles(root, {
+      ...VENV,
+      '.venv/lib/python3/site-packages/six-1.16.0.dist-info/METADATA': '',
+      'node_modules/a/package.json': json({ version: '1.2.0', dependencies: { b: '1' } }),
+      'node_modules/b/package.json': json({ version: '1.0.0' }),
+    });
+    const { check, draft } = await start(root, 'true');
+    await editDraft(draft, edits);
+    expect((await check()).results).toMatchObject([
+      stale ? { reason: expect.stringContaining(`ran with ${stale},`) } : { status: 'passed' },
+    ]);
+  });
+
+  it('passes once the draft has removed the package too', async () => {
+    const root = makeRepo({ 'package.json': NAMED });
+    writeFiles(root, { 'node_modules/nano/package.json': '{"version":"5.0.0"}' });
+    const { sh, check } = await start(root, 'true');
+    await sh('echo {} > package.json; rm -r node_modules/nano');
+    expect((await check()).status).toBe('passed');
+  });
+
+  it("checks in Poetry's environment, and has Poetry install in the draft", async () => {
+    const root = makeRepo({ 'pyproject.toml': '[tool.poetry]', 'test_a.py': '' });
+    const hash = createHash('sha256').update(root).digest('base64url').slice(0, 8);
+    const venvs = makeFolder({
+      [`shop-${hash}-py3.12/pyvenv.cfg`]: '',
+      'shop-AAAAAAAA-py3.13/x': '',
+    });
+    vi.stubEnv('POETRY_VIRTUALENVS_PATH', venvs);
+    vi.stubEnv('VIRTUAL_ENV', '');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { sh, check } = await start(root);
+    expect((await check()).results[0].check).toContain(join(venvs, `shop-${hash}-py3.12`));
+    const { output } = await sh(
+      'poetry() { echo "$1 $POETRY_VIRTUALENVS_IN_PROJECT"; }; poetry add six',
+    );
+    expect(output).toBe('add true\n');
+  });
 });
 
 describe('packages that depend on a changed one', () => {
@@ -244,6 +323,24 @@ describe('a draft with fewer tests', () => {
     await editDraft(draft, edits);
     expect((await check()).status).toBe(status);
   });
+
+  it.each([
+    ['test/add.spec.js', 'unverified'],
+    ['legacy/add.test.js', 'unverified'],
+    ['spec/add.test.js', 'passed'],
+  ])('that changes the code, and moves its test to %s', async (path, status) => {
+    const files = { ...FILES, 'spec/other.test.js': '' };
+    const { check, draft } = await start(
+      makeRepo(files),
+      'node --test test/*.test.js spec/*.test.js',
+    );
+    await editDraft(draft, {
+      ...BROKEN,
+      'test/add.test.js': null,
+      [path]: HEAD + TEST.replace('3', '0'),
+    });
+    expect((await check()).status).toBe(status);
+  });
 });
 
 describe('a failure that the project has too', () => {
@@ -254,6 +351,14 @@ describe('a failure that the project has too', () => {
     );
     await editDraft(draft, { a: 'bad' });
     expect((await check()).results).toMatchObject([{ status: 'failed', isNew: true }]);
+  });
+
+  it('is unverified where the failing test reads a hidden file without a word', async () => {
+    const root = makeRepo({ a: '1', 'shop.test.js': "require('assert')(process.env.SHOP_URL);" });
+    writeFiles(root, { '.env': 'SHOP_URL=x' });
+    const { check, draft } = await start(root, 'echo "FAIL shop.test.js:1"; false');
+    await editDraft(draft, { a: '2' });
+    expect((await check()).results[0].reason).toContain('shop.test.js names SHOP_URL');
   });
 
   it.each([

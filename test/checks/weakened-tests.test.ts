@@ -33,6 +33,10 @@ it.each([
   ['test_a.py', 'def test_a(): pass\n', '@pytest.mark.xfail\ndef test_a(): pass\n'],
   ['a_test.go', 'func TestA(t *testing.T) {\n}\n', 'func TestA(t *testing.T) {\nt.Skip()\n}\n'],
   ['src/lib.rs', '#[test]\nfn a() {}\n', '#[test]\n#[ignore]\nfn a() {}\n'],
+  ['test_a.py', 'def test_a(): pass\n', '@mark.skip\ndef test_a(): pass\n'],
+  ['test_a.py', 'class TestA:\n  def test_a(s): pass\n', 'class OffA:\n  def test_a(s): pass\n'],
+  ['conftest.py', '\n', 'def pytest_collection_modifyitems(items): items.clear()\n'],
+  ['a_test.go', 'package a\n', '//go:build slow\n\npackage a\n'],
 ])('flags a skip in %s', async (path, before, after) => {
   expect(await flagsAfter({ [path]: before }, { [path]: after })).toEqual(['skips-tests']);
 });
@@ -43,12 +47,14 @@ it('does not flag tests that are added, renamed, moved or unskipped, nor other f
     'b.test.ts': "it.skip('b', () => {});\n",
     'test/data.json': '{}',
     'src/stream.ts': 'x\n',
+    'src/lib.rs': 'fn a() {}\n',
   };
   const edits = {
     'a.test.ts': null,
     'c.test.ts': ONE + TWO,
     'b.test.ts': "it('bee', () => {});\n",
     'test/data.json': null,
+    'src/lib.rs': 'fn a() {}\n#[test]\n#[ignore]\nfn slow() {}\n',
     'src/stream.ts': 'this.skip(1);\n',
   };
   expect(await flagsAfter(files, edits)).toEqual([]);

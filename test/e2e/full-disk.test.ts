@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { expect, it } from 'vitest';
 import { launcher } from '../support/cli.ts';
-import { makeFolder, readText } from '../support/folders.ts';
+import { makeFolder, makeRepo, readText, writeFiles } from '../support/folders.ts';
 import { hasBubblewrap } from '../support/sandbox.ts';
 
 const SCRIPT = `
@@ -68,3 +68,28 @@ it.skipIf(!hasBubblewrap()).each([
   expect(applied).toContain('Applied 1 change');
   expect([readText(project, 'a'), readText(project, 'b')]).toEqual(['earlier\n', '']);
 });
+
+it.skipIf(!hasBubblewrap())(
+  'shows the project’s own ignored file again after one that grew without end',
+  () => {
+    const [project, disk] = [makeRepo({ '.gitignore': 'data/\n' }), makeFolder()];
+    writeFiles(project, { 'data/db': 'mine\n' });
+    const script = `
+    "$@" exec 'echo r > data/report; cat /dev/zero >> data/db'
+    "$@" exec 'cat data/db'
+    "$@" apply data`;
+    const smallDisk = ['--dev-bind', '/', '/', '--size', `${400 * 1024 ** 2}`, '--tmpfs', disk];
+    const command = ['sh', '-c', script, 'sh', process.execPath, launcher()];
+    const { stdout } = spawnSync('bwrap', [...smallDisk, ...command], {
+      cwd: project,
+      env: { ...process.env, HAMSTER_HOME: disk, HAMSTER_RUNNER: 'host', NO_COLOR: '1' },
+      encoding: 'utf8',
+    });
+
+    expect(stdout).toContain('mine\n');
+    expect([readText(project, 'data/db'), readText(project, 'data/report')]).toEqual([
+      'mine\n',
+      'r\n',
+    ]);
+  },
+);

@@ -146,6 +146,19 @@ describe.each([CLONE_HOST, ...(hasOverlay() ? [OVERLAY_BUBBLEWRAP] : [])])(
       expect((await run(build)).code).toBe(1);
     });
 
+    it('builds again from a file that a command has put back', async () => {
+      const root = makeRepo({ ...RULES, src: 'bad\n', other: '' });
+      fs.utimesSync(join(root, 'src'), 1, 1);
+      const { sh, check } = await start(
+        root,
+        '{ [ out -nt src ] || cat src > out; } && grep -q good out',
+      );
+      await sh('echo good > src; echo 1 > other');
+      expect((await check()).status).toBe('passed');
+      await sh('git checkout src');
+      expect((await check()).status).toBe('failed');
+    });
+
     it('sets aside only the output of what an undo takes back, or that was built after it', async () => {
       const { sh, workspace, notices } = await start(makeRepo({ ...RULES, a: '1' }));
       await sh(

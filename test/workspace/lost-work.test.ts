@@ -30,7 +30,10 @@ async function start() {
     ),
     'notes.md': 'old notes\nCall the bank about the loan.\n',
     'todo.md': 'Buy milk.\nWater the plants.\n',
+    list: '- call Bob\n- renew passport\n',
+    'table.md': 'Some *text* here.\n\n|a|b|\n|-|-|\n',
   });
+  fs.symlinkSync('a.txt', join(root, 'link'));
   fs.rmSync(join(root, 'gone'));
   return { root, ...(await agentIn(root)) };
 }
@@ -47,6 +50,7 @@ const edit = (from: string, to: string, file: string) =>
   shell(
     `node -e 'fs.writeFileSync("${file}", fs.readFileSync("${file}", "utf8").replace(${from}, ${to}))'`,
   );
+const remove = (file: string) => shell(`node -e 'fs.unlinkSync("${file}")'`);
 const CHECKOUT = shell('git checkout -- a.txt');
 
 it.each([
@@ -71,6 +75,32 @@ it.each([
   ],
   ['a blind cut', [shell('head -1 todo.md > t && mv t todo.md')], ['todo.md']],
   ['a blind deletion', [call('write_file', { filepath: 'todo.md', delete: true })], ['todo.md']],
+  [
+    'a backup that goes later',
+    [shell('cp todo.md t.bak && echo x > todo.md'), remove('t.bak')],
+    ['todo.md'],
+  ],
+  [
+    'a move whose new place is written over',
+    [shell('mv todo.md t.md'), shell('echo x > t.md')],
+    ['todo.md'],
+  ],
+  [
+    'a patch file that goes later',
+    [shell('git diff notes.md > p && git checkout notes.md'), remove('p')],
+    ['notes.md'],
+  ],
+  [
+    'other prose of the same shape',
+    [shell('printf -- "- add tests\\n- fix lint\\n" > list')],
+    ['list'],
+  ],
+  [
+    'a reset by a script, and an edit',
+    [read('notes.md'), shell('printf "Title\\nold notes\\n" > notes.md')],
+    ['notes.md'],
+  ],
+  ['a link that is removed', [remove('link')], ['link']],
   ['a deleted file brought back', [shell('git checkout -- gone')], ['gone']],
 ])('flags %s', async (_, steps, paths) => {
   expect(await flaggedAfter(...steps)).toEqual(paths);
@@ -86,6 +116,15 @@ it.each([
   ['a formatter', [edit('/report.*\\s+/', '"report(\\n  `slow`,\\n  limit,\\n);\\n"', 'b.js')]],
   ['a rename', [edit('/flush|queue/g', '(name) => name + 2', 'b.js')]],
   ['a move with an edit', [shell('mv todo.md list.md && echo more >> list.md')]],
+  ['a move of a link', [shell('mv link other')]],
+  [
+    'a formatter of markup',
+    [
+      shell(
+        `node -e 'fs.writeFileSync("table.md", atob("${btoa('Some _text_ here.\n\n| a | b |\n| --- | --- |\n')}"))'`,
+      ),
+    ],
+  ],
   [
     'a formatter, then a patch',
     [

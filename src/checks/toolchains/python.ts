@@ -1,7 +1,8 @@
 /** pytest, and ruff and mypy where the project both configures and installs them. */
 
-import { posix } from 'node:path';
+import { join, posix } from 'node:path';
 import { childPath } from '../../draft/paths.ts';
+import { quoteWord } from '../../sandbox/runners/shell.ts';
 import type { Check, Kind, Tree } from '../check.ts';
 import { upFrom } from '../tree.ts';
 
@@ -39,6 +40,14 @@ export function pythonChecks(tree: Tree, folder: string): Check[] {
   if (section === undefined && !hasTests(tree, folder)) return checks;
   // `-rfE` lists each failure by name, whatever the project's own options are.
   return [...checks, checkOf('test', 'pytest -q -rfE', section)];
+}
+
+/** Moves a check that has only the system's interpreter to an environment outside the project. */
+export function inVenv(check: Check, outside: string | undefined): Check {
+  const system = pythonOf(check.folder, undefined);
+  if (outside === undefined || check.python !== system) return check;
+  const python = join(outside, PROGRAMS, 'python');
+  return { ...check, python, command: quoteWord(python) + check.command.slice(system.length) };
 }
 
 /** The interpreter of `venv`, or else the system's, as it is typed in `folder`. */

@@ -38,7 +38,8 @@ const HOME_TOOLCHAINS = words(`.nvm .fnm .volta .bun/bin .deno/bin .asdf .nodenv
   miniconda3 miniforge3 anaconda3 .conda/envs .virtualenvs .local/bin .local/lib .local/pipx
   .local/share/fnm .local/share/mise .local/share/pipx .local/share/pnpm .local/share/uv/python
   .local/share/uv/tools .local/share/virtualenvs .cache/pypoetry/virtualenvs .cache/ms-playwright
-  .cache/node/corepack .config/git/ignore .tool-versions Library/pnpm Library/Python`);
+  .cache/node/corepack .config/git/ignore .tool-versions Library/pnpm Library/Python
+  Library/Caches/pypoetry/virtualenvs`);
 
 const TOOLCHAIN_VARIABLES = words(`NVM_DIR VOLTA_HOME PNPM_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR
   PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX RUSTUP_HOME GOROOT JAVA_HOME MAVEN_HOME ANDROID_HOME

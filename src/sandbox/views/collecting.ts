@@ -23,6 +23,8 @@ export interface Writer {
   /** Without one, writes are dropped. */
   activity?: Activity | undefined;
   isCheck?: boolean | undefined;
+  /** What Hamster itself removed from the view for room. The project's own files show again. */
+  givenBack?: readonly string[] | undefined;
 }
 
 export interface Collected {
@@ -49,13 +51,24 @@ export interface Collection {
 export async function collectWrites(collection: Collection): Promise<Collected> {
   const { draft, view, context, writer } = collection;
   const { layer } = context;
-  const taken = await takeWrites(collection);
+  const { rewritten, ...taken } = await takeWrites(collection);
+  for (const path of writer.givenBack ?? []) {
+    layer.output.delete(path);
+    layer.placed.set(path, { entry: UNKNOWN });
+  }
   const activity = writer.isCheck ? undefined : (writer.activity?.id ?? SOME_ACTIVITY);
   const written = noteWriter(view, layer, { activity, after: draft.history.operations.length });
   const topsOf = (kind: OutputKind): string[] =>
     written
       .filter((path) => activity && layer.originOf(path).kind === kind)
       .flatMap((path) => layer.output.get(path) ?? []);
+  const hasBuilt = written.some((path) => ['file', 'cache'].includes(layer.originOf(path).kind));
+  // Something may have been built from another version, so such a file has to keep its new time.
+  for (const path of hasBuilt ? [...taken.changed, ...rewritten] : taken.changed) {
+    const entry = layer.placed.get(path)?.entry;
+    const isReverted = entry?.kind === 'file' && !draft.changes.has(path);
+    if (isReverted) layer.placed.set(path, { entry, isRestored: true });
+  }
   const inPlaceOfSecrets = note(
     'Never applied, being in the place of a secret file',
     topsOf('secret'),
@@ -69,7 +82,10 @@ function isHoldableSize({ ownRoot }: View, path: string): boolean {
   return (statIn(ownRoot, path)?.size ?? 0) <= MAX_FILE_BYTES;
 }
 
-async function takeWrites(collection: Collection): Promise<Omit<Collected, 'ignored'>> {
+/** `rewritten` is all that was written, if only with the bytes that it had. */
+async function takeWrites(
+  collection: Collection,
+): Promise<Omit<Collected, 'ignored'> & { rewritten: string[] }> {
   const { draft, view, context, writer } = collection;
   const { layer } = context;
   const touched = await view.findTouched();
@@ -77,7 +93,12 @@ async function takeWrites(collection: Collection): Promise<Omit<Collected, 'igno
   const kept = await setIgnoredApart(collection, paths);
   if (!writer.activity) {
     for (const path of kept) layer.placed.set(path, { entry: UNKNOWN });
-    return { changed: [], dropped: kept.filter((path) => draft.changes.has(path)), notes: [] };
+    return {
+      changed: [],
+      dropped: kept.filter((path) => draft.changes.has(path)),
+      notes: [],
+      rewritten: [],
+    };
   }
 
   layer.folders.clear();
@@ -95,7 +116,9 @@ async function takeWrites(collection: Collection): Promise<Omit<Collected, 'igno
     write.lastRead = collection.lastRead(write.path);
     write.erases = erasing.has(write.path);
   }
-  const newlyErasing = [...erasing].filter((path) => !draft.changes.get(path)?.erased);
+  const findLost = async (): Promise<Set<string>> =>
+    real.length ? findLostWork(draft) : new Set();
+  const lostBefore = await findLost();
   const { changed, merged, overwritten } = real.length
     ? await absorbWrites(draft, writer.activity, writer.command, real)
     : { changed: [], merged: [], overwritten: [] };
@@ -109,20 +132,14 @@ async function takeWrites(collection: Collection): Promise<Omit<Collected, 'igno
     note('Written over edits that you have not seen, which will be a conflict', overwritten),
     note(
       "Threw away the user's uncommitted work. Unless they asked for that, tell them that `hamster discard` on these paths gets it back",
-      await stillLost(draft, new Set(newlyErasing)),
+      [...(await findLost())].filter((path) => !lostBefore.has(path)),
     ),
     note('Pending though ignored, as the new place of a project file', movedPaths),
     note(`Not pending, being unreadable or over ${limit}`, unreadable),
     note('Not kept, having a name that is not UTF-8', touched.garbled),
     note('Not deleted, having been saved during the command or just before', touched.spared),
   ];
-  return { changed, dropped: [], notes: notes.flat() };
-}
-
-/** A command may also have reset lines that were only the draft's own. */
-async function stillLost(draft: Draft, erasing: ReadonlySet<string>): Promise<string[]> {
-  if (erasing.size === 0) return [];
-  return [...(await findLostWork(draft))].filter((path) => erasing.has(path));
+  return { changed, dropped: [], notes: notes.flat(), rewritten: writes.map(({ path }) => path) };
 }
 
 function note(text: string, paths: string[]): string[] {
