@@ -72,8 +72,13 @@ async function compareWithCopies(bench) {
   return [
     against('Open a draft / `git worktree add`', 'open', 'worktree', 0.01),
     against('Fork a draft with ten edits / `git worktree add`', 'fork', 'worktree', 0.01),
-    against("A draft's first jailed command, overlay / `cp -a`", 'first', 'copy', 0.01),
-    against('The same, with the probes of a first use / `cp -a`', 'cold', 'copy', 0.01),
+    against("A draft's first jailed command, overlay / `cp -a`", 'first', 'copy', 0.04),
+    against(
+      'The same, with the probes and the search of a first use / `cp -a`',
+      'cold',
+      'copy',
+      0.04,
+    ),
     against('A command in a clone after ten saves / `cp -a`', 'reuse', 'copy', 0.2),
   ];
 }

@@ -108,7 +108,7 @@ export interface ApplyOptions {
   paths?: readonly string[];
   /** The side that wins a conflict. Without it, a conflict rejects. */
   take?: 'mine' | 'draft';
-  /** Applies even conflict markers, or a change that throws away uncommitted work. */
+  /** Applies even conflict markers, a mask in place of a secret, or a change that throws away uncommitted work. */
   force?: boolean;
 }
 

@@ -11,6 +11,8 @@ it.each([
   'In src/cli.js. Tests go in test/cli.test.js.',
   'Parse the flags.\nFiles: src/cli.js, test/cli.test.js',
   '## Files to create\n- **src/cli.js**: the command, like src/old.js\n- `test/cli.test.js`',
+  'Create src/cli.js. Add tests for the delete command in test/cli.test.js.',
+  'Create src/cli.js. test/cli.test.js must exist and pass.',
   'Rename old.js to src/cli.js. Delete old.test.js, and add test/cli.test.js.',
 ])('both files are required by %j', (text) => {
   expect(requiredFiles(text)).toEqual(['src/cli.js', 'test/cli.test.js']);
@@ -45,6 +47,7 @@ it.each([
   'Add the route at /static/app.js. Keep settings in ~/.tool/init.js.',
   'Create migrations/<time>_users.sql, and add src/{a,b}.js and test/*.test.js.',
   'Create config.json if it is missing. Write stats.json after each run.',
+  'Add a flag to look for settings in mytool.config.js.',
   'Add a retry to api/client.get.',
   'Add user.name to req.body, in version 1.2.',
   'Add a lookup in req.params/req.query.',
