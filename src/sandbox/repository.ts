@@ -3,6 +3,7 @@
  * answer is an error here: taking it for "nothing" would pass the user's work for a build's.
  */
 
+import fs from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { statOf } from '../draft/disk.ts';
 import { childPath, folderOf } from '../draft/paths.ts';
@@ -50,7 +51,9 @@ export function isRepository(project: Project, folder: string): boolean {
 
 function isGitInstalled(): boolean {
   const name = process.platform === 'win32' ? 'git.exe' : 'git';
-  return (process.env.PATH ?? '').split(delimiter).some((folder) => statOf(join(folder, name)));
+  return (process.env.PATH ?? '')
+    .split(delimiter)
+    .some((folder) => fs.existsSync(join(folder, name)));
 }
 
 /** Those of `paths` that git tracks. */

@@ -131,14 +131,11 @@ it.each(['outside git', 'with no commits', 'with no git installed'])(
     const cli = cliIn(root, where === 'with no git installed' ? { PATH: onlyNode } : {});
     const before = snapshot(root);
 
-    await cli.run([
-      'exec',
-      '--',
-      'node',
-      '-e',
-      "fs.writeFileSync('x.txt', 'new'); fs.rmSync('y.txt')",
-    ]);
-    await cli.run(['apply']);
+    const script = "fs.writeFileSync('x.txt', 'new'); fs.rmSync('y.txt')";
+    for (const args of [['exec', '--', 'node', '-e', script], ['apply']]) {
+      const { code, stderr } = await cli.run(args);
+      expect(code, stderr).toBe(0);
+    }
     expect([readText(root, 'x.txt'), fs.existsSync(join(root, 'y.txt'))]).toEqual(['new', false]);
     await cli.run(['undo', '2']);
     expect([snapshot(root), (await cli.json(['status'])).changes]).toEqual([before, []]);
