@@ -110,7 +110,7 @@ it('offers the install after a lockfile is applied, and runs it only on a yes', 
   const { repl } = await openRepl([write('uv.lock', '1\n'), 'Done.']);
   await repl.enter('go', REVIEW);
   await repl.press('a', KEY.enter);
-  await repl.waitFor(/Run `uv sync`[\s\S]*❯ No/);
+  await repl.waitFor(/Run `uv sync --inexact`[\s\S]*❯ No/);
   await repl.enter('', /to update your[\s\S]*Ask for a change/);
 });
 
