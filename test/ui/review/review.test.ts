@@ -304,7 +304,7 @@ describe('the screen', () => {
     const host = await hostIn(makeFolder());
     await host.change({ 'uv.lock': '1\n' });
     await (await reviewOf(host)).press('a', 'enter');
-    expect(host.asked[0]?.question).toContain('Run `uv sync`');
+    expect(host.asked[0]?.question).toContain('Run `uv sync --inexact`');
   });
 
   test('the down key passes every line of every file', async () => {
