@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { headline } from '../platform/wording.ts';
 import type { Ending } from './events.ts';
-import { findPlan, findStep, isListItem } from './plan.ts';
+import { findPlan, findStep, isListItem, withoutCodeBlocks } from './plan.ts';
 import { EXECUTE_PLAN, FINISH_PLAN, GO_ON } from './prompts.ts';
 import type { Turn } from './turn.ts';
 
@@ -34,8 +34,7 @@ const TICK = /[✓✔✅]|\[x\]|\(done\)/i;
 
 /** The sentence in which a reply's last paragraph promises more work: "Next I will write a test." */
 export function findAnnouncement(text: string): string | undefined {
-  const paragraphs = text
-    .replace(/^```[\s\S]*?^```/gm, '')
+  const paragraphs = withoutCodeBlocks(text)
     .split(/\r?\n\s*\n/)
     .map((paragraph) => paragraph.split(/\r?\n/).filter((line) => !isListItem(line)))
     .map((lines) => lines.join('\n').replaceAll('**', '').trim());

@@ -9,7 +9,7 @@ const BULLET = /^[-*•] +(.+)$/;
 
 /** The steps of a structured plan: a Plan heading over a list. Undefined for plain text. */
 export function findPlan(text: string): string[] | undefined {
-  const lines = text.replace(/^```[\s\S]*?^```/gm, '').split(/\r?\n/);
+  const lines = withoutCodeBlocks(text).split(/\r?\n/);
   const isHeading = (line: string): boolean => {
     const words = line.replace(/[#*_]/g, '').trim();
     // It may also end a paragraph: "The bug reproduces. Here is my plan:"
@@ -32,6 +32,10 @@ function itemsOf(lines: readonly string[], item: RegExp): string[] | undefined {
     else if (steps.length > 0 && line.startsWith('#')) break;
   }
   return steps.length > 0 ? steps : undefined;
+}
+
+export function withoutCodeBlocks(text: string): string {
+  return text.replace(/^```[\s\S]*?^```/gm, '');
 }
 
 export function isListItem(line: string): boolean {

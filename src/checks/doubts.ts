@@ -37,23 +37,22 @@ export function findPresumed(
     changed: [...changes.keys()],
     manifests,
   };
+  const output = sandbox.readOutput();
   const inHome = findInstalledInHome(draft.project);
   // All drafts share that folder, so checks see its packages only if this one's manifests name them.
   const hidesHome = findInstalls({ ...question, installed: inHome }).some(
     (it) => it.unnamed.length > 0,
   );
-  const installed = [
-    ...findInstalled(draft.project, sandbox.readOutput()),
-    ...(hidesHome ? [] : inHome),
-  ];
+  const installed = [...findInstalled(draft.project, output), ...(hidesHome ? [] : inHome)];
   const presumed = findInstalls({ ...question, installed }).filter(({ isPresumed }) => isPresumed);
   const unnamed = presumed.flatMap((install) => install.unnamed);
   const edited = installed.flatMap((it) => it.edited);
   const unmet = findUnmetNeeds({
-    ...question,
+    changed: question.changed,
+    manifests,
     before: treeOf(draft.project, new Map()),
     after: question.tree,
-    packages: new Packages(draft.project, sandbox.readOutput()),
+    packages: new Packages(draft.project, output),
   });
   const doubts = [
     unmet.length > 0 &&
@@ -75,8 +74,7 @@ export async function withCause(site: Site, result: CheckResult, run: Run): Prom
   if (result.status !== 'failed' || run.status !== 'failed') return result;
   const door = !result.isNew && (await findClosedDoor(site, run.text ?? run.output));
   if (door) {
-    const reason = `It fails without the draft too, but perhaps only here. ${door}`;
-    return { check: result.check, seconds: result.seconds, status: 'unverified', reason };
+    return asUnverified(result, `It fails without the draft too, but perhaps only here. ${door}`);
   }
   const unseen = listIgnoredFiles(site.sandbox.readOutput().layer);
   if (unseen.length === 0) return result;
@@ -91,14 +89,14 @@ export async function doubtWeakenedTests(
   results: Map<Check, CheckResult>,
   runWith: (changes: Changes, checks: Check[]) => Promise<Map<Check, Run>>,
 ): Promise<void> {
+  const tests = [...results].filter(([{ kind }, result]) => kind === 'test' && wouldPass(result));
+  if (tests.length === 0) return;
   const { blobs } = site.draft.project;
   const diffs = [...candidate.changes].flatMap(([path, { base, current }]) => {
     const isJudged =
       mayHoldTests(path) && base.kind !== 'unknown' && !request.hidden?.includes(path);
     return isJudged ? diffEntries(blobs, path, base, current) : [];
   });
-  const tests = [...results].filter(([{ kind }, result]) => kind === 'test' && wouldPass(result));
-  if (tests.length === 0) return;
   const checks = tests.map(([check]) => check);
   const isAsBefore = (check: Check, run: Run | undefined): boolean => {
     const result = results.get(check);
@@ -156,12 +154,10 @@ export function doubtAll(
 ): void {
   for (const [check, result] of results) {
     const reason = wouldPass(result) && findReason(check, result);
-    if (!reason) continue;
-    results.set(check, {
-      check: result.check,
-      seconds: result.seconds,
-      status: 'unverified',
-      reason,
-    });
+    if (reason) results.set(check, asUnverified(result, reason));
   }
+}
+
+function asUnverified({ check, seconds }: CheckResult, reason: string): CheckResult {
+  return { check, seconds, status: 'unverified', reason };
 }

@@ -66,7 +66,9 @@ export function isManifest(path: string): boolean {
 
 export function findInstalls(question: InstallQuestion): Install[] {
   const { tree } = question;
-  const changed = question.changed.filter((path) => tree.read(path) !== undefined);
+  const changed = question.changed.filter(
+    (path) => isManifest(path) && tree.read(path) !== undefined,
+  );
   const present = { ...question, changed };
   const all = [...nodeInstalls(present), ...pythonInstalls(present), ...otherInstalls(present)];
   return [
@@ -236,9 +238,7 @@ function pythonInstalls(question: InstallQuestion): Install[] {
     );
     const args = [
       ...lists.map((path) => `-r ${relative(path)}`),
-      ...[...new Set(sources)].map(
-        (path) => `-e ${relative(path === folder ? path : `${path}/.`).replace(/^(?=\w)/, './')}`,
-      ),
+      ...[...new Set(sources)].map((path) => `-e ${relative(path).replace(/^(?=\w)/, './')}`),
       ...pinned(others, '=='),
     ];
     const steps = [...create, ...(args.length > 0 ? [`${pip} ${args.join(' ')}`] : [])];

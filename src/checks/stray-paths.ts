@@ -10,7 +10,7 @@ import type { Changes } from '../draft/entry.ts';
 import { isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { askGit, splitRecords } from '../platform/git.ts';
-import { BUILT_IN_IGNORES } from '../sandbox/ignored.ts';
+import { builtInExcludes } from '../sandbox/ignored.ts';
 import { isRepository } from '../sandbox/repository.ts';
 import type { Sandbox } from '../sandbox/sandbox-api.ts';
 import { Redirect } from '../sandbox/views/redirect.ts';
@@ -116,8 +116,9 @@ async function filesNamingRoot(project: Project): Promise<string[]> {
   const { root } = project.original;
   const spellings = [root, root.replaceAll('\\', '/'), root.replaceAll('\\', '\\\\')];
   const patterns = [...new Set(spellings)].flatMap((spelling) => ['-e', spelling]);
-  const ignored = BUILT_IN_IGNORES.map((name) => `:(exclude,glob)**/${name.replace(/\/$/, '/**')}`);
-  const scope = isRepository(project, '') ? ['--untracked'] : ['--no-index', '--', ...ignored];
+  const scope = isRepository(project, '')
+    ? ['--untracked']
+    : ['--no-index', '--', ...builtInExcludes()];
   const args = ['grep', '-lzIF', '--no-color', ...patterns, ...scope];
   return splitRecords(await askGit(project.root, args, { answers: [1] }));
 }

@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import type { SettingsInput } from '../config/settings.ts';
 import { Draft } from '../draft/draft.ts';
 import { currentDraft, findDraft, makeCurrent } from '../draft/drafts.ts';
-import { hasCode, UsageError } from '../platform/errors.ts';
+import { isUnwritable, UsageError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import { keepReserve } from '../workspace/clean-up/reserve.ts';
 import { noteRunning } from '../workspace/clean-up/running.ts';
@@ -34,7 +34,7 @@ export async function openQuietly(
     if (isDue) process.once('exit', startCleanUp);
   } catch (error) {
     // A disk that is full or read-only must not keep the user from looking at their work.
-    if (!hasCode(error, 'ENOSPC', 'EDQUOT', 'EROFS', 'EACCES', 'EPERM')) throw error;
+    if (!isUnwritable(error)) throw error;
   }
   return setup;
 }

@@ -84,13 +84,13 @@ export async function applyChanges(
     ...cautionsAbout(review.files, review.verdict),
     ...cautionAboutRejected(rejected.filter((path) => selected.has(path))),
   ];
-  const stopping = cautions.filter(({ isStopping }) => isStopping).map(({ text }) => text);
+  const question = questionAbout(cautions);
 
   if (approver.is === 'nobody') refuseUnattended(draft, review, approver);
-  const isAsked = approver.is === 'asked' && stopping.length > 0;
+  const isAsked = approver.is === 'asked' && question !== undefined;
   for (const { text, isStopping } of cautions) if (!(isAsked && isStopping)) tell(text);
   if (review.files.length > 0) review.warnings.forEach((warning) => void tell(warning));
-  if (isAsked && !(await approver.confirm([...stopping, 'Apply anyway?'].join(' ')))) {
+  if (isAsked && !(await approver.confirm(question))) {
     return undefined;
   }
   // Only what the cautions were about is written.
@@ -112,6 +112,12 @@ export function cautionsAbout(
   const isStopping = obstacle === 'new-failures' && !verdict.stale;
   const text = isStopping ? 'This makes the checks fail.' : `${summarizeVerdict(verdict)}.`;
   return [...flagged, { text, isStopping }];
+}
+
+/** Undefined if none of them needs a person's yes. */
+export function questionAbout(cautions: readonly Caution[]): string | undefined {
+  const stopping = cautions.filter(({ isStopping }) => isStopping).map(({ text }) => text);
+  return stopping.length > 0 ? [...stopping, 'Apply anyway?'].join(' ') : undefined;
 }
 
 function cautionAboutRejected(paths: readonly string[]): Caution[] {

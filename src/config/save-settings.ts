@@ -22,17 +22,21 @@ import {
 export function saveUserSetting(folders: Folders, key: string, value: unknown): string[] {
   const entry = requireSetting(key);
   const checked = check(entry, value);
-  const named = userSettingsFile(folders);
-  const change = (): Buffer => {
-    const text = readSettingsText(named) || '{}\n';
-    return Buffer.from(withValue(text, pathFor(entry, parseSettingsText(text, named)), checked));
-  };
-  if (readSettingsText(named) === undefined) {
-    replaceFile(named, change());
+  const file = userSettingsFile(folders);
+  return rewriteSettingsFile(file, (text) =>
+    withValue(text, pathFor(entry, parseSettingsText(text, file)), checked),
+  );
+}
+
+/** Changes a JSON file of the user's, or makes it. Returns notes on what it could not keep. */
+export function rewriteSettingsFile(file: string, change: (text: string) => string): string[] {
+  const changed = (): Buffer => Buffer.from(change(readSettingsText(file) || '{}\n'));
+  if (readSettingsText(file) === undefined) {
+    replaceFile(file, changed());
     return [];
   }
-  // People link this file into a repository of dotfiles, and the link must survive.
-  return rewriteUsersFile(named, fs.realpathSync(named), change);
+  // People link such a file into a repository of dotfiles, and the link must survive.
+  return rewriteUsersFile(file, fs.realpathSync(file), changed);
 }
 
 /** Sets one value for this user in this project, outside the project. `null` unsets it. */

@@ -36,6 +36,11 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && codes.includes((error as NodeJS.ErrnoException).code ?? '');
 }
 
+/** Whether a write failed on a disk that is full, read-only or closed to this user. */
+export function isUnwritable(error: unknown): boolean {
+  return hasCode(error, 'ENOSPC', 'EDQUOT', 'EROFS', 'EACCES', 'EPERM');
+}
+
 /** The result of `read`, or undefined when its file does not exist. */
 export function unlessMissing<T>(read: () => T): T | undefined {
   try {

@@ -31,6 +31,13 @@ export function withoutGitLocation(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATING_VARIABLES.has(name)));
 }
 
+export const NO_MONITOR = ['-c', 'core.fsmonitor=false'];
+
+/** With these, a query does not refresh the user's index. */
+export function gitVariables(): NodeJS.ProcessEnv {
+  return { ...withoutGitLocation(process.env), GIT_OPTIONAL_LOCKS: '0' };
+}
+
 export interface GitResult {
   /** Null when git could not be started or was killed. */
   status: number | null;
@@ -55,10 +62,10 @@ export function runGit(
   { input = '', env, signal }: GitOptions = {},
 ): Promise<GitResult> {
   return new Promise((resolve) => {
-    const child = spawn('git', ['-c', 'core.fsmonitor=false', ...args], {
+    const child = spawn('git', [...NO_MONITOR, ...args], {
       cwd: folder,
       signal,
-      env: { ...withoutGitLocation(process.env), GIT_OPTIONAL_LOCKS: '0', ...env },
+      env: { ...gitVariables(), ...env },
     });
     const stdout: Buffer[] = [];
     const stderr: Buffer[] = [];

@@ -21,12 +21,31 @@ export function isAlive(identity: string): boolean {
   return !status || (!status.isZombie && status.startTime === startTime);
 }
 
-function readStatus(pid: number): { isZombie: boolean; startTime: number } | undefined {
+export interface ProcessStatus {
+  name: string;
+  isZombie: boolean;
+  parent: number;
+  group: number;
+  session: number;
+  startTime: number;
+}
+
+/** Undefined if the process has gone, or the system has no `/proc`. */
+export function readStatus(pid: number): ProcessStatus | undefined {
   try {
     const stat = fs.readFileSync(`/proc/${pid}/stat`, 'utf8');
+    if (!stat) return undefined;
     // The program's name, in parentheses, may itself hold spaces and parentheses.
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return { isZombie: fields[0] === 'Z', startTime: Number(fields[19]) };
+    const nameEnd = stat.lastIndexOf(')');
+    const fields = stat.slice(nameEnd + 2).split(' ');
+    return {
+      name: stat.slice(stat.indexOf('(') + 1, nameEnd),
+      isZombie: fields[0] === 'Z',
+      parent: Number(fields[1]),
+      group: Number(fields[2]),
+      session: Number(fields[3]),
+      startTime: Number(fields[19]),
+    };
   } catch {
     return undefined;
   }

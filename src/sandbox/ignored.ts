@@ -44,6 +44,11 @@ export const BUILT_IN_IGNORES: readonly string[] = [
   '.DS_Store',
 ];
 
+/** The same, as pathspecs with which `git grep` leaves them out. */
+export function builtInExcludes(): string[] {
+  return BUILT_IN_IGNORES.map((name) => `:(exclude,glob)**/${name.replace(/\/$/, '/**')}`);
+}
+
 const DEPENDENCY_FOLDER = /^(node_modules|bower_components|\.venv|venv|site-packages|\.pnp\..*)$/;
 const CACHE_NAME =
   /^(__pycache__|coverage|htmlcov|\.(pytest|mypy|ruff)_cache|\.(pnpm-store|cache|parcel-cache|turbo|gradle|next|nuxt|svelte-kit|angular|tox|nox|hypothesis|nyc_output|coverage|eslintcache|DS_Store)|.*\.(pyc|tsbuildinfo|egg-info))$/;

@@ -14,7 +14,7 @@ import type { CommandRequest, Isolation, SandboxOptions } from './sandbox-api.ts
 import { type Outcome, supervise } from './supervise.ts';
 import type { Collected } from './views/collecting.ts';
 import type { Showing } from './views/showing.ts';
-import { CLOCK_LAG_MS } from './views/signature.ts';
+import { TICK_MS } from './views/signature.ts';
 import type { Stage, Visit } from './views/stage.ts';
 
 const MEGABYTE = 1024 * 1024;
@@ -68,7 +68,7 @@ export async function launch(
     const output = new BoundedOutput(showing.secrets.mask);
     const maxOutputBytes = settings.maxOutputMb * MEGABYTE;
     const disk = new DiskGuard(showing.context.layer.folder, settings.minFreeMb * MEGABYTE);
-    const startedAt = Date.now() - CLOCK_LAG_MS;
+    const startedAt = Date.now() - TICK_MS;
     const supervision = { ...request, signal: stop, output, maxOutputBytes, disk };
     const logSize = headLogSize(showing);
     const { outcome } = await supervise(runner, launchOf(options, request, showing), supervision);

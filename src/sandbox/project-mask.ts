@@ -3,9 +3,9 @@
 import { spawnSync } from 'node:child_process';
 import type { Project } from '../draft/project.ts';
 import { findKeys } from '../platform/api-keys.ts';
-import { withoutGitLocation } from '../platform/git.ts';
+import { gitVariables, NO_MONITOR } from '../platform/git.ts';
 import { isStockWord, Mask, partsOf, type Span } from './doors/mask.ts';
-import { BUILT_IN_IGNORES } from './ignored.ts';
+import { builtInExcludes } from './ignored.ts';
 import { isRepository } from './repository.ts';
 import { looksRandom, type SecretValues } from './secret-values.ts';
 
@@ -56,16 +56,12 @@ function searchOrdinaryFiles(
 ): string {
   // The values go by standard input: any user of the machine can read a command's arguments.
   const git = (args: string[], input = ''): string => {
-    const env = { ...withoutGitLocation(process.env), GIT_OPTIONAL_LOCKS: '0' };
-    const options = { cwd: project.root, env, input, maxBuffer: Infinity };
-    const { status, stdout } = spawnSync('git', ['-c', 'core.fsmonitor=false', ...args], options);
+    const options = { cwd: project.root, env: gitVariables(), input, maxBuffer: Infinity };
+    const { status, stdout } = spawnSync('git', [...NO_MONITOR, ...args], options);
     return status === 0 ? stdout.toString() : '';
   };
   const inGit = isRepository(project, '');
-  const skipped = [
-    ...secretPaths.map((path) => `:(exclude,literal)${path}`),
-    ...BUILT_IN_IGNORES.map((name) => `:(exclude,glob)**/${name.replace(/\/$/, '/**')}`),
-  ];
+  const skipped = [...secretPaths.map((path) => `:(exclude,literal)${path}`), ...builtInExcludes()];
   const grep = ['grep', inGit ? '--untracked' : '--no-index', '--no-color', '-I'];
   const found = git([...grep, '-ohF', '-f', '-', '--', ...skipped], values.join('\n'));
   return found + (inGit ? git(['ls-files', '-z']) : git([...grep, '-lz', '', '--', ...skipped]));

@@ -11,7 +11,7 @@ import type { Settings } from '../config/settings.ts';
 import { childPath, folderOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { replaceFile } from '../platform/durable-file.ts';
-import { hasCode } from '../platform/errors.ts';
+import { hasCode, isUnwritable } from '../platform/errors.ts';
 import { askGit } from '../platform/git.ts';
 import { findTracked, groupByRepository, isRepository } from './repository.ts';
 import { isKeyFile, MAX_KEY_FILE_BYTES, mayBeKeyFile, suspicionOf } from './secrets.ts';
@@ -174,7 +174,7 @@ export class SecretSearch {
     try {
       replaceFile(indexFile(this.project), JSON.stringify({ ...this.index, ...found }));
     } catch (error) {
-      if (!hasCode(error, 'ENOSPC', 'EDQUOT', 'EROFS', 'EACCES', 'EPERM')) throw error;
+      if (!isUnwritable(error)) throw error;
     }
   }
 

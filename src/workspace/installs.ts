@@ -20,11 +20,12 @@ export async function installsAfter(
 ): Promise<{ installs: Install[]; isSettled: boolean }> {
   const { project, changes } = draft;
   const awaitsManifest = [...changes.keys()].some(isManifest);
-  const isSettled = !awaitsManifest && (changes.size === 0 || paths.some(isManifest));
+  const wroteManifest = paths.some(isManifest);
+  const isSettled = !awaitsManifest && (changes.size === 0 || wroteManifest);
   const installed =
-    awaitsManifest && !paths.some(isManifest) ? [] : findInstalled(project, sandbox.readOutput());
+    awaitsManifest && !wroteManifest ? [] : findInstalled(project, sandbox.readOutput());
   const own = isSettled ? installed : installed.map((it) => ({ ...it, wanted: [] }));
-  const isNeeded = paths.some(isManifest) || (isSettled && installed.length > 0);
+  const isNeeded = wroteManifest || (isSettled && installed.length > 0);
   if (!isNeeded) return { installs: [], isSettled: false };
   const manifests = installed.length > 0 ? await listManifests(project, paths) : paths;
   const tree = treeOf(project, new Map());

@@ -12,7 +12,7 @@ import {
 } from '../config/known-projects.ts';
 import type { Project } from '../draft/project.ts';
 import { isSetAside } from '../platform/damage.ts';
-import { hasCode, unlessMissing } from '../platform/errors.ts';
+import { isUnwritable, unlessMissing } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
 import { foldersIn, removeFolder } from './clean-up/own-folders.ts';
 import { describeOffer, planOffers, readKinship, recallOffers } from './earlier-drafts.ts';
@@ -36,7 +36,7 @@ export function noteProject(folders: Folders, project: Project, known: KnownProj
     if (!isDeepStrictEqual(record, last)) saveRecord(folder, record);
   } catch (error) {
     // A disk that is full or read-only must not keep the user from looking at their work.
-    if (!hasCode(error, 'ENOSPC', 'EDQUOT', 'EROFS', 'EACCES', 'EPERM')) throw error;
+    if (!isUnwritable(error)) throw error;
   }
 
   const offers = recallOffers(folders, project, record).map(describeOffer);

@@ -4,6 +4,17 @@ import { launcher } from '../support/cli.ts';
 import { makeFolder, makeRepo, readText, writeFiles } from '../support/folders.ts';
 import { hasBubblewrap } from '../support/sandbox.ts';
 
+/** Runs `script`, with Node and the launcher as its first arguments, and the state on a disk of that size. */
+function onSmallDisk({ project, disk, megabytes }, script: string, ...args: string[]) {
+  const smallDisk = ['--dev-bind', '/', '/', '--size', `${megabytes * 1024 ** 2}`, '--tmpfs', disk];
+  const command = ['sh', '-c', script, 'sh', process.execPath, launcher(), ...args];
+  return spawnSync('bwrap', [...smallDisk, ...command], {
+    cwd: project,
+    env: { ...process.env, HAMSTER_HOME: disk, HAMSTER_RUNNER: 'host', NO_COLOR: '1' },
+    encoding: 'utf8',
+  }).stdout;
+}
+
 const SCRIPT = `
 node=$1 launcher=$2
 hamster() { "$node" "$launcher" "$@" 2>&1; echo "exit $?"; echo ====; }
@@ -19,13 +30,7 @@ it.skipIf(!hasBubblewrap())(
   'shows the draft, names what filled the disk, and loses nothing once that is gone',
   () => {
     const [project, disk] = [makeFolder({ a: '', b: '' }), makeFolder()];
-    const smallDisk = ['--dev-bind', '/', '/', '--size', `${8 * 1024 ** 2}`, '--tmpfs', disk];
-    const command = ['sh', '-c', SCRIPT, 'sh', process.execPath, launcher()];
-    const { stdout } = spawnSync('bwrap', [...smallDisk, ...command], {
-      cwd: project,
-      env: { ...process.env, HAMSTER_HOME: disk, HAMSTER_RUNNER: 'host', NO_COLOR: '1' },
-      encoding: 'utf8',
-    });
+    const stdout = onSmallDisk({ project, disk, megabytes: 8 }, SCRIPT);
 
     const [, filling, status, refused, clean, applied] = stdout.split('====\n');
     for (const output of [filling, status, refused]) {
@@ -53,13 +58,7 @@ it.skipIf(!hasBubblewrap()).each([
     hamster exec "echo later >> b; $3"
     df --output=pcent "$HAMSTER_HOME" | tail -1; echo ====
     hamster apply`;
-  const smallDisk = ['--dev-bind', '/', '/', '--size', `${400 * 1024 ** 2}`, '--tmpfs', disk];
-  const command = ['sh', '-c', script, 'sh', process.execPath, launcher(), line];
-  const { stdout } = spawnSync('bwrap', [...smallDisk, ...command], {
-    cwd: project,
-    env: { ...process.env, HAMSTER_HOME: disk, HAMSTER_RUNNER: 'host', NO_COLOR: '1' },
-    encoding: 'utf8',
-  });
+  const stdout = onSmallDisk({ project, disk, megabytes: 400 }, script, line);
 
   const [, stopped, used, applied] = stdout.split('====\n');
   expect(stopped).toMatch(new RegExp(`Stopped before the disk was full.*${name}.*minFreeMb`));
@@ -78,13 +77,7 @@ it.skipIf(!hasBubblewrap())(
     "$@" exec 'echo r > data/report; cat /dev/zero >> data/db'
     "$@" exec 'cat data/db'
     "$@" apply data`;
-    const smallDisk = ['--dev-bind', '/', '/', '--size', `${400 * 1024 ** 2}`, '--tmpfs', disk];
-    const command = ['sh', '-c', script, 'sh', process.execPath, launcher()];
-    const { stdout } = spawnSync('bwrap', [...smallDisk, ...command], {
-      cwd: project,
-      env: { ...process.env, HAMSTER_HOME: disk, HAMSTER_RUNNER: 'host', NO_COLOR: '1' },
-      encoding: 'utf8',
-    });
+    const stdout = onSmallDisk({ project, disk, megabytes: 400 }, script);
 
     expect(stdout).toContain('mine\n');
     expect([readText(project, 'data/db'), readText(project, 'data/report')]).toEqual([

@@ -1,16 +1,11 @@
 import fs from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { applyChanges } from '../../src/commands/apply.ts';
 import { buildReview } from '../../src/workspace/review.ts';
 import { agentIn, call, patch, read, shell } from '../support/agent.ts';
-import {
-  numberedLines as lines,
-  makeFolder,
-  makeRepo,
-  snapshot,
-  writeFiles,
-} from '../support/folders.ts';
+import { fakeProgram } from '../support/fake-programs.ts';
+import { numberedLines as lines, makeRepo, snapshot, writeFiles } from '../support/folders.ts';
 
 const HUNKS = { 3: 'my first idea', 15: 'my second idea', 27: 'my third idea' };
 const CODE = 'const limit = 30;\nrun();\nstop();\nexport { limit };\n';
@@ -166,11 +161,8 @@ it.skipIf(process.platform === 'win32')(
   async () => {
     const root = makeRepo({ 'build/make.sh': 'old\n' });
     const { use, workspace } = await agentIn(root);
-    const tools = makeFolder({
-      git: '#!/bin/sh\necho "fatal: detected dubious ownership" >&2; exit 128\n',
-    });
-    fs.chmodSync(join(tools, 'git'), 0o755);
-    vi.stubEnv('PATH', tools + delimiter + process.env.PATH);
+    const git = fakeProgram('git', 'echo "fatal: detected dubious ownership" >&2; exit 128');
+    vi.stubEnv('PATH', dirname(git) + delimiter + process.env.PATH);
     onTestFinished(() => void vi.unstubAllEnvs());
 
     expect(await use(shell('echo new > build/make.sh'))).toContain('dubious ownership');

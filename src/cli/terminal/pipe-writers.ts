@@ -6,6 +6,7 @@
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { hasCode } from '../../platform/errors.ts';
+import { readStatus } from '../../platform/process-identity.ts';
 import { readProcFile } from '../../sandbox/runners/process-table.ts';
 
 /** `unknown` is where the system cannot be asked, or gave no answer. */
@@ -104,12 +105,8 @@ function askProc(): Writer {
 }
 
 function readProcess(pid: number): Process[] {
-  const stat = readProcFile(`/proc/${pid}/stat`);
-  // The program's name, in parentheses, may itself hold spaces and parentheses.
-  const [state, parent, group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  if (!stat || state === 'Z') return [];
-  const name = stat.slice(stat.indexOf('(') + 1, stat.lastIndexOf(')'));
-  return [{ pid, parent: Number(parent), group: Number(group), name }];
+  const status = readStatus(pid);
+  return status && !status.isZombie ? [{ pid, ...status }] : [];
 }
 
 function descriptorsOf(pid: number): number[] | undefined {

@@ -3,6 +3,7 @@
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { HamsterError } from '../../platform/errors.ts';
+import { readStatus } from '../../platform/process-identity.ts';
 import { describeFailure } from '../../platform/wording.ts';
 
 export interface ProcessRow {
@@ -70,14 +71,12 @@ export function parsePsListing(listing: string, mark: string): ProcessRow[] {
 function readProc({ startTime, mark }: TreeRoot): ProcessRow[] {
   const rows: ProcessRow[] = [];
   for (const pid of fs.readdirSync('/proc').map(Number).filter(Number.isInteger)) {
-    const stat = readProcFile(`/proc/${pid}/stat`);
-    // The program's name, in parentheses, may itself hold spaces and parentheses.
-    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    if (!stat || fields[0] === 'Z' || Number(fields[19]) < startTime) continue;
+    const status = readStatus(pid);
+    if (!status || status.isZombie || status.startTime < startTime) continue;
     rows.push({
       pid,
-      parent: Number(fields[1]),
-      leader: Number(fields[3]),
+      parent: status.parent,
+      leader: status.session,
       isMarked: readProcFile(`/proc/${pid}/environ`).includes(mark),
     });
   }

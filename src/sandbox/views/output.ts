@@ -6,7 +6,7 @@ import { isGitPath, isWithin, parentsOf } from '../../draft/paths.ts';
 import { type Exists, isDependency, kindOfOutput, type OutputKind } from '../ignored.ts';
 import { moveBetween, statIn } from './confined.ts';
 import type { Layer } from './layer.ts';
-import { CLOCK_LAG_MS } from './signature.ts';
+import { TICK_MS } from './signature.ts';
 import type { View, ViewContext } from './view.ts';
 import { listFolder, walk } from './walk.ts';
 
@@ -70,7 +70,7 @@ export function noteWriter(
     const activities = [...new Set([...origin.activities, ...(activity ? [activity] : [])])].slice(
       -MOST_WRITERS,
     );
-    layer.origins.set(path, { ...origin, writtenAt: Date.now() - CLOCK_LAG_MS, after, activities });
+    layer.origins.set(path, { ...origin, writtenAt: Date.now() - TICK_MS, after, activities });
   }
   return written;
 }

@@ -6,10 +6,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { statOf } from '../../draft/disk.ts';
 import { parentsOf } from '../../draft/paths.ts';
 
-/** File times come from a coarse clock, so two writes this close may get the same time. */
-const TICK_MS = process.platform === 'win32' ? 17 : 11;
-/** How far a new file's time may be behind `Date.now()`. */
-export const CLOCK_LAG_MS = TICK_MS;
+/** File times come from a coarse clock, so they may lag by this much, and two writes may share one. */
+export const TICK_MS = process.platform === 'win32' ? 17 : 11;
 /** The tick of disks that store whole seconds, FAT's being the longest. */
 const SLOW_TICK_MS = 2000;
 /** A write sets a file's time as it begins. This allows for a slow disk or a starved writer. */

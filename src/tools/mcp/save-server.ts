@@ -1,11 +1,9 @@
 /** Changes the user's own lists of servers, and keeps the rest of each file as they wrote it. */
 
-import fs from 'node:fs';
+import { rewriteSettingsFile } from '../../config/save-settings.ts';
 import { readSettingsText, withValue } from '../../config/settings-file.ts';
-import { replaceFile } from '../../platform/durable-file.ts';
-import { HamsterError, unlessMissing } from '../../platform/errors.ts';
+import { HamsterError } from '../../platform/errors.ts';
 import { withLock } from '../../platform/lock.ts';
-import { rewriteUsersFile } from '../../platform/users-file.ts';
 import type { ServerEntry } from './server-entry.ts';
 import { MAX_SERVERS_IN_FILE, parseServerTable } from './server-file.ts';
 
@@ -38,10 +36,6 @@ export function removeServer(file: string, name: string): Promise<void> {
 
 function rewrite(file: string, change: (content: string) => string): Promise<void> {
   return withLock(`${file}.lock`, { subject: 'The list of MCP servers' }, () => {
-    const changed = (): Buffer => Buffer.from(change(readSettingsText(file) || '{}\n'));
-    // The file may be a link into a repository of dotfiles.
-    const target = unlessMissing(() => fs.realpathSync(file));
-    if (target) rewriteUsersFile(file, target, changed);
-    else replaceFile(file, changed());
+    rewriteSettingsFile(file, change);
   });
 }

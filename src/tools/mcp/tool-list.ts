@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { replaceFile } from '../../platform/durable-file.ts';
-import { HamsterError, hasCode } from '../../platform/errors.ts';
+import { HamsterError, isUnwritable } from '../../platform/errors.ts';
 import { readStored } from '../../platform/stored-json.ts';
 
 const toolSchema = z.object({
@@ -43,6 +43,6 @@ export function rememberTools(file: string, tools: ServerTool[] | undefined): vo
   try {
     replaceFile(file, JSON.stringify({ format: 1, askedAt: Date.now(), tools } satisfies ToolList));
   } catch (error) {
-    if (!hasCode(error, 'ENOSPC', 'EDQUOT', 'EROFS', 'EACCES', 'EPERM')) throw error;
+    if (!isUnwritable(error)) throw error;
   }
 }

@@ -1,6 +1,6 @@
 /** What the review asks before it acts, and why it sometimes cannot. */
 
-import { cautionsAbout } from '../../commands/apply.ts';
+import { cautionsAbout, questionAbout } from '../../commands/apply.ts';
 import { summarizeVerdict } from '../../commands/reports/checks.ts';
 import { count } from '../../platform/wording.ts';
 import { type CheckStatus, freshVerdict, hasNewFailures, isStale } from './check-status.ts';
@@ -100,7 +100,5 @@ function cautionAboutChecks(checks: CheckStatus): string | undefined {
 
 /** What is so seldom meant that a habitual Enter must not let it through. */
 export function warningBeforeApply(state: ReviewState): string | undefined {
-  const cautions = cautionsAbout(takenFiles(state), freshVerdict(state.checks));
-  const stopping = cautions.filter(({ isStopping }) => isStopping).map(({ text }) => text);
-  return stopping.length > 0 ? [...stopping, 'Apply anyway?'].join(' ') : undefined;
+  return questionAbout(cautionsAbout(takenFiles(state), freshVerdict(state.checks)));
 }
