@@ -24,25 +24,30 @@ export function rewriteUsersFile(
   }
 }
 
+/** The names are fixed, so that whoever comes next can clear away what a killed writer left. */
+function temporariesOf(file: string): [staged: string, displaced: string] {
+  const hidden = join(dirname(file), `.${basename(file)}`);
+  return [`${hidden}.tmp`, `${hidden}.old.tmp`];
+}
+
+export function clearTemporaries(file: string): void {
+  for (const own of temporariesOf(file)) fs.rmSync(own, { force: true });
+}
+
 /** Undefined when an editor, which takes no lock, has saved the file meanwhile. */
 function tryRewrite(
   name: string,
   file: string,
   change: (content: Buffer) => Buffer,
 ): string[] | undefined {
-  // The names are fixed, so that the next writer clears away what a killed one left.
-  const staged = join(dirname(file), `.${basename(file)}.tmp`);
-  const displaced = join(dirname(file), `.${basename(file)}.old.tmp`);
-  const clear = (): void => {
-    for (const own of [staged, displaced]) fs.rmSync(own, { force: true });
-  };
+  const [staged, displaced] = temporariesOf(file);
   const isUnchanged = (old: string): boolean => {
     // Writers come first: one that has closed the file by now has left its bytes to be compared.
     refuseWriters(new Map([[name, old]]));
     return fs.readFileSync(old).equals(before);
   };
 
-  clear();
+  clearTemporaries(file);
   refuseWriters(new Map([[name, file]]));
   const before = fs.readFileSync(file);
   const after = change(before);
@@ -65,7 +70,7 @@ function tryRewrite(
     flushFolder(dirname(file));
     return isKept ? lost : undefined;
   } finally {
-    clear();
+    clearTemporaries(file);
   }
 }
 

@@ -1,4 +1,5 @@
 import { allTasks, type Brief, isFinished } from '../briefs/brief.ts';
+import { tidyPlanFiles } from '../briefs/write/rewrite.ts';
 import { landedTasks } from './git/shipped-commits.ts';
 import { sift } from './land.ts';
 import type { Run } from './run.ts';
@@ -12,6 +13,12 @@ export async function catchUp(run: Run, onDisk: Brief): Promise<void> {
     const shelf = new Shelf(run, task);
     if (shelf.id) await shelf.giveUp(await sift(run, shelf.work));
   }
-  const behind = allTasks(onDisk).filter(({ id, status }) => landed.has(id) && status !== 'done');
+  const built = allTasks(onDisk).filter(({ id }) => landed.has(id));
+  if (built.length === 0) return;
+  await tidyPlanFiles(
+    run.planned,
+    built.map(({ path }) => path),
+  );
+  const behind = built.filter(({ status }) => status !== 'done');
   await setStatuses(run, behind, 'done');
 }

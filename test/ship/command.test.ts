@@ -13,6 +13,7 @@ import {
   playing,
   repoWith,
   type Script,
+  statusOf,
   taskPath,
 } from './support.ts';
 
@@ -67,6 +68,19 @@ describe('/ship', () => {
     expect(await host.run('/ship resume')).toContain('There is no ship to resume.');
     git(root, 'switch', BRANCH);
     expect(await host.run('/ship resume')).toContain('Resuming demo');
+  });
+
+  it('clears away, at a resume, what a kill left beside a task that is done', async () => {
+    const root = repoWith([{}, {}]);
+    const host = await replIn(root, ONE_FILE);
+    await host.run('/ship demo --yes --uncommitted none');
+    const left = taskPath(1).replace(/[^/]+$/, '.$&.old.tmp');
+    writeFiles(root, { [left]: 'status: "in_progress"' });
+    expect(snapshot(root)).toHaveProperty([left]);
+
+    await host.run('/ship resume');
+    expect(snapshot(root)).not.toHaveProperty([left]);
+    expect(statusOf(root, 1)).toBe('done');
   });
 
   it('finds the brief to resume from a task in progress', async () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Project } from '../../draft/project.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { withLock } from '../../platform/lock.ts';
-import { rewriteUsersFile } from '../../platform/users-file.ts';
+import { clearTemporaries, rewriteUsersFile } from '../../platform/users-file.ts';
 import { BeingWrittenError, UnknownWritersError, waitForWriters } from '../../platform/writers.ts';
 import { locatePlanFile } from '../plan-files.ts';
 
@@ -33,6 +33,16 @@ export function rewritePlanFile(
       throw new HamsterError(`${path} was not changed: ${error.message}.`, {
         hint: 'Fix that file, then try again.',
       });
+    }
+  });
+}
+
+/** A change that was killed just after it took effect is not made again, so it tidies nothing. */
+export function tidyPlanFiles(project: Project, paths: readonly string[]): Promise<void> {
+  return withPlanLock(project, () => {
+    for (const path of paths) {
+      const file = locatePlanFile(project.root, path);
+      if (file) clearTemporaries(file);
     }
   });
 }
