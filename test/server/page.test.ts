@@ -41,6 +41,10 @@ async function openPage() {
   return { page, faults, press };
 }
 
+/** Until the dialog has opened, the only button of that name is the one that opens it. */
+const confirm = (page: Page, name: string) =>
+  page.getByRole('dialog').getByRole('button', { name, exact: true }).click();
+
 /** Runs in the page. The texts whose contrast with their ground is under WCAG's 4.5. */
 function findFaintTexts() {
   const brush = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
@@ -200,7 +204,7 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     await site.restart(() => page.getByText('out of reach').waitFor());
     await page.getByText('out of reach').waitFor({ state: 'hidden' });
     await press('Reset');
-    await press('Reset');
+    await confirm(page, 'Reset');
     await page.getByRole('heading', { name: 'Build 3' }).waitFor();
     await press('Delete');
     await look(page, 'delete');
@@ -254,7 +258,7 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
 
     worker.open();
     await press('Retry');
-    await press('Retry');
+    await confirm(page, 'Retry');
     await pill('Shipped').waitFor();
     expect(page.url()).not.toContain(id);
     expect(await buttons()).toEqual(['Push']);
@@ -262,7 +266,7 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     // A branch named `feature` leaves git no room for the delivered one.
     git(source, 'branch', 'feature');
     await press('Push');
-    await press('Push');
+    await confirm(page, 'Push');
     await page.getByRole('dialog').getByText('could not be pushed').waitFor();
     await look(page, 'push-refused');
     git(source, 'branch', '--delete', 'feature');
@@ -275,7 +279,7 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     await page.goBack();
     await pill('Cancelled').waitFor();
     await press('Retry');
-    await press('Retry');
+    await confirm(page, 'Retry');
     await page.getByText('has been retried already').waitFor();
     await look(page, 'retried');
     expect(faults).toEqual([]);
