@@ -2,10 +2,11 @@
 
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { promisify } from 'node:util';
 import type { Draft } from '../../draft/draft.ts';
 import { isGitPath, parentsOf } from '../../draft/paths.ts';
+import { makeLink } from '../../platform/links.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { listSome } from '../../platform/wording.ts';
 import { makeWay, moveBetween, statIn } from './confined.ts';
@@ -105,13 +106,14 @@ export async function copyOutput(layer: Layer, root: string, to: Draft): Promise
     const stats = statIn(root, path);
     if (!stats || parentsOf(path).some((parent) => layer.output.has(parent))) continue;
     makeWay(fork.store, path, () => {});
-    await copy(join(root, path), join(fork.store, path), stats);
+    await copy(join(root, path), join(fork.store, path), join(layer.seenAt ?? root, path), stats);
   }
   fork.copyFrom(layer, to.history);
   fork.save();
 }
 
-async function copy(source: string, target: string, stats: fs.Stats): Promise<void> {
+/** `place` is where commands saw `source`. A view redirects the links that name that place. */
+async function copy(source: string, target: string, place: string, stats: fs.Stats): Promise<void> {
   // An overlay's mark of a removal has no content, so both drafts can share one.
   if (stats.isCharacterDevice()) return fs.linkSync(source, target);
   if (stats.isDirectory() && process.platform === 'linux') {
@@ -121,7 +123,17 @@ async function copy(source: string, target: string, stats: fs.Stats): Promise<vo
     await run('/bin/cp', ['-cRp', source, target]);
   } else {
     const mode = fs.constants.COPYFILE_FICLONE;
-    const keep = { preserveTimestamps: true, verbatimSymlinks: true };
-    await fs.promises.cp(source, target, { recursive: true, mode, ...keep });
+    // Node would make a symbolic link of a junction.
+    const filter = (from: string, to: string): boolean => {
+      if (!fs.lstatSync(from).isSymbolicLink()) return true;
+      makeLink(fs.readlinkSync(from), to, join(place, relative(source, from)), from);
+      return false;
+    };
+    await fs.promises.cp(source, target, {
+      recursive: true,
+      mode,
+      preserveTimestamps: true,
+      filter,
+    });
   }
 }

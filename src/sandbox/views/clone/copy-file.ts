@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { promisify } from 'node:util';
+import { makeLink } from '../../../platform/links.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
 import { Redirect } from '../redirect.ts';
 
@@ -26,7 +27,8 @@ export function copyFile(copy: FileCopy): void {
   if (stats.isSymbolicLink()) {
     const link = fs.readlinkSync(source);
     if (isSeeded) fs.unlinkSync(target);
-    fs.symlinkSync(redirect?.link(path, link) ?? link, target);
+    // What the link leads to may not have been copied yet, so the original tells its kind.
+    makeLink(redirect?.link(path, link) ?? link, target, target, source);
     return;
   }
 
