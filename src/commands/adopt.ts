@@ -27,13 +27,13 @@ import { HamsterError, UsageError } from '../platform/errors.ts';
 import { withLock } from '../platform/lock.ts';
 import { printableLine } from '../platform/printable.ts';
 import { identifyProcess } from '../platform/process-identity.ts';
+import { findRunning } from '../platform/running.ts';
 import { listSome } from '../platform/wording.ts';
 import { viewFolderOf } from '../sandbox/views/layer.ts';
 import { markerFile } from '../sandbox/views/marker.ts';
 import { Rules } from '../tools/permission/rules.ts';
 import { cleanUpLock } from '../workspace/clean-up/clean-up.ts';
 import { foldersIn, modifiedAt, pathsIn } from '../workspace/clean-up/own-folders.ts';
-import { findRunning } from '../workspace/clean-up/running.ts';
 import {
   describeHoldings,
   findOffers,

@@ -4,7 +4,7 @@ import { currentDraft, findDraft } from '../draft/drafts.ts';
 import type { Project } from '../draft/project.ts';
 import { explain, UsageError, unlessMissing } from '../platform/errors.ts';
 import { printable } from '../platform/printable.ts';
-import { noteRunning } from '../workspace/clean-up/running.ts';
+import { noteRunning } from '../platform/running.ts';
 import { isTooBroad, openSetup } from '../workspace/setup.ts';
 import type * as api from './api.d.ts';
 import { OpenDraft } from './open-draft.ts';

@@ -1,15 +1,13 @@
 /** Picks the view and the runner, and says what they cannot promise. */
 
-import { join } from 'node:path';
-import { makePrivateFolder } from '../platform/durable-file.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { describeDoors } from './doors/doors.ts';
+import { makeCommandFolders, withPlainFolders } from './plain-folders.ts';
 import { probeOnce, probeRunner } from './probe-cache.ts';
 import { bubblewrapRunner } from './runners/bubblewrap.ts';
 import { hostRunner } from './runners/host.ts';
 import type { Probe, RunnerContext, RunnerKind, RunnerName } from './runners/runner.ts';
 import type { Isolation, SandboxOptions } from './sandbox-api.ts';
-import { viewFolderOf } from './views/layer.ts';
 import { findObstacle, probeOverlay } from './views/overlay/probe.ts';
 
 const RUNNERS: Record<RunnerName, () => Promise<RunnerKind>> = {
@@ -41,11 +39,8 @@ type Failure = Extract<Probe, { works: false }>;
 
 export function runnerContextOf(options: SandboxOptions): RunnerContext {
   const { draft, settings, folders, confirm, notify } = options;
-  const tempFolder = join(viewFolderOf(draft), 'tmp');
-  const homeFolder = join(draft.project.folder, 'home');
-  for (const folder of [tempFolder, homeFolder]) makePrivateFolder(folder);
   const projectRoot = draft.project.original.root;
-  return { settings, folders, projectRoot, tempFolder, homeFolder, confirm, notify };
+  return { settings, folders, projectRoot, ...makeCommandFolders(options), confirm, notify };
 }
 
 export async function choosePair(options: SandboxOptions): Promise<Pair> {
@@ -58,7 +53,8 @@ export async function choosePair(options: SandboxOptions): Promise<Pair> {
   else if (!showsProjectPath) notes.push(OTHER_PATH);
   if (runner === 'seatbelt') notes.push(SHARED_LOOPBACK);
   const doors = describeDoors(options.settings);
-  return { kind, isolation: { runner, view, isJail, showsProjectPath, notes, doors } };
+  const isolation = { runner, view, isJail, showsProjectPath, notes, doors };
+  return { kind: withPlainFolders(kind, options), isolation };
 }
 
 /** Tries everything that this system could offer, with no remembered result. */

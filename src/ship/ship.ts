@@ -3,7 +3,7 @@
 import { setMaxListeners } from 'node:events';
 import { isFinished } from '../briefs/brief.ts';
 import { tryLock } from '../platform/lock.ts';
-import { noteRunning } from '../workspace/clean-up/running.ts';
+import { noteRunning } from '../platform/running.ts';
 import { catchUp } from './catch-up.ts';
 import type { Crew } from './crew.ts';
 import type { Report } from './events.ts';

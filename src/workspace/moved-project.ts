@@ -15,6 +15,7 @@ import { isSetAside } from '../platform/damage.ts';
 import { isUnwritable, unlessMissing } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
 import { foldersIn, removeFolder } from './clean-up/own-folders.ts';
+import { clonesOf } from './clean-up/work-items.ts';
 import { describeOffer, planOffers, readKinship, recallOffers } from './earlier-drafts.ts';
 
 /** Records the project as it is now. Returns what the user should be told. */
@@ -52,7 +53,7 @@ export function noteProject(folders: Folders, project: Project, known: KnownProj
  */
 export function moveClones(stateFolder: string, root: string): void {
   const clones = [stateFolder, frozenFolderOf(stateFolder)].flatMap((folder) =>
-    foldersIn(join(folder, 'clones'))
+    clonesOf(folder)
       .filter((clone) => !isSetAside(clone))
       .map((clone) => ({ folder, clone })),
   );

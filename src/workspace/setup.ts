@@ -9,6 +9,7 @@ import { findProjectRoot, Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
 import { recoverProject } from '../draft/transaction/recovery.ts';
 import { HamsterError, unlessMissing } from '../platform/errors.ts';
+import { findHolders } from '../platform/work-folders.ts';
 import { noteProject } from './moved-project.ts';
 
 /** Where Hamster was started, and how it is set up there. */
@@ -47,6 +48,9 @@ export async function openSetup({ cwd, env, onlyLooks, ...chosen }: SetupRequest
       hint: `Set HAMSTER_HOME to a folder outside ${root}.`,
     });
   }
+  // Other projects' clones may lie beside the state.
+  const holders = isTooBroad(root) ? findHolders(folders.state) : [];
+  ownPaths.push(...holders.flatMap((holder) => toProjectPath(root, holder) ?? []));
 
   // Recovery comes first, so that a broken settings file cannot leave a project half-written.
   const recovered = await recoverProject(project);

@@ -68,6 +68,18 @@ it.skipIf(!hasBubblewrap()).each([
   expect([readText(project, 'a'), readText(project, 'b')]).toEqual(['earlier\n', '']);
 });
 
+it.skipIf(!hasBubblewrap())('watches a TMPDIR that lies outside the state folder', () => {
+  const [project, disk] = [makeFolder(), makeFolder()];
+  const script = `
+    HAMSTER_HOME="$HAMSTER_HOME/a state" "$@" exec 'echo "$TMPDIR"; cat /dev/zero > "$TMPDIR/endless"' 2>&1
+    df --output=pcent "$HAMSTER_HOME" | tail -1`;
+  const stdout = onSmallDisk({ project, disk, megabytes: 400 }, script);
+
+  expect(stdout).toContain(`${disk}/.hamster-`);
+  expect(stdout).toMatch(/Stopped before the disk was full.*endless/);
+  expect(Number.parseInt(stdout.trim().split('\n').at(-1) ?? '', 10)).toBeLessThan(15);
+});
+
 it.skipIf(!hasBubblewrap())(
   'shows the project’s own ignored file again after one that grew without end',
   () => {

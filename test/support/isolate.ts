@@ -13,7 +13,10 @@ for (const name of Object.keys(process.env).filter((key) => inherited.test(key))
 
 process.umask(0o022);
 
-const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hamster-')));
+// The usual one of macOS is so long that Hamster would put each draft's TMPDIR outside it.
+const base = process.platform === 'darwin' ? '/tmp' : tmpdir();
+// Only the native call spells out a short name of Windows, such as RUNNER~1, as Hamster does.
+const scratch = realpathSync.native(mkdtempSync(join(base, 'hamster-')));
 const home = join(scratch, 'home');
 const temporary = join(scratch, 'tmp');
 mkdirSync(home);
@@ -24,6 +27,7 @@ Object.assign(process.env, {
   USERPROFILE: home,
   TMPDIR: temporary,
   TEMP: temporary,
+  TMP: temporary,
   GIT_CONFIG_NOSYSTEM: '1',
   HAMSTER_KEYCHAIN: 'off',
   HAMSTER_LSP: 'off',

@@ -13,7 +13,7 @@ import { freeBytes, isDiskFull, LOW_SPACE_BYTES } from '../../platform/disk-spac
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { explain } from '../../platform/errors.ts';
 import { formatSize } from '../../platform/wording.ts';
-import { diskUsage } from '../../workspace/clean-up/own-folders.ts';
+import { measureState } from '../../workspace/clean-up/work-items.ts';
 import { isTooBroad, realLocation } from '../../workspace/setup.ts';
 import { examine, type Finding, failure, type Outcome } from './finding.ts';
 import { checkGit, checkNode, checkRipgrep } from './programs.ts';
@@ -74,7 +74,7 @@ function checkState({ state }: Folders, { storage }: Settings): Outcome {
     const detail = `${state} cannot be written. ${explain(error).message}`;
     return { status: 'failed', detail, fix: 'Set HAMSTER_HOME to a folder that you can write.' };
   }
-  const bytes = diskUsage(realLocation(state));
+  const bytes = measureState(realLocation(state));
   const capBytes = storage.maxMb * 1024 ** 2;
   const detail = `${state} takes ${formatSize(bytes)}; the cap is ${formatSize(capBytes)}`;
   const free = freeBytes(state);

@@ -1,7 +1,7 @@
 /** Runs commands in the view with the user's own rights. Only the command policy holds them back. */
 
-import fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { spawnTree } from './process-tree.ts';
 import { runTrial } from './run-trial.ts';
 import type { Launch, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';
@@ -27,7 +27,7 @@ async function start(
   { projectRoot, tempFolder }: RunnerContext,
   { command, viewFolder, startFolder, variables, input, onOutput }: Launch,
 ): Promise<RunningCommand> {
-  fs.mkdirSync(tempFolder, { recursive: true });
+  makePrivateFolder(tempFolder);
   const inherited = hostVariables({ inherited: process.env, passed: variables, tempFolder });
   const env = {
     ...redirectIntoView(inherited, { projectRoot, viewFolder }),

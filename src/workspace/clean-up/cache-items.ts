@@ -7,13 +7,14 @@ import { liveOwner } from '../../platform/lock.ts';
 import { holdsUncollectedWork } from '../../sandbox/views/clone/pool.ts';
 import { markerFile } from '../../sandbox/views/marker.ts';
 import { type Item, needed, type Standing } from './item.ts';
-import { foldersIn, isFolder, modifiedAt, removeFolder } from './own-folders.ts';
+import { isFolder, modifiedAt, removeFolder } from './own-folders.ts';
 import type { ProjectState } from './project-state.ts';
+import { clonesOf, placeOf } from './work-items.ts';
 
 export function findCacheItems(state: ProjectState): Item[] {
-  const clones = foldersIn(join(state.folder, 'clones')).map((path) => cloneItem(path, state));
+  const clones = clonesOf(state.folder).map((path) => cloneItem(path, state));
   const home = join(state.folder, 'home');
-  return isFolder(home) ? [...clones, homeItem(home, state)] : clones;
+  return isFolder(placeOf(state.folder, home)) ? [...clones, homeItem(home, state)] : clones;
 }
 
 function cloneItem(path: string, state: ProjectState): Item {
@@ -23,10 +24,10 @@ function cloneItem(path: string, state: ProjectState): Item {
   return { kind: 'clone', path, standing: standingOfClone(path, state), remove };
 }
 
-function standingOfClone(path: string, { openSince }: ProjectState): Standing {
+function standingOfClone(path: string, { folder, openSince }: ProjectState): Standing {
   if (isSetAside(path)) return needed('unreadable');
   // Each lease moves this time. Between commands, a container may still have the clone mounted.
-  const usedAt = modifiedAt(path);
+  const usedAt = modifiedAt(placeOf(folder, path));
   if (usedAt >= openSince || liveOwner(join(path, 'lock'))) return needed('in-use');
   return holdsUncollectedWork(path) ? needed('uncollected') : { is: 'spare', usedAt };
 }
@@ -37,7 +38,10 @@ function homeItem(path: string, state: ProjectState): Item {
     openSince === Infinity &&
     state.isUndisturbed() &&
     !drafts.some(({ view }) => fs.existsSync(markerFile(view)));
-  const usedAt = Math.max(modifiedAt(path), ...drafts.map((draft) => draft.usedAt));
+  const usedAt = Math.max(
+    modifiedAt(placeOf(state.folder, path)),
+    ...drafts.map((draft) => draft.usedAt),
+  );
   const findStanding = (): Standing => {
     // A pending draft's commands may have installed their tools here.
     if (drafts.some((draft) => draft.isPending)) return needed('pending');

@@ -14,6 +14,7 @@ import { findOldCompiledCode, findProcessLeftovers, findTemporaries } from './le
 import { diskUsage, foldersIn, isFolder } from './own-folders.ts';
 import { readProjectState } from './project-state.ts';
 import { isShortOfSpace, spendReserve } from './reserve.ts';
+import { clonesOf, findUnlinkedWork, measureWork, placeOf } from './work-items.ts';
 
 export interface CleanUpOptions {
   stateFolder: string;
@@ -52,23 +53,31 @@ export function cleanUpLock(stateFolder: string): string {
 function sweep(options: CleanUpOptions, targetBytes: number): CleanUpReport {
   const { stateFolder, capBytes, dryRun, now = Date.now() } = options;
   const problems: unknown[] = [];
+  const attempt = <T>(work: () => T): T | undefined => {
+    try {
+      return work();
+    } catch (error) {
+      problems.push(error);
+      return undefined;
+    }
+  };
   const found = [
     ...findTemporaries(
       [stateFolder, join(stateFolder, 'cache'), shortcutsFolder(stateFolder)],
       now,
     ),
     ...findOldCompiledCode(stateFolder, now),
+    ...(attempt(() => findUnlinkedWork(stateFolder, now)) ?? []),
   ];
-  const projects = foldersIn(join(stateFolder, 'projects')).map((folder) => {
-    try {
-      if (!dryRun) restoreLeavingBlobs(folder);
-      return surveyProject(folder, now, problems);
-    } catch (error) {
-      problems.push(error);
-      return [];
-    }
-  });
-  const { items, total } = measure([...found, ...projects.flat()], stateFolder);
+  const projects = foldersIn(join(stateFolder, 'projects')).flatMap(
+    (folder) =>
+      attempt(() => {
+        if (!dryRun) restoreLeavingBlobs(folder);
+        return surveyProject(folder, now, problems);
+      }) ?? [],
+  );
+  const workSizes = attempt(() => measureWork(stateFolder)) ?? new Map();
+  const { items, total } = measure([...found, ...projects], stateFolder, workSizes);
 
   const removed = new Set<SizedItem>();
   for (const item of chooseRemovals(items, total - targetBytes, now)) {
@@ -80,13 +89,17 @@ function sweep(options: CleanUpOptions, targetBytes: number): CleanUpReport {
       item.standing = { is: 'needed', need: 'unreadable' };
     }
   }
+  // What was just removed may have been only the link to a work folder.
+  if (!dryRun && removed.size > 0) {
+    attempt(() => findUnlinkedWork(stateFolder, now).map((item) => item.remove()));
+  }
   return {
     bytes: [...removed].reduce((left, { bytes }) => left - bytes, total),
     capBytes,
     freeBytes: freeBytes(stateFolder),
     removed: [...removed].map(({ kind, path, bytes }) => ({ kind, path, bytes })),
     kept: items.filter((item) => !removed.has(item)).map(describeKept),
-    problems: problems.map(describeError),
+    problems: [...new Set(problems.map(describeError))],
   };
 }
 
@@ -97,7 +110,9 @@ function surveyProject(folder: string, now: number, problems: unknown[]): Item[]
     folder,
     join(folder, 'conversations'),
     ...blobFolders(folder),
-    ...foldersIn(join(folder, 'clones')).filter((clone) => !isSetAside(clone)),
+    ...clonesOf(folder)
+      .filter((clone) => !isSetAside(clone))
+      .map((clone) => placeOf(folder, clone)),
     ...state.drafts.flatMap((draft) => [draft.folder, draft.view]).filter(isFolder),
   ];
   return [
@@ -110,8 +125,12 @@ function surveyProject(folder: string, now: number, problems: unknown[]): Item[]
 }
 
 /** An item that lies inside another is counted once, as its own. */
-function measure(found: Item[], stateFolder: string): { items: SizedItem[]; total: number } {
-  const counted = new Map<string, number>();
+function measure(
+  found: Item[],
+  stateFolder: string,
+  known: Map<string, number>,
+): { items: SizedItem[]; total: number } {
+  const counted = new Map(known);
   const items = found
     .toSorted((a, b) => b.path.length - a.path.length)
     .map((item) => {

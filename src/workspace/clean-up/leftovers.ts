@@ -4,16 +4,16 @@ import { basename, join } from 'node:path';
 import { compiledCodeFolder } from '../../config/folders.ts';
 import { isAlive } from '../../platform/process-identity.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
+import { runningFolder } from '../../platform/running.ts';
 import { deadMirrors } from '../../sandbox/mirror/scratch.ts';
 import { DAY_MS, DEAD, HISTORY_MS, type Item } from './item.ts';
 import { foldersIn, isFolder, modifiedAt, pathsIn, trashOf } from './own-folders.ts';
-import { runningFolder } from './running.ts';
 
 /** A file on its way into place, a lock that was being prepared, and a probe's folder. */
 const TEMPORARY = [
   /\.[0-9a-f-]{36}\.tmp$/,
   /(^|\.)lock\.\d+-\d+-[0-9a-f-]{36}$/,
-  /^(jail|overlay)-probe-\w{6}$/,
+  /^(jail|overlay|holder)-probe-\w{6}$/,
 ];
 
 export function isTemporary(path: string): boolean {
@@ -39,7 +39,7 @@ export function findOldCompiledCode(stateFolder: string, now: number): Item[] {
 export function findProcessLeftovers(projectFolder: string): Item[] {
   const notes = pathsIn(runningFolder(projectFolder)).filter((note) => !isAlive(basename(note)));
   const mirrors = isFolder(join(projectFolder, 'mirrors')) ? deadMirrors(projectFolder) : [];
-  return [...notes, ...mirrors, ...foldersIn(trashOf(projectFolder))].map(leftover);
+  return [...notes, ...mirrors, ...pathsIn(trashOf(projectFolder))].map(leftover);
 }
 
 export function leftover(path: string): Item {

@@ -8,6 +8,7 @@ import { logFileIn } from '../../draft/draft.ts';
 import { journalFile } from '../../draft/transaction/journal.ts';
 import { findSetAside, isSetAside } from '../../platform/damage.ts';
 import { HamsterError } from '../../platform/errors.ts';
+import { findRunning } from '../../platform/running.ts';
 import { HISTORY_MS } from './item.ts';
 import { isTemporary } from './leftovers.ts';
 import { pathsIn } from './own-folders.ts';
@@ -19,7 +20,6 @@ import {
   refuseLink,
   type StoredDraft,
 } from './references.ts';
-import { findRunning } from './running.ts';
 
 export interface ProjectState {
   folder: string;

@@ -3,12 +3,19 @@
 import fs from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
 import * as z from 'zod';
+import { statOf } from '../../../draft/disk.ts';
 import type { Project } from '../../../draft/project.ts';
 import { isSetAside, moveAside, settingAside } from '../../../platform/damage.ts';
 import { makePrivateFolder, replaceFile } from '../../../platform/durable-file.ts';
 import { unlessMissing } from '../../../platform/errors.ts';
 import { acquireLock, type Release, tryLock } from '../../../platform/lock.ts';
 import { readStored } from '../../../platform/stored-json.ts';
+import {
+  addWorkFolder,
+  followWorkLink,
+  isPlainPath,
+  workFolderOf,
+} from '../../../platform/work-folders.ts';
 import { markerFile } from '../marker.ts';
 import type { ViewContext } from '../view.ts';
 
@@ -16,6 +23,9 @@ const leaseSchema = z.object({ format: z.literal(1), marker: z.string() });
 
 export const LEASE_LOSS =
   'It may hold what an interrupted command wrote. A new clone takes its place.';
+
+const NO_PLAIN_PLACE =
+  "Commands see the draft at a path with a space, which breaks some tools: the state folder's disk has no other place for it. Set HAMSTER_HOME to a path without one.";
 
 export interface Lease {
   slot: string;
@@ -36,11 +46,16 @@ export function isRedirected(slot: string): boolean {
 }
 
 /** Takes the first clone that is free, or a new one. */
-export function leaseClone({ project, layer }: ViewContext, showsProjectPath: boolean): Lease {
+export function leaseClone(context: ViewContext, showsProjectPath: boolean): Lease {
+  const { project, layer } = context;
+  makePrivateFolder(clonesFolder(project));
   for (let number = 1; ; number++) {
-    const slot = `${showsProjectPath ? 'exact' : 'redirected'}-${number}`;
+    const slot = showsProjectPath ? `exact-${number}` : redirectedSlot(context, number);
     const folder = join(clonesFolder(project), slot);
-    makePrivateFolder(folder);
+    const workFolder = workFolderOf(context.folders.state, folder);
+    // A copy of the state has links to the original's clones, which may hold that one's work.
+    if (!workFolder && statOf(folder)?.isSymbolicLink()) continue;
+    makePrivateFolder(workFolder ?? folder);
     const unlock = tryLock(join(folder, 'lock'));
     if (!unlock) continue;
     try {
@@ -61,6 +76,22 @@ export function leaseClone({ project, layer }: ViewContext, showsProjectPath: bo
 }
 
 /**
+ * Commands see such a clone at its own path, so where that has a space it is a work folder. Those
+ * have slots of their own: a clone that lies in the state stays there until clean-up removes it.
+ */
+function redirectedSlot({ project, folders, notify }: ViewContext, number: number): string {
+  const clones = clonesFolder(project);
+  if (isPlainPath(fs.realpathSync.native(clones))) return `redirected-${number}`;
+  const slot = `redirected-plain-${number}`;
+  const projectRoot = project.original.root;
+  if (addWorkFolder(join(clones, slot), { state: folders.state, projectRoot })) return slot;
+  if (number === 1 && isPlainPath(projectRoot) && !statOf(join(clones, 'redirected-1'))) {
+    notify(NO_PLAIN_PLACE);
+  }
+  return `redirected-${number}`;
+}
+
+/**
  * Takes back the clone that a dead process of the same draft held. Undefined if that one is gone:
  * another in its slot would read as if a command had undone all of the draft's changes.
  */
@@ -69,6 +100,8 @@ export async function resumeLease(
   slot: string,
 ): Promise<Lease | undefined> {
   const folder = join(clonesFolder(project), slot);
+  // Once its work folder's holder is gone, another user could put anything at that path.
+  if (statOf(folder)?.isSymbolicLink() && !followWorkLink(folder)) return undefined;
   const holder = settingAside(folder, LEASE_LOSS, () => holderOf(folder));
   if (holder !== markerFile(layer.folder)) return undefined;
   const unlock = await acquireLock(join(folder, 'lock'), { subject: `The clone in ${folder}` });

@@ -2,9 +2,9 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { makePrivateFolder } from '../../platform/durable-file.ts';
-import { unlessMissing } from '../../platform/errors.ts';
-import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
+import { makePrivateFolder } from './durable-file.ts';
+import { unlessMissing } from './errors.ts';
+import { identifyProcess, isAlive } from './process-identity.ts';
 
 export function runningFolder(projectFolder: string): string {
   return join(projectFolder, 'running');
