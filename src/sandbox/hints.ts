@@ -2,13 +2,19 @@
 
 import { posix } from 'node:path';
 import { listSome } from '../platform/wording.ts';
+import {
+  type ClosedDoor,
+  describeDoor,
+  findClosedDoors,
+  MISSING,
+  needsNetwork,
+  noteDoor,
+} from './doors/closed-doors.ts';
+import { lastGiven } from './given/given.ts';
 import type { Exit, RunnerName } from './runners/runner.ts';
 import type { CommandResult, Isolation, SandboxOptions } from './sandbox-api.ts';
 
-export const NETWORK_FAILURE =
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|could not resolve|name resolution|bad address/i;
-
-export const MISSING = /ENOENT|no such file|not found|cannot find|does not exist|not permitted/i;
+const MOST_DOORS = 3;
 
 type Limit = NonNullable<Exit['limit']>;
 
@@ -43,8 +49,60 @@ export class Hints {
       (path) => !this.named.has(path) && (hasFailed || isMissed(path)),
     );
     for (const path of hidden) this.named.add(path);
-    return hintsFor(result, { ...circumstances, hidden });
+    const { project } = circumstances.options.draft;
+    // A project's `.env` has a question of its own, before the first command.
+    for (const value of hidden.filter(
+      (path) => isMissed(path) && posix.basename(path) !== '.env',
+    )) {
+      const reason = `It names the secret file ${value}, which commands do not get.`;
+      noteDoor(project, { setting: 'reveal', value, reason, isOffered: true });
+    }
+    return [
+      ...hintsFor(result, { ...circumstances, hidden }),
+      ...this.aboutWithheld(circumstances),
+      ...(hasFailed || MISSING.test(result.output)
+        ? aboutDoors(result, circumstances, hasFailed)
+        : []),
+    ];
   }
+
+  /** Without its settings a tool may well succeed, and do something else than the user's does. */
+  private aboutWithheld({ isolation, options }: Circumstances): string[] {
+    if (!isolation.isJail) return [];
+    const { copies } = lastGiven({ ...options, projectRoot: options.draft.project.original.root });
+    const files = copies
+      .filter(({ path, text }) => text === undefined && !this.named.has(path))
+      .map(({ path }) => path);
+    for (const path of files) this.named.add(path);
+    if (files.length === 0) return [];
+    return [
+      `Commands run without ${listSome(files)}, since Hamster could not be sure of taking every credential out. The setting \`reveal\` shows such a file whole.`,
+    ];
+  }
+}
+
+/** After a success only a missing path counts: any listing of code may name a variable or a port. */
+function aboutDoors(
+  { output }: CommandResult,
+  { isolation, options, hasNetwork = false }: Circumstances,
+  hasFailed: boolean,
+): string[] {
+  const { project } = options.draft;
+  const failure = {
+    ...options,
+    projectRoot: project.original.root,
+    isJail: isolation.isJail,
+    hasNetwork,
+    output,
+  };
+  // Seatbelt shares the loopback, and elsewhere a port that nothing listens on is the draft's own.
+  const isBeside = ({ value, isOffered }: ClosedDoor): boolean =>
+    typeof value === 'number' && (isolation.runner === 'seatbelt' || !isOffered);
+  const doors = findClosedDoors(failure)
+    .filter((door) => !isBeside(door) && (hasFailed || door.setting === 'reveal'))
+    .slice(0, MOST_DOORS);
+  for (const door of doors) noteDoor(project, door);
+  return doors.map(describeDoor);
 }
 
 function hintsFor(
@@ -60,14 +118,14 @@ function hintsFor(
     ],
     [
       isOverlay && /EXDEV|cross-device link/i.test(output),
-      "This view cannot rename one of the project's folders in one step. Use `mv`, then `git add -A`.",
+      'A folder could not be renamed in one step here. Running the command again will work.',
     ],
     [
       isOverlay && /EOVERFLOW|Value too large for defined data type/.test(output),
       'This view cannot change files of another owner or group. HAMSTER_VIEW=clone can.',
     ],
     [
-      code !== 0 && isOffline && NETWORK_FAILURE.test(output),
+      code !== 0 && isOffline && needsNetwork(output),
       'The command had no network. Ask for it if the command needs it.',
     ],
     [

@@ -101,6 +101,11 @@ export function withoutCredentials(text: string): string {
   return kept + text.slice(position);
 }
 
+/** Whether a setting of this name holds a token or a password. */
+export function isCredentialName(name: string): boolean {
+  return name !== 'key' && isSecretName({ name, value: 'plain', whole: '' });
+}
+
 /** Whether it has a long run of letters and digits that spells no word. */
 export function looksRandom(value: string): boolean {
   const isMixed = (run: string): boolean =>

@@ -10,6 +10,7 @@ import { withoutKeys } from '../platform/api-keys.ts';
 import { findImages, type Image } from './input/images.ts';
 import { prepareCommands } from './prompts/before-commands.ts';
 import { dialogueOf } from './prompts/dialogue.ts';
+import { offerDoors } from './prompts/door-offer.ts';
 import { Reviews } from './reviews.ts';
 import type { Sessions } from './sessions.ts';
 import { editExternally } from './terminal/external-editor.ts';
@@ -52,6 +53,7 @@ export class ReplHost implements CommandHost {
     const urls = images.length > 0 ? images.map(({ url }) => url) : undefined;
     const prompt = { text: withoutKeys(text), images: urls };
     const result = await this.inTurn((signal) => session.send(prompt, signal));
+    await this.offerDoors();
     if (draft.history.revision !== revision) this.reviews.offerAfter(result);
   }
 
@@ -73,6 +75,10 @@ export class ReplHost implements CommandHost {
 
   prepareCommands(signal: AbortSignal): Promise<void> {
     return prepareCommands(this.ui, this.session.workspace, signal);
+  }
+
+  offerDoors(): Promise<void> {
+    return offerDoors(this.ui, this.session.workspace, this.ui.tasks.signal);
   }
 
   /** Hands a message to the running turn, for its next step. */

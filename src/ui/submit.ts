@@ -36,6 +36,7 @@ function queueSlashCommand(ui: Ui, host: ReplHost, name: string, typed: Submissi
         command?.takesSecret || command?.runsArgument ? typed.text : keyless(ui, typed.text);
       await runSlashCommand(line, host).finally(() => conversation.storeCharges());
       ui.alert(`${bare} has finished.`);
+      await host.offerDoors();
     },
   });
 }
@@ -49,6 +50,7 @@ function queueShellCommand(ui: Ui, host: ReplHost, { text, shown }: Submission):
       await host.prepareCommands(signal);
       await runShellCommand(ui, workspace, text.slice(1).trim(), signal);
       ui.alert('The command has finished.');
+      await host.offerDoors();
     },
   });
 }

@@ -144,6 +144,26 @@ it.each([
   await next.enter('!echo again', '│ again');
 });
 
+it.each([
+  ['y', 'token is [masked SHOP_TOKEN]'],
+  ['n', 'SHOP_TOKEN is not set'],
+])('offers once to pass a variable that a command failed for: %s gives %s', async (key, seen) => {
+  const files = {
+    'need.sh':
+      'test -n "$SHOP_TOKEN" && echo "token is $SHOP_TOKEN" && exit\necho "SHOP_TOKEN is not set"; exit 1\n',
+  };
+  const env = { SHOP_TOKEN: 'planted-value' };
+  const { repl, model, cli } = await openRepl([run('sh need.sh'), 'Seen.'], { files, env });
+  await repl.enter('!sh need.sh', /Pass SHOP_TOKEN to commands\?[\s\S]*Type n, y/);
+  await repl.enter(key, key === 'y' ? 'Commands get it from now on' : '→ No');
+  await repl.enter('go', QUESTION);
+  await repl.enter('y', 'Seen.');
+  await repl.waitFor(IDLE);
+  expect(lastMessage(model)).toContain(seen);
+  expect(repl.scrollback().match(/Pass SHOP_TOKEN/g)).toHaveLength(1);
+  expect((await cli.run(['exec', 'sh need.sh'])).code).toBe(key === 'y' ? 0 : 1);
+});
+
 it('guides a first run to a model, and then does the task that was waiting', async () => {
   const env = { OPENROUTER_API_KEY: undefined, HAMSTER_BASE_URL: undefined };
   const { start, model } = await prepare(['Hello.'], { env });

@@ -91,7 +91,9 @@ describe.runIf(hasOverlay())('where overlays work', () => {
     expect(await sandbox.ignoredOutput()).toEqual([]);
     const rename = (from: string) => `node -e 'fs.renameSync("${from}", "${from}-old")'`;
     await sh(`mkdir -p node_modules/.vite/deps; ${rename('node_modules/.vite/deps')}`);
-    expect((await run(rename('src'))).notes).toEqual([expect.stringContaining('Use `mv`')]);
+    expect((await run(rename('src'))).notes).toEqual([
+      expect.stringContaining('could not be renamed in one step'),
+    ]);
   });
 
   test('sets output aside, with a notice, when the other view made it', async () => {

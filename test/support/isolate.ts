@@ -11,6 +11,9 @@ for (const name of Object.keys(process.env).filter((key) => inherited.test(key))
   delete process.env[name];
 }
 
+// `npm test` points these at the developer's own settings and cache.
+for (const name of ['npm_config_userconfig', 'npm_config_cache']) delete process.env[name];
+
 process.umask(0o022);
 
 // The usual one of macOS is so long that Hamster would put each draft's TMPDIR outside it.

@@ -7,10 +7,14 @@ import type { Settings } from '../../config/settings.ts';
 /** No setting hands a command the key that pays for the model. */
 const NEVER_PASSED = /^(OPENROUTER_API_KEY|HAMSTER_.*(KEY|TOKEN))$/i;
 
+export function canBePassed(name: string): boolean {
+  return !NEVER_PASSED.test(name);
+}
+
 export function describeDoors({ reveal, passEnv, services }: Settings): string[] {
   return [
     ...reveal.map((path) => `reveal ${path}`),
-    ...passEnv.filter((name) => !NEVER_PASSED.test(name)).map((name) => `passEnv ${name}`),
+    ...passEnv.filter(canBePassed).map((name) => `passEnv ${name}`),
     ...services.map((service) => `service ${service}`),
   ];
 }

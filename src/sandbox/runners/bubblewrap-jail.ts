@@ -2,22 +2,24 @@
 
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
-import { hasCode } from '../../platform/errors.ts';
+import { findGiven, type Given } from '../given/given.ts';
 import type { Namespace } from '../namespace.ts';
 import { SCRATCH } from '../overlays.ts';
+import { findPackageRoots } from '../package-roots.ts';
 import { SHELL_VARIABLES } from '../standing-shell.ts';
 import type { JailLaunch } from './bubblewrap.ts';
 import { JAIL_TEMP, jailHome, mountArguments } from './bubblewrap-mounts.ts';
 import { encodeOptions, type JailFiles, jailScript } from './bubblewrap-script.ts';
 import { superviseJail } from './bubblewrap-supervision.ts';
 import { Connection, type Streams } from './connection.ts';
+import { contains } from './jail-paths.ts';
 import { keyringFilter } from './keyring-filter.ts';
 import { openReader, openWriter } from './pipes.ts';
 import type { RunnerContext, RunningCommand } from './runner.ts';
 import { invocationOf } from './shell.ts';
-import { jailVariables } from './variables.ts';
+import { bypassForLoopback, jailVariables } from './variables.ts';
 import { MARK_VARIABLE, newMark } from './watchdog.ts';
 
 /**
@@ -37,9 +39,6 @@ code=$?
 kill -0 -1 && sleep 0.1
 exit $code`;
 
-/** Commits in a draft never leave it, and the user's own settings may hold tokens. */
-const GIT_IDENTITY = '[user]\n\tname = Hamster draft\n\temail = draft@hamster.invalid\n';
-
 export async function startJail(
   context: RunnerContext,
   launch: JailLaunch,
@@ -48,7 +47,6 @@ export async function startJail(
   for (const folder of [context.tempFolder, context.homeFolder]) {
     fs.mkdirSync(folder, { recursive: true });
   }
-  provideGitIdentity(context.homeFolder);
   const files = nameFiles();
   const filter = keyringFilter();
   try {
@@ -113,10 +111,22 @@ async function jailOptions(
   launch: JailLaunch,
   namespace: Namespace,
 ): Promise<string[]> {
+  const packageRoots = await findPackageRoots(context.projectRoot, launch.startFolder);
+  const given = findGiven(context, { packageRoots, paths: launch.paths });
+  const pointers = given.copies.flatMap(({ variable, path }) =>
+    variable?.startsWith('GIT_') && (variable === 'GIT_CONFIG_GLOBAL' || process.env[variable])
+      ? [[variable, path]]
+      : [],
+  );
+  const own = {
+    ...given.variables,
+    ...Object.fromEntries(pointers),
+    ...bypassForLoopback(process.env, launch.network),
+  };
   const variables = jailVariables({
     inherited: process.env,
     // No watchdog looks for the mark here, but a script may, as under the other runners.
-    passed: { ...launch.variables, [MARK_VARIABLE]: newMark() },
+    passed: { ...own, ...launch.variables, [MARK_VARIABLE]: newMark() },
     tempFolder: JAIL_TEMP,
     homeFolder: jailHome(),
   });
@@ -126,9 +136,21 @@ async function jailOptions(
     ...['--as-pid-1', '--new-session', '--die-with-parent'],
     ...SHELL_VARIABLES.flatMap((name) => ['--unsetenv', name]),
     ...Object.entries(variables).flatMap((variable) => ['--setenv', ...variable]),
-    ...(await mountArguments(context, launch, namespace)),
-    ...['--chdir', join(context.projectRoot, launch.startFolder)],
+    ...(await mountArguments(context, launch, given, namespace)),
+    ...['--chdir', startPathOf(context, launch, given)],
   ];
+}
+
+/** The path by which the user came there, so that `$PWD` is what it is in their terminal. */
+function startPathOf(
+  { projectRoot }: RunnerContext,
+  launch: JailLaunch,
+  { entrance, links }: Given,
+): string {
+  const real = join(projectRoot, launch.startFolder);
+  const isMade = links.some(({ at }) => at === entrance?.at);
+  if (!entrance || !isMade || !contains(entrance.to, real)) return real;
+  return join(entrance.at, relative(entrance.to, real));
 }
 
 function commandWords({ settings }: RunnerContext, { command }: JailLaunch): string[] {
@@ -136,12 +158,4 @@ function commandWords({ settings }: RunnerContext, { command }: JailLaunch): str
   // A backstop for a fork loop that outruns the watch. The kernel counts threads too.
   const taskLimit = settings.bubblewrap.processes * 4 + 4096;
   return ['/bin/sh', '-c', INSIDE, 'sh', `${taskLimit}`, program, ...args];
-}
-
-function provideGitIdentity(homeFolder: string): void {
-  try {
-    fs.writeFileSync(join(homeFolder, '.gitconfig'), GIT_IDENTITY, { flag: 'wx' });
-  } catch (error) {
-    if (!hasCode(error, 'EEXIST')) throw error;
-  }
 }

@@ -2,18 +2,20 @@
 
 import fs from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { statOf } from '../../draft/disk.ts';
 import { unlessMissing } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { locate, portOf } from '../doors/doors.ts';
+import { type Given, resolveInJail } from '../given/given.ts';
+import { realPathOf } from '../given/host-paths.ts';
+import { furnishHome, type HomeEntries, put, storeCopy } from '../given/private-home.ts';
 import type { Namespace } from '../namespace.ts';
 import { mergedFolderOf } from '../overlays.ts';
 import { makeFolderIn, makeWay } from '../views/confined.ts';
 import type { JailLaunch } from './bubblewrap.ts';
 import { overlaysFor } from './cache-overlays.ts';
-import { findJailPaths } from './find-jail-paths.ts';
-import { contains, type JailPaths } from './jail-paths.ts';
+import { contains, type JailPaths, outermost, shownPlacesOf } from './jail-paths.ts';
 import type { RunnerContext } from './runner.ts';
 
 export const JAIL_TEMP = '/tmp';
@@ -29,28 +31,32 @@ export function jailHome(): string {
 export async function mountArguments(
   context: RunnerContext,
   launch: JailLaunch,
+  given: Given,
   namespace: Namespace,
 ): Promise<string[]> {
-  const { readable, caches, hidden } = launch.paths ?? findJailPaths(context);
-  const mounts: Mount[] = [
+  const scratch = mountScratch(context, given, launch.cacheFolder);
+  const all: Mount[] = [
     { kind: 'dev', at: '/dev' },
     { kind: 'proc', at: '/proc' },
-    ...readable.map(showSystem),
-    ...hidden.map(hide),
+    ...scratch,
+    ...given.readable.map(showSystem),
+    ...given.hidden.map(hide),
     { kind: 'bind', from: context.tempFolder, at: JAIL_TEMP },
     { kind: 'bind', from: context.tempFolder, at: '/var/tmp' },
     { kind: 'bind', from: context.homeFolder, at: jailHome() },
-    ...(await mountCaches(caches, launch.cacheFolder, namespace)),
-    ...doors(context, launch).map(readOnly),
+    ...(await mountCaches(given.caches, launch.cacheFolder, namespace)),
+    ...given.links.map(({ at, to }): Mount => ({ kind: 'symlink', from: to, at })),
+    ...giveSettings(context, given),
+    ...[...given.revealed, ...doors(context, launch)].map(readOnly),
     ...(launch.alsoShown ?? []).map(
       ({ folder, at }): Mount => ({ kind: 'bind', from: folder, at }),
     ),
     { kind: 'bind', from: launch.viewFolder, at: context.projectRoot },
   ];
   // Each mount must follow those that it lies in. Of two at one place, the later wins.
-  mounts.sort((a, b) => a.at.length - b.at.length);
-  const ownFolders = [context.tempFolder, context.homeFolder];
-  for (const mount of mounts) makeMountPoint(mount, mounts, ownFolders, namespace);
+  all.sort((a, b) => a.at.length - b.at.length);
+  const ownFolders = [context.tempFolder, context.homeFolder, ...scratch.map(({ from }) => from)];
+  const mounts = all.filter((mount) => makeMountPoint(mount, all, ownFolders, namespace));
 
   const spell = (mount: Mount): string[] =>
     'from' in mount ? [`--${mount.kind}`, mount.from, mount.at] : [`--${mount.kind}`, mount.at];
@@ -72,14 +78,64 @@ function hide(at: string): Mount {
   return isFolder ? { kind: 'tmpfs', at } : { kind: 'ro-bind', from: '/dev/null', at };
 }
 
-/** Revealed files and sockets outside the project, and what the host's resolver needs. */
+/** Most copies are files in the private home. One for any other place is mounted there. */
+function giveSettings({ homeFolder, projectRoot }: RunnerContext, given: Given): Mount[] {
+  const shown = [...given.readable, ...given.caches.map(({ path }) => path)];
+  const isIn = (folders: string[], path: string): boolean =>
+    folders.some((it) => contains(it, path));
+  const inHome: HomeEntries = new Map();
+  const mounts = given.copies.flatMap(({ path, text, isChanged }) => {
+    if (text === undefined) return [];
+    const place = resolveInJail(path, shown);
+    // The original may be in sight too, under its own path or that of a link's target.
+    const places = isChanged ? shownPlacesOf([path], shown, { realPath: realPathOf }) : [];
+    // The private home covers a system folder that holds the user's.
+    const over = shown.filter((it) => !contains(it, jailHome()) || !contains(jailHome(), place));
+    if (!isIn([...over, ...given.revealed, projectRoot], place)) {
+      if (contains(jailHome(), place)) inHome.set(relative(jailHome(), place), { text });
+      else places.push(place);
+    }
+    return places
+      .filter((at) => !isIn(given.hidden, at))
+      .map((at): Mount => ({ kind: 'ro-bind', from: storeCopy(homeFolder, path, text), at }));
+  });
+  furnishHome(homeFolder, inHome);
+  return mounts;
+}
+
+/** A tool that is set to write outside the home folder gets a folder of the draft's own there. */
+function mountScratch(
+  { projectRoot }: RunnerContext,
+  given: Given,
+  cacheFolder: string,
+): (Mount & { from: string })[] {
+  const caches = given.caches.filter(({ worksReadOnly }) => worksReadOnly).map(({ path }) => path);
+  const taken = [
+    jailHome(),
+    JAIL_TEMP,
+    '/var/tmp',
+    '/dev',
+    '/proc',
+    projectRoot,
+    ...given.readable,
+    ...caches,
+  ];
+  const links = given.links.map(({ at }) => at);
+  const free = given.scratch.filter(
+    (path) => path !== '/' && ![...taken, ...links].some((it) => contains(it, path)),
+  );
+  return outermost(free).map((at) => {
+    const from = join(cacheFolder, `empty${at.replace(/\W/g, '-').slice(-100)}`);
+    fs.mkdirSync(from, { recursive: true });
+    return { kind: 'bind', from, at };
+  });
+}
+
+/** The sockets that the user has opened, and what the host's resolver needs. */
 function doors({ projectRoot, settings }: RunnerContext, { network }: JailLaunch): string[] {
   const sockets = settings.services.filter((service) => portOf(service) === undefined);
   const resolver = network ? unlessMissing(() => fs.realpathSync('/etc/resolv.conf')) : undefined;
-  const revealed = settings.reveal
-    .map((path) => locate(projectRoot, path))
-    .filter((path) => !contains(projectRoot, path));
-  const named = [...revealed, ...sockets.map((path) => locate(projectRoot, String(path)))];
+  const named = sockets.map((path) => locate(projectRoot, String(path)));
   return [...named, ...(resolver ? [resolver] : [])].filter(fs.existsSync);
 }
 
@@ -99,20 +155,33 @@ async function mountCaches(
 
 /**
  * Bubblewrap follows links while it makes a mount point, and an earlier command may have left one
- * in the private home or temporary folder. So mount points there are made beforehand.
+ * in the private home or temporary folder. So mount points and links there are made beforehand.
+ * Returns whether anything is left for bubblewrap to do.
  */
 function makeMountPoint(
   mount: Mount,
   mounts: Mount[],
   ownFolders: string[],
   namespace: Namespace,
-): void {
-  const holder = mounts.findLast(({ at }) => at !== mount.at && contains(at, mount.at));
-  if (holder?.kind !== 'bind' || !ownFolders.includes(holder.from)) return;
+): boolean {
+  const others = mounts.filter((other) => other !== mount);
+  const holder = others.findLast(({ at }) => at !== mount.at && contains(at, mount.at));
+  const isLink = mount.kind === 'symlink';
+  // A mount at or below a link would be made wherever the link leads.
+  if (isLink && !contains('/usr', mount.from) && others.some(({ at }) => contains(mount.at, at)))
+    return false;
+  if (holder?.kind !== 'bind' || !ownFolders.includes(holder.from)) {
+    return !isLink || holder === undefined;
+  }
   const path = relative(holder.at, mount.at);
+  if (isLink) {
+    makeWay(holder.from, path, (file) => put(file, { target: mount.from }));
+    return false;
+  }
   const isFolder = !('from' in mount) || fs.statSync(namespace.reach(mount.from)).isDirectory();
   if (isFolder) makeFolderIn(holder.from, path);
   else makeWay(holder.from, path, makeFile);
+  return true;
 }
 
 function makeFile(file: string): void {

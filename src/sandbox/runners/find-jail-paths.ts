@@ -1,22 +1,23 @@
-import fs from 'node:fs';
 import { homedir } from 'node:os';
-import { type JailPaths, jailPaths } from './jail-paths.ts';
+import { linksOnTheWay, realPathOf } from '../given/host-paths.ts';
+import { type JailPaths, jailPaths, type Machine } from './jail-paths.ts';
 import type { RunnerContext } from './runner.ts';
 
-/** The paths that a jail on this machine may see. */
-export function findJailPaths({
-  projectRoot,
-  folders,
-}: Pick<RunnerContext, 'projectRoot' | 'folders'>): JailPaths {
+type Context = Pick<RunnerContext, 'projectRoot' | 'folders'>;
+
+/** The toolchains and caches that a jail on this machine may see. */
+export function findJailPaths(context: Context): JailPaths {
+  return jailPaths(findMachine(context));
+}
+
+export function findMachine({ projectRoot, folders }: Context): Machine {
   // Many paths are asked about more than once.
   const realPaths = new Map<string, string | undefined>();
   const realPath = (path: string): string | undefined => {
-    if (!realPaths.has(path)) {
-      realPaths.set(path, fs.existsSync(path) ? fs.realpathSync.native(path) : undefined);
-    }
+    if (!realPaths.has(path)) realPaths.set(path, realPathOf(path));
     return realPaths.get(path);
   };
-  return jailPaths({
+  return {
     platform: process.platform,
     env: process.env,
     home: homedir(),
@@ -24,5 +25,6 @@ export function findJailPaths({
     ownFolders: [folders.state, folders.config],
     node: process.execPath,
     realPath,
-  });
+    linksOnTheWay,
+  };
 }

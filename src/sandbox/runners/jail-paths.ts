@@ -1,6 +1,7 @@
 /** What a jailed command may see of the machine, beside its draft. Everything else is absent. */
 
-import { posix } from 'node:path';
+import { posix, sep } from 'node:path';
+import { listed, pathOf } from '../given/toolchains.ts';
 
 export interface Machine {
   platform: NodeJS.Platform;
@@ -13,6 +14,8 @@ export interface Machine {
   node: string;
   /** Where a path really leads, or undefined if it does not exist. */
   realPath(path: string): string | undefined;
+  /** Where each link lies that is followed on the way there. */
+  linksOnTheWay?(path: string): string[];
 }
 
 export interface JailPaths {
@@ -33,30 +36,13 @@ const SYSTEM: Partial<Record<NodeJS.Platform, string[]>> = {
     /private/var/db/timezone /private/var/select`),
 };
 
-const HOME_TOOLCHAINS = words(`.nvm .fnm .volta .bun/bin .deno/bin .asdf .nodenv .pyenv .rbenv .rvm
-  .rustup .cargo/bin .cargo/config.toml .sdkman .ghcup .opam .dotnet .gem .nix-profile go/bin sdk
-  miniconda3 miniforge3 anaconda3 .conda/envs .virtualenvs .local/bin .local/lib .local/pipx
-  .local/share/fnm .local/share/mise .local/share/pipx .local/share/pnpm .local/share/uv/python
-  .local/share/uv/tools .local/share/virtualenvs .cache/pypoetry/virtualenvs .cache/ms-playwright
-  .cache/node/corepack .config/git/ignore .tool-versions Library/pnpm Library/Python
-  Library/Caches/pypoetry/virtualenvs`);
-
-const TOOLCHAIN_VARIABLES = words(`NVM_DIR VOLTA_HOME PNPM_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR
-  PYENV_ROOT VIRTUAL_ENV CONDA_PREFIX RUSTUP_HOME GOROOT JAVA_HOME MAVEN_HOME ANDROID_HOME
-  DOTNET_ROOT GEM_HOME RBENV_ROOT SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE`);
-
 /** What a program in `<prefix>/bin` loads from beside it. */
-const BESIDE_PROGRAMS = words('lib lib64 libexec include pyvenv.cfg');
+export const BESIDE_PROGRAMS = words('lib lib64 libexec include pyvenv.cfg');
 /** These mark a prefix as one of Go or of a JDK, which needs all of it and shares it with nothing. */
-const TOOLCHAIN_MARKS = words('pkg/tool lib/jrt-fs.jar');
+export const TOOLCHAIN_MARKS = words('pkg/tool lib/jrt-fs.jar');
 
-const WRITTEN_CACHES = words(`.npm/_cacache .cache/go-build .cache/pip .cache/uv .cache/yarn
-  .yarn/berry/cache .bun/install/cache .local/share/pnpm/store .gradle/caches .gradle/wrapper
-  Library/Caches/go-build Library/Caches/pip`);
-const READ_CACHES = words('.m2/repository .nuget/packages');
-
-const HOME_CREDENTIALS = words(`.ssh .gnupg .aws .azure .kube .docker .netrc .npmrc .pypirc
-  .git-credentials .gem/credentials .local/share/keyrings Library/Keychains`);
+const HOME_CREDENTIALS = words(`.ssh .gnupg .aws .azure .kube .docker .local/share/keyrings
+  Library/Keychains`);
 const SYSTEM_CREDENTIALS = words(`/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh
   /etc/ssl/private /etc/NetworkManager /etc/wireguard /etc/kubernetes /opt/containerd
   /Library/Keychains`);
@@ -68,40 +54,51 @@ const WINDOWS_DRIVE = /^\/mnt\/[a-z]\//;
 
 export function jailPaths(machine: Machine): JailPaths {
   const { platform, env, home, realPath } = machine;
-  const inHome = (path: string): string => posix.join(home, path);
-  const cargo = env.CARGO_HOME ?? inHome('.cargo');
-  const goModules = env.GOMODCACHE ?? `${env.GOPATH?.split(':')[0] || inHome('go')}/pkg/mod`;
   const isShowable = showableOn(machine);
+  const tidy = (path: string): string => posix.join(path, '.').replace(/\/$/, '');
+  const find = (places: string[], variables = env): string[] =>
+    places.flatMap((place) => pathOf(place, home, variables) ?? []).map(tidy);
 
-  const toolchains = [
-    ...HOME_TOOLCHAINS.map(inHome),
-    ...TOOLCHAIN_VARIABLES.flatMap((name) => env[name] ?? []),
-    ...programFolders(machine),
-  ].map((path) => posix.join(path, '.').replace(/\/$/, ''));
+  // A variable that points elsewhere does not stop the scripts in the usual place from being run.
+  const programs = [...find(listed('programs')), ...find(listed('programs'), {})];
+  const toolchains = [...new Set([...programs, ...programFolders(machine).map(tidy)])];
   const system = (SYSTEM[platform] ?? []).filter((path) => realPath(path));
   const readable = outermost([...system, ...toolchains.filter(isShowable)]);
 
-  const readOnce = [...READ_CACHES.map(inHome), `${cargo}/registry`, `${cargo}/git`, goModules];
-  const caches = [
-    ...WRITTEN_CACHES.map((path) => ({ path: inHome(path), worksReadOnly: false })),
-    ...readOnce.map((path) => ({ path, worksReadOnly: true })),
-  ].filter(({ path }) => isShowable(path));
-
-  const shown = [...readable, ...caches.map(({ path }) => path)];
-  const secrets = [
-    ...SYSTEM_CREDENTIALS,
-    ...HOME_CREDENTIALS.map(inHome),
-    ...['credentials', 'credentials.toml'].map((name) => `${cargo}/${name}`),
-    ...machine.ownFolders,
-    home,
-  ].flatMap((path) => realPath(path) ?? []);
-  const realShown = shown.map((folder) => ({ folder, real: realPath(folder) ?? folder }));
-  const hidden = secrets.flatMap((secret) =>
-    realShown
-      .filter(({ real }) => contains(real, secret))
-      .map(({ folder, real }) => folder + secret.slice(real.length)),
+  const readOnce = find([...listed('stores'), ...listed('downloads')]);
+  const caches = outermost([...find(listed('caches')), ...readOnce].filter(isShowable)).map(
+    (path) => ({ path, worksReadOnly: readOnce.includes(path) }),
   );
-  return { readable, caches, hidden: outermost(hidden) };
+  const shown = [...readable, ...caches.map(({ path }) => path)];
+  return { readable, caches, hidden: shownPlacesOf(findCredentials(machine), shown, machine) };
+}
+
+/** What stays closed even inside a folder that is shown. */
+export function findCredentials({ home, env, ownFolders }: Machine): string[] {
+  const tools = listed('credentials').flatMap((place) => pathOf(place, home, env) ?? []);
+  return [...findKeyFolders(home), ...tools, ...ownFolders, home];
+}
+
+/** The keys to the user's other machines and accounts. No tool's failure is a reason to offer them. */
+export function findKeyFolders(home: string): string[] {
+  return [...SYSTEM_CREDENTIALS, ...HOME_CREDENTIALS.map((path) => posix.join(home, path))];
+}
+
+/** Each place at which one of `paths` could be read through the `shown` folders. */
+export function shownPlacesOf(
+  paths: readonly string[],
+  shown: readonly string[],
+  { realPath }: Pick<Machine, 'realPath'>,
+): string[] {
+  const realShown = shown.map((folder) => ({ folder, real: realPath(folder) ?? folder }));
+  const places = paths
+    .flatMap((path) => realPath(path) ?? [])
+    .flatMap((path) =>
+      realShown
+        .filter(({ real }) => contains(real, path))
+        .map(({ folder, real }) => folder + path.slice(real.length)),
+    );
+  return outermost(places);
 }
 
 function programFolders({ env, node, realPath }: Machine): string[] {
@@ -115,7 +112,7 @@ function programFolders({ env, node, realPath }: Machine): string[] {
 }
 
 /** A path that exists, holds no more than it should, and is not the view's to show. */
-function showableOn(machine: Machine): (path: string) => boolean {
+export function showableOn(machine: Machine): (path: string) => boolean {
   const { env, home, projectRoot, ownFolders, realPath } = machine;
   const inHome = ['.local/share', '.config', '.cache'].map((path) => posix.join(home, path));
   const tooMuch = [
@@ -125,21 +122,31 @@ function showableOn(machine: Machine): (path: string) => boolean {
     projectRoot,
     env.XDG_RUNTIME_DIR,
     env.TMPDIR,
+    env.XDG_CONFIG_HOME,
+    env.XDG_CACHE_HOME,
+    env.XDG_DATA_HOME,
   ].flatMap((path) => (path ? [path, realPath(path) ?? path] : []));
-  const offLimits = [projectRoot, ...ownFolders.map((folder) => realPath(folder) ?? folder)];
+  const closed = [...ownFolders, ...findKeyFolders(home)];
+  const offLimits = [projectRoot, ...closed.flatMap((folder) => realPath(folder) ?? [])];
 
   return (path) => {
     const real = posix.isAbsolute(path) && !WINDOWS_DRIVE.test(path) ? realPath(path) : undefined;
     if (real === undefined || tooMuch.some((folder) => contains(real, folder))) return false;
-    return !offLimits.some((folder) => contains(folder, real) || contains(folder, path));
+    // A link in the project is not the user's word, whichever path leads through it.
+    const links = real === path ? [] : (machine.linksOnTheWay?.(path) ?? []);
+    return !offLimits.some((folder) => [real, path, ...links].some((it) => contains(folder, it)));
   };
 }
 
 export function contains(folder: string, path: string): boolean {
-  return folder === '/' || path === folder || path.startsWith(`${folder}/`);
+  return (
+    folder === '/' ||
+    path === folder ||
+    (path.startsWith(folder) && ['/', sep].includes(path.charAt(folder.length)))
+  );
 }
 
-function outermost(paths: string[]): string[] {
+export function outermost(paths: readonly string[]): string[] {
   const unique = [...new Set(paths)];
   return unique.filter((path) => !unique.some((other) => other !== path && contains(other, path)));
 }

@@ -2,6 +2,8 @@
 
 import escapeStringRegexp from 'escape-string-regexp';
 import { withoutGitLocation } from '../../platform/git.ts';
+import { cleanValue, isSecretVariable } from '../given/clean-settings.ts';
+import { listed, USUAL_PLACES, variableOf } from '../given/toolchains.ts';
 
 export type Variables = Record<string, string>;
 
@@ -31,26 +33,33 @@ const UNATTENDED: Variables = {
   TERM: 'dumb',
 };
 
-/** Who and where the user is, and where their toolchains are. */
-const JAIL_NAMES = new Set(
-  `PATH USER LOGNAME LANG LANGUAGE TZ
-   ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR NVM_DIR NVM_BIN VOLTA_HOME PNPM_HOME BUN_INSTALL NODE_PATH
-   VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION PYTHONPATH
-   CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN GOROOT GOPATH GOMODCACHE GOFLAGS GOTOOLCHAIN
-   JAVA_HOME MAVEN_HOME ANDROID_HOME DOTNET_ROOT GEM_HOME GEM_PATH RBENV_ROOT RBENV_VERSION
-   CC CXX LD_LIBRARY_PATH PKG_CONFIG_PATH DEVELOPER_DIR SDKROOT
-   SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE`.split(/\s+/),
+const WRITTEN_PLACES = [
+  ...listed('caches'),
+  ...listed('stores'),
+  ...listed('downloads'),
+  ...listed('scratch'),
+];
+const READ_PLACES = [...listed('programs'), ...listed('data')];
+/** They say where a tool keeps its settings and what it writes. */
+const HOME_NAMES = new Set([...WRITTEN_PLACES, ...listed('settings')].map(variableOf));
+const READ_NAMES = new Set(READ_PLACES.map(variableOf));
+const JAIL_NAME = new RegExp(
+  `^(${[...listed('variables'), ...Object.keys(USUAL_PLACES), ...HOME_NAMES, ...READ_NAMES].filter(Boolean).join('|').replaceAll('*', '.*')})$`,
+  'i',
 );
+/** What npm or Cargo tells a program that it starts, as `npx` does Hamster. These are no settings. */
+const FROM_PARENT =
+  /^(npm_config_(local_prefix|global_prefix|user_agent|npm_version|node_gyp|call|package|yes|argv)|PNPM_(SCRIPT_SRC_DIR|PACKAGE_NAME)|CARGO_(PKG|MANIFEST)_.*|CARGO_MAKEFLAGS|COREPACK_ROOT)$/i;
+const PROXY = /^(https?|all|ftp)_proxy$/i;
+const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 
-const SECRET_NAME =
-  /SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|(TOKEN|KEY|_PWD|_PASS|_PAT|_AUTH|_DSN|COOKIE)S?(_|$)/i;
 const ADDRESS_WITH_PASSWORD = /:\/\/[^/\s:@]*:[^/\s@]+@/;
 /** `GIT_CONFIG_KEY_0` names a setting, and git fails if one of the counted pairs is missing. */
 const GIT_SETTING = /^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)$/;
 /** Hamster's own, those that make a shell run a file first, and where Hamster's parent stood. */
 const NOT_FOR_COMMANDS = /^(HAMSTER_.*|BASH_ENV|ENV|BASH_FUNC_.*|CDPATH|PWD|OLDPWD|INIT_CWD)$/i;
 
-/** A minimal set: nothing is inherited but the names listed here and the locale. */
+/** Nothing is inherited but the settings of the tools in `toolchains.ts`, without credentials. */
 export function jailVariables({
   inherited,
   passed,
@@ -61,12 +70,53 @@ export function jailVariables({
   homeFolder: string;
 }): Variables {
   return {
-    ...select(inherited, (name) => JAIL_NAMES.has(name) || name.startsWith('LC_')),
+    ...settingsVariables(inherited),
     HOME: homeFolder,
     TMPDIR: tempFolder,
     ...UNATTENDED,
     ...passed,
   };
+}
+
+export function isSettingsVariable(name: string): boolean {
+  return JAIL_NAME.test(name) && !FROM_PARENT.test(name);
+}
+
+export function settingsVariables(inherited: NodeJS.ProcessEnv): Variables {
+  const named = select(inherited, (name) => isSettingsVariable(name) && !isSecretVariable(name));
+  return Object.fromEntries(
+    Object.entries(named).flatMap(([name, value]) => {
+      const isPublic = /^(PATH|USER|LOGNAME|EMAIL|GIT_(AUTHOR|COMMITTER)_.*)$/.test(name);
+      const cleaned = isPublic ? value : cleanValue(name, value);
+      return cleaned === undefined ? [] : [[name, cleaned]];
+    }),
+  );
+}
+
+/** For a jail with a home folder at another path, where tools keep their things in the usual places. */
+export function withoutHomePlaces(inherited: NodeJS.ProcessEnv): Variables {
+  const isHomePlace = (name: string): boolean =>
+    HOME_NAMES.has(name) && (!READ_NAMES.has(name) || /^(XDG_|MISE_STATE_)/.test(name));
+  return select(inherited, (name) => !isHomePlace(name.toUpperCase()));
+}
+
+/** The user's proxies, each as `host:port`. */
+export function proxiesIn(variables: NodeJS.ProcessEnv): string[] {
+  return Object.values(select(variables, (name) => PROXY.test(name))).flatMap(
+    (address) => /([\w.-]+|\[.*\])(:\d+)?(?=\/?$)/.exec(address)?.[0] ?? [],
+  );
+}
+
+export function withoutProxies(inherited: NodeJS.ProcessEnv): Variables {
+  return select(inherited, (name) => !PROXY.test(name));
+}
+
+/** With no network the proxy is out of reach, and a request to the draft's own server must not go there. */
+export function bypassForLoopback(inherited: NodeJS.ProcessEnv, network: boolean): Variables {
+  if (network || proxiesIn(inherited).length === 0) return {};
+  const own = inherited.no_proxy || inherited.NO_PROXY;
+  const hosts = own === '*' ? own : [...(own ? [own] : []), ...LOOPBACK].join(',');
+  return { NO_PROXY: hosts, no_proxy: hosts };
 }
 
 /** The user's variables, less Hamster's own, likely secrets, and those that locate a repository. */
@@ -84,7 +134,7 @@ export function hostVariables({ inherited, passed, tempFolder }: VariableSources
 }
 
 function looksSecret(name: string, value: string): boolean {
-  return SECRET_NAME.test(name) || ADDRESS_WITH_PASSWORD.test(value);
+  return isSecretVariable(name) || ADDRESS_WITH_PASSWORD.test(value);
 }
 
 /**

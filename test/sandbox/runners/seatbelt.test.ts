@@ -1,6 +1,7 @@
-import { symlinkSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { seatbeltCommand, seatbeltRunner } from '../../../src/sandbox/runners/seatbelt.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
@@ -26,7 +27,7 @@ function plan({ network = false, context = makeContext(), view = 'view' } = {}) 
     };
     return profile.split('\n').findLast(matches)?.startsWith('(allow') ?? false;
   }
-  return { context, viewFolder, profile, env, allows };
+  return { context, viewFolder, profile, env, allows, args };
 }
 
 describe.skipIf(process.platform === 'win32')('the Seatbelt profile', () => {
@@ -93,6 +94,73 @@ describe.skipIf(process.platform === 'win32')('the Seatbelt profile', () => {
       VIRTUAL_ENV: join(viewFolder, '.venv'),
     });
   });
+
+  it("puts the user's settings where tools look in the private home, and closes the originals", () => {
+    const elsewhere = makeFolder({
+      'pip.conf': '[global]\nindex-url = https://u:planted@pypi.test/\n',
+    });
+    vi.stubEnv(
+      'HOME',
+      makeFolder({ '.npmrc': 'fund=false\ncache=/data/npm\n//r.test/:_authToken=planted\n' }),
+    );
+    vi.stubEnv('XDG_CONFIG_HOME', makeFolder({ 'git/config': '[core]\nautocrlf = input\n' }));
+    vi.stubEnv('PIP_CONFIG_FILE', join(elsewhere, 'pip.conf'));
+    const { context, env, allows } = plan();
+    const git = execFileSync('git', ['config', 'core.autocrlf'], { env, cwd: context.homeFolder });
+    expect(git.toString()).toBe('input\n');
+    expect(readFileSync(join(context.homeFolder, '.npmrc'), 'utf8')).toBe(
+      'fund=false\n\n//r.test/:_authToken=\n',
+    );
+    expect(readFileSync(env.PIP_CONFIG_FILE ?? '', 'utf8')).toContain('= https://pypi.test/');
+    expect(allows('file-read*', env.PIP_CONFIG_FILE ?? '')).toBe(true);
+    expect(allows('file-read*', join(elsewhere, 'pip.conf'))).toBe(false);
+  });
+
+  it("lends browsers version by version, and carries mise's trust over to the view", () => {
+    const context = makeContext();
+    vi.stubEnv('HOME', makeFolder({ '.cache/puppeteer/chrome/linux-1/chrome': 'browser' }));
+    mkdirSync(join(homedir(), '.local/state/mise/trusted-configs'), { recursive: true });
+    symlinkSync(context.projectRoot, join(homedir(), '.local/state/mise/trusted-configs/app'));
+    const { env, viewFolder, allows } = plan({ context });
+    const lent = join(context.homeFolder, '.cache/puppeteer/chrome');
+    expect(allows('file-read*', realpathSync(join(lent, 'linux-1/chrome')))).toBe(true);
+    expect(allows('file-write*', realpathSync(lent))).toBe(true);
+    expect(env.MISE_TRUSTED_CONFIG_PATHS?.split(':')).toContain(viewFolder);
+    expect(plan().env.MISE_TRUSTED_CONFIG_PATHS).toBe(context.projectRoot);
+  });
+
+  it('keeps a proxy on the shared loopback for commands with the network', () => {
+    vi.stubEnv('HTTPS_PROXY', 'http://127.0.0.1:3128');
+    const denial = '(deny network-outbound (remote ip "localhost:3128"))';
+    const [offline, online] = [plan(), plan({ network: true })];
+    expect([offline.env.HTTPS_PROXY, offline.profile.includes(denial)]).toEqual([undefined, true]);
+    expect([online.env.HTTPS_PROXY, online.profile.includes(denial)]).toEqual([
+      'http://127.0.0.1:3128',
+      false,
+    ]);
+  });
+
+  it('lets the folders above the view be listed, and nothing in them be read', () => {
+    const { viewFolder, profile, args, allows } = plan();
+    const names = [...profile.matchAll(/allow file-read-data \(literal \(param "(\w+)"/g)];
+    const listable = names.map(
+      ([, name]) => args.find((it) => it.startsWith(`${name}=`))?.split('=')[1],
+    );
+    expect(listable).toContain(dirname(viewFolder));
+    expect(allows('file-read*', join(dirname(viewFolder), 'credentials.json'))).toBe(false);
+  });
+
+  it.each(['mktemp', 'mktemp -d', 'mktemp -d -t build'])(
+    'keeps `%s` in the private folder',
+    (line) => {
+      const { context, env } = plan();
+      mkdirSync(context.tempFolder);
+      const made = execFileSync('/bin/sh', ['-c', `command -v mktemp; ${line}`], { env });
+      const [program = '', path = ''] = made.toString().split('\n');
+      expect(program.startsWith(context.homeFolder)).toBe(true);
+      expect([dirname(path), existsSync(path)]).toEqual([context.tempFolder, true]);
+    },
+  );
 });
 
 describe.runIf(has('seatbelt', process.platform === 'darwin', 'this is not macOS'))(

@@ -5,26 +5,72 @@ import { dirname, join, posix } from 'node:path';
 import { toProjectPath } from '../../../draft/resolve-path.ts';
 import { unlessMissing } from '../../../platform/errors.ts';
 import { locate, portOf } from '../../doors/doors.ts';
+import { findGiven, findLinks, foldersDownTo, type Given } from '../../given/given.ts';
+import { realPathOf, statIfAllowed } from '../../given/host-paths.ts';
+import {
+  furnishHome,
+  lendDownloads,
+  moveIn,
+  storeCopy,
+  storeLinks,
+} from '../../given/private-home.ts';
 import { borrowedCaches } from '../borrowed-caches.ts';
+import { contains, outermost } from '../jail-paths.ts';
 import type { Launch, RunnerContext } from '../runner.ts';
-import type { Variables } from '../variables.ts';
+import {
+  bypassForLoopback,
+  settingsVariables,
+  type Variables,
+  withoutHomePlaces,
+} from '../variables.ts';
 import { containerPath, HOME, type Mount } from './container-spec.ts';
 
 const CACHES = '/hamster/caches';
+const MAC_SETTINGS = /^Library\/(Application Support|Preferences)\//;
+/** A folder of the host's there would cover part of the image's system. */
+const IMAGES_OWN = /^\/(usr|etc|lib\w*|s?bin)(\/|$)/;
+/** These choose or tune the host's toolchain, and the image has its own. */
+const IMAGE_VARIABLE =
+  /^(PATH|LANG|LANGUAGE|LC_.*|CC|CXX|(C|CXX|CPP|LD)FLAGS|CMAKE_.*|RUSTUP_TOOLCHAIN|GOTOOLCHAIN|NODE_OPTIONS|RUBYOPT|.*RUSTC_WRAPPER|(CONDA|NVM|FNM|MISE|ASDF|PYENV|RBENV|NODENV)_.*)$/;
+const HOST_PATH = /(^|[\s=,;"']|-[A-Z]|:(?!\/\/))(~?\/|[A-Z]:\\)/;
 
 export interface Layout {
   mounts: Mount[];
-  /** They tell tools where the caches are. */
+  /** The user's settings, and where their files and the caches are. */
   variables: Variables;
   /** A mount keeps showing a source that was replaced. This changes whenever one has been. */
   identity: string;
 }
 
-export function findLayout(context: RunnerContext, { viewFolder, network }: Launch): Layout {
-  const { tempFolder, homeFolder } = context;
+/** Also puts the user's settings into the private home folder. */
+export function findLayout(context: RunnerContext, launch: Launch): Layout {
+  const { tempFolder, homeFolder, settings } = context;
+  const { viewFolder, network, startFolder } = launch;
+  const given = findGiven(context, { packageRoots: foldersDownTo(startFolder) });
+  const home = { folder: homeFolder, seenAt: HOME, toJail: (path: string) => containerPath(path) };
+  const moved = moveIn(given, home);
+  // Browsers that were built for another system would not run.
+  const downloads = process.platform === 'linux' ? lendDownloads(given, home) : undefined;
+  const entries = [...moved.entries].map(
+    ([path, entry]) => [path.replace(MAC_SETTINGS, '.config/'), entry] as const,
+  );
+  furnishHome(homeFolder, new Map([...entries, ...(downloads?.entries ?? [])]));
+
   const caches = borrowedCaches(homeFolder, network);
+  const portable = given.portable.filter(
+    (path) =>
+      !IMAGES_OWN.test(path) || statIfAllowed(path)?.isFile() || path.includes('node_modules/'),
+  );
+  const atOwnPaths = [
+    ...findSockets(context),
+    ...given.revealed,
+    ...portable,
+    ...(downloads?.lent ?? []),
+  ];
+  const cargo = moved.entries.get('.cargo/config.toml');
   const shown = [
-    ...findDoors(context).map((path) => ({ source: path, target: containerPath(path) })),
+    ...[...new Set(atOwnPaths)].map((path) => ({ source: path, target: containerPath(path) })),
+    ...findStandIns(homeFolder, given, portable),
     ...caches.flatMap(({ variable, root, parts }) =>
       parts.map((part) => ({
         source: join(root, part),
@@ -32,22 +78,95 @@ export function findLayout(context: RunnerContext, { viewFolder, network }: Laun
       })),
     ),
   ];
-  const sources = [viewFolder, tempFolder, homeFolder, ...shown.map(({ source }) => source)];
+  if (cargo && 'text' in cargo && caches.some(({ variable }) => variable === 'CARGO_HOME')) {
+    const target = `${CACHES}/CARGO_HOME/config.toml`;
+    shown.push({ source: storeCopy(homeFolder, target, cargo.text), target });
+  }
+  shown.push(...mountLinks(context, given, portable, shown));
+  const { entrance } = given;
+  const entered =
+    entrance?.to === context.projectRoot
+      ? [{ source: viewFolder, target: containerPath(entrance.at) }]
+      : [];
+  const mounts = [...shown.map((mount) => ({ ...mount, isReadOnly: true })), ...entered];
+  const sources = [viewFolder, tempFolder, homeFolder, ...mounts.map(({ source }) => source)];
   return {
-    mounts: shown.map((mount) => ({ ...mount, isReadOnly: true })),
-    variables: Object.fromEntries(
-      caches.map(({ variable }) => [variable, `${CACHES}/${variable}`]),
-    ),
-    identity: JSON.stringify(sources.map(identify)),
+    mounts: [...new Map(mounts.map((mount) => [mount.target, mount])).values()],
+    variables: {
+      ...portableVariables(portable),
+      ...bypassForLoopback(process.env, network),
+      ...moved.variables,
+      ...Object.fromEntries(caches.map(({ variable }) => [variable, `${CACHES}/${variable}`])),
+    },
+    identity: JSON.stringify([
+      sources.map(identify),
+      mounts.map(({ target }) => target),
+      settings.services,
+    ]),
   };
 }
 
-/** The sockets and files outside the project that the user has opened to commands. */
-function findDoors({ projectRoot, settings }: RunnerContext): string[] {
+/** The sockets outside the project that the user has opened to commands. */
+function findSockets({ projectRoot, settings }: RunnerContext): string[] {
   const isOutside = (path: string): boolean => toProjectPath(projectRoot, path) === undefined;
   const sockets = settings.services.filter((service) => portOf(service) === undefined);
-  const paths = [...sockets, ...settings.reveal].map((path) => locate(projectRoot, String(path)));
-  return [...new Set(paths)].filter(isOutside).filter(fs.existsSync);
+  return sockets
+    .map((path) => locate(projectRoot, String(path)))
+    .filter(isOutside)
+    .filter(fs.existsSync);
+}
+
+/** Settings above the project, and covers for the secret files in what is shown. */
+function findStandIns(homeFolder: string, given: Given, portable: readonly string[]): Mount[] {
+  const isShown = (path: string): boolean => portable.some((folder) => contains(folder, path));
+  const covers = given.hidden.filter(isShown).map((path) => {
+    const isFolder = statIfAllowed(path)?.isDirectory();
+    const source = isFolder ? storeLinks(homeFolder, []) : storeCopy(homeFolder, '', '');
+    return { source, target: containerPath(path) };
+  });
+  const copies = given.copies.flatMap(({ path, text, isAbove, isChanged }) => {
+    const real = realPathOf(path) ?? path;
+    const places = [...(isAbove ? [path] : []), ...(isChanged && isShown(real) ? [real] : [])];
+    return text === undefined
+      ? []
+      : places.map((place) => ({
+          source: storeCopy(homeFolder, path, text),
+          target: containerPath(place),
+        }));
+  });
+  return [...copies, ...covers];
+}
+
+/** A container cannot be given a link, but it can be given a folder that holds one. */
+function mountLinks(
+  { homeFolder, projectRoot }: RunnerContext,
+  given: Given,
+  portable: readonly string[],
+  others: readonly Mount[],
+): Mount[] {
+  const links = findLinks(given.followed, [projectRoot, ...portable]).filter(({ to }) =>
+    portable.some((folder) => contains(folder, to)),
+  );
+  const taken = [projectRoot, HOME, ...others.map(({ target }) => target)];
+  return outermost(links.map(({ at }) => dirname(at)))
+    .filter((folder) => !IMAGES_OWN.test(folder) && !taken.some((path) => contains(folder, path)))
+    .map((folder) => {
+      const inside = links.filter(({ at }) => dirname(at) === folder);
+      return { source: storeLinks(homeFolder, inside), target: containerPath(folder) };
+    });
+}
+
+/** The settings that mean the same in any image. A path of the host's does only if it is mounted. */
+function portableVariables(portable: readonly string[]): Variables {
+  const all = Object.entries(settingsVariables(withoutHomePlaces(process.env)));
+  return Object.fromEntries(
+    all.flatMap(([name, value]) => {
+      if (IMAGE_VARIABLE.test(name)) return [];
+      if (!HOST_PATH.test(value)) return [[name, value]];
+      const real = realPathOf(value);
+      return real && portable.includes(real) ? [[name, real]] : [];
+    }),
+  );
 }
 
 /** An inode's number can be used again at once, but not with the same birth time. */

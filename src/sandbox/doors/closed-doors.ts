@@ -1,0 +1,236 @@
+/** What a failed command's output names that the user has and commands lack, and the setting that opens it. */
+
+import fs from 'node:fs';
+import { join, posix, resolve } from 'node:path';
+import escapeStringRegexp from 'escape-string-regexp';
+import type { Folders } from '../../config/folders.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { Project } from '../../draft/project.ts';
+import { type Given, lastGiven } from '../given/given.ts';
+import { realPathOf, statIfAllowed } from '../given/host-paths.ts';
+import { hostsIn, type LeftOut } from '../given/settings-files.ts';
+import { listed, pathOf, TOOLCHAINS } from '../given/toolchains.ts';
+import { findMachine } from '../runners/find-jail-paths.ts';
+import { contains, showableOn } from '../runners/jail-paths.ts';
+import {
+  hostVariables,
+  isSettingsVariable,
+  jailVariables,
+  proxiesIn,
+} from '../runners/variables.ts';
+import { readIfAllowed } from '../secret-search.ts';
+import { canBePassed, passedVariables } from './doors.ts';
+
+export const MISSING =
+  /ENOENT|no such file|not found|cannot find|could not find|does not exist|not permitted|no module named|can't open|cannot (open|access)/i;
+/** Only a name such as `API_URL`. `TERM` and `USER` are words too, and no test wants them by name. */
+export const VARIABLE = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|\b(?:TOKEN|SECRET|PASSWORD)\b/g;
+
+const NO_ROUTE =
+  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|could not resolve|name resolution|bad address/i;
+const REFUSED =
+  /ECONNREFUSED|connection refused|could not connect|couldn't connect|can't connect|failed to connect/i;
+const LOCAL_PORT =
+  /(?:localhost|127\.0\.0\.1|::1)["'\])]*(?::|,? ?(?:\(.*?\),? )?port[ =]?)(\d{2,5})/i;
+const TURNED_AWAY =
+  /\bE?40[137]\b|ENEEDAUTH|unauthori[sz]ed|authenticat|could not read (username|password)|no token found/i;
+const BARE_PATH = /(?<![\w.:/])(?:~|\.\.)?\/[\w.@+-]+(?:\/[\w.@+/-]*\w)?/g;
+const QUOTED_PATH = /(?<=["'`‘])(?:~|\.\.)?\/[^"'`’\n]+(?=["'`’])/g;
+const LONGEST_LINE = 2000;
+const MOST_PATHS = 200;
+
+export interface ClosedDoor {
+  setting: 'reveal' | 'passEnv' | 'services';
+  /** What to add to the setting. */
+  value: string | number;
+  /** What the output shows, as a sentence about the command. */
+  reason: string;
+  /** False where it would open far more than the command needs. Then it is named, and never offered. */
+  isOffered: boolean;
+}
+
+export interface Failure {
+  output: string;
+  projectRoot: string;
+  /** Where relative paths start, from the project's root. */
+  startFolder: string;
+  folders: Folders;
+  settings: Settings;
+  isJail: boolean;
+  hasNetwork: boolean;
+}
+
+export function findClosedDoors(failure: Failure): ClosedDoor[] {
+  if (!failure.isJail) return missingVariables(failure);
+  const given = lastGiven(failure);
+  const doors = [
+    ...closedLinks(failure, given),
+    ...missingCredentials(failure, given),
+    ...missingVariables(failure),
+    ...closedPort(failure),
+    ...pathsOutside(failure, given),
+  ];
+  return doors.filter((door, at) => doors.findIndex((it) => it.value === door.value) === at);
+}
+
+export function describeDoor({ reason, setting }: ClosedDoor): string {
+  const verb = { reveal: 'shows', passEnv: 'passes', services: 'opens' }[setting];
+  return `${reason} The setting \`${setting}\` ${verb} it.`;
+}
+
+/** With no network, a proxy on this machine refuses as any closed port does. */
+export function needsNetwork(output: string): boolean {
+  const isNamed = (proxy: string): boolean =>
+    new RegExp(escapeStringRegexp(proxy).replace(':', '\\D{1,10}')).test(output);
+  return NO_ROUTE.test(output) || (REFUSED.test(output) && proxiesIn(process.env).some(isNamed));
+}
+
+const waiting = new WeakMap<Project, Map<string, ClosedDoor | undefined>>();
+
+/** Keeps a door for a front end to ask about. Only the user's answer there can open it. */
+export function noteDoor({ original }: Project, door: ClosedDoor): void {
+  const doors = waiting.get(original) ?? new Map();
+  waiting.set(original, doors);
+  const key = `${door.setting} ${door.value}`;
+  if (door.isOffered && !doors.has(key)) doors.set(key, door);
+}
+
+/** The doors that nobody has been asked about. Each is handed out once. */
+export function takeDoors({ original }: Project): ClosedDoor[] {
+  const doors = waiting.get(original) ?? new Map<string, ClosedDoor | undefined>();
+  const taken = [...doors.values()].filter((door) => door !== undefined);
+  for (const key of doors.keys()) doors.set(key, undefined);
+  return taken;
+}
+
+function missingVariables({ output, settings, isJail }: Failure): ClosedDoor[] {
+  const sources = { inherited: process.env, passed: passedVariables(settings), tempFolder: '' };
+  const given = isJail ? jailVariables({ ...sources, homeFolder: '' }) : hostVariables(sources);
+  return [...new Set(output.match(VARIABLE))]
+    .filter((name) => process.env[name] !== undefined && given[name] === undefined)
+    .filter(canBePassed)
+    .map((value) => {
+      const reason = `It names ${value}, which commands do not get.`;
+      return { setting: 'passEnv', value, reason, isOffered: true };
+    });
+}
+
+/** Offline, a 401 comes from the project's own tests, unless the output names the credential's host. */
+function missingCredentials({ output, hasNetwork, settings }: Failure, given: Given): ClosedDoor[] {
+  if (!TURNED_AWAY.test(output)) return [];
+  const all = [...given.leftOut, ...strippedVariables(settings), ...credentialFiles(given)];
+  const isProxys = /\bE?407\b|proxy auth/i.test(output);
+  const byHost = all.filter(({ hosts }) => hosts.some((host) => mentions(output, host)));
+  const byTool = all.filter(({ tool }) => (isProxys ? tool === 'proxy' : mentions(output, tool)));
+  const likely =
+    hasNetwork && byTool.length > 0 && (isProxys || byHost.length === 0) ? byTool : byHost;
+  return likely.map(({ setting, value }) => {
+    const name = setting === 'reveal' ? shorten(value, given.home) : value;
+    const reason = `It was refused a login, and commands do not get the credentials in ${name}.`;
+    return { setting, value: name, reason, isOffered: true };
+  });
+}
+
+function strippedVariables(settings: Settings): LeftOut[] {
+  const passed = passedVariables(settings);
+  const given = jailVariables({ inherited: process.env, passed, tempFolder: '', homeFolder: '' });
+  return Object.entries(process.env)
+    .filter(([name, text]) => isSettingsVariable(name) && given[name] !== text)
+    .map(([value, text = '']) => {
+      const tool = /proxy$/i.test(value) ? 'proxy' : value.replace(/_.*/, '').toLowerCase();
+      return { tool, setting: 'passEnv', value, hosts: hostsIn(text) };
+    });
+}
+
+function credentialFiles({ home, revealed }: Given): LeftOut[] {
+  return TOOLCHAINS.flatMap((toolchain) =>
+    listed('credentials', [toolchain])
+      .flatMap((place) => pathOf(place, home, process.env) ?? [])
+      .filter((file) => statIfAllowed(file)?.isFile() && !revealed.includes(file))
+      .map((value): LeftOut => {
+        const tool = toolchain.name === 'proxy' ? 'netrc' : toolchain.name;
+        return { tool, setting: 'reveal', value, hosts: hostsIn(readIfAllowed(value) ?? '') };
+      }),
+  );
+}
+
+function closedLinks(failure: Failure, { closedLinks, home }: Given): ClosedDoor[] {
+  const lines = linesWith(failure.output, MISSING).join('\n');
+  return closedLinks
+    .filter(({ name }) => mentions(lines, name))
+    .map(({ name, target }) => {
+      const value = shorten(target, home);
+      const reason = `It names ${name}, a link to ${value}, which a jail does not have.`;
+      return { setting: 'reveal', value, reason, isOffered: isNarrow(target, failure) };
+    });
+}
+
+/** A proxy's port is the whole network, which is granted for one command at a time. */
+function closedPort({ output, settings, hasNetwork }: Failure): ClosedDoor[] {
+  const port = REFUSED.test(output) ? LOCAL_PORT.exec(output)?.[1] : undefined;
+  if (!port || hasNetwork || settings.services.map(String).includes(port)) return [];
+  if (proxiesIn(process.env).some((proxy) => proxy.endsWith(`:${port}`))) return [];
+  const reason = `It needs port ${port}, which a jail cannot reach.`;
+  return [
+    { setting: 'services', value: Number(port), reason, isOffered: mayListenOn(Number(port)) },
+  ];
+}
+
+/** Linux lists the ports that are listened on. Elsewhere any may be. */
+function mayListenOn(port: number): boolean {
+  const tables = ['tcp', 'tcp6'].flatMap((name) => readIfAllowed(`/proc/net/${name}`) ?? []);
+  const listening = new RegExp(`:${port.toString(16).padStart(4, '0')} 0+:0000 0A`, 'i');
+  return tables.length === 0 || tables.some((table) => listening.test(table));
+}
+
+/** The files that the output calls missing, though the user has them. */
+function pathsOutside(failure: Failure, given: Given): ClosedDoor[] {
+  const { output, projectRoot, startFolder, folders, settings } = failure;
+  const { home, readable, caches, hidden, copies, links, revealed } = given;
+  const opened = [...revealed, ...settings.services.map(String), ...links.map(({ at }) => at)];
+  const shown = [projectRoot, '/dev', '/proc', ...readable, ...caches.map(({ path }) => path)];
+  const isShown = (file: string): boolean =>
+    opened.some((it) => contains(it, file)) ||
+    copies.some(({ path, text }) => path === file && text !== undefined) ||
+    (shown.some((it) => contains(it, file) || contains(file, it)) &&
+      !hidden.some((it) => contains(it, file)));
+  const isEverywhere = (path: string): boolean =>
+    contains(path, home) || /^(\/var)?\/tmp$/.test(path);
+  const named = [...linesWith(output, MISSING), ...linesWith(output, REFUSED)]
+    .flatMap((line) => [...(line.match(QUOTED_PATH) ?? []), ...(line.match(BARE_PATH) ?? [])])
+    .map((path) =>
+      resolve(join(projectRoot, startFolder), posix.normalize(path.replace(/^~/, () => home))),
+    );
+  return [...new Set(named)]
+    .slice(0, MOST_PATHS)
+    .filter((path) => !isShown(path) && !isEverywhere(path) && !contains(folders.state, path))
+    .filter((path) => fs.existsSync(path))
+    .map((path) => {
+      const setting = statIfAllowed(path)?.isSocket() ? 'services' : 'reveal';
+      const reason = `It names ${path}, which a jail does not have.`;
+      return { setting, value: shorten(path, home), reason, isOffered: isNarrow(path, failure) };
+    });
+}
+
+/** A command chooses what its output names, so no question comes of a key, or of a path in disguise. */
+function isNarrow(path: string, failure: Failure): boolean {
+  const machine = findMachine(failure);
+  const real = realPathOf(path) ?? path;
+
+  return showableOn(machine)(path) && !machine.ownFolders.some((it) => contains(real, it));
+}
+
+function linesWith(output: string, pattern: RegExp): string[] {
+  return output
+    .split('\n')
+    .map((line) => line.slice(0, LONGEST_LINE))
+    .filter((line) => pattern.test(line));
+}
+
+function mentions(text: string, word: string): boolean {
+  return new RegExp(`(?<![\\w.-])${escapeStringRegexp(word)}(?![\\w-])`, 'i').test(text);
+}
+
+function shorten(path: string, home: string): string {
+  return contains(home, path) && home !== '/' ? `~${path.slice(home.length)}` : path;
+}

@@ -1,0 +1,174 @@
+/** Takes the credentials out of a user's settings, or finds that this cannot be done for certain. */
+
+import { findKeys } from '../../platform/api-keys.ts';
+import { isCredentialName, looksRandom, withoutCredentials } from '../secret-values.ts';
+
+/** What stands in an address in place of a token, so that the address still leads to its own host. */
+const STAND_IN = 'hidden';
+
+const SECRET_VARIABLE =
+  /SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|(TOKEN|KEY|_PWD|_PASS|_PAT|_AUTH|_DSN|_OTP|COOKIE)S?(_|$)/i;
+/** Bundler keeps a login under the name of its host. */
+const HOST_LOGIN = /^BUNDLE_(?!BUILD__|MIRROR__|LOCAL__|GEM__)\S*__/i;
+
+/** A password may hold a slash or an at sign. A port before a path with `@scope` is none. */
+const LOGIN = /(?<=\b([\w+]+):\/\/)(?:[^\s/"'<>]*|[^\s/:"'<>]*:(?!\d+\/)[^\s"'<>]*)@/g;
+const BARE_LOGIN = /(?<=^|[=\s"'])[^\s/:=@"']+:(?!\/\/)[^\s"']+@/g;
+const ADDRESS_PATH = /(?<=:\/\/[^\s/"'<>]{1,255})\/[^\s"'<>,|]*/g;
+const WORD = /[\w+/.~-]{16,}=*/g;
+const CERTIFICATE = /(-----BEGIN CERTIFICATE-----[\s\S]*?-----END CERTIFICATE-----)/;
+const CLUE = /key|token|secret|pass|pw|cred|auth|login/i;
+
+const COMMENT = /^\s*(?:[#;]|\/\/\s).*$/;
+const SETTING =
+  /^(\s*(?:- |export )?["']?([^\s"'=]+?)["']?(?:\s*=\s*|\s*:\s+|:$|\s+(?=["'\w])))(.*)$/;
+const QUOTED = /^("(?:[^"\\]|\\.)*"|'[^']*')(\s*,)?\s*(?:#.*)?$/;
+const HARMLESS = /^["']?(?:true|false|null|\$\{[\w.]+\})["']?,?\s*$/i;
+/** A value that goes on over more lines, or has parts. */
+const OPEN_VALUE = /^["'[{|>&*!]|\\$/;
+const NAMED_STRUCTURE = /([\w.-]{1,100})["']?[ \t]*[=:][ \t]*(?:[[{]|"""|''')/g;
+
+const XML_COMMENT = /<!--[\s\S]*?-->/g;
+const XML_LOGINS =
+  /<(servers|packageSourceCredentials|apikeys|clientCertificates)\b[^>/]*>[\s\S]*?<\/\1>/gi;
+const XML_ELEMENT = /<([\w.-]+)(?:\s[^<>]*)?(?<!\/)>((?:[^<]|<!\[CDATA\[[\s\S]*?\]\]>)*)<\/\1>/g;
+const XML_PAIR = /<add\b[^<>]*>/gi;
+
+export type Format = 'npmrc' | 'properties' | 'script' | 'other';
+
+export interface Cleaned {
+  text: string;
+  /** False if no more than comments went. */
+  hadCredentials: boolean;
+}
+
+/** Undefined if a credential might be left. */
+export function cleanSettings(original: string, format: Format): Cleaned | undefined {
+  if (/[\0\ufffd]/.test(original)) return undefined;
+  const isXml = original.trimStart().startsWith('<');
+  const bare = isXml ? original.replace(XML_COMMENT, '') : withoutTellingComments(original);
+  if (format === 'script') {
+    // No pattern can tell what a program does with a string.
+    const isPlain = !CLUE.test(bare) && withoutTokens(bare) === bare;
+    return isPlain ? { text: bare, hadCredentials: false } : undefined;
+  }
+  const blanked = isXml ? blankElements(bare) : blankLines(bare, format);
+  if (blanked === undefined) return undefined;
+  const named = withoutTokens(withoutLogins(blanked));
+  const text = withoutCredentials(named);
+  // A cut that took one quote of a pair ended in the wrong place.
+  if ((named.split('"').length - text.split('"').length) % 2 !== 0) return undefined;
+  const hasStructure = [...text.matchAll(NAMED_STRUCTURE)].some(([, name = '']) => isSecret(name));
+  if (hasStructure || text.includes('PRIVATE KEY') || findKeys(text).length > 0) return undefined;
+  return { text, hadCredentials: text !== bare };
+}
+
+export function isSecretVariable(name: string): boolean {
+  return SECRET_VARIABLE.test(name) || HOST_LOGIN.test(name);
+}
+
+/** A variable's value, or one of git's, without credentials. Undefined if nothing else is in it. */
+export function cleanValue(name: string, value: string): string | undefined {
+  const unnamed = value.replace(
+    /(?<!\S)-{1,2}D?([\w.-]+)(?:=|\s+(?!-))(?:"[^"]*"|'[^']*'|\S)*\s*/g,
+    (option, key: string) => (isSecret(key) ? '' : option),
+  );
+  const isProxy = /proxy/i.test(name);
+  const text = withoutTokens(withoutLogins(isProxy ? unnamed.replace(BARE_LOGIN, '') : unnamed));
+  const isSpent = text.trim() === '' && value.trim() !== '';
+  return isSpent || text.includes('PRIVATE KEY') || findKeys(text).length > 0 ? undefined : text;
+}
+
+function isSecret(name: string): boolean {
+  return (
+    isCredentialName(name) || HOST_LOGIN.test(name) || /(^|_)otp$|^[A-Z\d_]+_(KEY|DSN)$/.test(name)
+  );
+}
+
+function withoutTellingComments(text: string): string {
+  const isTelling = (line: string): boolean =>
+    COMMENT.test(line.trimEnd()) &&
+    (CLUE.test(line) || withoutTokens(withoutLogins(line)) !== line);
+  return text
+    .split(/(?<=\n|\r(?!\n))/)
+    .filter((line) => !isTelling(line))
+    .join('');
+}
+
+/** Undefined if a credential does not end on its line. */
+function blankLines(text: string, format: Format): string | undefined {
+  const parts = text.split(/(\r\n|\n|\r)/);
+  const blanked = parts.map((line, index) => {
+    if (line.trim() === '' || COMMENT.test(line)) return line;
+    // A line of one word sets nothing that npm knows, and may be a token that was pasted there.
+    if (format === 'npmrc' && !/=|^\s*(\[|[a-z]+(-[a-z]+)+\s*$)/.test(line)) return '';
+    return blankLine(
+      line,
+      format,
+      () => parts.slice(index + 1).find((it) => it.trim() !== '') ?? '',
+    );
+  });
+  return blanked.includes(undefined) ? undefined : blanked.join('');
+}
+
+function blankLine(line: string, format: Format, nextLine: () => string): string | undefined {
+  const [, start = '', name = '', value = ''] = SETTING.exec(line.trimEnd()) ?? [];
+  if (HARMLESS.test(value) || !isSecretSetting(name, value, format)) return line;
+  const quoted = QUOTED.exec(value);
+  if (quoted) return `${start}""${quoted[2] ?? ''}`;
+  const goesOn =
+    format === 'other'
+      ? OPEN_VALUE.test(value) || nextLine().search(/\S/) > line.search(/\S/)
+      : value.endsWith('\\');
+  return goesOn ? undefined : start;
+}
+
+/** Gradle's properties have whatever names a build has chosen, so only what is plainly a setting stays. */
+function isSecretSetting(name: string, value: string, format: Format): boolean {
+  if (format === 'npmrc' && name === 'key') return true;
+  if (format !== 'properties' || isSecret(name) || name === '') return isSecret(name);
+  return !/^(org\.gradle|systemProp|kotlin|android)\./.test(name) && !/^(\w+:\/)?\//.test(value);
+}
+
+function blankElements(text: string): string {
+  return text
+    .replace(XML_LOGINS, '')
+    .replace(XML_ELEMENT, (element, name: string, value: string) =>
+      isSecret(name) && !HARMLESS.test(value) ? `<${name}></${name}>` : element,
+    )
+    .replace(XML_PAIR, (pair) =>
+      isSecret(/key\s*=\s*["'](.*?)["']/i.exec(pair)?.[1] ?? '') ? '' : pair,
+    );
+}
+
+/** A user's name over SSH is no secret. Over HTTP it often is the token. */
+function withoutLogins(text: string): string {
+  return text
+    .replace(LOGIN, (login, scheme: string) => {
+      const isKept = /^(\$\{\w+\}:?|[\w-]+:(?=\$))+@$/.test(login);
+      return isKept || (/ssh/.test(scheme) && !login.includes(':')) ? login : '';
+    })
+    .replace(/^.*proxy.*@.*$/gim, (line) => line.replace(BARE_LOGIN, ''));
+}
+
+/** Takes out what looks like a token, whatever its name: a word, or part of an address. */
+function withoutTokens(text: string): string {
+  const isToken = (word: string): boolean =>
+    (word.match(/[a-z\d]{16,}/gi) ?? []).some(looksRandom) || findKeys(word).length > 0;
+  const cleanPath = (path: string): string =>
+    path
+      .replace(/(?<=^\/t\/)[^/]+/, STAND_IN)
+      .replace(/(?<=[?&])([\w-]+)=[^&]+&?/g, (pair, name) => (isSecret(name) ? '' : pair))
+      .replace(/[^/?&=]+/g, (part) => (isToken(part) ? STAND_IN : part));
+  const cleanWord = (word: string, at: number, whole: string): string => {
+    const isPath = /^[.~]{0,2}\//.test(word) && !word.includes('+') && !word.endsWith('=');
+    const isDigest = /sha\d+[:=]$/.test(whole.slice(Math.max(at - 8, 0), at));
+    return isPath || isDigest || !isToken(word) ? word : '';
+  };
+  return text
+    .split(CERTIFICATE)
+    .map((part, index) =>
+      index % 2 === 1 ? part : part.replace(ADDRESS_PATH, cleanPath).replace(WORD, cleanWord),
+    )
+    .join('');
+}

@@ -1,0 +1,205 @@
+/**
+ * The user's git settings for a jail. Git is asked for them in the real project, so that it decides
+ * which files count and which `includeIf` holds, wherever commands see the draft.
+ */
+
+import { spawnSync } from 'node:child_process';
+import { isAbsolute, join, resolve } from 'node:path';
+import { withoutGitLocation } from '../../platform/git.ts';
+import { contains } from '../runners/jail-paths.ts';
+import type { Variables } from '../runners/variables.ts';
+import { isCredentialName } from '../secret-values.ts';
+import { cleanValue } from './clean-settings.ts';
+import { realPathOf, statIfAllowed } from './host-paths.ts';
+import { hostsIn, type SettingsCopy, type User, type UserSettings } from './settings-files.ts';
+
+export interface GitSettings extends UserSettings {
+  variables: Variables;
+  /** Programs that filters, drivers and aliases name by their paths. */
+  programs: string[];
+  /** The files that the settings came from. The copies stand in for them. */
+  sources: string[];
+}
+
+interface Entry {
+  scope: string;
+  file: string;
+  key: string;
+  /** A key with no value means true. */
+  value: string | undefined;
+}
+
+/** Without an identity git refuses to commit. It comes first, so the user's own wins. */
+const PLACEHOLDER = '[user]\n\tname = Hamster draft\n\temail = draft@hamster.invalid\n';
+
+const SIGNING = /^((commit|tag|push)\.gpgsign|tag\.forcesignannotated)$/;
+/** These need a key, an agent, a daemon or a desktop, or were resolved already. */
+const UNUSABLE =
+  /^(include(if\..*)?\.path|credential\..*|core\.(askpass|fsmonitor)|log\.showsignature|maintenance\..*|trace2\..*|sendemail\..*|http\.(.*\.)?(sslbackend|sslcert|sslkey|cookiefile))$/;
+const NAMES_PATH =
+  /^(core\.(excludesfile|attributesfile|hookspath)|commit\.template|init\.templatedir|blame\.ignorerevsfile|diff\.orderfile|mailmap\.file|http\.(.*\.)?sslca(info|path))$/;
+const RUNS_PROGRAM = /^(filter|diff|merge|alias|hook)\./;
+
+export function findGitSettings(user: User): GitSettings {
+  const { home, revealed } = user;
+  const all = readEntries(user);
+  const entries = (all ?? []).filter(({ scope }) => /^(system|global|command)$/.test(scope));
+  const cleaned = entries.map((entry) => cleanEntry(entry, user));
+  const kept = cleaned.filter((entry) => entry !== undefined);
+  const inScope = (scope: string, from = kept): Entry[] => from.filter((it) => it.scope === scope);
+  const sources = [...new Set(entries.map(({ file }) => file).filter(Boolean))];
+
+  // A revealed file is read where it lies, so that its credentials are never copied.
+  const included = sources
+    .filter((file) => revealed.includes(file))
+    .map((value): Entry => ({ scope: '', file: '', key: 'include.path', value }));
+  const identity = hasIdentity(all ?? [], user) ? '' : PLACEHOLDER;
+  const usual = included.length > 0 ? '.hamster/gitconfig' : '.gitconfig';
+  const copy = { isAbove: false, isChanged: true };
+  const copies: SettingsCopy[] = [
+    {
+      ...copy,
+      path: join(home, usual),
+      usual: included.length > 0 ? undefined : usual,
+      variable: included.length > 0 ? 'GIT_CONFIG_GLOBAL' : undefined,
+      text: identity + spell([...included, ...inScope('global')]),
+    },
+  ];
+  const [system] = inScope('system', entries);
+  if (system && !revealed.includes(system.file)) {
+    const text = spell(inScope('system'));
+    copies.push({
+      ...copy,
+      path: system.file,
+      usual: undefined,
+      variable: 'GIT_CONFIG_SYSTEM',
+      text,
+    });
+  }
+  if (!all) copies.push(...findUnread(user));
+
+  const stripped = entries.filter(
+    (entry, at) => entry.file && !isUnusable(entry, user) && holdsCredential(entry, cleaned[at]),
+  );
+  return {
+    copies,
+    sources,
+    variables: asVariables([...inScope('command'), ...signingOff(all ?? [])]),
+    leftOut: stripped
+      .filter(({ file }) => !revealed.includes(file))
+      .map(({ file, key, value }) => {
+        return { tool: 'git', setting: 'reveal', value: file, hosts: hostsIn(`${key} ${value}`) };
+      }),
+    named: kept.flatMap(({ key, value = '' }) =>
+      NAMES_PATH.test(key) && isAbsolute(value) ? resolve(value) : [],
+    ),
+    programs: kept
+      .filter(({ key }) => RUNS_PROGRAM.test(key))
+      .flatMap(({ value = '' }) => value.match(/(?<![\w/.])(?:~|\$HOME)?\/[^\s"';|&]+/g) ?? [])
+      .map((path) => path.replace(/^(~|\$HOME)/, () => home)),
+  };
+}
+
+/** Undefined if git gave no answer. */
+function readEntries({ projectRoot, env }: User): Entry[] | undefined {
+  const args = ['config', '--list', '--includes', '--show-scope', '--show-origin', '-z'];
+  const options = { cwd: projectRoot, env: withoutGitLocation(env), maxBuffer: Infinity };
+  const { status, stdout } = spawnSync('git', args, options);
+  if (status !== 0) return undefined;
+  return [...stdout.toString().matchAll(/([^\0]*)\0([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)].map(
+    ([, scope = '', origin = '', key = '', value]) => {
+      const file = origin.startsWith('file:') ? resolve(projectRoot, origin.slice(5)) : '';
+      return { scope, file, key, value };
+    },
+  );
+}
+
+/** The files that git would have read, as withheld ones. */
+function findUnread({ home, env }: User): SettingsCopy[] {
+  const inConfig = join(env.XDG_CONFIG_HOME || join(home, '.config'), 'git/config');
+  const own = env.GIT_CONFIG_GLOBAL
+    ? [env.GIT_CONFIG_GLOBAL]
+    : [join(home, '.gitconfig'), inConfig];
+  const withheld = { usual: undefined, variable: undefined, isAbove: false, isChanged: true };
+  return [...own, ...(env.GIT_CONFIG_NOSYSTEM ? [] : [env.GIT_CONFIG_SYSTEM || '/etc/gitconfig'])]
+    .filter((path) => statIfAllowed(path)?.isFile())
+    .map((path) => ({ ...withheld, path, text: undefined }));
+}
+
+/** Git guesses from the machine's name what is not set, and may find nothing to go by. */
+function hasIdentity(entries: readonly Entry[], { env }: User): boolean {
+  const has = (key: string): boolean =>
+    entries.some((entry) => entry.key === key && /^(system|global)$/.test(entry.scope));
+  return has('user.name') && (has('user.email') || Boolean(env.EMAIL));
+}
+
+function isUnusable({ key, value }: Entry, { revealed }: User): boolean {
+  const isStore = /^credential\.(.*\.)?helper$/.test(key) && value?.startsWith('store');
+  if (isStore && revealed.some((path) => /git.credentials$/.test(path))) return false;
+  return UNUSABLE.test(key) || SIGNING.test(key);
+}
+
+function cleanEntry(entry: Entry, user: User): Entry | undefined {
+  const { key, value } = entry;
+  if (isUnusable(entry, user)) return undefined;
+  const { section, subsection, name } = partsOf(key);
+  // An alias may have any name, and `signingkey` only names a key.
+  const isNamed = section !== 'alias' && name !== 'signingkey' && isCredentialName(name);
+  if (isNamed && !/^(true|false|)$/.test(value ?? '')) return undefined;
+  const address = subsection && cleanValue('', subsection);
+  if (subsection && !address) return undefined;
+  const cleanKey = subsection ? `${section}.${address}.${name}` : key;
+  if (value === undefined) return { ...entry, key: cleanKey };
+  if (NAMES_PATH.test(key)) return { ...entry, key: cleanKey, value: locate(value, user) };
+  // An identity is published with every commit, however random it looks.
+  const text = /^(user|author|committer)\.(name|email)$/.test(key)
+    ? value
+    : cleanValue(name, value);
+  return text === undefined ? undefined : { ...entry, key: cleanKey, value: text };
+}
+
+function holdsCredential(entry: Entry, cleaned: Entry | undefined): boolean {
+  return (
+    cleaned?.key !== entry.key || (cleaned.value !== entry.value && !NAMES_PATH.test(entry.key))
+  );
+}
+
+/** A real path needs no link in the jail, and means the same under another home folder. */
+function locate(value: string, { home, projectRoot }: User): string {
+  const path = value.replace(/^~(?=\/)/, () => home);
+  return !isAbsolute(path) || contains(projectRoot, path) ? path : (realPathOf(path) ?? path);
+}
+
+/** The repository's own settings, or a revealed file, may ask for it too. Variables win over both. */
+function signingOff(entries: readonly Entry[]): Entry[] {
+  const asking = entries.filter(({ key, value }) => SIGNING.test(key) && value !== 'false');
+  return asking.map((entry) => ({ ...entry, value: 'false' }));
+}
+
+function asVariables(entries: readonly Entry[]): Variables {
+  if (entries.length === 0) return {};
+  const pairs = entries.flatMap(({ key, value = 'true' }, index) => [
+    [`GIT_CONFIG_KEY_${index}`, key],
+    [`GIT_CONFIG_VALUE_${index}`, value],
+  ]);
+  return { GIT_CONFIG_COUNT: String(entries.length), ...Object.fromEntries(pairs) };
+}
+
+function partsOf(key: string): { section: string; subsection: string; name: string } {
+  const [, section = '', subsection = '', name = ''] =
+    /^([^.]*)(?:\.(.*))?\.([^.]*)$/.exec(key) ?? [];
+  return { section, subsection, name };
+}
+
+function spell(entries: readonly Entry[]): string {
+  const quote = (text: string): string =>
+    `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+  return entries
+    .map(({ key, value }) => {
+      const { section, subsection, name } = partsOf(key);
+      if (!section) return '';
+      const header = subsection ? `${section} ${quote(subsection)}` : section;
+      return `[${header}]\n\t${name}${value === undefined ? '' : ` = ${quote(value)}`}\n`;
+    })
+    .join('');
+}

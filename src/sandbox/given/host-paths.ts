@@ -1,0 +1,64 @@
+/** Looks at paths outside the project, where any of them may be missing, closed or a loop. */
+
+import fs from 'node:fs';
+import { dirname, join, parse, resolve, sep } from 'node:path';
+
+const MOST_LINKS = 40;
+
+/** What this user cannot reach, none of their commands can, so the reason does not matter. */
+function ifAllowed<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === undefined) throw error;
+    return undefined;
+  }
+}
+
+export function statIfAllowed(path: string): fs.Stats | undefined {
+  return ifAllowed(() => fs.statSync(path, { throwIfNoEntry: false }));
+}
+
+export function listIfAllowed(folder: string): fs.Dirent[] {
+  if (!fs.existsSync(folder)) return [];
+  return ifAllowed(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+export function realPathOf(path: string): string | undefined {
+  return fs.existsSync(path) ? ifAllowed(() => fs.realpathSync.native(path)) : undefined;
+}
+
+/** Nearest first. */
+export function foldersAbove(path: string): string[] {
+  const folder = dirname(path);
+  return folder === path ? [] : [folder, ...foldersAbove(folder)];
+}
+
+/** Where each link lies that is followed on the way to `path`. */
+export function linksOnTheWay(path: string): string[] {
+  return realPathOf(path) === path ? [] : follow(path, () => true).links;
+}
+
+/** Resolves `path`, but follows only the links for which `isFollowed` holds. */
+export function follow(
+  path: string,
+  isFollowed: (link: string) => boolean,
+): { end: string; links: string[] } {
+  const links: string[] = [];
+  let end = parse(path).root;
+  const names = path.slice(end.length).split(sep);
+  for (let name = names.shift(); name !== undefined; name = names.shift()) {
+    const next = join(end, name);
+    const isLink = ifAllowed(() => fs.lstatSync(next, { throwIfNoEntry: false }))?.isSymbolicLink();
+    const target = isLink && isFollowed(next) && ifAllowed(() => fs.readlinkSync(next));
+    if (!target || links.length >= MOST_LINKS) {
+      end = next;
+      continue;
+    }
+    links.push(next);
+    const { root } = parse(target);
+    if (root) end = resolve(root);
+    names.unshift(...target.slice(root.length).split(sep));
+  }
+  return { end, links };
+}

@@ -1,0 +1,353 @@
+/**
+ * What the links on `PATH` and in dependency folders lead to. Only the real project is read, so a
+ * link that a draft has made opens nothing. Nor does one that git tracks, or that git cannot speak for.
+ */
+
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { gitVariables, NO_MONITOR, splitRecords } from '../../platform/git.ts';
+import { BESIDE_PROGRAMS, contains, TOOLCHAIN_MARKS } from '../runners/jail-paths.ts';
+import { readIfAllowed } from '../secret-search.ts';
+import { credentialsIn } from '../secret-values.ts';
+import { isKeyFile, MAX_KEY_FILE_BYTES, mayBeKeyFile, suspicionOf } from '../secrets.ts';
+import {
+  foldersAbove,
+  linksOnTheWay,
+  listIfAllowed,
+  realPathOf,
+  statIfAllowed,
+} from './host-paths.ts';
+
+export interface Surroundings {
+  projectRoot: string;
+  /** Real paths that the user has opened by name. */
+  revealed: readonly string[];
+  isShown(path: string): boolean;
+  isShowable(path: string): boolean;
+}
+
+/** A dependency that lies outside the project and was not opened. */
+export interface ClosedLink {
+  name: string;
+  target: string;
+}
+
+/** Its links are the system's own, and there are hundreds. */
+const SYSTEM_PROGRAMS = /^(\/usr)?\/s?bin$|^\/(nix|gnu|snap)\//;
+/** As in the project, a dependency's test keys and examples are not the user's secrets. */
+const INSTALLED = /^(node_modules|site-packages|__pycache__|\.?venv|python\d.*|target)$/;
+const SECRET_FOLDER = /^\.(git|ssh|gnupg)$/;
+/** A folder with more in it takes too long to search before each command, so it is not shown. */
+const MOST_SEARCHED = 20_000;
+const NO_PATTERNS = { secrets: { paths: [], useExamples: false } };
+
+export class LinkTargets {
+  /** Real paths to show, and among them those that the project's dependencies need. */
+  readonly shown: string[] = [];
+  readonly packages: string[] = [];
+  /** Real paths of the secret files in them. */
+  readonly secrets: string[] = [];
+  /** Paths that must lead in the jail where they lead outside it. */
+  readonly followed: string[] = [];
+  readonly closed: ClosedLink[] = [];
+  private readonly around: Surroundings;
+  private readonly listed = new Set<string>();
+
+  constructor(around: Surroundings) {
+    this.around = around;
+  }
+
+  addProgramsIn(folder: string): void {
+    if (SYSTEM_PROGRAMS.test(folder) || !this.isShown(folder) || !this.isNew(folder)) return;
+    for (const item of listIfAllowed(folder)) {
+      const path = join(folder, item.name);
+      if (item.isSymbolicLink()) this.addProgram(path);
+      else if (suspicionOf(item.name, NO_PATTERNS) && !isProgram(path) && isSecretFile(path)) {
+        this.secrets.push(realPathOf(path) ?? path);
+      }
+    }
+  }
+
+  addProgram(path: string): void {
+    const real = realPathOf(path);
+    if (!real || contains(this.around.projectRoot, real)) return;
+    if (!this.isShown(real)) {
+      if (!isProgram(real) || !this.around.isShowable(path)) return;
+      this.showProgram(real);
+    }
+    this.followed.push(path);
+  }
+
+  /** A file or folder that the user's settings name. */
+  addNamed(path: string): void {
+    const real = realPathOf(path);
+    if (!real || this.isShown(path) || !this.around.isShowable(path)) return;
+    if (!this.isShown(real) && !this.show(real)) return;
+    this.followed.push(path);
+    if (statIfAllowed(real)?.isDirectory()) this.addProgramsIn(real);
+  }
+
+  /** `folders` are those of the project that may have dependencies installed. */
+  addDependencies(folders: readonly string[]): void {
+    const before = this.shown.length;
+    this.open(
+      folders.flatMap((folder) => [...this.nodeLinks(folder), ...this.pythonLinks(folder)]),
+    );
+    this.packages.push(...this.shown.slice(before));
+  }
+
+  private open(all: readonly Dependency[]): void {
+    const { projectRoot, revealed, isShowable } = this.around;
+    const outside = all.filter(({ target }) => !contains(projectRoot, target));
+    const unshown = outside.filter(({ target }) => !this.isShown(target));
+    const doubtful = findDoubtful(unshown.flatMap(waysOf), projectRoot);
+    const further: Dependency[] = [];
+    for (const dependency of outside) {
+      const { kind, name, path, target } = dependency;
+      const isUsers =
+        isWhatItClaims(dependency) && !waysOf(dependency).some((it) => doubtful.has(it));
+      if (this.isShown(target)) {
+        this.followed.push(path);
+      } else if (!(isUsers || revealed.includes(target)) || !isShowable(target)) {
+        this.closed.push({ name, target });
+      } else if (kind === 'interpreter') {
+        this.showProgram(target);
+        this.followed.push(path);
+      } else if (this.show(target)) {
+        this.followed.push(path);
+        further.push(...this.needsOf(dependency));
+      } else {
+        this.closed.push({ name, target });
+      }
+    }
+    if (further.length > 0) this.open(further);
+  }
+
+  private needsOf({ kind, target }: Dependency): Dependency[] {
+    if (kind === 'modules') return this.linksIn(target);
+    if (kind === 'venv') return this.linksInVenv(target);
+    return kind === 'package' ? this.showModulesAround(target) : [];
+  }
+
+  /** Node looks for a package's own dependencies in it, and in each folder above it. */
+  private showModulesAround(folder: string): Dependency[] {
+    const above = foldersAbove(folder).map((it) => join(it, 'node_modules'));
+    const hoisted = above.filter((it) => realPathOf(it) === it && this.around.isShowable(it));
+    this.shown.push(...hoisted.filter((it) => !this.isShown(it)));
+    return [...this.nodeLinks(folder), ...hoisted.flatMap((it) => this.linksIn(it))];
+  }
+
+  private nodeLinks(folder: string): Dependency[] {
+    const path = join(folder, 'node_modules');
+    const target = realPathOf(path);
+    if (!target) return [];
+    if (contains(this.around.projectRoot, target) || target === path) return this.linksIn(path);
+    return [{ kind: 'modules', name: 'node_modules', path, target }];
+  }
+
+  private linksIn(modules: string, scope = ''): Dependency[] {
+    if (!this.isNew(join(modules, scope))) return [];
+    return listIfAllowed(join(modules, scope)).flatMap((item): Dependency[] => {
+      const name = scope + item.name;
+      if (item.isDirectory() && /^@[^/]*$/.test(name)) return this.linksIn(modules, `${name}/`);
+      const path = join(modules, name);
+      const target = item.isSymbolicLink() && realPathOf(path);
+      return target ? [{ kind: 'package', name, path, target }] : [];
+    });
+  }
+
+  private pythonLinks(folder: string): Dependency[] {
+    return ['.venv', 'venv'].flatMap((name): Dependency[] => {
+      const path = join(folder, name);
+      const target = realPathOf(path);
+      if (!target) return [];
+      return target === path ? this.linksInVenv(path) : [{ kind: 'venv', name, path, target }];
+    });
+  }
+
+  /** An editable install is a link in all but form: a file that names the folder with the code. */
+  private linksInVenv(venv: string): Dependency[] {
+    const python = join(venv, 'bin/python');
+    const interpreter = realPathOf(python);
+    const files = listIfAllowed(join(venv, 'lib'))
+      .map(({ name }) => join(venv, 'lib', name, 'site-packages'))
+      .flatMap((folder) => listIfAllowed(folder).map(({ name }) => join(folder, name)))
+      .filter(
+        (file) => /\.pth$|__editable__.*finder\.py$/.test(file) && statIfAllowed(file)?.isFile(),
+      );
+    const editable = files.flatMap((file) =>
+      [...(readIfAllowed(file) ?? '').matchAll(/^(\/.*?)\s*$|': '(\/[^']+)'/gm)].flatMap(
+        ([, line, quoted]): Dependency[] => {
+          const path = resolve(line ?? quoted ?? '');
+          const name = basename(file).replace(/^_+(editable(_impl)?[_.]*)?|(-\d|_\d|\.pth).*/g, '');
+          const target = realPathOf(path);
+          return target ? [{ kind: 'editable', name, path, target, namedIn: file }] : [];
+        },
+      ),
+    );
+    if (!interpreter) return editable;
+    return [
+      { kind: 'interpreter', name: 'python', path: python, target: interpreter },
+      ...editable,
+    ];
+  }
+
+  /** The program, and the package that it belongs to. A folder that merely holds it stays closed. */
+  private showProgram(real: string): void {
+    const modules = foldersAbove(real).findLast((it) => basename(it) === 'node_modules');
+    const prefix = basename(dirname(real)) === 'bin' ? resolve(real, '../..') : undefined;
+    const has = (name: string): boolean => !!prefix && fs.existsSync(join(prefix, name));
+    const whole = modules ?? (['pyvenv.cfg', ...TOOLCHAIN_MARKS].some(has) ? prefix : undefined);
+    if (whole && this.around.isShowable(whole)) {
+      this.shown.push(whole);
+      if (has('pyvenv.cfg')) this.addProgram(join(whole, 'bin/python'));
+      return;
+    }
+    const own = foldersAbove(real).find((folder) => fs.existsSync(join(folder, 'package.json')));
+    if (own && isProgramOf(own, real) && this.around.isShowable(own) && this.show(own)) {
+      this.open(this.showModulesAround(own));
+      return;
+    }
+    this.shown.push(real);
+    for (const name of BESIDE_PROGRAMS.filter(has)) {
+      const path = join(prefix ?? '', name);
+      if (realPathOf(path) === path && !this.isShown(path) && this.around.isShowable(path)) {
+        this.show(path);
+      }
+    }
+  }
+
+  /** False if it is a secret file itself, or too large to search for them. */
+  private show(real: string): boolean {
+    const isFolder = statIfAllowed(real)?.isDirectory();
+    const secrets = isFolder ? findSecretsIn(real) : isSecretFile(real) ? undefined : [];
+    if (!secrets) return false;
+    this.shown.push(real);
+    this.secrets.push(...secrets);
+    return true;
+  }
+
+  private isShown(path: string): boolean {
+    return this.around.isShown(path) || this.shown.some((folder) => contains(folder, path));
+  }
+
+  private isNew(folder: string): boolean {
+    return !this.listed.has(folder) && Boolean(this.listed.add(folder));
+  }
+}
+
+interface Dependency {
+  kind: 'package' | 'modules' | 'venv' | 'interpreter' | 'editable';
+  name: string;
+  path: string;
+  target: string;
+  /** The file that holds `path`, if that is no link. */
+  namedIn?: string;
+}
+
+/** The links and files that decide where a dependency leads. */
+function waysOf({ path, namedIn }: Dependency): string[] {
+  const file = namedIn ? [...linksOnTheWay(namedIn), realPathOf(namedIn) ?? namedIn] : [];
+  return [...file, ...linksOnTheWay(path)];
+}
+
+/** A manifest can have an install link to any folder, so the target must be what such links are for. */
+function isWhatItClaims({ kind, target }: Dependency): boolean {
+  const has = (...names: string[]): boolean => names.some((it) => fs.existsSync(join(target, it)));
+  if (kind === 'package') return has('package.json', 'index.js');
+  if (kind === 'modules') return basename(target) === 'node_modules';
+  if (kind === 'venv') return has('pyvenv.cfg');
+  if (kind === 'interpreter') return /^(python|pypy)/.test(basename(target)) && isProgram(target);
+  return has('pyproject.toml', 'setup.py', '../pyproject.toml', '../setup.py', '__init__.py');
+}
+
+/**
+ * Those of `paths` that someone other than the user may have made. In the project, that is all but
+ * what is untracked and lies in a dependency folder, where apply never writes.
+ */
+function findDoubtful(paths: readonly string[], projectRoot: string): Set<string> {
+  const doubtful = new Set<string>();
+  const repositories = new Map<string, string[]>();
+  for (const path of new Set(paths)) {
+    const isOwn = contains(projectRoot, path);
+    const isInstalled = /[\\/](node_modules|\.?venv)([\\/]|$)/.test(
+      isOwn ? path.slice(projectRoot.length) : path,
+    );
+    const root = foldersAbove(path).find((folder) => fs.existsSync(join(folder, '.git')));
+    if (isOwn && !(isInstalled && root && contains(projectRoot, root))) doubtful.add(path);
+    else if (isInstalled && root) repositories.set(root, [...(repositories.get(root) ?? []), path]);
+  }
+  for (const [root, members] of repositories) {
+    for (const path of mayBeTracked(root, members)) doubtful.add(path);
+  }
+  return doubtful;
+}
+
+/** All of them, if git gives no answer. Where the disk ignores case, any spelling is the same link. */
+function mayBeTracked(root: string, paths: string[]): string[] {
+  const names = paths.map((path) => `:(literal,icase)${relative(root, path)}`);
+  const options = { cwd: root, env: gitVariables(), maxBuffer: Infinity };
+  const { status, stdout } = spawnSync(
+    'git',
+    [...NO_MONITOR, 'ls-files', '-z', '--', ...names],
+    options,
+  );
+  if (status !== 0) return paths;
+  const tracked = splitRecords(stdout).map((path) => join(root, path).toLowerCase());
+  return paths.filter((path) => tracked.includes(path.toLowerCase()));
+}
+
+function isProgram(path: string): boolean {
+  const stats = statIfAllowed(path);
+  return !!stats?.isFile() && (stats.mode & 0o111) !== 0;
+}
+
+function isProgramOf(folder: string, program: string): boolean {
+  try {
+    const { bin } = JSON.parse(
+      new TextDecoder().decode(fs.readFileSync(join(folder, 'package.json'))),
+    );
+    const paths: string[] = typeof bin === 'string' ? [bin] : Object.values(bin ?? {});
+    return paths.some((path) => resolve(folder, path) === program);
+  } catch {
+    // A broken manifest names no program.
+    return false;
+  }
+}
+
+/** Undefined if there is too much to search. A repository's history counts as secret. */
+function findSecretsIn(root: string): string[] | undefined {
+  const secrets: string[] = [];
+  const folders = basename(root) === 'node_modules' ? [] : [root];
+  let count = 0;
+  for (const folder of folders) {
+    const items = listIfAllowed(folder).filter(({ name }) => !INSTALLED.test(name));
+    count += items.length;
+    if (count > MOST_SEARCHED) return undefined;
+    for (const item of items) {
+      const path = join(folder, item.name);
+      const isSecret = item.isDirectory()
+        ? SECRET_FOLDER.test(item.name)
+        : isSecretFile(path, relative(root, path));
+      if (isSecret) secrets.push(path);
+      else if (item.isDirectory()) folders.push(path);
+    }
+  }
+  return secrets;
+}
+
+function isSecretFile(file: string, name = basename(file)): boolean {
+  const suspicion = suspicionOf(name, NO_PATTERNS);
+  if (!suspicion && !mayBeKeyFile(name)) return false;
+  const stats = statIfAllowed(file);
+  if (!stats?.isFile()) return false;
+  if (suspicion === 'secret' || suspicion === 'likely') return true;
+  if (!suspicion && stats.size > MAX_KEY_FILE_BYTES) return false;
+  const text = readIfAllowed(file) ?? '';
+  const hasCredentials = (): boolean =>
+    credentialsIn(text, { isCode: suspicion === 'code' }).certain.length > 0;
+  // A dotfiles folder keeps `.npmrc` as `npmrc`.
+  const isSettings = suspicion !== undefined || suspicionOf(`.${basename(name)}`, NO_PATTERNS);
+  return isKeyFile(name, text) || (Boolean(isSettings) && hasCredentials());
+}

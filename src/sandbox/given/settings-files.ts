@@ -1,0 +1,189 @@
+/** Finds the user's settings files, and makes the copies that commands get. */
+
+import fs from 'node:fs';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
+import escapeStringRegexp from 'escape-string-regexp';
+import { contains } from '../runners/jail-paths.ts';
+import { readIfAllowed } from '../secret-search.ts';
+import { cleanSettings, type Format, isSecretVariable } from './clean-settings.ts';
+import { foldersAbove, linksOnTheWay, listIfAllowed, statIfAllowed } from './host-paths.ts';
+import { listed, pathOf, TOOLCHAINS, usualPathOf, variableOf } from './toolchains.ts';
+
+export interface SettingsCopy {
+  /** Where the user's tool finds the file. */
+  path: string;
+  /** Where the tool looks in another home folder, if it does so of itself. */
+  usual: string | undefined;
+  /** The variable that can point the tool at it. */
+  variable: string | undefined;
+  /** Whether the tool finds it by going up from the project. */
+  isAbove: boolean;
+  /** Undefined if the file is withheld. */
+  text: string | undefined;
+  isChanged: boolean;
+}
+
+/** A credential that commands do not get, and the door that gives it to them. */
+export interface LeftOut {
+  tool: string;
+  setting: 'reveal' | 'passEnv';
+  value: string;
+  /** The hosts that it may be for. */
+  hosts: string[];
+}
+
+export interface UserSettings {
+  copies: SettingsCopy[];
+  leftOut: LeftOut[];
+  /** Files and folders that the settings name, such as a certificate. */
+  named: string[];
+}
+
+export interface User {
+  home: string;
+  env: NodeJS.ProcessEnv;
+  projectRoot: string;
+  /** The names of the variables that commands get whole. */
+  passed: readonly string[];
+  /** The paths that they get whole. */
+  revealed: readonly string[];
+}
+
+const MAX_BYTES = 1024 * 1024;
+const REFERENCE = /\$\{(?:env\.)?(\w+)(?::?-[^}]*|\?)?\}/g;
+const READS_VARIABLES = ['npm', 'pnpm', 'yarn', 'bun', 'maven', 'conda'];
+/** For a file that a tool finds in the system's folders, which only bubblewrap can cover. */
+const SYSTEM_VARIABLES: Record<string, string> = {
+  npmrc: 'NPM_CONFIG_GLOBALCONFIG',
+  'pip.conf': 'PIP_CONFIG_FILE',
+  'uv.toml': 'UV_CONFIG_FILE',
+};
+
+const PATH_SETTING =
+  /^[ \t]*<?["']?([\w.-]+)["']?[ \t]*[=:> ][ \t]*["']?((?:~|\$\{(?:HOME|user\.home)\})?\/[^\r\n"'<]*).*$/gm;
+const PATH_KEYS = {
+  read: /^(cafile|cert|ca-?bundle|cainfo|(https)?caFilePath|ssl_verify|find-links|constraint|jdkHome|org\.gradle\.java\.home|.*trustStore|yarnPath)$/i,
+  cache: /^(cache|(cache|store|global)[-_]?(dir|folder)|localRepository|GO(MOD)?CACHE)$/i,
+  scratch: /^((target|state|logs)-dir|GOPATH|GOTMPDIR)$/i,
+};
+
+export function findUserSettings(user: User): UserSettings {
+  const found: UserSettings = { copies: [], leftOut: [], named: [] };
+  for (const toolchain of TOOLCHAINS) {
+    const places = listed('settings', [toolchain]);
+    if (toolchain.name === 'npm') places.push(resolve(process.execPath, '../../etc/npmrc'));
+    for (const file of places.flatMap((place) => findFiles(place, user))) {
+      const known = found.copies.find(({ path }) => path === file.path);
+      if (known) known.isAbove ||= file.isAbove;
+      else addCopy(found, file, toolchain.name, user);
+    }
+  }
+  return found;
+}
+
+/** The paths that the settings in `text` name for one use. */
+export function pathsIn(text: string, use: keyof typeof PATH_KEYS, home: string): string[] {
+  return [...text.matchAll(PATH_SETTING)]
+    .filter(([, key = '']) => PATH_KEYS[use].test(key))
+    .map(([, , path = '']) => resolve(path.trim().replace(/^(~|\$\{.*?\})/, () => home)));
+}
+
+/** For a jail with a home folder at another path, which cannot write to the user's folders either. */
+export function forAnotherHome(text: string, home: string): string {
+  return text.replace(PATH_SETTING, (line, key: string, path: string) => {
+    if (PATH_KEYS.cache.test(key) || PATH_KEYS.scratch.test(key)) return '';
+    const [whole = path] = pathsIn(line, 'read', home);
+    return line.replace(path, () => whole);
+  });
+}
+
+export function hostsIn(text: string): string[] {
+  const hosts = text.matchAll(/(?:\/\/(?:\S*@)?|machine\s+)([\w-]+(?:\.[\w-]+)*(?::\d+)?)/g);
+  return [...new Set([...hosts].map(([, host = '']) => host))];
+}
+
+type Found = Omit<SettingsCopy, 'text' | 'isChanged'>;
+
+function findFiles(place: string, { home, env, projectRoot }: User): Found[] {
+  const inHome = (path: string): string | undefined =>
+    contains(home, path) ? relative(home, path).replaceAll(sep, '/') : undefined;
+  const isFile = (path: string): boolean =>
+    !contains(projectRoot, path) && statIfAllowed(path)?.isFile() === true;
+  if (place.startsWith('^')) {
+    // Anyone may have put a file in a folder such as `/tmp`.
+    const isOwn = (path: string): boolean => fs.lstatSync(path).uid === (process.getuid?.() ?? 0);
+    return foldersAbove(projectRoot)
+      .map((folder) => join(folder, place.slice(2)))
+      .filter((path) => isFile(path) && isOwn(path))
+      .map((path) => ({ path, usual: inHome(path), variable: undefined, isAbove: true }));
+  }
+  const pattern = pathOf(place, home, env);
+  if (!pattern) return [];
+  const usualPattern = usualPathOf(place)?.split('/');
+  const isWholeVariable = place === `$${variableOf(place)}`;
+  return expand(resolve(pattern))
+    .filter(isFile)
+    .map((path) => {
+      const names = path.split(sep);
+      const usual = usualPattern?.map((name, at) =>
+        /[*?]/.test(name) ? names.at(at - usualPattern.length) : name,
+      );
+      const system = place.startsWith('/') ? SYSTEM_VARIABLES[basename(path)] : undefined;
+      const variable = isWholeVariable ? variableOf(place) : system;
+      return { path, usual: usual?.join('/'), variable, isAbove: false };
+    });
+}
+
+function expand(pattern: string): string[] {
+  if (!/[*?]/.test(pattern)) return [pattern];
+  const name = basename(pattern);
+  const source = escapeStringRegexp(name).replaceAll('\\*', '.*').replaceAll('\\?', '.');
+  return expand(dirname(pattern)).flatMap((folder) => {
+    if (!/[*?]/.test(name)) return join(folder, name);
+    const names = listIfAllowed(folder).map((item) => item.name);
+    return names.filter((it) => new RegExp(`^${source}$`).test(it)).map((it) => join(folder, it));
+  });
+}
+
+function addCopy(found: UserSettings, file: Found, tool: string, user: User): void {
+  const { path } = file;
+  const isSmall = (statIfAllowed(path)?.size ?? 0) <= MAX_BYTES;
+  const isUsersWord = !linksOnTheWay(path).some((link) => contains(user.projectRoot, link));
+  const original = isSmall && isUsersWord ? readIfAllowed(path) : '\0';
+  if (original === undefined) return;
+
+  const filled = READS_VARIABLES.includes(tool) ? fillIn(original, user) : original;
+  const cleaned = cleanSettings(filled, formatOf(path, tool));
+  const text = cleaned?.text;
+  found.copies.push({ ...file, text, isChanged: text !== original });
+  found.named.push(...pathsIn(text ?? '', 'read', user.home));
+
+  const hosts = hostsIn(original);
+  const variables = [...(filled === original ? [] : original.matchAll(REFERENCE))]
+    .map(([, name = '']) => name)
+    .filter((name) => !user.passed.includes(name) && name !== 'HOME')
+    .filter((name) => !text?.includes(user.env[name] ?? ''));
+  for (const value of new Set(variables)) {
+    found.leftOut.push({ tool, setting: 'passEnv', value, hosts });
+  }
+  const own = filled === original ? cleaned : cleanSettings(original, formatOf(path, tool));
+  if (own?.hadCredentials !== false && !user.revealed.includes(path)) {
+    found.leftOut.push({ tool, setting: 'reveal', value: path, hosts });
+  }
+}
+
+/** Yarn stops at a reference to a variable that is not set, and most are not set in a jail. */
+function fillIn(text: string, { env, passed }: User): string {
+  return text.replace(REFERENCE, (reference, name: string) => {
+    const value = env[name];
+    if (value === undefined || name === 'HOME' || name === 'PATH') return reference;
+    if (passed.includes(name)) return reference;
+    return isSecretVariable(name) || /[\r\n]/.test(value) ? '' : value;
+  });
+}
+
+function formatOf(path: string, tool: string): Format {
+  if (tool === 'npm' || (tool === 'pnpm' && basename(path) === 'rc')) return 'npmrc';
+  if (path.endsWith('.properties')) return 'properties';
+  return /\.(gradle|kts|c?js)$/.test(path) || tool === 'git' ? 'script' : 'other';
+}
