@@ -2,7 +2,7 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import type { Changes } from '../draft/entry.ts';
+import { type Changes, fileChangesOf } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
 import { HamsterError, unlessMissing } from '../platform/errors.ts';
@@ -62,7 +62,7 @@ export function withFiles(
 }
 
 export function filesWithChanges({ root, blobs }: Project, changes: Changes): PlanFiles {
-  const pending = [...changes]
+  const pending = [...fileChangesOf(changes)]
     .filter(([path]) => path.startsWith(`${PLAN_FOLDER}/`))
     .map(
       ([path, { current }]) =>

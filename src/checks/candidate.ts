@@ -3,7 +3,14 @@
 import { type ApplyOptions, planApply } from '../draft/apply.ts';
 import { hashOf } from '../draft/blobs.ts';
 import type { Draft } from '../draft/draft.ts';
-import { type Change, type Changes, type Entry, sameEntry } from '../draft/entry.ts';
+import {
+  ABSENT,
+  type Change,
+  type Changes,
+  type Entry,
+  hasFolder,
+  sameEntry,
+} from '../draft/entry.ts';
 import type { Conflict } from '../draft/merge/conflict.ts';
 
 /** What is to be applied. By default, all that is pending. */
@@ -30,17 +37,27 @@ export function candidateOf(draft: Draft, selection: Selection = {}): Candidate 
   const changes = new Map<string, Change>(
     writes.map(({ path, before, after }) => [path, { base: before, current: after }]),
   );
-  const isAsShown =
-    writes.every(({ path }) => pending.has(path)) &&
-    [...pending].every(([path, { current }]) =>
-      sameEntry(current, changes.get(path)?.current ?? project.capture(path)),
-    );
+  const folders = plan.folderWrites();
+  for (const { path, before, after } of folders) {
+    // A folder that is only kept has no base, as in a draft.
+    const base = before === after ? ABSENT : folderOr(before, changes.get(path)?.base);
+    changes.set(path, { base, current: folderOr(after, changes.get(path)?.current) });
+  }
+  const isShown = ([path, change]: [string, Change]): boolean =>
+    (!hasFolder(change) || changes.has(path)) &&
+    sameEntry(change.current, changes.get(path)?.current ?? project.capture(path));
+  const isAsShown = writes.every(({ path }) => pending.has(path)) && [...pending].every(isShown);
   const lines = [
     ...writes.map(({ path, after }) => `${path}\0${nameOf(after)}`),
+    ...folders.map(({ path, after }) => `${path}\0folder ${after}`),
     ...plan.conflicts.map(({ path }) => `${path}\0conflict`),
   ];
   const fingerprint = hashOf(Buffer.from(lines.sort().join('\0')));
   return { changes, conflicts: plan.conflicts, isAsShown, fingerprint };
+}
+
+function folderOr<T>(mode: number | null, file: T | undefined): T | Change['current'] {
+  return mode === null ? (file ?? ABSENT) : { kind: 'folder', mode };
 }
 
 function nameOf(entry: Entry): string {

@@ -2,7 +2,7 @@
 
 import type { Blobs } from '../draft/blobs.ts';
 import { diffEntries } from '../draft/diff/file-diff.ts';
-import type { Changes } from '../draft/entry.ts';
+import { type Changes, fileChangesOf } from '../draft/entry.ts';
 import { listSome } from '../platform/wording.ts';
 import { describeIgnoredFiles, listIgnoredFiles } from '../sandbox/views/held-back.ts';
 import type { Candidate } from './candidate.ts';
@@ -92,7 +92,7 @@ export async function doubtWeakenedTests(
   const tests = [...results].filter(([{ kind }, result]) => kind === 'test' && wouldPass(result));
   if (tests.length === 0) return;
   const { blobs } = site.draft.project;
-  const diffs = [...candidate.changes].flatMap(([path, { base, current }]) => {
+  const diffs = [...fileChangesOf(candidate.changes)].flatMap(([path, { base, current }]) => {
     const isJudged =
       mayHoldTests(path) && base.kind !== 'unknown' && !request.hidden?.includes(path);
     return isJudged ? diffEntries(blobs, path, base, current) : [];

@@ -1,10 +1,14 @@
 import { typedPaths } from '../commands/paths.ts';
 import { pendingPatches } from '../draft/diff/pending-patches.ts';
+import { hasFolder } from '../draft/entry.ts';
+import { selectChanges } from '../draft/selection.ts';
 import { printable } from '../platform/printable.ts';
+import { listSome } from '../platform/wording.ts';
 import { theme } from '../ui/theme.ts';
 import { withDraft } from './open.ts';
 import { type DraftOptions, draftOption } from './options.ts';
 import type { Subcommand } from './subcommand.ts';
+import { warn } from './terminal/output.ts';
 
 export const diff: Subcommand = (command) =>
   command
@@ -19,6 +23,13 @@ export const diff: Subcommand = (command) =>
         const changes = new Map([...draft.changes, ...(await workspace.readPicked(paths))]);
         for (const patch of pendingPatches({ project: draft.project, changes }, paths)) {
           process.stdout.write(process.stdout.isTTY ? forTerminal(patch) : patch);
+        }
+        const folders = [...selectChanges(changes, paths)].filter(([, change]) =>
+          hasFolder(change),
+        );
+        if (folders.length > 0) {
+          const names = listSome(folders.map(([path]) => `${path}/`));
+          warn(`A patch cannot hold these folders, which \`hamster status\` describes: ${names}.`);
         }
       }),
     );

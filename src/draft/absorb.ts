@@ -1,7 +1,16 @@
 import { keepUnknownEdits } from './belief.ts';
 import type { Blobs } from './blobs.ts';
 import type { Draft, Updates } from './draft.ts';
-import { type Base, type Change, type Entry, erasedAfter, sameContent, UNKNOWN } from './entry.ts';
+import {
+  type Base,
+  type Change,
+  type Entry,
+  erasedAfter,
+  type FileChange,
+  fileChangeOf,
+  sameContent,
+  UNKNOWN,
+} from './entry.ts';
 import type { Activity } from './history.ts';
 import { mergeEntries } from './merge/entries.ts';
 import { isDraftPath } from './paths.ts';
@@ -44,7 +53,12 @@ export async function absorbWrites(
       // A file that was moved took the user's edits along.
       const wasMoved = now.kind === 'absent' && shown.kind === 'file' && written.has(shown.hash);
       const belief = wasMoved ? undefined : write.lastRead;
-      const { clashes, ...change } = changeFor(blobs, changes.get(path), write, belief);
+      const { clashes, ...change } = changeFor(
+        blobs,
+        fileChangeOf(changes.get(path)),
+        write,
+        belief,
+      );
       if (clashes) overwritten.push(path);
       else if (!sameContent(change.current, now)) merged.push(path);
       const erased = erasedAfter(changes.get(path), { from: shown, to: now, erases });
@@ -57,7 +71,7 @@ export async function absorbWrites(
 
 function changeFor(
   blobs: Blobs,
-  pending: Change | undefined,
+  pending: FileChange | undefined,
   { shown, now }: ViewWrite,
   belief: Entry | undefined,
 ): Change & { clashes: boolean } {

@@ -1,7 +1,7 @@
 import { HamsterError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import type { Draft, Updates } from './draft.ts';
-import { type Change, type Entry, sameEntry } from './entry.ts';
+import { type Change, fileChangesOf, sameEntry, withoutFolder } from './entry.ts';
 import { startActivity, type Write } from './history.ts';
 import { type Conflict, ConflictError, type Side } from './merge/conflict.ts';
 import { WritePlan } from './merge/write-plan.ts';
@@ -13,7 +13,7 @@ export interface ApplyOptions {
   /** Files or folders. By default, everything. */
   paths?: readonly string[] | undefined;
   /** For paths applied in part: the base with the chosen hunks. The rest stays pending. */
-  parts?: ReadonlyMap<string, Entry>;
+  parts?: ReadonlyMap<string, Change['current']>;
   /** The side that wins a conflict, for every path or for each. */
   take?: Side | ReadonlyMap<string, Side> | undefined;
   /** The revision that the user reviewed. A draft that has moved since is not applied. */
@@ -41,10 +41,11 @@ export function applyDraft(draft: Draft, options: ApplyOptions = {}): Promise<Ap
 
     const writes = plan.writes();
     const activity = startActivity('apply', listSome([...changes.keys()], 3));
-    if (changes.size > 0) notes.push(...commitTransaction(draft, { activity, writes, updates }));
+    const transaction = { activity, writes, folderWrites: plan.folderWrites(), updates };
+    if (changes.size > 0) notes.push(...commitTransaction(draft, transaction));
 
     const isMerged = ({ path, before }: Write): boolean =>
-      !sameEntry(before, changes.get(path)?.base ?? before);
+      !sameEntry(before, withoutFolder(changes.get(path)?.base ?? before));
     return { changes, writes, merged: writes.filter(isMerged).map(({ path }) => path), notes };
   };
   return draft.locked(async () => {
@@ -53,10 +54,9 @@ export function applyDraft(draft: Draft, options: ApplyOptions = {}): Promise<Ap
         hint: 'Review it again.',
       });
     }
-    const isDeletion = ({ current }: Change): boolean => current.kind === 'absent';
     await waitForSaves(
       draft.project,
-      selectChanges(draft.changes, options.paths, isDeletion).keys(),
+      fileChangesOf(selectChanges(draft.changes, options.paths, isNeededAbove)).keys(),
     );
     return withProjectLock(draft.project, apply);
   });
@@ -72,7 +72,7 @@ export function planApply(
   draft: Pick<Draft, 'project' | 'changes'>,
   { paths, parts, take }: ApplyOptions,
 ): { changes: Map<string, Change>; plan: WritePlan; updates: Updates } {
-  const changes = selectChanges(draft.changes, paths, ({ current }) => current.kind === 'absent');
+  const changes = selectChanges(draft.changes, paths, isNeededAbove);
   const updates: Updates = new Map();
   const transitions = [...changes].map(([path, change]) => {
     const wanted = parts?.get(path) ?? change.current;
@@ -84,4 +84,9 @@ export function planApply(
   const plan = new WritePlan(draft.project);
   plan.merge(transitions);
   return { changes, plan, updates };
+}
+
+/** A file needs the one in its folder's place gone, and must not come before its folder's mode. */
+function isNeededAbove({ current }: Change): boolean {
+  return withoutFolder(current).kind === 'absent';
 }

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { findSetAside, moveAside } from '../platform/damage.ts';
-import { flushFolder, makePrivateFolder } from '../platform/durable-file.ts';
+import { createUnflushed, flushFiles, makePrivateFolder } from '../platform/durable-file.ts';
 import { explain, HamsterError, hasCode, unlessMissing } from '../platform/errors.ts';
 
 export function hashOf(content: Buffer): string {
@@ -69,18 +69,8 @@ export class Blobs {
 
   /** Called before any record that names new blobs. One batch is cheaper than a flush for each. */
   flush(): void {
-    const folders = new Set<string>();
-    for (const file of this.unflushed) {
-      const descriptor = unlessMissing(() => fs.openSync(file, 'r+'));
-      if (descriptor === undefined) continue;
-      try {
-        fs.fsyncSync(descriptor);
-      } finally {
-        fs.closeSync(descriptor);
-      }
-      folders.add(dirname(file)).add(this.folder);
-    }
-    folders.forEach(flushFolder);
+    const files = [...this.unflushed];
+    if (files.length > 0) flushFiles(files, [...files.map(dirname), this.folder]);
     this.unflushed.clear();
   }
 }
@@ -96,7 +86,7 @@ function writeInOneStep(file: string, content: Buffer): void {
   const temporary = `${file}.${randomUUID()}.tmp`;
   makePrivateFolder(dirname(file));
   try {
-    fs.writeFileSync(temporary, content, { mode: 0o600 });
+    createUnflushed(temporary, content, 0o600);
     fs.renameSync(temporary, file);
   } catch (error) {
     fs.rmSync(temporary, { force: true });

@@ -25,6 +25,11 @@ export function statOf(file: string): fs.Stats | undefined {
   return unlessMissing(() => fs.lstatSync(file, { throwIfNoEntry: false }));
 }
 
+/** Whether a plain `mkdir` would give group and others these rights. Windows has no such modes. */
+export function isUsualFolderMode(mode: number): boolean {
+  return process.platform === 'win32' || (mode & 0o077) === (~process.umask() & 0o077);
+}
+
 /** What `file` holds now, with its bytes stored. Links are not followed. */
 export function captureEntry(blobs: Blobs, file: string): Entry {
   return toEntry(file, (content) => blobs.put(content));

@@ -6,7 +6,15 @@ import { findSetAside } from '../platform/damage.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { withLock } from '../platform/lock.ts';
 import { RecordLog } from '../platform/record-log.ts';
-import { ABSENT, type Change, type Changes, type Entry, sameChange, sameEntry } from './entry.ts';
+import {
+  ABSENT,
+  type Change,
+  type Changes,
+  type Entry,
+  sameChange,
+  sameEntry,
+  withoutFolder,
+} from './entry.ts';
 import {
   type Activity,
   type DraftRecord,
@@ -31,7 +39,10 @@ export type DraftHeader = z.infer<typeof headerSchema>;
 /** Each path's new change; undefined makes it no longer pending. */
 export type Updates = Map<string, Change | undefined>;
 
-type RecordDetails = Pick<DraftRecord, 'writes' | 'newFolders' | 'oldFolders' | 'moved'>;
+type RecordDetails = Pick<
+  DraftRecord,
+  'writes' | 'folderWrites' | 'newFolders' | 'oldFolders' | 'moved'
+>;
 
 export function draftsFolder(project: Project): string {
   return join(project.folder, 'drafts');
@@ -105,13 +116,13 @@ export class Draft {
     return this.history.changes;
   }
 
-  /** What the draft shows at `path`: its pending version, else the project's. */
+  /** The file or link that the draft shows at `path`: its pending version, else the project's. */
   entry(path: string): Entry {
     const { changes } = this;
     const change = changes.get(path);
-    if (change) return change.current;
+    if (change) return withoutFolder(change.current);
     const isFile = (parent: string): boolean =>
-      (changes.get(parent)?.current.kind ?? 'absent') !== 'absent';
+      withoutFolder(changes.get(parent)?.current ?? ABSENT).kind !== 'absent';
     return parentsOf(path).some(isFile) ? ABSENT : this.project.capture(path);
   }
 
@@ -145,7 +156,7 @@ export class Draft {
       if (!sameChange(pending.get(path), change)) changes.push([path, change ?? null]);
     }
 
-    if (changes.length > 0 || details.writes?.length || details.moved) {
+    if (changes.length > 0 || details.writes || details.moved) {
       this.project.blobs.flush();
       this.log.append({ activity, time: Date.now(), changes, ...details });
     }

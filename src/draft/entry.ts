@@ -7,21 +7,30 @@ const fileSchema = z.object({
   mode: z.int().min(0).max(0o777),
 });
 const symlinkSchema = z.object({ kind: z.literal('symlink'), target: z.string() });
+const folderSchema = z.object({ kind: z.literal('folder'), mode: fileSchema.shape.mode });
 const absentSchema = z.object({ kind: z.literal('absent') });
 const unknownSchema = z.object({ kind: z.literal('unknown') });
 
 export const entrySchema = z.discriminatedUnion('kind', [fileSchema, symlinkSchema, absentSchema]);
 
-/** What one path holds. Folders are implied by the paths in them, so a folder is `absent`. */
+/** The file or link at one path. Where there is a folder, it is `absent`. */
 export type Entry = z.infer<typeof entrySchema>;
 export type FileEntry = z.infer<typeof fileSchema>;
 
 /** What a change was made from. `unknown` means that it cannot be merged: it is a conflict. */
 export type Base = Entry | z.infer<typeof unknownSchema>;
 
+export const baseSchema = z.union([entrySchema, unknownSchema]);
+
+/**
+ * A folder comes with the first of its files and goes with the last. A change names one only where
+ * that is not the whole story: it is empty, or has a mode of its own.
+ */
+export type FolderEntry = z.infer<typeof folderSchema>;
+
 export const changeSchema = z.object({
-  base: z.union([entrySchema, unknownSchema]),
-  current: entrySchema,
+  base: z.union([entrySchema, folderSchema, unknownSchema]),
+  current: z.union([entrySchema, folderSchema]),
   /** The last command that wrote this path, if any did. */
   command: z.string().optional(),
   /**
@@ -36,20 +45,50 @@ export type Change = z.infer<typeof changeSchema>;
 /** Keyed by path: relative to the project's root, with forward slashes. */
 export type Changes = ReadonlyMap<string, Change>;
 
+/** A change to a file or a link. */
+export type FileChange = Change & { base: Base; current: Entry };
+export type FileChanges = ReadonlyMap<string, FileChange>;
+
 export type ChangeKind = 'added' | 'modified' | 'deleted';
 
 export const ABSENT: Entry = { kind: 'absent' };
 export const UNKNOWN: Base = { kind: 'unknown' };
 
 /** Whether two entries hold the same bytes or link to the same place, whatever their modes. */
-export function sameContent(a: Base, b: Base): boolean {
+export function sameContent(a: Change['base'], b: Change['base']): boolean {
   if (a.kind === 'file' && b.kind === 'file') return a.hash === b.hash;
   if (a.kind === 'symlink' && b.kind === 'symlink') return a.target === b.target;
-  return a.kind === 'absent' && b.kind === 'absent';
+  return a.kind === b.kind && a.kind !== 'unknown';
 }
 
-export function sameEntry(a: Base, b: Base): boolean {
-  return sameContent(a, b) && (a.kind !== 'file' || b.kind !== 'file' || a.mode === b.mode);
+export function sameEntry(a: Change['base'], b: Change['base']): boolean {
+  return sameContent(a, b) && (!('mode' in a && 'mode' in b) || a.mode === b.mode);
+}
+
+/** One side of a change, with a folder taken for no file. */
+export function withoutFolder<T extends Base>(side: T | FolderEntry): T | Entry {
+  return side.kind === 'folder' ? ABSENT : (side as T);
+}
+
+export function hasFolder({ base, current }: Change): boolean {
+  return base.kind === 'folder' || current.kind === 'folder';
+}
+
+/** What a change does to a file or a link, if anything. */
+export function fileChangeOf(change: Change | undefined): FileChange | undefined {
+  if (!change || !hasFolder(change)) return change as FileChange | undefined;
+  const [base, current] = [withoutFolder(change.base), withoutFolder(change.current)];
+  return sameEntry(base, current) ? undefined : { ...change, base, current };
+}
+
+/** The changes to files and links. */
+export function fileChangesOf(changes: Changes): FileChanges {
+  const files = new Map<string, FileChange>();
+  for (const [path, change] of changes) {
+    const file = fileChangeOf(change);
+    if (file) files.set(path, file);
+  }
+  return files;
 }
 
 export function kindOf({ base, current }: Change): ChangeKind {

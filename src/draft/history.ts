@@ -5,6 +5,8 @@ import {
   type Change,
   changeSchema,
   entrySchema,
+  type FileChange,
+  fileChangeOf,
   sameChange,
   sameEntry,
 } from './entry.ts';
@@ -30,12 +32,24 @@ export const writeSchema = z.object({ path: pathSchema, before: entrySchema, aft
 /** One path of the real project, as it was and as Hamster left it. */
 export type Write = z.infer<typeof writeSchema>;
 
+const folderMode = z.int().min(0).max(0o777).nullable();
+
+export const folderWriteSchema = z.object({
+  path: pathSchema,
+  before: folderMode,
+  after: folderMode,
+});
+
+/** The same for a folder, by its mode; null is none. With both the same, it is kept though empty. */
+export type FolderWrite = z.infer<typeof folderWriteSchema>;
+
 export const recordSchema = z.object({
   activity: activitySchema,
   time: z.number(),
   /** Each path's new change; null when it is no longer pending. */
   changes: z.array(z.tuple([pathSchema, changeSchema.nullable()])),
   writes: z.array(writeSchema).optional(),
+  folderWrites: z.array(folderWriteSchema).optional(),
   /** The project folders that those writes made. */
   newFolders: z.array(pathSchema).optional(),
   /** The modes of the folders that they may have removed. */
@@ -68,6 +82,7 @@ export interface Operation extends Activity {
   steps: Map<string, Step>;
   /** What it did to the project. */
   writes: Write[];
+  folderWrites: FolderWrite[];
   newFolders: string[];
   oldFolders: [path: string, mode: number][];
 }
@@ -86,12 +101,18 @@ export class History {
   add(record: DraftRecord): void {
     this.revision += 1;
     const operation = this.enter(record);
-    const isApplying = record.activity.kind === 'apply' || Boolean(record.writes?.length);
+    const isApplying = record.activity.kind === 'apply' || record.writes !== undefined;
 
     for (const [path, change] of record.changes) {
       const previous = this.changes.get(path);
       // An apply takes a change from the draft to the project, and shows nothing new.
-      if (!isApplying) this.noteMove(path, record.activity, previous, change ?? undefined);
+      if (!isApplying)
+        this.noteMove(
+          path,
+          record.activity,
+          fileChangeOf(previous),
+          fileChangeOf(change ?? undefined),
+        );
       if (change) this.changes.set(path, change);
       else this.changes.delete(path);
       extendStep(operation, path, { before: previous, after: change ?? undefined });
@@ -116,7 +137,12 @@ export class History {
     return state;
   }
 
-  private noteMove(path: string, { kind }: Activity, before?: Change, after?: Change): void {
+  private noteMove(
+    path: string,
+    { kind }: Activity,
+    before?: FileChange,
+    after?: FileChange,
+  ): void {
     const from = before?.current ?? after?.base;
     const to = after?.current ?? before?.base;
     if (!from || !to) return;
@@ -140,6 +166,7 @@ export class History {
       number,
       time,
       writes,
+      folderWrites: record.folderWrites ?? [],
       newFolders,
       oldFolders,
       steps: new Map(),

@@ -1,6 +1,6 @@
 import { listSome } from '../platform/wording.ts';
 import type { Draft, Updates } from './draft.ts';
-import { sameEntry } from './entry.ts';
+import { type Change, type Entry, fileChangesOf, sameEntry } from './entry.ts';
 import { startActivity } from './history.ts';
 import type { Conflict, Resolution } from './merge/conflict.ts';
 import { mergeEntries } from './merge/entries.ts';
@@ -23,7 +23,7 @@ export function syncDraft(draft: Draft, { paths, take }: SyncOptions = {}): Prom
   return draft.locked(() => {
     const updates: Updates = new Map();
     const conflicts: Conflict[] = [];
-    for (const [path, change] of selectChanges(draft.changes, paths)) {
+    for (const [path, change] of fileChangesOf(selectChanges(draft.changes, paths))) {
       const mine = project.tryCapture(path);
       if (mine.kind === 'unknown') conflicts.push({ path, reason: 'unreadable' });
       if (mine.kind === 'unknown' || sameEntry(mine, change.base)) continue;
@@ -31,9 +31,19 @@ export function syncDraft(draft: Draft, { paths, take }: SyncOptions = {}): Prom
       const input = { base: change.base, mine, draft: change.current };
       const { entry, clash } = mergeEntries(project.blobs, input, take);
       if (clash) conflicts.push({ path, ...clash });
-      else updates.set(path, { ...change, base: mine, current: entry });
+      else
+        updates.set(path, {
+          ...change,
+          base: mine,
+          current: orFolder(entry, draft.changes.get(path)),
+        });
     }
     const activity = startActivity('sync', listSome([...updates.keys()], 3));
     return { updated: draft.record(activity, updates), conflicts };
   });
+}
+
+/** A folder that was to take a file's place still comes, if the file still goes. */
+function orFolder(entry: Entry, pending: Change | undefined): Change['current'] {
+  return entry.kind === 'absent' && pending?.current.kind === 'folder' ? pending.current : entry;
 }

@@ -1,7 +1,6 @@
 /** Project + draft as a tree of names, without reading any file. */
 
 import fs from 'node:fs';
-import { filesUnder } from './disk.ts';
 import type { Draft } from './draft.ts';
 import type { Change, Changes } from './entry.ts';
 import { childPath, isGitPath, isWithin } from './paths.ts';
@@ -20,14 +19,17 @@ function kindAmong(changes: Changes, project: Project, path: string): NodeKind {
 
   const beneath = pendingBeneath(changes, path);
   if (beneath.some((other) => changes.get(other)?.current.kind !== 'absent')) return 'folder';
-  const stats = pending ? undefined : project.stat(path);
+  const isRemovedFolder = changes.get(path)?.base.kind === 'folder';
+  const stats = pending && !isRemovedFolder ? undefined : project.stat(path);
   if (!stats) return 'absent';
   if (!stats.isDirectory()) return kindOfStats(stats);
-  if (path === '' || beneath.length === 0) return 'folder';
+  if (path === '' || (beneath.length === 0 && !isRemovedFolder)) return 'folder';
 
   // A folder goes with the last of its files, as it will at apply.
-  for (const file of filesUnder(project.root, path)) if (!changes.has(file)) return 'folder';
-  return 'absent';
+  const groups = changesByChild(changes, path);
+  const staying = (name: string): boolean =>
+    kindAmong(groups.get(name) ?? new Map(), project, childPath(path, name)) !== 'absent';
+  return fs.readdirSync(project.fileOf(path)).some(staying) ? 'folder' : 'absent';
 }
 
 export interface ListedName {

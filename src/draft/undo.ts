@@ -1,6 +1,7 @@
 import { UsageError } from '../platform/errors.ts';
 import { headline, listSome } from '../platform/wording.ts';
 import type { Draft, Updates } from './draft.ts';
+import { ABSENT, type Change } from './entry.ts';
 import { HISTORY_DAYS, isRecent, type Operation, startActivity, type Write } from './history.ts';
 import { ConflictError, type Side } from './merge/conflict.ts';
 import { WritePlan } from './merge/write-plan.ts';
@@ -33,17 +34,26 @@ export function stepHistory(
     if (operations.length === 0) return { operations, writes: [], notes };
 
     const updates = updatesFor(operations, direction);
-    const writes = writesFor(draft, operations, direction, take);
+    const plan = planWrites(draft, operations, direction, take);
+    const [writes, folderWrites] = [plan.writes(), plan.folderWrites()];
     checkStored(draft, updates);
 
     const activity = startActivity(direction, listSome(operations.map(describeOperation), 3));
-    if (writes.length === 0) {
+    if (writes.length + folderWrites.length === 0) {
       draft.record(activity, updates, { moved });
     } else {
       const removableFolders =
         direction === 'undo' ? operations.flatMap(({ newFolders }) => newFolders) : undefined;
       const folderModes = new Map(operations.flatMap(({ oldFolders }) => oldFolders));
-      const transaction = { activity, writes, updates, moved, removableFolders, folderModes };
+      const transaction = {
+        activity,
+        writes,
+        folderWrites,
+        updates,
+        moved,
+        removableFolders,
+        folderModes,
+      };
       notes.push(...commitTransaction(draft, transaction));
     }
     return { operations, writes, notes };
@@ -101,16 +111,23 @@ function updatesFor(operations: Operation[], direction: Direction): Updates {
   return updates;
 }
 
-function writesFor(
+function planWrites(
   draft: Draft,
   operations: Operation[],
   direction: Direction,
   take: Side | undefined,
-): Write[] {
+): WritePlan {
   const plan = new WritePlan(draft.project);
-  for (const { writes } of operations) {
+  const folder = (mode: number | null): Change['current'] =>
+    mode === null ? ABSENT : { kind: 'folder', mode };
+  for (const { writes, folderWrites } of operations) {
+    const folders = folderWrites.map(({ path, before, after }) => ({
+      path,
+      before: folder(before),
+      after: folder(after),
+    }));
     plan.merge(
-      writes.map(({ path, before, after }) =>
+      [...writes, ...folders].map(({ path, before, after }) =>
         direction === 'undo'
           ? { path, base: after, wanted: before, take }
           : { path, base: before, wanted: after, take },
@@ -121,7 +138,7 @@ function writesFor(
       throw new ConflictError(plan.conflicts, hint);
     }
   }
-  return plan.writes();
+  return plan;
 }
 
 /** A state whose files are gone is refused now, rather than found out at the next apply. */

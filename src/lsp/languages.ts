@@ -1,6 +1,6 @@
 /** A draft's language servers. Nothing is loaded or started until a file of theirs is touched. */
 
-import type { Entry } from '../draft/entry.ts';
+import { type Entry, fileChangesOf } from '../draft/entry.ts';
 import { HamsterError } from '../platform/errors.ts';
 import type { SandboxOptions } from '../sandbox/sandbox-api.ts';
 import type { Comparison } from './compare.ts';
@@ -81,7 +81,7 @@ export class Languages {
   async newErrorCount(signal = new AbortController().signal): Promise<number | undefined> {
     const { changes, project } = this.options.draft;
     const before = new Map<string, Entry>();
-    for (const [path, { base }] of changes) {
+    for (const [path, { base }] of fileChangesOf(changes)) {
       before.set(path, base.kind === 'unknown' ? project.capture(path) : base);
     }
     const services = new Set([...before.keys()].flatMap((path) => this.serviceFor(path) ?? []));

@@ -1,5 +1,6 @@
 /** Keeps one server's mirror current, and its process running on what the mirror holds. */
 
+import { fileChangesOf } from '../draft/entry.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { chooseConfinement, startReader, tempFolderOf } from '../sandbox/mirror/confine.ts';
 import { Mirror, type Overrides } from '../sandbox/mirror/mirror.ts';
@@ -52,7 +53,9 @@ export class ServerProcess {
     await mirror.scan(signal);
 
     const { changes, project } = options.draft;
-    const drafted = new Map([...changes].map(([path, { current }]) => [path, current]));
+    const drafted = new Map(
+      [...fileChangesOf(changes)].map(([path, { current }]) => [path, current]),
+    );
     const items = mirror.plan(drafted);
     const startedWith = this.readAtStart(items);
     let run = this.lastRun;

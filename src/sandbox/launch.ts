@@ -116,18 +116,18 @@ function launchOf(
   const startFolder = request.startFolder ?? options.startFolder;
   // Starting in the root instead could turn a command meant for one folder on all of them.
   showing.makeFolder(startFolder);
+  const variables = {
+    ...poetryVariables(describeCommand(command)),
+    ...passedVariables(options.settings),
+    ...request.variables,
+  };
   return {
-    command,
+    ...(showing.view.adapt?.({ command, variables }) ?? { command, variables }),
     input,
     network,
     publish,
     startFolder,
     viewFolder: showing.view.folder,
-    variables: {
-      ...poetryVariables(describeCommand(command)),
-      ...passedVariables(options.settings),
-      ...request.variables,
-    },
     cacheFolder: showing.context.layer.caches,
     ...showing.view.jailExtras,
   };

@@ -6,7 +6,7 @@
 import type { ViewWrite } from '../draft/absorb.ts';
 import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Draft } from '../draft/draft.ts';
-import type { Base } from '../draft/entry.ts';
+import { type Base, fileChangesOf } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
 import { type Circumstances, dropsUncommitted, type Versions } from '../draft/uncommitted.ts';
 import { readCommitted } from './repository.ts';
@@ -41,7 +41,7 @@ export function findErasing(
 
 /** The pending paths where work that was erased is still missing, and still not committed. */
 export function findLostWork({ project, changes }: Draft): Promise<Set<string>> {
-  const steps = [...changes].map(([path, { base, current }]) => ({
+  const steps = [...fileChangesOf(changes)].map(([path, { base, current }]) => ({
     path,
     from: base,
     to: current,

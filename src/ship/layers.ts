@@ -5,14 +5,22 @@
 
 import { diffEntries, type FileDiff } from '../draft/diff/file-diff.ts';
 import type { Draft, Updates } from '../draft/draft.ts';
-import { ABSENT, type Change, type Changes, type Entry, sameEntry } from '../draft/entry.ts';
+import {
+  ABSENT,
+  type Changes,
+  type Entry,
+  type FileChange,
+  type FileChanges,
+  fileChangesOf,
+  sameEntry,
+} from '../draft/entry.ts';
 import { startActivity } from '../draft/history.ts';
 import { mergeEntries } from '../draft/merge/entries.ts';
 import { parentsOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 
-export type State = Changes;
-export type Work = Changes;
+export type State = FileChanges;
+export type Work = FileChanges;
 
 function entryIn(project: Project, state: State, path: string): Entry {
   return state.get(path)?.current ?? project.capture(path);
@@ -29,9 +37,10 @@ export function withWork(project: Project, state: State, work: Work): State {
   return result;
 }
 
-/** The work that leads from one state to another, in path order. */
-export function workBetween(project: Project, from: State, to: State): Work {
-  const work = new Map<string, Change>();
+/** The work that leads from one state to another, in path order. A commit cannot hold a folder. */
+export function workBetween(project: Project, earlier: Changes, later: Changes): Work {
+  const [from, to] = [fileChangesOf(earlier), fileChangesOf(later)];
+  const work = new Map<string, FileChange>();
   for (const path of [...new Set([...from.keys(), ...to.keys()])].sort()) {
     const [base, current] = [entryIn(project, from, path), entryIn(project, to, path)];
     if (!sameEntry(base, current)) work.set(path, { base, current });
@@ -49,7 +58,7 @@ export interface Rebased {
 
 /** Merges `work` into a state that has moved on since it began. */
 export function rebase(project: Project, work: Work, onto: State): Rebased {
-  const merged = new Map<string, Change>();
+  const merged = new Map<string, FileChange>();
   const rebased: Rebased = { work: merged, marked: [], clashes: [] };
   for (const [path, { base, current }] of work) {
     const sides = { base, mine: entryIn(project, onto, path), draft: current };

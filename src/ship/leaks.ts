@@ -2,7 +2,7 @@
 
 import { isUtf8 } from 'node:buffer';
 import { contentOf } from '../draft/diff/file-diff.ts';
-import type { Change } from '../draft/entry.ts';
+import type { FileChange } from '../draft/entry.ts';
 import { askGit } from '../platform/git.ts';
 import { listSome } from '../platform/wording.ts';
 import { Mask } from '../sandbox/doors/mask.ts';
@@ -58,7 +58,7 @@ function secretsIn(
   { setup, secrets }: Run,
   mask: Mask,
   path: string,
-  { current }: Change,
+  { current }: FileChange,
 ): Secret[] {
   if (secrets.length === 0 || current.kind === 'absent') return [];
   const content = contentOf(setup.project.blobs, current);

@@ -7,6 +7,7 @@ import type { Task } from '../briefs/brief.ts';
 import { type Blobs, hashOf } from '../draft/blobs.ts';
 import { Draft } from '../draft/draft.ts';
 import { currentDraftId } from '../draft/drafts.ts';
+import { fileChangesOf } from '../draft/entry.ts';
 import { removeTree } from '../platform/remove-tree.ts';
 import type { Sifted } from './git/sieve.ts';
 import type { RecordOf } from './journal.ts';
@@ -54,7 +55,7 @@ export class Shelf {
       const isLast = part === parts.at(-1) && place === records.length - 1 && !isMidPart;
       const work = isLast
         ? this.work
-        : carry(draft.history.stateAfter(state), draft.project.blobs, blobs);
+        : carry(fileChangesOf(draft.history.stateAfter(state)), draft.project.blobs, blobs);
       built.push({ part, work, resolutions });
     }
     return built;
@@ -89,7 +90,11 @@ export class Shelf {
   /** What it holds now. */
   get work(): Work {
     const { project } = this.site.setup;
-    return carry(new Map(this.draft?.changes), this.site.planned.blobs, project.blobs);
+    return carry(
+      fileChangesOf(this.draft?.changes ?? new Map()),
+      this.site.planned.blobs,
+      project.blobs,
+    );
   }
 
   /**

@@ -3,7 +3,7 @@
 import { refuseCheck } from '../agent/verify-consent.ts';
 import { type Obstacle, obstacleOf, type Standing } from '../checks/verdict.ts';
 import type { Draft } from '../draft/draft.ts';
-import { ABSENT, type Change } from '../draft/entry.ts';
+import { ABSENT, type FileChange } from '../draft/entry.ts';
 import { removeTree } from '../platform/remove-tree.ts';
 import { Queue } from '../sandbox/queue.ts';
 import { checkWorkspace } from '../workspace/checks.ts';
@@ -120,7 +120,7 @@ export class Trunk {
 
 /** A commit must not pass its checks thanks to a file that it lacks. */
 function hide(site: Site, untracked: readonly string[]): State {
-  const hidden = new Map<string, Change>();
+  const hidden = new Map<string, FileChange>();
   for (const path of untracked) {
     const base = site.setup.project.tryCapture(path);
     if (base.kind === 'file' || base.kind === 'symlink')

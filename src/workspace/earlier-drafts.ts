@@ -20,7 +20,7 @@ import { hashOf } from '../draft/blobs.ts';
 import { inspectEntry, statOf, unlessUnreadable } from '../draft/disk.ts';
 import type { Draft } from '../draft/draft.ts';
 import { draftRoots, lastWorkedAt, listDrafts } from '../draft/drafts.ts';
-import type { Base } from '../draft/entry.ts';
+import type { Change } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
 import { bornAt } from '../platform/folder-identity.ts';
 import { printableLine } from '../platform/printable.ts';
@@ -202,7 +202,7 @@ function compareFiles(
   drafts: Draft[],
 ): { known: number; present: number; same: number } {
   const versions = new Map<string, Set<string>>();
-  const add = (path: string, entry: Base | undefined): void => {
+  const add = (path: string, entry: Change['base'] | undefined): void => {
     if (entry?.kind !== 'file') return;
     versions.set(path, (versions.get(path) ?? new Set<string>()).add(entry.hash));
   };

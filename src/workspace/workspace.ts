@@ -18,8 +18,10 @@ import { describeError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import { openSandbox } from '../sandbox/sandbox.ts';
 import type { Sandbox, SandboxOptions } from '../sandbox/sandbox-api.ts';
+import { currentCautions, describeCautions } from '../sandbox/views/cautions.ts';
 import {
   describeHeldBack,
+  describeNeverApplied,
   listIgnoredFiles,
   readIgnoredFiles,
 } from '../sandbox/views/held-back.ts';
@@ -69,10 +71,16 @@ export class Workspace {
   /** Front ends call `applyChanges`, which has the cautions and the policy, and ends here. */
   async apply(options?: ApplyOptions): Promise<AppliedDraft> {
     await this.sandbox.settle();
+    const { layer } = this.sandbox.readOutput();
+    const cautions = describeCautions(currentCautions(this.draft, layer));
     const applied = await applyDraft(this.draft, options);
     try {
       const { installs, notes } = await this.afterApply(applied);
-      return { ...applied, installs, notes: [...applied.notes, ...notes] };
+      return {
+        ...applied,
+        installs,
+        notes: [...new Set([...applied.notes, ...cautions, ...notes])],
+      };
     } catch (error) {
       // The files are written, which must not be reported as a failure.
       const note = `What they need installed could not be found out. ${describeError(error)}`;
@@ -166,7 +174,12 @@ export class Workspace {
         `Installed packages are never applied. The draft's ${listSome(aside.paths)} is now in ${aside.folder}.`,
       );
     }
-    return { installs, notes };
+    const { layer } = output;
+    const caches = [...layer.output.keys()].filter((path) => {
+      const { kind, activities } = layer.originOf(path);
+      return kind === 'cache' && activities.length > 0;
+    });
+    return { installs, notes: [...notes, ...describeNeverApplied(layer, caches)] };
   }
 
   /** The output that may have been built from the draft's versions of `paths`. */

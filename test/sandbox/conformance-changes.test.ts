@@ -67,11 +67,11 @@ describe.each(findPairs())('$name', (pair) => {
     const root = makeFolder({ 'gen/a': 'a', 'gen/deep/b': 'b', empty: '' });
     const { sh, pending } = openBench(pair, root);
     await sh('rm -r gen empty; mkdir gen empty; printf a > gen/a');
-    expect(pending()).toEqual({ 'gen/deep/b': 'deleted', empty: 'deleted' });
+    expect(pending()).toEqual({ 'gen/deep/b': 'deleted', empty: 'modified' });
 
     writeFiles(root, { 'gen/mine': 'm' });
     expect(await sh('ls gen; cd empty')).toBe('a\nmine\n');
-    expect(pending()).toEqual({ 'gen/deep/b': 'deleted', empty: 'deleted' });
+    expect(pending()).toEqual({ 'gen/deep/b': 'deleted', empty: 'modified' });
   });
 
   test('a touched file is not pending and does not hide a later save', async () => {
@@ -125,7 +125,7 @@ describe.each(findPairs())('$name', (pair) => {
     const { notes } = await run(
       'mkfifo pipe; touch "$(printf "new-\\351")"; dd if=/dev/null of=huge bs=1024 seek=110000',
     );
-    expect(notes).toEqual([expect.stringContaining('huge'), expect.stringContaining('UTF-8')]);
+    expect(notes).toEqual(['huge', 'UTF-8', 'pipe'].map((word) => expect.stringContaining(word)));
     await sh('test -f huge');
     expect(pending()).toEqual({});
   });
@@ -135,7 +135,12 @@ describe.each(findPairs())('$name', (pair) => {
     await sh('mkdir dist; touch d/new e/new dist/x; chmod 000 d dist; chmod 555 e');
     await edit('e/b', 'edited');
     expect(await sh('cat d/a e/b dist/x')).toBe('aedited');
-    expect(pending()).toEqual({ 'd/new': 'added', 'e/new': 'added', 'e/b': 'modified' });
+    expect(pending()).toEqual({
+      d: 'modified',
+      'd/new': 'added',
+      'e/new': 'added',
+      'e/b': 'modified',
+    });
   });
 
   describe('ignored output', () => {

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { applyDraft, findConflicts } from '../../src/draft/apply.ts';
+import { fileChangesOf } from '../../src/draft/entry.ts';
 import {
   makeFolder,
   makeRepo,
@@ -71,7 +72,9 @@ describe.each(findPairs())('$name', (pair) => {
 
     const conflicts = findConflicts(bench.draft).map(({ path }) => path);
     expect(conflicts.filter((path) => /^leave|before|append.after/.test(path))).toEqual([]);
-    const clean = [...bench.draft.changes.keys()].filter((path) => !conflicts.includes(path));
+    const clean = [...fileChangesOf(bench.draft.changes).keys()].filter(
+      (path) => !conflicts.includes(path),
+    );
     await applyDraft(bench.draft, { paths: clean });
 
     for (const path of ALL) {
@@ -93,7 +96,7 @@ describe.each(findPairs())('$name', (pair) => {
       fs.renameSync(join(elsewhere, 'moved'), join(root, 'd/moved'));
     };
     await runAround('rm -r d; mkdir d', meanwhile, 'rm -rf e *.txt');
-    expect(pending()).toEqual({ 'd/old': 'deleted', 'e/old': 'deleted' });
+    expect(pending()).toEqual({ d: 'added', 'd/old': 'deleted', 'e/old': 'deleted' });
   });
 
   test.runIf(pair.view === 'overlay')(

@@ -84,16 +84,12 @@ describe.runIf(hasOverlay())('where overlays work', () => {
     expect(await sh('ls')).toBe('a\n');
   });
 
-  test("lets Vite replace its cache folder, and explains another folder's refusal", async () => {
-    const root = makeFolder({ 'node_modules/.vite/deps/a': '', 'src/a': '' });
-    const { run, sh, sandbox } = openBench(OVERLAY_BUBBLEWRAP, root);
-    await sh('true');
-    expect(await sandbox.ignoredOutput()).toEqual([]);
-    const rename = (from: string) => `node -e 'fs.renameSync("${from}", "${from}-old")'`;
-    await sh(`mkdir -p node_modules/.vite/deps; ${rename('node_modules/.vite/deps')}`);
-    expect((await run(rename('src'))).notes).toEqual([
-      expect.stringContaining('could not be renamed in one step'),
-    ]);
+  test("lets Vite replace its cache folder, which it does by renaming the project's", async () => {
+    const root = makeFolder({ 'node_modules/.vite/deps/a': 'cached' });
+    const { sh, pending } = openBench(OVERLAY_BUBBLEWRAP, root);
+    await sh(`cd node_modules/.vite; node -e 'fs.renameSync("deps", "old")'; mkdir deps`);
+    expect(await sh('cd node_modules/.vite; cat old/a; ls deps')).toBe('cached');
+    expect(pending()).toEqual({});
   });
 
   test('sets output aside, with a notice, when the other view made it', async () => {

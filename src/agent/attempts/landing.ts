@@ -2,7 +2,14 @@
 
 import { diffChange, diffEntries, type FileDiff } from '../../draft/diff/file-diff.ts';
 import type { Draft, Updates } from '../../draft/draft.ts';
-import { type Change, type Changes, type Entry, sameChange } from '../../draft/entry.ts';
+import {
+  type Change,
+  type Changes,
+  type Entry,
+  hasFolder,
+  sameChange,
+  withoutFolder,
+} from '../../draft/entry.ts';
 import { type Activity, startActivity } from '../../draft/history.ts';
 import { mergeEntries } from '../../draft/merge/entries.ts';
 
@@ -11,7 +18,7 @@ export function diffsSince(start: Changes, fork: Draft): FileDiff[] {
   return changedPaths(start, fork).map((path) => {
     const [before, after] = [start.get(path), fork.changes.get(path)];
     if (!before && after) return diffChange(fork, path, after);
-    const from: Entry = before?.current ?? fork.entry(path);
+    const from: Entry = withoutFolder(before?.current ?? fork.entry(path));
     return diffEntries(fork.project.blobs, path, from, fork.entry(path));
   });
 }
@@ -49,7 +56,12 @@ function updatesFor(draft: Draft, start: Changes, fork: Draft): Updates {
   const updateOf = (path: string): Change | undefined => {
     const [then, now, theirs] = [start, draft.changes, fork.changes].map((all) => all.get(path));
     if (!now || !theirs || sameChange(then, now)) return theirs;
-    const input = { base: then?.current ?? now.base, mine: now.current, draft: theirs.current };
+    if (hasFolder(now) || hasFolder(theirs)) return theirs;
+    const input = {
+      base: withoutFolder(then?.current ?? now.base),
+      mine: withoutFolder(now.current),
+      draft: withoutFolder(theirs.current),
+    };
     const { entry } = mergeEntries(draft.project.blobs, input);
     return entry ? { ...theirs, base: now.base, current: entry } : theirs;
   };

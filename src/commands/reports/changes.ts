@@ -1,6 +1,7 @@
 /** Pending changes as text, for any front end. */
 
-import type { FileDiff } from '../../draft/diff/file-diff.ts';
+import { type FileDiff, shownPath } from '../../draft/diff/file-diff.ts';
+import { isUsualFolderMode } from '../../draft/disk.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count } from '../../platform/wording.ts';
 import type { Isolation } from '../../sandbox/sandbox-api.ts';
@@ -14,7 +15,7 @@ const MAX_PATH_COLUMN = 48;
 export function describePending(draftId: string, { files, warnings, heldBack }: Review): string {
   if (files.length === 0) return [`Draft ${draftId}: nothing is pending.`, ...heldBack].join('\n');
   const width = Math.min(
-    files.reduce((widest, { path }) => Math.max(widest, path.length), 0),
+    files.reduce((widest, file) => Math.max(widest, shownPath(file).length), 0),
     MAX_PATH_COLUMN,
   );
   const title = `Draft ${draftId}: ${count(files.length, 'pending change')}`;
@@ -25,12 +26,14 @@ export function describePending(draftId: string, { files, warnings, heldBack }: 
 
 function fileLine(file: ReviewedFile, width: number): string {
   const flags = file.flags.map((flag) => `  ! ${FLAG_TEXT[flag]}`).join('');
-  const path = printableLine(file.path).padEnd(width);
+  const path = printableLine(shownPath(file)).padEnd(width);
   return `  ${KIND_LETTER[file.kind]} ${path}  ${describeSize(file)}${flags}`;
 }
 
 /** `+3 -1`, `binary`, `link to docs/a.md`, `mode 644 to 755`. */
-export function describeSize({ before, after, isBinary, hunks, added, removed }: FileDiff): string {
+export function describeSize(diff: FileDiff): string {
+  const { before, after, isBinary, hunks, added, removed, folder } = diff;
+  if (folder && after.kind === 'absent') return describeFolder(folder, before.kind !== 'absent');
   if (after.kind === 'symlink') return `link to ${printableLine(after.target)}`;
   const sameBytes = before.kind === 'file' && after.kind === 'file' && before.hash === after.hash;
   const parts: string[] = [];
@@ -40,6 +43,15 @@ export function describeSize({ before, after, isBinary, hunks, added, removed }:
     parts.push(`mode ${before.mode.toString(8)} to ${after.mode.toString(8)}`);
   }
   return parts.join(', ');
+}
+
+function describeFolder(folder: NonNullable<FileDiff['folder']>, replacesFile: boolean): string {
+  const [before, after] = [folder.before, folder.after].map((mode) => mode?.toString(8));
+  if (before && after) return `folder, mode ${before} to ${after}`;
+  const name = replacesFile ? 'folder in place of a file' : 'folder';
+  return folder.after === undefined || isUsualFolderMode(folder.after)
+    ? name
+    : `${name}, mode ${after}`;
 }
 
 export function describeIsolation({ runner, view, isJail, notes, doors }: Isolation): string {
@@ -53,9 +65,9 @@ export function describeIsolation({ runner, view, isJail, notes, doors }: Isolat
 export type ChangeRow = Pick<ReviewedFile, 'path' | 'kind' | 'added' | 'removed' | 'flags'>;
 
 /** The changes as scripts get them. */
-export function changeRows({ files }: { files: readonly ChangeRow[] }): ChangeRow[] {
-  return files.map(({ path, kind, added, removed, flags }) => ({
-    path,
+export function changeRows({ files }: { files: readonly (ChangeRow & FileDiff)[] }): ChangeRow[] {
+  return files.map(({ kind, added, removed, flags, ...diff }) => ({
+    path: shownPath(diff),
     kind,
     added,
     removed,

@@ -2,7 +2,7 @@
 
 import type { Applied } from '../../draft/apply.ts';
 import type { Draft } from '../../draft/draft.ts';
-import { kindOf } from '../../draft/entry.ts';
+import { fileChangeOf, kindOf } from '../../draft/entry.ts';
 import { describeConflict } from '../../draft/merge/conflict.ts';
 import type { Synced } from '../../draft/sync.ts';
 import { type Direction, describeOperation, type Stepped } from '../../draft/undo.ts';
@@ -20,6 +20,7 @@ export function describeApplied(draft: Draft, { changes, writes, merged, notes }
   const lines = [...changes].slice(0, MOST_LISTED).map(([path, change]) => {
     const remark = merged.includes(path) ? '  (merged with your edits)' : '';
     const name = `${KIND_LETTER[kindOf(change)]} ${printableLine(path)}`;
+    if (!fileChangeOf(change)) return `  ${name}/`;
     return `  ${name}${written.has(path) ? remark : '  (yours stays as it is)'}`;
   });
   if (changes.size > MOST_LISTED) lines.push(`  and ${changes.size - MOST_LISTED} more`);

@@ -1,7 +1,15 @@
 import { HamsterError } from '../../platform/errors.ts';
 import { type Blobs, LostVersionError } from '../blobs.ts';
 import type { Draft } from '../draft.ts';
-import { type Change, type ChangeKind, type Entry, kindOf } from '../entry.ts';
+import {
+  type Change,
+  type ChangeKind,
+  type Entry,
+  type FileChange,
+  hasFolder,
+  kindOf,
+  withoutFolder,
+} from '../entry.ts';
 import type { Project } from '../project.ts';
 import { selectChanges } from '../selection.ts';
 import { hasLines } from '../text.ts';
@@ -17,6 +25,17 @@ export interface FileDiff {
   hunks: Hunk[];
   added: number;
   removed: number;
+  /** Set where a folder comes, goes or changes: its mode on each side that has it. */
+  folder?: { before: number | undefined; after: number | undefined };
+}
+
+/** A folder's path ends in a slash wherever a change is shown. */
+export function shownPath({
+  path,
+  after,
+  folder,
+}: Pick<FileDiff, 'path' | 'after' | 'folder'>): string {
+  return folder && after.kind === 'absent' ? `${path}/` : path;
 }
 
 /** A file's bytes, a link's target, or nothing. */
@@ -57,6 +76,17 @@ export function diffChange(
   path: string,
   change: Change,
 ): FileDiff {
+  const { base, current } = change;
+  const diff = diffFile(project, path, {
+    base: withoutFolder(base),
+    current: withoutFolder(current),
+  });
+  if (!hasFolder(change)) return diff;
+  const [before, after] = [base, current].map((it) => (it.kind === 'folder' ? it.mode : undefined));
+  return { ...diff, kind: kindOf(change), folder: { before, after } };
+}
+
+function diffFile(project: Project, path: string, change: FileChange): FileDiff {
   try {
     return diffStored(project, path, change);
   } catch (error) {
@@ -71,7 +101,7 @@ export function diffChange(
   }
 }
 
-function diffStored(project: Project, path: string, { base, current }: Change): FileDiff {
+function diffStored(project: Project, path: string, { base, current }: FileChange): FileDiff {
   const before = base.kind === 'unknown' ? project.tryCapture(path) : base;
   if (before.kind !== 'unknown') return diffEntries(project.blobs, path, before, current);
   const kind = kindOf({ base, current });

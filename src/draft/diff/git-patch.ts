@@ -10,11 +10,13 @@ const BASE85 =
 const BYTES_PER_LINE = 52;
 export const LINK_MODE = '120000';
 
-/** One file's diff as `git apply` takes it, byte for byte. */
+/** One file's diff as `git apply` takes it, byte for byte. A patch cannot name a folder. */
 export function toGitPatch(blobs: Blobs, diff: FileDiff): Buffer {
   const { path, before, after } = diff;
+  if (before.kind === 'absent' && after.kind === 'absent') return Buffer.alloc(0);
   // Git writes a change between a file and a link as a deletion and a creation.
-  const changesType = before.kind !== after.kind && diff.kind === 'modified';
+  const changesType =
+    before.kind !== after.kind && before.kind !== 'absent' && after.kind !== 'absent';
   const parts = changesType
     ? [diffEntries(blobs, path, before, ABSENT), diffEntries(blobs, path, ABSENT, after)]
     : [diff];

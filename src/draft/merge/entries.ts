@@ -39,15 +39,19 @@ export function mergeText(blobs: Blobs, input: MergeInput): Region[] | undefined
   return Object.values(sides).every(hasLines) ? mergeRegions(sides) : undefined;
 }
 
+/** Each permission bit that the draft flipped is set its way; the rest stay the user's. */
+export function mergeModes(base: number, mine: number, draft: number): number {
+  const flipped = base ^ draft;
+  return (mine & ~flipped) | (draft & flipped);
+}
+
 function mergeFiles(
   blobs: Blobs,
   input: { base: Base; mine: FileEntry; draft: FileEntry },
   resolution: Resolution | undefined,
 ): Merged {
   const { base, mine, draft } = input;
-  // Each permission bit that the draft flipped is set its way; the rest stay the user's.
-  const flipped = base.kind === 'file' ? base.mode ^ draft.mode : 0;
-  const mode = (mine.mode & ~flipped) | (draft.mode & flipped);
+  const mode = base.kind === 'file' ? mergeModes(base.mode, mine.mode, draft.mode) : mine.mode;
   const file = (hash: string): Merged => ({ entry: { kind: 'file', hash, mode } });
 
   if (sameContent(mine, draft) || sameContent(base, draft)) return file(mine.hash);

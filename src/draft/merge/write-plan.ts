@@ -1,16 +1,24 @@
 import { filesUnder } from '../disk.ts';
-import { ABSENT, type Base, type Entry, sameEntry } from '../entry.ts';
-import type { Write } from '../history.ts';
+import {
+  ABSENT,
+  type Base,
+  type Change,
+  type Entry,
+  fileChangeOf,
+  hasFolder,
+  sameEntry,
+} from '../entry.ts';
+import type { FolderWrite, Write } from '../history.ts';
 import { foldCase, isDraftPath, isWithin, parentsOf } from '../paths.ts';
 import type { Project } from '../project.ts';
 import type { Conflict, Side } from './conflict.ts';
-import { mergeEntries } from './entries.ts';
+import { mergeEntries, mergeModes } from './entries.ts';
 
 /** A wish to take one path from `base` to `wanted`, whatever else the user has done to it. */
 export interface Transition {
   path: string;
-  base: Base;
-  wanted: Entry;
+  base: Change['base'];
+  wanted: Change['current'];
   take?: Side | undefined;
 }
 
@@ -19,6 +27,7 @@ export class WritePlan {
   readonly conflicts: Conflict[] = [];
   private readonly project: Project;
   private readonly planned = new Map<string, Write>();
+  private readonly folders = new Map<string, FolderWrite>();
   /** Names that the plan frees. On a disk that ignores case, `Foo` gone leaves room for `foo`. */
   private readonly freed = new Set<string>();
   /** Folders that the plan puts files in. */
@@ -32,9 +41,22 @@ export class WritePlan {
 
   /** Merges one set of changes on top of those before it. Deletions make room for the rest. */
   merge(transitions: readonly Transition[]): void {
-    const isDeletion = ({ wanted }: Transition): boolean => wanted.kind === 'absent';
-    for (const item of transitions) if (isDeletion(item)) this.mergePath(item);
-    for (const item of transitions) if (!isDeletion(item)) this.mergePath(item);
+    const files = transitions.flatMap(({ path, base, wanted, take }) => {
+      const change = fileChangeOf({ base, current: wanted });
+      return change ? { path, base: change.base, wanted: change.current, take } : [];
+    });
+    for (const item of files) if (item.wanted.kind === 'absent') this.mergePath(item);
+    for (const item of files) if (item.wanted.kind !== 'absent') this.mergePath(item);
+    for (const item of transitions) {
+      if (hasFolder({ base: item.base, current: item.wanted })) this.mergeFolder(item);
+    }
+  }
+
+  /** Outer folders first. */
+  folderWrites(): FolderWrite[] {
+    return [...this.folders.values()]
+      .filter(({ before, after }) => before !== null || after !== null)
+      .sort((a, b) => (a.path < b.path ? -1 : 1));
   }
 
   /** Deletions first. */
@@ -45,7 +67,36 @@ export class WritePlan {
       .sort((a, b) => rank(a) - rank(b));
   }
 
-  private mergePath({ path, base, wanted, take }: Transition): void {
+  /** A folder of the user's own making keeps its mode, and one that they removed stays away. */
+  private mergeFolder({ path, base, wanted, take }: Transition): void {
+    const stats = this.freed.has(this.keyOf(path)) ? undefined : this.project.stat(path);
+    const before = stats?.isDirectory() ? stats.mode & 0o777 : null;
+    const mine = (this.folders.get(path) ?? { after: before }).after;
+    let after: number | null = null;
+    if (wanted.kind === 'folder' && base.kind === 'folder') {
+      after = mine === null ? null : mergeModes(base.mode, mine, wanted.mode);
+    } else if (wanted.kind === 'folder') {
+      const obstacles = [...parentsOf(path), path].filter((level) => this.hasFile(level));
+      // A file that stays after a conflict of its own, or by the user's choice, needs no second one.
+      if (obstacles.includes(path) && base.kind !== 'absent') return;
+      if (!this.makeRoom(path, obstacles, take)) return;
+      after = mine ?? wanted.mode;
+    }
+    this.folders.set(path, { path, before, after });
+  }
+
+  private hasFile(path: string): boolean {
+    const planned = this.planned.get(path);
+    if (planned) return planned.after.kind !== 'absent';
+    return !this.freed.has(this.keyOf(path)) && this.project.stat(path)?.isDirectory() === false;
+  }
+
+  private mergePath({
+    path,
+    base,
+    wanted,
+    take,
+  }: Transition & { base: Base; wanted: Entry }): void {
     const mine = this.read(path);
     if (mine.kind === 'unknown') {
       if (take !== 'mine') this.conflicts.push({ path, reason: 'unreadable' });
@@ -58,12 +109,11 @@ export class WritePlan {
     }
 
     const isNew = mine.kind === 'absent' && entry.kind !== 'absent';
-    if (!isNew || this.makeRoom(path, take)) this.write(path, mine, entry);
+    if (!isNew || this.makeRoom(path, this.obstaclesTo(path), take)) this.write(path, mine, entry);
   }
 
-  /** Whether a new file can go to `path`. Taking the draft's side deletes what is in its way. */
-  private makeRoom(path: string, take: Side | undefined): boolean {
-    const obstacles = this.obstaclesTo(path);
+  /** Whether something new can go to `path`. Taking the draft's side deletes what is in its way. */
+  private makeRoom(path: string, obstacles: string[], take: Side | undefined): boolean {
     const deletable = take === 'draft' ? obstacles.flatMap((other) => this.ifUndoable(other)) : [];
     if (deletable.length < obstacles.length) {
       if (take !== 'mine') this.conflicts.push({ path, reason: 'blocked', by: obstacles });

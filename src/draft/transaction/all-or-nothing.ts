@@ -1,19 +1,28 @@
 /** Keeps the promise that apply never overwrites an outside edit, and writes all files or none. */
 
 import fs from 'node:fs';
-import { flushFolder } from '../../platform/durable-file.ts';
-import { explain, HamsterError, unlessMissing } from '../../platform/errors.ts';
+import { endBatch, flushFolders } from '../../platform/durable-file.ts';
+import { explain, HamsterError } from '../../platform/errors.ts';
 import { describeLosses, metadataOf } from '../../platform/file-metadata.ts';
 import { onceFree } from '../../platform/in-use.ts';
+import { listSome } from '../../platform/wording.ts';
 import { refuseWriters, waitForWriters } from '../../platform/writers.ts';
 import { statOf } from '../disk.ts';
 import type { Draft, Updates } from '../draft.ts';
-import type { Activity, Write } from '../history.ts';
+import type { Activity, FolderWrite, Write } from '../history.ts';
 import { ConflictError } from '../merge/conflict.ts';
-import { parentsOf } from '../paths.ts';
+import { folderOf, parentsOf } from '../paths.ts';
 import type { Project } from '../project.ts';
-import { holds, moveIfFree, stageEntry, takeFoldersOwner } from './files.ts';
-import { filesOf, type Journal, planSwaps, type Swap, writeJournal } from './journal.ts';
+import { createFolder, holds, moveIfFree, setFolderMode, stageEntry } from './files.ts';
+import {
+  type FolderStep,
+  filesOf,
+  type Journal,
+  planFolders,
+  planSwaps,
+  type Swap,
+  writeJournal,
+} from './journal.ts';
 import { rollBack, tidyUp } from './recovery.ts';
 
 type Loss = [path: string, lost: string[]];
@@ -24,6 +33,7 @@ export interface Transaction {
   activity: Activity;
   /** Deletions first. */
   writes: Write[];
+  folderWrites?: FolderWrite[];
   /** The draft's side of it, recorded in the same step. */
   updates: Updates;
   moved?: number;
@@ -49,9 +59,12 @@ export async function waitForSaves(project: Project, paths: Iterable<string>): P
 /** Writes the project and the draft together. The caller holds both locks. Returns any notes. */
 export function commitTransaction(draft: Draft, transaction: Transaction): string[] {
   const { project } = draft;
-  const { activity, writes, updates, moved } = transaction;
+  const { activity, writes, folderWrites = [], updates, moved } = transaction;
   const journal = planJournal(draft, transaction);
-  const newFolders = [...new Set(journal.swaps.flatMap((swap) => swap.newFolders))];
+  const { swaps, folders = [] } = journal;
+  const newFolders = [...new Set([...swaps, ...folders].flatMap((step) => step.newFolders))];
+  const modes = new Map(transaction.folderModes);
+  for (const { path, after } of folders) if (after !== null) modes.set(path, after);
   const oldFolders = journal.emptied.flatMap((path): [string, number][] => {
     const stats = project.stat(path);
     return stats?.isDirectory() ? [[path, stats.mode & 0o7777]] : [];
@@ -62,18 +75,20 @@ export function commitTransaction(draft: Draft, transaction: Transaction): strin
 
   writeJournal(project, journal);
   try {
-    forEachSwap(journal, (swap) => losses.push([swap.path, stage(project, swap)]));
-    forEachSwap(journal, (swap) => {
+    forEachStep(swaps, (swap) => losses.push([swap.path, stage(project, swap)]));
+    endBatch(swaps.map(({ slot }) => project.fileOf(folderOf(slot))));
+    forEachStep(swaps, (swap) => {
       checkTarget(project, swap);
       started += 1;
-      swapIn(project, swap, transaction.folderModes);
+      swapIn(project, swap, modes);
     });
+    forEachStep(folders, (step) => writeFolder(project, step, modes));
     // Writers come first: one that has closed its file by now has left its bytes to be compared.
     checkWriters(project, journal);
-    forEachSwap(journal, (swap) => checkDisplaced(project, swap));
-    flushParents(project, writes);
+    forEachStep(swaps, (swap) => checkDisplaced(project, swap));
+    flushParents(project, [...writes, ...folders]);
     // The point of no return: with this record in the log, recovery leaves the writes alone.
-    draft.record(activity, updates, { writes, newFolders, oldFolders, moved });
+    draft.record(activity, updates, { writes, folderWrites, newFolders, oldFolders, moved });
   } catch (error) {
     throw withNotes(error, rollBack(project, journal, started));
   }
@@ -81,6 +96,13 @@ export function commitTransaction(draft: Draft, transaction: Transaction): strin
   const notes: string[] = [];
   try {
     notes.push(...tidyUp(project, journal));
+    const left = folderWrites.filter(
+      ({ path, after }) => after === null && project.stat(path)?.isDirectory(),
+    );
+    if (left.length > 0)
+      notes.push(
+        `Not removed, being in use or not empty: ${listSome(left.map(({ path }) => path))}.`,
+      );
     losses.push(...folderLosses.filter(([path]) => !project.stat(path)?.isDirectory()));
   } catch (error) {
     // The work is done and the journal remains, so the next recovery finishes tidying.
@@ -89,15 +111,20 @@ export function commitTransaction(draft: Draft, transaction: Transaction): strin
   return [...notes, ...describeLosses(losses)];
 }
 
-function planJournal(draft: Draft, { activity, writes, removableFolders }: Transaction): Journal {
+function planJournal(draft: Draft, transaction: Transaction): Journal {
+  const { activity, writes, folderWrites = [], removableFolders } = transaction;
   const deleted = writes.filter(({ after }) => after.kind === 'absent');
-  const folders = removableFolders ?? deleted.flatMap(({ path }) => parentsOf(path));
+  const removed = folderWrites.filter(({ after }) => after === null);
+  const above = removableFolders ?? [...deleted, ...removed].flatMap(({ path }) => parentsOf(path));
+  const emptied = new Set([...above, ...removed.map(({ path }) => path)]);
+  for (const { path, after } of folderWrites) if (after !== null) emptied.delete(path);
   return {
     format: 1,
     draft: draft.id,
     activity: activity.id,
     swaps: planSwaps(draft.project, writes, activity.id.slice(0, 8)),
-    emptied: [...new Set(folders)].sort().reverse(),
+    folders: planFolders(draft.project, folderWrites),
+    emptied: [...emptied].sort().reverse(),
   };
 }
 
@@ -105,7 +132,7 @@ function planJournal(draft: Draft, { activity, writes, removableFolders }: Trans
 function stage(project: Project, swap: Swap): string[] {
   const { target, staged } = filesOf(project, swap);
   const old = swap.before.kind === 'absent' ? undefined : target;
-  return stageEntry(project.blobs, { old, staged }, swap.after);
+  return stageEntry(project.blobs, { old, staged, target }, swap.after);
 }
 
 function checkTarget(project: Project, swap: Swap): void {
@@ -115,17 +142,21 @@ function checkTarget(project: Project, swap: Swap): void {
   }
 }
 
-function swapIn(project: Project, swap: Swap, modes: Transaction['folderModes']): void {
+function swapIn(project: Project, swap: Swap, modes: ReadonlyMap<string, number>): void {
   const { target, staged, displaced } = filesOf(project, swap);
   if (statOf(target)) onceFree(() => fs.renameSync(target, displaced));
   if (swap.after.kind === 'absent') return;
 
-  for (const path of swap.newFolders) {
-    const folder = project.fileOf(path);
-    const isMade = fs.mkdirSync(folder, { recursive: true, mode: modes?.get(path) });
-    if (isMade) takeFoldersOwner(folder);
-  }
+  for (const path of swap.newFolders) createFolder(project.fileOf(path), modes.get(path));
   if (!moveIfFree(staged, target)) throw justSaved(swap);
+}
+
+function writeFolder(project: Project, step: FolderStep, modes: ReadonlyMap<string, number>): void {
+  const { path, before, after, newFolders } = step;
+  const isBlocked = project.blockingParent(path) || project.stat(path)?.isDirectory() === false;
+  if (isBlocked) throw justSaved(step);
+  for (const level of newFolders) createFolder(project.fileOf(level), modes.get(level));
+  if (before !== null && after !== null) setFolderMode(project.fileOf(path), after);
 }
 
 /** A program that opened its file after the wait now has the displaced one open. */
@@ -142,26 +173,25 @@ function checkDisplaced(project: Project, swap: Swap): void {
   if (!holds(filesOf(project, swap).displaced, swap.before)) throw justSaved(swap);
 }
 
-function flushParents(project: Project, writes: Write[]): void {
-  for (const folder of new Set(writes.flatMap(({ path }) => ['', ...parentsOf(path)]))) {
-    unlessMissing(() => flushFolder(project.fileOf(folder)));
-  }
+function flushParents(project: Project, written: { path: string }[]): void {
+  const folders = new Set(written.flatMap(({ path }) => ['', ...parentsOf(path)]));
+  flushFolders([...folders].map((folder) => project.fileOf(folder)));
 }
 
 /** Names the user's file in a failure, where the system would name a temporary one. */
-function forEachSwap(journal: Journal, act: (swap: Swap) => void): void {
-  for (const swap of journal.swaps) {
+function forEachStep<T extends { path: string }>(steps: T[], act: (step: T) => void): void {
+  for (const step of steps) {
     try {
-      act(swap);
+      act(step);
     } catch (error) {
       if (error instanceof HamsterError) throw error;
-      const { message, hint } = explain(Object.assign(error as Error, { path: swap.path }));
+      const { message, hint } = explain(Object.assign(error as Error, { path: step.path }));
       throw new HamsterError(`${message} ${NOTHING_WRITTEN}`, { hint, cause: error });
     }
   }
 }
 
-function justSaved({ path }: Swap): ConflictError {
+function justSaved({ path }: { path: string }): ConflictError {
   const hint = 'Your save is untouched. Try again to merge with it.';
   return new ConflictError([{ path, reason: 'just-saved' }], hint);
 }

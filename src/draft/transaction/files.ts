@@ -2,48 +2,61 @@
 
 import fs from 'node:fs';
 import { dirname } from 'node:path';
-import { createFile } from '../../platform/durable-file.ts';
+import { createInBatch } from '../../platform/durable-file.ts';
 import { hasCode } from '../../platform/errors.ts';
 import { carryMetadata, copyOwner, metadataOf } from '../../platform/file-metadata.ts';
 import { onceFree } from '../../platform/in-use.ts';
+import { makeLink } from '../../platform/links.ts';
 import type { Blobs } from '../blobs.ts';
 import { filesUnder, inspectEntry, statOf, unlessUnreadable } from '../disk.ts';
 import { type Entry, sameContent, sameEntry } from '../entry.ts';
 
-function createEntry(blobs: Blobs, file: string, entry: Entry): void {
-  if (entry.kind === 'symlink') fs.symlinkSync(entry.target, file);
+function createEntry(blobs: Blobs, file: string, place: string, entry: Entry): void {
+  if (entry.kind === 'symlink') makeLink(entry.target, file, place);
   if (entry.kind !== 'file') return;
-  createFile(file, blobs.read(entry.hash), entry.mode);
+  createInBatch(file, blobs.read(entry.hash), entry.mode);
   // The umask has had its say in the line above.
   fs.chmodSync(file, entry.mode);
 }
 
 /**
  * Makes the file that is to take the place of `old`, with as much of that one's metadata as it
- * can have. Returns what the swap will lose.
+ * can have. Returns what the swap will lose. The caller ends the batch before the swap.
  */
 export function stageEntry(
   blobs: Blobs,
-  { old, staged }: { old: string | undefined; staged: string },
+  { old, staged, target }: { old: string | undefined; staged: string; target: string },
   entry: Entry,
 ): string[] {
   const stats = old === undefined ? undefined : statOf(old);
   if (old && stats?.isFile() && entry.kind === 'file') {
     // It stays private until it has the old file's group and ACL, which its mode presumes.
-    createFile(staged, blobs.read(entry.hash), 0o600);
+    createInBatch(staged, blobs.read(entry.hash), 0o600);
     return carryMetadata(old, staged, entry.mode);
   }
   const lost = old && stats ? metadataOf(old) : [];
   if (entry.kind === 'absent') return lost;
-  createEntry(blobs, staged, entry);
+  createEntry(blobs, staged, target, entry);
   if (stats) return [...lost, ...copyOwner(stats, staged)];
   takeFoldersOwner(staged);
   return lost;
 }
 
 /** What is new belongs to the owner of its folder, even if root applies it. */
-export function takeFoldersOwner(file: string): void {
+function takeFoldersOwner(file: string): void {
   copyOwner(fs.lstatSync(dirname(file)), file);
+}
+
+/** With no `mode`, it gets the usual one. A folder that is there already is left as it is. */
+export function createFolder(folder: string, mode: number | undefined): void {
+  if (!fs.mkdirSync(folder, { recursive: true, mode })) return;
+  takeFoldersOwner(folder);
+  if (mode !== undefined) setFolderMode(folder, mode);
+}
+
+/** The set-group-id and sticky bits are not a draft's to take away. */
+export function setFolderMode(folder: string, mode: number): void {
+  fs.chmodSync(folder, (fs.lstatSync(folder).mode & 0o7000) | mode);
 }
 
 /** Whether `file` holds `entry`. A folder with no files in it counts as absent. */
@@ -65,7 +78,7 @@ export function holdsContent(file: string, entry: Entry): boolean {
  */
 export function moveIfFree(from: string, to: string): boolean {
   try {
-    if (fs.lstatSync(from).isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(from), to);
+    if (fs.lstatSync(from).isSymbolicLink()) makeLink(fs.readlinkSync(from), to);
     else fs.linkSync(from, to);
   } catch (error) {
     if (statOf(to)) return false;

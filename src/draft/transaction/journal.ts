@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { replaceFile } from '../../platform/durable-file.ts';
 import { readStored } from '../../platform/stored-json.ts';
-import { type Write, writeSchema } from '../history.ts';
+import { type FolderWrite, folderWriteSchema, type Write, writeSchema } from '../history.ts';
 import { childPath, parentsOf, pathSchema } from '../paths.ts';
 import type { Project } from '../project.ts';
 
@@ -14,17 +14,25 @@ const swapSchema = writeSchema.extend({
   newFolders: z.array(pathSchema),
 });
 
+const folderStepSchema = folderWriteSchema.extend({
+  /** Those of this folder and its parents that the project lacks, outermost first. */
+  newFolders: z.array(pathSchema),
+});
+
 const journalSchema = z.object({
   format: z.literal(1),
   /** The writes have happened once this draft's log has a record of this activity. */
   draft: z.string(),
   activity: z.string(),
   swaps: z.array(swapSchema),
+  /** Folders to make, or to give another mode, after the swaps. */
+  folders: z.array(folderStepSchema).optional(),
   /** Folders to remove afterwards if they are empty, innermost first. */
   emptied: z.array(pathSchema),
 });
 
 export type Swap = z.infer<typeof swapSchema>;
+export type FolderStep = z.infer<typeof folderStepSchema>;
 export type Journal = z.infer<typeof journalSchema>;
 
 export function journalFile({ folder }: Pick<Project, 'folder'>): string {
@@ -61,6 +69,16 @@ export function planSwaps(project: Project, writes: readonly Write[], name: stri
       newFolders: write.after.kind === 'absent' ? [] : parents.slice(steady.length),
     };
   });
+}
+
+export function planFolders(project: Project, writes: readonly FolderWrite[]): FolderStep[] {
+  const isLacking = (path: string): boolean => !project.stat(path)?.isDirectory();
+  return writes
+    .filter(({ before, after }) => after !== null && after !== before)
+    .map((write) => ({
+      ...write,
+      newFolders: [...parentsOf(write.path), write.path].filter(isLacking),
+    }));
 }
 
 export interface SwapFiles {

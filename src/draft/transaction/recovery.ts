@@ -1,8 +1,9 @@
 /** Ends a transaction, whether it failed just now or its process died. Each step can be repeated. */
 
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { DamagedStateError, SetAsideError } from '../../platform/damage.ts';
+import { endBatch } from '../../platform/durable-file.ts';
 import { explain, HamsterError } from '../../platform/errors.ts';
 import { onceFree } from '../../platform/in-use.ts';
 import { withLock } from '../../platform/lock.ts';
@@ -19,8 +20,16 @@ import { ABSENT } from '../entry.ts';
 import type { Operation } from '../history.ts';
 import { foldCase, isWithin } from '../paths.ts';
 import type { Project } from '../project.ts';
-import { holds, holdsContent, moveIfFree, removeIfEmpty, stageEntry } from './files.ts';
 import {
+  holds,
+  holdsContent,
+  moveIfFree,
+  removeIfEmpty,
+  setFolderMode,
+  stageEntry,
+} from './files.ts';
+import {
+  type FolderStep,
   filesOf,
   type Journal,
   journalFile,
@@ -90,17 +99,25 @@ export function rollBack(project: Project, journal: Journal, started: number): s
   const notes: string[] = [];
   const stuck = new Map<string, unknown>();
   const writers = findWritersOfNewFiles(project, journal.swaps.slice(0, started));
+  const attempt = (path: string, step: () => void): void => {
+    try {
+      step();
+    } catch (error) {
+      stuck.set(path, Object.assign(error as Error, { path }));
+    }
+  };
   for (const [index, swap] of [...journal.swaps.entries()].reverse()) {
     if (project.blockingParent(swap.slot)) continue;
     // A file and a folder that changed places go back in order, or not yet.
     if ([...stuck.keys()].some((path) => areNested(path, swap.path))) continue;
-    try {
+    attempt(swap.path, () => {
       const note = index < started ? putBack(project, swap, writers) : undefined;
       if (note) notes.push(note);
       removeOwn(filesOf(project, swap).staged);
-    } catch (error) {
-      stuck.set(swap.path, Object.assign(error as Error, { path: swap.path }));
-    }
+    });
+  }
+  for (const step of (journal.folders ?? []).toReversed()) {
+    attempt(step.path, () => putFolderBack(project, step));
   }
   if (stuck.size > 0) throw unfinished(stuck, notes);
   removeJournal(project);
@@ -147,10 +164,7 @@ function putBack(project: Project, swap: Swap, writers: Writer[]): string | unde
   const { target, displaced } = filesOf(project, swap);
   const isReachable = !project.blockingParent(swap.path);
   if (isReachable) takeOutNewFile(project, swap, writers);
-  for (const folder of swap.newFolders.toReversed()) {
-    if (project.stat(folder)?.isDirectory()) removeIfEmpty(project.fileOf(folder));
-  }
-
+  removeEmpty(project, swap.newFolders.toReversed());
   if (!statOf(displaced)) return undefined;
   // A folder with no files in it is nobody's save, and must not cost the old file its place.
   if (isReachable && holds(target, ABSENT)) removeEmptyFolders(target);
@@ -161,6 +175,19 @@ function putBack(project: Project, swap: Swap, writers: Writer[]): string | unde
   }
   removeOwn(displaced);
   return isRestored ? undefined : `${swap.path} has been saved since, so it was left as it is.`;
+}
+
+function putFolderBack(project: Project, { path, before, after, newFolders }: FolderStep): void {
+  const stats = project.stat(path);
+  const isChanged = stats?.isDirectory() && (stats.mode & 0o777) === after;
+  if (isChanged && before !== null) setFolderMode(project.fileOf(path), before);
+  removeEmpty(project, newFolders.toReversed());
+}
+
+function removeEmpty(project: Project, folders: readonly string[]): void {
+  for (const folder of folders) {
+    if (project.stat(folder)?.isDirectory()) removeIfEmpty(project.fileOf(folder));
+  }
 }
 
 /** Removes the journalled bytes, and only those, once the old file is at hand to take their place. */
@@ -175,7 +202,8 @@ function takeOutNewFile(project: Project, swap: Swap, writers: Writer[]): void {
   if (!isDisplaced && swap.before.kind !== 'absent') {
     // Something such as `git clean` has removed the displaced file, but its bytes are stored.
     removeOwn(staged);
-    stageEntry(project.blobs, { old: target, staged }, swap.before);
+    stageEntry(project.blobs, { old: target, staged, target }, swap.before);
+    endBatch([dirname(staged)]);
     onceFree(() => fs.renameSync(staged, displaced));
   }
   if (swap.after.kind !== 'absent') onceFree(() => fs.unlinkSync(target));
@@ -190,9 +218,7 @@ export function tidyUp(project: Project, journal: Journal): string[] {
     if (holds(displaced, swap.before)) removeOwn(displaced);
     else notes.push(`A program wrote to the old ${swap.path}, which is kept as ${swap.slot}.old.`);
   }
-  for (const folder of journal.emptied) {
-    if (project.stat(folder)?.isDirectory()) removeIfEmpty(project.fileOf(folder));
-  }
+  removeEmpty(project, journal.emptied);
   removeJournal(project);
   return notes;
 }

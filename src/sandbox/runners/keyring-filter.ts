@@ -4,6 +4,19 @@
  */
 
 import { constants } from 'node:os';
+import {
+  ALLOW,
+  AND,
+  CALL_OFFSET,
+  CONVENTION_OFFSET,
+  encodeFilter,
+  IF_ABOVE,
+  IF_AT_LEAST,
+  IF_EQUAL,
+  type Instruction,
+  LOAD,
+  RETURN,
+} from './seccomp.ts';
 
 /**
  * For each calling convention, its `AUDIT_ARCH` and the number of `add_key`, which `request_key`
@@ -17,14 +30,9 @@ const CONVENTIONS = {
   riscv64: [0xc00000f3, 217],
 } as const;
 
-/** Classic BPF. A jump names how many instructions to skip if true, and if false. */
-type Instruction = [code: number, value: number, ifTrue?: number, ifFalse?: number];
-const [LOAD, AND, IF_EQUAL, IF_ABOVE, IF_AT_LEAST, RETURN] = [0x20, 0x54, 0x15, 0x25, 0x35, 0x06];
-const [CALL_OFFSET, CONVENTION_OFFSET] = [0, 4];
 /** An x32 call is the x64 one with bit 30 set. */
 const WITHOUT_X32_BIT = 0xbfffffff;
 const REFUSE = 0x00050000 | constants.errno.EPERM;
-const ALLOW = 0x7fff0000;
 
 /** The filter as bubblewrap's `--seccomp` reads it, or undefined on a processor that is not listed. */
 export function keyringFilter(): Buffer | undefined {
@@ -38,11 +46,5 @@ export function keyringFilter(): Buffer | undefined {
     [IF_ABOVE, addKey + 2, 1, 0],
     [RETURN, REFUSE],
   ]);
-  return Buffer.concat([...checks.map(encode), encode([RETURN, ALLOW])]);
-}
-
-function encode([code, value, ifTrue = 0, ifFalse = 0]: Instruction): Buffer {
-  const bytes = Buffer.from([code, 0, ifTrue, ifFalse, 0, 0, 0, 0]);
-  bytes.writeUInt32LE(value, 4);
-  return bytes;
+  return encodeFilter([...checks, [RETURN, ALLOW]]);
 }

@@ -5,17 +5,21 @@ import { MAX_FILE_BYTES } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { ABSENT, type Base, type Entry, sameEntry, UNKNOWN } from '../../draft/entry.ts';
 import type { Activity } from '../../draft/history.ts';
+import { isGitPath } from '../../draft/paths.ts';
 import { formatSize, listSome } from '../../platform/wording.ts';
 import { findIgnored, type OutputKind } from '../ignored.ts';
 import { findErasing, findLostWork } from '../lost-work.ts';
 import { findTracked } from '../repository.ts';
+import { describeCautions, noteCautions } from './cautions.ts';
 import { statIn } from './confined.ts';
+import { type FolderChange, updatesForFolders, type ViewFolders } from './folders.ts';
+import { describeNeverApplied } from './held-back.ts';
 import { SOME_ACTIVITY } from './layer.ts';
 import { findMovedIntoOutput } from './moved.ts';
 import { claimOutput, existsIn, noteWriter, own } from './output.ts';
 import { isTemporary, type Placer } from './placing.ts';
 import { readShown, readWritten } from './read-entry.ts';
-import type { View, ViewContext } from './view.ts';
+import type { Touched, View, ViewContext } from './view.ts';
 
 /** The command that writes are put down to. */
 export interface Writer {
@@ -41,6 +45,7 @@ export interface Collection {
   view: View;
   context: ViewContext;
   placer: Placer;
+  folders: ViewFolders;
   writer: Writer;
   lastRead(path: string): Entry | undefined;
   hasReadAll(path: string): boolean;
@@ -51,7 +56,11 @@ export interface Collection {
 export async function collectWrites(collection: Collection): Promise<Collected> {
   const { draft, view, context, writer } = collection;
   const { layer } = context;
-  const { rewritten, ...taken } = await takeWrites(collection);
+  const knownTops = new Set(layer.output.values());
+  const touched = await view.findTouched();
+  const { rewritten, ...taken } = await takeWrites(collection, touched);
+  const changed = [...new Set([...taken.changed, ...(await takeFolders(collection, touched))])];
+  const cautions = writer.activity ? await noteCautions(collection, touched, taken.changed) : [];
   for (const path of writer.givenBack ?? []) {
     layer.output.delete(path);
     layer.placed.set(path, { entry: UNKNOWN });
@@ -75,7 +84,15 @@ export async function collectWrites(collection: Collection): Promise<Collected> 
   );
   // A file that no draft can hold has a note of its own.
   const ignored = topsOf('file').filter((top) => isHoldableSize(view, top));
-  return { ...taken, ignored, notes: [...taken.notes, ...inPlaceOfSecrets] };
+  const isNew = (path: string): boolean => !knownTops.has(layer.output.get(path) ?? '');
+  const neverApplied = writer.activity ? describeNeverApplied(layer, written.filter(isNew)) : [];
+  const notes = [
+    ...taken.notes,
+    ...inPlaceOfSecrets,
+    ...describeCautions(cautions),
+    ...neverApplied,
+  ];
+  return { ...taken, changed, ignored, notes };
 }
 
 function isHoldableSize({ ownRoot }: View, path: string): boolean {
@@ -85,10 +102,10 @@ function isHoldableSize({ ownRoot }: View, path: string): boolean {
 /** `rewritten` is all that was written, if only with the bytes that it had. */
 async function takeWrites(
   collection: Collection,
+  touched: Touched,
 ): Promise<Omit<Collected, 'ignored'> & { rewritten: string[] }> {
   const { draft, view, context, writer } = collection;
   const { layer } = context;
-  const touched = await view.findTouched();
   const paths = [...touched.written, ...touched.removed, ...findChangedPlaced(collection)];
   const kept = await setIgnoredApart(collection, paths);
   if (!writer.activity) {
@@ -100,9 +117,6 @@ async function takeWrites(
       rewritten: [],
     };
   }
-
-  layer.folders.clear();
-  for (const folder of touched.emptyFolders) layer.folders.add(folder);
 
   const { writes, unreadable } = readWrites(collection, kept);
   await doubtDeletedMeanwhile(collection, writes);
@@ -140,6 +154,49 @@ async function takeWrites(
     note('Not deleted, having been saved during the command or just before', touched.spared),
   ];
   return { changed, dropped: [], notes: notes.flat(), rewritten: writes.map(({ path }) => path) };
+}
+
+/** Follows the files. Returns the paths whose pending state has changed. */
+async function takeFolders(collection: Collection, touched: Touched): Promise<string[]> {
+  const { draft, context, folders, writer, trustsRemovals } = collection;
+  const { project, layer } = context;
+  const { activity, command } = writer;
+  const paths = [...touched.folders.keys()].filter((path) => !isTemporary(path));
+  const changed = folders.findChanged(paths, draft.changes);
+  await setIgnoredFoldersApart(collection, changed);
+
+  if (activity) {
+    layer.folders.clear();
+    const made = paths.filter((path) => isGitPath(path) && !project.stat(path));
+    for (const path of made) if (folders.isEmpty(path)) layer.folders.add(path);
+  }
+  const taken = [...changed].filter(([, { after }]) => trustsRemovals || after !== undefined);
+  const updated =
+    activity && taken.length > 0
+      ? await draft.update(activity, (changes) => updatesForFolders(taken, changes, command))
+      : [];
+  // One that was not taken is put right when the view is next brought up to date.
+  folders.remember(changed);
+  return updated;
+}
+
+/** Takes the ignored ones out of `changed`. One that came or went while empty becomes output. */
+async function setIgnoredFoldersApart(
+  { draft, view, context, folders }: Collection,
+  changed: Map<string, FolderChange>,
+): Promise<void> {
+  const { project } = context;
+  const names = [...changed.keys()].flatMap((path) => (draft.changes.has(path) ? [] : `${path}/`));
+  const ignored = await findIgnored(project, names, { exists: existsIn(view, context) });
+  const whole = new Map<string, string>();
+  for (const [name, top] of ignored) {
+    const path = name.slice(0, -1);
+    const { before, after } = changed.get(path) ?? {};
+    const isRemoved = before !== undefined && after === undefined;
+    if (isRemoved || (!project.stat(path) && folders.isEmpty(path))) whole.set(path, top);
+    changed.delete(path);
+  }
+  claimOutput(view, context, whole);
 }
 
 function note(text: string, paths: string[]): string[] {

@@ -20,6 +20,15 @@ export function reach<T>(root: string, path: string, work: (file: string) => T):
   return descend(root, path, false, (file) => (isSpelledSo(file) ? work(file) : undefined));
 }
 
+/** Runs `work` on the folder at `path`, unless it or one of its parents is not a real folder. */
+export function reachFolder<T>(
+  root: string,
+  path: string,
+  work: (folder: string) => T,
+): T | undefined {
+  return descend(root, `${path}/.`, false, work);
+}
+
 /** Runs `work` on the file at `path`, first making each parent a real folder that can be written. */
 export function makeWay(root: string, path: string, work: (file: string) => void): void {
   descend(root, path, true, work);

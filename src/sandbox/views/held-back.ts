@@ -5,7 +5,13 @@
 
 import fs from 'node:fs';
 import { join, relative } from 'node:path';
-import { captureEntry, MAX_FILE_BYTES, statOf, unlessUnreadable } from '../../draft/disk.ts';
+import {
+  captureEntry,
+  isUsualFolderMode,
+  MAX_FILE_BYTES,
+  statOf,
+  unlessUnreadable,
+} from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { ABSENT, type Change, type Changes, sameEntry, UNKNOWN } from '../../draft/entry.ts';
 import { isDraftPath, isWithin, parentsOf } from '../../draft/paths.ts';
@@ -14,12 +20,14 @@ import { printableLine } from '../../platform/printable.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { formatSize, listSome } from '../../platform/wording.ts';
 import { quoteWord } from '../runners/shell.ts';
+import { currentCautions, describeCautions } from './cautions.ts';
 import { moveBetween, reach, readIn, removeIn, statIn } from './confined.ts';
 import { findGitFolders } from './git-folders.ts';
 import type { Layer, Origin } from './layer.ts';
 import { listFiles } from './output.ts';
 import { Redirect } from './redirect.ts';
 import { hasChangedSince } from './signature.ts';
+import { listFolder } from './walk.ts';
 
 /** The draft's ignored output, and the folder that holds it now. */
 export interface Output {
@@ -31,6 +39,8 @@ export interface Output {
 const COMMIT_LINE =
   /^[\da-f]+ ([\da-f]{7})[\da-f]* [^\t]*\t(?:(?:commit|cherry-pick|revert|am|rebase \((?:pick|reword|squash|fixup|continue)\))[^:]*: (.*)|(merge .*): Merge made.*)$/;
 const STASH_LINE = /^[\da-f]+ ([\da-f]{7})[\da-f]* [^\t]*\t(.*)$/;
+
+const NEVER_PICKED = /(^|\/)(__pycache__|node_modules)\//;
 
 function isCommandsFile({ kind, activities }: Origin): boolean {
   return kind === 'file' && activities.length > 0;
@@ -50,6 +60,18 @@ export function describeIgnoredFiles(tops: readonly string[]): string {
   return `Ignored output stays in the draft: ${listSome(tops, 10)}. Checks do not see it, and it is applied only by name: \`${example}\`.`;
 }
 
+/** The tops of `paths` that are installed packages or caches, which are never applied. */
+export function describeNeverApplied(layer: Layer, paths: readonly string[]): string[] {
+  const kinds = { dependency: 'Installed packages', cache: 'Caches' };
+  return Object.entries(kinds).flatMap(([kind, name]) => {
+    const ofKind = paths.filter((path) => layer.originOf(path).kind === kind);
+    const tops = [...new Set(ofKind.flatMap((path) => layer.output.get(path) ?? []))].sort();
+    return tops.length > 0
+      ? `${name} stay in the draft, and are never applied: ${listSome(tops)}.`
+      : [];
+  });
+}
+
 /** What the user must know that an apply leaves behind. */
 export function describeHeldBack(draft: Draft, output: Output): string[] {
   const [files, commits] = [listIgnoredFiles(output.layer), listCommits(draft, output)];
@@ -57,6 +79,7 @@ export function describeHeldBack(draft: Draft, output: Output): string[] {
   return [
     ...(files.length > 0 ? [describeIgnoredFiles(files)] : []),
     ...(commits.length > 0 ? [ofCommits] : []),
+    ...describeCautions(currentCautions(draft, output.layer)),
   ];
 }
 
@@ -89,7 +112,28 @@ export function readIgnoredFiles(
     const isSaved = mine.kind !== 'absent' && hasChangedSince(project.root, path, since);
     changes.set(path, { base: isSaved ? UNKNOWN : mine, current });
   }
-  return changes;
+  const folders = [...findIgnoredFolders(draft, { layer, root })];
+  return new Map([...changes, ...folders.filter(([path]) => isWanted(path))]);
+}
+
+/** Each new folder there that its files would not bring along as it is. */
+function findIgnoredFolders({ changes, project }: Draft, { layer, root }: Output): Changes {
+  const folders = new Map<string, Change>();
+  const visit = (path: string): void => {
+    const stats = statIn(root, path);
+    if (!stats?.isDirectory() || !isDraftPath(path) || NEVER_PICKED.test(`${path}/`)) return;
+    const items = listFolder(root, path);
+    const isOfNote = items.length === 0 || !isUsualFolderMode(stats.mode);
+    if (isOfNote && !changes.has(path) && !project.stat(path)) {
+      folders.set(path, {
+        base: ABSENT,
+        current: { kind: 'folder', mode: (stats.mode & 0o777) | 0o700 },
+      });
+    }
+    for (const item of items) if (item.isDirectory()) visit(`${path}/${item.name}`);
+  };
+  for (const owned of layer.output.keys()) if (isCommandsFile(layer.originOf(owned))) visit(owned);
+  return folders;
 }
 
 function refuseUnholdable(path: string): never {
@@ -116,7 +160,7 @@ export function findIgnoredFiles(draft: Draft, { layer, root }: Output): Map<str
     });
     for (const path of paths) {
       const isOwn = isDraftPath(path) && !changes.has(path) && !layer.placed.has(path);
-      if (isOwn && !/(^|\/)(__pycache__|node_modules)\//.test(path)) files.set(path, origin);
+      if (isOwn && !NEVER_PICKED.test(path)) files.set(path, origin);
     }
   }
   return files;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Draft } from '../../draft/draft.ts';
-import { changeSchema } from '../../draft/entry.ts';
+import { baseSchema } from '../../draft/entry.ts';
 import type { History } from '../../draft/history.ts';
 import { isWithin, parentsOf } from '../../draft/paths.ts';
 import { replaceFile } from '../../platform/durable-file.ts';
@@ -11,7 +11,7 @@ import { removeEmptyParents, removeIn, statIn } from './confined.ts';
 
 const placedSchema = z.object({
   /** Unknown after a write that the draft did not take, which the next placing removes. */
-  entry: changeSchema.shape.base,
+  entry: baseSchema,
   /** The project's own version, kept only for its fresh time: see `planPlacing`. */
   isRestored: z.boolean().optional(),
 });
@@ -37,6 +37,16 @@ export const SOME_ACTIVITY = 'unknown';
 
 const withheldSchema = z.object({ top: z.string(), origin: originSchema, isRemoved: z.boolean() });
 
+const cautionSchema = z.object({
+  reason: z.enum(['secret', 'special', 'closed', 'plain']),
+  path: z.string(),
+  /** How many operations the draft had. A later apply, discard or undo ends the matter. */
+  after: z.number(),
+});
+
+/** Something that a command did and an apply will not do, other than writing ignored output. */
+export type Caution = z.infer<typeof cautionSchema>;
+
 const layerSchema = z.object({
   format: z.literal(1),
   kind: z.enum(['overlay', 'clone']).optional(),
@@ -46,6 +56,7 @@ const layerSchema = z.object({
   origins: z.array(z.tuple([z.string(), originSchema])).optional(),
   withheld: z.array(z.tuple([z.string(), withheldSchema])).optional(),
   folders: z.array(z.string()),
+  cautions: z.array(cautionSchema).optional(),
   git: z.array(z.tuple([z.string(), z.string()])),
 });
 
@@ -82,8 +93,9 @@ export class Layer {
   /** Output that waits in `withheldFolder` while checks run. */
   readonly withheld: Map<string, z.infer<typeof withheldSchema>>;
   readonly withheldFolder: string;
-  /** Empty folders that commands made. A draft cannot hold them, but the next command needs them. */
+  /** Empty folders that commands made in a `.git`. No draft holds them, but git needs them. */
   readonly folders: Set<string>;
+  cautions: Caution[];
   /** For each `.git` that commands changed, the state of the real one at the time. */
   readonly git: Map<string, string>;
   private readonly file: string;
@@ -104,6 +116,7 @@ export class Layer {
     this.withheld = new Map(stored?.withheld);
     this.withheldFolder = withheldFolderOf(draft);
     this.folders = new Set(stored?.folders);
+    this.cautions = stored?.cautions ?? [];
     this.git = new Map(stored?.git);
     this.saved = this.serialise();
   }
@@ -190,6 +203,7 @@ export class Layer {
       origins: [...this.origins].filter(([path]) => this.output.has(path)),
       withheld: [...this.withheld],
       folders: [...this.folders],
+      cautions: this.cautions,
       git: [...this.git],
     });
   }

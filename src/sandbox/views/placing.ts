@@ -2,34 +2,38 @@
 
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import { dirname, join, posix } from 'node:path';
+import { dirname, join } from 'node:path';
 import { inspectEntry, statOf, unlessUnreadable } from '../../draft/disk.ts';
 import { ABSENT, type Entry, sameEntry, UNKNOWN } from '../../draft/entry.ts';
-import { parentsOf } from '../../draft/paths.ts';
+import { folderOf } from '../../draft/paths.ts';
+import { makeLink } from '../../platform/links.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { makeFolderIn, makeWay, reach, removeEmptyParents, removeIn, statIn } from './confined.ts';
+import { makeWay, reach, removeEmptyParents, removeIn, statIn } from './confined.ts';
+import type { ViewFolders } from './folders.ts';
 import type { Plan } from './plan.ts';
 import { isRecent, signatureOf } from './signature.ts';
 import type { View, ViewContext } from './view.ts';
 import { isHoldable } from './walk.ts';
 
-const TEMPORARY_PREFIX = '.hamster-placing-';
+export const TEMPORARY_PREFIX = '.hamster-placing-';
 /** Node sets a file's time to the microsecond. */
 const TIME_STEP_MS = 0.002;
 
-/** A file that a crash left half-written. No command made it. */
+/** A file or folder that a crash left half-made. No command made it. */
 export function isTemporary(path: string): boolean {
-  return posix.basename(path).startsWith(TEMPORARY_PREFIX);
+  return `/${path}`.includes(`/${TEMPORARY_PREFIX}`);
 }
 
 export class Placer {
   private readonly view: View;
   private readonly context: ViewContext;
+  private readonly folders: ViewFolders;
   /** Spares a second look at a file that was found to hold an entry and has not changed since. */
   private readonly verified = new Map<string, { signature: string; entry: Entry }>();
 
-  constructor(view: View, context: ViewContext) {
+  constructor(view: View, context: ViewContext, folders: ViewFolders) {
     this.view = view;
+    this.folders = folders;
     this.context = context;
   }
 
@@ -85,13 +89,6 @@ export class Placer {
     }
   }
 
-  /** Makes a folder again, unless a file now stands in its way. */
-  makeFolder(path: string): void {
-    const isBlocked = (level: string): boolean => isHoldable(statIn(this.view.root, level));
-    if (path === '' || statIn(this.view.root, path)) return;
-    if (!parentsOf(path).some(isBlocked)) makeFolderIn(this.view.root, path);
-  }
-
   private inView(path: string, entry: Entry): Entry {
     return this.view.redirect?.entry(this.context.project.blobs, path, entry) ?? entry;
   }
@@ -105,10 +102,11 @@ export class Placer {
   }
 
   private write(path: string, entry: Entry): void {
+    this.folders.make(folderOf(path));
     makeWay(this.view.root, path, (file) => {
       const temporary = join(dirname(file), TEMPORARY_PREFIX + randomUUID());
       try {
-        if (entry.kind === 'symlink') fs.symlinkSync(entry.target, temporary);
+        if (entry.kind === 'symlink') makeLink(entry.target, temporary, file);
         if (entry.kind === 'file') {
           const content = this.context.project.blobs.read(entry.hash);
           const old = statOf(file) ?? this.context.project.stat(path);

@@ -1,7 +1,14 @@
 /** Works out what a view must hold in place of the project's files. */
 
 import { posix } from 'node:path';
-import { ABSENT, type Base, type Changes, type Entry, sameEntry } from '../../draft/entry.ts';
+import {
+  ABSENT,
+  type Base,
+  type Changes,
+  type Entry,
+  fileChangesOf,
+  sameEntry,
+} from '../../draft/entry.ts';
 import { isGitPath, parentsOf } from '../../draft/paths.ts';
 import { examplePathsOf } from '../secrets.ts';
 import type { ViewContext } from './view.ts';
@@ -48,12 +55,15 @@ function planDraft(context: ViewContext, changes: Changes): Plan {
   for (const path of context.hidden.files.keys()) {
     if (!context.layer.output.has(path)) plan.set(path, { entry: standIn(context, path) });
   }
-  for (const [path, { current }] of changes) plan.set(path, { entry: current });
+  for (const [path, { current }] of fileChangesOf(changes)) plan.set(path, { entry: current });
 
   const present = [...plan].filter(([, { entry }]) => entry.kind !== 'absent');
+  const folders = [...changes.keys()].filter(
+    (path) => changes.get(path)?.current.kind === 'folder',
+  );
   const displaced = [
     ...present.flatMap(([path]) => filesInTheWay(context, path)),
-    ...[...context.layer.output.keys()].flatMap(
+    ...[...context.layer.output.keys(), ...folders.map((path) => `${path}/.`)].flatMap(
       (path) => context.project.blockingParent(path) ?? [],
     ),
   ];

@@ -1,7 +1,7 @@
 import { uptime } from 'node:os';
 import { join } from 'node:path';
 import type { Draft } from '../../draft/draft.ts';
-import type { Entry } from '../../draft/entry.ts';
+import type { Changes, Entry } from '../../draft/entry.ts';
 import { isGitPath } from '../../draft/paths.ts';
 import { listSome } from '../../platform/wording.ts';
 import { BUILT_IN_IGNORES } from '../ignored.ts';
@@ -11,6 +11,7 @@ import { matchesPatterns } from '../secrets.ts';
 import { cloneView } from './clone/view.ts';
 import { type Collected, collectWrites, type Writer } from './collecting.ts';
 import { statIn } from './confined.ts';
+import { ViewFolders } from './folders.ts';
 import { dropStaleGit, gitStateOf, noteChangedGit } from './git-folders.ts';
 import { listCommits, restoreWithheld, withhold } from './held-back.ts';
 import { Layer } from './layer.ts';
@@ -43,6 +44,7 @@ export class Showing {
   readonly secrets: Secrets;
   private readonly options: ShowingOptions;
   private readonly placer: Placer;
+  private readonly folders: ViewFolders;
   private readonly gitState: string;
 
   static async open(options: ShowingOptions, kind: ViewName, how: OpenOptions): Promise<Showing> {
@@ -59,7 +61,8 @@ export class Showing {
       layer.seenAt = showing.view.redirect?.to ?? project.original.root;
       showing.placer.place(plan, { hasJobs: false });
       showing.freshen(how);
-      for (const folder of layer.folders) showing.placer.makeFolder(folder);
+      showing.folders.place(options.draft.changes);
+      for (const folder of layer.folders) showing.folders.make(folder);
       layer.save();
       return showing;
     } catch (error) {
@@ -77,7 +80,7 @@ export class Showing {
     const { writer, address } = marker;
     const view = await KINDS[address.kind].reopen(context, address);
     try {
-      const showing = view && new Showing(options, context, view);
+      const showing = view && new Showing(options, context, view, options.draft.changes);
       const hasRebooted = Date.now() - uptime() * 1000 > address.since;
       const canCollect = writer && showing && (await view.resume());
       const collected = canCollect ? await showing.collect(writer, !hasRebooted) : undefined;
@@ -93,12 +96,13 @@ export class Showing {
     }
   }
 
-  private constructor(options: ShowingOptions, context: ViewContext, view: View) {
+  private constructor(options: ShowingOptions, context: ViewContext, view: View, shown?: Changes) {
     this.options = options;
     this.context = context;
     this.view = view;
     this.secrets = options.secrets;
-    this.placer = new Placer(view, context);
+    this.folders = new ViewFolders(view, context, shown);
+    this.placer = new Placer(view, context, this.folders);
     this.gitState = gitStateOf(context.project.fileOf('.git'));
   }
 
@@ -134,13 +138,14 @@ export class Showing {
   }
 
   async collect(writer: Writer, trustsRemovals = true): Promise<Collected> {
-    const { view, context, placer } = this;
+    const { view, context, placer, folders } = this;
     const { draft, lastRead = () => undefined, hasReadAll = () => false } = this.options;
     const collection = {
       draft,
       view,
       context,
       placer,
+      folders,
       writer,
       lastRead,
       hasReadAll,
@@ -156,6 +161,7 @@ export class Showing {
   update(stale: string[] = []): void {
     const { changes } = this.options.draft;
     this.placer.place(planUpdate(this.context, changes, stale), { hasJobs: true });
+    this.folders.place(changes);
     this.context.layer.save();
   }
 
@@ -170,7 +176,7 @@ export class Showing {
   }
 
   makeFolder(path: string): void {
-    this.placer.makeFolder(path);
+    this.folders.makeStartFolder(path);
   }
 
   /** Ends the showing. What commands wrote has been collected. */

@@ -146,12 +146,13 @@ export class Stage {
       const layer = new Layer(draft);
       const paths = [...findIgnoredFiles(draft, { layer, root: layer.store }).keys()];
       const ignored = await findIgnored(draft.project, paths, { changes: draft.changes });
+      const unignored = new Set(paths.filter((path) => !ignored.has(path)));
       const last = draft.history.operations.at(-1);
       const mayJoin = last && ['turn', 'exec', 'edit'].includes(last.kind);
       const { id, kind, label } = mayJoin ? last : startActivity('edit', 'files no longer ignored');
       const taken = await this.makePending(
         { id, kind, label },
-        (path) => !ignored.has(path),
+        (path) => unignored.has(path),
         () => {},
       );
       this.lastUnignored = state;

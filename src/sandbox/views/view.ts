@@ -5,6 +5,7 @@ import type { Settings } from '../../config/settings.ts';
 import type { Project } from '../../draft/project.ts';
 import type { Hidden } from '../project-secrets.ts';
 import type { JailExtras } from '../runners/bubblewrap.ts';
+import type { Launch } from '../runners/runner.ts';
 import type { Layer } from './layer.ts';
 import type { Redirect } from './redirect.ts';
 
@@ -36,7 +37,10 @@ export interface ViewAddress {
 export interface Touched {
   written: string[];
   removed: string[];
-  emptyFolders: string[];
+  /** The folders that may have been made or changed, with their modes, or removed, with none. */
+  folders: Map<string, number | undefined>;
+  /** New sockets and pipes. */
+  special: string[];
   /** Paths that no draft can hold, since their names are not UTF-8. */
   garbled: string[];
   /** Removed by a command but saved by the user meanwhile, so not counted as removed. */
@@ -44,7 +48,7 @@ export interface Touched {
 }
 
 export function nothingTouched(): Touched {
-  return { written: [], removed: [], emptyFolders: [], garbled: [], spared: [] };
+  return { written: [], removed: [], folders: new Map(), special: [], garbled: [], spared: [] };
 }
 
 /** What a view took from the project at one path. */
@@ -70,12 +74,16 @@ export interface View {
   readonly redirect?: Redirect | undefined;
   readonly jailExtras?: JailExtras | undefined;
 
+  /** What to run so that `command` behaves in this view as it would in the project. */
+  adapt?(launch: Pick<Launch, 'command' | 'variables'>): Pick<Launch, 'command' | 'variables'>;
   /** Takes the layer's files in. After this the view can be written through `root`. */
   show(): Promise<void>;
   /** Makes the view of a dead process readable again. False if it is gone. */
   resume(): Promise<boolean>;
   findTouched(): Promise<Touched>;
   showed(path: string): Showed;
+  /** The mode of the folder that the view took from the project at `path`, if it took one. */
+  showedFolder(path: string): number | undefined;
   /** The paths that the user has changed since the view opened, outside `isSkipped` folders. */
   findStale(isSkipped: (folder: string) => boolean): Promise<string[]>;
   /** Gives the layer's files back and drops all else. Safe to repeat after a crash. */

@@ -1,5 +1,4 @@
 import fs from 'node:fs';
-import { statOf } from '../../draft/disk.ts';
 import { childPath } from '../../draft/paths.ts';
 import { hasCode } from '../../platform/errors.ts';
 
@@ -47,10 +46,4 @@ export function isHoldable(item: fs.Dirent | fs.Stats | undefined): boolean {
 /** Whether a listed name was not UTF-8, so that it no longer names its file. */
 export function isGarbled(folder: string, name: string): boolean {
   return name.includes('\uFFFD') && !fs.lstatSync(`${folder}/${name}`, { throwIfNoEntry: false });
-}
-
-/** Whether a folder that is empty in a view is so by a command's doing, not the project's. */
-export function isOwnEmptyFolder(projectRoot: string, folder: string): boolean {
-  const isInProject = statOf(`${projectRoot}/${folder}`)?.isDirectory();
-  return !isInProject || listFolder(projectRoot, folder).length > 0;
 }

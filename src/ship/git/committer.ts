@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
-import { type Base, type Change, sameContent } from '../../draft/entry.ts';
+import { type Base, type FileChange, sameContent } from '../../draft/entry.ts';
 import { isDraftPath } from '../../draft/paths.ts';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { askGit, joinRecords, splitRecords } from '../../platform/git.ts';
@@ -71,7 +71,7 @@ export class Committer {
     const paths = [...differing].filter(
       (path) => isDraftPath(path) && !isUnheld({ project, settings: this.settings }, path),
     );
-    const state = new Map<string, Change>();
+    const state = new Map<string, FileChange>();
     if (paths.length === 0) return state;
 
     await this.load(commit);

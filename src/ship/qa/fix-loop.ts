@@ -7,7 +7,7 @@ import type { FailedResult } from '../../checks/verdict.ts';
 import { findWeakenedTests } from '../../checks/weakened-tests.ts';
 import { diffEntries } from '../../draft/diff/file-diff.ts';
 import type { Draft } from '../../draft/draft.ts';
-import { type Changes, sameChange } from '../../draft/entry.ts';
+import { type Changes, sameChange, withoutFolder } from '../../draft/entry.ts';
 import type { Usage } from '../../model/model.ts';
 import { count, headline } from '../../platform/wording.ts';
 import { counts, type QaReport } from './report.ts';
@@ -92,7 +92,7 @@ function changedSince(start: Changes, draft: Draft): Pick<Fixing, 'paths' | 'wea
     .filter((path) => !sameChange(start.get(path), changes.get(path)))
     .sort();
   const diffs = paths.map((path) => {
-    const before = start.get(path)?.current ?? project.capture(path);
+    const before = withoutFolder(start.get(path)?.current ?? project.capture(path));
     return diffEntries(project.blobs, path, before, draft.entry(path));
   });
   return { paths, weakened: [...findWeakenedTests(diffs).keys()] };

@@ -3,7 +3,7 @@
 import { diffChange, diffEntries, type FileDiff } from '../../draft/diff/file-diff.ts';
 import { unlessUnreadable } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
-import { ABSENT, type Base, sameContent } from '../../draft/entry.ts';
+import { ABSENT, type Base, fileChangeOf, sameContent } from '../../draft/entry.ts';
 import { isWithin } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { askGit } from '../../platform/git.ts';
@@ -46,7 +46,7 @@ export async function findSubject(workspace: Workspace, choice: SubjectChoice): 
 function draftSubject(draft: Draft, choice: SubjectChoice): Subject {
   const { changes, operations } = draft.history;
   const diffs = select([...changes.keys()], choice).flatMap((path) => {
-    const change = changes.get(path);
+    const change = fileChangeOf(changes.get(path));
     return change ? [diffChange(draft, path, change)] : [];
   });
   const intent = operations

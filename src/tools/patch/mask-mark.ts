@@ -1,6 +1,6 @@
 import { contentOf, diffChange } from '../../draft/diff/file-diff.ts';
 import type { Edit } from '../../draft/edit.ts';
-import type { Entry } from '../../draft/entry.ts';
+import { type Entry, fileChangeOf } from '../../draft/entry.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import { ANY_MARK } from '../../sandbox/doors/mask.ts';
@@ -40,7 +40,7 @@ export function noteSavedMarks(
   paths: readonly string[],
 ): string[] {
   const marked = paths.filter((path) => {
-    const change = draft.changes.get(path);
+    const change = fileChangeOf(draft.changes.get(path));
     if (!change || !contentOf(draft.project.blobs, change.current).includes('[masked '))
       return false;
     return addsMask(diffChange(draft, path, change));

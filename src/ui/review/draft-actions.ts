@@ -7,10 +7,11 @@ import type { CommandHost } from '../../commands/slash-command.ts';
 import { contentOf, pickHunks } from '../../draft/diff/file-diff.ts';
 import type { Updates } from '../../draft/draft.ts';
 import { fileEntry } from '../../draft/edit.ts';
-import { type Entry, sameEntry } from '../../draft/entry.ts';
+import { type Change, sameEntry, withoutFolder } from '../../draft/entry.ts';
 import { startActivity } from '../../draft/history.ts';
 import { describeConflict, type Resolution } from '../../draft/merge/conflict.ts';
 import { mergeEntries } from '../../draft/merge/entries.ts';
+import { folderAlone } from '../../draft/selection.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { AppliedDraft, Workspace } from '../../workspace/workspace.ts';
@@ -22,7 +23,7 @@ import type { ReviewState } from './review-state.ts';
 /** What is taken. The checks and apply both get it from here, so they see the same bytes. */
 export function selectionOf(workspace: Workspace, state: ReviewState): Selection {
   if (state.rejections.size === 0) return {};
-  const paths = takenFiles(state).map(({ path }) => path);
+  const paths = takenFiles(state).map(nameOf);
   // A file that became a folder selects what is in it, so whole rejections are spelled out too.
   return { paths, parts: withoutRejected(workspace, state) };
 }
@@ -44,7 +45,8 @@ export async function discardRejected(workspace: Workspace, state: ReviewState):
   const paths = [...rejections.keys()];
   if (paths.length === 0) return workspace.discard();
   const isPartial = data.files.some((file) => verdictOn(file, rejections) === 'partly');
-  if (!isPartial) return workspace.discard(paths);
+  if (!isPartial)
+    return workspace.discard(data.files.filter(({ path }) => rejections.has(path)).map(nameOf));
 
   const label = `${listSome(paths, 3)}, to drop rejected hunks`;
   return draft.update(startActivity('edit', label), (changes) => {
@@ -57,19 +59,23 @@ export async function discardRejected(workspace: Workspace, state: ReviewState):
   });
 }
 
+/** A folder is taken or rejected apart from what is in it. */
+function nameOf({ path, folder }: ShownFile): string {
+  return folder ? folderAlone(path) : path;
+}
+
 function withoutRejected(
   { draft }: Workspace,
   { data, rejections }: ReviewState,
-): Map<string, Entry> {
-  const parts = new Map<string, Entry>();
+): Map<string, Change['current']> {
+  const parts = new Map<string, Change['current']>();
   for (const file of data.files) {
     const rejected = rejections.get(file.path);
     if (!rejected) continue;
     const picked = new Set(partsOf(file).filter((hunk) => !rejected.has(hunk)));
-    parts.set(
-      file.path,
-      picked.size > 0 ? pickHunks(draft.project.blobs, file, picked) : file.before,
-    );
+    const mode = file.folder?.before;
+    const before = mode === undefined ? file.before : ({ kind: 'folder', mode } as const);
+    parts.set(file.path, picked.size > 0 ? pickHunks(draft.project.blobs, file, picked) : before);
   }
   return parts;
 }
@@ -93,7 +99,7 @@ export async function editFile(host: CommandHost, file: ShownFile): Promise<bool
   const { draft, sandbox } = host.session.workspace;
   const { blobs } = draft.project;
   const { path, after, conflict } = file;
-  const base = draft.changes.get(path)?.base ?? file.before;
+  const base = withoutFolder(draft.changes.get(path)?.base ?? file.before);
   const marked =
     conflict && mergeEntries(blobs, { base, mine: conflict.mine, draft: after }, 'both');
   const offered = marked?.entry ?? after;

@@ -3,6 +3,7 @@
 import stringWidth from 'string-width';
 import { describeSize, KIND_LETTER } from '../../commands/reports/changes.ts';
 import { inSlashWords } from '../../commands/reports/slash-words.ts';
+import { shownPath } from '../../draft/diff/file-diff.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
@@ -51,13 +52,13 @@ export function drawFileList(state: ReviewState, height: number, columns: number
   const { files } = state.data;
   const first = windowStart(state.file, files.length, height);
   const shown = files.slice(first, first + height);
-  const widest = files.reduce((most, { path }) => Math.max(most, roughWidth(path)), 0);
+  const widest = files.reduce((most, file) => Math.max(most, roughWidth(shownPath(file))), 0);
   const width = Math.max(Math.min(widest, columns - MARGIN - SIZE_COLUMN - CAUTION_COLUMN), 2);
 
   return shown.map((file, index) => {
     const isCurrent = first + index === state.file;
     const verdict = verdictOn(file, state.rejections);
-    const path = cutStart(printableLine(file.path), width);
+    const path = cutStart(printableLine(shownPath(file)), width);
     const name = `${isCurrent ? '›' : ' '} ${BOXES[verdict]} ${KIND_LETTER[file.kind]} ${path}`;
     const plain = verdict === 'rejected' ? theme.muted(name) : name;
     const padding = ' '.repeat(Math.max(width - stringWidth(path), 0) + 2);

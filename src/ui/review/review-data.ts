@@ -2,7 +2,7 @@
 
 import { findConflicts } from '../../draft/apply.ts';
 import type { Draft } from '../../draft/draft.ts';
-import type { Entry } from '../../draft/entry.ts';
+import { type Entry, withoutFolder } from '../../draft/entry.ts';
 import type { Conflict } from '../../draft/merge/conflict.ts';
 import { mergeText } from '../../draft/merge/entries.ts';
 import { type Overlap, overlapsOf } from '../../draft/merge/lines.ts';
@@ -42,7 +42,7 @@ export async function loadReview(workspace: Workspace): Promise<ReviewData> {
 function sidesOf(draft: Draft, { path, after }: ReviewedFile, cause: Conflict): ShownConflict {
   const { project, changes } = draft;
   const mine = project.capture(path);
-  const base = changes.get(path)?.base ?? mine;
+  const base = withoutFolder(changes.get(path)?.base ?? mine);
   return {
     cause,
     mine,

@@ -1,5 +1,5 @@
 import { describeSize, KIND_LETTER } from '../../commands/reports/changes.ts';
-import type { FileDiff } from '../../draft/diff/file-diff.ts';
+import { type FileDiff, shownPath } from '../../draft/diff/file-diff.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count } from '../../platform/wording.ts';
 import { renderDiff } from '../diff/render-diff.ts';
@@ -24,6 +24,6 @@ export function showDiffs(files: readonly FileDiff[], transcript: Transcript): v
 }
 
 function titleOf(file: FileDiff): string {
-  const name = theme.strong(printableLine(file.path));
+  const name = theme.strong(printableLine(shownPath(file)));
   return `${KIND_LETTER[file.kind]} ${name}  ${theme.muted(describeSize(file))}`;
 }

@@ -9,7 +9,7 @@ import * as z from 'zod';
 import { statOf } from '../../draft/disk.ts';
 import { logFileIn } from '../../draft/draft.ts';
 import { pointerFile, pointerSchema } from '../../draft/drafts.ts';
-import { ABSENT, type Base, type Change, changeSchema } from '../../draft/entry.ts';
+import { ABSENT, type Change, changeSchema } from '../../draft/entry.ts';
 import { History, isRecent, recordSchema } from '../../draft/history.ts';
 import { sightingSchema } from '../../draft/sightings.ts';
 import { isSetAside } from '../../platform/damage.ts';
@@ -71,7 +71,7 @@ export function readDraft(folder: string, now: number): StoredDraft {
  * Undo needs an operation's `before` side, redo its `after`, and either needs both sides of a write
  * to merge it. Restore steps back through every later operation, whatever the clock said of those.
  */
-function reachable({ operations }: History, now: number): Base[] {
+function reachable({ operations }: History, now: number): Change['base'][] {
   const first = operations.findIndex((operation) => isRecent(operation, now));
   return (first === -1 ? [] : operations.slice(first)).flatMap(({ steps, writes }) => [
     ...[...steps.values()].flatMap(({ before, after }) => [...sidesOf(before), ...sidesOf(after)]),
@@ -115,10 +115,10 @@ export function refuseLink(path: string): void {
   });
 }
 
-function sidesOf(change: Change | undefined): Base[] {
+function sidesOf(change: Change | undefined): Change['base'][] {
   return change ? [change.base, change.current] : [];
 }
 
-function hashesOf(entries: Base[]): string[] {
+function hashesOf(entries: Change['base'][]): string[] {
   return entries.flatMap((entry) => (entry.kind === 'file' ? entry.hash : []));
 }

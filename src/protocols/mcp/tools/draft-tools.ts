@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { typedPaths } from '../../../commands/paths.ts';
-import { describePending } from '../../../commands/reports/changes.ts';
+import { describePending, describeSize } from '../../../commands/reports/changes.ts';
 import { statusJson } from '../../../commands/reports/status.ts';
+import { shownPath } from '../../../draft/diff/file-diff.ts';
 import { toGitPatch } from '../../../draft/diff/git-patch.ts';
 import { findDraft } from '../../../draft/drafts.ts';
 import { printableLine } from '../../../platform/printable.ts';
@@ -67,5 +68,6 @@ export function pathsFromRoot(workspace: Workspace, paths: string[] = []): strin
 function patchFor(file: ReviewedFile, workspace: Workspace): string {
   const what = isHidden(workspace, file.path) ? 'secret' : file.isBinary && 'binary';
   if (what) return `[${printableLine(file.path)}: ${file.kind}; a ${what} file, so not shown]\n`;
-  return toGitPatch(workspace.draft.project.blobs, file).toString();
+  const patch = toGitPatch(workspace.draft.project.blobs, file).toString();
+  return patch || `[${printableLine(shownPath(file))}: ${file.kind}; ${describeSize(file)}]\n`;
 }

@@ -21,6 +21,8 @@ const folderSchema = z.object({
   /** The signature of the project's folder, unless more than that folder decided what was taken. */
   source: z.string().optional(),
   copy: z.string(),
+  /** The copy's permission bits. */
+  mode: z.int().optional(),
   folders: z.array(z.string()),
   /** Name, source and copy in turn, between slashes; or that text's span in the pack. */
   files: z.union([z.tuple([z.number(), z.number()]), z.string()]),

@@ -3,6 +3,7 @@
 import fs from 'node:fs';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
+import { statOf } from '../../../draft/disk.ts';
 import { childPath, folderOf, isGitPath } from '../../../draft/paths.ts';
 import { hasCode } from '../../../platform/errors.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
@@ -104,7 +105,12 @@ export class Refresh {
     const known = previous.folders.get(folder);
     const origin = folder === '' ? root : `${root}/${folder}`;
     const isPlain = origins.length === 1 && origins[0] === origin && !this.layered.has(folder);
-    if (known && isPlain && this.quiet.has(folder) && known.copy === this.signCopy(folder)) {
+    if (
+      known?.mode !== undefined &&
+      isPlain &&
+      this.quiet.has(folder) &&
+      known.copy === this.signCopy(folder)
+    ) {
       this.folders.set(folder, known);
       for (const name of known.folders) {
         await this.refreshFolder(childPath(folder, name), [`${origin}/${name}`]);
@@ -115,9 +121,20 @@ export class Refresh {
     const stats = isPlain ? this.attempt(folder, () => fs.lstatSync(origin)) : undefined;
     const { isWhole, ...taken } = await this.takeFolder(folder, origins);
     const source = stats && isWhole ? { source: signatureOf(stats) } : {};
-    const record = { ...source, copy: this.signCopy(folder), ...taken };
+    const mode = this.copyMode(folder, origins);
+    const record = { ...source, mode, copy: this.signCopy(folder), ...taken };
     this.isChanged ||= !isDeepStrictEqual(record, known);
     this.folders.set(folder, record);
+  }
+
+  /** The copy stays open to its owner, as Hamster has to write there. */
+  private copyMode(folder: string, [origin = '']: string[]): number {
+    const copy = `${this.options.tree}/${folder}`;
+    const had = fs.lstatSync(copy).mode & 0o777;
+    const mode = ((statOf(origin)?.mode ?? had) & 0o777) | 0o700;
+    if (mode !== had && process.platform !== 'win32') fs.chmodSync(copy, mode);
+    // Some disks keep no modes, and that must not read as a command's `chmod`.
+    return mode === had ? had : fs.lstatSync(copy).mode & 0o777;
   }
 
   /** It is whole if only a change to the folder, or to a file in it, could alter what was taken. */

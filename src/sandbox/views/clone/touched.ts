@@ -5,7 +5,7 @@ import { statOf } from '../../../draft/disk.ts';
 import { childPath } from '../../../draft/paths.ts';
 import { signatureOf } from '../signature.ts';
 import { nothingTouched, type Touched, type ViewContext } from '../view.ts';
-import { isGarbled, isHoldable, isOwnEmptyFolder, listOwnFolder } from '../walk.ts';
+import { isGarbled, isHoldable, listOwnFolder } from '../walk.ts';
 import type { Copied, Manifest } from './manifest.ts';
 
 export interface Comparison {
@@ -27,6 +27,7 @@ export function findTouched(context: ViewContext, comparison: Comparison): Touch
   const scan: Scan = { ...context, ...comparison, touched, seen: new Set(), passedBy: new Set() };
   scanFolder(scan, '');
   for (const folder of [...manifest.folders.keys()].filter((path) => !scan.passedBy.has(path))) {
+    if (!touched.folders.has(folder)) touched.folders.set(folder, undefined);
     for (const [name, copied] of manifest.filesIn(folder)) {
       if (scan.seen.has(copied)) continue;
       const path = childPath(folder, name);
@@ -49,11 +50,9 @@ function passBy(scan: Scan, folder: string): void {
 }
 
 function lookInto(scan: Scan, folder: string): void {
-  const { tree, layer, project, manifest, touched } = scan;
+  const { tree, layer, manifest, touched } = scan;
+  touched.folders.set(folder, statOf(`${tree}/${folder}`)?.mode);
   const items = listOwnFolder(tree, folder);
-  if (items.length === 0 && folder !== '' && isOwnEmptyFolder(project.root, folder)) {
-    touched.emptyFolders.push(folder);
-  }
   const files = manifest.filesIn(folder);
   for (const item of items) {
     const path = childPath(folder, item.name);
@@ -69,4 +68,5 @@ function checkFile(scan: Scan, path: string, item: fs.Dirent, copied: Copied | u
   if (copied && stats) scan.seen.add(copied);
   const isChanged = copied ? stats && signatureOf(stats) !== copied[1] : isHoldable(item);
   if (isChanged) scan.touched.written.push(path);
+  if (item.isFIFO() || item.isSocket()) scan.touched.special.push(path);
 }

@@ -4,9 +4,10 @@ import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { childPath } from '../../../draft/paths.ts';
 import { settingAside } from '../../../platform/damage.ts';
+import { makeLink } from '../../../platform/links.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
 import { listSome } from '../../../platform/wording.ts';
-import { makeWay, moveBetween } from '../confined.ts';
+import { makeWay, moveBetween, statIn } from '../confined.ts';
 import { layerPaths, listFiles, storeLayer } from '../output.ts';
 import { Redirect } from '../redirect.ts';
 import { markTime, signatureOf, waitOutTick } from '../signature.ts';
@@ -125,6 +126,11 @@ class Clone implements View {
     return stats && signatureOf(stats) === copied[0] ? 'current' : 'other';
   }
 
+  showedFolder(path: string): number | undefined {
+    const record = this.manifest.folders.get(path);
+    return record && (record.mode ?? statIn(this.folder, path)?.mode);
+  }
+
   async findStale(isSkipped: (folder: string) => boolean): Promise<string[]> {
     const sources = new Sources(this.context);
     const current = new Set<string>();
@@ -174,7 +180,7 @@ function redirectInPlace(root: string, path: string, redirect: Redirect): void {
       const target = fs.readlinkSync(file);
       if (!target.startsWith(redirect.from)) return;
       fs.unlinkSync(file);
-      fs.symlinkSync(redirect.link(path, target), file);
+      makeLink(redirect.link(path, target), file);
     } else if (stats.isFile() && Redirect.mayApply(path, stats.mode, stats.size)) {
       const content = redirect.content(path, fs.readFileSync(file));
       if (!content) return;

@@ -8,8 +8,10 @@ import { removeTree } from '../../../platform/remove-tree.ts';
 import { Namespace } from '../../namespace.ts';
 import { mergedFolderOf } from '../../overlays.ts';
 import type { Probe, RunnerContext } from '../../runners/runner.ts';
+import { quoteWord } from '../../runners/shell.ts';
 import { pathInside } from '../redirect.ts';
 import { listFolder } from '../walk.ts';
+import { findRenameObstacle, withFolderRenames } from './folder-renames.ts';
 import { makeWhiteouts } from './whiteouts.ts';
 
 /** Owners are checked this far only, so that the check costs the same in any project. */
@@ -24,6 +26,9 @@ export function findObstacle({ projectRoot, folders }: RunnerContext): Probe | u
       'Set HAMSTER_HOME to one outside it.',
     );
   }
+  const ofRenames = findRenameObstacle();
+  if (ofRenames) return { works: false, ...ofRenames };
+
   const mountPoint = readMountPoints().find((point) => pathInside(projectRoot, point));
   if (mountPoint) return refuse(`${mountPoint} is a mount point inside the project`, 'Unmount it.');
 
@@ -45,20 +50,30 @@ function readMountPoints(): string[] {
   return lines.map((line) => (line.split(' ')[4] ?? '').replace(/\\([0-7]{3})/g, decode));
 }
 
-/** Really mounts an overlay on the project, and writes to it. */
+/** Really mounts an overlay on the project, writes to it, and renames a folder in it. */
 export async function probeOverlay({ projectRoot, tempFolder }: RunnerContext): Promise<Probe> {
   const folder = fs.mkdtempSync(join(tempFolder, '../overlay-probe-'));
-  const overlay = { folder, lower: [projectRoot] };
+  const overlay = { folder, lower: [join(folder, 'lower'), projectRoot] };
   let namespace: Namespace | undefined;
   try {
     fs.mkdirSync(join(folder, 'upper'));
+    fs.mkdirSync(join(folder, 'lower', `${basename(folder)}-old`), { recursive: true });
     makeWhiteouts(join(folder, 'upper'), [basename(folder)]);
     namespace = await Namespace.open();
     if ((await namespace.mount([overlay])).length === 0) throw new Error(namespace.complaint);
     // Making a folder where one was removed needs extended attributes, which not every disk has.
     const trial = join(namespace.reach(mergedFolderOf(overlay)), basename(folder));
     fs.mkdirSync(trial);
-    return { works: true };
+
+    const old = join(mergedFolderOf(overlay), `${basename(folder)}-old`);
+    const rename = ['perl', '-e', 'exit !rename($ARGV[0], $ARGV[1])', old, `${old}-new`];
+    await namespace.ask(withFolderRenames(rename).map(quoteWord).join(' '));
+    if (fs.existsSync(namespace.reach(`${old}-new`))) return { works: true };
+    return {
+      works: false,
+      reason: 'folders could not be renamed in it, since no seccomp listener could be started',
+      fix: 'Only one is allowed, and WSL has its own with mirrored networking. Use the clone view.',
+    };
   } catch (error) {
     return {
       works: false,

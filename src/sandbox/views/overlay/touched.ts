@@ -5,14 +5,12 @@ import { statOf } from '../../../draft/disk.ts';
 import { childPath } from '../../../draft/paths.ts';
 import { hasChangedSince } from '../signature.ts';
 import { nothingTouched, type Touched, type ViewContext } from '../view.ts';
-import { isGarbled, isHoldable, isOwnEmptyFolder, listFolder, listOwnFolder } from '../walk.ts';
+import { isGarbled, isHoldable, listFolder, listOwnFolder } from '../walk.ts';
 
 export interface Mounted {
   upper: string;
   merged: string;
   since: number;
-  /** Paths that the overlay leaves out of the project on purpose. */
-  masked: readonly string[];
 }
 
 export function findTouched(context: ViewContext, mounted: Mounted): Touched {
@@ -27,14 +25,11 @@ interface Scan extends ViewContext, Mounted {
 
 function scanFolder(scan: Scan, folder: string, isInProject: boolean): void {
   const { project, upper, merged, touched } = scan;
+  touched.folders.set(folder, statOf(`${upper}/${folder}`)?.mode);
   const written = new Map(listOwnFolder(upper, folder).map((item) => [item.name, item]));
   const originals = isInProject ? listFolder(project.root, folder) : [];
   // A folder that was removed and made again has no mark that Node can read. Its listing tells.
   const shown = new Set(listOwnFolder(merged, folder).map((item) => item.name));
-  if (shown.size === 0 && folder !== '' && isOwnEmptyFolder(project.root, folder)) {
-    touched.emptyFolders.push(folder);
-  }
-
   const mayHideAll = isInProject && !isMerged(scan, folder);
   for (const original of originals) {
     const item = written.get(original.name);
@@ -63,6 +58,7 @@ function addWritten(scan: Scan, folder: string, item: fs.Dirent, isProjectFolder
   if (isGarbled(`${upper}/${folder}`, item.name)) touched.garbled.push(path);
   else if (item.isDirectory()) scanFolder(scan, path, isProjectFolder);
   else if (isHoldable(item) && !layer.placed.has(path)) touched.written.push(path);
+  else if (item.isFIFO() || item.isSocket()) touched.special.push(path);
 }
 
 /**
@@ -70,10 +66,11 @@ function addWritten(scan: Scan, folder: string, item: fs.Dirent, isProjectFolder
  * `wasNamed` says that the upper folder has a mark for this, or for a folder around it.
  */
 function addRemoved(scan: Scan, folder: string, original: fs.Dirent, wasNamed: boolean): void {
-  const { project, layer, masked, since, touched } = scan;
+  const { project, layer, since, touched } = scan;
   const path = childPath(folder, original.name);
-  if (layer.output.has(path) || masked.includes(path)) return;
+  if (layer.output.has(path)) return;
   if (original.isDirectory()) {
+    if (!hasChangedSince(project.root, path, since)) touched.folders.set(path, undefined);
     for (const inside of listFolder(project.root, path)) addRemoved(scan, path, inside, wasNamed);
   } else if (isHoldable(original) && !layer.placed.has(path)) {
     if (!hasChangedSince(project.root, path, since)) touched.removed.push(path);

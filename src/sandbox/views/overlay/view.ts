@@ -11,11 +11,11 @@ import { HamsterError } from '../../../platform/errors.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
 import { Namespace } from '../../namespace.ts';
 import { mergedFolderOf, type Overlay } from '../../overlays.ts';
-import { findPackageRoots } from '../../package-roots.ts';
 import type { JailExtras } from '../../runners/bubblewrap.ts';
 import { overlaysFor } from '../../runners/cache-overlays.ts';
 import { findJailPaths } from '../../runners/find-jail-paths.ts';
 import type { JailPaths } from '../../runners/jail-paths.ts';
+import type { Launch } from '../../runners/runner.ts';
 import { makeWay, statIn } from '../confined.ts';
 import { findGitFolders } from '../git-folders.ts';
 import { storeLayer } from '../output.ts';
@@ -29,11 +29,9 @@ import {
 } from '../signature.ts';
 import type { Showed, Touched, View, ViewAddress, ViewContext, ViewKind } from '../view.ts';
 import { isHoldable, listFolder } from '../walk.ts';
+import { QUIET_PERL, withFolderRenames } from './folder-renames.ts';
 import { findTouched } from './touched.ts';
 import { copyFolderModes, makeWhiteouts } from './whiteouts.ts';
-
-/** Vite renames its cache folder, which an overlay refuses for the project's. It makes a new one. */
-const MASKED_CACHE = 'node_modules/.vite';
 
 export const overlayView: ViewKind = {
   open: async (context) => new OverlayView(context, markTime()),
@@ -51,7 +49,6 @@ class OverlayView implements View {
   private namespace: Namespace | undefined;
   /** As found for the command that opened the view. A later one must look again. */
   private jailPaths: JailPaths | undefined;
-  private masked: string[] = [];
 
   constructor(context: ViewContext, since: number) {
     const { project, layer } = context;
@@ -84,6 +81,13 @@ class OverlayView implements View {
     return { namespace: this.mounted(), alsoShown, paths: this.jailPaths };
   }
 
+  adapt({
+    command,
+    variables,
+  }: Pick<Launch, 'command' | 'variables'>): Pick<Launch, 'command' | 'variables'> {
+    return { command: withFolderRenames(command), variables: { ...variables, ...QUIET_PERL } };
+  }
+
   async show(): Promise<void> {
     const { project, layer, folders } = this.context;
     await this.mount(() => {
@@ -103,9 +107,9 @@ class OverlayView implements View {
   }
 
   async findTouched(): Promise<Touched> {
-    const { ownRoot: upper, root: merged, masked } = this;
+    const { ownRoot: upper, root: merged } = this;
     this.requireHolder();
-    const touched = findTouched(this.context, { upper, merged, masked, since: this.address.since });
+    const touched = findTouched(this.context, { upper, merged, since: this.address.since });
     this.requireHolder();
     return touched;
   }
@@ -118,6 +122,14 @@ class OverlayView implements View {
     }
     const folder = ['', ...parentsOf(path)].findLast((parent) => project.stat(parent)) ?? '';
     return hasChangedSince(project.root, folder, since) ? 'nothing-now' : 'nothing';
+  }
+
+  showedFolder(path: string): number | undefined {
+    const stats = this.context.project.stat(path);
+    if (!stats?.isDirectory()) return undefined;
+    // After a `chmod` of the user's own, the mode that was shown is lost, so none counts as new.
+    const isLost = isMovedSince(stats, this.address.since);
+    return ((isLost && statIn(this.ownRoot, path)) || stats).mode;
   }
 
   async findStale(isSkipped: (folder: string) => boolean): Promise<string[]> {
@@ -186,7 +198,8 @@ class OverlayView implements View {
     const overlays = this.outsideGit ? [this.overlay, this.outsideGit] : [this.overlay];
     this.namespace = await Namespace.open(async () => {
       const others = prepare?.() ?? [];
-      await this.coverProject();
+      this.cover(this.overlay, this.context.project.root);
+      if (this.outsideGit) this.cover(this.outsideGit, this.outsideGit.common);
       return [...overlays, ...others];
     });
     if ((await this.namespace.mount(overlays)).length === overlays.length) return;
@@ -195,27 +208,16 @@ class OverlayView implements View {
     });
   }
 
-  private async coverProject(): Promise<void> {
-    const { project, startFolder } = this.context;
-    const roots = await findPackageRoots(project.root, startFolder);
-    this.masked = roots
-      .map((folder) => childPath(folder, MASKED_CACHE))
-      .filter((path) => project.stat(`${path}/deps`));
-    this.cover(this.overlay, project.root, this.masked);
-    if (this.outsideGit) this.cover(this.outsideGit, this.outsideGit.common, []);
-  }
-
-  /** Lays a folder over `root` that removes some paths, and has git's settings less their passwords. */
-  private cover(overlay: Overlay, root: string, removed: readonly string[]): void {
+  /** Lays a folder over `root` that has git's settings less their passwords. */
+  private cover(overlay: Overlay, root: string): void {
     const standIns = [...this.context.hidden.gitConfigs].flatMap(([file, text]) => {
       const path = pathInside(root, file);
       return path === undefined ? [] : { path, text };
     });
-    if (removed.length + standIns.length === 0) return;
+    if (standIns.length === 0) return;
     const mask = join(overlay.folder, 'mask');
     removeTree(mask);
     fs.mkdirSync(mask, { recursive: true });
-    makeWhiteouts(mask, removed);
     for (const { path, text } of standIns)
       makeWay(mask, path, (file) => fs.writeFileSync(file, text));
     copyFolderModes(root, mask);

@@ -1,0 +1,187 @@
+/**
+ * The folders that a draft names: those that are empty, or have a mode of their own. They are put
+ * into a view, and read back from it. Any other folder comes and goes with its files.
+ */
+
+import fs from 'node:fs';
+import { isUsualFolderMode } from '../../draft/disk.ts';
+import type { Updates } from '../../draft/draft.ts';
+import { ABSENT, type Change, type Changes, fileChangeOf, hasFolder } from '../../draft/entry.ts';
+import { isDraftPath, isWithin, parentsOf } from '../../draft/paths.ts';
+import { makeFolderIn, reachFolder, removeEmptyParents, statIn } from './confined.ts';
+import type { View, ViewContext } from './view.ts';
+import { isHoldable, listFolder } from './walk.ts';
+
+/** A view keeps each folder open to its owner, so only these bits can be a command's doing. */
+const OTHERS = 0o077;
+const OWNER = 0o700;
+
+/** What a draft says of one folder, by its modes. With neither, it says nothing. */
+export interface FolderChange {
+  before?: number;
+  after?: number;
+}
+
+export class ViewFolders {
+  private readonly view: View;
+  private readonly context: ViewContext;
+  /** What the view is known to hold, because it was put there or collected. */
+  private readonly known = new Map<string, FolderChange>();
+  /** Made for a command to start in, so no change while they are empty. */
+  private readonly starts = new Set<string>();
+
+  /** The view of a dead process holds what `changes` say. */
+  constructor(view: View, context: ViewContext, changes: Changes = new Map()) {
+    this.view = view;
+    this.context = context;
+    this.remember(folderChangesOf(changes));
+  }
+
+  /** Follows the placing of files. A folder that is no longer pending is as the project has it. */
+  place(changes: Changes): void {
+    const wanted = folderChangesOf(changes);
+    for (const path of [...this.known.keys()].sort().reverse()) {
+      if (!wanted.has(path)) this.restore(path, changes);
+    }
+    for (const [path, { after }] of wanted) if (after !== undefined) this.make(path, after);
+    for (const [path, { after }] of wanted) if (after === undefined) this.remove(path, wanted);
+    this.known.clear();
+    this.remember(wanted);
+  }
+
+  /** Makes a folder and its parents, with the project's modes unless `mode` is given. */
+  make(path: string, mode?: number): void {
+    const { root } = this.view;
+    for (const level of path === '' ? [] : [...parentsOf(path), path]) {
+      const stats = statIn(root, level);
+      if (isHoldable(stats)) return;
+      if (!stats) makeFolderIn(root, level);
+      const own = level === path ? mode : undefined;
+      const wanted = own ?? (stats ? undefined : this.modeInProject(level));
+      if (wanted !== undefined) this.setMode(level, wanted);
+    }
+  }
+
+  makeStartFolder(path: string): void {
+    if (path === '' || statIn(this.view.root, path)) return;
+    this.starts.add(path);
+    this.make(path);
+  }
+
+  /**
+   * How the folders differ from what was known. `touched` are those that a command may have made,
+   * changed or removed, and `changes` has its files already.
+   */
+  findChanged(touched: Iterable<string>, changes: Changes): Map<string, FolderChange> {
+    const { layer } = this.context;
+    const emptied = this.findEmptied(changes);
+    const changed = new Map<string, FolderChange>();
+    // Innermost first, since a removed folder may leave its parent empty.
+    for (const path of [...new Set([...touched, ...this.known.keys()])].sort().reverse()) {
+      if (!isDraftPath(path) || (layer.isOutput(path) && !this.known.has(path))) continue;
+      const [now, known] = [this.read(path, emptied), this.known.get(path)];
+      if (now.before !== undefined && now.after === undefined) {
+        for (const parent of parentsOf(path)) emptied.add(parent);
+      }
+      if (now.before !== known?.before || now.after !== known?.after) changed.set(path, now);
+    }
+    return changed;
+  }
+
+  remember(folders: ReadonlyMap<string, FolderChange>): void {
+    for (const [path, change] of folders) this.known.set(path, change);
+  }
+
+  isEmpty(path: string): boolean {
+    return (
+      reachFolder(this.view.root, path, (folder) => listFolder(folder, '').length === 0) ?? false
+    );
+  }
+
+  private read(path: string, emptied: ReadonlySet<string>): FolderChange {
+    const stats = statIn(this.view.root, path);
+    const shown = this.view.showedFolder(path);
+    const real = shown === undefined ? undefined : this.modeInProject(path);
+    if (!stats?.isDirectory()) {
+      const wasEmpty =
+        real !== undefined && listFolder(this.context.project.root, path).length === 0;
+      return wasEmpty ? { before: real } : {};
+    }
+
+    const isEmpty = (): boolean => !this.starts.has(path) && this.isEmpty(path);
+    if (shown === undefined) {
+      const isOfNote = !isUsualFolderMode(stats.mode) || isEmpty();
+      return isOfNote ? { after: OWNER | (stats.mode & OTHERS) } : {};
+    }
+    if (real === undefined) return {};
+    const after = (real & OWNER) | (stats.mode & OTHERS);
+    if ((stats.mode ^ shown) & OTHERS && after !== real) return { before: real, after };
+    return emptied.has(path) && isEmpty() ? { after: real } : {};
+  }
+
+  /** The folders that an apply would remove if it left them empty. A hidden file keeps its own. */
+  private findEmptied(changes: Changes): Set<string> {
+    const removed = [...changes].filter(([, { current }]) => current.kind === 'absent');
+    const emptied = new Set(removed.flatMap(([path]) => parentsOf(path)));
+    for (const path of this.context.hidden.files.keys()) {
+      for (const parent of parentsOf(path)) emptied.delete(parent);
+    }
+    return emptied;
+  }
+
+  private restore(path: string, changes: Changes): void {
+    const mode = this.modeInProject(path);
+    const hasDeletions = [...changes.keys()].some((other) => isWithin(other, path));
+    if (mode !== undefined && !(hasDeletions && this.isEmpty(path))) this.make(path, mode);
+    else this.remove(path, folderChangesOf(changes));
+  }
+
+  private remove(path: string, wanted: ReadonlyMap<string, FolderChange>): void {
+    const isKept = (folder: string): boolean => wanted.get(folder)?.after !== undefined;
+    removeEmptyParents(this.view.root, `${path}/.`, isKept);
+  }
+
+  private setMode(path: string, mode: number): void {
+    reachFolder(this.view.root, path, (folder) => {
+      const now = fs.statSync(folder).mode;
+      if ((now ^ mode) & OTHERS) fs.chmodSync(folder, (now & 0o7000) | OWNER | (mode & OTHERS));
+    });
+  }
+
+  private modeInProject(path: string): number | undefined {
+    const stats = this.context.project.stat(path);
+    return stats?.isDirectory() ? stats.mode & 0o777 : undefined;
+  }
+}
+
+/** Lays what commands did to folders over the draft's changes to the files at those paths. */
+export function updatesForFolders(
+  folders: Iterable<[string, FolderChange]>,
+  changes: Changes,
+  command: string,
+): Updates {
+  const updates: Updates = new Map();
+  for (const [path, { before, after }] of folders) {
+    const file = fileChangeOf(changes.get(path));
+    const change: Change = { erased: false, base: ABSENT, current: ABSENT, ...file, command };
+    if (before !== undefined) change.base = { kind: 'folder', mode: before };
+    if (after !== undefined && change.current.kind === 'absent') {
+      change.current = { kind: 'folder', mode: after };
+    }
+    updates.set(path, change);
+  }
+  return updates;
+}
+
+function folderChangesOf(changes: Changes): Map<string, FolderChange> {
+  const folders = new Map<string, FolderChange>();
+  for (const [path, change] of changes) {
+    if (!hasFolder(change)) continue;
+    const { base, current } = change;
+    folders.set(path, {
+      ...(base.kind === 'folder' && { before: base.mode }),
+      ...(current.kind === 'folder' && { after: current.mode }),
+    });
+  }
+  return folders;
+}
