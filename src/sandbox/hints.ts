@@ -73,7 +73,11 @@ export class Hints {
     const files = copies
       .filter(({ path, text }) => text === undefined && !this.named.has(path))
       .map(({ path }) => path);
-    for (const path of files) this.named.add(path);
+    for (const value of files) {
+      this.named.add(value);
+      const reason = 'Commands run without it, since a credential in it could not be taken out.';
+      noteDoor(options.draft.project, { setting: 'reveal', value, reason, isOffered: true });
+    }
     if (files.length === 0) return [];
     return [
       `Commands run without ${listSome(files)}, since Hamster could not be sure of taking every credential out. The setting \`reveal\` shows such a file whole.`,

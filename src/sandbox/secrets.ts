@@ -90,6 +90,11 @@ export function suspicionOf(
   return suspicion === 'secret' || !ABOUT_SECRETS.test(path) ? suspicion : undefined;
 }
 
+/** A quick look, which is false for most names. */
+export function maySuggestSecret(name: string): boolean {
+  return HINT.test(name);
+}
+
 /** Whether the name alone makes the file at `path` a secret one. Revealed or not. */
 export function isSecretPath(path: string, settings: Pick<Settings, 'secrets'>): boolean {
   return suspicionOf(path, settings) === 'secret';

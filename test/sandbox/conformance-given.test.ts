@@ -9,9 +9,12 @@ import { dirname, join } from 'node:path';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import which from 'which';
 import { takeDoors } from '../../src/sandbox/doors/closed-doors.ts';
+import { checksIn } from '../support/checks.ts';
+import { testDocker } from '../support/docker.ts';
+import { editDraft } from '../support/drafts.ts';
 import { type Files, git, makeFolder, makeRepo, snapshot, writeFiles } from '../support/folders.ts';
 import { has } from '../support/needs.ts';
-import { findPairs, openBench } from '../support/sandbox.ts';
+import { findPairs, openBench, settingsFor } from '../support/sandbox.ts';
 
 const jails = findPairs().filter(({ runner }) => runner !== 'host');
 const hasProgram = (name: string) => has(name, which.sync(name, { nothrow: true }) !== null);
@@ -189,6 +192,7 @@ describe.each(jails)('$name', (pair) => {
       vi.stubEnv('SHOP', 'planted-3');
       const closed = openBench(pair, makeFolder());
       expect(await closed.sh('cat ~/.npmrc')).toBe('tag=next\n//r.test/:_authToken=\n');
+      expect((await closed.run('echo r.test at Main.java:401; false')).notes).toEqual([]);
       const { notes } = await closed.run('echo 401 from r.test; false');
       expect(notes).toEqual([expect.stringMatching(/credentials in SHOP\..*`passEnv`/)]);
       const open = closed.another({ settings: { passEnv: ['SHOP'] } });
@@ -204,6 +208,36 @@ describe.each(jails)('$name', (pair) => {
       expect(output).toBe('');
       expect(notes).toEqual([expect.stringMatching(/without .*\.yarnrc\.yml.*`reveal`/)]);
       expect((await run('true')).notes).toEqual([]);
+    });
+
+    test("Cargo builds in the view, where no other draft's build can pass for this one's", async () => {
+      writeFiles(home, {
+        '.cargo/config.toml': `[build]\njobs = 1\ntarget-dir = "${home}/builds"\n`,
+      });
+      vi.stubEnv('CARGO_TARGET_DIR', join(home, 'builds'));
+      const { sh } = openBench(pair, makeFolder());
+      expect(await sh('cat ~/.cargo/config.toml; printf "$CARGO_TARGET_DIR"')).toBe(
+        '[build]\njobs = 1\n\n',
+      );
+    });
+
+    test('the settings of a repository around the project open no path', async () => {
+      const papers = makeFolder({ notes: 'planted' });
+      const outer = makeRepo({
+        '.yarnrc': `cache-folder "${papers}"\ncafile "${papers}/notes"\n`,
+        'app/a': '',
+      });
+      link(join(papers, 'notes'), join(outer, '.editorconfig'));
+      const { output } = await openBench(pair, join(outer, 'app')).run(
+        `cat ${papers}/notes ../.editorconfig`,
+      );
+      expect(output).not.toContain('planted');
+    });
+
+    test.runIf(hasHostsTools)('a hook that NODE_OPTIONS names is loaded', async () => {
+      writeFiles(home, { 'editor/hook.js': 'console.log("hooked")' });
+      vi.stubEnv('NODE_OPTIONS', `--require ${home}/editor/hook.js`);
+      expect(await openBench(pair, makeFolder()).sh('node -e 0')).toBe('hooked\n');
     });
 
     test('a link that a command left in the private home is not written through', async () => {
@@ -234,11 +268,11 @@ describe.each(jails)('$name', (pair) => {
       async () => {
         const absent = '/hamster-test-absent';
         vi.stubEnv('XDG_CACHE_HOME', `${absent}/cache`);
-        vi.stubEnv('CARGO_TARGET_DIR', `${absent}/target`);
+        vi.stubEnv('UV_CACHE_DIR', `${absent}/uv`);
         vi.stubEnv('XDG_CONFIG_HOME', makeFolder({ 'uv/uv.toml': 'offline = true\n' }));
         const { sh } = openBench(pair, makeFolder());
-        await sh('mkdir $XDG_CACHE_HOME/a $CARGO_TARGET_DIR/a $XDG_CONFIG_HOME/a');
-        expect(await sh('ls $CARGO_TARGET_DIR; cat $XDG_CONFIG_HOME/uv/uv.toml')).toBe(
+        await sh('mkdir $XDG_CACHE_HOME/a $UV_CACHE_DIR/a $XDG_CONFIG_HOME/a');
+        expect(await sh('ls $UV_CACHE_DIR; cat $XDG_CONFIG_HOME/uv/uv.toml')).toBe(
           'a\noffline = true\n',
         );
         expect(fs.existsSync(absent)).toBe(false);
@@ -326,11 +360,21 @@ describe.each(jails)('$name', (pair) => {
       expect(await open.sh(`${USE_KIT}; cat ${kit}/.env 2>/dev/null; true`)).toBe('kit\n');
     });
 
+    test('an editable install of Python is such a link too', async () => {
+      const [root, kit] = [makeRepo(), makeFolder({ 'pyproject.toml': '', 'src/kit.py': 'code' })];
+      writeFiles(root, {
+        '.venv/pyvenv.cfg': '',
+        '.venv/lib/python3.12/site-packages/_kit.pth': `${kit}/src\r\n`,
+      });
+      expect(await openBench(pair, root).sh(`cat ${kit}/src/kit.py`)).toBe('code');
+    });
+
     test("one from the draft's own output, or to a folder that is no package, opens nothing", async () => {
       const [root, kit, papers] = [makeRepo(), makeKit(), makeFolder({ notes: 'planted' })];
       link(papers, join(root, 'node_modules/papers'));
-      const { sh, run } = openBench(pair, root);
+      const { sh, run, pending } = openBench(pair, root);
       await sh(`ln -s ${kit} node_modules/kit`);
+      expect(pending()).toEqual({});
       expect((await run(USE_KIT)).code).toBe(1);
       expect((await run('cat node_modules/papers/notes')).output).not.toContain('planted');
     });
@@ -416,6 +460,19 @@ describe.each(jails)('$name', (pair) => {
       if (isBubblewrap) expect(printed).toBe(`${home}/app/web\n`);
     },
   );
+
+  test('a check that fails for a link that the jail keeps closed is unverified, not old', async () => {
+    const root = makeFolder({ a: '1' });
+    link(makeKit(), join(root, 'node_modules/kit'));
+    const settings = settingsFor(pair, { checks: { commands: [USE_KIT] } });
+    if (pair.runner === 'docker') vi.stubEnv('DOCKER_HOST', testDocker.host);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { check, draft } = await checksIn(root, settings);
+    await editDraft(draft, { a: '2' });
+    expect((await check()).results).toMatchObject([
+      { status: 'unverified', reason: expect.stringMatching(/kit, a link to .*`reveal`/) },
+    ]);
+  });
 
   test('a failure names the path, variable or port that the jail lacks, and opens none', async () => {
     writeFiles(home, { 'my data/prices.csv': '', '.ssh/id_rsa': '' });

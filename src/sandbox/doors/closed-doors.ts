@@ -33,7 +33,7 @@ const REFUSED =
 const LOCAL_PORT =
   /(?:localhost|127\.0\.0\.1|::1)["'\])]*(?::|,? ?(?:\(.*?\),? )?port[ =]?)(\d{2,5})/i;
 const TURNED_AWAY =
-  /\bE?40[137]\b|ENEEDAUTH|unauthori[sz]ed|authenticat|could not read (username|password)|no token found/i;
+  /\bE40[137]\b|(?<![:.\w])40[137] [a-z(]|(status|code|error|http\S*)\W{1,4}40[137]\b|ENEEDAUTH|unauthori[sz]ed|authentication (is )?(required|failed)|unable to authenticate|could not read (username|password)|no token found/i;
 const BARE_PATH = /(?<![\w.:/])(?:~|\.\.)?\/[\w.@+-]+(?:\/[\w.@+/-]*\w)?/g;
 const QUOTED_PATH = /(?<=["'`‘])(?:~|\.\.)?\/[^"'`’\n]+(?=["'`’])/g;
 const LONGEST_LINE = 2000;
@@ -43,7 +43,7 @@ export interface ClosedDoor {
   setting: 'reveal' | 'passEnv' | 'services';
   /** What to add to the setting. */
   value: string | number;
-  /** What the output shows, as a sentence about the command. */
+  /** Why it is needed. A sentence about the command starts with `It`. */
   reason: string;
   /** False where it would open far more than the command needs. Then it is named, and never offered. */
   isOffered: boolean;

@@ -67,7 +67,7 @@ export function isSecretVariable(name: string): boolean {
   return SECRET_VARIABLE.test(name) || HOST_LOGIN.test(name);
 }
 
-/** A variable's value, or one of git's, without credentials. Undefined if nothing else is in it. */
+/** A variable's value, or one of git's, without credentials. Undefined if they cannot be told from the rest. */
 export function cleanValue(name: string, value: string): string | undefined {
   const unnamed = value.replace(
     /(?<!\S)-{1,2}D?([\w.-]+)(?:=|\s+(?!-))(?:"[^"]*"|'[^']*'|\S)*\s*/g,
@@ -76,7 +76,11 @@ export function cleanValue(name: string, value: string): string | undefined {
   const isProxy = /proxy/i.test(name);
   const text = withoutTokens(withoutLogins(isProxy ? unnamed.replace(BARE_LOGIN, '') : unnamed));
   const isSpent = text.trim() === '' && value.trim() !== '';
-  return isSpent || text.includes('PRIVATE KEY') || findKeys(text).length > 0 ? undefined : text;
+  // A login may also stand among other settings, as in a connection string or a header.
+  const hasLogin = CLUE.test(text) && withoutCredentials(text) !== text;
+  return isSpent || hasLogin || text.includes('PRIVATE KEY') || findKeys(text).length > 0
+    ? undefined
+    : text;
 }
 
 function isSecret(name: string): boolean {

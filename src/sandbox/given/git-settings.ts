@@ -13,7 +13,7 @@ import { cleanValue } from './clean-settings.ts';
 import { realPathOf, statIfAllowed } from './host-paths.ts';
 import { hostsIn, type SettingsCopy, type User, type UserSettings } from './settings-files.ts';
 
-export interface GitSettings extends UserSettings {
+export interface GitSettings extends Omit<UserSettings, 'cache' | 'scratch'> {
   variables: Variables;
   /** Programs that filters, drivers and aliases name by their paths. */
   programs: string[];
@@ -35,7 +35,7 @@ const PLACEHOLDER = '[user]\n\tname = Hamster draft\n\temail = draft@hamster.inv
 const SIGNING = /^((commit|tag|push)\.gpgsign|tag\.forcesignannotated)$/;
 /** These need a key, an agent, a daemon or a desktop, or were resolved already. */
 const UNUSABLE =
-  /^(include(if\..*)?\.path|credential\..*|core\.(askpass|fsmonitor)|log\.showsignature|maintenance\..*|trace2\..*|sendemail\..*|http\.(.*\.)?(sslbackend|sslcert|sslkey|cookiefile))$/;
+  /^(include(if\..*)?\.path|credential\..*|core\.(askpass|fsmonitor)|log\.showsignature|user\.signingkey|maintenance\..*|trace2\..*|sendemail\..*|http\.(.*\.)?(sslbackend|sslcert|sslkey|cookiefile))$/;
 const NAMES_PATH =
   /^(core\.(excludesfile|attributesfile|hookspath)|commit\.template|init\.templatedir|blame\.ignorerevsfile|diff\.orderfile|mailmap\.file|http\.(.*\.)?sslca(info|path))$/;
 const RUNS_PROGRAM = /^(filter|diff|merge|alias|hook)\./;
@@ -90,7 +90,7 @@ export function findGitSettings(user: User): GitSettings {
       .map(({ file, key, value }) => {
         return { tool: 'git', setting: 'reveal', value: file, hosts: hostsIn(`${key} ${value}`) };
       }),
-    named: kept.flatMap(({ key, value = '' }) =>
+    read: kept.flatMap(({ key, value = '' }) =>
       NAMES_PATH.test(key) && isAbsolute(value) ? resolve(value) : [],
     ),
     programs: kept
@@ -136,6 +136,9 @@ function hasIdentity(entries: readonly Entry[], { env }: User): boolean {
 function isUnusable({ key, value }: Entry, { revealed }: User): boolean {
   const isStore = /^credential\.(.*\.)?helper$/.test(key) && value?.startsWith('store');
   if (isStore && revealed.some((path) => /git.credentials$/.test(path))) return false;
+  // With no keys, an address that was turned to SSH would fail where HTTP works.
+  const isToSsh = /^url\.(ssh:|[\w-]+@).*\.insteadof$/.test(key) && value?.startsWith('http');
+  if (isToSsh && !revealed.some((path) => /\.ssh\b/.test(path))) return true;
   return UNUSABLE.test(key) || SIGNING.test(key);
 }
 
@@ -143,8 +146,8 @@ function cleanEntry(entry: Entry, user: User): Entry | undefined {
   const { key, value } = entry;
   if (isUnusable(entry, user)) return undefined;
   const { section, subsection, name } = partsOf(key);
-  // An alias may have any name, and `signingkey` only names a key.
-  const isNamed = section !== 'alias' && name !== 'signingkey' && isCredentialName(name);
+  // An alias may have any name.
+  const isNamed = section !== 'alias' && isCredentialName(name);
   if (isNamed && !/^(true|false|)$/.test(value ?? '')) return undefined;
   const address = subsection && cleanValue('', subsection);
   if (subsection && !address) return undefined;

@@ -17,9 +17,9 @@ import {
 import type { RunnerContext } from '../runners/runner.ts';
 import type { Variables } from '../runners/variables.ts';
 import { findGitSettings } from './git-settings.ts';
-import { foldersAbove, follow, realPathOf } from './host-paths.ts';
+import { foldersAbove, follow, realPathOf, statIfAllowed } from './host-paths.ts';
 import { type ClosedLink, LinkTargets } from './link-targets.ts';
-import { findUserSettings, type LeftOut, pathsIn, type SettingsCopy } from './settings-files.ts';
+import { findUserSettings, type LeftOut, type SettingsCopy } from './settings-files.ts';
 import { listed, pathOf } from './toolchains.ts';
 
 export interface Link {
@@ -84,11 +84,9 @@ export function findGiven(context: Context, { packageRoots, paths }: GivenReques
   const user = { home, env, projectRoot, revealed, passed: Object.keys(passedVariables(settings)) };
   const [files, git] = [findUserSettings(user), findGitSettings(user)];
   const copies = [...files.copies, ...git.copies].filter(({ path }) => !revealed.includes(path));
-  const setTo = (use: 'cache' | 'scratch'): string[] =>
-    files.copies.flatMap(({ text = '' }) => pathsIn(text, use, home));
   const placesOf = (column: 'data' | 'scratch' | 'caches' | 'stores' | 'downloads'): string[] =>
     listed(column).flatMap((place) => pathOf(place, home, env) ?? []);
-  const moreCaches = [...new Set(setTo('cache'))]
+  const moreCaches = [...new Set(files.cache)]
     .filter(
       (path) =>
         isShowable(path) &&
@@ -102,7 +100,9 @@ export function findGiven(context: Context, { packageRoots, paths }: GivenReques
   const realRevealed = revealed.flatMap((path) => realPathOf(path) ?? []);
   const targets = new LinkTargets({ projectRoot, revealed: realRevealed, isShown, isShowable });
   targets.addDependencies(packageRoots.map((folder) => join(projectRoot, folder)));
-  const named = [...placesOf('data'), ...files.named, ...git.named].map((path) => resolve(path));
+  const named = [...placesOf('data'), ...files.read, ...git.read, ...filesInOptions(env)].map(
+    (path) => resolve(path),
+  );
   for (const path of named) targets.addNamed(path);
   for (const path of git.programs) targets.addProgram(path);
   for (const folder of (env.PATH ?? '').split(delimiter).filter((it) => isAbsolute(it))) {
@@ -137,8 +137,8 @@ export function findGiven(context: Context, { packageRoots, paths }: GivenReques
       ...placesOf('caches'),
       ...placesOf('stores'),
       ...placesOf('downloads'),
-      ...setTo('cache'),
-      ...setTo('scratch'),
+      ...files.cache,
+      ...files.scratch,
     ],
     entrance,
     variables: git.variables,
@@ -151,6 +151,7 @@ export function findGiven(context: Context, { packageRoots, paths }: GivenReques
 
 /** Where a jail that shows these folders at their own paths ends up when it resolves `path`. */
 export function resolveInJail(path: string, shown: readonly string[]): string {
+  if (!shown.some((folder) => contains(folder, path))) return path;
   const isInside = (link: string): boolean =>
     shown.some((folder) => folder !== link && contains(folder, link));
   return follow(path, isInside).end;
@@ -165,6 +166,14 @@ export function findLinks(paths: readonly string[], shown: readonly string[]): L
     if (to && !isTaken) links.set(at, to);
   }
   return outermost([...links.keys()]).map((at) => ({ at, to: links.get(at) ?? at }));
+}
+
+/** Node and Java do not start without a file that their options name, such as a hook or an agent. */
+function filesInOptions(env: NodeJS.ProcessEnv): string[] {
+  const names = listed('variables').filter((name) => /_OPT(ION)?S$/.test(name));
+  return names
+    .flatMap((name) => env[name]?.match(/(?<=")\/[^"]+|(?<=[\s=:])\/[^\s"=]+/g) ?? [])
+    .filter((path) => statIfAllowed(path)?.isFile());
 }
 
 /** A shell keeps the path as the user typed it, and tools store it in what they build. */

@@ -16,7 +16,7 @@ function ifAllowed<T>(look: () => T): T | undefined {
 }
 
 export function statIfAllowed(path: string): fs.Stats | undefined {
-  return ifAllowed(() => fs.statSync(path, { throwIfNoEntry: false }));
+  return fs.existsSync(path) ? ifAllowed(() => fs.statSync(path)) : undefined;
 }
 
 export function listIfAllowed(folder: string): fs.Dirent[] {
@@ -39,6 +39,15 @@ export function linksOnTheWay(path: string): string[] {
   return realPathOf(path) === path ? [] : follow(path, () => true).links;
 }
 
+/** Undefined if `path` is no link. */
+export function targetOf(path: string): string | undefined {
+  return ifAllowed(() =>
+    fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()
+      ? fs.readlinkSync(path)
+      : undefined,
+  );
+}
+
 /** Resolves `path`, but follows only the links for which `isFollowed` holds. */
 export function follow(
   path: string,
@@ -49,8 +58,7 @@ export function follow(
   const names = path.slice(end.length).split(sep);
   for (let name = names.shift(); name !== undefined; name = names.shift()) {
     const next = join(end, name);
-    const isLink = ifAllowed(() => fs.lstatSync(next, { throwIfNoEntry: false }))?.isSymbolicLink();
-    const target = isLink && isFollowed(next) && ifAllowed(() => fs.readlinkSync(next));
+    const target = isFollowed(next) && targetOf(next);
     if (!target || links.length >= MOST_LINKS) {
       end = next;
       continue;

@@ -10,13 +10,20 @@ import { gitVariables, NO_MONITOR, splitRecords } from '../../platform/git.ts';
 import { BESIDE_PROGRAMS, contains, TOOLCHAIN_MARKS } from '../runners/jail-paths.ts';
 import { readIfAllowed } from '../secret-search.ts';
 import { credentialsIn } from '../secret-values.ts';
-import { isKeyFile, MAX_KEY_FILE_BYTES, mayBeKeyFile, suspicionOf } from '../secrets.ts';
+import {
+  isKeyFile,
+  MAX_KEY_FILE_BYTES,
+  mayBeKeyFile,
+  maySuggestSecret,
+  suspicionOf,
+} from '../secrets.ts';
 import {
   foldersAbove,
   linksOnTheWay,
   listIfAllowed,
   realPathOf,
   statIfAllowed,
+  targetOf,
 } from './host-paths.ts';
 
 export interface Surroundings {
@@ -62,8 +69,10 @@ export class LinkTargets {
     if (SYSTEM_PROGRAMS.test(folder) || !this.isShown(folder) || !this.isNew(folder)) return;
     for (const item of listIfAllowed(folder)) {
       const path = join(folder, item.name);
-      if (item.isSymbolicLink()) this.addProgram(path);
-      else if (suspicionOf(item.name, NO_PATTERNS) && !isProgram(path) && isSecretFile(path)) {
+      if (item.isSymbolicLink()) {
+        // Most lead to their neighbour, as `python3` does.
+        if (targetOf(path)?.includes('/')) this.addProgram(path);
+      } else if (maySuggestSecret(item.name) && !isProgram(path) && isSecretFile(path)) {
         this.secrets.push(realPathOf(path) ?? path);
       }
     }
@@ -161,7 +170,7 @@ export class LinkTargets {
     return ['.venv', 'venv'].flatMap((name): Dependency[] => {
       const path = join(folder, name);
       const target = realPathOf(path);
-      if (!target) return [];
+      if (!target || !fs.existsSync(join(target, 'pyvenv.cfg'))) return [];
       return target === path ? this.linksInVenv(path) : [{ kind: 'venv', name, path, target }];
     });
   }

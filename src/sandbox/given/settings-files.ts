@@ -35,8 +35,10 @@ export interface LeftOut {
 export interface UserSettings {
   copies: SettingsCopy[];
   leftOut: LeftOut[];
-  /** Files and folders that the settings name, such as a certificate. */
-  named: string[];
+  /** What the settings name: to be read, such as a certificate; as a cache; or else to be written. */
+  read: string[];
+  cache: string[];
+  scratch: string[];
 }
 
 export interface User {
@@ -64,11 +66,15 @@ const PATH_SETTING =
 const PATH_KEYS = {
   read: /^(cafile|cert|ca-?bundle|cainfo|(https)?caFilePath|ssl_verify|find-links|constraint|jdkHome|org\.gradle\.java\.home|.*trustStore|yarnPath)$/i,
   cache: /^(cache|(cache|store|global)[-_]?(dir|folder)|localRepository|GO(MOD)?CACHE)$/i,
-  scratch: /^((target|state|logs)-dir|GOPATH|GOTMPDIR)$/i,
+  scratch: /^((state|logs)-dir|GOPATH|GOTMPDIR)$/i,
 };
 
+const USES = ['read', 'cache', 'scratch'] as const;
+/** Cargo goes by file times, so in a folder outside the view one draft's build would pass for another's. */
+const SHARED_BUILD = /^[ \t]*(build\.)?(target|build)-dir[ \t]*=[ \t]*["'][/~{].*$/gm;
+
 export function findUserSettings(user: User): UserSettings {
-  const found: UserSettings = { copies: [], leftOut: [], named: [] };
+  const found: UserSettings = { copies: [], leftOut: [], read: [], cache: [], scratch: [] };
   for (const toolchain of TOOLCHAINS) {
     const places = listed('settings', [toolchain]);
     if (toolchain.name === 'npm') places.push(resolve(process.execPath, '../../etc/npmrc'));
@@ -82,7 +88,7 @@ export function findUserSettings(user: User): UserSettings {
 }
 
 /** The paths that the settings in `text` name for one use. */
-export function pathsIn(text: string, use: keyof typeof PATH_KEYS, home: string): string[] {
+function pathsIn(text: string, use: keyof typeof PATH_KEYS, home: string): string[] {
   return [...text.matchAll(PATH_SETTING)]
     .filter(([, key = '']) => PATH_KEYS[use].test(key))
     .map(([, , path = '']) => resolve(path.trim().replace(/^(~|\$\{.*?\})/, () => home)));
@@ -110,20 +116,19 @@ function findFiles(place: string, { home, env, projectRoot }: User): Found[] {
   const isFile = (path: string): boolean =>
     !contains(projectRoot, path) && statIfAllowed(path)?.isFile() === true;
   if (place.startsWith('^')) {
-    // Anyone may have put a file in a folder such as `/tmp`.
-    const isOwn = (path: string): boolean => fs.lstatSync(path).uid === (process.getuid?.() ?? 0);
     return foldersAbove(projectRoot)
-      .map((folder) => join(folder, place.slice(2)))
+      .map((folder) => `${folder}${place.slice(1)}`)
       .filter((path) => isFile(path) && isOwn(path))
+      .map((path) => resolve(path))
       .map((path) => ({ path, usual: inHome(path), variable: undefined, isAbove: true }));
   }
   const pattern = pathOf(place, home, env);
   if (!pattern) return [];
-  const usualPattern = usualPathOf(place)?.split('/');
-  const isWholeVariable = place === `$${variableOf(place)}`;
   return expand(resolve(pattern))
     .filter(isFile)
     .map((path) => {
+      const usualPattern = usualPathOf(place)?.split('/');
+      const isWholeVariable = place === `$${variableOf(place)}`;
       const names = path.split(sep);
       const usual = usualPattern?.map((name, at) =>
         /[*?]/.test(name) ? names.at(at - usualPattern.length) : name,
@@ -132,6 +137,17 @@ function findFiles(place: string, { home, env, projectRoot }: User): Found[] {
       const variable = isWholeVariable ? variableOf(place) : system;
       return { path, usual: usual?.join('/'), variable, isAbove: false };
     });
+}
+
+/** Anyone may have put a file in a folder such as `/tmp`. */
+function isOwn(path: string): boolean {
+  return fs.lstatSync(path).uid === (process.getuid?.() ?? 0);
+}
+
+/** A worktree or a submodule lies in another repository, whose files are no more the user's word. */
+function isFromRepository({ path, isAbove }: Found, home: string): boolean {
+  const folders = isAbove ? foldersAbove(path).filter((folder) => !contains(folder, home)) : [];
+  return folders.some((folder) => fs.existsSync(join(folder, '.git')));
 }
 
 function expand(pattern: string): string[] {
@@ -148,15 +164,18 @@ function expand(pattern: string): string[] {
 function addCopy(found: UserSettings, file: Found, tool: string, user: User): void {
   const { path } = file;
   const isSmall = (statIfAllowed(path)?.size ?? 0) <= MAX_BYTES;
-  const isUsersWord = !linksOnTheWay(path).some((link) => contains(user.projectRoot, link));
+  const isForeign = isFromRepository(file, user.home);
+  const isUsersWord = !linksOnTheWay(path).some(
+    (link) => isForeign || contains(user.projectRoot, link),
+  );
   const original = isSmall && isUsersWord ? readIfAllowed(path) : '\0';
   if (original === undefined) return;
 
-  const filled = READS_VARIABLES.includes(tool) ? fillIn(original, user) : original;
+  const filled = READS_VARIABLES.includes(tool) && !isForeign ? fillIn(original, user) : original;
   const cleaned = cleanSettings(filled, formatOf(path, tool));
-  const text = cleaned?.text;
+  const text = cleaned?.text.replace(SHARED_BUILD, '');
   found.copies.push({ ...file, text, isChanged: text !== original });
-  found.named.push(...pathsIn(text ?? '', 'read', user.home));
+  for (const use of isForeign ? [] : USES) found[use].push(...pathsIn(text ?? '', use, user.home));
 
   const hosts = hostsIn(original);
   const variables = [...(filled === original ? [] : original.matchAll(REFERENCE))]

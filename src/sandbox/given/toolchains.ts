@@ -2,7 +2,8 @@
  * What a jail is given of each tool, so that it acts there as it does in the user's terminal.
  *
  * A place starts with `~`, with `/`, with a variable, or with `^` for each folder above the project.
- * The variables that places start with are passed too. In `settings`, `*` stands for part of a name.
+ * The variables that places start with are passed too. In `settings`, `*` and `?` are wildcards.
+ * `Application_Support` stands for the folder of macOS that has a space there.
  */
 
 export interface Toolchain {
@@ -200,7 +201,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
     settings: '$CARGO_HOME/config.toml $CARGO_HOME/config ^/.cargo/config.toml',
     programs: '$RUSTUP_HOME $CARGO_HOME/bin',
     stores: '$CARGO_HOME/registry $CARGO_HOME/git',
-    scratch: '$CARGO_HOME $CARGO_TARGET_DIR $CARGO_BUILD_TARGET_DIR',
+    scratch: '$CARGO_HOME',
     credentials: '$CARGO_HOME/credentials $CARGO_HOME/credentials.toml',
   },
   {
@@ -272,9 +273,8 @@ type Column = Exclude<keyof Toolchain, 'name'>;
 
 /** The entries of one column, for one tool or for all. */
 export function listed(column: Column, toolchains: readonly Toolchain[] = TOOLCHAINS): string[] {
-  return toolchains
-    .flatMap((toolchain) => toolchain[column]?.trim().split(/\s+/) ?? [])
-    .map((entry) => entry.replace('Application_Support', 'Application Support'));
+  const text = toolchains.map((toolchain) => toolchain[column] ?? '').join(' ');
+  return (text.match(/\S+/g) ?? []).map((it) => it.replace('Application_S', 'Application S'));
 }
 
 /** The variable that a place starts with. */

@@ -8,13 +8,13 @@ import { unlessMissing } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { locate, portOf } from '../doors/doors.ts';
 import { type Given, resolveInJail } from '../given/given.ts';
-import { realPathOf } from '../given/host-paths.ts';
 import { furnishHome, type HomeEntries, put, storeCopy } from '../given/private-home.ts';
 import type { Namespace } from '../namespace.ts';
 import { mergedFolderOf } from '../overlays.ts';
 import { makeFolderIn, makeWay } from '../views/confined.ts';
 import type { JailLaunch } from './bubblewrap.ts';
 import { overlaysFor } from './cache-overlays.ts';
+import { findMachine } from './find-jail-paths.ts';
 import { contains, type JailPaths, outermost, shownPlacesOf } from './jail-paths.ts';
 import type { RunnerContext } from './runner.ts';
 
@@ -79,7 +79,9 @@ function hide(at: string): Mount {
 }
 
 /** Most copies are files in the private home. One for any other place is mounted there. */
-function giveSettings({ homeFolder, projectRoot }: RunnerContext, given: Given): Mount[] {
+function giveSettings(context: RunnerContext, given: Given): Mount[] {
+  const { homeFolder, projectRoot } = context;
+  const machine = findMachine(context);
   const shown = [...given.readable, ...given.caches.map(({ path }) => path)];
   const isIn = (folders: string[], path: string): boolean =>
     folders.some((it) => contains(it, path));
@@ -88,7 +90,7 @@ function giveSettings({ homeFolder, projectRoot }: RunnerContext, given: Given):
     if (text === undefined) return [];
     const place = resolveInJail(path, shown);
     // The original may be in sight too, under its own path or that of a link's target.
-    const places = isChanged ? shownPlacesOf([path], shown, { realPath: realPathOf }) : [];
+    const places = isChanged ? shownPlacesOf([path], shown, machine) : [];
     // The private home covers a system folder that holds the user's.
     const over = shown.filter((it) => !contains(it, jailHome()) || !contains(jailHome(), place));
     if (!isIn([...over, ...given.revealed, projectRoot], place)) {

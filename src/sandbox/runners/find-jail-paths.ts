@@ -19,7 +19,8 @@ export function findMachine({ projectRoot, folders }: Context): Machine {
   };
   return {
     platform: process.platform,
-    env: process.env,
+    // Each look at `process.env` is a call into the system, and there are hundreds.
+    env: process.platform === 'win32' ? process.env : { ...process.env },
     home: homedir(),
     projectRoot,
     ownFolders: [folders.state, folders.config],

@@ -43,13 +43,20 @@ const READ_PLACES = [...listed('programs'), ...listed('data')];
 /** They say where a tool keeps its settings and what it writes. */
 const HOME_NAMES = new Set([...WRITTEN_PLACES, ...listed('settings')].map(variableOf));
 const READ_NAMES = new Set(READ_PLACES.map(variableOf));
-const JAIL_NAME = new RegExp(
-  `^(${[...listed('variables'), ...Object.keys(USUAL_PLACES), ...HOME_NAMES, ...READ_NAMES].filter(Boolean).join('|').replaceAll('*', '.*')})$`,
-  'i',
-);
+const JAIL_NAMES = new Set([
+  ...listed('variables'),
+  ...Object.keys(USUAL_PLACES),
+  ...HOME_NAMES,
+  ...READ_NAMES,
+]);
+const JAIL_PREFIXES = listed('variables')
+  .filter((name) => name.endsWith('*'))
+  .map((name) => name.slice(0, -1));
 /** What npm or Cargo tells a program that it starts, as `npx` does Hamster. These are no settings. */
 const FROM_PARENT =
   /^(npm_config_(local_prefix|global_prefix|user_agent|npm_version|node_gyp|call|package|yes|argv)|PNPM_(SCRIPT_SRC_DIR|PACKAGE_NAME)|CARGO_(PKG|MANIFEST)_.*|CARGO_MAKEFLAGS|COREPACK_ROOT)$/i;
+/** In a folder outside the view, what one draft has built or installed would pass for another's. */
+const SHARED_BUILD = /^(CARGO_(BUILD_)?(TARGET|BUILD)_DIR|UV_PROJECT_ENVIRONMENT)=[/~]/;
 const PROXY = /^(https?|all|ftp)_proxy$/i;
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 
@@ -79,7 +86,10 @@ export function jailVariables({
 }
 
 export function isSettingsVariable(name: string): boolean {
-  return JAIL_NAME.test(name) && !FROM_PARENT.test(name);
+  // Proxies and npm's settings are set in either case.
+  const upper = name.toUpperCase();
+  const isListed = JAIL_NAMES.has(upper) || JAIL_PREFIXES.some((it) => upper.startsWith(it));
+  return isListed && !FROM_PARENT.test(name);
 }
 
 export function settingsVariables(inherited: NodeJS.ProcessEnv): Variables {
@@ -88,7 +98,9 @@ export function settingsVariables(inherited: NodeJS.ProcessEnv): Variables {
     Object.entries(named).flatMap(([name, value]) => {
       const isPublic = /^(PATH|USER|LOGNAME|EMAIL|GIT_(AUTHOR|COMMITTER)_.*)$/.test(name);
       const cleaned = isPublic ? value : cleanValue(name, value);
-      return cleaned === undefined ? [] : [[name, cleaned]];
+      return cleaned === undefined || SHARED_BUILD.test(`${name}=${value}`)
+        ? []
+        : [[name, cleaned]];
     }),
   );
 }

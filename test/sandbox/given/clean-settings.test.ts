@@ -120,6 +120,7 @@ it.each([
   ['CARGO_REGISTRIES_SHOP_TOKEN', 'planted', undefined],
   ['BUNDLE_GEMS__SHOP__DEV', 'u:planted', undefined],
   ['POETRY_HTTP_BASIC_SHOP_USERNAME', TOKEN, undefined],
+  ['DOTNET_ConnectionStrings__Db', 'Server=db;Password=planted', undefined],
   ['npm_config_local_prefix', '/elsewhere', undefined],
 ])('a jail gets %s=%s as %s', (name, value, expected) => {
   const sources = { inherited: { [name]: value }, passed: {}, tempFolder: '', homeFolder: '' };

@@ -9,6 +9,7 @@ import { findGiven, findLinks, foldersDownTo, type Given } from '../../given/giv
 import { realPathOf, statIfAllowed } from '../../given/host-paths.ts';
 import {
   furnishHome,
+  type HomeEntry,
   lendDownloads,
   moveIn,
   storeCopy,
@@ -27,6 +28,9 @@ import { containerPath, HOME, type Mount } from './container-spec.ts';
 
 const CACHES = '/hamster/caches';
 const MAC_SETTINGS = /^Library\/(Application Support|Preferences)\//;
+/** Settings that name a program or a toolchain of the host's. */
+const HOST_PROGRAM =
+  /^[ \t]*((rustc-wrapper|linker|script-shell|org\.gradle\.java\.home)[ \t]*=.*|rustflags.*fuse-ld.*\])[ \t]*$/gm;
 /** A folder of the host's there would cover part of the image's system. */
 const IMAGES_OWN = /^\/(usr|etc|lib\w*|s?bin)(\/|$)/;
 /** These choose or tune the host's toolchain, and the image has its own. */
@@ -51,23 +55,18 @@ export function findLayout(context: RunnerContext, launch: Launch): Layout {
   const moved = moveIn(given, home);
   // Browsers that were built for another system would not run.
   const downloads = process.platform === 'linux' ? lendDownloads(given, home) : undefined;
-  const entries = [...moved.entries].map(
-    ([path, entry]) => [path.replace(MAC_SETTINGS, '.config/'), entry] as const,
-  );
+  const entries = [...moved.entries].map(([path, entry]) => forImage(path, entry));
   furnishHome(homeFolder, new Map([...entries, ...(downloads?.entries ?? [])]));
 
   const caches = borrowedCaches(homeFolder, network);
-  const portable = given.portable.filter(
-    (path) =>
-      !IMAGES_OWN.test(path) || statIfAllowed(path)?.isFile() || path.includes('node_modules/'),
-  );
+  const portable = given.portable.filter((path) => canMount(path, given.home));
   const atOwnPaths = [
     ...findSockets(context),
     ...given.revealed,
     ...portable,
     ...(downloads?.lent ?? []),
   ];
-  const cargo = moved.entries.get('.cargo/config.toml');
+  const cargo = new Map(entries).get('.cargo/config.toml');
   const shown = [
     ...[...new Set(atOwnPaths)].map((path) => ({ source: path, target: containerPath(path) })),
     ...findStandIns(homeFolder, given, portable),
@@ -106,6 +105,17 @@ export function findLayout(context: RunnerContext, launch: Launch): Layout {
   };
 }
 
+function forImage(path: string, entry: HomeEntry): [string, HomeEntry] {
+  const portable = 'text' in entry ? { text: entry.text.replace(HOST_PROGRAM, '') } : entry;
+  return [path.replace(MAC_SETTINGS, '.config/'), portable];
+}
+
+/** Docker Desktop refuses to start with a folder that it does not share, and it shares the home folder. */
+function canMount(path: string, home: string): boolean {
+  if (process.platform !== 'linux') return contains(home, path);
+  return !IMAGES_OWN.test(path) || statIfAllowed(path)?.isFile() === true;
+}
+
 /** The sockets outside the project that the user has opened to commands. */
 function findSockets({ projectRoot, settings }: RunnerContext): string[] {
   const isOutside = (path: string): boolean => toProjectPath(projectRoot, path) === undefined;
@@ -119,11 +129,13 @@ function findSockets({ projectRoot, settings }: RunnerContext): string[] {
 /** Settings above the project, and covers for the secret files in what is shown. */
 function findStandIns(homeFolder: string, given: Given, portable: readonly string[]): Mount[] {
   const isShown = (path: string): boolean => portable.some((folder) => contains(folder, path));
-  const covers = given.hidden.filter(isShown).map((path) => {
-    const isFolder = statIfAllowed(path)?.isDirectory();
-    const source = isFolder ? storeLinks(homeFolder, []) : storeCopy(homeFolder, '', '');
-    return { source, target: containerPath(path) };
-  });
+  const covers = given.hidden
+    .filter((path) => isShown(path) && !given.revealed.includes(path))
+    .map((path) => {
+      const isFolder = statIfAllowed(path)?.isDirectory();
+      const source = isFolder ? storeLinks(homeFolder, []) : storeCopy(homeFolder, '', '');
+      return { source, target: containerPath(path) };
+    });
   const copies = given.copies.flatMap(({ path, text, isAbove, isChanged }) => {
     const real = realPathOf(path) ?? path;
     const places = [...(isAbove ? [path] : []), ...(isChanged && isShown(real) ? [real] : [])];
