@@ -2,11 +2,15 @@
 
 import { dirname, join } from 'node:path';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
+import { HamsterError } from '../../platform/errors.ts';
 import { spawnTree } from './process-tree.ts';
 import { runTrial } from './run-trial.ts';
 import type { Launch, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';
 import { batchInvocation, findShell, type Invocation, invocationOf } from './shell.ts';
 import { hostVariables, redirectIntoView, type Variables } from './variables.ts';
+
+/** An exit code of 0 does not show that anything ran. */
+const PROOF = 'it-ran';
 
 export const hostRunner: RunnerKind = {
   name: 'host',
@@ -14,10 +18,16 @@ export const hostRunner: RunnerKind = {
   showsProjectPath: false,
 
   async probe(context) {
-    const trial = { command: 'exit 0', viewFolder: context.tempFolder };
-    const { code, output } = await runTrial(trial, (launch) => start(context, launch));
-    if (code === 0) return { works: true };
-    return { works: false, reason: `${findShell().program} does not run: ${output}` };
+    try {
+      const trial = { command: `echo ${PROOF}`, viewFolder: context.tempFolder };
+      const { code, output } = await runTrial(trial, (launch) => start(context, launch));
+      if (code === 0 && output.split(/\r?\n/).includes(PROOF)) return { works: true };
+      const reason = `${findShell().program} does not run a command: ${output || 'it printed nothing'}`;
+      return { works: false, reason };
+    } catch (error) {
+      if (!(error instanceof HamsterError)) throw error;
+      return { works: false, reason: error.message, fix: error.hint };
+    }
   },
 
   create: (context) => ({ start: (launch) => start(context, launch), close: async () => {} }),

@@ -1,7 +1,10 @@
 /** Which shell runs a command line, and how the line reaches it unchanged. */
 
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { posix, win32 } from 'node:path';
+import { HamsterError, hasCode } from '../../platform/errors.ts';
+import { listSome } from '../../platform/wording.ts';
 import type { Command } from './runner.ts';
 
 export interface Shell {
@@ -20,19 +23,64 @@ export interface System {
   platform: NodeJS.Platform;
   env: NodeJS.ProcessEnv;
   exists(path: string): boolean;
+  runsLines(shell: Shell): boolean;
 }
 
-const thisSystem: System = { platform: process.platform, env: process.env, exists: fs.existsSync };
+/** No program exits with this by chance. `exit` is spelt alike in all four shells. */
+const TRIAL_CODE = 43;
+const trials = new Map<string, boolean>();
+
+export const thisSystem: System = {
+  platform: process.platform,
+  env: process.env,
+  exists: fs.existsSync,
+  runsLines,
+};
 
 /** Bash, else `sh`. On Windows: Git Bash, else PowerShell, else CMD. Never the login shell. */
 export function findShell(system: System = thisSystem): Shell {
-  if (system.platform === 'win32') return findWindowsShell(system);
-  const folders = ['/bin', '/usr/bin', ...(system.env.PATH ?? '').split(':')];
-  const bash = inEach(folders, 'bash', posix).find(system.exists);
-  return bash ? { kind: 'bash', program: bash } : { kind: 'sh', program: '/bin/sh' };
+  const shells = system.platform === 'win32' ? listWindowsShells(system) : listShells(system);
+  const shell = shells.find((each) => system.runsLines(each));
+  if (shell) return shell;
+  const tried = listSome(shells.map(({ program }) => program));
+  throw new HamsterError(`No shell here runs a command. Hamster tried ${tried}.`, {
+    hint: system.platform === 'win32' ? 'Install Git for Windows.' : 'Install bash.',
+  });
 }
 
-function findWindowsShell({ env, exists }: System): Shell {
+/** A placeholder, such as Wine's PowerShell, exits with 0 and runs nothing: every check would pass. */
+function runsLines(shell: Shell): boolean {
+  const known = trials.get(shell.program);
+  if (known !== undefined) return known;
+  const { program, args, isVerbatim } = invocationOf(`exit ${TRIAL_CODE}`, shell);
+  const { status, signal, error } = spawnSync(program, args, {
+    // Bash would first run the file that this names.
+    env: { ...process.env, BASH_ENV: undefined },
+    stdio: 'ignore',
+    windowsHide: true,
+    windowsVerbatimArguments: isVerbatim,
+  });
+  // A busy machine says nothing of the shell, and must not make Hamster settle for another.
+  if (signal || hasCode(error, 'EAGAIN', 'ENOMEM', 'EMFILE', 'ENFILE')) {
+    throw new HamsterError(`${program} could not be tried: ${signal ?? error?.message}.`, {
+      hint: 'Try again.',
+    });
+  }
+  trials.set(program, status === TRIAL_CODE);
+  return status === TRIAL_CODE;
+}
+
+function listShells({ env, exists }: System): Shell[] {
+  const folders = ['/bin', '/usr/bin', ...(env.PATH ?? '').split(':')];
+  const bashes = inEach(folders, 'bash', posix).filter(exists);
+  return [...asShells('bash', bashes), { kind: 'sh', program: '/bin/sh' }];
+}
+
+function asShells(kind: Shell['kind'], programs: string[]): Shell[] {
+  return [...new Set(programs)].map((program) => ({ kind, program }));
+}
+
+function listWindowsShells({ env, exists }: System): Shell[] {
   const path = (env.PATH ?? env.Path ?? '').split(';');
   const system32 = win32.join(env.SystemRoot ?? 'C:\\Windows', 'System32');
 
@@ -43,15 +91,16 @@ function findWindowsShell({ env, exists }: System): Shell {
       .flatMap((git) => [win32.join(git, '../..'), win32.join(git, '../../..')]),
     win32.join(env.ProgramFiles ?? 'C:\\Program Files', 'Git'),
   ];
-  const bash = inEach(gitFolders, 'bin/bash.exe', win32).find(exists);
-  if (bash) return { kind: 'bash', program: bash };
-
-  const powershell = [
+  const bashes = inEach(gitFolders, 'bin/bash.exe', win32).filter(exists);
+  const powershells = [
     ...inEach(path, 'pwsh.exe', win32),
     win32.join(system32, 'WindowsPowerShell/v1.0/powershell.exe'),
-  ].find(exists);
-  if (powershell) return { kind: 'powershell', program: powershell };
-  return { kind: 'cmd', program: win32.join(system32, 'cmd.exe') };
+  ].filter(exists);
+  return [
+    ...asShells('bash', bashes),
+    ...asShells('powershell', powershells),
+    { kind: 'cmd', program: win32.join(system32, 'cmd.exe') },
+  ];
 }
 
 /** A relative entry of PATH would let the project supply the shell. */
@@ -60,9 +109,9 @@ function inEach(folders: string[], name: string, paths: typeof posix): string[] 
 }
 
 /** What to start for `command`. A program with its arguments needs no shell. */
-export function invocationOf(command: Command, shell: Shell = findShell()): Invocation {
+export function invocationOf(command: Command, shell?: Shell): Invocation {
   if (typeof command !== 'string') return { program: command[0] ?? '', args: command.slice(1) };
-  const { kind, program } = shell;
+  const { kind, program } = shell ?? findShell();
   switch (kind) {
     case 'bash':
       return { program, args: ['--noprofile', '--norc', '-c', '--', command] };
@@ -72,8 +121,17 @@ export function invocationOf(command: Command, shell: Shell = findShell()): Invo
       return { program, args: powershellArguments(command) };
     case 'cmd':
       // With /s, CMD removes the outer quotes and nothing else.
-      return { program, args: ['/d', '/s', '/c', `"${command}"`], isVerbatim: true };
+      return { program, args: ['/d', '/s', '/c', `"${oneLine(command)}"`], isVerbatim: true };
   }
+}
+
+/** CMD drops all that follows a line break, and gives the exit code of what came before. */
+function oneLine(command: string): string {
+  const line = command.trim();
+  if (!/[\r\n]/.test(line)) return line;
+  throw new HamsterError('This command has several lines, and CMD would run only the first.', {
+    hint: 'Join them with &&, or put them in a file and run that.',
+  });
 }
 
 function powershellArguments(line: string): string[] {

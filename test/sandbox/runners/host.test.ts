@@ -1,7 +1,9 @@
 import { chmodSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { afterEach, describe, expect, it, vi } from 'vitest';
+import { dirname, join } from 'node:path';
+import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { hostRunner } from '../../../src/sandbox/runners/host.ts';
+import { thisSystem } from '../../../src/sandbox/runners/shell.ts';
+import { fakeProgram } from '../../support/fake-programs.ts';
 import { git, makeFolder, makeRepo, snapshot, writeFiles } from '../../support/folders.ts';
 import { makeContext, run } from './launching.ts';
 
@@ -12,6 +14,17 @@ it('passes its probe', async () => {
 });
 
 describe.skipIf(process.platform === 'win32')('the host runner', () => {
+  it('fails its probe when the shell succeeds without running the line', async () => {
+    const placeholder = fakeProgram('bash', 'case "$*" in *"exit 43") exit 43;; esac');
+    vi.stubEnv('PATH', dirname(placeholder));
+    const exists = vi.spyOn(thisSystem, 'exists').mockImplementation((it) => it === placeholder);
+    onTestFinished(() => exists.mockRestore());
+    expect(await hostRunner.probe(makeContext())).toMatchObject({
+      works: false,
+      reason: expect.stringContaining('it printed nothing'),
+    });
+  });
+
   it('starts in the launch folder, with a private temporary folder and no API key', async () => {
     vi.stubEnv('OPENROUTER_API_KEY', 'dummy');
     const context = makeContext();

@@ -1,16 +1,24 @@
 import { execFileSync } from 'node:child_process';
+import { dirname } from 'node:path';
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import {
   batchInvocation,
   findShell,
   invocationOf,
   quoteWord,
+  thisSystem,
 } from '../../../src/sandbox/runners/shell.ts';
+import { fakeProgram } from '../../support/fake-programs.ts';
 
 function shellOn(platform: NodeJS.Platform, PATH: string, ...files: string[]) {
   const env = { PATH, SHELL: '/bin/fish' };
-  return findShell({ platform, env, exists: (path) => files.includes(path) });
+  return findShell({
+    platform,
+    env,
+    exists: (path) => files.includes(path),
+    runsLines: () => true,
+  });
 }
 
 describe('the shell', () => {
@@ -33,7 +41,38 @@ describe('the shell', () => {
   });
 });
 
+describe('a shell that runs nothing', () => {
+  const windows = {
+    platform: 'win32',
+    env: {},
+    exists: (path) => /powershell/.test(path),
+  } as const;
+
+  it('is passed over', () => {
+    expect(findShell({ ...windows, runsLines: ({ kind }) => kind === 'cmd' }).kind).toBe('cmd');
+  });
+
+  it('is never the last resort', () => {
+    expect(() => findShell({ ...windows, runsLines: () => false })).toThrow(/No shell.*cmd\.exe/);
+  });
+
+  it.skipIf(process.platform === 'win32')('is found out by trying it', () => {
+    const placeholder = fakeProgram('bash', 'exit 0');
+    vi.stubEnv('PATH', dirname(placeholder));
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const exists = (path) => path === placeholder;
+    expect(findShell({ ...thisSystem, exists })).toEqual({ kind: 'sh', program: '/bin/sh' });
+  });
+});
+
 describe('an invocation', () => {
+  it('refuses to give CMD lines that it would drop', () => {
+    const cmd = { kind: 'cmd', program: 'cmd' } as const;
+    expect(() => invocationOf('echo a\nexit 1', cmd)).toThrow('only the first');
+    expect(() => batchInvocation('npm.cmd', ['a\nb'], {})).toThrow('only the first');
+    expect(invocationOf('\nexit 1\r\n', cmd).args.at(-1)).toBe('"exit 1"');
+  });
+
   it('needs no shell for a program with its arguments', () => {
     expect(invocationOf(['echo', '$HOME'])).toEqual({ program: 'echo', args: ['$HOME'] });
   });
