@@ -2,7 +2,9 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { applyDraft } from '../../src/draft/apply.ts';
+import { isPodman } from '../support/docker.ts';
 import { git, makeFolder, makeRepo, snapshot, writeFiles } from '../support/folders.ts';
+import { isWindows } from '../support/needs.ts';
 import { findPairs, openBench } from '../support/sandbox.ts';
 
 const COMMIT = 'git -c user.name=T -c user.email=t@example.com commit -q';
@@ -111,11 +113,14 @@ describe.each(findPairs())('$name', (pair) => {
   });
 
   test('works in a folder with odd characters in its name, from the start folder', async () => {
-    const root = join(makeFolder({ "a b,c:d'é/api/x": 'x' }), "a b,c:d'é");
+    // Windows has no such names, and Podman cannot mount one with both a comma and a colon.
+    const folder = isWindows || (isPodman && pair.runner === 'docker') ? "a b,c'é" : "a b,c:d'é";
+    const file = isWindows ? '(odd) [name]' : ':(odd) *\nname';
+    const root = join(makeFolder({ [`${folder}/api/x`]: 'x' }), folder);
     const { sh, pending } = openBench(pair, root, { startFolder: 'api' });
-    await sh('cat x > ":(odd) *\nname"; cd ..');
+    await sh(`cat x > "${file}"; cd ..`);
     expect(await sh('basename "$PWD"')).toBe('api\n');
-    expect(pending()).toEqual({ 'api/:(odd) *\nname': 'added' });
+    expect(pending()).toEqual({ [`api/${file}`]: 'added' });
   });
 
   test.skipIf(process.platform !== 'linux')('names what no draft can hold', async () => {

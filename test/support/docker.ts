@@ -9,6 +9,9 @@ const image = process.env.HAMSTER_TEST_DOCKER_IMAGE;
  */
 export const testDocker = { socket: socket ?? '', host: `unix://${socket}`, image: image ?? '' };
 
+/** Whether the engine is the one that `.ci/podman.sh` starts in its place. */
+export const isPodman = Boolean(socket?.endsWith('podman.sock'));
+
 export function hasDocker() {
   return has('docker', Boolean(socket && image), 'no engine was started with .ci/docker.sh');
 }

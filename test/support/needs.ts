@@ -10,3 +10,5 @@ export function has(part: string, isPresent: boolean, reason = 'it is not instal
   process.stderr.write(`Skipping the tests that need ${part}: ${reason}.\n`);
   return false;
 }
+
+export const isWindows = process.platform === 'win32';

@@ -20,7 +20,7 @@ import {
 import type { SettingsInput } from '../../../src/config/settings.ts';
 import { dockerRunner } from '../../../src/sandbox/runners/docker/runner.ts';
 import type { Command, Launch } from '../../../src/sandbox/runners/runner.ts';
-import { hasDocker, testDocker } from '../../support/docker.ts';
+import { hasDocker, isPodman, testDocker } from '../../support/docker.ts';
 import { makeFolder, readText, saveByRename, snapshot, writeFiles } from '../../support/folders.ts';
 import { bundleScript, isGrowing, launch, makeContext, run, until } from './launching.ts';
 
@@ -178,6 +178,18 @@ describe.runIf(hasDocker())('the Docker runner', () => {
     expect((await run(`echo x > ${folder}/token; cat ${folder}/*`)).stdout).toBe('old');
     saveByRename(folder, 'token', 'new ');
     expect((await run(`cat ${folder}/*; ${fetching(4000)}`)).stdout).toBe('new inside');
+  });
+
+  it('mounts a path with a comma as it is, and read-only', async () => {
+    const folder = makeFolder({ 'a,ro=false/token': 'kept' });
+    const { run } = ownDraft({ reveal: [join(folder, 'a,ro=false')] });
+    const { stdout } = await run(`cd ${folder}/a,ro=false; echo x > token; cat token`);
+    expect(stdout).toBe('kept');
+  });
+
+  it.runIf(isPodman)('names the path that Podman cannot mount', async () => {
+    const folder = join(makeFolder({ 'a,b:c/token': '' }), 'a,b:c');
+    await expect(ownDraft({ reveal: [folder] }).run('true')).rejects.toThrow(folder);
   });
 
   it("borrows the user's crates, read-only and less credentials, until it has its own", async () => {

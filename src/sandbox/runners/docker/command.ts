@@ -22,7 +22,7 @@ export async function runCommand(
   // This also waits for an earlier command's last signal, which would hit the new one.
   const before = await container.keeper.countLimits();
   const variables = { ...options.variables, [MARK_VARIABLE]: mark };
-  const execution = await execute(container.handle, { ...options, variables });
+  const execution = await execute(container.handle, { ...options, variables }, container.isPodman);
   const stopping = new AbortController();
 
   async function follow(): Promise<Exit> {

@@ -6,10 +6,12 @@ import { HamsterError } from '../../../platform/errors.ts';
 import { CONTAINER_LABEL } from './container-spec.ts';
 import { hasStatus } from './engine.ts';
 import { KEEPER_SCRIPT, Keeper } from './keeper.ts';
+import { withPodmanMounts } from './podman.ts';
 
 export interface Container {
   handle: Docker.Container;
   keeper: Keeper;
+  isPodman: boolean;
   /** How many commands are running or starting in it. */
   commands: number;
   /** Settles once nothing runs in it. */
@@ -19,9 +21,10 @@ export interface Container {
 export async function startContainer(
   client: Docker,
   spec: Docker.ContainerCreateOptions,
+  isPodman = false,
 ): Promise<Container> {
   const handle = await client.createContainer({
-    ...spec,
+    ...(isPodman ? withPodmanMounts(spec) : spec),
     Entrypoint: ['/bin/sh', '-c', KEEPER_SCRIPT],
     Cmd: [],
     OpenStdin: true,
@@ -50,7 +53,7 @@ export async function startContainer(
     }
     // An idle container must not keep Hamster from exiting.
     socket.unref();
-    return { handle, keeper, commands: 0, remove };
+    return { handle, keeper, isPodman, commands: 0, remove };
   } catch (error) {
     await remove();
     throw error;

@@ -15,6 +15,8 @@ const engineFacts = z.object({
   PidsLimit: z.boolean().default(false),
   CpuCfsQuota: z.boolean().default(false),
   SecurityOptions: z.array(z.string()).nullish(),
+  /** Only Podman gives it. */
+  BuildahVersion: z.string().optional(),
 });
 
 export type EngineFacts = z.output<typeof engineFacts>;

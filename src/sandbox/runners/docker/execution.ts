@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import type { Command, Launch } from '../runner.ts';
 import type { Variables } from '../variables.ts';
+import { pipeInput } from './podman.ts';
 
 export interface ExecutionOptions extends Pick<Launch, 'input' | 'onOutput'> {
   command: Command;
@@ -21,41 +22,52 @@ export interface Execution {
 }
 
 /** The engine tells only the id that a process has outside, so the first line gives the inner one. */
-const ANNOUNCE = 'echo $$; cd "$1" || exit 126; shift';
-const RUN_PROGRAM = `${ANNOUNCE}; exec "$@"`;
-const RUN_LINE = `${ANNOUNCE}
+const ANNOUNCE = 'echo $$; ';
+const ENTER = 'cd "$1" || exit 126; shift';
+const RUN_PROGRAM = `${ENTER}; exec "$@"`;
+const RUN_LINE = `${ENTER}
 command -v bash > /dev/null && exec bash --noprofile --norc -c -- "$1"
 exec /bin/sh -c -- "$1"`;
 
+const NOT_RUN = 126;
 const KILLED = 137;
 const DRAIN_MS = 5000;
 
 export async function execute(
   container: Docker.Container,
   { command, folder, variables, input, onOutput }: ExecutionOptions,
+  isPodman = false,
 ): Promise<Execution> {
   const [script, words] =
     typeof command === 'string' ? [RUN_LINE, [command]] : [RUN_PROGRAM, command];
+  const Env = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
+  const pipe = input && isPodman ? pipeInput(container, Env) : undefined;
+  const start = pipe ? pipe.make + ANNOUNCE + pipe.open : ANNOUNCE;
+  const stdin = input !== undefined && !pipe;
   const exec = await container.exec({
-    Cmd: ['/bin/sh', '-c', script, 'sh', folder, ...words],
-    Env: Object.entries(variables).map(([name, value]) => `${name}=${value}`),
-    AttachStdin: input !== undefined,
+    Cmd: ['/bin/sh', '-c', start + script, 'sh', folder, ...words],
+    Env,
+    AttachStdin: stdin,
     AttachStdout: true,
     AttachStderr: true,
   });
-  const stream = await exec.start({ hijack: true, stdin: input !== undefined });
+  const stream = await exec.start({ hijack: true, stdin });
   const outputClosed = new Promise<void>((resolve) => {
     for (const event of ['error', 'end', 'close']) stream.on(event, () => resolve());
   });
   const announced = forwardOutput(container.modem, stream, onOutput);
   const pid = await Promise.race([announced, outputClosed.then(() => undefined)]);
-  input?.pipe(stream);
+  const inlet = pipe && pid !== undefined ? await pipe.attach() : stream;
+  input?.pipe(inlet);
 
   async function finish(): Promise<number> {
-    input?.unpipe(stream);
+    input?.unpipe(inlet);
     await Promise.race([outputClosed, sleep(DRAIN_MS, undefined, { ref: false })]);
     stream.destroy();
-    return exitCode(exec);
+    inlet.destroy();
+    const code = await exitCode(exec);
+    // A shell that never gave its id has not run the command, whatever it exits with.
+    return pid === undefined && code === 0 ? NOT_RUN : code;
   }
   return { pid, outputClosed, finish };
 }

@@ -35,7 +35,8 @@ export async function setUp(context: RunnerContext): Promise<Setup> {
   function start(placement: Placement): Promise<Container> {
     const mounts = [...accounts, ...placement.mounts];
     const spec = containerSpec({ ...shared, limits: settings.docker, ...placement, mounts });
-    return startContainer(engine.client, spec).catch(explain);
+    const isPodman = engine.facts.BuildahVersion !== undefined;
+    return startContainer(engine.client, spec, isPodman).catch(explain);
   }
   return { engine, image, start };
 }
