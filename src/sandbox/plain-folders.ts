@@ -17,6 +17,9 @@ import { viewFolderOf } from './views/layer.ts';
  */
 const TEMP_LIMITS = process.platform === 'win32' ? [Infinity] : [56, 71, Infinity];
 
+/** This process's own jails have been given these paths, so it never moves them afterwards. */
+const leftInPlace = new Set<string>();
+
 type CommandFolders = Pick<RunnerContext, 'tempFolder' | 'homeFolder'>;
 
 function foldersInState({ draft }: SandboxOptions): CommandFolders {
@@ -81,8 +84,10 @@ async function makePlain(
   if (moved) return moved;
   // Another Hamster's jail may have been given this very path. The move waits until it has ended.
   const hasCompany = [...findRunning(project.folder).keys()].some((it) => it !== identifyProcess());
-  if (hasCompany && statOf(folder)?.isDirectory() && fs.readdirSync(folder).length > 0)
-    return folder;
+  const isFilled = (): boolean =>
+    !!statOf(folder)?.isDirectory() && fs.readdirSync(folder).length > 0;
+  if (hasCompany && isFilled()) leftInPlace.add(folder);
+  if (leftInPlace.has(folder)) return folder;
 
   const real = join(fs.realpathSync.native(dirname(folder)), basename(folder));
   for (const maxBytes of limits) {
