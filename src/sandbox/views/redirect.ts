@@ -13,6 +13,8 @@ const MAX_BYTES = 1024 * 1024;
 const NAMES_PATHS =
   /\.(pth|egg-link)$|^(__editable__|_editable_impl_).*\.py$|^(direct_url\.json|pyvenv\.cfg|activate(\.\w+)?)$/i;
 const GIT_CONFIG = /(^|\/)\.git\/modules\/.*\/config$/;
+/** Windows has no mode for a script. pnpm's launchers in `.bin` name the project's packages. */
+const WINDOWS_SCRIPT = /\.(sh|cmd|bat|ps1)$|(^|\/)node_modules\/\.bin\/[^/.]+$/i;
 const QUOTED_SHEBANG = /^#!\/usr\/bin\/env -S "([^"\n]+)"/;
 
 /** `path` relative to `folder`, or undefined if it lies outside. */
@@ -50,9 +52,12 @@ export class Redirect {
     const [from = '', to = ''] = [this.from, this.to].map((root) =>
       Buffer.from(root).toString('latin1'),
     );
-    const doubled = (root: string): string => root.replaceAll('\\', '\\\\');
     let result = replaceRoot(redirectShebang(text, from, to), from, to);
-    if (from.includes('\\')) result = replaceRoot(result, doubled(from), doubled(to));
+    // A path of Windows is also written with its backslashes doubled, or with slashes.
+    for (const separator of from.includes('\\') ? ['\\\\', '/'] : []) {
+      const spelt = (root: string): string => root.replaceAll('\\', separator);
+      result = replaceRoot(result, spelt(from), spelt(to));
+    }
     return result === text ? undefined : Buffer.from(result, 'latin1');
   }
 
@@ -81,6 +86,7 @@ export class Redirect {
 }
 
 function namesPaths(path: string): boolean {
+  if (process.platform === 'win32' && WINDOWS_SCRIPT.test(path)) return true;
   return NAMES_PATHS.test(posix.basename(path)) || GIT_CONFIG.test(path);
 }
 
