@@ -58,7 +58,9 @@ jobs:
           - os: windows-latest
             require: ""
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 60
+    env:
+      HAMSTER_TEST_REQUIRE: ${{ matrix.require }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -67,7 +69,13 @@ jobs:
         with:
           node-version: 20
       - run: npm ci
+      - name: Run the main job, and commands under an awkward state folder
+        run: >-
+          npx vitest run test/e2e/main-job.test.ts test/e2e/host-commands.test.ts
+          test/e2e/state-path.test.ts test/platform/links.test.ts test/platform/work-folders.test.ts
       - name: Run the conformance suite on each view and runner that the system has
+        if: ${{ !cancelled() }}
         run: npx vitest run test/sandbox
-        env:
-          HAMSTER_TEST_REQUIRE: ${{ matrix.require }}
+      - name: Run the twin test
+        if: ${{ !cancelled() }}
+        run: npx vitest run test/e2e/twin.test.ts test/e2e/twin-random.test.ts

@@ -2,8 +2,11 @@ import { spawnSync } from 'node:child_process';
 import { expect, it, onTestFinished } from 'vitest';
 import { patch, read, search, shell, together } from '../support/agent.ts';
 import { cliIn, jsonLines, modelEnv } from '../support/cli.ts';
-import { makeRepo, readText, saveByRename, snapshot } from '../support/folders.ts';
+import { makeFolder, makeRepo, readText, saveByRename, snapshot } from '../support/folders.ts';
 import { startScriptedModel } from '../support/scripted-model.ts';
+
+/** There is no Git for Windows under Wine, so there the project is a plain folder. */
+const hasGit = spawnSync('git', ['--version']).status === 0;
 
 const CART = `const TAX = 0.2;
 
@@ -27,7 +30,7 @@ require('node:test')('counts quantities', () => {
 `;
 
 it('finds, fixes, tests and applies a bug, while the user edits another line of the file', async () => {
-  const root = makeRepo({ 'cart.js': CART, 'cart.test.js': TEST });
+  const root = (hasGit ? makeRepo : makeFolder)({ 'cart.js': CART, 'cart.test.js': TEST });
   const mine = CART.replace("' items'", "' things'");
   const told = (request: any) => request.messages.at(-1).content;
   let atTheEnd: Record<string, string> = {};

@@ -8,11 +8,10 @@ import { identifyProcess } from '../../src/platform/process-identity.ts';
 import { findHolders, workFoldersIn } from '../../src/platform/work-folders.ts';
 import { cliIn } from '../support/cli.ts';
 import { makeFolder, makeRepo, readText, writeFiles } from '../support/folders.ts';
-import { has } from '../support/needs.ts';
+import { has, isWindows } from '../support/needs.ts';
 import { RELEASES, unpackState } from '../support/release-state.ts';
-import { eventually } from '../support/sandbox.ts';
+import { eventually, UNTIL_KILLED } from '../support/sandbox.ts';
 
-const isWindows = process.platform === 'win32';
 const hasMake = has('make', spawnSync('make', ['--version']).status === 0);
 const hasPython = has('python', spawnSync('python3', ['-c', 'import venv']).status === 0);
 const runner = process.platform === 'darwin' ? 'seatbelt' : 'host';
@@ -27,7 +26,10 @@ function hamsterIn(root: string, state = withSpace()) {
     return stdout.trim();
   }
   async function killAfter(line: string) {
-    const { child, output, finished } = cli.start(['exec', `${line}; echo written; sleep 100`]);
+    const { child, output, finished } = cli.start([
+      'exec',
+      `${line}; echo written; ${UNTIL_KILLED}`,
+    ]);
     await eventually(() => expect(output()).toMatch(/^written$/m));
     child.kill('SIGKILL');
     await finished;
@@ -84,7 +86,7 @@ describe('a state folder with a space', () => {
     const before = hamsterIn(root, join(makeFolder(), 'state'));
     await before.killAfter('mkdir dist; echo built > dist/out; echo 2 > b');
     const state = `${before.state} moved`;
-    fs.renameSync(before.state, state);
+    await eventually(() => fs.renameSync(before.state, state));
 
     const { pending, sh } = hamsterIn(root, state);
     expect(await pending()).toEqual(['b']);
@@ -110,10 +112,10 @@ describe('a state folder with a space', () => {
     fs.unlinkSync(temp);
     writeFiles(temp, { note: 'kept' });
     writeFiles(project, { [`running/${identifyProcess()}`]: '' });
-    expect(await sh('cat "$TMPDIR/note"; echo "$TMPDIR"')).toBe(`kept${temp}`);
+    expect(await sh('cat "$TMPDIR/note"; node -p "os.tmpdir()"')).toBe(`kept${temp}`);
 
     fs.rmSync(join(project, 'running'), { recursive: true });
-    expect(await sh('cat "$TMPDIR/note"; echo "$TMPDIR"')).toMatch(/^kept\S+$/);
+    expect(await sh('cat "$TMPDIR/note"; node -p "os.tmpdir()"')).toMatch(/^kept\S+$/);
     expect(readText(temp, 'note')).toBe('kept');
   });
 
@@ -121,7 +123,7 @@ describe('a state folder with a space', () => {
     const size = 3_000_000;
     const { state, sh, json } = hamsterIn(makeFolder({ big: Buffer.alloc(size, 'x') }));
     const [clone = '', temp = ''] = (
-      await sh(`node -p "process.cwd() + '\\n' + os.tmpdir()"`)
+      await sh('node -p "process.cwd()"; node -p "os.tmpdir()"')
     ).split('\n');
     expect((await json(['clean'])).bytes).toBeGreaterThan(size);
     expect([clone, temp].filter(fs.existsSync)).toEqual([clone, temp]);

@@ -6,8 +6,7 @@ import { makeCommandFolder } from '../../src/sandbox/plain-folders.ts';
 import { cleanUp } from '../../src/workspace/clean-up/clean-up.ts';
 import { inject } from '../support/disk-faults.ts';
 import { makeFolder, readText, snapshot, writeFiles } from '../support/folders.ts';
-
-const isWindows = process.platform === 'win32';
+import { isWindows } from '../support/needs.ts';
 
 function stateWithHome() {
   const state = join(makeFolder(), 'my state');

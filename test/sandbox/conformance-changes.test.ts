@@ -1,13 +1,16 @@
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { applyDraft } from '../../src/draft/apply.ts';
 import { isPodman } from '../support/docker.ts';
 import { git, makeFolder, makeRepo, snapshot, writeFiles } from '../support/folders.ts';
 import { isWindows } from '../support/needs.ts';
-import { findPairs, openBench } from '../support/sandbox.ts';
+import { findPairs, openBench, slashed } from '../support/sandbox.ts';
 
 const COMMIT = 'git -c user.name=T -c user.email=t@example.com commit -q';
+
+/** On Windows, a script is known by its name. */
+const TOOL = isWindows ? '.venv/bin/tool.sh' : '.venv/bin/tool';
 
 describe.each(findPairs())('$name', (pair) => {
   test('makes all that a command changes pending, and leaves the project as it was', async () => {
@@ -29,7 +32,8 @@ describe.each(findPairs())('$name', (pair) => {
     expect(pending()).toEqual({
       'x.txt': 'modified',
       'y.txt': 'deleted',
-      'run.sh': 'modified',
+      // Windows has no mode for a file that can be run.
+      ...(isWindows ? {} : { 'run.sh': 'modified' }),
       link: 'added',
       'old/b': 'deleted',
       'new/b': 'added',
@@ -42,7 +46,7 @@ describe.each(findPairs())('$name', (pair) => {
     expect(text('x.txt')).toBe('new\n');
     expect(draft.entry('link')).toEqual({ kind: 'symlink', target: 'x.txt' });
 
-    const second = await run('ls; cat link file/in dir; test -x run.sh');
+    const second = await run(`ls; cat link file/in dir; test ${isWindows ? '-f' : '-x'} run.sh`);
     expect(second).toMatchObject({ code: 0, changed: [] });
     expect(second.output).toBe('dir\nfile\nlink\nnew\nrun.sh\nx.txt\nnew\nin\nnow\n');
     await sh('printf x > x.txt; rm link');
@@ -135,18 +139,22 @@ describe.each(findPairs())('$name', (pair) => {
     expect(pending()).toEqual({});
   });
 
-  test('copes with folders that a command has closed or made read-only', async () => {
-    const { sh, edit, pending } = openBench(pair, makeFolder({ 'd/a': 'a', 'e/b': 'b' }));
-    await sh('mkdir dist; touch d/new e/new dist/x; chmod 000 d dist; chmod 555 e');
-    await edit('e/b', 'edited');
-    expect(await sh('cat d/a e/b dist/x')).toBe('aedited');
-    expect(pending()).toEqual({
-      d: 'modified',
-      'd/new': 'added',
-      'e/new': 'added',
-      'e/b': 'modified',
-    });
-  });
+  // Windows has no modes for folders.
+  test.skipIf(isWindows)(
+    'copes with folders that a command has closed or made read-only',
+    async () => {
+      const { sh, edit, pending } = openBench(pair, makeFolder({ 'd/a': 'a', 'e/b': 'b' }));
+      await sh('mkdir dist; touch d/new e/new dist/x; chmod 000 d dist; chmod 555 e');
+      await edit('e/b', 'edited');
+      expect(await sh('cat d/a e/b dist/x')).toBe('aedited');
+      expect(pending()).toEqual({
+        d: 'modified',
+        'd/new': 'added',
+        'e/new': 'added',
+        'e/b': 'modified',
+      });
+    },
+  );
 
   describe('ignored output', () => {
     const makeProject = () => {
@@ -356,24 +364,23 @@ describe.each(findPairs())('$name', (pair) => {
     const root = makeFolder({ 'src/code': 'real' });
     writeFiles(root, {
       '.venv/lib/site-packages/ledger.pth': `${root}/src\n`,
-      '.venv/bin/tool': `#!/bin/sh\ncat ${root}/src/code\n`,
-      'run.sh': `#!/bin/sh\ncat ${root}/src/code\n`,
+      [TOOL]: `#!/bin/sh\ncat ${slashed(root)}/src/code\n`,
+      'run.sh': `#!/bin/sh\ncat ${slashed(root)}/src/code\n`,
     });
-    for (const script of ['.venv/bin/tool', 'run.sh']) fs.chmodSync(join(root, script), 0o755);
+    for (const script of [TOOL, 'run.sh']) fs.chmodSync(join(root, script), 0o755);
     fs.symlinkSync(join(root, 'src'), join(root, 'absolute'));
-    fs.symlinkSync(`../${root.split('/').at(-1)}/src`, join(root, 'outward'));
+    fs.symlinkSync(`../${basename(root)}/src`, join(root, 'outward'));
     const before = snapshot(root);
     const { sh, edit, pending, text } = openBench(pair, root);
     await edit('src/code', 'draft ');
 
-    const reads =
-      '.venv/bin/tool; ./run.sh; cat "$(cat .venv/lib/*/*.pth)/code" absolute/code outward/code';
+    const reads = `${TOOL}; ./run.sh; cat "$(cat .venv/lib/*/*.pth)/code" absolute/code outward/code`;
     expect(await sh(reads)).toBe('draft '.repeat(5));
     await sh('touch run.sh; echo 1 > absolute/one; echo 2 > outward/two');
     expect(Object.keys(pending()).sort()).toEqual(['src/code', 'src/one', 'src/two']);
 
     await sh('echo "# more" >> run.sh');
-    expect(text('run.sh')).toBe(`#!/bin/sh\ncat ${root}/src/code\n# more\n`);
+    expect(text('run.sh')).toBe(`#!/bin/sh\ncat ${slashed(root)}/src/code\n# more\n`);
     expect(await sh('./run.sh')).toBe('draft ');
     expect(snapshot(root)).toEqual(before);
   });

@@ -2,10 +2,21 @@ import { PassThrough, Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test, vi } from 'vitest';
 import { makeFolder, makeRepo, snapshot } from '../support/folders.ts';
-import { CLONE_HOST, eventually, findPairs, openBench } from '../support/sandbox.ts';
+import { isWindows } from '../support/needs.ts';
+import { CLONE_HOST, eventually, findPairs, openBench, slashed } from '../support/sandbox.ts';
 
 /** A grandchild that ignores TERM and keeps writing, to the view and to the draft's temporary folder. */
 const STUBBORN = `sh -c 'trap "" TERM; while :; do echo >> tick.txt; echo >> "$TMPDIR/tick"; echo ticking; sleep 0.05; done' & wait`;
+
+/** Windows has neither this program nor that file. */
+const PRINTF = isWindows
+  ? [
+      'node',
+      '-e',
+      'const [, form, ...words] = process.argv; for (const word of words) process.stdout.write(form.replace("%s", () => word))',
+    ]
+  : ['printf'];
+const STDERR = isWindows ? '&2' : '/dev/stderr';
 
 describe.each(findPairs())('$name', (pair) => {
   test('passes on input, both streams and the exit code, and leaves no trace', async () => {
@@ -13,7 +24,7 @@ describe.each(findPairs())('$name', (pair) => {
     const before = snapshot(root);
     const { run, pending } = openBench(pair, root);
     const streams = { stdout: '', stderr: '' };
-    const result = await run('cat; echo err > /dev/stderr; exit 7', {
+    const result = await run(`cat; echo err >${STDERR}; exit 7`, {
       input: Readable.from(['é in']),
       onOutput: (chunk, stream) => {
         streams[stream] += chunk;
@@ -21,7 +32,7 @@ describe.each(findPairs())('$name', (pair) => {
     });
     expect(result).toMatchObject({ code: 7, ending: 'exited', changed: [], notes: [] });
     expect(streams).toEqual({ stdout: 'é in', stderr: 'err\n' });
-    expect((await run('', { command: ['printf', '%s', '$HOME *'] })).output).toBe('$HOME *');
+    expect((await run('', { command: [...PRINTF, '%s', '$HOME *'] })).output).toBe('$HOME *');
     expect((await run('', { command: ['no-such-program'] })).code).toBe(127);
     expect(pending()).toEqual({});
     expect(snapshot(root)).toEqual(before);
@@ -30,9 +41,16 @@ describe.each(findPairs())('$name', (pair) => {
   test('hands over every character of an argument, and refuses NUL by name', async () => {
     const { run, sh } = openBench(pair, makeFolder());
     const every = String.fromCodePoint(...Array.from({ length: 400 }, (_, index) => index + 1));
-    const words = [every, '', "'; touch ran; '", '\nhamster-done\n', '🐹'.repeat(20_000)];
+    // All of a command line must fit in 32,767 characters on Windows.
+    const words = [
+      every,
+      '',
+      "'; touch ran; '",
+      '\nhamster-done\n',
+      '🐹'.repeat(isWindows ? 10_000 : 20_000),
+    ];
     const chunks: Buffer[] = [];
-    const command = ['printf', '[%s]', ...words];
+    const command = [...PRINTF, '[%s]', ...words];
     await run('', { command, onOutput: (chunk) => chunks.push(chunk) });
     expect(Buffer.concat(chunks).toString()).toBe(`[${words.join('][')}]`);
     await expect(run('touch r\0an')).rejects.toThrow('cannot hold a NUL character');
@@ -91,7 +109,8 @@ describe.each(findPairs())('$name', (pair) => {
     expect(text('tick.txt')).toBe(collected);
   });
 
-  test('lets a stopped command clean up', async () => {
+  // Windows has no TERM.
+  test.skipIf(isWindows)('lets a stopped command clean up', async () => {
     const { run, pending } = openBench(pair, makeFolder());
     const stopper = new AbortController();
     const command =
@@ -167,7 +186,7 @@ describe.each(findPairs())('$name', (pair) => {
     expect(job.readOutput()).toBe('');
     expect(job.exit).toBeUndefined();
     await sandbox.settle();
-    expect(sandbox.jobs().map(({ exit }) => exit?.code)).toEqual([143]);
+    expect(sandbox.jobs().map(({ exit }) => exit?.code)).toEqual([isWindows ? 1 : 143]);
     expect(pending()).toEqual({ old: 'deleted', out: 'added' });
   });
 
@@ -175,7 +194,7 @@ describe.each(findPairs())('$name', (pair) => {
     const outside = makeFolder();
     const { start, edit, sandbox } = openBench(pair, makeFolder());
     const job = await start(
-      `ln -s ${outside} dist; ln -s ${outside} node_modules; echo ready; sleep 60`,
+      `ln -s ${slashed(outside)} dist; ln -s ${slashed(outside)} node_modules; echo ready; sleep 60`,
     );
     await eventually(() => expect(job.readOutput()).toContain('ready'));
     await edit('dist/a', 'a');

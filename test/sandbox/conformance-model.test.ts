@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { applyDraft, findConflicts } from '../../src/draft/apply.ts';
+import { invocationOf } from '../../src/sandbox/runners/shell.ts';
 import { makeFolder, snapshot } from '../support/folders.ts';
 import { findPairs, openBench } from '../support/sandbox.ts';
 
@@ -48,7 +49,8 @@ describe.each(findPairs())('$name', (pair) => {
       try {
         if (hasJob) await start('sleep 60');
         for (const line of [...lines.map((line) => `${LOOK}; ${line}`), LOOK]) {
-          const expected = spawnSync('sh', ['-c', line], {
+          const { program, args } = invocationOf(line);
+          const expected = spawnSync(program, args, {
             cwd: plain,
             encoding: 'utf8',
             env: { PATH: process.env.PATH },

@@ -18,6 +18,7 @@ import {
   openBench,
   type Pair,
   settingsFor,
+  UNTIL_KILLED,
 } from '../support/sandbox.ts';
 
 const built = makeFolder({ 'package.json': '{"type":"module"}' });
@@ -69,7 +70,7 @@ async function startOther(
   };
 }
 
-const WORK = 'printf new > a; rm b; mkdir dist; printf built > dist/out; echo ready; sleep 60';
+const WORK = `printf new > a; rm b; mkdir dist; printf built > dist/out; echo ready; ${UNTIL_KILLED}`;
 
 describe.each(findPairs())('$name', (pair) => {
   test("collects a killed Hamster's command, even after another draft has run", async () => {
@@ -213,7 +214,8 @@ describe("a killed command's clone", () => {
   test('is kept for its draft after the state folder has moved', async () => {
     const before = await killed();
     const state = join(makeFolder(), 'moved');
-    fs.renameSync(before.state, state);
+    // Windows refuses until the command has ended.
+    await eventually(() => fs.renameSync(before.state, state));
     expect(await openBench(CLONE_HOST, before.root, { state }).sh('cat a c')).toBe('ac');
 
     const draft = new Draft(Project.open(before.root, state), before.draft.id);

@@ -34,6 +34,8 @@ Object.assign(process.env, {
   GIT_CONFIG_NOSYSTEM: '1',
   HAMSTER_KEYCHAIN: 'off',
   HAMSTER_LSP: 'off',
+  // Without it, `ln -s` in Git Bash makes a copy.
+  MSYS: 'winsymlinks:nativestrict',
   BROWSER: 'none',
   // Nothing listens here. Without it, `auto` would try the machine's own engine.
   DOCKER_HOST: `unix://${join(scratch, 'no-docker.sock')}`,

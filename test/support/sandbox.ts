@@ -11,7 +11,7 @@ import { openSandbox } from '../../src/sandbox/sandbox.ts';
 import type { CommandRequest, SandboxOptions } from '../../src/sandbox/sandbox-api.ts';
 import { hasDocker, testDocker } from './docker.ts';
 import { makeFolder } from './folders.ts';
-import { has } from './needs.ts';
+import { has, isWindows } from './needs.ts';
 
 export interface Pair {
   name: string;
@@ -28,6 +28,12 @@ const pair = (view: Pair['view'], runner: Pair['runner']): Pair => ({
 export const CLONE_HOST = pair('clone', 'host');
 export const CLONE_BUBBLEWRAP = pair('clone', 'bubblewrap');
 export const OVERLAY_BUBBLEWRAP = pair('overlay', 'bubblewrap');
+
+/** The end of a line whose Hamster will be killed. On Windows only its broken output can end it. */
+export const UNTIL_KILLED = isWindows ? 'while echo; do sleep 0.05; done' : 'sleep 60';
+
+/** A path as bash takes it on every system. */
+export const slashed = (path: string) => (isWindows ? path.replaceAll('\\', '/') : path);
 
 function worksUnderBubblewrap(script: string) {
   const asRoot = ['--unshare-user', '--uid', '0', '--cap-add', 'ALL', '--unshare-net'];
@@ -141,7 +147,7 @@ export function openBench(pair: Pair, root: string, options: BenchOptions = {}) 
     },
 
     /** Changes a file as a file tool does. Undefined deletes it. */
-    async edit(path: string, content: string | undefined, mode = 0o644) {
+    async edit(path: string, content: string | undefined, mode = isWindows ? 0o666 : 0o644) {
       const hash = content === undefined ? undefined : project.blobs.put(Buffer.from(content));
       await draft.update(startActivity('edit', path), (changes) => {
         const base = changes.get(path)?.base ?? project.capture(path);
