@@ -50,39 +50,12 @@ start_engine() {
   fail "the engine did not start; see $folder/log"
 }
 
-# Copies a program into the image's root, with the libraries that it loads.
-add_program() {
-  local program library
-  program=$(realpath "$(command -v "$1")")
-  install -D "$program" "$root/usr/bin/$1"
-  for library in $(ldd "$program" 2> /dev/null | grep -o '/[^ ]*'); do
-    install -D "$library" "$root$library"
-  done
-}
-
-import_image() {
-  local root=$folder/image name
-  rm -rf "$root"
-  mkdir -p "$root"/{etc,tmp,usr/bin,usr/lib}
-  ln -s usr/bin "$root/bin"
-  for name in busybox bash git node; do add_program "$name"; done
-  ln -s git "$root/usr/bin/git-upload-pack"
-  for name in $(busybox --list); do
-    [ -e "$root/usr/bin/$name" ] || ln -s busybox "$root/usr/bin/$name"
-  done
-  cp -RL "$(dirname "$(realpath "$(command -v npm)")")/.." "$root/usr/lib/npm"
-  ln -s ../lib/npm/bin/npm-cli.js "$root/usr/bin/npm"
-  echo 'root:x:0:0::/root:/bin/sh' > "$root/etc/passwd"
-  echo 'root:x:0:' > "$root/etc/group"
-  tar -C "$root" -c . | client import - "$image"
-  rm -rf "$root"
-}
-
 start() {
   install_missing
   chmod 755 "$folder"
   is_running || start_engine "$(id -gn "$1")"
-  client image inspect "$image" > /dev/null 2>&1 || import_image
+  client image inspect "$image" > /dev/null 2>&1 ||
+    bash "$(dirname "$0")/test-image.sh" "$folder/image" | client import - "$image"
 }
 
 stop() {
