@@ -68,6 +68,15 @@ it.skipIf(!hasBubblewrap()).each([
   expect([readText(project, 'a'), readText(project, 'b')]).toEqual(['earlier\n', '']);
 });
 
+it.skipIf(!hasBubblewrap())('says once that a disk has no path without a space, and runs', () => {
+  const [project, disk] = [makeFolder(), `${makeFolder({ 'my disk/a': '' })}/my disk`];
+  const script = '"$@" exec pwd 2>&1; "$@" exec pwd 2>&1';
+  const stdout = onSmallDisk({ project, disk, megabytes: 400 }, script);
+
+  expect(stdout.match(/at a path with a space.*HAMSTER_HOME/g)).toHaveLength(1);
+  expect(stdout.split('\n').filter((line) => line.startsWith(disk))).toHaveLength(2);
+});
+
 it.skipIf(!hasBubblewrap())('watches a TMPDIR that lies outside the state folder', () => {
   const [project, disk] = [makeFolder(), makeFolder()];
   const script = `
