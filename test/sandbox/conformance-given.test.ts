@@ -55,6 +55,9 @@ const makeKit = (more: Files = {}) =>
   makeFolder({ 'package.json': '{"name":"kit"}', 'index.js': 'module.exports = "kit"', ...more });
 const USE_KIT = `node -p 'require("kit")'`;
 
+// A file with no suite counts as a failure, and Windows has no jail of its own.
+if (jails.length === 0) describe.todo('needs a jail, and this machine has none');
+
 describe.each(jails)('$name', (pair) => {
   const hasHostsTools = pair.runner !== 'docker';
   const isBubblewrap = pair.runner === 'bubblewrap';
