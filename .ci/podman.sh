@@ -58,8 +58,7 @@ stop() {
     is_running || break
     sleep 0.5
   done
-  is_running && fail "the service (process $pid) did not stop"
-  umount "$folder/data/overlay" 2> /dev/null || true
+  ! is_running || fail "the service (process $pid) did not stop"
 }
 
 [[ $# -eq 2 && $1 =~ ^(start|stop)$ ]] || fail 'usage: podman.sh start FOLDER | stop FOLDER' 2
@@ -73,6 +72,8 @@ podman=(podman --root "$folder/data" --runroot "$folder/run" --tmpdir "$folder/t
 
 if [ "$1" = stop ]; then
   stop
+  # Podman leaves this mount behind, and a container's late clean-up can make it again.
+  while umount --lazy "$folder/data/overlay" 2> /dev/null; do :; done
 else
   start >&2
   printf 'export HAMSTER_TEST_DOCKER_SOCKET=%q\nexport HAMSTER_TEST_DOCKER_IMAGE=%q\n' "$socket" "$image"
