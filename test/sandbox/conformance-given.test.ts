@@ -130,6 +130,12 @@ describe.each(jails)('$name', (pair) => {
       expect((await run(`cat ${system}/bin/gitconfig`)).output).not.toContain('planted');
     });
 
+    test('drops a value that has swallowed the rest of the file', async () => {
+      const root = makeRepo();
+      writeFiles(home, { '.gitconfig': '[user]\rname = Ann\r[github]\rtoken = planted\r' });
+      expect(await openBench(pair, root).sh('cat ~/.gitconfig')).not.toContain('planted');
+    });
+
     test('gets a revealed file whole, and still does not sign', async () => {
       const root = makeRepo();
       writeFiles(home, {

@@ -212,7 +212,7 @@ function pathsOutside(failure: Failure, given: Given): ClosedDoor[] {
     });
 }
 
-/** A command chooses what its output names, so no question comes of a key, or of a path in disguise. */
+/** A command chooses what its output names, so no question comes of keys, or of a folder that holds them. */
 function isNarrow(path: string, failure: Failure): boolean {
   const machine = findMachine(failure);
   const real = realPathOf(path) ?? path;

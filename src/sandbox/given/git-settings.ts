@@ -154,10 +154,10 @@ function cleanEntry(entry: Entry, user: User): Entry | undefined {
   const cleanKey = subsection ? `${section}.${address}.${name}` : key;
   if (value === undefined) return { ...entry, key: cleanKey };
   if (NAMES_PATH.test(key)) return { ...entry, key: cleanKey, value: locate(value, user) };
-  // An identity is published with every commit, however random it looks.
-  const text = /^(user|author|committer)\.(name|email)$/.test(key)
-    ? value
-    : cleanValue(name, value);
+  // An identity is published with every commit, however random it looks. With the line ends of old
+  // Macs, git takes the rest of the file for part of it.
+  const isIdentity = /^(user|author|committer)\.(name|email)$/.test(key) && !value.includes('=');
+  const text = isIdentity ? value : cleanValue(name, value);
   return text === undefined ? undefined : { ...entry, key: cleanKey, value: text };
 }
 
