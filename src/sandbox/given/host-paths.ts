@@ -30,8 +30,10 @@ export function realPathOf(path: string): string | undefined {
 
 /** Nearest first. */
 export function foldersAbove(path: string): string[] {
-  const folder = dirname(path);
-  return folder === path ? [] : [folder, ...foldersAbove(folder)];
+  const folders: string[] = [];
+  for (let inner = path; dirname(inner) !== inner; inner = dirname(inner))
+    folders.push(dirname(inner));
+  return folders;
 }
 
 /** Where each link lies that is followed on the way to `path`. */

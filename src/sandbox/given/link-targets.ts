@@ -70,22 +70,27 @@ export class LinkTargets {
     for (const item of listIfAllowed(folder)) {
       const path = join(folder, item.name);
       if (item.isSymbolicLink()) {
-        // Most lead to their neighbour, as `python3` does.
-        if (targetOf(path)?.includes('/')) this.addProgram(path);
+        this.addLink(path, targetOf(path) ?? '');
       } else if (maySuggestSecret(item.name) && !isProgram(path) && isSecretFile(path)) {
         this.secrets.push(realPathOf(path) ?? path);
       }
     }
   }
 
-  addProgram(path: string): void {
+  /** Most links lead to their neighbour, as `python3` does, or straight to a file. */
+  private addLink(path: string, target: string): void {
+    if (!target.includes('/')) return;
     const real = realPathOf(path);
+    if (real) this.addProgram(resolve(dirname(path), target) === real ? real : path, real);
+  }
+
+  addProgram(path: string, real = realPathOf(path)): void {
     if (!real || contains(this.around.projectRoot, real)) return;
     if (!this.isShown(real)) {
       if (!isProgram(real) || !this.around.isShowable(path)) return;
       this.showProgram(real);
     }
-    this.followed.push(path);
+    if (path !== real) this.followed.push(path);
   }
 
   /** A file or folder that the user's settings name. */
@@ -93,7 +98,7 @@ export class LinkTargets {
     const real = realPathOf(path);
     if (!real || this.isShown(path) || !this.around.isShowable(path)) return;
     if (!this.isShown(real) && !this.show(real)) return;
-    this.followed.push(path);
+    if (path !== real) this.followed.push(path);
     if (statIfAllowed(real)?.isDirectory()) this.addProgramsIn(real);
   }
 

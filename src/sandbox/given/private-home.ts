@@ -10,7 +10,7 @@ import { removeTree } from '../../platform/remove-tree.ts';
 import { contains } from '../runners/jail-paths.ts';
 import type { Variables } from '../runners/variables.ts';
 import { readIfAllowed } from '../secret-search.ts';
-import { makeWay, reach, statIn } from '../views/confined.ts';
+import { makeWay, reach, readIn, statIn } from '../views/confined.ts';
 import type { Given, Link } from './given.ts';
 import { listIfAllowed, realPathOf } from './host-paths.ts';
 import { forAnotherHome } from './settings-files.ts';
@@ -21,10 +21,12 @@ export type HomeEntry = { text: string; isProgram?: boolean } | { target: string
 /** By their paths from the home folder. */
 export type HomeEntries = Map<string, HomeEntry>;
 
+/** It lies in the home folder, to move with it. A command that alters it reaches nothing outside. */
+const RECORD = '.hamster/given';
+
 /** Whatever was put there for an earlier command, and is not among `entries`, is removed. */
 export function furnishHome(homeFolder: string, entries: HomeEntries): void {
-  const record = join(givenFolderOf(homeFolder), 'in-home');
-  const before = readIfAllowed(record) ?? '';
+  const before = readIn(homeFolder, RECORD) ?? '';
   for (const path of before.split('\0').filter((it) => isDraftPath(it) && !entries.has(it))) {
     reach(
       homeFolder,
@@ -34,10 +36,7 @@ export function furnishHome(homeFolder: string, entries: HomeEntries): void {
   }
   // Recorded first: a copy that no record names would never be removed.
   const paths = [...entries.keys()].join('\0');
-  if (paths !== before) {
-    makePrivateFolder(dirname(record));
-    put(record, { text: paths });
-  }
+  if (paths !== before) makeWay(homeFolder, RECORD, (file) => put(file, { text: paths }));
   for (const [path, entry] of entries) makeWay(homeFolder, path, (file) => put(file, entry));
 }
 
@@ -76,7 +75,7 @@ function isCurrent(file: string, stats: fs.Stats, entry: HomeEntry): boolean {
 }
 
 function givenFolderOf(homeFolder: string): string {
-  return join(dirname(homeFolder), 'given');
+  return `${homeFolder}-given`;
 }
 
 function nameFor(path: string): string {

@@ -75,10 +75,11 @@ const SHARED_BUILD = /^[ \t]*(build\.)?(target|build)-dir[ \t]*=[ \t]*["'][/~{].
 
 export function findUserSettings(user: User): UserSettings {
   const found: UserSettings = { copies: [], leftOut: [], read: [], cache: [], scratch: [] };
+  const above = foldersAbove(user.projectRoot);
   for (const toolchain of TOOLCHAINS) {
     const places = listed('settings', [toolchain]);
     if (toolchain.name === 'npm') places.push(resolve(process.execPath, '../../etc/npmrc'));
-    for (const file of places.flatMap((place) => findFiles(place, user))) {
+    for (const file of places.flatMap((place) => findFiles(place, above, user))) {
       const known = found.copies.find(({ path }) => path === file.path);
       if (known) known.isAbove ||= file.isAbove;
       else addCopy(found, file, toolchain.name, user);
@@ -110,13 +111,17 @@ export function hostsIn(text: string): string[] {
 
 type Found = Omit<SettingsCopy, 'text' | 'isChanged'>;
 
-function findFiles(place: string, { home, env, projectRoot }: User): Found[] {
+function findFiles(
+  place: string,
+  above: readonly string[],
+  { home, env, projectRoot }: User,
+): Found[] {
   const inHome = (path: string): string | undefined =>
     contains(home, path) ? relative(home, path).replaceAll(sep, '/') : undefined;
   const isFile = (path: string): boolean =>
-    !contains(projectRoot, path) && statIfAllowed(path)?.isFile() === true;
+    statIfAllowed(path)?.isFile() === true && !contains(projectRoot, path);
   if (place.startsWith('^')) {
-    return foldersAbove(projectRoot)
+    return above
       .map((folder) => `${folder}${place.slice(1)}`)
       .filter((path) => isFile(path) && isOwn(path))
       .map((path) => resolve(path))
@@ -124,8 +129,9 @@ function findFiles(place: string, { home, env, projectRoot }: User): Found[] {
   }
   const pattern = pathOf(place, home, env);
   if (!pattern) return [];
-  return expand(resolve(pattern))
+  return expand(pattern)
     .filter(isFile)
+    .map((path) => resolve(path))
     .map((path) => {
       const usualPattern = usualPathOf(place)?.split('/');
       const isWholeVariable = place === `$${variableOf(place)}`;

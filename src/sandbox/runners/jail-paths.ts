@@ -57,7 +57,10 @@ export function jailPaths(machine: Machine): JailPaths {
   const isShowable = showableOn(machine);
   const tidy = (path: string): string => posix.join(path, '.').replace(/\/$/, '');
   const find = (places: string[], variables = env): string[] =>
-    places.flatMap((place) => pathOf(place, home, variables) ?? []).map(tidy);
+    places
+      .flatMap((place) => pathOf(place, home, variables) ?? [])
+      .filter((path) => realPath(path))
+      .map(tidy);
 
   // A variable that points elsewhere does not stop the scripts in the usual place from being run.
   const programs = [...find(listed('programs')), ...find(listed('programs'), {})];
@@ -139,11 +142,9 @@ export function showableOn(machine: Machine): (path: string) => boolean {
 }
 
 export function contains(folder: string, path: string): boolean {
-  return (
-    folder === '/' ||
-    path === folder ||
-    (path.startsWith(folder) && ['/', sep].includes(path.charAt(folder.length)))
-  );
+  if (!path.startsWith(folder)) return folder === '/';
+  const next = path[folder.length];
+  return folder === '/' || next === undefined || next === '/' || next === sep;
 }
 
 export function outermost(paths: readonly string[]): string[] {
