@@ -369,6 +369,15 @@ describe.each(jails)('$name', (pair) => {
       expect(await open.sh(`${USE_KIT}; cat ${kit}/.env 2>/dev/null; true`)).toBe('kit\n');
     });
 
+    test('one closes as soon as git tracks it', async () => {
+      const root = makeRepo();
+      link(makeKit(), join(root, 'node_modules/kit'));
+      const { sh, run } = openBench(pair, root);
+      expect(await sh(USE_KIT)).toBe('kit\n');
+      git(root, 'add', '--all');
+      expect((await run(USE_KIT)).code).toBe(1);
+    });
+
     test('an editable install of Python is such a link too', async () => {
       const [root, kit] = [makeRepo(), makeFolder({ 'pyproject.toml': '', 'src/kit.py': 'code' })];
       writeFiles(root, {

@@ -42,8 +42,17 @@ export interface Cleaned {
   hadCredentials: boolean;
 }
 
+/** By format and text. The same few files are read before every command. */
+const cleaned = new Map<string, Cleaned | undefined>();
+
 /** Undefined if a credential might be left. */
 export function cleanSettings(original: string, format: Format): Cleaned | undefined {
+  const key = `${format} ${original}`;
+  if (!cleaned.has(key)) cleaned.set(key, clean(original, format));
+  return cleaned.get(key);
+}
+
+function clean(original: string, format: Format): Cleaned | undefined {
   if (/[\0\ufffd]/.test(original)) return undefined;
   const isXml = original.trimStart().startsWith('<');
   const bare = isXml ? original.replace(XML_COMMENT, '') : withoutTellingComments(original);

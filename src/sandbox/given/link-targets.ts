@@ -17,6 +17,7 @@ import {
   maySuggestSecret,
   suspicionOf,
 } from '../secrets.ts';
+import { gitStateOf } from '../views/git-folders.ts';
 import {
   foldersAbove,
   linksOnTheWay,
@@ -298,8 +299,14 @@ function findDoubtful(paths: readonly string[], projectRoot: string): Set<string
   return doubtful;
 }
 
+/** By repository. Git is asked again only when its index, or the question, has changed. */
+const answers = new Map<string, { question: string; tracked: string[] }>();
+
 /** All of them, if git gives no answer. Where the disk ignores case, any spelling is the same link. */
 function mayBeTracked(root: string, paths: string[]): string[] {
+  const question = JSON.stringify([paths, gitStateOf(join(root, '.git'))]);
+  const known = answers.get(root);
+  if (known?.question === question) return known.tracked;
   const names = paths.map((path) => `:(literal,icase)${relative(root, path)}`);
   const options = { cwd: root, env: gitVariables(), maxBuffer: Infinity };
   const { status, stdout } = spawnSync(
@@ -308,8 +315,10 @@ function mayBeTracked(root: string, paths: string[]): string[] {
     options,
   );
   if (status !== 0) return paths;
-  const tracked = splitRecords(stdout).map((path) => join(root, path).toLowerCase());
-  return paths.filter((path) => tracked.includes(path.toLowerCase()));
+  const listed = splitRecords(stdout).map((path) => join(root, path).toLowerCase());
+  const tracked = paths.filter((path) => listed.includes(path.toLowerCase()));
+  answers.set(root, { question, tracked });
+  return tracked;
 }
 
 function isProgram(path: string): boolean {
