@@ -11,10 +11,10 @@ export function sourcePath(number, top = 'src') {
   return `${top}/package-${pack}/folder-${folder}/file-${number}.js`;
 }
 
-/** A repository of `count` files of about 1 KB: half committed, and half in `node_modules`. */
-export function makeProject(root, count) {
+/** A repository of `count` files of about 1 KB: half committed, and half in `dependencies`. */
+export function makeProject(root, count, { dependencies = 'node_modules' } = {}) {
   for (let number = 0; number < count; number++) {
-    const path = sourcePath(Math.floor(number / 2), number % 2 === 0 ? 'src' : 'node_modules');
+    const path = sourcePath(Math.floor(number / 2), number % 2 === 0 ? 'src' : dependencies);
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), `export const value${number} = ${number};\n`.repeat(32));
   }

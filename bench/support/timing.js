@@ -14,12 +14,11 @@ export function median(values) {
 }
 
 /** Times each in turn, in an order that flips every round, so that a busy machine slows both alike. */
-export async function alternate(rounds, first, second) {
-  const times = [[], []];
+export async function alternate(rounds, ...works) {
+  const times = works.map(() => []);
   for (let round = 0; round < rounds; round++) {
-    for (const side of round % 2 === 0 ? [0, 1] : [1, 0]) {
-      times[side].push(await time([first, second][side]));
-    }
+    const sides = round % 2 === 0 ? [...works.keys()] : [...works.keys()].reverse();
+    for (const side of sides) times[side].push(await time(works[side]));
   }
   return times;
 }

@@ -86,9 +86,9 @@ export class Secrets {
     return this.shared.search.changedAt;
   }
 
-  /** Searches now, for a command that is about to run. */
-  refreshFor(command: string): Promise<void> {
-    return this.shared.queue.add(() => this.search(READS_HISTORY.test(command)));
+  /** Searches now, for a command that is about to run: everywhere, or `only` where its view has changed. */
+  refreshFor(command: string, only?: ReadonlySet<string>): Promise<void> {
+    return this.shared.queue.add(() => this.search(READS_HISTORY.test(command), only));
   }
 
   /**
@@ -177,13 +177,13 @@ export class Secrets {
     return made;
   }
 
-  private async search(readsHistory: boolean): Promise<void> {
+  private async search(readsHistory: boolean, only?: ReadonlySet<string>): Promise<void> {
     const { search } = this.shared;
     const startedAt = Date.now();
-    await search.searchFolders();
+    await search.searchFolders(only);
     if (readsHistory) await search.searchHistory();
     await this.readSuspects();
-    this.searchedAt = startedAt;
+    if (!only) this.searchedAt = startedAt;
   }
 
   private async readSuspects(): Promise<void> {

@@ -89,8 +89,11 @@ export interface Sandbox {
   /** Starts a command that runs on in the background. */
   start(request: CommandRequest): Promise<Job>;
   jobs(): Job[];
-  /** Collects what jobs, or a dead process's commands, wrote. Nearly free when there are none. */
-  collect(): Promise<void>;
+  /**
+   * Collects what jobs, or a dead process's commands, wrote, and whatever a watcher has missed.
+   * With `isQuick`, between a turn's steps, it takes the watcher's word.
+   */
+  collect(options?: { isQuick?: boolean }): Promise<void>;
   /** Shows the draft's latest edits to running jobs. Free when there are none. */
   refresh(): Promise<void>;
   /** Stops all jobs and collects what they wrote. */

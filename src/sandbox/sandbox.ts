@@ -130,8 +130,8 @@ class DraftSandbox implements Sandbox {
     return [...this.started];
   }
 
-  async collect(): Promise<void> {
-    await this.stage.collect();
+  async collect(options?: { isQuick?: boolean }): Promise<void> {
+    await this.stage.collect(options);
     await this.stage.takeUnignored();
   }
 
@@ -174,7 +174,7 @@ class DraftSandbox implements Sandbox {
     this.closing.abort();
     this.closing = new AbortController();
     await this.foreground.add(() => this.stopJobs());
-    await this.runner?.close();
+    await this.stage.close().finally(() => this.runner?.close());
     this.runner = undefined;
   }
 

@@ -105,10 +105,12 @@ export class SecretSearch {
     return this.index.folders.paths.length > 0;
   }
 
-  async searchFolders(): Promise<void> {
+  /** With `only`, no other folder that it knows is looked at. */
+  async searchFolders(only?: ReadonlySet<string>): Promise<void> {
     const { paths, times } = this.index.folders;
-    const found = await findTimes(this.project.root, paths);
+    const found = only ? undefined : await findTimes(this.project.root, paths);
     const isChanged = (folder: string, at: number): boolean =>
+      only?.has(folder) !== false &&
       (found ? found[at] : this.statOf(folder)?.ctimeMs) !== times[at];
     const changed = this.hasSearched ? paths.filter(isChanged) : [''];
     if (changed.length > 0) this.folders = toMap(this.index.folders);

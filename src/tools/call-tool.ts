@@ -63,7 +63,7 @@ async function runCall(
     signal.throwIfAborted();
     const tool = findTool(tools, call.name);
     const args = parseArguments(tool, call);
-    await workspace.sandbox.collect();
+    await workspace.sandbox.collect({ isQuick: true });
     await workspace.sandbox.secrets.findMask();
 
     const prepared = tool.prepare(args, context);

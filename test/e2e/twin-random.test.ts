@@ -24,7 +24,7 @@ const operation = fc.oneof(
   spell((it) => `rmdir ${it}`, path),
   spell((from, to) => `mv ${from} ${to}`, path, path),
   spell(rename, path, path),
-  spell((from, to) => `cp -RP ${from} ${to}.copy`, path, path),
+  spell((from) => `cp -RP ${from} copy`, path),
   spell((to) => `ln -s nowhere ${to}.link`, path),
   spell((mode, it) => `chmod ${mode} ${it}`, fc.constantFrom('700', '755', '775'), path),
 );

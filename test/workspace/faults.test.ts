@@ -6,6 +6,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { findFolders } from '../../src/config/folders.ts';
 import { Draft } from '../../src/draft/draft.ts';
+import { ABSENT } from '../../src/draft/entry.ts';
 import { Project } from '../../src/draft/project.ts';
 import { removeTree } from '../../src/platform/remove-tree.ts';
 import { DAY_MS } from '../../src/workspace/clean-up/item.ts';
@@ -40,9 +41,16 @@ const EDITS = {
   'toFile/x': null,
   toFile: 'file',
 } as const;
+const folder = (mode: number) => ({ kind: 'folder', mode }) as const;
+const FOLDER_EDITS = {
+  'empty/made': { base: ABSENT, current: folder(0o700) },
+  'new/deep': { base: ABSENT, current: folder(0o750) },
+  shared: { base: folder(0o755), current: folder(0o700) },
+  vacant: { base: folder(0o755), current: ABSENT },
+};
 const BUILD = 'mkdir dist && echo built > dist/out';
 const WORK =
-  'echo more >> edited; rm untouched; mv new moved; echo b > b; echo c > dist/c; echo ok';
+  'echo more >> edited; rm untouched; mv new moved; echo b > b; mkdir uploads; echo c > dist/c; echo ok';
 const LIST = 'find . -type f | sort | xargs grep ""';
 
 interface Scenario {
@@ -125,7 +133,10 @@ class Trial {
   }
 
   async prepare() {
+    for (const path of ['shared', 'vacant']) fs.mkdirSync(join(this.root, path));
     await editDraft(this.draft, EDITS);
+    const { id, kind, label } = this.draft.history.operations[0];
+    await this.draft.update({ id, kind, label }, () => new Map(Object.entries(FOLDER_EDITS)));
     writeFiles(this.root, { edited: numberedLines(9, { 9: 'saved' }) });
     if (this.scenario.view) await this.do('run', BUILD);
     await this.scenario.prepare?.(this);
@@ -150,6 +161,7 @@ class Trial {
     return {
       work: {
         files: snapshot(this.root),
+        modes: Object.keys(FOLDER_EDITS).map((path) => this.project.stat(path)?.mode),
         pending: pendingPaths(draft).map((path) => [path, shown(draft, path)]),
         seen: seen?.filter((line) => !isOutput(line)),
       },

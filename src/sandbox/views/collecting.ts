@@ -19,7 +19,7 @@ import { findMovedIntoOutput } from './moved.ts';
 import { claimOutput, existsIn, noteWriter, own } from './output.ts';
 import { isTemporary, type Placer } from './placing.ts';
 import { readShown, readWritten } from './read-entry.ts';
-import type { Touched, View, ViewContext } from './view.ts';
+import type { Scope, Touched, View, ViewContext } from './view.ts';
 
 /** The command that writes are put down to. */
 export interface Writer {
@@ -51,13 +51,14 @@ export interface Collection {
   hasReadAll(path: string): boolean;
   /** False after a power cut, when a missing file may just never have reached the disk. */
   trustsRemovals: boolean;
+  only: Scope | undefined;
 }
 
 export async function collectWrites(collection: Collection): Promise<Collected> {
   const { draft, view, context, writer } = collection;
   const { layer } = context;
   const knownTops = new Set(layer.output.values());
-  const touched = await view.findTouched();
+  const touched = await view.findTouched(collection.only);
   const { rewritten, ...taken } = await takeWrites(collection, touched);
   const changed = [...new Set([...taken.changed, ...(await takeFolders(collection, touched))])];
   const cautions = writer.activity ? await noteCautions(collection, touched, taken.changed) : [];

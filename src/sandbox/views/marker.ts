@@ -3,11 +3,13 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { statOf } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { recordSchema } from '../../draft/history.ts';
 import { replaceFile } from '../../platform/durable-file.ts';
 import { readStored } from '../../platform/stored-json.ts';
 import { viewFolderOf } from './layer.ts';
+import { signatureOf } from './signature.ts';
 
 const markerSchema = z.object({
   format: z.literal(1),
@@ -34,6 +36,12 @@ export function markerFile(viewFolder: string): string {
 
 export function hasMarker(draft: Draft): boolean {
   return fs.existsSync(markerFile(viewFolderOf(draft)));
+}
+
+/** Differs whenever the marker has been written or removed. */
+export function signMarker(draft: Draft): string | undefined {
+  const stats = statOf(markerFile(viewFolderOf(draft)));
+  return stats && signatureOf(stats);
 }
 
 export function readMarker(draft: Draft): Marker | undefined {

@@ -1,7 +1,8 @@
 import { uptime } from 'node:os';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Draft } from '../../draft/draft.ts';
-import type { Changes, Entry } from '../../draft/entry.ts';
+import { type Changes, type Entry, fileChangesOf } from '../../draft/entry.ts';
 import { isGitPath } from '../../draft/paths.ts';
 import { listSome } from '../../platform/wording.ts';
 import { BUILT_IN_IGNORES } from '../ignored.ts';
@@ -15,14 +16,14 @@ import { ViewFolders } from './folders.ts';
 import { dropStaleGit, gitStateOf, noteChangedGit } from './git-folders.ts';
 import { listCommits, restoreWithheld, withhold } from './held-back.ts';
 import { Layer } from './layer.ts';
-import { readMarker, removeMarker, writeMarker } from './marker.ts';
+import { readMarker, removeMarker, signMarker, writeMarker } from './marker.ts';
 import { forgetRemovedOutput } from './output.ts';
 import { describeStale, setAside } from './output-transfer.ts';
 import { overlayView } from './overlay/view.ts';
 import { Placer } from './placing.ts';
 import { type Plan, planOpening, planUpdate } from './plan.ts';
 import { isOutputStale } from './stale-output.ts';
-import type { OpenOptions, View, ViewContext, ViewKind, ViewName } from './view.ts';
+import type { OpenOptions, Scope, View, ViewContext, ViewKind, ViewName } from './view.ts';
 import { listFolder } from './walk.ts';
 
 const KINDS: Record<ViewName, ViewKind> = { overlay: overlayView, clone: cloneView };
@@ -47,14 +48,28 @@ export class Showing {
   private readonly folders: ViewFolders;
   private readonly gitState: string;
 
-  static async open(options: ShowingOptions, kind: ViewName, how: OpenOptions): Promise<Showing> {
+  /** Where the last collection looked, unless that was everywhere. */
+  private lookedAt: Scope | undefined;
+  /** While it rests: the marker as it was left. Any other process that takes the view changes that. */
+  private restingMarker: string | undefined;
+
+  static open(options: ShowingOptions, kind: ViewName, how: OpenOptions): Promise<Showing> {
+    return Showing.openWith(options, kind, how, (context) => KINDS[kind].open(context, how));
+  }
+
+  private static async openWith(
+    options: ShowingOptions,
+    kind: ViewName,
+    how: OpenOptions,
+    openView: (context: ViewContext) => Promise<View>,
+  ): Promise<Showing> {
     const context = contextOf(options);
     const { project, layer } = context;
     const stale = isOutputStale(options.draft) ? setAside(options.draft, layer) : undefined;
     if (stale) context.notify(describeStale(stale));
     const plan = tidyLayer(options.draft, context, kind, how);
 
-    const showing = new Showing(options, context, await KINDS[kind].open(context, how));
+    const showing = new Showing(options, context, await openView(context));
     try {
       showing.markUnwritten();
       await showing.view.show();
@@ -83,7 +98,9 @@ export class Showing {
       const showing = view && new Showing(options, context, view, options.draft.changes);
       const hasRebooted = Date.now() - uptime() * 1000 > address.since;
       const canCollect = writer && showing && (await view.resume());
-      const collected = canCollect ? await showing.collect(writer, !hasRebooted) : undefined;
+      const collected = canCollect
+        ? await showing.collect(writer, { trustsRemovals: !hasRebooted })
+        : undefined;
       await showing?.close();
       for (const { name } of listFolder(context.layer.caches, '')) {
         openUpWork({ folder: join(context.layer.caches, name) });
@@ -137,9 +154,15 @@ export class Showing {
     else this.mark(undefined);
   }
 
-  async collect(writer: Writer, trustsRemovals = true): Promise<Collected> {
+  /** With `isQuick`, a watched view is compared only where the watcher has seen a change. */
+  async collect(
+    writer: Writer,
+    { isQuick = false, trustsRemovals = true } = {},
+  ): Promise<Collected> {
     const { view, context, placer, folders } = this;
     const { draft, lastRead = () => undefined, hasReadAll = () => false } = this.options;
+    const files = isQuick ? fileChangesOf(draft.changes).keys() : [];
+    this.lookedAt = isQuick ? await view.watched?.findChanged(files) : undefined;
     const collection = {
       draft,
       view,
@@ -150,6 +173,7 @@ export class Showing {
       lastRead,
       hasReadAll,
       trustsRemovals,
+      only: this.lookedAt,
     };
     const collected = await collectWrites(collection);
     noteChangedGit(context, this.gitState);
@@ -166,12 +190,15 @@ export class Showing {
   }
 
   /** The same, along with what the user has saved since the view opened. */
-  async catchUp(): Promise<void> {
+  async catchUp(command: string): Promise<void> {
+    await this.secrets.refreshFor(command, this.lookedAt);
     const { layer } = this.context;
     const isSkipped = (folder: string): boolean =>
       isGitPath(folder) || matchesPatterns(`${folder}/`, BUILT_IN_IGNORES);
+    // A clone takes other files from now on, in any folder.
+    if (this.hasOtherSecrets) this.view.watched?.stop();
     this.context.hidden = this.secrets.hidden;
-    const stale = await this.view.findStale(isSkipped);
+    const stale = await this.view.findStale(isSkipped, this.lookedAt);
     this.update(stale.filter((path) => !layer.covers(path) && !isGitPath(path)));
   }
 
@@ -179,19 +206,63 @@ export class Showing {
     this.folders.makeStartFolder(path);
   }
 
-  /** Ends the showing. What commands wrote has been collected. */
+  /**
+   * Leaves a watched view as it is for the next command. To any other process it is a dead one's,
+   * which it compares in full and closes. False if the view is not watched.
+   */
+  rest(): boolean {
+    this.restingMarker = signMarker(this.options.draft);
+    this.view.watched?.rest();
+    return this.view.watched !== undefined;
+  }
+
+  /** False if another process has closed the view meanwhile. */
+  async wake(): Promise<boolean> {
+    const { watched } = this.view;
+    let isAwake = false;
+    try {
+      isAwake = signMarker(this.options.draft) === this.restingMarker && !!(await watched?.wake());
+    } finally {
+      if (!isAwake) watched?.stop();
+    }
+    return isAwake;
+  }
+
+  /**
+   * After a quick collection: closes the view and opens it again, at the cost of what has changed.
+   * Undefined, with nothing done, if all of it has to be compared first.
+   */
+  async renew(command: string, how: OpenOptions): Promise<Showing | undefined> {
+    const { options, secrets, lookedAt, view } = this;
+    const { watched } = view;
+    if (!watched || !lookedAt) return undefined;
+    await secrets.refreshFor(command, lookedAt);
+    if (this.hasOtherSecrets) return undefined;
+    await this.putAway();
+    return Showing.openWith(options, view.address.kind, how, (it) => watched.renew(it, lookedAt));
+  }
+
+  /** Ends the showing. What commands wrote has been collected, from all of the view. */
   async close(): Promise<void> {
     try {
-      // A view that is being taken apart must not be read as a command's deletions.
-      this.markUnwritten();
-      this.context.layer.save();
-      await this.view.putAway();
-      forgetRemovedOutput(this.context);
-      this.context.layer.save();
-      removeMarker(this.options.draft);
+      await this.putAway();
     } finally {
       await this.view.release();
     }
+  }
+
+  private get hasOtherSecrets(): boolean {
+    return !isDeepStrictEqual(this.secrets.hidden, this.context.hidden);
+  }
+
+  private async putAway(): Promise<void> {
+    // A view that is being taken apart must not be read as a command's deletions.
+    this.markUnwritten();
+    this.context.layer.save();
+    await this.view.putAway();
+    forgetRemovedOutput(this.context);
+    this.context.layer.save();
+    removeMarker(this.options.draft);
   }
 }
 

@@ -3,7 +3,7 @@ import type { Draft } from '../../draft/draft.ts';
 import { type Activity, startActivity } from '../../draft/history.ts';
 import { describeError } from '../../platform/errors.ts';
 import type { Release } from '../../platform/lock.ts';
-import { count } from '../../platform/wording.ts';
+import { count, listSome } from '../../platform/wording.ts';
 import { findIgnored, isIgnoreFile } from '../ignored.ts';
 import { Queue } from '../queue.ts';
 import type { Collected, Writer } from './collecting.ts';
@@ -22,13 +22,22 @@ export interface Visit extends Writer, Collected {
   isJob: boolean;
 }
 
-/** Keeps a draft's view open for as long as any of its commands runs, and no longer. */
+interface Open {
+  showing: Showing;
+  release: Release;
+}
+
+/**
+ * Keeps a draft's view open for as long as any of its commands runs. A watched one then rests until
+ * the turn's next command, or until something needs all of it compared.
+ */
 export class Stage {
   private readonly options: ShowingOptions;
   private readonly onStopRequest: () => void;
   private readonly lock: ViewLock;
   private readonly queue = new Queue();
-  private open: { showing: Showing; release: Release } | undefined;
+  private open: Open | undefined;
+  private resting: { showing: Showing; writer: Visit } | undefined;
   private visits: Visit[] = [];
   private isOpening = false;
   private lastUnignored = '';
@@ -43,8 +52,8 @@ export class Stage {
   /** Brings the view up to date for a command that is about to start. */
   enter(visit: Visit, kind: ViewName, how: OpenOptions): Promise<Showing> {
     return this.inTurn(async () => {
-      await this.collectOpen();
-      const showing = await this.showFor(visit.command, kind, how);
+      await this.collectOpen(!visit.isCheck && keepAlike(visit, writerAmong(this.visits)));
+      const showing = await this.showFor(visit, kind, { ...how, isOneOfMany: isOneOfMany(visit) });
       try {
         showing.mark(writerAmong([...this.visits, visit]));
       } catch (error) {
@@ -61,8 +70,10 @@ export class Stage {
     return this.inTurn(async () => {
       const showing = this.open?.showing;
       if (!showing) return;
+      const next = writerAmong(this.visits.filter((other) => other !== visit));
+      const isQuick = next ? keepAlike(visit, next) : isOneOfMany(visit);
       try {
-        await this.collectOpen();
+        await this.collectOpen(isQuick);
       } catch (error) {
         // The marker stays, so the next command or collection finds the writes again.
         if (this.visits.length === 1) await this.closeView(() => showing.view.release());
@@ -70,7 +81,7 @@ export class Stage {
       } finally {
         this.visits = this.visits.filter((other) => other !== visit);
       }
-      if (this.visits.length === 0) return this.closeView(() => showing.close());
+      if (!next) return this.closeView(() => this.restOrClose(showing, visit));
       showing.update();
       showing.mark(writerAmong(this.visits));
     });
@@ -79,16 +90,16 @@ export class Stage {
   /** Makes the first copy of a clone before a command has to wait for it. */
   warmUp(how: OpenOptions): Promise<void> {
     return this.inTurn(async () => {
-      if (this.open) return;
+      if (this.open || this.resting) return;
       const { showing, release } = await this.openView('clone', how);
       await showing.close().finally(release);
     });
   }
 
   /** A full disk is only reported: the user must still be able to look at the rest of the draft. */
-  async collect(): Promise<void> {
+  async collect({ isQuick = false } = {}): Promise<void> {
     try {
-      await this.collectOrFail();
+      await this.collectOrFail(isQuick);
       this.hasToldOfFullDisk = false;
     } catch (error) {
       if (!(error instanceof UncollectedError)) throw error;
@@ -97,19 +108,26 @@ export class Stage {
     }
   }
 
-  private async collectOrFail(): Promise<void> {
+  private async collectOrFail(isQuick = false): Promise<void> {
     // A first copy may take a while, and there is nothing to collect from it.
-    const hasWork = this.open || hasMarker(this.options.draft) || this.hasWithheld;
-    if (this.isOpening || !hasWork) return;
+    const hasWork = this.open || this.resting || hasMarker(this.options.draft) || this.hasWithheld;
+    if (this.isOpening || !hasWork || (isQuick && this.resting)) return;
     await this.inTurn(() =>
-      this.open ? this.collectOpen() : this.whileStored(this.lock.tryTake(), () => {}),
+      this.open ? this.collectOpen(isQuick) : this.whileStored(this.lock.tryTake(), () => {}),
     );
+  }
+
+  /** Leaves nothing resting. If another process has the lock, that one is closing the view. */
+  async close(): Promise<void> {
+    if (this.resting) await this.collect();
+    this.resting?.showing.view.watched?.stop();
+    this.resting = undefined;
   }
 
   async refresh(): Promise<void> {
     if (!this.open) return;
     await this.inTurn(async () => {
-      await this.collectOpen();
+      await this.collectOpen(true);
       this.open?.showing.update();
     });
   }
@@ -195,11 +213,14 @@ export class Stage {
   }
 
   /** An overlay opens while the project is searched for new secrets, and again if there are any. */
-  private async showFor(command: string, kind: ViewName, how: OpenOptions): Promise<Showing> {
+  private async showFor(visit: Visit, kind: ViewName, how: OpenOptions): Promise<Showing> {
     const { secrets } = this.options;
-    if (this.open || kind !== 'overlay') {
-      await secrets.refreshFor(command);
-      await this.open?.showing.catchUp();
+    const { command } = visit;
+    if (this.open) {
+      await this.open.showing.catchUp(command);
+    } else if (kind !== 'overlay') {
+      this.open = await this.goOn(visit, how);
+      if (!this.open) await secrets.refreshFor(command);
     } else {
       let isRight = false;
       try {
@@ -214,16 +235,68 @@ export class Stage {
     return this.open.showing;
   }
 
-  private async openView(
-    kind: ViewName,
-    how: OpenOptions,
-  ): Promise<{ showing: Showing; release: Release }> {
+  private async openView(kind: ViewName, how: OpenOptions): Promise<Open> {
     const unlock = await this.takeLock(how.signal);
-    let showing: Showing | undefined;
     try {
       await this.recover();
       this.isOpening = true;
-      showing = await Showing.open(this.options, kind, how);
+      return await this.hold(await Showing.open(this.options, kind, how), unlock);
+    } catch (error) {
+      unlock();
+      throw error;
+    } finally {
+      this.isOpening = false;
+    }
+  }
+
+  private async restOrClose(showing: Showing, writer: Visit): Promise<void> {
+    if (isOneOfMany(writer) && showing.rest()) this.resting = { showing, writer };
+    else await showing.close();
+  }
+
+  /** Opens the resting view again for a command of the same turn, if that can be done quickly. */
+  private async goOn(visit: Visit, how: OpenOptions): Promise<Open | undefined> {
+    const isSameTurn = this.resting && this.resting.writer.activity?.id === visit.activity?.id;
+    if (!isSameTurn || !isOneOfMany(visit)) return undefined;
+    const unlock = await this.takeLock(how.signal);
+    let open: Open | undefined;
+    try {
+      const renewed = await this.endRest((showing) => showing.renew(visit.command, how));
+      open = renewed && (await this.hold(renewed, unlock));
+      return open;
+    } finally {
+      if (!open) unlock();
+    }
+  }
+
+  /** Closes the resting view, unless `renew` makes the next one of it. The caller holds the lock. */
+  private async endRest(
+    renew?: (showing: Showing) => Promise<Showing | undefined>,
+  ): Promise<Showing | undefined> {
+    const { resting } = this;
+    this.resting = undefined;
+    if (!resting || !(await resting.showing.wake())) return undefined;
+    const { showing, writer } = resting;
+    const collect = async (isQuick: boolean): Promise<void> => {
+      const { changed } = await showing.collect(writer, { isQuick });
+      if (changed.length > 0)
+        this.options.notify(`An earlier command also changed ${listSome(changed)}.`);
+    };
+    try {
+      if (renew) await collect(true);
+      const renewed = await renew?.(showing);
+      if (renewed) return renewed;
+      await collect(false);
+    } catch (error) {
+      await showing.view.release();
+      throw error;
+    }
+    await showing.close();
+    return undefined;
+  }
+
+  private async hold(showing: Showing, unlock: Release): Promise<Open> {
+    try {
       const stopListening = this.lock.listen(this.onStopRequest);
       const release = (): void => {
         stopListening();
@@ -231,10 +304,8 @@ export class Stage {
       };
       return { showing, release };
     } catch (error) {
-      await Promise.resolve(showing?.close()).finally(unlock);
+      await showing.close();
       throw error;
-    } finally {
-      this.isOpening = false;
     }
   }
 
@@ -247,10 +318,12 @@ export class Stage {
     }
   }
 
-  private async collectOpen(): Promise<void> {
+  private async collectOpen(isQuick = false): Promise<void> {
     const visit = writerAmong(this.visits);
     if (!this.open || !visit) return;
-    const { changed, dropped, ignored, notes } = await this.open.showing.collect(visit);
+    const { changed, dropped, ignored, notes } = await this.open.showing.collect(visit, {
+      isQuick,
+    });
     visit.changed = [...new Set([...visit.changed, ...changed])];
     visit.dropped = [...new Set([...visit.dropped, ...dropped])];
     visit.ignored = [...new Set([...visit.ignored, ...ignored])];
@@ -293,6 +366,7 @@ export class Stage {
   }
 
   private async recover(): Promise<void> {
+    await this.endRest();
     const changed = (await Showing.recover(this.options))?.changed ?? [];
     if (changed.length === 0) return;
     this.options.notify(`Collected ${count(changed.length, 'change')} of an interrupted command.`);
@@ -302,4 +376,14 @@ export class Stage {
 /** A view cannot tell who wrote a file. The foreground command is the best guess, then the last job. */
 function writerAmong(visits: Visit[]): Visit | undefined {
   return visits.findLast((visit) => !visit.isJob) ?? visits.at(-1);
+}
+
+/** A turn's commands come one after another. A check must have all of the project compared. */
+function isOneOfMany({ activity, isCheck, givenBack }: Visit): boolean {
+  return !isCheck && !givenBack && activity?.kind !== 'exec';
+}
+
+/** A write that a watcher missed must not pass between a command whose writes are kept and one whose are not. */
+function keepAlike(one: Visit, other: Visit | undefined): boolean {
+  return !one.activity === !other?.activity;
 }

@@ -60,6 +60,22 @@ export type Showed =
   /** A version that is gone. */
   | 'other';
 
+/** Some folders, with all those above them. */
+export type Scope = ReadonlySet<string>;
+
+/** What a watched view can do besides. It is kept from one command to the next. */
+export interface Watched {
+  /** Where something has changed, and where `pending` lie. Undefined ends the watch. */
+  findChanged(pending: Iterable<string>): Promise<Scope | undefined>;
+  /** Lets other processes have the view, as if this one had died. */
+  rest(): void;
+  /** Takes it back. False if it is gone. */
+  wake(): Promise<boolean>;
+  stop(): void;
+  /** After `putAway`: the view that `open` would give, at the cost of `only`. */
+  renew(context: ViewContext, only: Scope): Promise<View>;
+}
+
 export interface View {
   readonly address: ViewAddress;
   /** The folder that the runner gets. */
@@ -72,6 +88,8 @@ export interface View {
   readonly gitFolder: string;
   /** Set when commands see the view at a path other than the project's. */
   readonly redirect?: Redirect | undefined;
+  /** Set for as long as a watcher can tell what has changed. */
+  readonly watched?: Watched | undefined;
   readonly jailExtras?: JailExtras | undefined;
 
   /** What to run so that `command` behaves in this view as it would in the project. */
@@ -80,12 +98,13 @@ export interface View {
   show(): Promise<void>;
   /** Makes the view of a dead process readable again. False if it is gone. */
   resume(): Promise<boolean>;
-  findTouched(): Promise<Touched>;
+  /** With `only`, it looks into no other folder that it knows. */
+  findTouched(only?: Scope): Promise<Touched>;
   showed(path: string): Showed;
   /** The mode of the folder that the view took from the project at `path`, if it took one. */
   showedFolder(path: string): number | undefined;
   /** The paths that the user has changed since the view opened, outside `isSkipped` folders. */
-  findStale(isSkipped: (folder: string) => boolean): Promise<string[]>;
+  findStale(isSkipped: (folder: string) => boolean, only?: Scope): Promise<string[]>;
   /** Gives the layer's files back and drops all else. Safe to repeat after a crash. */
   putAway(): Promise<void>;
   /** Lets go of the view. Unless it was put away, its contents stay for a later recovery. */
@@ -96,6 +115,8 @@ export interface OpenOptions {
   /** Whether the runner shows the view at the project's own path. */
   showsProjectPath: boolean;
   signal: AbortSignal | undefined;
+  /** Whether more commands are likely to follow, which makes a watcher worth its start. */
+  isOneOfMany?: boolean | undefined;
   /** A check must see what apply would leave. */
   isCheck?: boolean | undefined;
 }

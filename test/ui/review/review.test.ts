@@ -5,6 +5,7 @@ import fc from 'fast-check';
 import stringWidth from 'string-width';
 import { describe, expect, test } from 'vitest';
 import { contentOf } from '../../../src/draft/diff/file-diff.ts';
+import { startActivity } from '../../../src/draft/history.ts';
 import { hostIn } from '../../commands/slash/host.ts';
 import {
   makeFolder,
@@ -54,6 +55,22 @@ describe('taking and rejecting', () => {
     expect(inDraft('a.txt')).toBe(lines({ 15: 'fifteen', 27: 'twenty-seven' }));
     await host.run('/undo');
     expect([inDraft('a.txt'), inDraft('b.txt')]).toEqual([lines(DRAFTED), 'new\n']);
+  });
+
+  test.skipIf(process.platform === 'win32').each([
+    ['applying', ['right', 'x', 'a'], '700', ['src/a']],
+    ['applying', ['x', 'a'], '755', ['src']],
+    ['discarding', ['x', 'd'], '755', ['src/a']],
+  ])('%s takes a folder apart from its files: %j', async (_, keys, mode, pending) => {
+    const root = makeFolder({ 'src/a': 'old\n' });
+    const host = await hostIn(root);
+    const command = 'chmod 700 src; echo new > src/a';
+    await host.session.workspace.sandbox.run({ command, activity: startActivity('exec', command) });
+    const review = await reviewOf(host);
+    expect(review.screen()).toMatch(/M src\/ +folder, mode 755 to 700/);
+    await review.press(...keys, 'enter');
+    expect((fs.statSync(join(root, 'src')).mode & 0o777).toString(8)).toBe(mode);
+    expect(host.pending()).toEqual(pending);
   });
 
   test('with nothing rejected, discarding drops everything and closes', async () => {

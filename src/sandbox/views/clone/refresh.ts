@@ -17,16 +17,21 @@ import {
   signatureOf,
   waitOutTick,
 } from '../signature.ts';
-import type { ViewContext } from '../view.ts';
+import type { Scope, ViewContext } from '../view.ts';
 import { isHoldable } from '../walk.ts';
 import { copyFile, seedWithCp } from './copy-file.ts';
 import type { Copied, CopiedFolder, Manifest } from './manifest.ts';
 import type { Watermark } from './quiet-folders.ts';
 import { Sources } from './sources.ts';
 import { removeStrangers } from './strangers.ts';
+import { type CloneWatch, withParents } from './watch.ts';
 
-const PAUSE_EVERY_MS = 80;
+/** Reads, searches and edits go on during a first copy, and each of their steps may wait this long. */
+const PAUSE_EVERY_MS = 8;
+const PROGRESS_EVERY_MS = 100;
 const MEGABYTE = 1024 * 1024;
+/** A file of this size is copied on another thread. */
+const LARGE_BYTES = 4 * MEGABYTE;
 /** No file has this signature, so such a copy never counts as current, and is made again. */
 const DOUBTFUL = 'doubtful';
 const GIT_SETTINGS = /(^|\/)\.git\/(.*\/)?(config(\.worktree)?|credentials)$/;
@@ -41,12 +46,17 @@ export interface RefreshOptions {
   watermark: Watermark;
   redirect: Redirect | undefined;
   signal: AbortSignal | undefined;
+  watch: CloneWatch | undefined;
+  /** With this, any other folder that the clone has is left as it is. */
+  only: Scope | undefined;
 }
 
 export class Refresh {
   private readonly options: RefreshOptions;
   private readonly sources: Sources;
-  private readonly folders = new Map<string, CopiedFolder>();
+  private readonly folders: Map<string, CopiedFolder>;
+  private readonly visited: string[] = [];
+  private readonly only: Scope | undefined;
   /** The folders that lack something for the sake of this draft's layer. */
   private readonly layered: Set<string>;
   private quiet = new Set<string>();
@@ -55,6 +65,7 @@ export class Refresh {
   private copied = 0;
   private lastCopyTime = 0;
   private lastPause = performance.now();
+  private lastProgress = 0;
   private seededAt: number | undefined;
 
   constructor(options: RefreshOptions) {
@@ -62,17 +73,19 @@ export class Refresh {
     this.sources = new Sources(options.context);
     const { placed, output } = options.context.layer;
     this.layered = new Set([...placed.keys(), ...output.keys()].map(folderOf));
+    this.folders = new Map(options.previous.folders);
+    this.only = options.only && withParents([...options.only, ...this.layered]);
   }
 
   /** Stores and returns the new manifest: `previous` itself if nothing changed. */
   async run(): Promise<Manifest> {
-    const { context, tree, previous, checksCopies, watermark } = this.options;
+    const { context, tree, previous, checksCopies, watch } = this.options;
     const { view } = context.settings;
     const withheld = [[...context.hidden.files.keys()], [...context.hidden.gitConfigs.keys()]];
     const rules = JSON.stringify([view.exclude, view.maxFileMb, withheld]);
     this.hasNewRules = previous.rules !== rules;
     const isReliable = !this.hasNewRules && !checksCopies;
-    this.quiet = await watermark.findQuiet(isReliable ? previous.signatures('source') : new Map());
+    if (!this.only) await this.findQuiet(isReliable);
     try {
       if (previous.isEmpty) removeTree(tree);
       fs.mkdirSync(tree, { recursive: true });
@@ -81,11 +94,19 @@ export class Refresh {
     } finally {
       context.progress(undefined);
     }
+    for (const folder of this.visited) watch?.clone.cover(folder);
     await waitOutTick(this.lastCopyTime);
 
     const { leftOut } = this.sources;
     const isSame = isReliable && !this.isChanged && previous.leftOut.join() === leftOut.join();
     return isSame ? previous : previous.replaceWith({ rules, folders: this.folders, leftOut });
+  }
+
+  /** Each folder is watched before it is read, so that no change falls between the two. */
+  private async findQuiet(isReliable: boolean): Promise<void> {
+    const { previous, watermark, watch } = this.options;
+    for (const folder of watch ? previous.folders.keys() : []) watch?.project.cover(folder);
+    this.quiet = await watermark.findQuiet(isReliable ? previous.signatures('source') : new Map());
   }
 
   private async seed(): Promise<void> {
@@ -103,6 +124,8 @@ export class Refresh {
     const { context, previous } = this.options;
     const { root } = context.project;
     const known = previous.folders.get(folder);
+    this.visited.push(folder);
+    this.options.watch?.project.cover(folder);
     const origin = folder === '' ? root : `${root}/${folder}`;
     const isPlain = origins.length === 1 && origins[0] === origin && !this.layered.has(folder);
     if (
@@ -111,7 +134,6 @@ export class Refresh {
       this.quiet.has(folder) &&
       known.copy === this.signCopy(folder)
     ) {
-      this.folders.set(folder, known);
       for (const name of known.folders) {
         await this.refreshFolder(childPath(folder, name), [`${origin}/${name}`]);
       }
@@ -123,8 +145,19 @@ export class Refresh {
     const source = stats && isWhole ? { source: signatureOf(stats) } : {};
     const mode = this.copyMode(folder, origins);
     const record = { ...source, mode, copy: this.signCopy(folder), ...taken };
-    this.isChanged ||= !isDeepStrictEqual(record, known);
+    // A folder's own signatures only save time, and are not worth storing for each command.
+    const stale = this.only ? { source: known?.source, copy: known?.copy } : {};
+    this.isChanged ||= !isDeepStrictEqual({ ...record, ...stale }, { ...known, ...stale });
     this.folders.set(folder, record);
+    const kept = new Set(taken.folders);
+    for (const name of known?.folders ?? [])
+      if (!kept.has(name)) this.forget(childPath(folder, name));
+  }
+
+  private forget(folder: string): void {
+    for (const name of this.folders.get(folder)?.folders ?? [])
+      this.forget(childPath(folder, name));
+    this.folders.delete(folder);
   }
 
   /** The copy stays open to its owner, as Hamster has to write there. */
@@ -153,9 +186,8 @@ export class Refresh {
       if (performance.now() - this.lastPause > PAUSE_EVERY_MS) await this.pause();
       const isPresent = present.has(name);
       if (Array.isArray(from)) {
-        if (!isPresent) fs.mkdirSync(`${tree}/${path}`);
         folders.push(name);
-        await this.refreshFolder(path, from);
+        await this.takeSubfolder(path, from, isPresent);
         continue;
       }
       const copied = await this.takeFile(path, from, isPresent, known.get(name));
@@ -166,6 +198,13 @@ export class Refresh {
       !sources.has('.git') &&
       [...files.values()].every(([source]) => source !== DOUBTFUL);
     return { files: previous.listFor(folder, files), folders, isWhole };
+  }
+
+  private async takeSubfolder(path: string, origins: string[], isPresent: boolean): Promise<void> {
+    const { tree, previous } = this.options;
+    if (!isPresent) fs.mkdirSync(`${tree}/${path}`);
+    const isLeft = isPresent && this.only && !this.only.has(path) && previous.folders.has(path);
+    if (!isLeft) await this.refreshFolder(path, origins);
   }
 
   private async takeFile(
@@ -182,7 +221,7 @@ export class Refresh {
 
     // Within the tick, one more save would leave the signature as it is. The copy must have it.
     if (stats && isRecent(stats.ctimeMs)) await waitOutTick(stats.ctimeMs);
-    const copied = stats && this.copy(path, source, stats, isPresent);
+    const copied = stats && (await this.copy(path, source, stats, isPresent));
     if (!copied) removeTree(`${tree}/${path}`);
     return copied;
   }
@@ -194,22 +233,23 @@ export class Refresh {
     return signatureOf(stats);
   }
 
-  private copy(
+  private async copy(
     path: string,
     source: string,
     stats: fs.Stats,
     isPresent: boolean,
-  ): Copied | undefined {
+  ): Promise<Copied | undefined> {
     const { tree, redirect } = this.options;
     const target = `${tree}/${path}`;
-    const isSeeded =
+    let isSeeded =
       isPresent && this.seededAt !== undefined && !isWrittenSince(stats, this.seededAt);
     if (isPresent && !isSeeded) removeTree(target);
+    const objection = this.attempt(path, () => this.objectionTo(path, source, stats));
+    if (objection) return void this.sources.leaveOut(path, objection);
 
+    const signature = mayBeHalfWritten(stats) ? DOUBTFUL : signatureOf(stats);
+    if (!isSeeded && stats.size > LARGE_BYTES) isSeeded = await copyAside(source, target);
     return this.attempt(path, () => {
-      const objection = this.objectionTo(path, source, stats);
-      if (objection) return void this.sources.leaveOut(path, objection);
-      const signature = mayBeHalfWritten(stats) ? DOUBTFUL : signatureOf(stats);
       const { gitConfigs } = this.options.context.hidden;
       const standIn = GIT_SETTINGS.test(path) ? gitConfigs.get(fs.realpathSync(source)) : undefined;
       copyFile({ path, source, stats, target, redirect, isSeeded, standIn });
@@ -241,10 +281,24 @@ export class Refresh {
 
   private async pause(): Promise<void> {
     const { context, previous, signal } = this.options;
-    if (previous.isEmpty)
+    if (previous.isEmpty && performance.now() - this.lastProgress > PROGRESS_EVERY_MS) {
       context.progress(`Copying the project, once: ${count(this.copied, 'file')}`);
+      this.lastProgress = performance.now();
+    }
     await yieldToEvents();
     signal?.throwIfAborted();
     this.lastPause = performance.now();
+  }
+}
+
+/** False if it failed, so that a plain copy can meet the same error and tell what it means. */
+async function copyAside(source: string, target: string): Promise<boolean> {
+  const { COPYFILE_FICLONE, COPYFILE_EXCL } = fs.constants;
+  try {
+    await fs.promises.copyFile(source, target, COPYFILE_FICLONE | COPYFILE_EXCL);
+    return true;
+  } catch {
+    removeTree(target);
+    return false;
   }
 }

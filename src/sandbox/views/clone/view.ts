@@ -2,7 +2,7 @@
 
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
-import { childPath } from '../../../draft/paths.ts';
+import { childPath, folderOf } from '../../../draft/paths.ts';
 import { settingAside } from '../../../platform/damage.ts';
 import { makeLink } from '../../../platform/links.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
@@ -13,13 +13,14 @@ import { Redirect } from '../redirect.ts';
 import { markTime, signatureOf, waitOutTick } from '../signature.ts';
 import {
   nothingTouched,
-  type OpenOptions,
+  type Scope,
   type Showed,
   type Touched,
   type View,
   type ViewAddress,
   type ViewContext,
   type ViewKind,
+  type Watched,
 } from '../view.ts';
 import { Manifest, manifestFile } from './manifest.ts';
 import { isRedirected, LEASE_LOSS, type Lease, leaseClone, resumeLease } from './pool.ts';
@@ -27,25 +28,26 @@ import { Watermark } from './quiet-folders.ts';
 import { Refresh } from './refresh.ts';
 import { Sources } from './sources.ts';
 import { findTouched } from './touched.ts';
+import { CloneWatch, withParents } from './watch.ts';
 
 export const cloneView: ViewKind = {
-  async open(context, { showsProjectPath, signal }) {
-    const lease = leaseClone(context, showsProjectPath);
-    const clone = new Clone(context, lease, markTime());
-    try {
-      await clone.refresh(signal);
-      return clone;
-    } catch (error) {
-      lease.unlock();
-      throw error;
-    }
+  async open(context, { showsProjectPath, signal, isOneOfMany }) {
+    const clone = new Clone(context, leaseClone(context, showsProjectPath), markTime());
+    if (isOneOfMany) clone.startWatching();
+    return clone.refresh({ signal });
   },
-
   async reopen(context, { slot = '', since }) {
     const lease = await resumeLease(context, slot);
     return lease && new Clone(context, lease, since);
   },
 };
+
+interface RefreshRequest {
+  signal?: AbortSignal | undefined;
+  /** The manifest, if it is at hand. */
+  previous?: Manifest;
+  only?: Scope;
+}
 
 class Clone implements View {
   readonly address: ViewAddress;
@@ -55,7 +57,8 @@ class Clone implements View {
   readonly gitFolder: string;
   readonly redirect: Redirect | undefined;
   private readonly context: ViewContext;
-  private readonly lease: Lease;
+  private lease: Lease;
+  private watch: CloneWatch | undefined;
   private readonly watermark: Watermark;
   private manifest: Manifest;
   /** False for a dead process's clone, which it may have left in any state. */
@@ -77,18 +80,50 @@ class Clone implements View {
     this.watermark = new Watermark(this.folder, join(lease.folder, 'clone-seen.json'));
   }
 
-  async refresh(signal: OpenOptions['signal']): Promise<void> {
-    const { context, lease, redirect, folder: tree } = this;
-    const previous = this.readManifest(manifestFile(lease.folder), 'The project is copied again.');
-    const checksCopies = lease.wasAbandoned;
-    const watermark = new Watermark(context.project.root, join(lease.folder, 'project-seen.json'));
-    const options = { context, tree, previous, checksCopies, watermark, redirect, signal };
-    this.manifest = await new Refresh(options).run();
-    watermark.advance();
-    this.isRefreshed = true;
+  get watched(): Watched | undefined {
+    const { watch } = this;
+    if (!watch) return undefined;
+    return {
+      findChanged: (pending) => this.findChanged(watch, pending),
+      rest: () => this.lease.unlock(),
+      wake: () => this.wake(),
+      stop: () => this.stopWatching(),
+      renew: (context, only) => {
+        const next = new Clone(context, { ...this.lease, wasAbandoned: false }, markTime());
+        next.watch = watch;
+        watch.forget();
+        return next.refresh({ previous: this.manifest, only });
+      },
+    };
+  }
 
-    const leftOut = this.manifest.leftOut.filter((item) => !previous.leftOut.includes(item));
-    if (leftOut.length > 0) context.notify(`Commands will not see ${listSome(leftOut)}.`);
+  startWatching(): void {
+    this.watch = new CloneWatch(this.context.project.root, this.folder, this.lease.folder);
+  }
+
+  /** A clone for which this fails is let go. */
+  async refresh({ signal, previous: known, only }: RefreshRequest): Promise<this> {
+    const { context, lease, redirect, watch, folder: tree } = this;
+    try {
+      const previous =
+        known ?? this.readManifest(manifestFile(lease.folder), 'The project is copied again.');
+      const checksCopies = lease.wasAbandoned;
+      const watermark = new Watermark(
+        context.project.root,
+        join(lease.folder, 'project-seen.json'),
+      );
+      const options = { context, tree, previous, checksCopies, watermark, redirect, signal };
+      this.manifest = await new Refresh({ ...options, watch, only }).run();
+      watermark.advance();
+      this.isRefreshed = true;
+
+      const leftOut = this.manifest.leftOut.filter((item) => !previous.leftOut.includes(item));
+      if (leftOut.length > 0) context.notify(`Commands will not see ${listSome(leftOut)}.`);
+      return this;
+    } catch (error) {
+      await this.release();
+      throw error;
+    }
   }
 
   async show(): Promise<void> {
@@ -112,11 +147,15 @@ class Clone implements View {
     return !this.manifest.isEmpty && fs.existsSync(this.folder);
   }
 
-  async findTouched(): Promise<Touched> {
+  async findTouched(only?: Scope): Promise<Touched> {
     const { context, folder: tree, manifest } = this;
-    const quiet = await this.watermark.findQuiet(manifest.signatures('copy'));
+    const quiet = only
+      ? new Set<string>()
+      : await this.watermark.findQuiet(manifest.signatures('copy'));
     // A clone that is gone as a whole was cleaned away. No command meant to delete every file.
-    return fs.existsSync(tree) ? findTouched(context, { tree, manifest, quiet }) : nothingTouched();
+    return fs.existsSync(tree)
+      ? findTouched(context, { tree, manifest, quiet, only })
+      : nothingTouched();
   }
 
   showed(path: string): Showed {
@@ -131,7 +170,10 @@ class Clone implements View {
     return record && (record.mode ?? statIn(this.folder, path)?.mode);
   }
 
-  async findStale(isSkipped: (folder: string) => boolean): Promise<string[]> {
+  async findStale(isIgnored: (folder: string) => boolean, only?: Scope): Promise<string[]> {
+    const isSkipped = (folder: string): boolean =>
+      (only !== undefined && !only.has(folder) && this.manifest.folders.has(folder)) ||
+      isIgnored(folder);
     const sources = new Sources(this.context);
     const current = new Set<string>();
     const stale = new Set<string>();
@@ -163,7 +205,33 @@ class Clone implements View {
     // A lease that stays behind tells the next holder to check every file.
     if (this.isPutAway && this.isRefreshed) this.lease.end();
     this.isPutAway = false;
+    this.stopWatching();
     this.lease.unlock();
+  }
+
+  /** A folder that has no signature of its source holds something that a watcher cannot vouch for. */
+  private async findChanged(
+    watch: CloneWatch,
+    pending: Iterable<string>,
+  ): Promise<Scope | undefined> {
+    const { placed, output } = this.context.layer;
+    for (const path of pending) watch.clone.doubt(path);
+    const changed = await watch.findChanged();
+    if (!changed) return void this.stopWatching();
+    const folders = [...changed, ...[...placed.keys(), ...output.keys()].map(folderOf)];
+    for (const [folder, { source }] of this.manifest.folders) if (!source) folders.push(folder);
+    return withParents(folders);
+  }
+
+  private async wake(): Promise<boolean> {
+    const lease = await resumeLease(this.context, this.lease.slot);
+    if (lease) this.lease = lease;
+    return lease !== undefined;
+  }
+
+  private stopWatching(): void {
+    this.watch?.close();
+    this.watch = undefined;
   }
 
   /** If the manifest is damaged, `doubtful` is set aside. */
