@@ -3,6 +3,7 @@
 import type { Draft } from '../draft/draft.ts';
 import type { Operation } from '../draft/history.ts';
 import { headline, listSome } from '../platform/wording.ts';
+import { findShell } from '../sandbox/runners/shell.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { TurnRecord } from './conversation-records.ts';
 import { foldersDownTo, instructionsOf } from './instructions.ts';
@@ -16,8 +17,10 @@ const MOST_OPERATIONS_TOLD = 10;
 export function systemPromptFor(workspace: Workspace, role: Role): string {
   const { startFolder } = workspace.setup;
   const system = SYSTEM_NAMES[process.platform] ?? process.platform;
+  const shell =
+    process.platform === 'win32' ? `, in ${findShell().kind} unless they run in Docker` : '';
   const start = startFolder === '' ? 'there' : `in ${startFolder}/, where the user is`;
-  const place = `File paths are relative to the project's root. Commands start ${start}, on ${system}.`;
+  const place = `File paths are relative to the project's root. Commands start ${start}, on ${system}${shell}.`;
   const instructions = foldersDownTo(startFolder).map((folder) =>
     instructionsOf(workspace, folder),
   );

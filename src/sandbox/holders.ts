@@ -58,5 +58,5 @@ function startHolder(): StandingShell {
 
 /** What a holder takes from this process, as it was when it started. */
 function readFacts(): string {
-  return `${process.env.PATH}\n${fs.readFileSync('/proc/self/mountinfo', 'latin1')}`;
+  return `${process.env.PATH}\n${process.umask()}\n${fs.readFileSync('/proc/self/mountinfo', 'latin1')}`;
 }

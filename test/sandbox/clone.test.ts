@@ -7,17 +7,20 @@ import { Redirect } from '../../src/sandbox/views/redirect.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
 import { CLONE_HOST, openBench } from '../support/sandbox.ts';
 
+/** Git Bash would otherwise give `/c/…`. */
+const PWD = process.platform === 'win32' ? 'pwd -W' : 'pwd';
+
 test('is reused by the next draft, and copies only what has changed', async () => {
   const root = makeFolder({ same: 's', changed: '1', gone: 'g', edited: 'e' });
   const first = openBench(CLONE_HOST, root);
   await first.sandbox.warmUp();
-  const folder = (await first.sh('pwd; echo more >> edited; touch added')).trim();
+  const folder = (await first.sh(`${PWD}; echo more >> edited; touch added`)).trim();
   const copiedAt = fs.statSync(join(folder, 'same')).ctimeMs;
   expect(fs.statSync(join(folder, 'same')).nlink).toBe(1);
 
   writeFiles(root, { changed: '2', 'new/file': 'n' });
   fs.rmSync(join(root, 'gone'));
-  expect(await first.another().sh('pwd; ls; cat changed edited new/file')).toBe(
+  expect(await first.another().sh(`${PWD}; ls; cat changed edited new/file`)).toBe(
     `${folder}\nchanged\nedited\nnew\nsame\n2en`,
   );
   expect(fs.statSync(join(folder, 'same')).ctimeMs).toBe(copiedAt);
@@ -29,7 +32,7 @@ describe('the manifest', () => {
 
   async function copied(files: Record<string, string>) {
     const bench = openBench(CLONE_HOST, makeFolder({ ...files, 'z/kept': 'k', 'z/saved': '1' }));
-    const tree = (await bench.sh('pwd')).trim();
+    const tree = (await bench.sh(PWD)).trim();
     const place = join(tree, '../..');
     const packs = () => fs.readdirSync(place).filter((name) => name.endsWith('.pack'));
     return { ...bench, tree, place, packs };
@@ -87,7 +90,7 @@ describe('once its folders have been quiet for a while', () => {
     const bench = openBench(CLONE_HOST, makeFolder(files));
     await bench.sh('true');
     await sleep(150);
-    return { ...bench, folder: (await bench.sh('pwd')).trim() };
+    return { ...bench, folder: (await bench.sh(PWD)).trim() };
   }
 
   test.runIf(process.platform === 'linux')('lists only those that have changed', async () => {
@@ -162,7 +165,7 @@ describe('once its folders have been quiet for a while', () => {
 
 test('is repaired, with nothing pending, when files vanish from it between commands', async () => {
   const { sh, pending } = openBench(CLONE_HOST, makeFolder({ a: 'a', 'd/b': 'b' }));
-  const folder = (await sh('pwd')).trim();
+  const folder = (await sh(PWD)).trim();
   fs.rmSync(join(folder, 'd'), { recursive: true });
   writeFiles(folder, { stray: '' });
   expect(await sh('cat a d/b; ls')).toBe('aba\nd\n');
@@ -189,7 +192,7 @@ test("points a fork's output at the clone that the fork has, not the one that ma
   const first = openBench(CLONE_HOST, makeFolder({ code: 'first' }), {
     state: join(makeFolder(), 'App Support'),
   });
-  await first.sh(`mkdir .venv; ln -s "$PWD/code" .venv/link; pwd > .venv/a.pth`);
+  await first.sh(`mkdir .venv; ln -s "$PWD/code" .venv/link; ${PWD} > .venv/a.pth`);
   const fork = first.another({ draft: first.draft.fork() });
   await first.sandbox.shareOutputWith(fork.draft);
   await fork.edit('code', 'fork');

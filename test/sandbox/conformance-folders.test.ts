@@ -53,6 +53,14 @@ describe.each(findPairs())('$name', (pair) => {
     expect(modeOf(root, 'keys')).toBe('700');
   });
 
+  test.runIf(hasModes)("makes files and folders under the user's umask", async () => {
+    const { sh, draft, pending } = openBench(pair, makeProject());
+    const usual = process.umask(0o002);
+    await sh('mkdir new; touch new/a').finally(() => process.umask(usual));
+    expect(pending()).toEqual({ 'new/a': 'added' });
+    expect(draft.entry('new/a')).toMatchObject({ mode: 0o664 });
+  });
+
   test("takes neither a check's folders, nor ignored ones, nor the start folder", async () => {
     const { run, sh, pending } = openBench(pair, makeProject());
     await run('mkdir reports', { activity: undefined });

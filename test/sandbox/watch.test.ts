@@ -38,7 +38,7 @@ function dropEvents(isDropped = () => true) {
 
 describe("a turn's later commands", () => {
   test('look only into the folders that have changed', async () => {
-    const { root, sh, pending } = openTurn();
+    const { root, sh, pending } = openTurn({ ...FILES, 'c/still/a.js': '' });
     await sh('true');
     await sh('true');
     const calls = [vi.spyOn(fs, 'readdirSync'), vi.spyOn(fs, 'lstatSync')];
@@ -48,7 +48,7 @@ describe("a turn's later commands", () => {
 
     const paths = calls.flatMap(({ mock }) => mock.calls.map(([path]) => String(path)));
     expect(paths.filter((path) => /[\\/]deep$/.test(path))).not.toEqual([]);
-    expect(paths.filter((path) => /[\\/]c[\\/]d/.test(path))).toEqual([]);
+    expect(paths.filter((path) => /[\\/]still/.test(path))).toEqual([]);
   });
 
   test('see into folders that were moved in, replaced or made in one go', async () => {

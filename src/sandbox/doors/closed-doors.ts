@@ -6,6 +6,7 @@ import escapeStringRegexp from 'escape-string-regexp';
 import type { Folders } from '../../config/folders.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { Project } from '../../draft/project.ts';
+import { findHolders } from '../../platform/work-folders.ts';
 import { type Given, lastGiven } from '../given/given.ts';
 import { realPathOf, statIfAllowed } from '../given/host-paths.ts';
 import { hostsIn, type LeftOut } from '../given/settings-files.ts';
@@ -201,9 +202,13 @@ function pathsOutside(failure: Failure, given: Given): ClosedDoor[] {
     .map((path) =>
       resolve(join(projectRoot, startFolder), posix.normalize(path.replace(/^~/, () => home))),
     );
+  const own = [folders.state, ...findHolders(folders.state)];
   return [...new Set(named)]
     .slice(0, MOST_PATHS)
-    .filter((path) => !isShown(path) && !isEverywhere(path) && !contains(folders.state, path))
+    .filter(
+      (path) =>
+        !isShown(path) && !isEverywhere(path) && !own.some((folder) => contains(folder, path)),
+    )
     .filter((path) => fs.existsSync(path))
     .map((path) => {
       const setting = statIfAllowed(path)?.isSocket() ? 'services' : 'reveal';

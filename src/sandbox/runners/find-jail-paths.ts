@@ -1,4 +1,5 @@
 import { homedir } from 'node:os';
+import { findHolders } from '../../platform/work-folders.ts';
 import { linksOnTheWay, realPathOf } from '../given/host-paths.ts';
 import { type JailPaths, jailPaths, type Machine } from './jail-paths.ts';
 import type { RunnerContext } from './runner.ts';
@@ -23,7 +24,7 @@ export function findMachine({ projectRoot, folders }: Context): Machine {
     env: process.platform === 'win32' ? process.env : { ...process.env },
     home: homedir(),
     projectRoot,
-    ownFolders: [folders.state, folders.config],
+    ownFolders: [folders.state, folders.config, ...findHolders(folders.state)],
     node: process.execPath,
     realPath,
     linksOnTheWay,

@@ -17,6 +17,7 @@ import { listed, pathOf } from '../given/toolchains.ts';
 import { findPackageRoots } from '../package-roots.ts';
 import { statIn } from '../views/confined.ts';
 import { borrowedCaches } from './borrowed-caches.ts';
+import { findMachine } from './find-jail-paths.ts';
 import { contains } from './jail-paths.ts';
 import { spawnTree, type TreeOptions } from './process-tree.ts';
 import type { Launch, Probe, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';
@@ -109,7 +110,7 @@ function accessFor(
   { viewFolder, network }: Launch,
   given: Given,
 ): SeatbeltAccess {
-  const { projectRoot, folders, settings, tempFolder, homeFolder } = context;
+  const { projectRoot, settings, tempFolder, homeFolder } = context;
   const { readable, caches, hidden, copies } = given;
   const originals = (isChanged: boolean): string[] =>
     copies.filter((copy) => copy.isChanged === isChanged).map(({ path }) => path);
@@ -122,7 +123,7 @@ function accessFor(
     closed: real(['/Users', '/Volumes', '/private/tmp', '/private/var/folders', homedir()]),
     readable: real([...readable, ...caches.map(({ path }) => path), ...originals(false)]),
     // With the real project closed, a path that was not redirected fails and never runs its code.
-    hidden: real([...hidden, ...originals(true), projectRoot, folders.state, folders.config]),
+    hidden: real([...hidden, ...originals(true), projectRoot, ...findMachine(context).ownFolders]),
     revealed: real([
       ...given.revealed,
       ...settings.reveal.filter((path) => contains(projectRoot, locate(projectRoot, path))),

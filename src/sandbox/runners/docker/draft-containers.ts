@@ -45,7 +45,7 @@ export class DraftContainers implements Runner {
 
   private async startNow(launch: Launch): Promise<RunningCommand> {
     const setup = await this.prepare();
-    const layout = findLayout(this.context, launch);
+    const layout = await findLayout(this.context, launch);
     const container = await this.containerFor(launch, layout, setup);
     container.commands += 1;
     let publisher: Relay | undefined;

@@ -43,9 +43,11 @@ export async function execute(
   const Env = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
   const pipe = input && isPodman ? pipeInput(container, Env) : undefined;
   const start = pipe ? pipe.make + ANNOUNCE + pipe.open : ANNOUNCE;
+  // New files and folders get the modes that they would get in the user's terminal.
+  const umask = process.platform === 'win32' ? '' : `umask ${process.umask().toString(8)}; `;
   const stdin = input !== undefined && !pipe;
   const exec = await container.exec({
-    Cmd: ['/bin/sh', '-c', start + script, 'sh', folder, ...words],
+    Cmd: ['/bin/sh', '-c', start + umask + script, 'sh', folder, ...words],
     Env,
     AttachStdin: stdin,
     AttachStdout: true,

@@ -5,7 +5,7 @@ import { dirname, join, posix } from 'node:path';
 import { toProjectPath } from '../../../draft/resolve-path.ts';
 import { unlessMissing } from '../../../platform/errors.ts';
 import { locate, portOf } from '../../doors/doors.ts';
-import { findGiven, findLinks, foldersDownTo, type Given } from '../../given/given.ts';
+import { findGiven, findLinks, type Given } from '../../given/given.ts';
 import { realPathOf, statIfAllowed } from '../../given/host-paths.ts';
 import {
   furnishHome,
@@ -15,6 +15,7 @@ import {
   storeCopy,
   storeLinks,
 } from '../../given/private-home.ts';
+import { findPackageRoots } from '../../package-roots.ts';
 import { borrowedCaches } from '../borrowed-caches.ts';
 import { contains, outermost } from '../jail-paths.ts';
 import type { Launch, RunnerContext } from '../runner.ts';
@@ -47,10 +48,12 @@ export interface Layout {
 }
 
 /** Also puts the user's settings into the private home folder. */
-export function findLayout(context: RunnerContext, launch: Launch): Layout {
+export async function findLayout(context: RunnerContext, launch: Launch): Promise<Layout> {
   const { tempFolder, homeFolder, settings } = context;
   const { viewFolder, network, startFolder } = launch;
-  const given = findGiven(context, { packageRoots: foldersDownTo(startFolder) });
+  const given = findGiven(context, {
+    packageRoots: await findPackageRoots(context.projectRoot, startFolder),
+  });
   const home = { folder: homeFolder, seenAt: HOME, toJail: (path: string) => containerPath(path) };
   const moved = moveIn(given, home);
   // Browsers that were built for another system would not run.

@@ -8,6 +8,11 @@ import { Redirect } from '../redirect.ts';
 const GIT_CONFIG = /(^|\/)\.git\/config(\.worktree)?$/;
 /** The settings that tell git that its working tree is elsewhere, or that it has none. */
 const WORKTREE_SETTING = /^[ \t]*(worktree[ \t]*=.*|bare[ \t]*=[ \t]*true.*)\r?\n?/gim;
+/**
+ * A copy has its original's size and time, but not its inode. Without this, git takes every file for
+ * touched: `git status` reads them all, and `git checkout .` writes them anew, with other line ends.
+ */
+const TRUST_COPIES = '\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n';
 
 export interface FileCopy {
   path: string;
@@ -48,7 +53,8 @@ function rewrite({ path, source, stats, redirect, standIn }: FileCopy): Buffer |
   const given = standIn === undefined ? undefined : Buffer.from(standIn);
   const read = (): Buffer => given ?? fs.readFileSync(source);
   if (GIT_CONFIG.test(path)) {
-    return Buffer.from(read().toString('latin1').replace(WORKTREE_SETTING, ''), 'latin1');
+    const text = read().toString('latin1').replace(WORKTREE_SETTING, '');
+    return Buffer.from(text + TRUST_COPIES, 'latin1');
   }
   if (!redirect || !Redirect.mayApply(path, stats.mode, stats.size)) return given;
   return redirect.content(path, read()) ?? given;

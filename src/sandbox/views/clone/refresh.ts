@@ -34,6 +34,8 @@ const MEGABYTE = 1024 * 1024;
 const LARGE_BYTES = 4 * MEGABYTE;
 /** No file has this signature, so such a copy never counts as current, and is made again. */
 const DOUBTFUL = 'doubtful';
+/** Raised when `copy-file.ts` rewrites git's settings in another way, so that they are copied again. */
+const COPY_VERSION = 2;
 const GIT_SETTINGS = /(^|\/)\.git\/(.*\/)?(config(\.worktree)?|credentials)$/;
 
 export interface RefreshOptions {
@@ -82,7 +84,7 @@ export class Refresh {
     const { context, tree, previous, checksCopies, watch } = this.options;
     const { view } = context.settings;
     const withheld = [[...context.hidden.files.keys()], [...context.hidden.gitConfigs.keys()]];
-    const rules = JSON.stringify([view.exclude, view.maxFileMb, withheld]);
+    const rules = JSON.stringify([COPY_VERSION, view.exclude, view.maxFileMb, withheld]);
     this.hasNewRules = previous.rules !== rules;
     const isReliable = !this.hasNewRules && !checksCopies;
     if (!this.only) await this.findQuiet(isReliable);

@@ -74,6 +74,8 @@ syscall($PRCTL + 0, 36, 1, 0, 0, 0);
 my $command = fork() // die "fork: $!\n";
 become_command() if $command == 0;
 $0 = "hamster-renames";
+# The command may neither trace this process nor take its descriptors.
+syscall($PRCTL + 0, 4, 0, 0, 0, 0);
 $SIG{$_} = "IGNORE" for qw(HUP INT QUIT TERM PIPE USR1 USR2 ALRM);
 $SIG{CHLD} = sub {};
 close($_) for STDIN, STDOUT, STDERR;
