@@ -175,7 +175,7 @@ export class Session {
     const findHeldBack = (): string[] => describeHeldBack(draft, workspace.sandbox.readOutput());
     const [known, { revision }] = [findHeldBack(), draft.history];
     const ending = await runLoop(await this.makeTurn(activity, signal, tally));
-    await workspace.sandbox.collect();
+    await workspace.sandbox.endTurn();
     // After a turn that changed files, the review tells of it.
     const isUntold = draft.history.revision === revision && !this.staysAside;
     for (const text of isUntold ? findHeldBack() : []) {

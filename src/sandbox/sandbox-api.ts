@@ -94,6 +94,8 @@ export interface Sandbox {
    * With `isQuick`, between a turn's steps, it takes the watcher's word.
    */
   collect(options?: { isQuick?: boolean }): Promise<void>;
+  /** Compares in full a view that was kept for a turn's next command, and closes it. */
+  endTurn(): Promise<void>;
   /** Shows the draft's latest edits to running jobs. Free when there are none. */
   refresh(): Promise<void>;
   /** Stops all jobs and collects what they wrote. */

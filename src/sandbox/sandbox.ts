@@ -135,6 +135,10 @@ class DraftSandbox implements Sandbox {
     await this.stage.takeUnignored();
   }
 
+  endTurn(): Promise<void> {
+    return this.stage.closeResting();
+  }
+
   refresh(): Promise<void> {
     return this.stage.refresh();
   }
@@ -174,7 +178,7 @@ class DraftSandbox implements Sandbox {
     this.closing.abort();
     this.closing = new AbortController();
     await this.foreground.add(() => this.stopJobs());
-    await this.stage.close().finally(() => this.runner?.close());
+    await this.stage.closeResting().finally(() => this.runner?.close());
     this.runner = undefined;
   }
 

@@ -215,7 +215,7 @@ const PYTHON = lines(
   ['uv', 'twin-tools'],
   [
     'uv init --lib --no-workspace --vcs none tools',
-    ['uv add six', { held: { dependencies: /^\.venv\// } }],
+    ['uv add wheels/six-1.16.0-py2.py3-none-any.whl', { held: { dependencies: /^\.venv\// } }],
     [
       `python3 -c "import shop; open('name.txt', 'w').write(shop.NAME)"`,
       { held: { caches: /^__pycache__\// } },

@@ -39,7 +39,7 @@ const HOME: Files = {
   ].join('\n'),
   '.cargo/config.toml': '[alias]\nlock = "generate-lockfile"\n[net]\noffline = true\n',
   '.config/go/env': 'GOPROXY=off\nGOTOOLCHAIN=local\n',
-  '.config/uv/uv.toml': 'offline = true\nno-index = true\nfind-links = ["../../../shop/wheels"]\n',
+  '.config/uv/uv.toml': 'offline = true\nno-index = true\n',
   '.m2/settings.xml': '<settings><offline>true</offline></settings>\n',
   '.bashrc': 'alias rm="rm -i"\n',
 };
@@ -73,7 +73,9 @@ export function describeTree(root: string, folder = '') {
 export function makeTwins(start: Start) {
   const scratch = makeFolder();
   const [root, home, state] = ['shop', 'home', 'state'].map((name) => join(scratch, name));
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(npm_|path$)/i.test(name));
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !/^(npm_|python|path$)/i.test(name),
+  );
   const env = { ...Object.fromEntries(inherited), HOME: home, USERPROFILE: home, PATH };
 
   async function run(program: string, args: string[], more = {}) {

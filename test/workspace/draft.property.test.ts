@@ -1,7 +1,7 @@
 /** Two Hamster processes work in two drafts of one project, while the user saves files. */
 
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it } from 'vitest';
@@ -58,6 +58,9 @@ function changed(file: File, { slot, value }: Step): File {
   return value === 0 ? null : (file ?? [0, 0, 0]).with(slot, value);
 }
 
+/** The model knows only files, so no command leaves a folder empty. The twin test covers those. */
+const prune = (path: string) => `{ rmdir -p ${dirname(path)} 2>&- || true; }`;
+
 class Trial {
   private readonly files = { ...START };
   private readonly root = makeFolder({ a: textOf(START.a), 'dir/b': textOf(START['dir/b']) });
@@ -77,9 +80,9 @@ class Trial {
   async command(step: Step, model: ModelOfADraft) {
     const { path, slot, value } = step;
     model.edit({ [path]: changed(model.shown(path), step) });
-    const create = `mkdir -p dir/deep; [ -f ${path} ] || printf '${textOf([0, 0, 0])}' > ${path}`;
+    const create = `mkdir -p ${dirname(path)}; [ -f ${path} ] || printf '${textOf([0, 0, 0])}' > ${path}`;
     const sed = `sed 's/slot ${slot} = .*/slot ${slot} = ${value}/' ${path} > t && mv t ${path}`;
-    await this.run(step, value === 0 ? `rm -f ${path}` : `${create}; ${sed}`);
+    await this.run(step, value === 0 ? `! rm ${path} 2>&- || ${prune(path)}` : `${create}; ${sed}`);
   }
 
   async move(step: Step, model: ModelOfADraft) {
@@ -87,7 +90,7 @@ class Trial {
     const file = model.shown(path);
     if (!file || path === other) return;
     model.edit({ [path]: null, [other]: file });
-    await this.run(step, `mkdir -p dir/deep && mv ${path} ${other}`);
+    await this.run(step, `mkdir -p ${dirname(other)} && mv ${path} ${other} && ${prune(path)}`);
   }
 
   save = (step: Step) => this.write(step, (text) => writeFiles(this.root, { [step.path]: text }));

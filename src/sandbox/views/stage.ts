@@ -117,8 +117,8 @@ export class Stage {
     );
   }
 
-  /** Leaves nothing resting. If another process has the lock, that one is closing the view. */
-  async close(): Promise<void> {
+  /** If another process has the lock, that one is closing the view. */
+  async closeResting(): Promise<void> {
     if (this.resting) await this.collect();
     this.resting?.showing.view.watched?.stop();
     this.resting = undefined;
