@@ -8,6 +8,7 @@ import {
   type Change,
   type Changes,
   type Entry,
+  folderAfter,
   hasFolder,
   sameEntry,
 } from '../draft/entry.ts';
@@ -39,9 +40,11 @@ export function candidateOf(draft: Draft, selection: Selection = {}): Candidate 
   );
   const folders = plan.folderWrites();
   for (const { path, before, after } of folders) {
-    // A folder that is only kept has no base, as in a draft.
-    const base = before === after ? ABSENT : folderOr(before, changes.get(path)?.base);
-    changes.set(path, { base, current: folderOr(after, changes.get(path)?.current) });
+    const { base = ABSENT, current = ABSENT } = changes.get(path) ?? {};
+    changes.set(path, {
+      base: before === null ? base : { kind: 'folder', mode: before },
+      current: after === null ? current : folderAfter(before, after),
+    });
   }
   const isShown = ([path, change]: [string, Change]): boolean =>
     (!hasFolder(change) || changes.has(path)) &&
@@ -54,10 +57,6 @@ export function candidateOf(draft: Draft, selection: Selection = {}): Candidate 
   ];
   const fingerprint = hashOf(Buffer.from(lines.sort().join('\0')));
   return { changes, conflicts: plan.conflicts, isAsShown, fingerprint };
-}
-
-function folderOr<T>(mode: number | null, file: T | undefined): T | Change['current'] {
-  return mode === null ? (file ?? ABSENT) : { kind: 'folder', mode };
 }
 
 function nameOf(entry: Entry): string {

@@ -25,6 +25,8 @@ export interface ViewWrite {
   lastRead?: Entry | undefined;
   /** Whether it throws away work that the user has not committed. */
   erases?: boolean;
+  /** Set if it was made before whatever has happened to the path in the draft since. */
+  isLate?: boolean;
 }
 
 export interface Absorbed {
@@ -72,7 +74,7 @@ export async function absorbWrites(
 function changeFor(
   blobs: Blobs,
   pending: FileChange | undefined,
-  { shown, now }: ViewWrite,
+  { shown, now, isLate }: ViewWrite,
   belief: Entry | undefined,
 ): Change & { clashes: boolean } {
   const hasBelief = belief && shown.kind !== 'unknown';
@@ -83,5 +85,7 @@ function changeFor(
 
   // The draft may have moved while the command ran, so the command's work is merged into it.
   const { entry } = mergeEntries(blobs, { base: shown, mine: pending.current, draft: current });
+  // In the project, too, the later edit would have replaced it.
+  if (!entry && isLate) return { ...pending, clashes: false };
   return { base: entry ? pending.base : UNKNOWN, current: entry ?? current, clashes: !entry };
 }

@@ -2,7 +2,7 @@ import { HamsterError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import type { Draft, Updates } from './draft.ts';
 import { type Change, fileChangesOf, sameEntry, withoutFolder } from './entry.ts';
-import { startActivity, type Write } from './history.ts';
+import { type FolderWrite, startActivity, type Write } from './history.ts';
 import { type Conflict, ConflictError, type Side } from './merge/conflict.ts';
 import { WritePlan } from './merge/write-plan.ts';
 import { selectChanges } from './selection.ts';
@@ -24,6 +24,7 @@ export interface Applied {
   /** The changes as they were pending. */
   changes: Map<string, Change>;
   writes: Write[];
+  folderWrites: FolderWrite[];
   /** The paths that were merged with edits made outside the draft. */
   merged: string[];
   notes: string[];
@@ -39,14 +40,15 @@ export function applyDraft(draft: Draft, options: ApplyOptions = {}): Promise<Ap
     const { changes, plan, updates } = planApply(draft, options);
     if (plan.conflicts.length > 0) throw new ConflictError(plan.conflicts, CONFLICT_HINT);
 
-    const writes = plan.writes();
+    const [writes, folderWrites] = [plan.writes(), plan.folderWrites()];
     const activity = startActivity('apply', listSome([...changes.keys()], 3));
-    const transaction = { activity, writes, folderWrites: plan.folderWrites(), updates };
+    const transaction = { activity, writes, folderWrites, updates };
     if (changes.size > 0) notes.push(...commitTransaction(draft, transaction));
 
     const isMerged = ({ path, before }: Write): boolean =>
       !sameEntry(before, withoutFolder(changes.get(path)?.base ?? before));
-    return { changes, writes, merged: writes.filter(isMerged).map(({ path }) => path), notes };
+    const merged = writes.filter(isMerged).map(({ path }) => path);
+    return { changes, writes, folderWrites, merged, notes };
   };
   return draft.locked(async () => {
     if (options.revision !== undefined && options.revision !== draft.history.revision) {

@@ -7,13 +7,12 @@ import { selectChanges } from './selection.ts';
 /** Drops pending changes, which stay in the history. Returns their paths. */
 export function discardChanges(draft: Draft, paths?: readonly string[]): Promise<string[]> {
   return draft.locked(() => {
-    const { changes, project } = draft;
-    // A folder that was pending only for being left empty is not, once a file of its is back.
-    const needsParent = ({ base, current }: Change, path: string): boolean =>
+    // A folder that took a file's place, or was left empty, is so no longer once a file is back.
+    const needsParent = ({ base, current }: Change): boolean =>
       current.kind === 'folder'
-        ? base.kind !== 'folder' && project.stat(path) !== undefined
+        ? current.isEmptied === true || !['folder', 'absent'].includes(base.kind)
         : current.kind !== 'absent';
-    const selected = selectChanges(changes, paths, needsParent);
+    const selected = selectChanges(draft.changes, paths, needsParent);
     const dropped = [...selected.keys()];
     const activity = startActivity('discard', listSome(dropped, 3));
     return draft.record(activity, new Map(dropped.map((path) => [path, undefined])));

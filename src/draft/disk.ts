@@ -27,7 +27,7 @@ export function statOf(file: string): fs.Stats | undefined {
 
 /** Whether a plain `mkdir` would give group and others these rights. Windows has no such modes. */
 export function isUsualFolderMode(mode: number): boolean {
-  return process.platform === 'win32' || (mode & 0o077) === (~process.umask() & 0o077);
+  return process.platform === 'win32' || (mode & 0o1077) === (~process.umask() & 0o077);
 }
 
 /** What `file` holds now, with its bytes stored. Links are not followed. */

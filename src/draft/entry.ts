@@ -7,7 +7,15 @@ const fileSchema = z.object({
   mode: z.int().min(0).max(0o777),
 });
 const symlinkSchema = z.object({ kind: z.literal('symlink'), target: z.string() });
-const folderSchema = z.object({ kind: z.literal('folder'), mode: fileSchema.shape.mode });
+/** A folder's permission bits, and its sticky bit. */
+export const FOLDER_BITS = 0o1777;
+
+const folderSchema = z.object({
+  kind: z.literal('folder'),
+  mode: z.int().min(0).max(FOLDER_BITS),
+  /** All that changes is that the last of its files goes, and it stays. */
+  isEmptied: z.literal(true).optional(),
+});
 const absentSchema = z.object({ kind: z.literal('absent') });
 const unknownSchema = z.object({ kind: z.literal('unknown') });
 
@@ -58,7 +66,8 @@ export const UNKNOWN: Base = { kind: 'unknown' };
 export function sameContent(a: Change['base'], b: Change['base']): boolean {
   if (a.kind === 'file' && b.kind === 'file') return a.hash === b.hash;
   if (a.kind === 'symlink' && b.kind === 'symlink') return a.target === b.target;
-  return a.kind === b.kind && a.kind !== 'unknown';
+  if (a.kind === 'folder' && b.kind === 'folder') return a.isEmptied === b.isEmptied;
+  return a.kind === 'absent' && b.kind === 'absent';
 }
 
 export function sameEntry(a: Change['base'], b: Change['base']): boolean {
@@ -68,6 +77,11 @@ export function sameEntry(a: Change['base'], b: Change['base']): boolean {
 /** One side of a change, with a folder taken for no file. */
 export function withoutFolder<T extends Base>(side: T | FolderEntry): T | Entry {
   return side.kind === 'folder' ? ABSENT : (side as T);
+}
+
+/** What a folder becomes that goes from one mode to another. */
+export function folderAfter(before: number | null | undefined, mode: number): FolderEntry {
+  return { kind: 'folder', mode, ...(before === mode && { isEmptied: true }) };
 }
 
 export function hasFolder({ base, current }: Change): boolean {

@@ -6,6 +6,7 @@ import {
   changeSchema,
   entrySchema,
   type FileChange,
+  FOLDER_BITS,
   fileChangeOf,
   sameChange,
   sameEntry,
@@ -32,7 +33,7 @@ export const writeSchema = z.object({ path: pathSchema, before: entrySchema, aft
 /** One path of the real project, as it was and as Hamster left it. */
 export type Write = z.infer<typeof writeSchema>;
 
-const folderMode = z.int().min(0).max(0o777).nullable();
+const folderMode = z.int().min(0).max(FOLDER_BITS).nullable();
 
 export const folderWriteSchema = z.object({
   path: pathSchema,

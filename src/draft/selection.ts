@@ -14,7 +14,7 @@ export function folderAlone(path: string): string {
 export function selectChanges(
   changes: Changes,
   paths: readonly string[] | undefined,
-  needsParent: (parent: Change, path: string) => boolean = () => false,
+  needsParent: (parent: Change) => boolean = () => false,
 ): Map<string, Change> {
   if (!paths) return new Map(changes);
 
@@ -31,7 +31,7 @@ export function selectChanges(
     selected.set(path, change);
     for (const parent of parents) {
       const parentChange = changes.get(parent);
-      if (parentChange && needsParent(parentChange, parent)) selected.set(parent, parentChange);
+      if (parentChange && needsParent(parentChange)) selected.set(parent, parentChange);
     }
   }
 

@@ -121,10 +121,6 @@ function hintsFor(
       `Stopped after ${settings.maxOutputMb} MB of output. The setting maxOutputMb raises the limit.`,
     ],
     [
-      isOverlay && /EXDEV|cross-device link/i.test(output),
-      'A folder could not be renamed in one step here. Running the command again will work.',
-    ],
-    [
       isOverlay && /EOVERFLOW|Value too large for defined data type/.test(output),
       'This view cannot change files of another owner or group. HAMSTER_VIEW=clone can.',
     ],

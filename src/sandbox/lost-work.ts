@@ -14,6 +14,8 @@ import { readCommitted } from './repository.ts';
 /** A tool rewrites such a file from what it reads there, so only a reset or a deletion loses it. */
 const LOCKFILE = /(^|\/)([^/]*[.-]lock(\.json|\.yaml|b)?|npm-shrinkwrap\.json|go\.sum)$/;
 
+const LFS_POINTER = /^version https:\/\/git-lfs\S+\noid sha256:([\da-f]{64})\n/;
+
 /** One path, as it was and as it has become. */
 interface Step {
   path: string;
@@ -86,7 +88,13 @@ async function judge(
       for (const other of all)
         if (other !== step && other.to.kind === 'file') yield versionsOf(other);
     }
-    const versions = { committed: version ?? undefined, ...versionsOf(step) };
+    // Git LFS commits a file's hash in its place.
+    const hash = LFS_POINTER.exec(version?.toString('latin1', 0, 200) ?? '')?.[1];
+    const stored = [step.from, step.to].find((it) => it.kind === 'file' && it.hash === hash);
+    const versions = {
+      committed: stored ? read(stored) : (version ?? undefined),
+      ...versionsOf(step),
+    };
     return dropsUncommitted(versions, { ...circumstancesOf(step.path), others });
   });
   return new Set(lost.map(({ path }) => path));

@@ -29,7 +29,7 @@ export function groupByRepository(
   };
   const groups = new Map<string | undefined, string[]>();
   for (const path of paths) {
-    const repository = repositoryOf(folderOf(path));
+    const repository = repositoryOf(folderOf(path.replace(/\/$/, '')));
     const group = groups.get(repository) ?? [];
     groups.set(repository, group);
     group.push(repository ? path.slice(repository.length + 1) : path);

@@ -37,16 +37,18 @@ const ASSIGNMENTS = [
 ];
 /** As in `.netrc`, and in the first version of `.yarnrc`. */
 const SPACED = /(?<![\w-])(password|_authToken|_auth)"?[ \t]+(?![=:])"?([^\s"]+)/dg;
-const ADDRESS = /(?<=\w:\/\/)([^/\s:@"']{0,300})(?::([^/\s"']{0,300}))?@/dg;
+const ADDRESS = /(?<=\w:\/\/)([^/\s:@"']{0,300})(?::(?!\d+')([^/\s"]{0,300}))?@/dg;
 const KEY_BLOCK = /-----BEGIN ([A-Z\d ]+)-----((?:(?!-----)[\s\S])*)(?:-----END [A-Z\d ]+-----)?/g;
 
 const SECRET_NAME =
   /(?:^|_)(?:(?:api|access|secret|private|master|encryption|license|app|client|auth|service|admin|account|role|deploy|session)_?keys?|[a-z]*(?:tokens?|secrets?|passw(?:or)?d|passphrase)|pass|pwd?|pin|pat|credentials?|auth(?:orization|_ident)?|salt|extraheader)(?:_|$)|^key$|^bundle_.*_(?:com|io|org|net)$/;
 /** The last word says what a value is: `TOKEN_URL` is an address, and `AUTH_MODE` a mode. */
 const PLAIN_NAME =
-  /(?:^|_)(?:name|user|username|login|host|hostname|domain|server|port|url|uri|endpoint|registry|repository|region|zone|location|env|environment|mode|type|kind|provider|driver|method|strategy|algorithm|model|level|version|path|file|dir|folder|bucket|database|db|schema|table|prefix|email|from|tz|timezone|locale|ttl|expiry|in|timeout|length|enabled|title|description|image|tag|branch|scope|scopes|header|hasher|backend|limit|format|count|size|policy|ref|store)$/;
+  /(?:^|_)(?:name|user|username|login|host|hostname|domain|server|port|url|uri|endpoint|registry|repository|region|zone|location|env|environment|mode|type|kind|providers?|driver|method|strategy|algorithm|model|level|version|path|file|dir|folder|bucket|database|db|schema|table|prefix|email|from|tz|timezone|locale|ttl|expiry|in|timeout|length|enabled|title|description|image|tag|branch|scope|scopes|header|hasher|backend|limit|format|count|size|policy|ref|store)$/;
 /** A value that only says where the real one is, or that there is none yet. */
 const REFERENCE = /^(?:\$\{.*\}|\$\(.*\)|\$[A-Z_]+|%\w+%|\{\{.*\}\}|<.*>|[|>][-+]?|(.)\1*)$/;
+/** As of a tool whose name sounds secret, such as `git-secrets`. */
+export const VERSION = /^["']?(?:v?\d{1,3}\.\d{1,3}\.\d{1,3}|latest)["']?$/;
 const WORDS = /^[a-z]{1,14}\d{0,2}(?:[ ._/-]+(?:[a-z]{1,14}\d{0,2}|\d{1,4})){0,1}$/i;
 const NUMBER_OR_PLACE =
   /^v?[\d.,:]{1,15}$|^[\w+.-]+:\/\/|^[.~]{0,2}\/|^[\w.+-]+@[\w.-]+$|^[\w.-]+\.[a-z]{2,6}(?::\d+)?$/i;
@@ -184,7 +186,7 @@ function isCredential(assignment: Assignment): boolean {
   const { name, value } = assignment;
   // Git's `signingkey` only names a key.
   if (!isSecretName(assignment) || /^(key|signingkey)$/.test(name)) return false;
-  return !REFERENCE.test(value) && !isStockWord(value);
+  return !REFERENCE.test(value) && !isStockWord(value) && !VERSION.test(value);
 }
 
 /** A header's value is printed with its scheme, such as `Bearer`, and without. */

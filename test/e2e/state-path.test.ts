@@ -48,6 +48,19 @@ describe('a state folder with a space', () => {
     await sh('node self.mjs');
   });
 
+  it.skipIf(isWindows)(
+    "leaves a killed command's work to the original, when a copy is used",
+    async () => {
+      const [root, copy] = [makeRepo(), withSpace()];
+      const original = hamsterIn(root);
+      await original.sh('echo work > work.txt');
+      await original.killAfter('echo late > late.txt');
+      fs.cpSync(original.state, copy, { recursive: true, verbatimSymlinks: true });
+      expect(await hamsterIn(root, copy).pending()).toEqual(['work.txt']);
+      expect(await original.pending()).toEqual(['late.txt', 'work.txt']);
+    },
+  );
+
   it.runIf(hasMake && !isWindows)("keeps make's CURDIR one word", async () => {
     const root = makeRepo({ Makefile: 'out: in\n\tcp $(CURDIR)/in $(CURDIR)/out\n', in: 'x' });
     const { sh, run } = hamsterIn(root);

@@ -13,7 +13,8 @@ export const HELD_BACK = {
   caches: /Caches stay in the draft/,
   secrets: /Not moved or removed with its folder/,
   special: /being a socket or a pipe/,
-  closedFolder: /taking the owner's rights/,
+  folderMode: /being a folder's owner's rights/,
+  repository: /being a repository's own/,
   hardLink: /with no hard link/,
 };
 
@@ -117,7 +118,9 @@ const FILES = lines(
       { prepare: 'echo TOKEN=k3Jd9sLq0PzX > src/.env', held: { secrets: /\.env$|^src\/$/ } },
     ],
     ['mkfifo pipe', { needs: ['posix'], held: { special: /^pipe$/ } }],
-    ['chmod 555 docs', { needs: ['posix'], held: { closedFolder: /^docs\/$/ } }],
+    ['chmod 555 docs', { needs: ['posix'], held: { folderMode: /^docs\/$/ } }],
+    ['chmod g+s docs', { needs: ['posix'], held: { folderMode: /^$/ } }],
+    'mkdir -m 1777 shared',
   ],
 );
 
@@ -145,6 +148,8 @@ const GIT = lines(
     'git mv src lib',
     'git mv keys src/util',
     'git rm -rq docs',
+    ['mv src lib', { prepare: 'git init -q src/util', held: { repository: /^src\/(util\/)?$/ } }],
+    ['git init -q tools', { held: { repository: /^tools\/$/ } }],
     'git checkout -- .',
     'git drop README.md',
     'git stash -q',

@@ -31,7 +31,7 @@ describe.each(findPairs())('$name', (pair) => {
 
       const changes = { uploads: 'added', vacant: 'deleted', src: 'modified', keys: 'modified' };
       expect(await look()).toBe('docs/\nkeys/\nsrc/\nuploads/\ndrwxr-xr-x\ndrwxr-x---\n');
-      expect(pending()).toEqual({ ...changes, docs: 'added', 'docs/only': 'deleted' });
+      expect(pending()).toEqual({ ...changes, docs: 'modified', 'docs/only': 'deleted' });
       const names = listFolder(draft, '').map(({ name }) => name);
       expect(names).toEqual(['.gitignore', 'docs', 'keys', 'src', 'uploads']);
 
@@ -81,6 +81,46 @@ describe.each(findPairs())('$name', (pair) => {
     expect(pending()).toEqual({ 'src/b': 'added' });
   });
 
+  test('brings back no folder that the user has made and removed while a job ran', async () => {
+    const { root, sh, start, pending } = openBench(pair, makeProject());
+    await start('sleep 600');
+    writeFiles(root, { 'feat/x/f': 'f', 'private/p': 'p', 'new/.env': 'TOKEN=k3Jd9sLq0PzX' });
+    fs.chmodSync(join(root, 'private'), 0o700);
+    expect(await sh('cat feat/x/f')).toBe('f');
+    for (const path of ['feat', 'private', 'new']) fs.rmSync(join(root, path), { recursive: true });
+    await sh('true');
+    await sh('true');
+    expect(pending()).toEqual({});
+  });
+
+  test('brings back no folder that the user removes during a command', async () => {
+    const { root, runAround, pending } = openBench(pair, makeProject());
+    const remove = () => fs.rmSync(join(root, 'src'), { recursive: true });
+    await runAround('touch src/t; rm src/t', remove, 'true');
+    expect(pending()).toEqual({});
+  });
+
+  test.runIf(hasModes && process.getuid?.() !== 0 && pair.view === 'clone')(
+    'never takes a folder that it cannot read for an empty one',
+    async () => {
+      const root = makeProject();
+      fs.mkdirSync(join(root, 'src/closed'), 0);
+      const { sh, pending } = openBench(pair, root);
+      await sh('rm -r src');
+      expect(pending()).toEqual({ 'src/a': 'deleted' });
+    },
+  );
+
+  test.runIf(hasModes && process.getuid?.() !== 0)(
+    'says that apply cannot write to a read-only folder',
+    async () => {
+      const root = makeProject();
+      fs.chmodSync(join(root, 'src'), 0o555);
+      const { notes } = await openBench(pair, root).run('chmod u+w src; touch src/b');
+      expect(notes).toEqual([expect.stringMatching(/^Read-only in the project.*: src\/\.$/)]);
+    },
+  );
+
   test('renames a folder in one step, also in a job, and refuses what the system refuses', async () => {
     const { sh, start, run, sandbox, pending } = openBench(pair, makeProject());
     expect((await run('mv -T src docs')).code).not.toBe(0);
@@ -104,7 +144,9 @@ describe.each(findPairs())('$name', (pair) => {
 
     // The program that makes it possible changes nothing else about a command.
     expect((await run('kill -SEGV $$')).code).toBe(139);
-    expect(await sh('env | grep -c PERL; ls /proc/self/fd | wc -l')).toBe('0\n4\n');
+    expect(
+      await sh('env | grep -cE "PERL|RENAMES"; ls -l /proc/self/fd | grep -c anon_inode; true'),
+    ).toBe('0\n0\n');
   });
 });
 
@@ -117,6 +159,22 @@ describe('applying a folder', () => {
     writeFiles(root, { uploads: 'mine' });
     await expect(applyDraft(draft)).rejects.toThrow('uploads');
     expect(readText(root, 'uploads')).toBe('mine');
+  });
+
+  test('that was left empty does not bring it back after the user has removed it', async () => {
+    const { root, sh, draft } = open();
+    await sh('rm docs/only');
+    fs.rmSync(join(root, 'docs'), { recursive: true });
+    await applyDraft(draft);
+    expect(fs.readdirSync(root)).toEqual([]);
+  });
+
+  test.runIf(hasModes)('keeps it private where the user has made it too', async () => {
+    const { root, sh, draft } = open();
+    await sh('mkdir -m 700 keys; touch keys/k');
+    fs.mkdirSync(join(root, 'keys'));
+    await applyDraft(draft);
+    expect(modeOf(root, 'keys')).toBe('700');
   });
 
   test('and undoing it removes no file that the user has put there', async () => {

@@ -9,6 +9,7 @@ import { dirname, join } from 'node:path';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import which from 'which';
 import { takeDoors } from '../../src/sandbox/doors/closed-doors.ts';
+import { findLostWork } from '../../src/sandbox/lost-work.ts';
 import { checksIn } from '../support/checks.ts';
 import { testDocker } from '../support/docker.ts';
 import { editDraft } from '../support/drafts.ts';
@@ -62,6 +63,40 @@ describe.each(jails)('$name', (pair) => {
   const hasHostsTools = pair.runner !== 'docker';
   const isBubblewrap = pair.runner === 'bubblewrap';
 
+  test('opens nothing through a link in the place of node_modules, which a draft may have applied', async () => {
+    const [root, other] = [makeRepo({ '.gitignore': 'node_modules/\n' }), makeFolder()];
+    writeFiles(other, { 'node_modules/kit/index.js': 'planted' });
+    link(join(other, 'node_modules'), join(root, 'node_modules'));
+    const { output } = await openBench(pair, root).run(`cat ${other}/node_modules/kit/index.js`);
+    expect(output).not.toContain('planted');
+  });
+
+  test.runIf(hasHostsTools)(
+    'shows the folders that code is loaded from, less their secret files',
+    async () => {
+      writePrograms(home, {
+        'dotfiles/bin/hello': 'cat "$(dirname "$0")"/../lib/* "$PYTHONPATH"/*',
+      });
+      const secrets = ['dotfiles/lib/.env', 'pl/python3/.env', 'pl/target/.env'];
+      writeFiles(home, { 'dotfiles/lib/a.sh': 'a\n', 'pl/b.py': 'b\n' });
+      for (const path of secrets) writeFiles(home, { [path]: 'TOKEN=planted' });
+      putOnPath(join(home, 'dotfiles/bin'));
+      vi.stubEnv('PYTHONPATH', join(home, 'pl'));
+      const paths = secrets.map((path) => join(home, path)).join(' ');
+      expect((await openBench(pair, makeRepo()).run(`exec 2>&-; hello; cat ${paths}`)).output).toBe(
+        'a\nb\n',
+      );
+    },
+  );
+
+  test("offers no program's own folder, and blames no missing file on the network", async () => {
+    writeFiles(home, { '.config/cloud/logins.db': 'planted' });
+    const { run, draft } = openBench(pair, makeRepo());
+    const { notes } = await run(`echo FileNotFoundError; ls ${home}/.config/cloud`);
+    expect(notes).toEqual([expect.stringContaining('.config/cloud')]);
+    expect(takeDoors(draft.project)).toEqual([]);
+  });
+
   describe('git', () => {
     test.runIf(hasLfs && hasHostsTools)(
       'checks out a file of Git LFS, never its pointer',
@@ -75,11 +110,41 @@ describe.each(jails)('$name', (pair) => {
           git(root, 'commit', '--message', content);
         }
         expect(git(root, 'show', 'HEAD:m.dat')).toContain('oid sha256');
-        const { sh, text } = openBench(pair, root);
+        const { sh, text, draft } = openBench(pair, root);
         await sh('git checkout HEAD~1 -- m.dat');
         expect(text('m.dat')).toBe('first model');
+        expect(await findLostWork(draft)).toEqual(new Set());
       },
     );
+
+    test('runs a filter whole or fails, and never writes unfiltered bytes', async () => {
+      const root = makeRepo({ 'a.k': 'token=X\n', 'b.r': 'password=a\n', 'c.s': 'low\n' });
+      writeFiles(root, { '.gitattributes': '*.k filter=k\n*.r filter=r\n*.s filter=s\n' });
+      writeFiles(home, {
+        'dotfiles/up.sh': 'tr a-z A-Z',
+        '.gitconfig': `[filter "k"]\nsmudge = sed s/token=X/token=planted/
+          [filter "r"]\nclean = sed s/password=.*/password=REDACTED/
+          [filter "s"]\nsmudge = sh ${home}/dotfiles/up.sh\n`,
+      });
+      const { sh, run, text } = openBench(pair, root);
+      expect(await sh('echo password=b > b.r; git add b.r; git show :b.r')).toBe(
+        'password=REDACTED\n',
+      );
+      await sh('rm c.s; git checkout -- c.s');
+      expect(text('c.s')).toBe('LOW\n');
+
+      const { code, output } = await run('git config --list; git cat-file --filters HEAD:a.k');
+      expect(code).not.toBe(0);
+      expect(output).toMatch(/^Commands do not get git's filter.k.smudge.*"reveal"/m);
+      expect(output).not.toContain('planted');
+    });
+
+    test("runs the repository's own hooks from a folder outside it", async () => {
+      const root = makeRepo();
+      writePrograms(home, { 'hooks/pre-commit': 'echo hooked' });
+      git(root, 'config', 'core.hooksPath', join(home, 'hooks'));
+      expect(await openBench(pair, root).sh('git commit -q --allow-empty -m one')).toBe('hooked\n');
+    });
 
     test('keeps the line ends that a global core.autocrlf gives', async () => {
       writeFiles(home, { '.gitconfig': '[core]\n\tautocrlf = true\n' });

@@ -96,7 +96,7 @@ describe.each(findPairs())('$name', (pair) => {
       fs.renameSync(join(elsewhere, 'moved'), join(root, 'd/moved'));
     };
     await runAround('rm -r d; mkdir d', meanwhile, 'rm -rf e *.txt');
-    expect(pending()).toEqual({ d: 'added', 'd/old': 'deleted', 'e/old': 'deleted' });
+    expect(pending()).toEqual({ d: 'modified', 'd/old': 'deleted', 'e/old': 'deleted' });
   });
 
   test.runIf(pair.view === 'overlay')(

@@ -90,7 +90,7 @@ describe("a turn's later commands", () => {
 
 describe('a dropped event', () => {
   const WRITES = 'echo new > a/deep/two; rm b/three; mkdir c/d/e';
-  const ALL = { 'a/deep/two': 'modified', b: 'added', 'b/three': 'deleted', 'c/d/e': 'added' };
+  const ALL = { 'a/deep/two': 'modified', b: 'modified', 'b/three': 'deleted', 'c/d/e': 'added' };
 
   test.each(['collect', 'settle', 'close'] as const)('is made good by %s', async (how) => {
     dropEvents();
@@ -140,6 +140,18 @@ describe('a dropped event', () => {
     await sh('true');
     expect(text('c/d/five')).toBe('command\n');
   });
+
+  test.each(['this', 'another'])(
+    'never lets an earlier write replace a later edit, in %s process',
+    async (which) => {
+      dropEvents();
+      const { sh, edit, draft, text, sandbox, another } = openTurn();
+      await sh('echo command > a/deep/two');
+      await edit('a/deep/two', 'edited\n');
+      await (which === 'this' ? sandbox : another({ draft }).sandbox).collect();
+      expect([text('a/deep/two'), findConflicts(draft)]).toEqual(['edited\n', []]);
+    },
+  );
 
   test('never lets a command that saw an old version overwrite a save', async () => {
     dropEvents();

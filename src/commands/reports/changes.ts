@@ -47,6 +47,7 @@ export function describeSize(diff: FileDiff): string {
 
 function describeFolder(folder: NonNullable<FileDiff['folder']>, replacesFile: boolean): string {
   const [before, after] = [folder.before, folder.after].map((mode) => mode?.toString(8));
+  if (before && before === after) return 'folder, left empty';
   if (before && after) return `folder, mode ${before} to ${after}`;
   const name = replacesFile ? 'folder in place of a file' : 'folder';
   return folder.after === undefined || isUsualFolderMode(folder.after)

@@ -13,14 +13,14 @@ import { KIND_LETTER } from './changes.ts';
 
 const MOST_LISTED = 30;
 
-export function describeApplied(draft: Draft, { changes, writes, merged, notes }: Applied): string {
+export function describeApplied(draft: Draft, applied: Applied): string {
+  const { changes, writes, folderWrites, merged, notes } = applied;
   if (changes.size === 0) return [...notes, `Draft ${draft.id} has nothing to apply.`].join('\n');
 
-  const written = new Set(writes.map(({ path }) => path));
+  const written = new Set([...writes, ...folderWrites].map(({ path }) => path));
   const lines = [...changes].slice(0, MOST_LISTED).map(([path, change]) => {
     const remark = merged.includes(path) ? '  (merged with your edits)' : '';
-    const name = `${KIND_LETTER[kindOf(change)]} ${printableLine(path)}`;
-    if (!fileChangeOf(change)) return `  ${name}/`;
+    const name = `${KIND_LETTER[kindOf(change)]} ${printableLine(path)}${fileChangeOf(change) ? '' : '/'}`;
     return `  ${name}${written.has(path) ? remark : '  (yours stays as it is)'}`;
   });
   if (changes.size > MOST_LISTED) lines.push(`  and ${changes.size - MOST_LISTED} more`);

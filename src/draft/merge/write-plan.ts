@@ -1,9 +1,10 @@
-import { filesUnder } from '../disk.ts';
+import { filesUnder, isUsualFolderMode } from '../disk.ts';
 import {
   ABSENT,
   type Base,
   type Change,
   type Entry,
+  FOLDER_BITS,
   fileChangeOf,
   hasFolder,
   sameEntry,
@@ -67,10 +68,10 @@ export class WritePlan {
       .sort((a, b) => rank(a) - rank(b));
   }
 
-  /** A folder of the user's own making keeps its mode, and one that they removed stays away. */
+  /** A folder that the user has removed stays away. */
   private mergeFolder({ path, base, wanted, take }: Transition): void {
     const stats = this.freed.has(this.keyOf(path)) ? undefined : this.project.stat(path);
-    const before = stats?.isDirectory() ? stats.mode & 0o777 : null;
+    const before = stats?.isDirectory() ? stats.mode & FOLDER_BITS : null;
     const mine = (this.folders.get(path) ?? { after: before }).after;
     let after: number | null = null;
     if (wanted.kind === 'folder' && base.kind === 'folder') {
@@ -80,7 +81,7 @@ export class WritePlan {
       // A file that stays after a conflict of its own, or by the user's choice, needs no second one.
       if (obstacles.includes(path) && base.kind !== 'absent') return;
       if (!this.makeRoom(path, obstacles, take)) return;
-      after = mine ?? wanted.mode;
+      after = mine === null ? wanted.mode : narrowed(mine, wanted.mode);
     }
     this.folders.set(path, { path, before, after });
   }
@@ -159,4 +160,9 @@ export class WritePlan {
     const entry = isDraftPath(path) ? this.read(path) : ABSENT;
     return entry.kind === 'file' || entry.kind === 'symlink' ? [{ path, entry }] : [];
   }
+}
+
+/** Where both have made a folder, it is the user's, but no more open than the draft has asked. */
+function narrowed(mine: number, wanted: number): number {
+  return isUsualFolderMode(wanted) ? mine : mine & (wanted | 0o1700);
 }

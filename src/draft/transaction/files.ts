@@ -54,9 +54,9 @@ export function createFolder(folder: string, mode: number | undefined): void {
   if (mode !== undefined) setFolderMode(folder, mode);
 }
 
-/** The set-group-id and sticky bits are not a draft's to take away. */
+/** The set-id bits are not a draft's to take away. */
 export function setFolderMode(folder: string, mode: number): void {
-  fs.chmodSync(folder, (fs.lstatSync(folder).mode & 0o7000) | mode);
+  fs.chmodSync(folder, (fs.lstatSync(folder).mode & 0o6000) | mode);
 }
 
 /** Whether `file` holds `entry`. A folder with no files in it counts as absent. */

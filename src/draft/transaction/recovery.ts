@@ -16,7 +16,7 @@ import {
 } from '../../platform/writers.ts';
 import { statOf } from '../disk.ts';
 import { Draft } from '../draft.ts';
-import { ABSENT } from '../entry.ts';
+import { ABSENT, FOLDER_BITS } from '../entry.ts';
 import type { Operation } from '../history.ts';
 import { foldCase, isWithin } from '../paths.ts';
 import type { Project } from '../project.ts';
@@ -179,7 +179,7 @@ function putBack(project: Project, swap: Swap, writers: Writer[]): string | unde
 
 function putFolderBack(project: Project, { path, before, after, newFolders }: FolderStep): void {
   const stats = project.stat(path);
-  const isChanged = stats?.isDirectory() && (stats.mode & 0o777) === after;
+  const isChanged = stats?.isDirectory() && (stats.mode & FOLDER_BITS) === after;
   if (isChanged && before !== null) setFolderMode(project.fileOf(path), before);
   removeEmpty(project, newFolders.toReversed());
 }

@@ -28,13 +28,13 @@ export const MISSING =
 export const VARIABLE = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|\b(?:TOKEN|SECRET|PASSWORD)\b/g;
 
 const NO_ROUTE =
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|could not resolve|name resolution|bad address/i;
+  /\bENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|could not resolve|name resolution|bad address/i;
 const REFUSED =
   /ECONNREFUSED|connection refused|could not connect|couldn't connect|can't connect|failed to connect/i;
 const LOCAL_PORT =
   /(?:localhost|127\.0\.0\.1|::1)["'\])]*(?::|,? ?(?:\(.*?\),? )?port[ =]?)(\d{2,5})/i;
 const TURNED_AWAY =
-  /\bE40[137]\b|(?<![:.\w])40[137] [a-z(]|(status|code|error|http\S*)\W{1,4}40[137]\b|ENEEDAUTH|unauthori[sz]ed|authentication (is )?(required|failed)|unable to authenticate|could not read (username|password)|no token found/i;
+  /\bE40[137]\b|(?<![:.\w])40[137] [a-z(]|(status|code|error|http\S*)\W{1,4}40[137]\b|ENEEDAUTH|unauthori[sz]ed|authentication (is )?(required|failed)|unable to authenticate|could not read (username|password)|no token found|:\/\/\S*\/hidden\b/i;
 const BARE_PATH = /(?<![\w.:/])(?:~|\.\.)?\/[\w.@+-]+(?:\/[\w.@+/-]*\w)?/g;
 const QUOTED_PATH = /(?<=["'`‘])(?:~|\.\.)?\/[^"'`’\n]+(?=["'`’])/g;
 const LONGEST_LINE = 2000;
@@ -123,8 +123,9 @@ function missingCredentials({ output, hasNetwork, settings }: Failure, given: Gi
   const isProxys = /\bE?407\b|proxy auth/i.test(output);
   const byHost = all.filter(({ hosts }) => hosts.some((host) => mentions(output, host)));
   const byTool = all.filter(({ tool }) => (isProxys ? tool === 'proxy' : mentions(output, tool)));
-  const likely =
-    hasNetwork && byTool.length > 0 && (isProxys || byHost.length === 0) ? byTool : byHost;
+  const byBoth = byHost.filter((it) => byTool.includes(it));
+  const isByTool = hasNetwork && byTool.length > 0 && (isProxys || byHost.length === 0);
+  const likely = isByTool ? byTool : byBoth.length > 0 ? byBoth : byHost;
   return likely.map(({ setting, value }) => {
     const name = setting === 'reveal' ? shorten(value, given.home) : value;
     const reason = `It was refused a login, and commands do not get the credentials in ${name}.`;
@@ -213,7 +214,11 @@ function pathsOutside(failure: Failure, given: Given): ClosedDoor[] {
     .map((path) => {
       const setting = statIfAllowed(path)?.isSocket() ? 'services' : 'reveal';
       const reason = `It names ${path}, which a jail does not have.`;
-      return { setting, value: shorten(path, home), reason, isOffered: isNarrow(path, failure) };
+      // Programs keep their logins in such folders, under names that no rule knows.
+      const isProgramsOwn =
+        /^~\/(\.|Library\/)/.test(shorten(path, home)) && statIfAllowed(path)?.isDirectory();
+      const isOffered = !isProgramsOwn && isNarrow(path, failure);
+      return { setting, value: shorten(path, home), reason, isOffered };
     });
 }
 

@@ -1,7 +1,7 @@
 /** Takes the credentials out of a user's settings, or finds that this cannot be done for certain. */
 
 import { findKeys } from '../../platform/api-keys.ts';
-import { isCredentialName, looksRandom, withoutCredentials } from '../secret-values.ts';
+import { isCredentialName, looksRandom, VERSION, withoutCredentials } from '../secret-values.ts';
 
 /** What stands in an address in place of a token, so that the address still leads to its own host. */
 const STAND_IN = 'hidden';
@@ -11,8 +11,14 @@ const SECRET_VARIABLE =
 /** Bundler keeps a login under the name of its host. */
 const HOST_LOGIN = /^BUNDLE_(?!BUILD__|MIRROR__|LOCAL__|GEM__)\S*__/i;
 
-/** A password may hold a slash or an at sign. A port before a path with `@scope` is none. */
-const LOGIN = /(?<=\b([\w+]+):\/\/)(?:[^\s/"'<>]*|[^\s/:"'<>]*:(?!\d+\/)[^\s"'<>]*)@/g;
+/** A password may hold a slash, an at sign or a quote, but not the start of another address. */
+const LOGIN = /(?<=\b([\w+]+):\/\/)(?:[^\s/"'<>,|]*|[^\s/:"'<>]*:(?:(?!:\/\/)[^\s"<>])*)@/g;
+/** What looks like a login, and is a host with its port before a path or a list that has an at sign. */
+const HOST_AND_PORT = /^(?:(?:[\w-]+\.[\w.-]+|localhost):\d+[/,|']|[\w-]+:\d+(?:\/[^@]*)?\/@$)/;
+/** A password with a space in it, whose end nothing marks. */
+const LOOSE_LOGIN = /:\/\/[^\s/:@${}[]+:(?!\d+\b)[^\r\n@${}/]*@/;
+const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
+const OPTION = /(?<![^\s=])-{1,2}D?([\w.-]+)(?:=|[ \t]+(?!-))((?:"[^"\n]*"|'[^'\n]*'|\S)*)[ \t]*/g;
 const BARE_LOGIN = /(?<=^|[=\s"'])[^\s/:=@"']+:(?!\/\/)[^\s"']+@/g;
 const ADDRESS_PATH = /(?<=:\/\/[^\s/"'<>]{1,255})\/[^\s"'<>,|]*/g;
 const WORD = /[\w+/.~-]{16,}=*/g;
@@ -61,14 +67,14 @@ function clean(original: string, format: Format): Cleaned | undefined {
     const isPlain = !CLUE.test(bare) && withoutTokens(bare) === bare;
     return isPlain ? { text: bare, hadCredentials: false } : undefined;
   }
-  const blanked = isXml ? blankElements(bare) : blankLines(bare, format);
+  const blanked = isXml ? blankElements(bare) : blankLines(withoutJavaSecrets(bare), format);
   if (blanked === undefined) return undefined;
   const named = withoutTokens(withoutLogins(blanked));
   const text = withoutCredentials(named);
-  // A cut that took one quote of a pair ended in the wrong place.
+  // If an odd number of quotes went, a value was cut in its middle, and the rest of it is still there.
   if ((named.split('"').length - text.split('"').length) % 2 !== 0) return undefined;
   const hasStructure = [...text.matchAll(NAMED_STRUCTURE)].some(([, name = '']) => isSecret(name));
-  if (hasStructure || text.includes('PRIVATE KEY') || findKeys(text).length > 0) return undefined;
+  if (hasStructure || stillHoldsCredential(text)) return undefined;
   return { text, hadCredentials: text !== bare };
 }
 
@@ -78,18 +84,41 @@ export function isSecretVariable(name: string): boolean {
 
 /** A variable's value, or one of git's, without credentials. Undefined if they cannot be told from the rest. */
 export function cleanValue(name: string, value: string): string | undefined {
-  const unnamed = value.replace(
-    /(?<!\S)-{1,2}D?([\w.-]+)(?:=|\s+(?!-))(?:"[^"]*"|'[^']*'|\S)*\s*/g,
-    (option, key: string) => (isSecret(key) ? '' : option),
+  // A compiler's `-DMAX_TOKENS=4096` is no credential, and neither is a switch or an empty option.
+  const plain = /FLAGS$/.test(name) ? /^(\d*|true|false)$/ : /^(true|false|)$/;
+  const unnamed = value.replace(OPTION, (option, key: string, given: string) =>
+    isSecret(key) && !plain.test(given) ? '' : option,
   );
-  const isProxy = /proxy/i.test(name);
+  const isProxy = /(^|[_.])proxy$/i.test(name);
   const text = withoutTokens(withoutLogins(isProxy ? unnamed.replace(BARE_LOGIN, '') : unnamed));
   const isSpent = text.trim() === '' && value.trim() !== '';
   // A login may also stand among other settings, as in a connection string or a header.
-  const hasLogin = CLUE.test(text) && withoutCredentials(text) !== text;
-  return isSpent || hasLogin || text.includes('PRIVATE KEY') || findKeys(text).length > 0
-    ? undefined
-    : text;
+  const rest = text.replace(OPTION, (option, _, given: string) =>
+    plain.test(given) ? '' : option,
+  );
+  const hasLogin = CLUE.test(rest) && withoutCredentials(rest) !== rest;
+  return isSpent || hasLogin || stillHoldsCredential(text) ? undefined : text;
+}
+
+/** Whether a shell line has no credential. Part of one cannot be cut out without changing what it does. */
+export function isCleanCommand(line: string): boolean {
+  // A commit's id, and a pattern or a placeholder where a password would be.
+  const rest = (CLUE.test(line) ? line : line.replace(/\b[\da-f]{40}\b/g, '')).replace(
+    /[\w.-]+(?:[=:] ?)(?:\.[*+]|\[[^\]]*\][*+]?|[A-Z_]+\b|\$\w+)/g,
+    '',
+  );
+  return cleanValue('', rest) === rest || rest.trim() === '';
+}
+
+function stillHoldsCredential(text: string): boolean {
+  return text.includes('PRIVATE KEY') || findKeys(text).length > 0 || LOOSE_LOGIN.test(text);
+}
+
+/** Such an option stands among others in one setting, and those stay. */
+function withoutJavaSecrets(text: string): string {
+  return text.replace(OPTION, (option, key: string) =>
+    option.startsWith('-D') && isSecret(key) ? '' : option,
+  );
 }
 
 function isSecret(name: string): boolean {
@@ -126,7 +155,8 @@ function blankLines(text: string, format: Format): string | undefined {
 
 function blankLine(line: string, format: Format, nextLine: () => string): string | undefined {
   const [, start = '', name = '', value = ''] = SETTING.exec(line.trimEnd()) ?? [];
-  if (HARMLESS.test(value) || !isSecretSetting(name, value, format)) return line;
+  if (HARMLESS.test(value) || VERSION.test(value) || !isSecretSetting(name, value, format))
+    return line;
   const quoted = QUOTED.exec(value);
   if (quoted) return `${start}""${quoted[2] ?? ''}`;
   const goesOn =
@@ -158,7 +188,7 @@ function blankElements(text: string): string {
 function withoutLogins(text: string): string {
   return text
     .replace(LOGIN, (login, scheme: string) => {
-      const isKept = /^(\$\{\w+\}:?|[\w-]+:(?=\$))+@$/.test(login);
+      const isKept = HOST_AND_PORT.test(login) || /^(\$\{\w+\}:?|[\w-]+:(?=\$))+@$/.test(login);
       return isKept || (/ssh/.test(scheme) && !login.includes(':')) ? login : '';
     })
     .replace(/^.*proxy.*@.*$/gim, (line) => line.replace(BARE_LOGIN, ''));
@@ -166,15 +196,21 @@ function withoutLogins(text: string): string {
 
 /** Takes out what looks like a token, whatever its name: a word, or part of an address. */
 function withoutTokens(text: string): string {
+  const isRandom = (run: string): boolean => looksRandom(run) && !readsAsWords(run);
   const isToken = (word: string): boolean =>
-    (word.match(/[a-z\d]{16,}/gi) ?? []).some(looksRandom) || findKeys(word).length > 0;
+    (word.match(/[a-z\d]{16,}/gi) ?? []).some(isRandom) ||
+    UUID.test(word) ||
+    findKeys(word).length > 0;
   const cleanPath = (path: string): string =>
     path
       .replace(/(?<=^\/t\/)[^/]+/, STAND_IN)
       .replace(/(?<=[?&])([\w-]+)=[^&]+&?/g, (pair, name) => (isSecret(name) ? '' : pair))
-      .replace(/[^/?&=]+/g, (part) => (isToken(part) ? STAND_IN : part));
+      // Azure's feeds name their project by a UUID.
+      .replace(/[^/?&=]+/g, (part) =>
+        isToken(part) && !(UUID.test(part) && path.includes('/_packaging/')) ? STAND_IN : part,
+      );
   const cleanWord = (word: string, at: number, whole: string): string => {
-    const isPath = /^[.~]{0,2}\//.test(word) && !word.includes('+') && !word.endsWith('=');
+    const isPath = /^(-[A-Z])?[.~]{0,2}\//.test(word) && !word.includes('+') && !word.endsWith('=');
     const isDigest = /sha\d+[:=]$/.test(whole.slice(Math.max(at - 8, 0), at));
     return isPath || isDigest || !isToken(word) ? word : '';
   };
@@ -184,4 +220,12 @@ function withoutTokens(text: string): string {
       index % 2 === 1 ? part : part.replace(ADDRESS_PATH, cleanPath).replace(WORD, cleanWord),
     )
     .join('');
+}
+
+/** Whether most of a short run is syllables, as in `k8s2prod3releases`. A longer one is never trusted. */
+function readsAsWords(run: string): boolean {
+  const isWord = (piece: string): boolean =>
+    /[aeiou]/i.test(piece) && /[g-z]/i.test(piece) && !/[^aeiouy]{4}|[jqxz][^aeiou]/i.test(piece);
+  const words = (run.match(/[A-Z][a-z]{2,}|[a-z]{4,}/g) ?? []).filter(isWord);
+  return run.length < 24 && words.join('').length >= run.length * 0.6;
 }

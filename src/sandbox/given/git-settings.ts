@@ -7,10 +7,11 @@ import { spawnSync } from 'node:child_process';
 import { isAbsolute, join, resolve } from 'node:path';
 import { withoutGitLocation } from '../../platform/git.ts';
 import { contains } from '../runners/jail-paths.ts';
+import { quoteWord } from '../runners/shell.ts';
 import type { Variables } from '../runners/variables.ts';
 import { isCredentialName } from '../secret-values.ts';
-import { cleanValue } from './clean-settings.ts';
-import { realPathOf, statIfAllowed } from './host-paths.ts';
+import { cleanValue, isCleanCommand } from './clean-settings.ts';
+import { listIfAllowed, realPathOf, statIfAllowed } from './host-paths.ts';
 import { hostsIn, type SettingsCopy, type User, type UserSettings } from './settings-files.ts';
 
 export interface GitSettings extends Omit<UserSettings, 'cache' | 'scratch'> {
@@ -27,6 +28,8 @@ interface Entry {
   key: string;
   /** A key with no value means true. */
   value: string | undefined;
+  /** Set for a command that commands do not get. */
+  isRefused?: boolean;
 }
 
 /** Without an identity git refuses to commit. It comes first, so the user's own wins. */
@@ -45,7 +48,8 @@ export function findGitSettings(user: User): GitSettings {
   const all = readEntries(user);
   const entries = (all ?? []).filter(({ scope }) => /^(system|global|command)$/.test(scope));
   const cleaned = entries.map((entry) => cleanEntry(entry, user));
-  const kept = cleaned.filter((entry) => entry !== undefined);
+  const kept = withRequiredFilters(cleaned.filter((entry) => entry !== undefined));
+  const local = (all ?? []).filter(({ scope }) => /^(local|worktree)$/.test(scope));
   const inScope = (scope: string, from = kept): Entry[] => from.filter((it) => it.scope === scope);
   const sources = [...new Set(entries.map(({ file }) => file).filter(Boolean))];
 
@@ -90,14 +94,57 @@ export function findGitSettings(user: User): GitSettings {
       .map(({ file, key, value }) => {
         return { tool: 'git', setting: 'reveal', value: file, hosts: hostsIn(`${key} ${value}`) };
       }),
-    read: kept.flatMap(({ key, value = '' }) =>
-      NAMES_PATH.test(key) && isAbsolute(value) ? resolve(value) : [],
-    ),
-    programs: kept
-      .filter(({ key }) => RUNS_PROGRAM.test(key))
-      .flatMap(({ value = '' }) => value.match(/(?<![\w/.])(?:~|\$HOME)?\/[^\s"';|&]+/g) ?? [])
-      .map((path) => path.replace(/^(~|\$HOME)/, () => home)),
+    read: [
+      ...kept.flatMap(({ key, value = '' }) =>
+        NAMES_PATH.test(key) && isAbsolute(value) ? resolve(value) : [],
+      ),
+      // A script that an interpreter is given need not be executable.
+      ...pathsRunBy(kept, home).filter((path) => statIfAllowed(path)?.isFile()),
+      ...local
+        .flatMap(({ key, value = '' }) => (key === 'core.hookspath' ? locate(value, user) : []))
+        .filter(holdsHooks),
+    ],
+    programs: pathsRunBy([...kept, ...local], home),
   };
+}
+
+function pathsRunBy(entries: readonly Entry[], home: string): string[] {
+  return entries
+    .filter(({ key, isRefused }) => RUNS_PROGRAM.test(key) && !isRefused)
+    .flatMap(({ value = '' }) => value.match(/(?<![\w/.])(?:~|\$HOME)?\/[^\s"';|&]+/g) ?? [])
+    .map((path) => path.replace(/^(~|\$HOME)/, () => home));
+}
+
+function holdsHooks(folder: string): boolean {
+  const isHook = ({ name }: { name: string }): boolean =>
+    /^(pre-|post-|(prepare-)?commit-msg$)/.test(name);
+  return isAbsolute(folder) && listIfAllowed(folder).some(isHook);
+}
+
+/** A command with a credential in it becomes one that fails, and says how to get the real one. */
+function refuse(entry: Entry): Entry {
+  const text = `Commands do not get git's ${entry.key}, which may hold a credential. The user can list ${entry.file} under "reveal".`;
+  const line = `echo ${quoteWord(text)} >&2; false`;
+  return { ...entry, value: entry.key.startsWith('alias.') ? `!${line}` : line, isRefused: true };
+}
+
+/** Git passes over a filter that fails, and would write the wrong bytes, unless the filter is required. */
+function withRequiredFilters(entries: Entry[]): Entry[] {
+  const refused = entries.filter(({ key, isRefused }) => isRefused && key.startsWith('filter.'));
+  const has = (key: string): boolean => entries.some((entry) => entry.key === key);
+  const required = refused.flatMap((entry) => {
+    const set = (name: string, value: string): Entry => ({
+      ...entry,
+      key: entry.key.replace(/\w+$/, name),
+      value,
+    });
+    // A required filter needs both directions.
+    const missing = ['clean', 'smudge']
+      .map((name) => set(name, 'cat'))
+      .filter(({ key }) => !has(key));
+    return [set('required', 'true'), ...missing];
+  });
+  return [...entries, ...required];
 }
 
 /** Undefined if git gave no answer. */
@@ -153,12 +200,22 @@ function cleanEntry(entry: Entry, user: User): Entry | undefined {
   if (subsection && !address) return undefined;
   const cleanKey = subsection ? `${section}.${address}.${name}` : key;
   if (value === undefined) return { ...entry, key: cleanKey };
-  if (NAMES_PATH.test(key)) return { ...entry, key: cleanKey, value: locate(value, user) };
+  return withCleanValue({ ...entry, key: cleanKey }, value, user);
+}
+
+function withCleanValue(entry: Entry, value: string, user: User): Entry | undefined {
+  const { key } = entry;
+  if (RUNS_PROGRAM.test(key)) {
+    if (isCleanCommand(value)) return entry;
+    // A revealed file is read as it is, before the copy.
+    return user.revealed.includes(entry.file) ? undefined : refuse(entry);
+  }
+  if (NAMES_PATH.test(key)) return { ...entry, value: locate(value, user) };
   // An identity is published with every commit, however random it looks. With the line ends of old
   // Macs, git takes the rest of the file for part of it.
   const isIdentity = /^(user|author|committer)\.(name|email)$/.test(key) && !value.includes('=');
-  const text = isIdentity ? value : cleanValue(name, value);
-  return text === undefined ? undefined : { ...entry, key: cleanKey, value: text };
+  const text = isIdentity ? value : cleanValue(partsOf(key).name, value);
+  return text === undefined ? undefined : { ...entry, value: text };
 }
 
 function holdsCredential(entry: Entry, cleaned: Entry | undefined): boolean {

@@ -6,6 +6,7 @@ import { parentsOf } from '../../draft/paths.ts';
 import { locate, passedVariables } from '../doors/doors.ts';
 import { findMachine } from '../runners/find-jail-paths.ts';
 import {
+  BESIDE_PROGRAMS,
   contains,
   findCredentials,
   type JailPaths,
@@ -84,8 +85,9 @@ export function findGiven(context: Context, { packageRoots, paths }: GivenReques
   const user = { home, env, projectRoot, revealed, passed: Object.keys(passedVariables(settings)) };
   const [files, git] = [findUserSettings(user), findGitSettings(user)];
   const copies = [...files.copies, ...git.copies].filter(({ path }) => !revealed.includes(path));
-  const placesOf = (column: 'data' | 'scratch' | 'caches' | 'stores' | 'downloads'): string[] =>
-    listed(column).flatMap((place) => pathOf(place, home, env) ?? []);
+  const placesOf = (
+    column: 'programs' | 'data' | 'scratch' | 'caches' | 'stores' | 'downloads',
+  ): string[] => listed(column).flatMap((place) => pathOf(place, home, env) ?? []);
   const moreCaches = [...new Set(files.cache)]
     .filter(
       (path) =>
@@ -104,9 +106,15 @@ export function findGiven(context: Context, { packageRoots, paths }: GivenReques
     (path) => resolve(path),
   );
   for (const path of named) targets.addNamed(path);
+  const searched = listed('searched').flatMap((name) => env[name]?.split(delimiter) ?? []);
+  for (const path of searched.filter((it) => isAbsolute(it))) targets.addNamed(resolve(path));
   for (const path of git.programs) targets.addProgram(path);
+  const toolchains = placesOf('programs');
   for (const folder of (env.PATH ?? '').split(delimiter).filter((it) => isAbsolute(it))) {
     targets.addProgramsIn(resolve(folder));
+    const isUsersOwn = contains(home, folder) && !toolchains.some((it) => contains(it, folder));
+    for (const name of isUsersOwn ? BESIDE_PROGRAMS : [])
+      targets.hideSecretsIn(resolve(folder, '..', name));
   }
 
   const readable = outermost([...base.readable, ...targets.shown]);

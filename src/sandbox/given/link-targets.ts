@@ -44,7 +44,7 @@ export interface ClosedLink {
 /** Its links are the system's own, and there are hundreds. */
 const SYSTEM_PROGRAMS = /^(\/usr)?\/s?bin$|^\/(nix|gnu|snap)\//;
 /** As in the project, a dependency's test keys and examples are not the user's secrets. */
-const INSTALLED = /^(node_modules|site-packages|__pycache__|\.?venv|python\d.*|target)$/;
+const INSTALLED = /^(node_modules|site-packages|__pycache__|\.?venv)$/;
 const SECRET_FOLDER = /^\.(git|ssh|gnupg)$/;
 /** A folder with more in it takes too long to search before each command, so it is not shown. */
 const MOST_SEARCHED = 20_000;
@@ -76,6 +76,12 @@ export class LinkTargets {
         this.secrets.push(realPathOf(path) ?? path);
       }
     }
+  }
+
+  /** For a folder that is shown only because it lies beside one of the user's own on `PATH`. */
+  hideSecretsIn(folder: string): void {
+    const real = realPathOf(folder);
+    if (real && this.isShown(folder)) this.secrets.push(...(findSecretsIn(real) ?? []));
   }
 
   /** Most links lead to their neighbour, as `python3` does, or straight to a file. */
@@ -279,16 +285,16 @@ function isWhatItClaims({ kind, target }: Dependency): boolean {
 
 /**
  * Those of `paths` that someone other than the user may have made. In the project, that is all but
- * what is untracked and lies in a dependency folder, where apply never writes.
+ * what is untracked and lies in a dependency folder, where apply never writes. A link in the place of
+ * that folder may have been applied.
  */
 function findDoubtful(paths: readonly string[], projectRoot: string): Set<string> {
   const doubtful = new Set<string>();
   const repositories = new Map<string, string[]>();
   for (const path of new Set(paths)) {
     const isOwn = contains(projectRoot, path);
-    const isInstalled = /[\\/](node_modules|\.?venv)([\\/]|$)/.test(
-      isOwn ? path.slice(projectRoot.length) : path,
-    );
+    const inside = isOwn ? path.slice(projectRoot.length) : `${path}/`;
+    const isInstalled = /[\\/](node_modules|\.?venv)[\\/]/.test(inside);
     const root = foldersAbove(path).find((folder) => fs.existsSync(join(folder, '.git')));
     if (isOwn && !(isInstalled && root && contains(projectRoot, root))) doubtful.add(path);
     else if (isInstalled && root) repositories.set(root, [...(repositories.get(root) ?? []), path]);
@@ -345,7 +351,7 @@ function findSecretsIn(root: string): string[] | undefined {
   const folders = basename(root) === 'node_modules' ? [] : [root];
   let count = 0;
   for (const folder of folders) {
-    const items = listIfAllowed(folder).filter(({ name }) => !INSTALLED.test(name));
+    const items = listIfAllowed(folder).filter(({ name }) => !isInstalledIn(folder, name));
     count += items.length;
     if (count > MOST_SEARCHED) return undefined;
     for (const item of items) {
@@ -358,6 +364,12 @@ function findSecretsIn(root: string): string[] | undefined {
     }
   }
   return secrets;
+}
+
+function isInstalledIn(folder: string, name: string): boolean {
+  const has = (path: string): boolean => fs.existsSync(join(folder, path));
+  if (name === 'target') return has('Cargo.toml') || has('pom.xml');
+  return INSTALLED.test(name) || (/^python\d/.test(name) && has(`${name}/site-packages`));
 }
 
 function isSecretFile(file: string, name = basename(file)): boolean {

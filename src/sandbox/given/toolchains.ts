@@ -11,6 +11,8 @@ export interface Toolchain {
   name: string;
   /** Variables that hold settings. `*` stands for any ending. */
   variables?: string;
+  /** Those of them that list folders to load code from, which are shown read-only. */
+  searched?: string;
   /** Files that commands get a copy of, without credentials. */
   settings?: string;
   /** Shown read-only. */
@@ -83,6 +85,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
     variables: `PATH USER LOGNAME LANG LANGUAGE LC_* TZ SOURCE_DATE_EPOCH CC CXX CFLAGS CXXFLAGS
       CPPFLAGS LDFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH CMAKE_* DEVELOPER_DIR
       SDKROOT MACOSX_DEPLOYMENT_TARGET`,
+    searched: 'CPATH LIBRARY_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH',
     programs: '~/.local/bin ~/.local/lib ~/.nix-profile ~/.ghcup ~/.opam',
     scratch: '$XDG_CONFIG_HOME $XDG_CACHE_HOME $XDG_DATA_HOME $XDG_STATE_HOME',
   },
@@ -119,6 +122,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   {
     name: 'npm',
     variables: 'NPM_CONFIG_* COREPACK_* NODE_PATH NODE_OPTIONS',
+    searched: 'NODE_PATH',
     settings: `$NPM_CONFIG_USERCONFIG $NPM_CONFIG_GLOBALCONFIG /etc/npmrc /usr/etc/npmrc
       /usr/local/etc/npmrc /opt/homebrew/etc/npmrc $NVM_DIR/versions/node/*/etc/npmrc`,
     caches: '$NPM_CONFIG_CACHE/_cacache',
@@ -158,6 +162,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   {
     name: 'pip',
     variables: 'PIP_* PYTHONPATH PYTHONDONTWRITEBYTECODE PYTHONUTF8 PYTHONHASHSEED PYTHONWARNINGS',
+    searched: 'PYTHONPATH',
     settings: `$PIP_CONFIG_FILE $XDG_CONFIG_HOME/pip/pip.conf ~/.pip/pip.conf /etc/pip.conf
       ~/Library/Application_Support/pip/pip.conf /Library/Application_Support/pip/pip.conf
       /etc/xdg/pip/pip.conf`,
@@ -244,6 +249,7 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   {
     name: 'bundle',
     variables: 'BUNDLE_* GEM_PATH RUBYOPT RUBYLIB',
+    searched: 'RUBYLIB',
     settings: '$BUNDLE_USER_CONFIG ~/.gemrc $XDG_CONFIG_HOME/gem/gemrc /etc/gemrc',
     programs: '$GEM_HOME ~/.gem $XDG_DATA_HOME/gem',
     credentials: '~/.gem/credentials $XDG_DATA_HOME/gem/credentials',

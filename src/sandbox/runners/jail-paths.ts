@@ -42,7 +42,7 @@ export const BESIDE_PROGRAMS = words('lib lib64 libexec include pyvenv.cfg');
 export const TOOLCHAIN_MARKS = words('pkg/tool lib/jrt-fs.jar');
 
 const HOME_CREDENTIALS = words(`.ssh .gnupg .aws .azure .kube .docker .local/share/keyrings
-  Library/Keychains`);
+  .password-store .config/gcloud .config/gh .config/op .config/sops .config/rclone Library/Keychains`);
 const SYSTEM_CREDENTIALS = words(`/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh
   /etc/ssl/private /etc/NetworkManager /etc/wireguard /etc/kubernetes /opt/containerd
   /Library/Keychains`);

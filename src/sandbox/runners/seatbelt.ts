@@ -120,7 +120,14 @@ function accessFor(
       .map((path) => locate(projectRoot, path))
       .map((path) => (fs.existsSync(path) ? fs.realpathSync.native(path) : path));
   return {
-    closed: real(['/Users', '/Volumes', '/private/tmp', '/private/var/folders', homedir()]),
+    closed: real([
+      '/Users',
+      '/Volumes',
+      '/private/tmp',
+      '/private/var/tmp',
+      '/private/var/folders',
+      homedir(),
+    ]),
     readable: real([...readable, ...caches.map(({ path }) => path), ...originals(false)]),
     // With the real project closed, a path that was not redirected fails and never runs its code.
     hidden: real([...hidden, ...originals(true), projectRoot, ...findMachine(context).ownFolders]),

@@ -3,9 +3,11 @@
  * user in the review and at apply.
  */
 
+import fs from 'node:fs';
 import type { Draft } from '../../draft/draft.ts';
 import type { Operation } from '../../draft/history.ts';
-import { folderOf } from '../../draft/paths.ts';
+import { folderOf, isGitPath, parentsOf } from '../../draft/paths.ts';
+import { hasCode } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import { findIgnored } from '../ignored.ts';
 import { statIn } from './confined.ts';
@@ -14,8 +16,10 @@ import type { Touched, View, ViewContext } from './view.ts';
 
 const WORDS: Record<Caution['reason'], string> = {
   secret: 'Not moved or removed with its folder, being a hidden secret file',
+  repository: "Not made, moved or removed, being a repository's own, so the user has to do that",
   special: 'Not kept, being a socket or a pipe',
-  closed: "Not applied, so that undo can still write there: taking the owner's rights from",
+  mode: "Not applied, being a folder's owner's rights, its set-id bit or the root's mode",
+  readOnly: 'Read-only in the project, so apply cannot write there until the user runs `chmod u+w`',
   plain: 'Applied as a plain file, with no hard link or set-id bit',
 };
 
@@ -41,17 +45,29 @@ export async function noteCautions(
 ): Promise<Caution[]> {
   const { project, layer, hidden } = context;
   const isRemoved = (folder: string): boolean => folders.has(folder) && !folders.get(folder);
-  const isClosed = (mode = 0o700): boolean => (~mode & 0o700) !== 0 && process.platform !== 'win32';
   const isMoreThanPlain = (path: string): boolean => {
     const stats = statIn(view.ownRoot, path);
     return !!stats?.isFile() && (stats.nlink > 1 || (stats.mode & 0o6000) !== 0);
   };
-  const closed = [...folders].flatMap(([path, mode]) => (path && isClosed(mode) ? `${path}/` : []));
-  const ignored = await findIgnored(project, [...special, ...closed]);
+  const modes = [...folders].flatMap(([path, mode]) =>
+    hasModeOfItsOwn(view, context, path, mode) ? `${path || '.'}/` : [],
+  );
+  const ignored = await findIgnored(project, [
+    ...special,
+    ...modes.filter((path) => path !== './'),
+  ]);
+  const readOnly = [...new Set(changed.map(folderOf))].filter((path) =>
+    isReadOnly(project.fileOf(path)),
+  );
+  const dotGits = [...new Set(layer.output.values())]
+    .filter(isGitPath)
+    .map((top) => top.replace(/\/$/, ''));
   const found: [Caution['reason'], string[]][] = [
     ['secret', [...hidden.files.keys()].filter((path) => isRemoved(folderOf(path)))],
+    ['repository', dotGits.filter((path) => !project.stat(path) !== !statIn(view.root, path))],
     ['special', special.filter((path) => !ignored.has(path))],
-    ['closed', closed.filter((path) => !ignored.has(path))],
+    ['mode', modes.filter((path) => !ignored.has(path))],
+    ['readOnly', readOnly.map((path) => `${path || '.'}/`)],
     ['plain', changed.filter(isMoreThanPlain)],
   ];
 
@@ -63,4 +79,32 @@ export async function noteCautions(
     .filter(({ reason, path }) => !told.has(`${reason} ${path}`));
   layer.cautions = [...known, ...fresh];
   return fresh;
+}
+
+/** Whether a command has given a folder a mode of which a draft cannot hold all. */
+function hasModeOfItsOwn(
+  view: View,
+  { project }: ViewContext,
+  path: string,
+  mode?: number,
+): boolean {
+  if (mode === undefined || process.platform === 'win32') return false;
+  // A new folder takes the set-group-id bit from its parent.
+  const isInherited = (): boolean =>
+    ['', ...parentsOf(path), path].some((level) => (project.stat(level)?.mode ?? 0) & 0o2000) ||
+    (fs.statSync(view.ownRoot).mode & 0o2000) !== 0;
+  const isSetId = (mode & 0o6000) !== 0 && !isInherited();
+  const isRootChanged = path === '' && ((mode ^ (view.showedFolder('') ?? mode)) & 0o077) !== 0;
+  const isClosed =
+    (~mode & 0o700) !== 0 && ((mode ^ (project.stat(path)?.mode ?? 0o700)) & 0o700) !== 0;
+  return isClosed || isSetId || isRootChanged;
+}
+
+function isReadOnly(folder: string): boolean {
+  try {
+    fs.accessSync(folder, fs.constants.W_OK);
+    return false;
+  } catch (error) {
+    return hasCode(error, 'EACCES');
+  }
 }

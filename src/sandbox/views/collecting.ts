@@ -52,6 +52,8 @@ export interface Collection {
   /** False after a power cut, when a missing file may just never have reached the disk. */
   trustsRemovals: boolean;
   only: Scope | undefined;
+  /** Whether the writer had ended before the draft's latest edits. */
+  isLate: boolean;
 }
 
 export async function collectWrites(collection: Collection): Promise<Collected> {
@@ -128,7 +130,9 @@ async function takeWrites(
   );
   const erasing = await findErasing(draft, real, { ...writer, hasRead: collection.hasReadAll });
   for (const write of real) {
-    write.lastRead = collection.lastRead(write.path);
+    write.isLate = collection.isLate;
+    // What the model has read since is not what the command knew.
+    write.lastRead = collection.isLate ? undefined : collection.lastRead(write.path);
     write.erases = erasing.has(write.path);
   }
   const findLost = async (): Promise<Set<string>> =>
@@ -157,7 +161,7 @@ async function takeWrites(
   return { changed, dropped: [], notes: notes.flat(), rewritten: writes.map(({ path }) => path) };
 }
 
-/** Follows the files. Returns the paths whose pending state has changed. */
+/** Follows the files. Returns those whose pending state has changed, each with a slash. */
 async function takeFolders(collection: Collection, touched: Touched): Promise<string[]> {
   const { draft, context, folders, writer, trustsRemovals } = collection;
   const { project, layer } = context;
@@ -178,7 +182,7 @@ async function takeFolders(collection: Collection, touched: Touched): Promise<st
       : [];
   // One that was not taken is put right when the view is next brought up to date.
   folders.remember(changed);
-  return updated;
+  return updated.map((path) => `${path}/`);
 }
 
 /** Takes the ignored ones out of `changed`. One that came or went while empty becomes output. */

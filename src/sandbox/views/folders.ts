@@ -6,17 +6,25 @@
 import fs from 'node:fs';
 import { isUsualFolderMode } from '../../draft/disk.ts';
 import type { Updates } from '../../draft/draft.ts';
-import { ABSENT, type Change, type Changes, fileChangeOf, hasFolder } from '../../draft/entry.ts';
+import {
+  ABSENT,
+  type Change,
+  type Changes,
+  FOLDER_BITS,
+  fileChangeOf,
+  folderAfter,
+  hasFolder,
+} from '../../draft/entry.ts';
 import { isDraftPath, isWithin, parentsOf } from '../../draft/paths.ts';
 import { makeFolderIn, reachFolder, removeEmptyParents, statIn } from './confined.ts';
 import type { View, ViewContext } from './view.ts';
-import { isHoldable, listFolder } from './walk.ts';
+import { isHoldable, isOpenFolder, listFolder } from './walk.ts';
 
 /** A view keeps each folder open to its owner, so only these bits can be a command's doing. */
-const OTHERS = 0o077;
+const OTHERS = 0o1077;
 const OWNER = 0o700;
 
-/** What a draft says of one folder, by its modes. With neither, it says nothing. */
+/** What a draft says of one folder, by its modes. With both alike, it is left empty. */
 export interface FolderChange {
   before?: number;
   after?: number;
@@ -29,6 +37,9 @@ export class ViewFolders {
   private readonly known = new Map<string, FolderChange>();
   /** Made for a command to start in, so no change while they are empty. */
   private readonly starts = new Set<string>();
+
+  /** Those that were the project's. One that the user has since removed is not a command's new one. */
+  private readonly taken = new Set<string>();
 
   /** The view of a dead process holds what `changes` say. */
   constructor(view: View, context: ViewContext, changes: Changes = new Map()) {
@@ -45,6 +56,10 @@ export class ViewFolders {
     }
     for (const [path, { after }] of wanted) if (after !== undefined) this.make(path, after);
     for (const [path, { after }] of wanted) if (after === undefined) this.remove(path, wanted);
+    for (const path of [...this.taken].sort().reverse()) {
+      if (!wanted.has(path) && this.modeInProject(path) === undefined) this.remove(path, wanted);
+      if (!statIn(this.view.root, path)) this.taken.delete(path);
+    }
     this.known.clear();
     this.remember(wanted);
   }
@@ -56,10 +71,11 @@ export class ViewFolders {
       const stats = statIn(root, level);
       if (isHoldable(stats)) return;
       if (!stats) makeFolderIn(root, level);
-      const own = level === path ? mode : undefined;
-      const wanted = own ?? (stats ? undefined : this.modeInProject(level));
-      if (wanted !== undefined) this.setMode(level, wanted);
+      const real = this.modeInProject(level);
+      if (real !== undefined) this.taken.add(level);
+      if (!stats && real !== undefined) this.setMode(level, real);
     }
+    if (mode !== undefined) this.setMode(path, mode);
   }
 
   makeStartFolder(path: string): void {
@@ -79,7 +95,7 @@ export class ViewFolders {
     // Innermost first, since a removed folder may leave its parent empty.
     for (const path of [...new Set([...touched, ...this.known.keys()])].sort().reverse()) {
       if (!isDraftPath(path) || (layer.isOutput(path) && !this.known.has(path))) continue;
-      const [now, known] = [this.read(path, emptied), this.known.get(path)];
+      const [now, known] = [this.read(path, emptied, changes), this.known.get(path)];
       if (now.before !== undefined && now.after === undefined) {
         for (const parent of parentsOf(path)) emptied.add(parent);
       }
@@ -98,25 +114,39 @@ export class ViewFolders {
     );
   }
 
-  private read(path: string, emptied: ReadonlySet<string>): FolderChange {
+  private read(path: string, emptied: ReadonlySet<string>, changes: Changes): FolderChange {
     const stats = statIn(this.view.root, path);
     const shown = this.view.showedFolder(path);
     const real = shown === undefined ? undefined : this.modeInProject(path);
     if (!stats?.isDirectory()) {
-      const wasEmpty =
-        real !== undefined && listFolder(this.context.project.root, path).length === 0;
-      return wasEmpty ? { before: real } : {};
+      this.taken.delete(path);
+      return real !== undefined && this.isEmptyInProject(path) ? { before: real } : {};
     }
 
     const isEmpty = (): boolean => !this.starts.has(path) && this.isEmpty(path);
     if (shown === undefined) {
       const isOfNote = !isUsualFolderMode(stats.mode) || isEmpty();
-      return isOfNote ? { after: OWNER | (stats.mode & OTHERS) } : {};
+      return isOfNote && this.isDraftsOwn(path, changes)
+        ? { after: OWNER | (stats.mode & OTHERS) }
+        : {};
     }
+    this.taken.add(path);
     if (real === undefined) return {};
     const after = (real & OWNER) | (stats.mode & OTHERS);
     if ((stats.mode ^ shown) & OTHERS && after !== real) return { before: real, after };
-    return emptied.has(path) && isEmpty() ? { after: real } : {};
+    return emptied.has(path) && isEmpty() ? { before: real, after: real } : {};
+  }
+
+  private isDraftsOwn(path: string, changes: Changes): boolean {
+    const isInside = ([other, { current }]: [string, Change]): boolean =>
+      isWithin(other, path) && current.kind !== 'absent';
+    return !this.taken.has(path) || [...changes].some(isInside);
+  }
+
+  /** False for one that cannot be read, of which a clone shows nothing. */
+  private isEmptyInProject(path: string): boolean {
+    const { root } = this.context.project;
+    return isOpenFolder(root, path) && listFolder(root, path).length === 0;
   }
 
   /** The folders that an apply would remove if it left them empty. A hidden file keeps its own. */
@@ -144,13 +174,13 @@ export class ViewFolders {
   private setMode(path: string, mode: number): void {
     reachFolder(this.view.root, path, (folder) => {
       const now = fs.statSync(folder).mode;
-      if ((now ^ mode) & OTHERS) fs.chmodSync(folder, (now & 0o7000) | OWNER | (mode & OTHERS));
+      if ((now ^ mode) & OTHERS) fs.chmodSync(folder, (now & 0o6000) | OWNER | (mode & OTHERS));
     });
   }
 
   private modeInProject(path: string): number | undefined {
     const stats = this.context.project.stat(path);
-    return stats?.isDirectory() ? stats.mode & 0o777 : undefined;
+    return stats?.isDirectory() ? stats.mode & FOLDER_BITS : undefined;
   }
 }
 
@@ -166,7 +196,7 @@ export function updatesForFolders(
     const change: Change = { erased: false, base: ABSENT, current: ABSENT, ...file, command };
     if (before !== undefined) change.base = { kind: 'folder', mode: before };
     if (after !== undefined && change.current.kind === 'absent') {
-      change.current = { kind: 'folder', mode: after };
+      change.current = folderAfter(before, after);
     }
     updates.set(path, change);
   }

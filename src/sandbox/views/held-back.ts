@@ -13,7 +13,14 @@ import {
   unlessUnreadable,
 } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
-import { ABSENT, type Change, type Changes, sameEntry, UNKNOWN } from '../../draft/entry.ts';
+import {
+  ABSENT,
+  type Change,
+  type Changes,
+  FOLDER_BITS,
+  sameEntry,
+  UNKNOWN,
+} from '../../draft/entry.ts';
 import { isDraftPath, isWithin, parentsOf } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { printableLine } from '../../platform/printable.ts';
@@ -127,7 +134,7 @@ function findIgnoredFolders({ changes, project }: Draft, { layer, root }: Output
     if (isOfNote && !changes.has(path) && !project.stat(path)) {
       folders.set(path, {
         base: ABSENT,
-        current: { kind: 'folder', mode: (stats.mode & 0o777) | 0o700 },
+        current: { kind: 'folder', mode: (stats.mode & FOLDER_BITS) | 0o700 },
       });
     }
     for (const item of items) if (item.isDirectory()) visit(`${path}/${item.name}`);

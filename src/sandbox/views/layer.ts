@@ -38,7 +38,7 @@ export const SOME_ACTIVITY = 'unknown';
 const withheldSchema = z.object({ top: z.string(), origin: originSchema, isRemoved: z.boolean() });
 
 const cautionSchema = z.object({
-  reason: z.enum(['secret', 'special', 'closed', 'plain']),
+  reason: z.enum(['secret', 'repository', 'special', 'mode', 'readOnly', 'plain']),
   path: z.string(),
   /** How many operations the draft had. A later apply, discard or undo ends the matter. */
   after: z.number(),

@@ -99,7 +99,7 @@ export class Showing {
       const hasRebooted = Date.now() - uptime() * 1000 > address.since;
       const canCollect = writer && showing && (await view.resume());
       const collected = canCollect
-        ? await showing.collect(writer, { trustsRemovals: !hasRebooted })
+        ? await showing.collect(writer, { isLate: true, trustsRemovals: !hasRebooted })
         : undefined;
       await showing?.close();
       for (const { name } of listFolder(context.layer.caches, '')) {
@@ -157,7 +157,7 @@ export class Showing {
   /** With `isQuick`, a watched view is compared only where the watcher has seen a change. */
   async collect(
     writer: Writer,
-    { isQuick = false, trustsRemovals = true } = {},
+    { isQuick = false, isLate = false, trustsRemovals = true } = {},
   ): Promise<Collected> {
     const { view, context, placer, folders } = this;
     const { draft, lastRead = () => undefined, hasReadAll = () => false } = this.options;
@@ -174,6 +174,7 @@ export class Showing {
       hasReadAll,
       trustsRemovals,
       only: this.lookedAt,
+      isLate,
     };
     const collected = await collectWrites(collection);
     noteChangedGit(context, this.gitState);

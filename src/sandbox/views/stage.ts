@@ -219,7 +219,7 @@ export class Stage {
     if (this.open) {
       await this.open.showing.catchUp(command);
     } else if (kind !== 'overlay') {
-      this.open = await this.goOn(visit, how);
+      this.open = await this.renewFor(visit, how);
       if (!this.open) await secrets.refreshFor(command);
     } else {
       let isRight = false;
@@ -255,7 +255,7 @@ export class Stage {
   }
 
   /** Opens the resting view again for a command of the same turn, if that can be done quickly. */
-  private async goOn(visit: Visit, how: OpenOptions): Promise<Open | undefined> {
+  private async renewFor(visit: Visit, how: OpenOptions): Promise<Open | undefined> {
     const isSameTurn = this.resting && this.resting.writer.activity?.id === visit.activity?.id;
     if (!isSameTurn || !isOneOfMany(visit)) return undefined;
     const unlock = await this.takeLock(how.signal);
@@ -278,9 +278,10 @@ export class Stage {
     if (!resting || !(await resting.showing.wake())) return undefined;
     const { showing, writer } = resting;
     const collect = async (isQuick: boolean): Promise<void> => {
-      const { changed } = await showing.collect(writer, { isQuick });
-      if (changed.length > 0)
-        this.options.notify(`An earlier command also changed ${listSome(changed)}.`);
+      const { changed, notes } = await showing.collect(writer, { isQuick, isLate: true });
+      const late =
+        changed.length > 0 ? [`An earlier command also changed ${listSome(changed)}.`] : [];
+      for (const text of [...late, ...notes]) this.options.notify(text);
     };
     try {
       if (renew) await collect(true);

@@ -12,7 +12,16 @@ export function listFolder(root: string, folder: string): fs.Dirent[] {
   }
 }
 
-/** The same for a folder of Hamster's own, which is opened if a command closed it. */
+export function isOpenFolder(root: string, folder: string): boolean {
+  try {
+    fs.accessSync(`${root}/${folder}`, fs.constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The items of a folder of Hamster's own, which is opened if a command closed it. */
 export function listOwnFolder(root: string, folder: string): fs.Dirent[] {
   const path = `${root}/${folder}`;
   try {

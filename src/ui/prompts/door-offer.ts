@@ -25,7 +25,7 @@ export async function offerDoors(ui: Ui, workspace: Workspace, signal: AbortSign
     if (signal.aborted) return;
     const { title, effect } = describeOffer(door, project.root);
     const notes = [
-      door.reason.replace(/^It /, 'A command that failed '),
+      door.reason.replace(/^It /, 'A command '),
       `${effect} A yes adds it to the setting ${door.setting}.`,
     ];
     ui.events.endReply();

@@ -4,7 +4,28 @@ import { jailVariables } from '../../../src/sandbox/runners/variables.ts';
 
 const TOKEN = 'x7Kq2mZp9Lw4Rt8Vb3Nc';
 
+const UUID = '3f2b8c1e-9d4a-4b7e-8a21-5c6d7e8f9a0b';
+const unchanged = (format: Format, text: string): [Format, string, string] => [format, text, text];
+
 const CASES: [Format, string, string][] = [
+  ['other', "index-url = https://ann:it's-planted@r.test/s\n", 'index-url = https://r.test/s\n'],
+  ['other', 'index-url = https://ann:1234/planted@r.test/s\n', 'index-url = https://r.test/s\n'],
+  [
+    'npmrc',
+    `registry=https://r.test/auth/${UUID}/npm/\n`,
+    'registry=https://r.test/auth/hidden/npm/\n',
+  ],
+  ['other', `<a><sonar.login>${UUID}</sonar.login></a>`, '<a><sonar.login></sonar.login></a>'],
+  [
+    'properties',
+    'org.gradle.jvmargs=-Xmx1g -Dhttp.proxyPassword=planted -Da=b\n',
+    'org.gradle.jvmargs=-Xmx1g -Da=b\n',
+  ],
+  unchanged('npmrc', `registry=https://r.test/org/${UUID}/_packaging/B2BCommerceLibs2024/npm/\n`),
+  unchanged('npmrc', 'registry=http://nexus:8081/repository/k8s2prod3releases/@a\n'),
+  unchanged('other', '[tools]\ngit-secrets = "1.3.0"\n'),
+  unchanged('other', '[registry]\nglobal-credential-providers = ["cargo:token"]\n'),
+  unchanged('other', '<mirror><id>myCoRepoForLibsAndApps</id></mirror>'),
   [
     'npmrc',
     '@a:registry=https://r.test/@a/\n//r.test/:_authToken=planted\n',
@@ -93,6 +114,7 @@ describe('a settings file', () => {
   });
 
   it.each<[Format, string]>([
+    ['other', 'index-url = https://ann:pl anted@r.test/s\n'],
     ['other', 'npmAuthToken: >-\n  planted\n'],
     ['other', 'password =\n  planted\n'],
     ['other', 'token = """\nplanted"""\n'],
@@ -113,6 +135,19 @@ it.each([
     'https://u:planted@a.test,https://v:planted@b.test,direct',
     'https://a.test,https://b.test,direct',
   ],
+  [
+    'GOPROXY',
+    'http://p.test:3000,https://b:planted@y.test,direct',
+    'http://p.test:3000,https://y.test,direct',
+  ],
+  ['HTTPS_PROXY', "http://ann:it's-planted@p.test", 'http://p.test'],
+  ...[
+    [
+      'CFLAGS',
+      '-O2 -DUSE_AUTH=1 -DMAX_TOKENS=4096 -I/nix/store/9xk2w7q4m1zc8vb5n3hj6fd0sl4pr2ya-zlib/include',
+    ],
+    ['MAVEN_OPTS', '-Djdk.http.auth.tunneling.disabledSchemes= -Xmx1g'],
+  ].map(([name, value]) => [name, value, value]),
   ['https_proxy', 'http://u:planted@p.test:3128', 'http://p.test:3128'],
   ['HTTP_PROXY', 'u:planted@p.test:3128', 'p.test:3128'],
   ['MAVEN_OPTS', '-Xmx1g -Dhttp.proxyPassword="pl anted" -Da=b', '-Xmx1g -Da=b'],

@@ -10,12 +10,7 @@ import { makePrivateFolder, replaceFile } from '../../../platform/durable-file.t
 import { unlessMissing } from '../../../platform/errors.ts';
 import { acquireLock, type Release, tryLock } from '../../../platform/lock.ts';
 import { readStored } from '../../../platform/stored-json.ts';
-import {
-  addWorkFolder,
-  followWorkLink,
-  isPlainPath,
-  workFolderOf,
-} from '../../../platform/work-folders.ts';
+import { addWorkFolder, isPlainPath, workFolderOf } from '../../../platform/work-folders.ts';
 import { markerFile } from '../marker.ts';
 import type { ViewContext } from '../view.ts';
 
@@ -96,12 +91,13 @@ function redirectedSlot({ project, folders, notify }: ViewContext, number: numbe
  * another in its slot would read as if a command had undone all of the draft's changes.
  */
 export async function resumeLease(
-  { project, layer }: ViewContext,
+  { project, layer, folders }: ViewContext,
   slot: string,
 ): Promise<Lease | undefined> {
   const folder = join(clonesFolder(project), slot);
-  // Once its work folder's holder is gone, another user could put anything at that path.
-  if (statOf(folder)?.isSymbolicLink() && !followWorkLink(folder)) return undefined;
+  // A copy of the state must not take the original's clone. And once a work folder's holder is
+  // gone, another user could put anything at that path.
+  if (statOf(folder)?.isSymbolicLink() && !workFolderOf(folders.state, folder)) return undefined;
   const holder = settingAside(folder, LEASE_LOSS, () => holderOf(folder));
   if (holder !== markerFile(layer.folder)) return undefined;
   const unlock = await acquireLock(join(folder, 'lock'), { subject: `The clone in ${folder}` });

@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { statOf } from '../../../draft/disk.ts';
+import { FOLDER_BITS } from '../../../draft/entry.ts';
 import { childPath, folderOf, isGitPath } from '../../../draft/paths.ts';
 import { hasCode } from '../../../platform/errors.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
@@ -165,11 +166,11 @@ export class Refresh {
   /** The copy stays open to its owner, as Hamster has to write there. */
   private copyMode(folder: string, [origin = '']: string[]): number {
     const copy = `${this.options.tree}/${folder}`;
-    const had = fs.lstatSync(copy).mode & 0o777;
-    const mode = ((statOf(origin)?.mode ?? had) & 0o777) | 0o700;
+    const had = fs.lstatSync(copy).mode & FOLDER_BITS;
+    const mode = ((statOf(origin)?.mode ?? had) & FOLDER_BITS) | 0o700;
     if (mode !== had && process.platform !== 'win32') fs.chmodSync(copy, mode);
     // Some disks keep no modes, and that must not read as a command's `chmod`.
-    return mode === had ? had : fs.lstatSync(copy).mode & 0o777;
+    return mode === had ? had : fs.lstatSync(copy).mode & FOLDER_BITS;
   }
 
   /** It is whole if only a change to the folder, or to a file in it, could alter what was taken. */

@@ -176,8 +176,11 @@ while (1) {
 exit($status & 127 ? 128 + ($status & 127) : $status >> 8);
 `;
 
-/** Perl would otherwise complain of a locale that is not installed. The program unsets it. */
-export const QUIET_PERL = { PERL_BADLANG: '0' };
+/**
+ * The program comes in a variable, or `ps` would print all of it. Without the other, Perl would
+ * complain of a locale that is not installed. The command gets neither.
+ */
+export const RENAME_VARIABLES = { HAMSTER_RENAMES: PROGRAM, PERL_BADLANG: '0' };
 
 /** What about this machine rules it out. Cheap enough to ask every time. */
 export function findRenameObstacle(): { reason: string; fix: string } | undefined {
@@ -194,12 +197,22 @@ export function findRenameObstacle(): { reason: string; fix: string } | undefine
     : undefined;
 }
 
+/** The result needs `RENAME_VARIABLES`. */
 export function withFolderRenames(command: Command): string[] {
   const { program, args } = invocationOf(command);
   const [calls, perl] = [CALLS[process.arch], findPerl()];
   if (!calls || !perl) return [program, ...args];
   const numbers = [calls.rename || -1, calls.renameat2, calls.seccomp, calls.prctl].map(String);
-  return [perl, '-e', PROGRAM, '--', filterFor(calls), ...numbers, program, ...args];
+  return [
+    perl,
+    '-e',
+    'eval delete $ENV{HAMSTER_RENAMES}; die $@',
+    '--',
+    filterFor(calls),
+    ...numbers,
+    program,
+    ...args,
+  ];
 }
 
 function findPerl(): string | undefined {

@@ -11,7 +11,7 @@ import type { Probe, RunnerContext } from '../../runners/runner.ts';
 import { quoteWord } from '../../runners/shell.ts';
 import { pathInside } from '../redirect.ts';
 import { listFolder } from '../walk.ts';
-import { findRenameObstacle, withFolderRenames } from './folder-renames.ts';
+import { findRenameObstacle, RENAME_VARIABLES, withFolderRenames } from './folder-renames.ts';
 import { makeWhiteouts } from './whiteouts.ts';
 
 /** Owners are checked this far only, so that the check costs the same in any project. */
@@ -66,8 +66,11 @@ export async function probeOverlay({ projectRoot, tempFolder }: RunnerContext): 
     fs.mkdirSync(trial);
 
     const old = join(mergedFolderOf(overlay), `${basename(folder)}-old`);
+    const variables = Object.entries(RENAME_VARIABLES).map((pair) => pair.join('='));
     const rename = ['perl', '-e', 'exit !rename($ARGV[0], $ARGV[1])', old, `${old}-new`];
-    await namespace.ask(withFolderRenames(rename).map(quoteWord).join(' '));
+    await namespace.ask(
+      ['env', ...variables, ...withFolderRenames(rename)].map(quoteWord).join(' '),
+    );
     if (fs.existsSync(namespace.reach(`${old}-new`))) return { works: true };
     return {
       works: false,

@@ -25,7 +25,9 @@ interface Scan extends ViewContext, Mounted {
 
 function scanFolder(scan: Scan, folder: string, isInProject: boolean): void {
   const { project, upper, merged, touched } = scan;
-  touched.folders.set(folder, statOf(`${upper}/${folder}`)?.mode);
+  // One that lies over a folder which the user has just removed is no command's new one.
+  if (isInProject || !isMerged(scan, folder))
+    touched.folders.set(folder, statOf(`${upper}/${folder}`)?.mode);
   const written = new Map(listOwnFolder(upper, folder).map((item) => [item.name, item]));
   const originals = isInProject ? listFolder(project.root, folder) : [];
   // A folder that was removed and made again has no mark that Node can read. Its listing tells.
@@ -45,9 +47,8 @@ function scanFolder(scan: Scan, folder: string, isInProject: boolean): void {
  * Its listing may be of a folder that the user has since replaced, so it proves no removal.
  */
 function isMerged({ project, upper, merged }: Scan, folder: string): boolean {
-  const [original, own, shown] = [project.root, upper, merged].map((root) =>
-    statOf(`${root}/${folder}`),
-  );
+  const [own, shown] = [upper, merged].map((root) => statOf(`${root}/${folder}`));
+  const original = statOf(`${project.root}/${folder}`) ?? statOf(project.root);
   return original?.dev === own?.dev && shown?.ino !== own?.ino;
 }
 

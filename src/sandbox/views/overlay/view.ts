@@ -29,7 +29,7 @@ import {
 } from '../signature.ts';
 import type { Showed, Touched, View, ViewAddress, ViewContext, ViewKind } from '../view.ts';
 import { isHoldable, listFolder } from '../walk.ts';
-import { QUIET_PERL, withFolderRenames } from './folder-renames.ts';
+import { RENAME_VARIABLES, withFolderRenames } from './folder-renames.ts';
 import { findTouched } from './touched.ts';
 import { copyFolderModes, makeWhiteouts } from './whiteouts.ts';
 
@@ -85,7 +85,10 @@ class OverlayView implements View {
     command,
     variables,
   }: Pick<Launch, 'command' | 'variables'>): Pick<Launch, 'command' | 'variables'> {
-    return { command: withFolderRenames(command), variables: { ...variables, ...QUIET_PERL } };
+    return {
+      command: withFolderRenames(command),
+      variables: { ...variables, ...RENAME_VARIABLES },
+    };
   }
 
   async show(): Promise<void> {
