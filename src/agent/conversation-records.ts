@@ -35,6 +35,7 @@ const usageSchema: z.ZodType<Usage> = z.object({
   completionTokens: z.number(),
   cachedTokens: z.number(),
   cost: z.number().optional(),
+  isEstimate: z.literal(true).optional(),
 });
 
 const header = z.object({ format: z.literal(1), createdAt: z.number() });

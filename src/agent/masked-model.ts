@@ -1,4 +1,4 @@
-import type { Message, Model, Reply } from '../model/model.ts';
+import { type Message, type Model, wrapModel } from '../model/model.ts';
 import type { Mask } from '../sandbox/doors/mask.ts';
 
 /**
@@ -16,15 +16,9 @@ export function maskModel(model: Model, findMask: () => Mask | Promise<Mask>): M
     done.set(message, { mask, text, masked });
     return masked === text ? message : { ...message, text: masked };
   };
-  return {
-    get id(): string {
-      return model.id;
-    },
-    contextSize: (signal) => model.contextSize(signal),
-    async complete(request): Promise<Reply> {
-      const mask = await findMask();
-      const messages = request.messages.map((message) => maskMessage(message, mask));
-      return model.complete({ ...request, system: mask.apply(request.system), messages });
-    },
-  };
+  return wrapModel(model, async (request) => {
+    const mask = await findMask();
+    const messages = request.messages.map((message) => maskMessage(message, mask));
+    return model.complete({ ...request, system: mask.apply(request.system), messages });
+  });
 }

@@ -41,6 +41,8 @@ export function recordedModel({ replies }: Recording, pauseMs: number): Model {
   return {
     id: 'recorded replies',
     contextSize: async () => undefined,
+    outputLimit: async () => undefined,
+    pricing: async () => 'free',
 
     async complete({ messages, signal, onEvent }): Promise<Reply> {
       const { text, calls } = next(messages);

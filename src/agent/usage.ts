@@ -30,6 +30,8 @@ export function metered(
       return model.id;
     },
     contextSize: (signal) => model.contextSize(signal),
+    outputLimit: (signal) => model.outputLimit(signal),
+    pricing: (signal) => model.pricing(signal),
     async complete(request): Promise<Reply> {
       onRequest?.();
       return model.complete({

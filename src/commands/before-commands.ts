@@ -16,6 +16,8 @@ export function pauseBeforeCommands(
       return model.id;
     },
     contextSize: (signal) => model.contextSize(signal),
+    outputLimit: (signal) => model.outputLimit(signal),
+    pricing: (signal) => model.pricing(signal),
     async complete(request): Promise<Reply> {
       const reply = await model.complete(request);
       const runsCommand = reply.message.toolCalls.some(

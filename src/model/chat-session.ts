@@ -62,7 +62,10 @@ export class ChatSession {
       this.modelId = chosen;
     }
     const room = outputShare(settings.contextSize ?? Number.POSITIVE_INFINITY);
-    const maxOutputTokens = Math.min(settings.maxOutputTokens, request.maxOutputTokens ?? room);
+    const maxOutputTokens = Math.min(
+      settings.maxOutputTokens ?? 16_384,
+      request.maxOutputTokens ?? room,
+    );
     return { endpoint: this.#endpoint, settings, modelId: this.modelId, maxOutputTokens };
   }
 

@@ -1,6 +1,6 @@
 import type { ChatSession } from './chat-session.ts';
 import { checkKey, findEndpoint, type ModelAccess } from './endpoint.ts';
-import { DEFAULT_MODEL, type Model, type Reply, UNCHOSEN_MODEL } from './model.ts';
+import { DEFAULT_MODEL, type Model, type Pricing, type Reply, UNCHOSEN_MODEL } from './model.ts';
 
 /** Costs nothing and cannot fail: the client is loaded, and the key missed, at the first request. */
 export function createModel(access: ModelAccess): Model {
@@ -19,6 +19,13 @@ export function createModel(access: ModelAccess): Model {
       const { ChatSession } = await import('./chat-session.ts');
       session ??= new ChatSession(access, firstId);
       return session.complete(request);
+    },
+
+    outputLimit: async () => access.settings.maxOutputTokens,
+
+    async pricing(): Promise<Pricing> {
+      if (endpoint.place === 'elsewhere') return 'unknown';
+      return endpoint.place === 'openrouter' ? 'reported' : 'free';
     },
 
     async contextSize(signal): Promise<number | undefined> {

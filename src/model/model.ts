@@ -1,5 +1,7 @@
 /** The seam between the agent and a model. Messages are stored in conversations as they are. */
 
+import { type Effort, OPENROUTER_MODEL } from '../config/providers.ts';
+
 export interface ToolCall {
   /** Unique within a conversation. */
   id: string;
@@ -45,9 +47,14 @@ export interface Usage {
   promptTokens: number;
   completionTokens: number;
   cachedTokens: number;
-  /** In US dollars. Absent when the endpoint reports none. */
+  /** In US dollars. Absent when the endpoint reports none and the price is unknown. */
   cost?: number;
+  /** The cost comes from a price list, not from the endpoint. */
+  isEstimate?: true;
 }
+
+/** Where the cost of a request comes from. With `unknown`, no limit on cost can hold. */
+export type Pricing = 'reported' | 'estimated' | 'free' | 'unknown';
 
 export type ModelEvent =
   | { type: 'text'; text: string }
@@ -67,6 +74,8 @@ export interface ModelRequest {
   /** Lower limits than the settings give. */
   maxOutputTokens?: number | undefined;
   mostAttempts?: number;
+  /** Wins over the setting. */
+  effort?: Effort | undefined;
   signal: AbortSignal;
   onEvent(event: ModelEvent): void;
 }
@@ -83,10 +92,26 @@ export interface Model {
   complete(request: ModelRequest): Promise<Reply>;
   /** In tokens, or undefined if the endpoint does not tell. This may ask the network. */
   contextSize(signal: AbortSignal): Promise<number | undefined>;
+  /** The most tokens in one reply, or undefined if nothing tells. This may ask the network. */
+  outputLimit(signal: AbortSignal): Promise<number | undefined>;
+  /** This may ask the network. */
+  pricing(signal: AbortSignal): Promise<Pricing>;
 }
 
-/** An alias that OpenRouter moves to each new release, so it cannot go stale. */
-export const DEFAULT_MODEL = '~anthropic/claude-sonnet-latest';
+/** `model`, with its requests going through `complete`. */
+export function wrapModel(model: Model, complete: Model['complete']): Model {
+  return {
+    get id(): string {
+      return model.id;
+    },
+    contextSize: (signal) => model.contextSize(signal),
+    outputLimit: (signal) => model.outputLimit(signal),
+    pricing: (signal) => model.pricing(signal),
+    complete,
+  };
+}
+
+export const DEFAULT_MODEL = OPENROUTER_MODEL;
 
 /** A model's `id` until its first request, if it is to be picked from the endpoint's own list. */
 export const UNCHOSEN_MODEL = 'auto';

@@ -22,7 +22,7 @@ export class ContextWindow {
 
   constructor(model: Model, settings: Pick<Settings, 'contextSize' | 'maxOutputTokens'>) {
     this.finder = new SizeFinder(model, settings.contextSize);
-    this.maxOutputTokens = settings.maxOutputTokens;
+    this.maxOutputTokens = settings.maxOutputTokens ?? 16_384;
   }
 
   get model(): Model {

@@ -56,6 +56,8 @@ function reviewerFor(review: Parameters<Crew['review']>[0], assignments: Assignm
   return {
     id: 'outside',
     contextSize: async () => ASSUMED_CONTEXT,
+    outputLimit: async () => undefined,
+    pricing: async () => 'free',
     complete: ({ system: prompt, messages, signal }) =>
       withScratchDraft(setup.project, review.draft.changes, async (draft) => {
         const { tools } = readerRole(prompt);

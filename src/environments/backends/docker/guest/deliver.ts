@@ -14,6 +14,8 @@ import {
   EMIT,
   MODEL_EVENT,
   MODEL_ID,
+  OUTPUT_LIMIT,
+  PRICING,
 } from '../link/methods.ts';
 import { sendPack } from '../link/packs.ts';
 
@@ -50,6 +52,8 @@ function modelsOver(link: Link): (model: string | undefined) => Promise<Model> {
         return id;
       },
       contextSize: (signal) => link.call(CONTEXT_SIZE, { model }, signal),
+      outputLimit: (signal) => link.call(OUTPUT_LIMIT, { model }, signal),
+      pricing: (signal) => link.call(PRICING, { model }, signal),
       async complete({ signal, onEvent, messages, tools, ...request }) {
         const serial = ++requests;
         listeners.set(serial, onEvent);

@@ -13,7 +13,14 @@ import { HamsterError } from '../../../../platform/errors.ts';
 import type { BackendContext, DeliveryRequest } from '../../../backend.ts';
 import { maskOf } from '../../../variables/masking.ts';
 import type { Link } from '../link/link.ts';
-import { COMPLETE, CONTEXT_SIZE, MODEL_EVENT, MODEL_ID } from '../link/methods.ts';
+import {
+  COMPLETE,
+  CONTEXT_SIZE,
+  MODEL_EVENT,
+  MODEL_ID,
+  OUTPUT_LIMIT,
+  PRICING,
+} from '../link/methods.ts';
 
 /** The cost limit stops new requests only, so it needs a bound on those under way. */
 const MOST_AT_ONCE = 2 * MAX_JOBS;
@@ -46,6 +53,8 @@ export function lendModels(
   let underWay = 0;
   link.serve(MODEL_ID, async ({ model }) => (await modelOf(model)).id);
   link.serve(CONTEXT_SIZE, async ({ model }, signal) => (await modelOf(model)).contextSize(signal));
+  link.serve(OUTPUT_LIMIT, async ({ model }, signal) => (await modelOf(model)).outputLimit(signal));
+  link.serve(PRICING, async ({ model }, signal) => (await modelOf(model)).pricing(signal));
   link.serve(COMPLETE, async ({ model: id, serial, ...request }, signal) => {
     const model = await modelOf(id);
     if (underWay >= MOST_AT_ONCE) {

@@ -2,8 +2,9 @@
 
 import * as z from 'zod';
 import { DISPLAY_ID } from '../../../../briefs/brief.ts';
+import { EFFORTS } from '../../../../config/providers.ts';
 import type { SettingsInput } from '../../../../config/settings.ts';
-import type { ModelEvent, Reply } from '../../../../model/model.ts';
+import type { ModelEvent, Pricing, Reply } from '../../../../model/model.ts';
 import type { BuildRequest, DeliveryRequest } from '../../../backend.ts';
 import { eventSchema, reportSchema } from './events.ts';
 import type { Method } from './link.ts';
@@ -81,6 +82,8 @@ const chosen = z.object({ model: text.optional() });
 
 export const MODEL_ID = method('model-id', chosen, text);
 export const CONTEXT_SIZE = method('context-size', chosen, z.number().optional());
+export const OUTPUT_LIMIT = method('output-limit', chosen, z.number().optional());
+export const PRICING = method('pricing', chosen, trusted<Pricing>());
 export const COMPLETE = method(
   'complete',
   chosen.extend({
@@ -94,6 +97,7 @@ export const COMPLETE = method(
     conversationId: text,
     maxOutputTokens: z.int().positive().optional(),
     mostAttempts: z.int().positive().optional(),
+    effort: z.enum(EFFORTS).optional(),
   }),
   trusted<{ reply: Reply; id: string }>(),
 );
