@@ -5,10 +5,15 @@ import { afterAll } from 'vitest';
 import { removeTree } from '../../src/platform/remove-tree.ts';
 
 // Each test file gets a home and a temporary folder of its own, and none of the developer's
-// keys, settings, git state, desktop session, container engine or cluster.
-const inherited = /^(HAMSTER_(?!TEST_)|OPENROUTER_|OPENAI_|GIT_|XDG_|DBUS_|SSH_|DOCKER_|KUBE)/;
-for (const name of Object.keys(process.env).filter((key) => inherited.test(key))) {
-  delete process.env[name];
+// keys, settings, proxies, git state, desktop session, container engine or cluster.
+const inherited = [
+  /^(HAMSTER_(?!TEST_)|GIT_|XDG_|DBUS_|SSH_|DOCKER_|KUBE)/,
+  /^(OPENROUTER|OPENAI|ANTHROPIC|AZURE|GEMINI|GOOGLE|DEEPSEEK|MISTRAL|GROQ)_/,
+  /^(OLLAMA|LLAMA|LM_?STUDIO|LM_API|VLLM)_/,
+  /^(https?|all|no)_proxy$/i,
+];
+for (const name of Object.keys(process.env)) {
+  if (inherited.some((pattern) => pattern.test(name))) delete process.env[name];
 }
 
 // `npm test` points these at the developer's own settings and cache.
