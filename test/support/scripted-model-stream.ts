@@ -71,7 +71,7 @@ export function answerFrames(
 }
 
 /** Short fragments, but no more than 200 of them, so that a huge answer stays quick. */
-function pieces(text: string) {
+export function pieces(text: string) {
   const size = Math.max(12, Math.ceil(text.length / 200));
   return text.match(new RegExp(`.{1,${size}}`, 'gsu')) ?? [];
 }

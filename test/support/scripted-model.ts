@@ -161,7 +161,7 @@ export async function startScriptedModel(script: Step[] = [], options: ScriptOpt
   };
 }
 
-function send(response: ServerResponse, { status, body = '', headers }: RawResponse) {
+export function send(response: ServerResponse, { status, body = '', headers }: RawResponse) {
   const isText = typeof body === 'string';
   response.writeHead(status, {
     'content-type': isText ? 'text/plain' : 'application/json',
