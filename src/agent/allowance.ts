@@ -1,8 +1,9 @@
-import type { Model, Usage } from '../model/model.ts';
+import { type Model, type Usage, wrapModel } from '../model/model.ts';
 import { HamsterError } from '../platform/errors.ts';
+import { printableLine } from '../platform/printable.ts';
 import { count } from '../platform/wording.ts';
 import type { TurnResult } from './events.ts';
-import { addUsage, formatCost, metered, NO_USAGE } from './usage.ts';
+import { addUsage, describeCost, metered, NO_USAGE } from './usage.ts';
 
 export interface Limits {
   maxSteps?: number | undefined;
@@ -17,13 +18,40 @@ interface Reached {
 interface Spent {
   steps: number;
   usage: Usage;
+  /** A reply came with no cost, so `usage` may be less than was spent. */
+  hasUnknownCost?: boolean | undefined;
 }
 
-export function limitReached(limits: Limits, { steps, usage }: Spent): Reached | undefined {
+const SET_A_PRICE =
+  'Set `price.input` and `price.output`, in US dollars for a million tokens, or remove the limit.';
+
+/**
+ * Whether each reply of `model` must come with a cost, for the cost limit to hold. Rejects if no
+ * reply could, so that nothing is spent.
+ */
+export async function needsCosts(
+  { maxCost }: Limits,
+  model: Model,
+  signal: AbortSignal,
+): Promise<boolean> {
+  if (maxCost === undefined) return false;
+  const pricing = await model.pricing(signal);
+  if (pricing !== 'unknown') return pricing !== 'free';
+  throw new HamsterError(
+    `The cost limit cannot hold: this endpoint reports no cost, and the price of ${printableLine(model.id)} is not known.`,
+    { hint: SET_A_PRICE },
+  );
+}
+
+export function limitReached(limits: Limits, spent: Spent): Reached | undefined {
+  const { steps, usage, hasUnknownCost } = spent;
   const { maxCost = Infinity, maxSteps = Infinity } = limits;
-  const cost = usage.cost ?? 0;
-  if (cost >= maxCost) {
-    const message = `Stopped at the cost limit, after ${formatCost(cost)}. Raise it with --max-cost.`;
+  if ((usage.cost ?? 0) >= maxCost) {
+    const message = `Stopped at the cost limit, after ${describeCost(usage)}. Raise it with --max-cost.`;
+    return { reason: 'cost-limit', message };
+  }
+  if (hasUnknownCost) {
+    const message = `Stopped, since a reply came with no cost and the cost limit cannot hold. ${SET_A_PRICE}`;
     return { reason: 'cost-limit', message };
   }
   if (steps < maxSteps) return undefined;
@@ -35,6 +63,7 @@ export function limitReached(limits: Limits, { steps, usage }: Spent): Reached |
 export class Allowance {
   steps: number;
   usage: Usage;
+  hasUnknownCost: boolean | undefined;
   private readonly limits: Limits;
   private readonly refusals: Reached[] = [];
 
@@ -42,6 +71,7 @@ export class Allowance {
     this.limits = limits;
     this.steps = spent.steps;
     this.usage = spent.usage;
+    this.hasUnknownCost = spent.hasUnknownCost;
   }
 
   get reached(): Reached | undefined {
@@ -50,12 +80,22 @@ export class Allowance {
 
   /** A model that draws on this allowance, and takes no request once it is spent. */
   meter(model: Model): Model {
-    return metered(model, {
-      onRequest: () => this.spendStep(),
-      onUsage: (usage) => {
+    return wrapModel(model, async (request) => {
+      const needsCost = await needsCosts(this.limits, model, request.signal);
+      this.spendStep();
+      let last: Usage | undefined;
+      const reply = await metered(model, (usage) => {
+        last = usage;
         this.usage = addUsage(this.usage, usage);
-      },
+      }).complete(request);
+      if (needsCost && last?.cost === undefined) this.hasUnknownCost = true;
+      return reply;
     });
+  }
+
+  /** Rejects if the cost limit could not hold for one of `models`, before work is set up for them. */
+  async admit(models: readonly Model[], signal: AbortSignal): Promise<void> {
+    for (const model of models) await needsCosts(this.limits, model, signal);
   }
 
   /** A turn takes a refused request for an error. This gives it its true reason. */

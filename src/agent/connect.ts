@@ -1,20 +1,52 @@
-import { findApiKey } from '../auth/api-key.ts';
+import { explainUnusedKey, findApiKey, needsKey } from '../auth/api-key.ts';
+import type { AuthContext } from '../auth/auth-context.ts';
+import { findProvider } from '../config/providers.ts';
 import { createModel } from '../model/create-model.ts';
-import { findEndpoint } from '../model/endpoint.ts';
-import type { Model } from '../model/model.ts';
-import type { Setup } from '../workspace/setup.ts';
+import { type Model, wrapModel } from '../model/model.ts';
+import { ModelError } from '../model/model-error.ts';
 
 /** The model that the settings name, or another by its id, with the user's key. */
-export async function connectModel({ settings, folders }: Setup, id?: string): Promise<Model> {
-  const found = await findApiKey({ settings, folders });
-  const model = id ?? settings.model;
-  return createModel({ settings: { ...settings, model }, folders, apiKey: found?.key });
+export async function connectModel(
+  { settings, folders }: AuthContext,
+  id?: string,
+): Promise<Model> {
+  const context = { settings, folders };
+  return modelWithKey(context, (await findApiKey(context))?.key, id);
 }
 
 /** For a front end that helps the user to a key: undefined when one is needed and there is none. */
-export async function connectIfAble({ settings, folders }: Setup): Promise<Model | undefined> {
-  const found = await findApiKey({ settings, folders });
-  const access = { settings, folders, apiKey: found?.key };
-  const lacksKey = !access.apiKey && findEndpoint(access).place === 'openrouter';
-  return lacksKey ? undefined : createModel(access);
+export async function connectIfAble({
+  settings,
+  folders,
+}: AuthContext): Promise<Model | undefined> {
+  const context = { settings, folders };
+  const found = await findApiKey(context);
+  return !found && needsKey(settings) ? undefined : modelWithKey(context, found?.key);
+}
+
+/** The error for an endpoint that needs a key and has none. It names what else is at hand. */
+export async function missingKey(context: AuthContext): Promise<ModelError> {
+  const { explainNoKey } = await import('./notice-providers.ts');
+  const message = `There is no ${findProvider(context.settings)?.label} key yet.`;
+  return new ModelError('no-key', message, { hint: await explainNoKey(context) });
+}
+
+export function modelWithKey(context: AuthContext, apiKey: string | undefined, id?: string): Model {
+  const { settings, folders } = context;
+  const chosen = { ...settings, model: id ?? settings.model, effort: undefined };
+  const model = createModel({ settings: chosen, folders, apiKey });
+  if (!apiKey && needsKey(settings)) {
+    const refuse = async (): Promise<never> => {
+      throw await missingKey(context);
+    };
+    return { ...wrapModel(model, refuse), pricing: refuse };
+  }
+
+  let notice = apiKey ? undefined : explainUnusedKey(context);
+  return wrapModel(model, (request) => {
+    if (notice) request.onEvent({ type: 'notice', text: notice });
+    notice = undefined;
+    // Read for each request, so that `/effort` reaches whoever already holds this model.
+    return model.complete({ ...request, effort: request.effort ?? settings.effort });
+  });
 }

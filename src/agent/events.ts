@@ -13,6 +13,8 @@ export type TurnResult = Ending & {
   answer: string;
   steps: number;
   usage: Usage;
+  /** Under a cost limit, a reply came with no cost. */
+  hasUnknownCost?: true;
 };
 
 export type AgentEvent =

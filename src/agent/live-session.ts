@@ -1,6 +1,6 @@
-import { createModel } from '../model/create-model.ts';
 import type { Model } from '../model/model.ts';
 import type { Setup } from '../workspace/setup.ts';
+import { modelWithKey } from './connect.ts';
 import type { FrontEnd } from './events.ts';
 import { Session, type SessionOptions } from './session.ts';
 import { withSharedApproval } from './verify-consent.ts';
@@ -51,6 +51,7 @@ export class LiveSession {
     const frontEnd = isSameConversation ? this.frontEnd : withSharedApproval(this.screen);
     const next = new Session({ setup, frontEnd, model: last.model, mcpServers, ...place });
     next.mode = last.mode;
+    next.choose(last.chosen);
     await last.close();
     this.current = next;
     this.frontEnd = frontEnd;
@@ -68,6 +69,6 @@ export class LiveSession {
   }
 }
 
-function keyless({ settings, folders }: Setup): Model {
-  return createModel({ settings, folders, apiKey: undefined });
+function keyless(setup: Setup): Model {
+  return modelWithKey(setup, undefined);
 }

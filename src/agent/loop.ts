@@ -1,5 +1,5 @@
-import type { ModelEvent, Reply } from '../model/model.ts';
-import { limitReached } from './allowance.ts';
+import type { Reply, Usage } from '../model/model.ts';
+import { limitReached, needsCosts } from './allowance.ts';
 import type { Ending } from './events.ts';
 import { FollowThrough } from './follow-through.ts';
 import { CONTINUE } from './prompts.ts';
@@ -42,8 +42,15 @@ export async function runLoop(turn: Turn): Promise<Ending> {
 
 async function askModel(turn: Turn): Promise<Reply> {
   const { context, conversation, tally } = turn;
+  const needsCost = await needsCosts(turn.limits, turn.model, turn.signal);
   tally.steps += 1;
-  const reply = await context.complete(turn, (event) => onModelEvent(turn, event));
+  let last: Usage | undefined;
+  const reply = await context.complete(turn, (event) => {
+    if (event.type !== 'usage') return turn.emit(event);
+    last = event.usage;
+    recordUsage(turn, last);
+  });
+  if (needsCost && last?.cost === undefined) tally.hasUnknownCost = true;
 
   const { text, toolCalls } = reply.message;
   // Providers reject a history that holds an empty reply.
@@ -51,18 +58,6 @@ async function askModel(turn: Turn): Promise<Reply> {
   if (text.trim() !== '') tally.answer = text;
   turn.emit({ type: 'message', text });
   return reply;
-}
-
-function onModelEvent(turn: Turn, event: ModelEvent): void {
-  const { tally, limits, emit } = turn;
-  if (event.type !== 'usage') {
-    emit(event);
-    return;
-  }
-  if (limits.maxCost !== undefined && event.usage.cost === undefined && tally.steps === 1) {
-    emit({ type: 'notice', text: 'This endpoint reports no cost, so the cost limit cannot hold.' });
-  }
-  recordUsage(turn, event.usage);
 }
 
 function passOnSteering({ takeSteering, conversation, emit }: Turn): boolean {

@@ -1,4 +1,5 @@
 import type { Mode } from '../config/sections/agent.ts';
+import type { Settings } from '../config/settings.ts';
 import { Draft } from '../draft/draft.ts';
 import { currentDraftId, makeCurrent } from '../draft/drafts.ts';
 import { type Activity, startActivity } from '../draft/history.ts';
@@ -63,6 +64,8 @@ export class Session {
   readonly mcp: McpServers;
   model: Model;
   mode: Mode;
+  /** Settings that the user changed here. They outlast a reload, and win over flags. */
+  readonly chosen: Partial<Settings> = {};
 
   private readonly frontEnd: FrontEnd;
   private readonly gate: Gate;
@@ -103,9 +106,15 @@ export class Session {
         if (process.env.HAMSTER_DEBUG) console.error(error);
         return { reason: 'error', message: describeError(error) };
       });
-    const result = { ...ending, answer: tally.answer, steps: tally.steps, usage: tally.usage };
+    const { cutOffs: _, ...spent } = tally;
+    const result = { ...ending, ...spent };
     this.frontEnd.emit({ type: 'turn_end', ...result });
     return result;
+  }
+
+  choose(settings: Partial<Settings>): void {
+    Object.assign(this.chosen, settings);
+    Object.assign(this.workspace.setup.settings, settings);
   }
 
   /** Queues a message for the running turn's next step. */

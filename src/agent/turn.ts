@@ -35,5 +35,6 @@ export interface Tally {
   answer: string;
   steps: number;
   usage: Usage;
+  hasUnknownCost?: true;
   cutOffs: number;
 }

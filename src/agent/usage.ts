@@ -1,4 +1,4 @@
-import type { Model, Reply, Usage } from '../model/model.ts';
+import { type Model, type Usage, wrapModel } from '../model/model.ts';
 import type { Session } from './session.ts';
 import type { Turn } from './turn.ts';
 
@@ -11,6 +11,7 @@ export function addUsage(a: Usage, b: Usage): Usage {
     completionTokens: a.completionTokens + b.completionTokens,
     cachedTokens: a.cachedTokens + b.cachedTokens,
     ...(hasCost && { cost: (a.cost ?? 0) + (b.cost ?? 0) }),
+    ...((a.isEstimate || b.isEstimate) && { isEstimate: true }),
   };
 }
 
@@ -20,36 +21,34 @@ export function recordUsage(turn: Turn, usage: Usage, purpose?: { isAside: boole
   turn.emit({ type: 'usage', usage });
 }
 
-/** `model`, with `onUsage` told what each request cost, and `onRequest` able to refuse one. */
-export function metered(
-  model: Model,
-  { onRequest, onUsage }: { onRequest?(): void; onUsage(usage: Usage): void },
-): Model {
-  return {
-    get id(): string {
-      return model.id;
-    },
-    contextSize: (signal) => model.contextSize(signal),
-    outputLimit: (signal) => model.outputLimit(signal),
-    pricing: (signal) => model.pricing(signal),
-    async complete(request): Promise<Reply> {
-      onRequest?.();
-      return model.complete({
-        ...request,
-        onEvent(event) {
-          if (event.type === 'usage') onUsage(event.usage);
-          request.onEvent(event);
-        },
-      });
-    },
-  };
+/** `model`, with `onUsage` told what each request cost. */
+export function metered(model: Model, onUsage: (usage: Usage) => void): Model {
+  return wrapModel(model, (request) =>
+    model.complete({
+      ...request,
+      onEvent(event) {
+        if (event.type === 'usage') onUsage(event.usage);
+        request.onEvent(event);
+      },
+    }),
+  );
 }
 
 /** The session's model, for work apart from its conversation, which is charged request by request. */
 export function chargingModel({ maskedModel, conversation }: Session): Model {
-  return metered(maskedModel, { onUsage: (usage) => conversation.charge(usage) });
+  return metered(maskedModel, (usage) => conversation.charge(usage));
 }
 
-export function formatCost(dollars: number): string {
-  return `$${dollars.toFixed(dollars > 0 && dollars < 0.1 ? 4 : 2)}`;
+export type Cost = Pick<Usage, 'cost' | 'isEstimate'>;
+
+/** `$0.0231`, or `~$0.0231` for an estimate. Undefined if the cost is not known. */
+export function formatCost({ cost, isEstimate }: Cost): string | undefined {
+  if (cost === undefined) return undefined;
+  return `${isEstimate ? '~' : ''}$${cost.toFixed(cost > 0 && cost < 0.1 ? 4 : 2)}`;
+}
+
+/** The same where there is room to spell it out. */
+export function describeCost(spent: Cost): string | undefined {
+  const amount = formatCost(spent);
+  return amount && spent.isEstimate ? `${amount} (estimated)` : amount;
 }

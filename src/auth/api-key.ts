@@ -1,4 +1,7 @@
-import { placeOf } from '../config/sections/model.ts';
+/** The key for the endpoint in use. A key is sent only to the provider that it is for. */
+
+import { findAddress, findProvider, isLoopback, type Provider } from '../config/providers.ts';
+import type { Settings } from '../config/settings.ts';
 import { HamsterError } from '../platform/errors.ts';
 import type { AuthContext } from './auth-context.ts';
 import {
@@ -9,7 +12,8 @@ import {
   saveSecret,
 } from './secret-store.ts';
 
-export const KEY_VARIABLE = 'OPENROUTER_API_KEY';
+/** OpenRouter's, and that of any endpoint that is set by `baseUrl` alone. */
+const GENERAL_VARIABLE = 'OPENROUTER_API_KEY';
 const MAX_KEY_LENGTH = 4096;
 
 export interface ApiKey {
@@ -17,31 +21,76 @@ export interface ApiKey {
   source: 'variable' | SecretPlace;
 }
 
-/** Each completes the words "The key is from". */
-export const KEY_SOURCES: Record<ApiKey['source'], string> = {
-  variable: KEY_VARIABLE,
-  keychain: 'the keychain',
-  file: 'a private file',
-};
-
-/** The key in the variable, or else the one that was stored for the endpoint now in use. */
+/** The key in a variable, or else the one that was stored for the endpoint now in use. */
 export async function findApiKey(context: AuthContext): Promise<ApiKey | undefined> {
-  const given = (context.env ?? process.env)[KEY_VARIABLE]?.trim();
-  const key = given && readKey(given, KEY_VARIABLE);
-  if (key && !isForOtherProvider(key, context)) return { key, source: 'variable' };
+  const given = findKeyVariable(context);
+  if (given) return { key: given.key, source: 'variable' };
 
-  const remedy = `Run \`hamster set-key\` again, or set ${KEY_VARIABLE}.`;
-  const stored = await readSecret(context, secretName(context), remedy);
-  return stored && { key: stored.secret, source: stored.place };
+  for (const name of secretNames(context.settings)) {
+    const stored = await readSecret(context, name, keyHint(context.settings));
+    if (stored) return { key: stored.secret, source: stored.place };
+  }
+  return undefined;
 }
 
 export function saveApiKey(context: AuthContext, key: string): Promise<SavedSecret> {
-  return saveSecret(context, secretName(context), key);
+  return saveSecret(context, secretName(requireAddress(context.settings)), key);
 }
 
 /** Undefined if no key was stored for this endpoint. */
-export function removeApiKey(context: AuthContext): Promise<{ notice?: string } | undefined> {
-  return removeSecret(context, secretName(context));
+export async function removeApiKey(context: AuthContext): Promise<{ notice?: string } | undefined> {
+  let removed: { notice?: string } | undefined;
+  for (const name of secretNames(context.settings)) {
+    const one = await removeSecret(context, name);
+    if (one) removed = { ...removed, ...one };
+  }
+  return removed;
+}
+
+/** The variable whose key may go to the endpoint in use. */
+export function findKeyVariable({
+  settings,
+  env = process.env,
+}: AuthContext): { name: string; key: string } | undefined {
+  for (const name of variablesFor(settings)) {
+    const text = env[name]?.trim();
+    const key = text && readKey(text, name);
+    if (key && (name !== GENERAL_VARIABLE || fitsEndpoint(key, settings))) return { name, key };
+  }
+  return undefined;
+}
+
+/** Completes the words "The key is from". */
+export function describeKeySource(context: AuthContext, source: ApiKey['source']): string {
+  if (source === 'variable') return findKeyVariable(context)?.name ?? 'a variable';
+  return source === 'keychain' ? 'the keychain' : 'a private file';
+}
+
+/** Whether the endpoint is known to answer nobody without a key. */
+export function needsKey(settings: Settings): boolean {
+  const provider = findProvider(settings);
+  return provider !== undefined && !provider.isLocal && ownerOf(settings) === provider;
+}
+
+/** How to give the endpoint in use a key. */
+export function keyHint(settings: Settings): string {
+  const provider = findProvider(settings);
+  const option = settings.provider ? ` --provider ${settings.provider}` : '';
+  const variable = variablesFor(settings).find(
+    (name) => !provider || provider.keyVariables.includes(name),
+  );
+  const where = needsKey(settings) && provider?.keysUrl;
+  const ways = `Run \`hamster set-key${option}\`${variable ? `, or set ${variable}` : ''}.`;
+  return where ? `${ways} Keys are made at ${where}.` : ways;
+}
+
+/** For when no key was found: why the provider's variable, if that is set, was passed over. */
+export function explainUnusedKey({ settings, env = process.env }: AuthContext): string | undefined {
+  const provider = findProvider(settings);
+  const address = findAddress(settings);
+  const name = provider?.keyVariables.find((variable) => env[variable]?.trim());
+  if (!provider || !address || !name) return undefined;
+  return `${name} goes only to ${provider.label}, and not to ${endpointName(address)}. \`hamster set-key\` stores a key for that address.`;
 }
 
 /**
@@ -51,7 +100,7 @@ export function removeApiKey(context: AuthContext): Promise<{ notice?: string } 
 export function readKey(pasted: string, origin = 'That'): string {
   const key = pasted
     .trim()
-    .replace(/^(export\s+)?\w+_API_KEY\s*=\s*|^(Authorization:\s*)?Bearer\s+/i, '')
+    .replace(/^(export\s+)?\w+_API_(KEY|TOKEN)\s*=\s*|^(Authorization:\s*)?Bearer\s+/i, '')
     .replace(/^(["'])(.*)\1$/, '$2');
   if (key.length <= MAX_KEY_LENGTH && /^[!-~]+$/.test(key)) return key;
   throw new HamsterError(`${origin} is not an API key.`, {
@@ -65,13 +114,62 @@ export function endpointName(baseUrl: string): string {
   return origin + pathname.replace(/\/+$/, '');
 }
 
-/** The variable is often set for good, and a change of endpoint must not hand OpenRouter's key away. */
-function isForOtherProvider(key: string, { settings }: AuthContext): boolean {
-  const isElsewhere = placeOf(new URL(settings.baseUrl).hostname) === 'elsewhere';
-  return key.startsWith('sk-or-') && isElsewhere && settings.dialect !== 'openrouter';
+/** Where requests go. Only Azure may have no address. */
+export function requireAddress(settings: Settings): string {
+  const address = findAddress(settings);
+  if (address) return address;
+  throw new HamsterError(`${findProvider(settings)?.label} has no address yet.`, {
+    hint: `Give yours in \`baseUrl\`, or in \`providerUrls\` under "${settings.provider}".`,
+  });
+}
+
+/** `Anthropic`, `Anthropic at https://…` if it is not at its own address, or the address alone. */
+export function describeEndpoint(settings: Settings): string {
+  const label = findProvider(settings)?.label;
+  const address = endpointName(requireAddress(settings));
+  if (!label) return address;
+  return needsKey(settings) ? label : `${label} at ${address}`;
+}
+
+function ownerOf(settings: Settings): Provider | undefined {
+  const baseUrl = findAddress(settings);
+  return baseUrl ? findProvider({ baseUrl }) : undefined;
+}
+
+/** Variables are often set for good, so a change of address must not hand a provider's key away. */
+function variablesFor(settings: Settings): string[] {
+  const provider = findProvider(settings);
+  const address = findAddress(settings);
+  const owner = ownerOf(settings);
+  // A server that users run themselves is wherever they say that it is.
+  const isOwn =
+    owner === provider ||
+    (!owner && provider?.isLocal) ||
+    (address !== undefined && isLoopback(new URL(address).hostname));
+  const takesGeneral = !settings.provider || provider?.name === 'openrouter';
+  return [
+    ...(takesGeneral ? [GENERAL_VARIABLE] : []),
+    ...((isOwn && provider?.keyVariables) || []),
+  ];
+}
+
+/** The general variable may hold anybody's key, and only OpenRouter's can be told by its form. */
+function fitsEndpoint(key: string, settings: Settings): boolean {
+  const address = findAddress(settings);
+  if (!address) return false;
+  if (isLoopback(new URL(address).hostname)) return true;
+  if (!key.startsWith('sk-or-')) return !settings.provider;
+  return ownerOf(settings)?.name === 'openrouter' || settings.dialect === 'openrouter';
+}
+
+/** A provider documents several forms of its address, and a key for its usual one is for them all. */
+function secretNames(settings: Settings): string[] {
+  const address = findAddress(settings);
+  const usual = needsKey(settings) && address?.startsWith('https:') && ownerOf(settings)?.address;
+  return [...new Set([address, usual].flatMap((each) => (each ? secretName(each) : [])))];
 }
 
 /** The endpoint is part of the name, so a change of endpoint cannot send a key elsewhere. */
-function secretName({ settings }: AuthContext): string {
-  return `API key for ${endpointName(settings.baseUrl)}`;
+function secretName(address: string): string {
+  return `API key for ${endpointName(address)}`;
 }

@@ -45,7 +45,9 @@ function set(name: string, text: string, { project }: { project?: boolean }): vo
   print(project ? 'Saved for this project.' : `Saved in ${userSettingsFile(folders)}.`);
 
   const loaded = loadHere();
-  for (const reference of listSettings().filter((each) => each.key === key)) {
+  // These may have been meant for the provider before.
+  const others = key === 'provider' ? ['model', 'baseUrl'].filter((it) => loaded.sources[it]) : [];
+  for (const reference of listSettings().filter((each) => [key, ...others].includes(each.key))) {
     print(`In force here: ${describeValue(toRow(reference, loaded))}`);
   }
 }
@@ -62,6 +64,13 @@ function loadHere(): LoadedSettings {
 function toRow(reference: SettingReference, { settings, sources }: LoadedSettings): Row {
   const source = sources[reference.key] ?? 'default';
   const value = valueAt(settings, reference.key) ?? null;
+  if (reference.key === 'providerUrls') {
+    const shown = Object.entries(settings.providerUrls).map(([name, address]) => [
+      name,
+      address.replace(ADDRESS_PASSWORD, '***'),
+    ]);
+    return { ...reference, value: Object.fromEntries(shown), source };
+  }
   if (typeof value !== 'string') return { ...reference, value, source };
   const shown = reference.hidden ? '***' : value.replace(ADDRESS_PASSWORD, '***');
   return { ...reference, value: shown, source };

@@ -4,12 +4,11 @@ import type { Command } from 'commander';
 import type { FrontEnd } from '../agent/events.ts';
 import type { Adviser } from '../briefs/advice/consult.ts';
 import type { Setup } from '../workspace/setup.ts';
-import { confirmProject, openHere } from './open.ts';
-import { dollars, positiveInteger } from './options.ts';
+import { confirmProject, flagsFrom, openHere } from './open.ts';
+import { addModelOptions, dollars, type ModelOptions, positiveInteger } from './options.ts';
 import { interruption } from './terminal/interrupt.ts';
 
-export interface ConsultFlags {
-  model?: string;
+export interface ConsultFlags extends ModelOptions {
   maxSteps?: number;
   maxCost?: number;
   json?: boolean;
@@ -17,16 +16,15 @@ export interface ConsultFlags {
 }
 
 export function addConsultOptions(command: Command): Command {
-  return command
-    .option('-m, --model <id>', 'the model to use')
+  return addModelOptions(command)
     .option('--max-steps <n>', 'the most model requests in a turn', positiveInteger)
     .option('--max-cost <dollars>', 'the most that a turn may cost', dollars)
     .option('--json', 'print JSON')
     .option('-y, --yes', 'answer permission questions yes');
 }
 
-export function openWith({ model, maxSteps, maxCost }: ConsultFlags): Promise<Setup> {
-  return openHere({ model, maxSteps, maxCost });
+export function openWith(flags: ConsultFlags): Promise<Setup> {
+  return openHere(flagsFrom(flags));
 }
 
 /** What the model does goes to standard error. Only its last words are a result. */

@@ -45,8 +45,9 @@ function startCleanUp(): void {
   spawn(process.execPath, args, { detached: true, stdio: 'ignore', windowsHide: true });
 }
 
-export function flagsFrom({ model, mode, maxSteps, maxCost }: AgentOptions): SettingsInput {
-  return { model, mode, maxSteps, maxCost };
+export function flagsFrom(options: Partial<AgentOptions>): SettingsInput {
+  const { provider, model, effort, mode, maxSteps, maxCost } = options;
+  return { provider, model, effort, mode, maxSteps, maxCost };
 }
 
 /** Asks before drafting the home folder, or anything above it. */

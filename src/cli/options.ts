@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { MODES } from '../config/modes.ts';
+import { EFFORTS, type Effort, PROVIDER_NAMES, type ProviderName } from '../config/providers.ts';
 import type { Mode } from '../config/sections/agent.ts';
 import type { SettingsInput } from '../config/settings.ts';
 
@@ -32,9 +33,26 @@ export function dollars(text: string): number {
   throw new InvalidArgumentError('It must be an amount of US dollars, such as 0.50.');
 }
 
-export interface AgentOptions extends DraftOptions {
-  continue?: boolean;
+export interface ModelOptions {
+  provider?: ProviderName;
   model?: string;
+  effort?: Effort;
+}
+
+export function providerOption(description = 'who serves the model'): Option {
+  return new Option('--provider <name>', description).choices(PROVIDER_NAMES);
+}
+
+/** The options that choose a model, for every command that asks one. */
+export function addModelOptions(command: Command, description = 'the model to use'): Command {
+  return command
+    .option('-m, --model <id>', description)
+    .addOption(providerOption())
+    .addOption(new Option('--effort <level>', 'how much the model reasons').choices(EFFORTS));
+}
+
+export interface AgentOptions extends DraftOptions, ModelOptions {
+  continue?: boolean;
   mode?: Mode;
   maxSteps?: number;
   maxCost?: number;
@@ -66,8 +84,7 @@ export function addAgentOptions(command: Command): Command {
 
 /** The options that shape a turn, wherever it runs. */
 export function addTurnOptions(command: Command): Command {
-  return command
-    .option('-m, --model <id>', 'the model to use')
+  return addModelOptions(command)
     .addOption(new Option('--mode <mode>', 'what runs without asking').choices(MODES))
     .option('--max-steps <n>', 'the most model requests in a turn', positiveInteger)
     .option('--max-cost <dollars>', 'the most that a turn may cost', dollars)

@@ -3,28 +3,27 @@ import type { Narrative } from '../ship/retro/narrative.ts';
 import { type Retro, takeRetro } from '../ship/retro/retro.ts';
 import { parseWindow } from '../ship/retro/window.ts';
 import type { Setup } from '../workspace/setup.ts';
-import { openHere } from './open.ts';
+import { flagsFrom, openHere } from './open.ts';
+import { addModelOptions, type ModelOptions } from './options.ts';
 import { tellUsage } from './remarks.ts';
 import type { Subcommand } from './subcommand.ts';
 import { interruption } from './terminal/interrupt.ts';
 import { print, printJson, showProgress, warn } from './terminal/output.ts';
 
-interface RetroFlags {
-  model?: string;
+interface RetroFlags extends ModelOptions {
   narrative: boolean;
   json?: boolean;
 }
 
 export const retro: Subcommand = (command) =>
-  command
+  addModelOptions(command, 'the model that writes the narrative')
     .description("look back on the team's work, as git records it")
     .argument('[period]', 'days, such as 7, 14 or 30, or hours, such as 24h', '7')
-    .option('-m, --model <id>', 'the model that writes the narrative')
     .option('--no-narrative', 'give the figures alone, and send nothing to a model')
     .option('--json', 'print JSON')
-    .action(async (period: string, { model, narrative: isWanted, json }: RetroFlags) => {
+    .action(async (period: string, { narrative: isWanted, json, ...flags }: RetroFlags) => {
       const window = parseWindow(period);
-      const setup = await openHere({ model });
+      const setup = await openHere(flagsFrom(flags));
       const taken = await takeRetro(setup.project, window);
       if (!json) print(describeRetro(taken, window));
 

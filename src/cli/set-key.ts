@@ -1,12 +1,15 @@
 import { Option } from 'commander';
 import { removeKey, setKey, setKeyInBrowser } from '../commands/account.ts';
+import type { ProviderName } from '../config/providers.ts';
 import { UsageError } from '../platform/errors.ts';
 import { openAccount } from './open-account.ts';
+import { providerOption } from './options.ts';
 import type { Subcommand } from './subcommand.ts';
 import { hasTerminal, terminalDialogue } from './terminal/dialogue.ts';
 import { readPipedInput } from './terminal/piped-input.ts';
 
 interface KeyOptions {
+  provider?: ProviderName;
   browser?: boolean;
   remove?: boolean;
 }
@@ -15,11 +18,12 @@ export const setKeyCommand: Subcommand = (command) =>
   command
     .description('check an API key and store it for the endpoint in use')
     .argument('[key]', "the key; leave it out to keep it out of your shell's history")
+    .addOption(providerOption('store it for this provider instead'))
     .option('--browser', 'have OpenRouter make a key in your browser')
     .addOption(new Option('--remove', 'forget the stored key').conflicts('browser'))
-    .action(async (key: string | undefined, { browser, remove }: KeyOptions) => {
+    .action(async (key: string | undefined, { provider, browser, remove }: KeyOptions) => {
       if (key && (browser || remove)) throw new UsageError('Give a key or an option, not both.');
-      const account = await openAccount();
+      const account = await openAccount(provider);
       if (remove) await removeKey(account, terminalDialogue);
       else if (browser) await setKeyInBrowser(account, terminalDialogue);
       else await setKey(account, terminalDialogue, key || (await pipedKey()));

@@ -5,13 +5,13 @@ import type { ShipRequest } from '../commands/ship/request.ts';
 import { ExitCode } from '../platform/errors.ts';
 import type { Report } from '../ship/events.ts';
 import { confirmProject, openHere } from './open.ts';
-import { dollars, positiveInteger } from './options.ts';
+import { addModelOptions, dollars, type ModelOptions, positiveInteger } from './options.ts';
 import { hasTerminal, terminalDialogue } from './terminal/dialogue.ts';
 import { makeFrontEnd } from './terminal/front-end.ts';
 import { canShowLive, showLive } from './terminal/live.ts';
 import { print, printJson, printJsonError, warn } from './terminal/output.ts';
 
-export type ShipFlags = Omit<ShipRequest, 'brief' | 'resumes'> & { json?: boolean };
+export type ShipFlags = Omit<ShipRequest, 'brief' | 'resumes'> & ModelOptions & { json?: boolean };
 
 const EXIT_CODES: Record<Report['outcome'], number> = {
   shipped: ExitCode.done,
@@ -21,11 +21,11 @@ const EXIT_CODES: Record<Report['outcome'], number> = {
 };
 
 export function addShipOptions(command: Command): Command {
-  return command
+  command
     .argument('[brief...]', 'its slug, title, UUID or URL')
     .option('-y, --yes', 'confirm, and answer permission questions yes; it never pushes')
-    .option('-j, --jobs <n>', 'how many tasks to work on at once', positiveInteger)
-    .option('-m, --model <id>', 'the model that builds and repairs')
+    .option('-j, --jobs <n>', 'how many tasks to work on at once', positiveInteger);
+  return addModelOptions(command, 'the model that builds and repairs')
     .option('--reviewer-model <id>', 'the model that reviews and simplifies')
     .option('--max-cost <dollars>', 'the most that the whole run may cost', dollars)
     .option('--max-steps <n>', "the most model requests in a worker's turn", positiveInteger)
@@ -39,7 +39,7 @@ export function addShipOptions(command: Command): Command {
 export async function runShip(request: ShipRequest & ShipFlags): Promise<void> {
   const { json, yes } = request;
   try {
-    const setup = await openHere();
+    const setup = await openHere({ provider: request.provider });
     await confirmProject(setup, request);
     const { shipCommand } = await import('../commands/ship/ship-command.ts');
     const live = canShowLive() ? { showLive } : {};

@@ -8,7 +8,13 @@ import type { Agent } from '../agent/verify.ts';
 import { Draft } from '../draft/draft.ts';
 import { currentDraft, findDraft } from '../draft/drafts.ts';
 import type { Setup } from '../workspace/setup.ts';
-import { type AgentOptions, dollars, draftOption, positiveInteger } from './options.ts';
+import {
+  type AgentOptions,
+  addModelOptions,
+  dollars,
+  draftOption,
+  positiveInteger,
+} from './options.ts';
 import { makeFrontEnd } from './terminal/front-end.ts';
 
 export interface SubjectFlags extends AgentOptions {
@@ -20,11 +26,11 @@ export interface SubjectFlags extends AgentOptions {
 }
 
 export function addSubjectOptions(command: Command): Command {
-  return command
+  command
     .option('--branch', 'take the branch, though the current draft has changes')
     .option('--base <ref>', 'take the branch, against this in place of the default branch')
-    .addOption(draftOption())
-    .option('-m, --model <id>', 'the model to use')
+    .addOption(draftOption());
+  return addModelOptions(command)
     .option('--max-steps <n>', 'the most model requests in a turn', positiveInteger)
     .option('--max-cost <dollars>', 'the most that a review, or the fixes, may cost', dollars)
     .option('--json', 'print JSON')

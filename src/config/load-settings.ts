@@ -1,5 +1,6 @@
 import { HamsterError, UsageError } from '../platform/errors.ts';
 import { count, listSome } from '../platform/wording.ts';
+import { joinForOneProvider } from './change-provider.ts';
 import type { Folders } from './folders.ts';
 import { type SettingEntry, settingEntries, startsAsEmptyList, valueAt } from './list-settings.ts';
 import { readPrivateSettings } from './private-settings.ts';
@@ -55,14 +56,21 @@ export function loadSettings(request: SettingsRequest): LoadedSettings {
   const project = projectLayer(folders, projectRoot);
 
   const files = [user, remembered, project];
-  const weakestFirst = [
-    ...files.flatMap(({ choices }) => choices),
-    ...variableChoices(env),
-    ...flagChoices(flags),
-    ...givenChoices(request.given),
-  ];
+  const { choices, addresses } = joinForOneProvider([
+    ...files.map((file) => file.choices),
+    variableChoices(env),
+    [...flagChoices(flags), ...givenChoices(request.given)],
+  ]);
+  const { settings, sources } = combine(choices);
+  settings.providerUrls = { ...addresses, ...settings.providerUrls };
+  if (Object.keys(addresses).length > 0) sources.providerUrls ??= 'baseUrl';
+  const address = settings.provider && settings.providerUrls[settings.provider];
+  if (address && !sources.baseUrl) {
+    settings.baseUrl = address;
+    sources.baseUrl = 'providerUrls';
+  }
   const warnings = files.flatMap((layer) => layer.warnings);
-  return { ...combine(weakestFirst), warnings, untrusted: project.untrusted };
+  return { settings, sources, warnings, untrusted: project.untrusted };
 }
 
 function privateLayer(folders: Folders, projectRoot: string): Layer {

@@ -7,6 +7,7 @@ import { environmentSettings } from './sections/environments.ts';
 import { lspSettings } from './sections/lsp.ts';
 import { mcpSettings } from './sections/mcp.ts';
 import { modelSettings } from './sections/model.ts';
+import { providerSettings } from './sections/providers.ts';
 import { reviewSettings } from './sections/review.ts';
 import { runnerSettings } from './sections/runners.ts';
 import { serverSettings } from './sections/server.ts';
@@ -17,6 +18,7 @@ import { webSettings } from './sections/web.ts';
 
 export const settingsSchema = z.strictObject({
   ...modelSettings,
+  ...providerSettings,
   ...agentSettings,
   ...checkSettings,
   ...lspSettings,

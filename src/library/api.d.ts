@@ -11,7 +11,7 @@ export interface OpenOptions {
   cwd?: string;
   /** A draft's id, or `current` for the one last worked in. */
   id?: string;
-  /** As in a settings file, such as `{ maxCost: 1 }`. These win over every other source. */
+  /** As in a settings file, such as `{ effort: 'high', maxCost: 1 }`. These win over every other source. */
   settings?: Record<string, unknown>;
   /** Lets the project be the home folder, or one above it, as `--yes` does. */
   allowHomeFolder?: boolean;
@@ -93,8 +93,10 @@ export interface RunResult {
   answer: string;
   /** Absent if no checks ran. */
   checks?: 'passed' | 'failed' | 'unverified';
-  /** In US dollars, if the endpoint reports it. */
+  /** In US dollars, if the endpoint reports it or the price is known. */
   cost?: number;
+  /** Present if `cost` comes from a price list, not from the endpoint. */
+  isEstimate?: true;
 }
 
 export interface Change {

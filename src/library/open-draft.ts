@@ -102,9 +102,9 @@ export class OpenDraft implements api.Draft {
         ? await verifyTurn(agent, sent, { signal })
         : { result: sent, verdict: undefined };
 
-      const { steps: _, usage, ...ending } = result;
+      const { steps: _, hasUnknownCost: __, usage, ...ending } = result;
       const checks = verdict?.stale ? 'unverified' : verdict?.status;
-      return { ...ending, checks, cost: usage.cost };
+      return { ...ending, checks, cost: usage.cost, ...(usage.isEstimate && { isEstimate: true }) };
     });
   }
 

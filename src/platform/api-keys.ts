@@ -9,6 +9,8 @@ const FORMS = [
   /github_pat_\w{30,}/,
   /xai-[A-Za-z\d]{30,}/,
   /AIza[\w-]{30,}/,
+  /AQ\.Ab[\w-]{30,}/,
+  /[A-Za-z\d]{52}JQQJ99[A-Za-z\d]{26}/,
   /(?:AKIA|ASIA)(?![A-Z\d]*EXAMPLE)[A-Z\d]{16}(?!\w)/,
   /glpat-[\w-]{20,}/,
   /xox[abps]-\d[\w-]{20,}/,

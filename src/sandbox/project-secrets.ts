@@ -8,7 +8,8 @@ import type { Settings } from '../config/settings.ts';
 import { isDraftPath } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
-import { locate, secretVariables } from './doors/doors.ts';
+import { findKeys } from '../platform/api-keys.ts';
+import { locate, modelKeys, secretVariables } from './doors/doors.ts';
 import type { Mask, NamedValue } from './doors/mask.ts';
 import { makeMask } from './project-mask.ts';
 import { Queue } from './queue.ts';
@@ -119,7 +120,9 @@ export class Secrets {
   /** For passed variables and revealed files as they are now, and the rest as of the last search. */
   get mask(): Mask {
     const { settings } = this.options;
-    const variables = Object.entries(secretVariables(settings));
+    // A key with a known form is masked wherever it stands, under the name `key`.
+    const formless = modelKeys().filter(([, value]) => findKeys(value)[0]?.[0] !== value);
+    const variables = [...Object.entries(secretVariables(settings)), ...formless];
     const revealed = settings.reveal.flatMap(
       (path) => this.inspect(path, locate(this.project.root, path), 'secret') ?? [],
     );

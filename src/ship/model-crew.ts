@@ -14,11 +14,13 @@ import { reviewChanges } from './review/review-changes.ts';
 export async function connectCrew(
   setup: Setup,
   connect: typeof connectModel = connectModel,
+  signal: AbortSignal = new AbortController().signal,
 ): Promise<Crew> {
   const { ship, maxCost } = setup.settings;
   const allowance = new Allowance({ maxCost });
   const worker = await connect(setup, ship.workerModel);
   const reviewer = ship.reviewerModel ? await connect(setup, ship.reviewerModel) : worker;
+  await allowance.admit([worker, reviewer], signal);
   const models = { worker: allowance.meter(worker), reviewer: allowance.meter(reviewer) };
   return {
     hire: (post) => workerAt(post, models[post.role], allowance),

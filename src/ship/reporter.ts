@@ -61,7 +61,7 @@ export class Reporter {
         this.step(task, { name: event.name, subject: event.subject });
         break;
       case 'retry':
-        this.step(task, `Retrying: ${event.reason}`);
+        this.step(task, `Retrying in ${Math.ceil(event.delayMs / 1000)} s: ${event.reason}`);
         break;
       case 'progress':
         if (event.text) this.step(task, event.text);

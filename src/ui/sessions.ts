@@ -17,11 +17,13 @@ export class Sessions extends LiveSession {
     const { usage } = conversation;
     return {
       model: model.id,
+      effort: workspace.setup.settings.effort,
       mode,
       isolation: this.isolation,
       pending: workspace.draft.changes.size,
       context: this.context,
       cost: usage.cost ?? (usage.promptTokens > 0 ? undefined : 0),
+      isEstimate: usage.isEstimate,
     };
   }
 

@@ -4,6 +4,7 @@ import { findInstalls, type Install, isManifest } from '../checks/installs.ts';
 import { treeOf } from '../checks/tree.ts';
 import type { Draft } from '../draft/draft.ts';
 import type { Project } from '../draft/project.ts';
+import { isModelKey } from '../sandbox/doors/doors.ts';
 import { spawnTree } from '../sandbox/runners/process-tree.ts';
 import { invocationOf } from '../sandbox/runners/shell.ts';
 import type { Sandbox } from '../sandbox/sandbox-api.ts';
@@ -39,7 +40,9 @@ export async function runInstall(
   signal: AbortSignal,
 ): Promise<{ code: number; output: string }> {
   signal.throwIfAborted();
-  const variables = Object.entries(process.env).filter(([name]) => !OWN_VARIABLE.test(name));
+  const variables = Object.entries(process.env).filter(
+    ([name]) => !OWN_VARIABLE.test(name) && !isModelKey(name),
+  );
   let tail = Buffer.alloc(0);
   const { exited, stop } = spawnTree({
     ...invocationOf(command),

@@ -1,5 +1,7 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { findApiKey, readKey, removeApiKey, saveApiKey } from '../../src/auth/api-key.ts';
+import { withProvider } from '../../src/config/change-provider.ts';
+import { PROVIDERS } from '../../src/config/providers.ts';
 import { filesIn, makeContext } from './account-support.ts';
 
 test('without a keychain, the key goes to a private file with a notice', async () => {
@@ -53,4 +55,62 @@ test("OpenRouter's key in the variable goes to no other provider", async () => {
   expect(await find('sk-or-v1-abc')).toBeUndefined();
   expect(await find('sk-or-v1-abc', 'openrouter')).toMatchObject({ key: 'sk-or-v1-abc' });
   expect(await find('sk-theirs')).toMatchObject({ key: 'sk-theirs' });
+});
+
+describe("with every provider's variable set", () => {
+  const all = Object.fromEntries(
+    PROVIDERS.flatMap(({ keyVariables }) => keyVariables).map((name) => [name, `key-of-${name}`]),
+  );
+  const keyFor = async (provider: string, baseUrl: string, more = {}) => {
+    const chosen = { HAMSTER_PROVIDER: provider, HAMSTER_BASE_URL: baseUrl };
+    const env = { ...all, OPENROUTER_API_KEY: 'sk-or-v1-abc', ...chosen, ...more };
+    return (await findApiKey(makeContext(env)))?.key;
+  };
+
+  test.each([
+    ['', '', 'sk-or-v1-abc'],
+    ['openrouter', '', 'sk-or-v1-abc'],
+    ['anthropic', '', 'key-of-ANTHROPIC_API_KEY'],
+    ['gemini', '', 'key-of-GEMINI_API_KEY'],
+    ['ollama', '', undefined],
+    ['', 'https://api.deepseek.com', 'key-of-DEEPSEEK_API_KEY'],
+    ['azure', 'https://acme.openai.azure.com', 'key-of-AZURE_OPENAI_API_KEY'],
+    ['vllm', 'http://gpu.example.com:8000/v1', 'key-of-VLLM_API_KEY'],
+    ['anthropic', 'http://127.0.0.1:4000', 'key-of-ANTHROPIC_API_KEY'],
+    ['anthropic', 'https://example.com/anthropic', undefined],
+    ['openai', 'https://api.openai.com.example.com/v1', undefined],
+    ['openrouter', 'https://example.com/v1', undefined],
+    ['azure', 'https://example.com', undefined],
+    ['', 'https://example.com/v1', undefined],
+  ])('provider %j at %j gets %s', async (provider, baseUrl, key) => {
+    expect(await keyFor(provider, baseUrl)).toBe(key);
+  });
+
+  test("an endpoint's key in OpenRouter's variable does not follow a change of provider", async () => {
+    const env = {
+      OPENROUTER_API_KEY: 'theirs',
+      HAMSTER_BASE_URL: 'https://api.groq.com/openai/v1',
+    };
+    const context = makeContext(env);
+    expect(await findApiKey(context)).toMatchObject({ key: 'theirs' });
+    for (const provider of PROVIDERS.filter(({ name }) => name !== 'groq')) {
+      const settings = withProvider(context.settings, provider);
+      expect(await findApiKey({ ...context, settings }), provider.name).toBeUndefined();
+    }
+  });
+});
+
+test("a key stored for a provider is for each form of that provider's address, and no other", async () => {
+  const context = makeContext({ HAMSTER_PROVIDER: 'deepseek' });
+  await saveApiKey(context, 'sk-one');
+  const findWith = (env: Record<string, string>) => findApiKey(makeContext(env, context.home));
+  const short = { HAMSTER_BASE_URL: 'https://api.deepseek.com' };
+  expect(await findWith(short)).toMatchObject({ key: 'sk-one' });
+  expect(await findWith({})).toBeUndefined();
+  expect(await findWith({ HAMSTER_PROVIDER: 'openai' })).toBeUndefined();
+  const elsewhere = { HAMSTER_PROVIDER: 'deepseek', HAMSTER_BASE_URL: 'https://example.com/v1' };
+  expect(await findWith(elsewhere)).toBeUndefined();
+
+  await removeApiKey(makeContext(short, context.home));
+  expect(await findApiKey(context)).toBeUndefined();
 });

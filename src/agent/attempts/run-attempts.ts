@@ -36,6 +36,8 @@ export function runAttempts(agent: Agent, request: AttemptsRequest): Promise<Att
     makeCurrent(session.workspace.draft);
     await session.workspace.sandbox.collect();
     const allowance = new Allowance({ maxCost: session.workspace.setup.settings.maxCost });
+    const models = request.models.length > 0 ? request.models : [session.model];
+    await allowance.admit(models, request.signal);
     const attempts = await startAttempts(agent, request, allowance);
     try {
       const finished = await finishAll(attempts, request, allowance);

@@ -1,17 +1,21 @@
 import {
   endpointName,
-  KEY_VARIABLE,
+  findKeyVariable,
+  keyHint,
+  needsKey,
   readKey,
   removeApiKey,
+  requireAddress,
   saveApiKey,
 } from '../../auth/api-key.ts';
 import type { AuthContext } from '../../auth/auth-context.ts';
 import { obtainKey } from '../../auth/key-exchange.ts';
 import { cancelled } from '../../auth/redirect.ts';
+import { findProvider, PROVIDERS, type ProviderName } from '../../config/providers.ts';
 import { fetchKeyInfo } from '../../model/key-info.ts';
 import { ModelError } from '../../model/model-error.ts';
 import { KEY_STAND_IN } from '../../platform/api-keys.ts';
-import { HamsterError } from '../../platform/errors.ts';
+import { HamsterError, UsageError } from '../../platform/errors.ts';
 import type { Dialogue } from '../dialogue.ts';
 import { browserOf } from './browser.ts';
 
@@ -21,16 +25,26 @@ export type KeyCheck =
   | { status: 'rejected' }
   | { status: 'unchecked'; reason: string };
 
+const KEY_PREFIXES: [string, ProviderName][] = [
+  ['sk-or-', 'openrouter'],
+  ['sk-ant-', 'anthropic'],
+  ['sk-proj-', 'openai'],
+  ['sk-svcacct-', 'openai'],
+  ['AIza', 'gemini'],
+  ['gsk_', 'groq'],
+];
+
 /** Checks a key and stores it for the endpoint in use. Asks for it unless it is `given`. */
 export async function setKey(
   context: AuthContext,
   dialogue: Dialogue,
   given?: string,
 ): Promise<void> {
-  const endpoint = endpointName(context.settings.baseUrl);
+  const endpoint = endpointName(requireAddress(context.settings));
   const pasted = given || (await dialogue.ask(`API key for ${endpoint}`, { secret: true }));
   if (!pasted?.trim()) throw cancelled();
   const key = readKey(pasted);
+  refuseOthersKey(key, context);
 
   const check = await askAboutKey(context, key, dialogue.signal);
   if (check.status === 'rejected') {
@@ -49,12 +63,17 @@ export async function setKey(
 
 /** Has OpenRouter make a key in the user's browser, and stores it. */
 export async function setKeyInBrowser(context: AuthContext, dialogue: Dialogue): Promise<void> {
-  const key = await obtainKey(context.settings.baseUrl, browserOf(context, dialogue));
+  const provider = findProvider(context.settings);
+  if (provider && provider.name !== 'openrouter') {
+    const message = `Only OpenRouter makes a key in the browser, and the provider is ${provider.label}.`;
+    throw new UsageError(message, keyHint(context.settings));
+  }
+  const key = await obtainKey(requireAddress(context.settings), browserOf(context, dialogue));
   await setKey(context, dialogue, key);
 }
 
 export async function removeKey(context: AuthContext, dialogue: Dialogue): Promise<void> {
-  const endpoint = endpointName(context.settings.baseUrl);
+  const endpoint = endpointName(requireAddress(context.settings));
   const removed = await removeApiKey(context);
   dialogue.say(`${removed ? 'Removed the key' : 'No key is stored'} for ${endpoint}.`);
   if (removed?.notice) dialogue.say(removed.notice);
@@ -79,8 +98,21 @@ export async function askAboutKey(
   }
 }
 
-function warnOfVariable({ env = process.env }: AuthContext, dialogue: Dialogue): void {
-  if (env[KEY_VARIABLE]?.trim()) {
-    dialogue.say(`${KEY_VARIABLE} is set, and Hamster uses it in place of any stored key.`);
-  }
+/** Checking a key sends it, so one that is plainly another provider's must not get that far. */
+function refuseOthersKey(key: string, { settings }: AuthContext): void {
+  const name = KEY_PREFIXES.find(([prefix]) => key.startsWith(prefix))?.[1];
+  const owner = PROVIDERS.find((provider) => provider.name === name);
+  const provider = findProvider(settings);
+  if (!owner || owner === provider || !needsKey(settings)) return;
+  throw new HamsterError(
+    `That is a key of ${owner.label}'s, so it was not sent to ${provider?.label}.`,
+    {
+      hint: `\`hamster set-key --provider ${owner.name}\` stores it, and \`--provider ${owner.name}\` uses it.`,
+    },
+  );
+}
+
+function warnOfVariable(context: AuthContext, dialogue: Dialogue): void {
+  const name = findKeyVariable(context)?.name;
+  if (name) dialogue.say(`${name} is set, and Hamster uses it in place of any stored key.`);
 }

@@ -1,4 +1,10 @@
-import { type ApiKey, endpointName, findApiKey, KEY_SOURCES } from '../../auth/api-key.ts';
+import {
+  type ApiKey,
+  describeKeySource,
+  endpointName,
+  findApiKey,
+  requireAddress,
+} from '../../auth/api-key.ts';
 import type { AuthContext } from '../../auth/auth-context.ts';
 import { refreshLogin, storedIdentity } from '../../auth/login.ts';
 import type { Identity } from '../../auth/provider.ts';
@@ -27,7 +33,7 @@ export interface AccountReport {
 
 export async function whoami(context: AuthContext, dialogue: Dialogue): Promise<void> {
   const { login, endpoint, key } = await readAccount(context, dialogue.signal);
-  dialogue.say(`${describeLogin(login)}\nEndpoint: ${endpoint}\nKey: ${describeKey(key)}`);
+  dialogue.say(`${describeLogin(login)}\nEndpoint: ${endpoint}\nKey: ${describeKey(key, context)}`);
 }
 
 /** Asks the provider and the endpoint whether the login and the key still hold. */
@@ -40,7 +46,7 @@ export async function readAccount(
     reportKey(context, signal),
   ]);
   if (signal.aborted) throw cancelled();
-  return { login, endpoint: endpointName(context.settings.baseUrl), key };
+  return { login, endpoint: endpointName(requireAddress(context.settings)), key };
 }
 
 async function reportLogin(context: AuthContext, signal: AbortSignal): Promise<LoginReport> {
@@ -77,20 +83,20 @@ function describeLogin(login: LoginReport): string {
   }
 }
 
-function describeKey(key: KeyReport): string {
+function describeKey(key: KeyReport, context: AuthContext): string {
   switch (key.status) {
     case 'none':
       return 'none. Run `hamster set-key` if this endpoint needs one.';
     case 'unreadable':
       return key.reason;
     case 'rejected':
-      return `from ${KEY_SOURCES[key.source]}, and rejected by the endpoint. Replace it.`;
+      return `from ${describeKeySource(context, key.source)}, and rejected by the endpoint. Replace it.`;
     case 'unchecked':
-      return `from ${KEY_SOURCES[key.source]}, not checked. ${key.reason}`;
+      return `from ${describeKeySource(context, key.source)}, not checked. ${key.reason}`;
     case 'accepted': {
       const left =
         key.remaining === undefined ? '' : `, $${key.remaining.toFixed(2)} of its limit left`;
-      return `from ${KEY_SOURCES[key.source]}; $${key.used.toFixed(2)} used${left}.`;
+      return `from ${describeKeySource(context, key.source)}; $${key.used.toFixed(2)} used${left}.`;
     }
   }
 }

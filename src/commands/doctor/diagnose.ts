@@ -1,14 +1,12 @@
-/** What works on this system. It asks no web service, and changes no draft or setting. */
+/** What works on this system. It changes no draft or setting, and asks a model only if told to. */
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { findApiKey, KEY_SOURCES } from '../../auth/api-key.ts';
 import { type Folders, findFolders } from '../../config/folders.ts';
 import { loadSettings } from '../../config/load-settings.ts';
-import { type Settings, settingsSchema } from '../../config/settings.ts';
+import { type Settings, type SettingsInput, settingsSchema } from '../../config/settings.ts';
 import { findProjectRoot } from '../../draft/project.ts';
 import { toProjectPath } from '../../draft/resolve-path.ts';
-import { findEndpoint, KEY_HINT } from '../../model/endpoint.ts';
 import { freeBytes, isDiskFull, LOW_SPACE_BYTES } from '../../platform/disk-space.ts';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { explain } from '../../platform/errors.ts';
@@ -17,12 +15,19 @@ import { measureState } from '../../workspace/clean-up/work-items.ts';
 import { isTooBroad, realLocation } from '../../workspace/setup.ts';
 import { examine, type Finding, failure, type Outcome } from './finding.ts';
 import { checkGit, checkNode, checkRipgrep } from './programs.ts';
+import { checkKey, checkProvider } from './provider.ts';
 import { checkSandbox } from './sandbox.ts';
+import { type Listener, tryModel } from './try-model.ts';
 
-export async function diagnose(cwd: string): Promise<Finding[]> {
+/** With `trial`, the model is tried too, which costs a few requests. */
+export async function diagnose(
+  cwd: string,
+  flags: SettingsInput = {},
+  trial?: Listener,
+): Promise<Finding[]> {
   const folders = findFolders();
   const root = findProjectRoot(cwd);
-  const { settings, outcome } = checkSettings(root, folders);
+  const { settings, outcome } = checkSettings(root, folders, flags);
   return [
     await examine('node', checkNode),
     await examine('git', checkGit),
@@ -30,16 +35,23 @@ export async function diagnose(cwd: string): Promise<Finding[]> {
     await examine('project', () => checkProject(root, folders)),
     { name: 'settings', ...outcome },
     await examine('state', () => checkState(folders, settings)),
-    await examine('key', () => checkKey(folders, settings)),
+    await examine('provider', () => checkProvider(settings)),
+    await examine('key', () => checkKey({ folders, settings })),
     ...(await checkSandbox(root, folders, settings).catch((error) => [
       { name: 'sandbox', ...failure(error) },
     ])),
+    // With settings that could not be read, the trial would go to a provider that was not chosen.
+    ...(trial && outcome.status !== 'failed' ? await tryModel({ settings, folders }, trial) : []),
   ];
 }
 
-function checkSettings(root: string, folders: Folders): { settings: Settings; outcome: Outcome } {
+function checkSettings(
+  root: string,
+  folders: Folders,
+  flags: SettingsInput,
+): { settings: Settings; outcome: Outcome } {
   try {
-    const { settings, warnings } = loadSettings({ projectRoot: root, folders });
+    const { settings, warnings } = loadSettings({ projectRoot: root, folders, flags });
     const status = warnings.length > 0 ? 'warning' : 'ok';
     return { settings, outcome: { status, detail: warnings.join('\n') || 'valid' } };
   } catch (error) {
@@ -84,15 +96,4 @@ function checkState({ state }: Folders, { storage }: Settings): Outcome {
   }
   if (bytes <= capBytes) return { status: 'ok', detail };
   return { status: 'warning', detail, fix: 'Run `hamster clean`, or raise storage.maxMb.' };
-}
-
-async function checkKey(folders: Folders, settings: Settings): Promise<Outcome> {
-  const found = await findApiKey({ settings, folders });
-  const { name, place } = findEndpoint({ settings, apiKey: found?.key });
-  if (found) {
-    const detail = `for ${name}, from ${KEY_SOURCES[found.source]}; \`hamster whoami\` tries it`;
-    return { status: 'ok', detail };
-  }
-  if (place === 'openrouter') return { status: 'warning', detail: 'none yet', fix: KEY_HINT };
-  return { status: 'ok', detail: `none, which is fine if ${name} needs none` };
 }

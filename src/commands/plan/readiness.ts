@@ -1,13 +1,13 @@
 /** Whether a project is ready to ship a brief. It asks nothing, and changes no file of the user's. */
 
-import { findApiKey } from '../../auth/api-key.ts';
+import { missingKey } from '../../agent/connect.ts';
+import { describeEndpoint, findApiKey, needsKey } from '../../auth/api-key.ts';
 import { isActionable } from '../../briefs/brief.ts';
 import { allProblems, describeProblems } from '../../briefs/problems.ts';
 import { readPlan } from '../../briefs/read-plan.ts';
 import { lineOf } from '../../checks/check.ts';
 import { discoverChecks } from '../../checks/discover.ts';
 import { treeOf } from '../../checks/tree.ts';
-import { findEndpoint, KEY_HINT } from '../../model/endpoint.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { askGit, findIdentity, resolveName } from '../../platform/git.ts';
 import { count, listSome } from '../../platform/wording.ts';
@@ -44,10 +44,11 @@ export async function requireReadiness(setup: Setup, parts?: readonly Part[]): P
 
 async function findKey({ folders, settings }: Setup): Promise<Outcome> {
   const apiKey = (await findApiKey({ settings, folders }))?.key;
-  const { name, place } = findEndpoint({ settings, apiKey });
+  const name = describeEndpoint(settings);
   if (apiKey) return { status: 'ok', detail: `found, for ${name}` };
-  if (place !== 'openrouter') return { status: 'ok', detail: `none, as ${name} may need none` };
-  return { status: 'failed', detail: 'There is no API key yet.', fix: KEY_HINT };
+  if (!needsKey(settings)) return { status: 'ok', detail: `none, as ${name} may need none` };
+  const { hint } = await missingKey({ settings, folders });
+  return { status: 'failed', detail: 'There is no API key yet.', fix: hint };
 }
 
 async function findJail(setup: Setup): Promise<Outcome> {

@@ -3,7 +3,7 @@
 import { type Outcome, weakensTests } from '../../agent/attempts/ranking.ts';
 import type { Attempted } from '../../agent/attempts/run-attempts.ts';
 import type { AgentEvent } from '../../agent/events.ts';
-import { formatCost } from '../../agent/usage.ts';
+import { describeCost } from '../../agent/usage.ts';
 import { obstacleOf } from '../../checks/verdict.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline } from '../../platform/wording.ts';
@@ -28,7 +28,7 @@ export function describeOutcome(outcome: Outcome): string {
     weakensTests(outcome) && 'deletes or skips tests',
     newErrors > 0 && count(newErrors, 'new error'),
     describeSize(outcome),
-    result.usage.cost !== undefined && formatCost(result.usage.cost),
+    describeCost(result.usage),
   ];
   return `Attempt ${number} (${printableLine(model)}): ${facts.filter(Boolean).join(', ')}`;
 }
@@ -73,7 +73,7 @@ function newsOf(event: AgentEvent): string | undefined {
     case 'notice':
       return event.text;
     case 'retry':
-      return `${event.reason} Retrying.`;
+      return `${event.reason} Retrying in ${Math.ceil(event.delayMs / 1000)} s.`;
     case 'verdict':
       return `${summarizeVerdict(event.verdict)}.`;
     case 'repair':

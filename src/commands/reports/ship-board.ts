@@ -121,8 +121,8 @@ function timeOf({ startedAt, endedAt }: Row, now: number): string {
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}`;
 }
 
-function costOf({ cost }: Usage): string {
-  return cost === undefined ? '' : formatCost(cost);
+function costOf(usage: Usage): string {
+  return formatCost(usage) ?? '';
 }
 
 function cut(text: string, width: number): string {

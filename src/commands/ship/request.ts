@@ -1,3 +1,4 @@
+import type { Effort } from '../../config/providers.ts';
 import type { Crew } from '../../ship/crew.ts';
 import type { ShipEvent } from '../../ship/events.ts';
 import type { Uncommitted } from '../../ship/git/loose-work.ts';
@@ -15,6 +16,7 @@ export interface ShipRequest {
   jobs?: number | undefined;
   model?: string | undefined;
   reviewerModel?: string | undefined;
+  effort?: Effort | undefined;
   maxSteps?: number | undefined;
   maxCost?: number | undefined;
   checks: boolean;

@@ -33,6 +33,7 @@ export async function shipCommand(
   for (const { name, detail } of await requireReadiness(setup, ['git', ...key, 'jail', 'checks'])) {
     if (name !== 'jail' || !frontEnd.hasToldIsolation) dialogue.say(detail);
   }
+  const crew = frontEnd.crew ?? (await connectCrew(setup, undefined, dialogue.signal));
   const plan = readPlan(setup.project.root);
   const brief = await (resumes
     ? pickBegun(setup, plan, request.brief, dialogue)
@@ -49,7 +50,7 @@ export async function shipCommand(
   const watcher = watchShip(dialogue, frontEnd.ask);
   const report = await shipBrief({
     ...order,
-    crew: frontEnd.crew ?? (await connectCrew(setup)),
+    crew,
     uncommitted,
     runsChecks: request.checks,
     allowOldFailures: request.allowOldFailures ?? false,
@@ -73,7 +74,8 @@ function withFlags(setup: Setup, request: ShipRequest): Setup {
   const { model: workerModel = ship.workerModel, reviewerModel = ship.reviewerModel } = request;
   if (jobs > MAX_JOBS)
     throw new UsageError(`${jobs} jobs are too many.`, `The most is ${MAX_JOBS}.`);
-  const chosen = { maxSteps, maxCost, ship: { ...ship, jobs, workerModel, reviewerModel } };
+  const { effort = settings.effort } = request;
+  const chosen = { maxSteps, maxCost, effort, ship: { ...ship, jobs, workerModel, reviewerModel } };
   return { ...setup, settings: { ...settings, ...chosen } };
 }
 

@@ -18,6 +18,7 @@ import { type CustomCommands, findCustomCommands } from './custom/find-commands.
 import { diff } from './diff.ts';
 import { discard } from './discard.ts';
 import { drafts } from './drafts.ts';
+import { effort } from './effort.ts';
 import { exit } from './exit.ts';
 import { files } from './files.ts';
 import { helpWith } from './help.ts';
@@ -77,6 +78,7 @@ export const builtInCommands: readonly SlashCommand[] = [
   newConversation,
   resume,
   model,
+  effort,
   mode,
   cost,
   context,

@@ -8,7 +8,11 @@ export const cost: SlashCommand = {
     const { usage, lastUsage } = session.conversation;
     const lines = [`This conversation: ${describeUsage(usage)}`];
     if (lastUsage.promptTokens > 0) lines.push(`Its last request:  ${describeUsage(lastUsage)}`);
-    if (usage.cost === undefined) lines.push('The endpoint reports no prices.');
+    if (usage.cost === undefined) {
+      lines.push(
+        'The endpoint reports no prices. `price.input` and `price.output` give an estimate.',
+      );
+    }
     dialogue.say(usage.promptTokens > 0 ? lines.join('\n') : 'No tokens have been used yet.');
   },
 };

@@ -1,18 +1,27 @@
+import { withProvider } from '../../config/change-provider.ts';
+import { PROVIDER_NAMES, PROVIDERS } from '../../config/providers.ts';
 import { UsageError } from '../../platform/errors.ts';
 import type { SlashCommand } from '../slash-command.ts';
 
 export const setKey: SlashCommand = {
   name: 'set-key',
-  usage: '[key|--browser|--remove]',
+  usage: '[--provider NAME] [key|--browser|--remove]',
   summary: 'check and store an API key',
   takesSecret: true,
-  async run(argument, host) {
+  async run(line, host) {
     const account = await import('../account.ts');
-    const { setup } = host.session.workspace;
-    if (argument === '--browser') await account.setKeyInBrowser(setup, host.dialogue);
-    else if (argument === '--remove') await account.removeKey(setup, host.dialogue);
-    else if (argument.startsWith('--')) throw new UsageError(`Use: /set-key ${setKey.usage}`);
-    else await account.setKey(setup, host.dialogue, argument);
+    const { settings, folders } = host.session.workspace.setup;
+    const [, name, argument = ''] = /^(?:--provider[=\s]+(\S+)\s*)?(.*)$/s.exec(line) ?? [];
+    const provider = PROVIDERS.find((each) => each.name === name?.toLowerCase());
+    // What was typed is not repeated, since it may be the key.
+    if (name && !provider)
+      throw new UsageError(`--provider takes one of ${PROVIDER_NAMES.join(', ')}.`);
+
+    const context = { settings: provider ? withProvider(settings, provider) : settings, folders };
+    if (argument === '--browser') await account.setKeyInBrowser(context, host.dialogue);
+    else if (argument === '--remove') await account.removeKey(context, host.dialogue);
+    else if (/(^|\s)--/.test(argument)) throw new UsageError(`Use: /set-key ${setKey.usage}`);
+    else await account.setKey(context, host.dialogue, argument);
     await host.reload();
   },
 };

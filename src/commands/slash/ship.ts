@@ -1,3 +1,4 @@
+import { EFFORTS } from '../../config/providers.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { inSlashWords } from '../reports/slash-words.ts';
 import { type ShipRequest, UNCOMMITTED } from '../ship/request.ts';
@@ -10,6 +11,7 @@ const OPTIONS = {
   jobs: { ...TEXT, short: 'j' },
   model: { ...TEXT, short: 'm' },
   'reviewer-model': TEXT,
+  effort: TEXT,
   'max-cost': TEXT,
   'max-steps': TEXT,
   uncommitted: TEXT,
@@ -60,6 +62,7 @@ function readRequest(argument: string): ShipRequest {
     jobs: read(values.jobs, wholeNumber),
     model: values.model,
     reviewerModel: values['reviewer-model'],
+    effort: read(values.effort, (text) => oneOf(text, EFFORTS, '--effort')),
     maxCost: read(values['max-cost'], amountOf),
     maxSteps: read(values['max-steps'], wholeNumber),
     uncommitted: read(values.uncommitted, (text) => oneOf(text, UNCOMMITTED, '--uncommitted')),

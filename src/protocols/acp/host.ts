@@ -162,13 +162,15 @@ export class EditorHost implements CommandHost {
 
   tellUsage(): void {
     const { contextUse, conversation } = this.session;
-    const { cost } = conversation.usage;
+    const { cost, isEstimate } = conversation.usage;
+    // The protocol has no field of its own for this.
+    const mark = isEstimate && { _meta: { isEstimate } };
     if (contextUse.size === undefined) return;
     this.channel.update({
       sessionUpdate: 'usage_update',
       used: Math.round(contextUse.tokens),
       size: contextUse.size,
-      ...(cost !== undefined && { cost: { amount: cost, currency: 'USD' } }),
+      ...(cost !== undefined && { cost: { amount: cost, currency: 'USD', ...mark } }),
     });
   }
 

@@ -1,9 +1,8 @@
 /** The ways to a key that an editor can offer. A key itself never crosses the protocol. */
 
 import { type AuthMethod, type ClientCapabilities, RequestError } from '@agentclientprotocol/sdk';
-import { connectIfAble } from '../../agent/connect.ts';
+import { connectIfAble, missingKey } from '../../agent/connect.ts';
 import type { Dialogue } from '../../commands/dialogue.ts';
-import { KEY_HINT } from '../../model/endpoint.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Setup } from '../../workspace/setup.ts';
@@ -12,7 +11,7 @@ const IN_TERMINAL: AuthMethod = {
   type: 'terminal',
   id: 'terminal',
   name: 'Set up in a terminal',
-  description: 'Paste an API key, or choose a model server on this machine.',
+  description: 'Choose a provider or a model server on this machine, or paste an API key.',
   args: ['--set-key'],
 };
 
@@ -32,8 +31,9 @@ export function authMethodsFor({ auth }: ClientCapabilities): AuthMethod[] {
   return [...(auth?.terminal ? [IN_TERMINAL] : []), IN_BROWSER, STORED];
 }
 
-export function keyRequired(): RequestError {
-  return RequestError.authRequired(undefined, `Hamster has no key yet. ${KEY_HINT}`);
+export async function keyRequired(setup: Setup): Promise<RequestError> {
+  const { hint } = await missingKey(setup);
+  return RequestError.authRequired(undefined, `Hamster has no key yet. ${hint}`);
 }
 
 export async function authenticate(
@@ -49,5 +49,5 @@ export async function authenticate(
     const hint = `The methods are ${IN_BROWSER.id} and ${STORED.id}.`;
     throw new UsageError(`There is no method "${headline(methodId)}".`, hint);
   }
-  if (!(await connectIfAble(setup))) throw keyRequired();
+  if (!(await connectIfAble(setup))) throw await keyRequired(setup);
 }

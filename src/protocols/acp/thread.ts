@@ -107,7 +107,7 @@ export class Thread {
     this.isConnected ||= await host.live.connect();
     // Signing in may have named another endpoint, in place of a key.
     if (!isCommand) this.isConnected ||= await host.live.reload();
-    if (!this.isConnected && !isCommand) throw keyRequired();
+    if (!this.isConnected && !isCommand) throw await keyRequired(this.host.session.workspace.setup);
 
     this.channel.beginReply();
     host.signal = signal;

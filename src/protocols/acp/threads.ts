@@ -56,7 +56,7 @@ export class Threads {
       const message = `${project.root} holds your whole home folder, and all of it would be the project.`;
       throw new UsageError(message, "Open a project's folder in the editor.");
     }
-    if (!(await connectIfAble(setup))) throw keyRequired();
+    if (!(await connectIfAble(setup))) throw await keyRequired(setup);
     signal.throwIfAborted();
     return this.add(editor, request, setup, new Conversation(project));
   }

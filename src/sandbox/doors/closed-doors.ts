@@ -20,7 +20,7 @@ import {
   proxiesIn,
 } from '../runners/variables.ts';
 import { readIfAllowed } from '../secret-search.ts';
-import { canBePassed, passedVariables } from './doors.ts';
+import { isModelKey, passedVariables } from './doors.ts';
 
 export const MISSING =
   /ENOENT|no such file|not found|cannot find|could not find|does not exist|not permitted|no module named|can't open|cannot (open|access)/i;
@@ -109,7 +109,7 @@ function missingVariables({ output, settings, isJail }: Failure): ClosedDoor[] {
   const given = isJail ? jailVariables({ ...sources, homeFolder: '' }) : hostVariables(sources);
   return [...new Set(output.match(VARIABLE))]
     .filter((name) => process.env[name] !== undefined && given[name] === undefined)
-    .filter(canBePassed)
+    .filter((name) => !isModelKey(name))
     .map((value) => {
       const reason = `It names ${value}, which commands do not get.`;
       return { setting: 'passEnv', value, reason, isOffered: true };

@@ -2,19 +2,38 @@
 
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { findProvider, PROVIDERS } from '../../config/providers.ts';
 import type { Settings } from '../../config/settings.ts';
 
-/** No setting hands a command the key that pays for the model. */
 const NEVER_PASSED = /^(OPENROUTER_API_KEY|HAMSTER_.*(KEY|TOKEN))$/i;
+const KEY_VARIABLES = PROVIDERS.flatMap(({ keyVariables }) => keyVariables);
+/** Local servers are given words such as `ollama` for a key, and those are no secrets. */
+const SHORTEST_KEY = 16;
 
-export function canBePassed(name: string): boolean {
-  return !NEVER_PASSED.test(name);
+/** Whether a variable may pay for a model. No command gets one, or is offered one, by itself. */
+export function isModelKey(name: string): boolean {
+  return NEVER_PASSED.test(name) || KEY_VARIABLES.includes(name.toUpperCase());
 }
 
-export function describeDoors({ reveal, passEnv, services }: Settings): string[] {
+/** The keys in the providers' variables. Some have no form by which they could be known. */
+export function modelKeys(): [name: string, value: string][] {
+  return KEY_VARIABLES.flatMap((name) => {
+    const value = process.env[name]?.trim() ?? '';
+    return value.length < SHORTEST_KEY ? [] : [[name, value]];
+  });
+}
+
+/** No setting hands a command the key that pays for the model. The project may need another's. */
+function canBePassed(name: string, settings: Settings): boolean {
+  const inUse = findProvider(settings)?.keyVariables ?? [];
+  return !NEVER_PASSED.test(name) && !inUse.includes(name.toUpperCase());
+}
+
+export function describeDoors(settings: Settings): string[] {
+  const { reveal, passEnv, services } = settings;
   return [
     ...reveal.map((path) => `reveal ${path}`),
-    ...passEnv.filter(canBePassed).map((name) => `passEnv ${name}`),
+    ...passEnv.filter((name) => canBePassed(name, settings)).map((name) => `passEnv ${name}`),
     ...services.map((service) => `service ${service}`),
   ];
 }
@@ -42,11 +61,11 @@ export function secretVariables(settings: WithGiven): Record<string, string> {
   return { ...inheritedVariables(settings), ...settings[GIVEN]?.secret };
 }
 
-function inheritedVariables({ passEnv }: Settings): Record<string, string> {
+function inheritedVariables(settings: Settings): Record<string, string> {
   return Object.fromEntries(
-    passEnv.flatMap((name) => {
+    settings.passEnv.flatMap((name) => {
       const value = process.env[name];
-      return value === undefined || NEVER_PASSED.test(name) ? [] : [[name, value]];
+      return value === undefined || !canBePassed(name, settings) ? [] : [[name, value]];
     }),
   );
 }

@@ -1,7 +1,8 @@
 import type { AgentEvent } from '../../agent/events.ts';
-import { formatCost } from '../../agent/usage.ts';
+import { addUsage, formatCost, NO_USAGE } from '../../agent/usage.ts';
 import { describeCheckStart, summarizeVerdict } from '../../commands/reports/checks.ts';
 import { describeToolCall } from '../../commands/reports/tool-calls.ts';
+import type { Usage } from '../../model/model.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline } from '../../platform/wording.ts';
 import { clip, safe } from '../text.ts';
@@ -15,7 +16,7 @@ interface Activity {
 interface Row extends Activity {
   model: string;
   steps: number;
-  cost: number | undefined;
+  usage: Usage;
 }
 
 const MARKS = {
@@ -30,12 +31,12 @@ export class AttemptBoard {
   private readonly rows = new Map<number, Row>();
 
   note(attempt: number, event: AgentEvent): void {
-    const first: Row = { state: 'working', text: '', model: '', steps: 0, cost: undefined };
+    const first: Row = { state: 'working', text: '', model: '', steps: 0, usage: NO_USAGE };
     const row = { ...(this.rows.get(attempt) ?? first), ...activityOf(event) };
     if (event.type === 'turn_start') row.model = event.model;
     if (event.type === 'usage') {
       row.steps += 1;
-      if (event.usage.cost !== undefined) row.cost = (row.cost ?? 0) + event.usage.cost;
+      row.usage = addUsage(row.usage, event.usage);
     }
     this.rows.set(attempt, row);
   }
@@ -43,10 +44,10 @@ export class AttemptBoard {
   lines(width: number): string[] {
     const rows = [...this.rows].sort(([a], [b]) => a - b);
     const namesModels = new Set(rows.map(([, { model }]) => model)).size > 1;
-    return rows.map(([number, { state, text, model, steps, cost }]) => {
+    return rows.map(([number, { state, text, model, steps, usage }]) => {
       const name = namesModels ? ` ${printableLine(model.slice(model.lastIndexOf('/') + 1))}` : '';
       const title = `Attempt ${number}${clip(name, width >> 2)}`;
-      const spent = [count(steps, 'step'), cost !== undefined && formatCost(cost)];
+      const spent = [count(steps, 'step'), formatCost(usage)];
       const tally = spent.filter(Boolean).join(', ');
       const room = Math.max(width - title.length - tally.length - 6, 1);
       const doing = clip(printableLine(safe(headline(text, width))), room);
@@ -66,7 +67,7 @@ function activityOf(event: AgentEvent): Activity | undefined {
     case 'tool_start':
       return working(describeToolCall(event));
     case 'retry':
-      return working(`Retrying: ${event.reason}`);
+      return working(`Retrying in ${Math.ceil(event.delayMs / 1000)} s: ${event.reason}`);
     case 'check_start':
       return working(describeCheckStart(event.check, event.isBaseline));
     case 'verdict': {

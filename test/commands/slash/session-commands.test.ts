@@ -94,7 +94,9 @@ test('/set-key takes no mistyped option for a key', async () => {
   const { host, model } = await withModel();
   await host.run('/set-key sk-or-kept');
   await model.close();
-  expect(await host.run('/set-key --remov')).toBe('Use: /set-key [key|--browser|--remove]');
+  expect(await host.run('/set-key --remov')).toBe(
+    'Use: /set-key [--provider NAME] [key|--browser|--remove]',
+  );
   expect((await findApiKey(host.setup))?.key).toBe('sk-or-kept');
 });
 
