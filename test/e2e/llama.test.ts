@@ -13,12 +13,15 @@ const hasServer = has('llama', Boolean(url), 'HAMSTER_TEST_LLAMA_URL is not set'
 /** The model is too small to be right, so any ending will do but a failure of Hamster's. */
 const SURVIVED = expect.stringMatching(/^(done|planned|stuck|step-limit)$/);
 
-async function openProject({ maxOutputTokens = 100, files = {} } = {}) {
+async function openProject({ maxOutputTokens = 100, files = {}, wireFormat = 'auto' } = {}) {
   const root = makeRepo({ 'notes.txt': 'Buy milk.\n', 'long.txt': numberedLines(1500), ...files });
   const untouched = snapshot(root);
   const cli = cliIn(root, { HAMSTER_BASE_URL: url });
   await cli.run(['config', 'set', 'maxOutputTokens', String(maxOutputTokens)]);
   await cli.run(['config', 'set', 'request.firstByteTimeout', '900']);
+  const useFormat = async (name: string) =>
+    expect((await cli.run(['config', 'set', 'wireFormat', name])).code).toBe(0);
+  await useFormat(wireFormat);
 
   async function run(task: string, ...flags: string[]) {
     const args = ['run', '--json', '--no-checks', '--max-steps=4', ...flags];
@@ -38,22 +41,42 @@ async function openProject({ maxOutputTokens = 100, files = {} } = {}) {
     onTestFinished(model.close);
     expect((await cli.run(['run', 'Look around.'], { env: modelEnv(model) })).code).toBe(0);
   }
-  return { run, playTurn };
+  return { run, playTurn, useFormat };
 }
 
-describe.skipIf(!hasServer)('a real model of 4,096 tokens', { timeout: 1_800_000 }, () => {
-  it('streams its calls, gets their results, and reuses its cache', async () => {
-    const { all, end } = await (await openProject()).run('Run ls -l.');
-    expect(end.reason).toEqual(SURVIVED);
-    expect(all('tool_end').length).toBeGreaterThan(0);
-    const [first, second] = all('usage').map(({ usage }) => usage);
-    expect(second.cachedTokens).toBeGreaterThan(first.promptTokens * 0.9);
-  });
+const FORMATS = ['chat', 'responses', 'messages'];
 
-  it('never has a call run that its output limit cut off', async () => {
-    const { all, end } = await (await openProject({ maxOutputTokens: 24 })).run('Run ls -l.');
-    expect(end.reason).toEqual(SURVIVED);
-    expect(all('tool_end')[0].outcome).toContain('cut off');
+describe.skipIf(!hasServer).each(FORMATS)(
+  'a real model by %s',
+  { timeout: 1_800_000 },
+  (wireFormat) => {
+    it('streams its calls, gets their results, and reuses its cache', async () => {
+      const { all, end } = await (await openProject({ wireFormat })).run('Run ls -l.');
+      expect(all('retry')).toEqual([]);
+      expect(end.reason).toEqual(SURVIVED);
+      expect(all('tool_end').length).toBeGreaterThan(0);
+      const [first, second] = all('usage').map(({ usage }) => usage);
+      expect(second.cachedTokens).toBeGreaterThan(first.promptTokens * 0.9);
+    });
+
+    it('never has a call run that its output limit cut off', async () => {
+      const { all, end } = await (await openProject({ maxOutputTokens: 24, wireFormat })).run(
+        'Run ls -l.',
+      );
+      expect(end.reason).toEqual(SURVIVED);
+      expect(all('tool_end')[0].outcome).toContain('cut off');
+    });
+  },
+);
+
+describe.skipIf(!hasServer)('a real model of 4,096 tokens', { timeout: 1_800_000 }, () => {
+  it('takes one conversation through each wire format', async () => {
+    const { run, useFormat } = await openProject();
+    for (const [index, name] of FORMATS.entries()) {
+      await useFormat(name);
+      const { all, end } = await run('Run ls -l.', ...(index > 0 ? ['--continue'] : []));
+      expect([end.reason, all('retry')]).toEqual([SURVIVED, []]);
+    }
   });
 
   it('is given a part of a result that would not fit', async () => {
