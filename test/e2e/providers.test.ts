@@ -4,7 +4,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { patch, read } from '../support/agent.ts';
 import { cliIn, jsonLines } from '../support/cli.ts';
 import { makeRepo, readText } from '../support/folders.ts';
-import { type MockName, type MockOptions, startProvider } from '../support/providers/index.ts';
+import { type MockName, startProvider } from '../support/providers/index.ts';
 import { startProxy } from '../support/proxy.ts';
 
 const KEYS = {
@@ -13,11 +13,12 @@ const KEYS = {
   OPENAI_API_KEY: 'key-of-openai',
   AZURE_OPENAI_API_KEY: 'key-of-azure',
   GEMINI_API_KEY: 'key-of-gemini',
+  MISTRAL_API_KEY: 'key-of-mistral',
 };
 const RUN = ['run', '--yes', '--no-checks'];
 
-async function open(name: MockName, options?: MockOptions) {
-  const mock = await startProvider(name, [], options);
+async function open(name: MockName) {
+  const mock = await startProvider(name);
   onTestFinished(mock.close);
   const env = { HAMSTER_PROVIDER: name, HAMSTER_BASE_URL: mock.url, HAMSTER_MODEL: mock.model };
   return { mock, env };
@@ -84,3 +85,21 @@ it("stops at --max-cost when OpenRouter bills the user's own key", async () => {
   expect(output).toContain('$2.00');
   expect(mock.requests).toHaveLength(2);
 });
+
+it.each<MockName>(['openrouter', 'anthropic', 'openai', 'gemini', 'mistral', 'ollama'])(
+  'has `doctor --model` make a tool turn that %s takes',
+  async (name) => {
+    const { mock, env } = await open(name);
+    mock.push(
+      (_, { tools }) => ({ calls: [{ name: tools[0]?.name ?? '', args: { locker: 'north' } }] }),
+      (_, { blocks }) => `The code is ${blocks.at(-1)?.text}.`,
+      (_, { blocks }) =>
+        blocks.some(({ kind }) => kind === 'image') ? 'Green.' : 'I see nothing.',
+    );
+    const { output } = await project().run(['doctor', '--model'], { env });
+    expect(mock.rejections).toEqual([]);
+    expect(output).toContain('used the result');
+    expect(output).toContain("named a picture's colour");
+    expect(mock.replies.at(-1)?.tokens.cached).toBeGreaterThan(0);
+  },
+);

@@ -32,7 +32,7 @@ const model = (id: string): MockModel => ({
   output: 65_536,
   seesImages: true,
   reasons: true,
-  efforts: words('minimal low medium high'),
+  efforts: words(id === 'gemini-3.6-flash' ? 'minimal low medium high' : 'low medium high'),
 });
 
 /** The first call of each step needs a signature, but only since the user last spoke. */
@@ -51,6 +51,12 @@ function checkSignatures({ body: { messages } }: Exchange) {
   }
 }
 
+function refuseEffort(effort: string | undefined) {
+  if (effort === 'none') refuse('Budget 0 is invalid. This model only works in thinking mode.');
+  if (effort === 'minimal') refuse('Thinking level MINIMAL is not supported for this model.');
+  refuse(`Invalid reasoning_effort: ${effort}. Valid values are: high, low, medium, minimal, none`);
+}
+
 function check(exchange: Exchange) {
   const { body, tools, tokens, effort, model } = exchange;
   const field = unknownField(body, FIELDS);
@@ -58,9 +64,7 @@ function check(exchange: Exchange) {
   if ('max_tokens' in body && 'max_completion_tokens' in body) {
     refuse('max_tokens and max_completion_tokens cannot both be set');
   }
-  if (hasBadEffort(exchange)) {
-    refuse(`Invalid reasoning_effort: ${effort}. Valid values are: high, low, medium, minimal`);
-  }
+  if (hasBadEffort(exchange)) refuseEffort(effort);
   if (tools.some(({ schema }) => lacksItems(schema))) {
     refuse(
       '* GenerateContentRequest.tools[0].function_declarations[0].parameters.items: missing field.',
@@ -94,7 +98,7 @@ function check(exchange: Exchange) {
 export const gemini: Provider = {
   base: '/v1beta/openai',
   models: words(
-    'gemini-3.6-flash gemini-pro-latest gemini-flash-latest gemini-3.1-pro-preview',
+    'gemini-flash-latest gemini-pro-latest gemini-3.6-flash gemini-3.1-pro-preview',
   ).map(model),
   route: serving(['/v1beta/openai', '/v1beta'], 'chat'),
   documents: (models) => ({

@@ -190,7 +190,9 @@ export async function startProvider(
       if (response.headersSent || response.destroyed) return void response.destroy();
       const refusal = error instanceof Refusal ? error : new Refusal(`Invalid request: ${error}`);
       rejections.push(refusal.message);
-      send(response, { status: refusal.status, body: provider.errorBody(refusal) });
+      const body = provider.errorBody(refusal);
+      if (refusal.isInStream) sendFrames(response, failedStream(body));
+      else send(response, { status: refusal.status, body });
     });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -252,12 +254,22 @@ function framesUntil(frames: Frames, stallsIn: MockAnswer['stallsIn']) {
   return [...before, ...frames[stallsIn].slice(0, Math.ceil(frames[stallsIn].length / 2))];
 }
 
+const named = (event: any) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
+
+function failedStream({ error }: any): RawStream {
+  const events = [
+    { type: 'response.created', response: { status: 'in_progress', output: [] } },
+    { type: 'error', error },
+    { type: 'response.failed', response: { status: 'failed', output: [], error } },
+  ];
+  return { frames: events.map(named), end: 'close' };
+}
+
 function wrap(frame: any, index: number, { serial }: Reply, { format, model }: Exchange) {
   if (typeof frame === 'string') return frame;
   if (format === 'chat') {
     const envelope = { id: `chatcmpl-${serial}`, object: 'chat.completion.chunk', created: 1 };
     return { ...envelope, model: model.id, ...frame };
   }
-  const event = format === 'responses' ? { ...frame, sequence_number: index } : frame;
-  return `event: ${frame.type}\ndata: ${JSON.stringify(event)}\n\n`;
+  return named(format === 'responses' ? { ...frame, sequence_number: index } : frame);
 }

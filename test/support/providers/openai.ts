@@ -252,7 +252,7 @@ function check(exchange: Exchange) {
     format === 'chat'
       ? `This model's maximum context length is ${model.context} tokens. However, your messages resulted in ${tokens} tokens. Please reduce the length of the messages.`
       : 'Your input exceeds the context window of this model. Please adjust your input and try again.',
-    { code: 'context_length_exceeded' },
+    { code: 'context_length_exceeded', isInStream: format === 'responses' },
   );
 }
 

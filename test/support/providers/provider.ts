@@ -100,6 +100,8 @@ export class Refusal extends Error {
   code?: string;
   param?: string;
   details?: any;
+  /** Whether it comes as events of the Responses API, after a 200. */
+  isInStream?: boolean;
 }
 
 export function refuse(message: string, more: Partial<Refusal> = {}): never {
