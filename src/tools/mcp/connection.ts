@@ -15,12 +15,14 @@ import { HamsterError } from '../../platform/errors.ts';
 import { explainFailure, isRefusal, SILENT, statusOf } from './failure.ts';
 import type { Link } from './link.ts';
 import { ProgramLink } from './program-link.ts';
+import { Listing, repairAnswers } from './repair-answers.ts';
 import type { ServerEntry } from './server-entry.ts';
-import type { ServerTool } from './tool-list.ts';
+import type { OfferedTools } from './tool-list.ts';
 import { NO_ANSWER, openWebLink } from './web-link.ts';
 
 /** A call that keeps reporting progress may take this many times the time limit. */
 const MOST_EXTENSIONS = 30;
+const MOST_PAGES = 1000;
 
 export interface Call {
   tool: string;
@@ -35,6 +37,7 @@ export class Connection {
   private readonly openLink: () => Link;
   private link: Link;
   private client: Client;
+  private walk: { listing: Listing; done: Promise<OfferedTools> } | undefined;
   private closing: Promise<void> | undefined;
 
   constructor(entry: ServerEntry, folder: string, context: AuthContext) {
@@ -57,6 +60,7 @@ export class Connection {
     } catch (error) {
       throw this.fail(error);
     }
+    repairAnswers(this.link.transport, () => this.walk?.listing);
     // In the older transport the stream is the session, and no answer comes once it has ended.
     this.client.onerror = (error) => {
       if (!(error instanceof SseError)) return;
@@ -65,18 +69,15 @@ export class Connection {
     };
   }
 
-  /** In order of name, since a server's own order can change from one start to the next. */
-  async listTools(): Promise<ServerTool[]> {
-    try {
-      const options = { timeout: this.timeout * 1000, cacheMode: 'refresh' as const };
-      const { tools } = await this.inTime(this.client.listTools(undefined, options));
-      return tools
-        .filter(({ execution }) => execution?.taskSupport !== 'required')
-        .map(({ name, description = '', inputSchema }) => ({ name, description, inputSchema }))
-        .sort((a, b) => (a.name < b.name ? -1 : 1));
-    } catch (error) {
-      throw this.fail(error);
-    }
+  /** One walk at a time, since each keeps track of the pages that it has seen. */
+  listTools(): Promise<OfferedTools> {
+    if (this.walk) return this.walk.done;
+    const listing = new Listing();
+    const done = this.walkPages(listing).finally(() => {
+      this.walk = undefined;
+    });
+    this.walk = { listing, done };
+    return done;
   }
 
   /** `forgotten` means that the server no longer knows this connection, and so ran nothing. */
@@ -114,6 +115,20 @@ export class Connection {
 
   private get timeout(): number {
     return this.context.settings.mcp.timeout;
+  }
+
+  /** In order of name, since a server's own order can change from one start to the next. */
+  private async walkPages(listing: Listing): Promise<OfferedTools> {
+    try {
+      const options = { timeout: this.timeout * 1000, cacheMode: 'refresh' as const };
+      const listed = await this.inTime(this.client.listTools(undefined, options));
+      const tools = listed.tools
+        .map(({ name, description = '', inputSchema }) => ({ name, description, inputSchema }))
+        .sort((a, b) => (a.name < b.name ? -1 : 1));
+      return { tools, leftOut: listing.leftOut(tools.map(({ name }) => name)) };
+    } catch (error) {
+      throw this.fail(error);
+    }
   }
 
   private async shakeHands(): Promise<void> {
@@ -156,5 +171,9 @@ export class Connection {
 
 function newClient(mode: 'auto' | 'legacy'): Client {
   const identity = { name: 'hamster', version: manifest.version };
-  return new Client(identity, { versionNegotiation: { mode }, logger: SILENT });
+  return new Client(identity, {
+    versionNegotiation: { mode },
+    logger: SILENT,
+    listMaxPages: MOST_PAGES,
+  });
 }

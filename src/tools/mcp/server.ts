@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import type { CallToolResult } from '@modelcontextprotocol/client';
 import type { AuthContext } from '../../auth/auth-context.ts';
 import { HamsterError, UsageError } from '../../platform/errors.ts';
-import { headline, listSome } from '../../platform/wording.ts';
+import { count, headline, listSome } from '../../platform/wording.ts';
 import type { Call, Connection } from './connection.ts';
 import type { KnownServer } from './known-servers.ts';
 import { type ServerEntry, withVariables } from './server-entry.ts';
@@ -51,10 +51,18 @@ export class Server {
     return recallTools(this.listFile);
   }
 
+  /** Names the tools of its last list that are beyond repair, for the user. */
+  describeLeftOut(): string | undefined {
+    const leftOut = this.recall()?.leftOut ?? [];
+    if (leftOut.length === 0) return undefined;
+    const text = `Hamster cannot use ${count(leftOut.length, 'tool')} of the MCP server ${this.name}`;
+    return `${text}: ${listSome(leftOut, 10)}.`;
+  }
+
   /** Asks the server itself. */
   async listTools(signal?: AbortSignal): Promise<ServerTool[]> {
     // Noted first, so that a server that never answers holds up only one conversation.
-    rememberTools(this.listFile, this.recall()?.tools);
+    rememberTools(this.listFile, this.recall() ?? {});
     const listing = this.connect().then((connection) => this.learn(connection));
     return unlessAborted(listing, signal);
   }
@@ -84,9 +92,9 @@ export class Server {
   }
 
   private async learn(connection: Connection): Promise<ServerTool[]> {
-    const tools = await connection.listTools();
-    rememberTools(this.listFile, tools);
-    return tools;
+    const offered = await connection.listTools();
+    rememberTools(this.listFile, offered);
+    return offered.tools;
   }
 
   private async connect(): Promise<Connection> {

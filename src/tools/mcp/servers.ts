@@ -79,13 +79,20 @@ export class McpServers {
 
   /** Asks new servers for their tools, and waits a little. Old lists are renewed with no wait. */
   private async survey(servers: Server[], { signal, notify, progress }: Listener): Promise<void> {
-    const ask = (server: Server): Promise<unknown> =>
-      server.listTools().catch((error) => this.isClosed || notify(describeError(error)));
+    const tell = (text: string | undefined): void => {
+      if (text && !this.isClosed) notify(text);
+    };
+    const ask = (server: Server): Promise<void> =>
+      server
+        .listTools()
+        .then(() => server.describeLeftOut(), describeError)
+        .then(tell);
     const strangers: Server[] = [];
     for (const server of servers) {
       const askedAt = server.recall()?.askedAt;
       if (askedAt === undefined) strangers.push(server);
       else if (Math.abs(Date.now() - askedAt) > FRESH_MS) void ask(server);
+      else tell(server.describeLeftOut());
     }
     if (strangers.length === 0) return;
 

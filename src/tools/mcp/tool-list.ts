@@ -18,10 +18,17 @@ const listSchema = z.object({
   /** When the server was last asked, whether or not it answered. */
   askedAt: z.number(),
   tools: z.array(toolSchema).optional(),
+  leftOut: z.array(z.string()).optional(),
 });
 
 export type ServerTool = z.infer<typeof toolSchema>;
 export type ToolList = z.infer<typeof listSchema>;
+
+export interface OfferedTools {
+  tools: ServerTool[];
+  /** Each tool that is beyond repair, with the reason. */
+  leftOut: string[];
+}
 
 /** `identity` is all that decides which server answers. */
 export function toolListFile(stateFolder: string, identity: unknown): string {
@@ -39,9 +46,13 @@ export function recallTools(file: string): ToolList | undefined {
   }
 }
 
-export function rememberTools(file: string, tools: ServerTool[] | undefined): void {
+export function rememberTools(
+  file: string,
+  { tools, leftOut }: Pick<ToolList, 'tools' | 'leftOut'>,
+): void {
+  const list: ToolList = { format: 1, askedAt: Date.now(), tools, leftOut };
   try {
-    replaceFile(file, JSON.stringify({ format: 1, askedAt: Date.now(), tools } satisfies ToolList));
+    replaceFile(file, JSON.stringify(list));
   } catch (error) {
     if (!isUnwritable(error)) throw error;
   }
