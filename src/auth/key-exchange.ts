@@ -1,6 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import { HamsterError } from '../platform/errors.ts';
+import { explainNetworkFailure, networkFetch } from '../platform/network.ts';
 import { endpointName } from './api-key.ts';
 import { awaitRedirect, type Browser, CALLBACK_PATH, cancelled } from './redirect.ts';
 
@@ -55,14 +56,17 @@ async function exchange(
           cause,
         });
 
-  const response = await fetch(`${endpoint}/auth/keys`, {
+  const response = await networkFetch(`${endpoint}/auth/keys`, {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
     body: JSON.stringify({ code, code_verifier: verifier, code_challenge_method: 'S256' }),
     redirect: 'error',
     signal: AbortSignal.any([signal, AbortSignal.timeout(EXCHANGE_TIMEOUT_MS)]),
   }).catch((error: unknown) => {
-    throw fail('could not be reached', error);
+    const blocked = explainNetworkFailure(error, endpoint);
+    if (!blocked) throw fail('could not be reached', error);
+    const { message, hint } = blocked;
+    throw new HamsterError(`${message} Nothing was stored.`, { hint, cause: error });
   });
 
   const issued = issuedSchema.safeParse(await response.json().catch(() => undefined)).data;

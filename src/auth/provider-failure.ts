@@ -2,6 +2,7 @@
 
 import * as oidc from 'openid-client';
 import { HamsterError } from '../platform/errors.ts';
+import { explainNetworkFailure } from '../platform/network.ts';
 import { printableLine } from '../platform/printable.ts';
 import { headline } from '../platform/wording.ts';
 import type { LoginClient } from './login-client.ts';
@@ -22,6 +23,8 @@ export function explainFailure(
 ): HamsterError {
   if (error instanceof HamsterError) return error;
   if (signal.aborted) return cancelled();
+  const blocked = explainNetworkFailure(error, client.issuer);
+  if (blocked) return new HamsterError(blocked.message, { hint: blocked.hint });
 
   const { host } = new URL(client.issuer);
   const hint = 'Run `hamster login` to try again.';

@@ -1,5 +1,6 @@
 import * as oidc from 'openid-client';
 import { HamsterError } from '../platform/errors.ts';
+import { explainNetworkFailure, networkFetch } from '../platform/network.ts';
 import { printableLine } from '../platform/printable.ts';
 import type { LoginClient } from './login-client.ts';
 import { errorCode, explainFailure } from './provider-failure.ts';
@@ -97,7 +98,7 @@ export async function discover(
 
   const cancellableFetch: oidc.CustomFetch = (url, options) => {
     const signals = options.signal ? [signal, options.signal] : [signal];
-    return fetch(url, { ...options, signal: AbortSignal.any(signals) } as RequestInit);
+    return networkFetch(url, { ...options, signal: AbortSignal.any(signals) } as RequestInit);
   };
   try {
     return await oidc.discovery(issuer, client.id, client.secret, undefined, {
@@ -107,10 +108,11 @@ export async function discover(
     });
   } catch (cause) {
     if (signal.aborted) throw cancelled();
-    throw new HamsterError(`No login provider answered at ${printableLine(client.issuer)}.`, {
+    const { message, hint } = explainNetworkFailure(cause, issuer) ?? {
+      message: `No login provider answered at ${printableLine(client.issuer)}.`,
       hint: 'Check your connection and the `login.issuer` setting.',
-      cause,
-    });
+    };
+    throw new HamsterError(message, { hint, cause });
   }
 }
 

@@ -26,12 +26,19 @@ const UNKNOWN_ISSUER =
 const OTHER_FLAW =
   /^(CERT_|ERROR_IN_CERT_|INVALID_(CA|PURPOSE)$|PATH_LENGTH_EXCEEDED$|UNABLE_TO_DE(CRYPT_CERT|CODE_ISSUER)_)/;
 
-let trusted: { variables: string; context: SecureContext } | undefined;
+export interface Authorities {
+  /** In PEM. */
+  certificates: string[];
+  /** The same, parsed once for all connections. */
+  context: SecureContext;
+}
+
+let trusted: (Authorities & { variables: string }) | undefined;
 
 /** Node's authorities, the system's, and those that the variables name. Read at the first use. */
-export function trustedAuthorities(): SecureContext {
+export function trustedAuthorities(): Authorities {
   const variables = [...FILE_VARIABLES, 'SSL_CERT_DIR'].map((name) => process.env[name]).join('\0');
-  if (trusted?.variables === variables) return trusted.context;
+  if (trusted?.variables === variables) return trusted;
 
   const tls: typeof import('node:tls') & { getCACertificates?(store: string): string[] } =
     process.getBuiltinModule('node:tls');
@@ -47,9 +54,9 @@ export function trustedAuthorities(): SecureContext {
     ...[...new Set(files)].flatMap(readCertificates),
   ];
   // The lists are mostly the same, and each certificate is slow to parse.
-  const distinct = new Map(all.map((pem) => [pem.replace(/\s/g, ''), pem]));
-  trusted = { variables, context: tls.createSecureContext({ ca: [...distinct.values()] }) };
-  return trusted.context;
+  const certificates = [...new Map(all.map((pem) => [pem.replace(/\s/g, ''), pem])).values()];
+  trusted = { variables, certificates, context: tls.createSecureContext({ ca: certificates }) };
+  return trusted;
 }
 
 /** Undefined if `code` is not that of a bad certificate. */

@@ -5,11 +5,12 @@
  * such as 6000, and is slow to start.
  */
 
+import { setMaxListeners } from 'node:events';
 import type { Agent, ClientRequest, IncomingMessage } from 'node:http';
-import type { RequestOptions } from 'node:https';
+import type { AgentOptions, RequestOptions } from 'node:https';
 import type { LookupFunction } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { SecureContext } from 'node:tls';
+import type { ConnectionOptions, SecureContext } from 'node:tls';
 import { explainCertificate, trustedAuthorities } from './certificates.ts';
 import { bareHost, findProxy, ProxyError, type ProxyServer, portOf } from './proxies.ts';
 
@@ -79,7 +80,7 @@ export function explainNetworkFailure(
   for (let cause = error; cause instanceof Error && !seen.has(cause); cause = cause.cause) {
     seen.add(cause);
     if (cause instanceof ProxyError) {
-      return { message: cause.message, hint: cause.hint ?? '', isPermanent: cause.isPermanent };
+      return { message: cause.message, hint: cause.hint, isPermanent: cause.isPermanent };
     }
     const host = URL.canParse(String(url)) ? new URL(url).host : 'the server';
     const flaw = explainCertificate(codeOf(cause), host);
@@ -96,10 +97,16 @@ export async function sendRequest(url: URL, sending: Sending): Promise<IncomingM
   if (proxy && url.protocol === 'http:' && !address) return forward(url, proxy, sending);
 
   const route: TunnelOptions = proxy
-    ? { agent: tunnelAgent(url, proxy, address), tunnelSignal: signal }
-    : { agent: lookup ? false : directAgent(url), lookup };
+    ? { agent: pooledAgent(url, proxy, address), tunnelSignal: signal }
+    : { agent: lookup ? false : pooledAgent(url), lookup };
   const outgoing = client(url).request(url, { method, headers, ...trustFor(url), ...route });
   return answerTo(outgoing, body, signal);
+}
+
+/** For a library that sends its own requests to `url`. A `ca` of its own is the only one trusted. */
+export function networkAgent(url: URL, options: AgentOptions): Agent {
+  const ca = options.ca ?? trustedAuthorities().certificates;
+  return newAgent(url, { ...options, ca }, findProxy(url));
 }
 
 /** Plain http is handed to the proxy whole, since many proxies open tunnels only to port 443. */
@@ -110,7 +117,7 @@ async function forward(url: URL, proxy: ProxyServer, sending: Sending): Promise<
     path: `${url.origin}${url.pathname}${url.search}`,
     headers: { ...headers, host: url.host },
     auth: process.getBuiltinModule('node:url').urlToHttpOptions(url).auth,
-    agent: directAgent(proxy.url),
+    agent: pooledAgent(proxy.url),
   });
   const answer = await answerTo(outgoing, body, signal).catch((error) => {
     signal?.throwIfAborted();
@@ -132,6 +139,8 @@ function answerTo(
       outgoing.destroy();
       reject(signal?.reason);
     };
+    // Requests share a signal, and at the eleventh Node would print a warning.
+    if (signal) setMaxListeners(0, signal);
     signal?.addEventListener('abort', abort);
     outgoing.on('close', () => signal?.removeEventListener('abort', abort));
     outgoing.on('response', resolve).on('connect', resolve).on('error', reject).end(body);
@@ -145,46 +154,39 @@ function client({ protocol }: URL): Pick<typeof import('node:https'), 'request' 
 }
 
 function trustFor({ protocol }: URL): { secureContext?: SecureContext } {
-  return protocol === 'https:' ? { secureContext: trustedAuthorities() } : {};
+  return protocol === 'https:' ? { secureContext: trustedAuthorities().context } : {};
 }
 
 const agents = new Map<string, Agent>();
 
-function directAgent(url: URL): Agent {
-  const agent = agents.get(url.protocol) ?? new (client(url).Agent)(POOLING);
-  agents.set(url.protocol, agent);
+/** The agent that keeps the connections of one route. */
+function pooledAgent(url: URL, proxy?: ProxyServer, address?: string): Agent {
+  const key = JSON.stringify([url.origin, proxy, address]);
+  const agent = agents.get(key) ?? newAgent(url, POOLING, proxy, address);
+  agents.set(key, agent);
   return agent;
 }
 
-/** An agent is given its request's options, but for `signal`. */
+/** An agent is given its own options and its request's, but for `signal`. */
 type TunnelOptions = RequestOptions & { tunnelSignal?: AbortSignal };
 
-/** An agent whose connections to the origin of `url` are tunnels through `proxy`. */
-function tunnelAgent(url: URL, proxy: ProxyServer, address: string | undefined): Agent {
-  const key = JSON.stringify([url.origin, proxy, address]);
-  const known = agents.get(key);
-  if (known) return known;
+/** With a proxy, each of its connections is a tunnel to the origin of `url`. */
+function newAgent(url: URL, own: AgentOptions, proxy?: ProxyServer, address?: string): Agent {
+  const agent = new (client(url).Agent)(own);
+  if (!proxy) return agent;
 
   const host = address?.includes(':') ? `[${address}]` : (address ?? url.hostname);
   const connect = async (options: TunnelOptions): Promise<Duplex> => {
     const socket = await openTunnel(url, `${host}:${portOf(url)}`, proxy, options.tunnelSignal);
     if (url.protocol !== 'https:') return socket;
-    const { servername } = options;
     const tls = process.getBuiltinModule('node:tls');
-    return tls.connect({
-      socket,
-      host: bareHost(url),
-      servername,
-      secureContext: trustedAuthorities(),
-    });
+    return tls.connect({ ...(options as ConnectionOptions), socket });
   };
-  const agent = Object.assign(new (client(url).Agent)(POOLING), {
+  return Object.assign(agent, {
     createConnection(options: TunnelOptions, done: (error: unknown, socket?: Duplex) => void) {
       connect(options).then((socket) => done(null, socket), done);
     },
   });
-  agents.set(key, agent);
-  return agent;
 }
 
 async function openTunnel(

@@ -1,7 +1,5 @@
 /** Which proxy a request takes, by the variables that curl, git and npm read. */
 
-import { HamsterError } from './errors.ts';
-
 export interface ProxyServer {
   /** Without the login, so it is fit to show. */
   url: URL;
@@ -12,7 +10,8 @@ export interface ProxyServer {
 }
 
 /** A request that its proxy did not carry. The text never holds the proxy's login. */
-export class ProxyError extends HamsterError {
+export class ProxyError extends Error {
+  readonly hint: string;
   /** Whether another try would fail in the same way. */
   readonly isPermanent: boolean;
   /** The HTTP status, if the proxy answered. */
@@ -22,7 +21,8 @@ export class ProxyError extends HamsterError {
     message: string,
     details: { hint: string; isPermanent: boolean; status?: number; cause?: unknown },
   ) {
-    super(message, details);
+    super(message, { cause: details.cause });
+    this.hint = details.hint;
     this.isPermanent = details.isPermanent;
     this.status = details.status;
   }

@@ -6,6 +6,7 @@ import type { AuthContext } from '../auth/auth-context.ts';
 import { refreshLogin } from '../auth/login.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { withLock } from '../platform/lock.ts';
+import { explainNetworkFailure, networkFetch } from '../platform/network.ts';
 import { parseJson } from '../platform/parse-json.ts';
 import { serverOrigin } from './address.ts';
 import { Denial, failureSchema, fromFailure } from './failure.ts';
@@ -64,7 +65,7 @@ export class Connection {
     this.closing.abort();
     // A session that could not be ended runs out by itself.
     await this.session
-      ?.then((token) => this.fetch('DELETE', '/session', { token, signal }))
+      ?.then((token) => this.exchange('DELETE', '/session', { token, signal }))
       .catch(() => {});
   }
 
@@ -92,7 +93,7 @@ export class Connection {
 
   private async request<T>(method: string, path: string, parts: Parts): Promise<T> {
     const signal = AbortSignal.any([this.closing.signal, ...(parts.signal ? [parts.signal] : [])]);
-    const { status, text } = await this.fetch(method, path, { ...parts, signal });
+    const { status, text } = await this.exchange(method, path, { ...parts, signal });
     const answer = parseJson(text);
     if (status < 300 && answer !== undefined) return answer as T;
 
@@ -103,14 +104,14 @@ export class Connection {
     throw new Kind(message, { hint: HINT });
   }
 
-  private async fetch(
+  private async exchange(
     method: string,
     path: string,
     { body, token, signal }: Parts,
   ): Promise<{ status: number; text: string }> {
     const bearer = token && { authorization: `Bearer ${token}` };
     try {
-      const response = await fetch(`${this.origin}/api${path}`, {
+      const response = await networkFetch(`${this.origin}/api${path}`, {
         method,
         headers: { 'content-type': 'application/json', ...bearer },
         body: body && JSON.stringify(body),
@@ -120,7 +121,12 @@ export class Connection {
       return { status: response.status, text: await response.text() };
     } catch (cause) {
       signal?.throwIfAborted();
-      throw new Unreachable(`${this.origin} could not be reached.`, { hint: HINT, cause });
+      const { message, hint, isPermanent } = explainNetworkFailure(cause, this.origin) ?? {
+        message: `${this.origin} could not be reached.`,
+        hint: HINT,
+        isPermanent: false,
+      };
+      throw new (isPermanent ? HamsterError : Unreachable)(message, { hint, cause });
     }
   }
 }

@@ -17,10 +17,13 @@ export async function startProvider({
   publishesAnotherKey = false,
   features = {},
   scopes = [] as string[],
+  /** The https address at which a proxy shows it. */
+  address = '',
 } = {}) {
   const server = createServer();
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const issuer = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { port } = server.address() as AddressInfo;
+  const issuer = address || `http://127.0.0.1:${port}`;
   const client = { issuer, id: 'hamster-test', secret: 'client-secret-value' };
 
   // It warns that its built-in pages and storage are not for production.
@@ -62,8 +65,10 @@ export async function startProvider({
   const refreshTokens: string[] = [];
   provider.on('refresh_token.saved', (token: any) => refreshTokens.push(token.jti));
 
+  provider.proxy = address !== '';
   const answer = provider.callback();
   server.on('request', (request, response) => {
+    request.headers['x-forwarded-proto'] = 'https';
     if (!publishesAnotherKey || request.url !== '/jwks') return answer(request, response);
     const { kty, n, e, kid } = makeKey();
     response.setHeader('content-type', 'application/json');
@@ -78,6 +83,7 @@ export async function startProvider({
   const findToken = () => provider.RefreshToken.find(refreshTokens.at(-1));
   return {
     client,
+    port,
     close,
     refreshTokens,
     findAccessToken: (token: string) => provider.AccessToken.find(token),
@@ -92,14 +98,14 @@ export async function startProvider({
 }
 
 /** Goes through the provider's pages as a person would. Gives the address that they end at. */
-export async function signIn(start: URL, { user = 'tester', denies = false } = {}) {
+export async function signIn(start: URL, { user = 'tester', denies = false, load = fetch } = {}) {
   const cookies = new Map<string, string>();
   const forms = [`prompt=login&login=${user}&password=any`, 'prompt=consent'];
   let url = start;
   while (url.origin === start.origin) {
     const isForm = url.pathname.startsWith('/interaction/');
     const body = isForm && !denies ? new URLSearchParams(forms.shift()) : undefined;
-    const response = await fetch(isForm && denies ? `${url}/abort` : url, {
+    const response = await load(isForm && denies ? `${url}/abort` : url, {
       method: body ? 'POST' : 'GET',
       body,
       headers: { cookie: [...cookies.values()].join('; ') },

@@ -9,7 +9,7 @@ import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { explainNetworkFailure, networkFetch } from '../../src/platform/network.ts';
 import { findProxy } from '../../src/platform/proxies.ts';
 import { makeAuthority } from '../support/authority.ts';
-import { type ProxyOptions, startProxy } from '../support/proxy.ts';
+import { type ProxyOptions, useProxy } from '../support/proxy.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -40,9 +40,7 @@ const echo: http.RequestListener = async (request, response) => {
 };
 
 async function behindProxy(options: ProxyOptions = {}, answer = echo) {
-  const proxy = await startProxy({ hosts: { 'api.test': await serve(answer) }, ...options });
-  setVariables(proxy.variables);
-  return proxy;
+  return useProxy({ hosts: { 'api.test': await serve(answer) }, ...options });
 }
 
 const json = async (...call: Parameters<typeof fetch>) => (await networkFetch(...call)).json();

@@ -10,7 +10,7 @@ import http from 'node:http';
 import { connect, type Socket } from 'node:net';
 import { createServer } from 'node:tls';
 import { RequestError, Server } from 'proxy-chain';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { makeAuthority } from './authority.ts';
 
 export interface ProxyOptions {
@@ -73,4 +73,12 @@ export async function startProxy(options: ProxyOptions = {}) {
   const url = `${isSecure ? 'https' : 'http'}://${credentials}${host}`;
   const variables = { HTTPS_PROXY: url, HTTP_PROXY: url, NODE_EXTRA_CA_CERTS: authority.file };
   return { url, host, hosts, requests, authority, variables };
+}
+
+/** A proxy that this process itself takes, until the test ends. */
+export async function useProxy(options: ProxyOptions = {}) {
+  const proxy = await startProxy(options);
+  for (const [name, value] of Object.entries(proxy.variables)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  return proxy;
 }

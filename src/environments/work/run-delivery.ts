@@ -37,9 +37,10 @@ export async function runDelivery(
   const waiting = { environmentId, signal, notify };
   const hasWaited = slots.isFull;
   const work = async (): Promise<Outcome> => {
-    const fetch = (): Promise<RepoAt[]> => refresh(site, store.environment(environmentId), signal);
-    const known = hasWaited ? await fetch() : fetched;
-    const latest = (await awaitBuild(site, waiting)) ? await fetch() : known;
+    const fetchRepos = (): Promise<RepoAt[]> =>
+      refresh(site, store.environment(environmentId), signal);
+    const known = hasWaited ? await fetchRepos() : fetched;
+    const latest = (await awaitBuild(site, waiting)) ? await fetchRepos() : known;
     return ship(site, record, takeSnapshot(site, record, latest, waiting), signal);
   };
   const outcome = await slots

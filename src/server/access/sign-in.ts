@@ -1,6 +1,6 @@
 /** Learns who someone is from the OpenID provider. Whether they are invited is not its job. */
 
-import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
+import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import * as oidc from 'openid-client';
 import { findLoginClient, isGoogle, type LoginClient } from '../../auth/login-client.ts';
 import { discover, type Identity, identityIn } from '../../auth/provider.ts';
@@ -8,6 +8,7 @@ import { explainFailure } from '../../auth/provider-failure.ts';
 import type { Settings } from '../../config/settings.ts';
 import { Refusal } from '../../environments/refusal.ts';
 import { HamsterError } from '../../platform/errors.ts';
+import { explainNetworkFailure, networkFetch } from '../../platform/network.ts';
 import { Denial } from '../failure.ts';
 
 /** The command line gets a new ID token for each session, so an older one was taken from a log. */
@@ -74,7 +75,7 @@ export class SignIn {
   /** An ID token from `hamster login`. */
   async verify(idToken: string): Promise<Identity> {
     const { issuer, jwks_uri } = (await this.connect()).provider.serverMetadata();
-    this.keys ??= createRemoteJWKSet(new URL(String(jwks_uri)));
+    this.keys ??= createRemoteJWKSet(new URL(String(jwks_uri)), { [customFetch]: networkFetch });
     try {
       const { payload } = await jwtVerify<oidc.IDToken>(idToken, this.keys, {
         issuer: isGoogle(issuer) ? [issuer, new URL(issuer).host] : issuer,
@@ -86,7 +87,9 @@ export class SignIn {
     } catch (error) {
       // No cause is kept: the library's errors hold the token's claims.
       if (!(error instanceof errors.JOSEError)) {
-        throw new HamsterError(`The server could not get the keys of ${issuer}.`);
+        const blocked = explainNetworkFailure(error, String(jwks_uri));
+        const hint = blocked && `${blocked.message} ${blocked.hint}`;
+        throw new HamsterError(`The server could not get the keys of ${issuer}.`, { hint });
       }
       throw new Denial(
         'unauthenticated',

@@ -1,3 +1,4 @@
+import { explainNetworkFailure, networkFetch } from '../../platform/network.ts';
 import { parseJson } from '../../platform/parse-json.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Team } from '../team.ts';
@@ -43,7 +44,7 @@ export async function announce(team: Team, origin: Origin, text: string): Promis
 async function post(team: Team, address: string, body: object, token?: string): Promise<Outcome> {
   const bearer = token && { authorization: `Bearer ${token}` };
   try {
-    const response = await fetch(address, {
+    const response = await networkFetch(address, {
       method: 'POST',
       headers: { 'content-type': 'application/json; charset=utf-8', ...bearer },
       body: JSON.stringify(body),
@@ -55,9 +56,10 @@ async function post(team: Team, address: string, body: object, token?: string): 
     if (ok && answer.ok !== false) return 'sent';
     team.log(`Slack did not take a message: ${headline(String(answer.error ?? status))}.`);
     return status === 429 || status >= 500 ? 'unreachable' : 'refused';
-  } catch {
-    // The error is not shown, since the address in it is a secret.
-    team.log('Slack could not be reached.');
-    return 'unreachable';
+  } catch (error) {
+    // The error itself is not shown, since the path of the address is a secret.
+    const blocked = explainNetworkFailure(error, address);
+    team.log(`Slack could not be reached.${blocked ? ` ${blocked.message} ${blocked.hint}` : ''}`);
+    return blocked?.isPermanent ? 'refused' : 'unreachable';
   }
 }

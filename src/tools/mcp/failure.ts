@@ -62,7 +62,7 @@ export function statusOf(error: unknown): number | undefined {
   return error instanceof SdkHttpError ? error.status : undefined;
 }
 
-function diagnose(error: unknown, { entry, timeout }: Circumstances): [string, string?] {
+function diagnose(error: unknown, { entry, link, timeout }: Circumstances): [string, string?] {
   const chain = causesOf(error);
   const hasSdkCode = (...codes: SdkErrorCode[]): boolean =>
     chain.some((each) => each instanceof SdkError && codes.includes(each.code));
@@ -86,6 +86,7 @@ function diagnose(error: unknown, { entry, timeout }: Circumstances): [string, s
     chain.some(({ name }) => name === 'SyntaxError' || name.endsWith('ZodError'));
   if (isJunk) return ['sent an answer that is not valid MCP'];
   if (chain.some(({ message }) => message.includes('fetch failed'))) {
+    if (link.blocked) return [`could not be reached. ${link.blocked.message}`, link.blocked.hint];
     return [`could not be reached: ${gistOf(error)}`, 'Check its address, and that it runs.'];
   }
   return [`failed: ${gistOf(error)}`];

@@ -1,4 +1,5 @@
 import type { Transport } from '@modelcontextprotocol/client';
+import type { NetworkFailure } from '../../platform/network.ts';
 import { formatSize } from '../../platform/wording.ts';
 
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
@@ -9,6 +10,8 @@ export interface Link {
   transport: Transport;
   /** Why it ended, to follow the server's name: `exited with code 1`. */
   ending?: string | undefined;
+  /** The proxy or certificate that stopped a request. The SDK does not always keep the cause. */
+  blocked?: NetworkFailure | undefined;
   /** What the server said besides the protocol, which often names the cause. */
   clues(): string[];
   /** Settles when nothing of it is left. */

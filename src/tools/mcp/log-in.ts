@@ -10,6 +10,7 @@ import type { AuthContext } from '../../auth/auth-context.ts';
 import { type Browser, CALLBACK_PATH, cancelled, visit } from '../../auth/redirect.ts';
 import type { SavedSecret } from '../../auth/secret-store.ts';
 import { HamsterError } from '../../platform/errors.ts';
+import { explainNetworkFailure, type NetworkFailure } from '../../platform/network.ts';
 import { gistOf } from './causes.ts';
 import { PendingLogin } from './pending-login.ts';
 import type { WebEntry } from './server-entry.ts';
@@ -30,9 +31,15 @@ export async function logIn(
       hint: 'Remove that header to use a login instead.',
     });
   }
+  // The SDK passes over a request that fails while it looks for the provider, and guesses on.
+  let blocked: NetworkFailure | undefined;
   const fetchFn: FetchLike = (url, init) => {
     const timeUp = AbortSignal.timeout(context.settings.mcp.timeout * 1000);
-    return boundedFetch()(url, { ...init, signal: AbortSignal.any([browser.signal, timeUp]) });
+    const signal = AbortSignal.any([browser.signal, timeUp]);
+    return boundedFetch()(url, { ...init, signal }).catch((error) => {
+      blocked ??= explainNetworkFailure(error, url);
+      throw error;
+    });
   };
 
   let hint: string | undefined;
@@ -48,7 +55,8 @@ export async function logIn(
   } catch (cause) {
     if (browser.signal.aborted) throw cancelled();
     if (cause instanceof HamsterError) throw cause;
-    const gist = gistOf(cause);
+    const gist = blocked?.message ?? gistOf(cause);
+    hint = blocked?.hint ?? hint;
     if (/registration/i.test(gist)) {
       hint ??= `Register a client that redirects to http://127.0.0.1${CALLBACK_PATH}, on any port, and add the server with --client-id.`;
     }

@@ -15,6 +15,7 @@ import type { AuthContext } from '../../auth/auth-context.ts';
 import { readSecret, removeSecret, type SavedSecret, saveSecret } from '../../auth/secret-store.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { withLock } from '../../platform/lock.ts';
+import { explainNetworkFailure, networkFetch } from '../../platform/network.ts';
 import { parseStored } from '../../platform/stored-json.ts';
 import { gistOf } from './causes.ts';
 import type { WebEntry } from './server-entry.ts';
@@ -91,15 +92,16 @@ export class StoredLogin implements AuthProvider {
     const { provider, client, refreshToken, resource } = grant;
     // Not the transport's `fetch`, which would send the server's own headers to the provider.
     const signal = AbortSignal.timeout(RENEWAL_MS);
-    const fetchFn: FetchLike = (url, init) => fetch(url, { ...init, signal });
+    const fetchFn: FetchLike = (url, init) => networkFetch(url, { ...init, signal });
     const request = { clientInformation: client, refreshToken, resource, fetchFn };
     const tokens = await discoverAuthorizationServerMetadata(provider, { fetchFn })
       .then((metadata) => refreshAuthorization(provider, { ...request, metadata }))
       .catch((cause) => {
         const hasEnded = cause instanceof OAuthError && !PASSING_TROUBLE.includes(cause.code);
         if (hasEnded) throw new UnauthorizedError();
-        const message = `The login to ${this.server} could not be renewed at ${provider}: ${gistOf(cause)}`;
-        throw new HamsterError(message, { hint: 'Try again later.', cause });
+        const blocked = explainNetworkFailure(cause, provider);
+        const message = `The login to ${this.server} could not be renewed at ${provider}: ${blocked?.message ?? gistOf(cause)}`;
+        throw new HamsterError(message, { hint: blocked?.hint ?? 'Try again later.', cause });
       });
     const renewed = {
       ...grant,

@@ -11,6 +11,7 @@ import {
 } from '@modelcontextprotocol/client';
 import type { AuthContext } from '../../auth/auth-context.ts';
 import { HamsterError } from '../../platform/errors.ts';
+import { explainNetworkFailure, networkFetch } from '../../platform/network.ts';
 import { type Link, MAX_MESSAGE_BYTES, TOO_LARGE } from './link.ts';
 import type { WebEntry } from './server-entry.ts';
 import { StoredLogin } from './stored-login.ts';
@@ -37,13 +38,18 @@ export function hasOwnAuthorization({ headers }: WebEntry): boolean {
 
 export function openWebLink(entry: WebEntry, context: AuthContext): Link {
   const address = addressOf(entry);
+  const send = boundedFetch(() => {
+    link.ending = TOO_LARGE;
+    void transport.close();
+  });
   const options = {
     requestInit: { headers: entry.headers },
     authProvider: hasOwnAuthorization(entry) ? undefined : new StoredLogin(entry, context),
-    fetch: boundedFetch(() => {
-      link.ending = TOO_LARGE;
-      void transport.close();
-    }),
+    fetch: (...request: Parameters<FetchLike>): Promise<Response> =>
+      send(...request).catch((error) => {
+        link.blocked = explainNetworkFailure(error, address);
+        throw error;
+      }),
   };
   const transport: Transport =
     entry.type === 'sse'
@@ -67,7 +73,7 @@ export function openWebLink(entry: WebEntry, context: AuthContext): Link {
 /** A `fetch` whose body fails once one message of it is too large. */
 export function boundedFetch(onTooLarge: () => void = () => {}): FetchLike {
   return async (url, init) => {
-    const response = await fetch(url, init);
+    const response = await networkFetch(url, init);
     const isEvents = response.headers.get('content-type')?.includes('text/event-stream');
     let bytes = 0;
     const limit = new TransformStream<Uint8Array, Uint8Array>({

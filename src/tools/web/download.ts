@@ -1,17 +1,25 @@
 import dns from 'node:dns';
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
-import { isIP, type LookupFunction } from 'node:net';
+import type { IncomingMessage } from 'node:http';
+import { isIP, isIPv4, type LookupFunction } from 'node:net';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { HamsterError } from '../../platform/errors.ts';
+import {
+  explainNetworkFailure,
+  REDIRECTS,
+  type Sending,
+  sendRequest,
+} from '../../platform/network.ts';
 import { printableLine } from '../../platform/printable.ts';
+import { bareHost, findProxy, ProxyError } from '../../platform/proxies.ts';
+import { within } from '../../platform/within.ts';
 import { formatSize, headline } from '../../platform/wording.ts';
-import { isListedHost, isPublicAddress } from './address.ts';
+import { isInternalName, isListedHost, isPublicAddress } from './address.ts';
 
 const MOST_BYTES = 5 * 1024 * 1024;
 const MOST_REDIRECTS = 5;
-const REDIRECTS = [301, 302, 303, 307, 308];
+/** Where only the proxy can resolve public names, a lookup often hangs. */
+const LOOKUP_MS = 4000;
 const ELSEWHERE_HINT = 'Try another page.';
 
 const HEADERS = {
@@ -38,6 +46,14 @@ export interface Download {
   type: string;
   text: string;
 }
+
+interface Answer {
+  /** What was asked for in the end. */
+  url: URL;
+  response: IncomingMessage;
+}
+
+type Send = (route?: Pick<Sending, 'lookup' | 'address'>) => Promise<Answer>;
 
 /** Fetches text from the web within limits of size and time, and never from a private address. */
 export async function download(url: URL, options: DownloadOptions): Promise<Download> {
@@ -77,18 +93,19 @@ export function parseWebAddress(text: string, base?: URL): URL {
 }
 
 async function follow(first: URL, options: DownloadOptions): Promise<Download> {
-  let url = first;
+  let next = first;
   for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
-    const response = await connect(
-      url,
-      redirects === 0 ? options : { ...options, form: undefined },
-    );
+    const terms = redirects === 0 ? options : { ...options, form: undefined };
+    const { url, response } = await connect(next, terms).catch((cause) => {
+      const blocked = explainNetworkFailure(cause, next);
+      throw blocked ? new HamsterError(blocked.message, { hint: blocked.hint, cause }) : cause;
+    });
     const { statusCode: status = 0, headers } = response;
     try {
       if (!headers.location || !REDIRECTS.includes(status)) {
         return { url, status, ...(await readText(response, url)) };
       }
-      url = parseWebAddress(headers.location, url);
+      next = parseWebAddress(headers.location, url);
     } finally {
       response.destroy();
     }
@@ -98,24 +115,67 @@ async function follow(first: URL, options: DownloadOptions): Promise<Download> {
   });
 }
 
-function connect(url: URL, options: DownloadOptions): Promise<IncomingMessage> {
+/** One request, once its host has passed the guard. */
+async function connect(url: URL, options: DownloadOptions): Promise<Answer> {
   const { form, signal, privateHosts } = options;
-  const mayBePrivate = isListedHost(url, privateHosts);
-  // Node looks up only names, so an address given in figures must be checked here.
-  const host = url.hostname.replace(/^\[|\]$/g, '');
-  if (!mayBePrivate && isIP(host) && !isPublicAddress(host)) throw privateAddress(url);
-
-  const request = (url.protocol === 'https:' ? https : http).request(url, {
-    method: form ? 'POST' : 'GET',
-    headers: { ...HEADERS, ...(form && { 'content-type': 'application/x-www-form-urlencoded' }) },
-    // A pooled connection or a proxy would skip the lookup, and with it the check.
-    agent: false,
-    lookup: mayBePrivate ? undefined : publicLookup(url),
-    signal,
+  const send: Send = async (route) => ({
+    url,
+    response: await sendRequest(url, {
+      method: form ? 'POST' : 'GET',
+      headers: { ...HEADERS, ...(form && { 'content-type': 'application/x-www-form-urlencoded' }) },
+      body: form && new URLSearchParams(form).toString(),
+      signal,
+      ...route,
+    }),
   });
-  return new Promise((resolve, reject) => {
-    request.on('response', resolve).on('error', reject);
-    request.end(form && new URLSearchParams(form).toString());
+  if (isListedHost(url, privateHosts)) return send();
+
+  // Node looks up only names, so an address given in figures must be checked here.
+  const host = bareHost(url);
+  if (isIP(host) && !isPublicAddress(host)) throw privateAddress(url);
+  const proxy = findProxy(url);
+  if (!proxy || isIP(host)) return send({ lookup: publicLookup(url) });
+
+  const addresses = (await within(resolveHere(host), LOOKUP_MS, signal)) ?? [];
+  signal.throwIfAborted();
+  const isPrivate =
+    addresses.length > 0
+      ? !addresses.every(isPublicAddress)
+      : isInternalName(host, bareHost(proxy.url));
+  if (isPrivate) throw privateAddress(url);
+  // The proxy resolves the name again, and a stranger's name may then lead to a private address.
+  // Over https that is harmless, since the server there has no certificate for the name.
+  if (url.protocol === 'https:') return send();
+  return connectPlainly(url, addresses, send, options);
+}
+
+/** Plain http behind a proxy goes to the address that was checked, or else becomes https. */
+async function connectPlainly(
+  url: URL,
+  addresses: string[],
+  send: Send,
+  options: DownloadOptions,
+): Promise<Answer> {
+  const address = addresses.find(isIPv4) ?? addresses[0];
+  try {
+    if (address) return await send({ address });
+  } catch (error) {
+    const isTunnelRefused = error instanceof ProxyError && error.status && error.status !== 407;
+    if (!isTunnelRefused) throw error;
+  }
+  if (url.port === '') return connect(new URL(url.href.replace('http:', 'https:')), options);
+  throw new HamsterError(
+    `Behind the proxy, Hamster cannot tell whether ${url.host} is a private address, so it did not read it.`,
+    { hint: `Use https, or add "${url.host}" to the \`web.privateHosts\` setting.` },
+  );
+}
+
+/** None, if this machine cannot resolve the name. Behind a proxy, that may be every public one. */
+function resolveHere(name: string): Promise<string[]> {
+  return new Promise((resolve) => {
+    dns.lookup(name, { all: true }, (error, found) =>
+      resolve(error ? [] : found.map(({ address }) => address)),
+    );
   });
 }
 

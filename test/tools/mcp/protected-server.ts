@@ -2,8 +2,9 @@ import { startProvider } from '../../auth/login-provider.ts';
 import { greeter, serve } from './servers.ts';
 
 /** The SDK's server behind a real OAuth provider, which rotates its refresh tokens. */
-export async function startProtected({ registers = true } = {}) {
+export async function startProtected({ registers = true, issuer = '', address = '' } = {}) {
   const provider = await startProvider({
+    address: issuer,
     rotates: true,
     scopes: ['greet'],
     features: {
@@ -29,11 +30,13 @@ export async function startProtected({ registers = true } = {}) {
       accepted.push(token);
       return answer(request, response);
     }
-    const challenge = `Bearer resource_metadata="${origin}/about", scope="greet"`;
+    const challenge = `Bearer resource_metadata="${address || origin}/about", scope="greet"`;
     response.writeHead(401, { 'www-authenticate': challenge }).end();
   });
+  // Where a proxy shows it.
+  if (address) entry.url = `${address}/mcp`;
   const expire = () => {
     for (const token of accepted) expired.add(token);
   };
-  return { provider, entry, accepted, expire };
+  return { provider, origin, entry, accepted, expire };
 }

@@ -1,6 +1,7 @@
 /** The connection to a cluster, and what its failures mean. */
 
 import fs from 'node:fs';
+import type { Agent } from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ApiException,
@@ -8,9 +9,11 @@ import {
   CoreV1Api,
   KubeConfig,
   NetworkingV1Api,
+  type RequestContext,
 } from '@kubernetes/client-node';
 import type { Settings } from '../../../config/settings.ts';
 import { HamsterError } from '../../../platform/errors.ts';
+import { explainNetworkFailure, networkAgent } from '../../../platform/network.ts';
 
 const ANSWER_MS = 30_000;
 const ACCOUNT_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
@@ -50,6 +53,10 @@ export class Cluster {
     } catch (cause) {
       const isDenied = cause instanceof ApiException && [401, 403].includes(cause.code);
       const subject = `Kubernetes at ${this.server} could not ${doing} in ${this.namespace}`;
+      const blocked = explainNetworkFailure(cause, this.server);
+      if (blocked) {
+        throw new HamsterError(`${subject}: ${blocked.message}`, { hint: blocked.hint, cause });
+      }
       throw new HamsterError(`${subject}: ${reasonOf(cause)}`, {
         hint: isDenied
           ? "Give Hamster's account the Role in docs/backends.md, and check the namespace's quota."
@@ -66,9 +73,20 @@ export function unlessGone(error: unknown): void {
   if (!(error instanceof ApiException && error.code === 404)) throw error;
 }
 
+/** The library knows only a kubeconfig's `proxy-url`, which wins over the variables, as in kubectl. */
+class RoutedConfig extends KubeConfig {
+  override async applySecurityAuthentication(request: RequestContext): Promise<void> {
+    await super.applySecurityAuthentication(request);
+    if (this.getCurrentCluster()?.proxyUrl) return;
+    const { options } = request.getAgent() as Agent;
+    request.setAgent(networkAgent(new URL(request.getUrl()), options));
+  }
+}
+
 /** The library's own search takes whichever cluster kubectl used last, or else localhost. */
 function loadConfig({ kubeconfig, context }: Settings['kubernetes']): KubeConfig {
-  const config = new KubeConfig();
+  // A pod reaches its own cluster directly, whatever proxy it has for the world outside.
+  const config = kubeconfig ? new RoutedConfig() : new KubeConfig();
   if (kubeconfig) {
     try {
       config.loadFromFile(kubeconfig);
