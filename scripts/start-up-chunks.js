@@ -26,7 +26,7 @@ const STAGES = {
     'tools/mcp/server-entry.ts',
     'workspace/review.ts',
   ],
-  agent: ['cli/run.ts', 'model/chat-session.ts', 'model/context-size.ts'],
+  agent: ['cli/run.ts', 'model/chat-session.ts'],
 };
 
 export const startUpChunks = Object.entries(STAGES).map(([name, files]) => {

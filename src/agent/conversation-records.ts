@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { sightingSchema } from '../draft/sightings.ts';
-import type { Message, Usage } from '../model/model.ts';
+import type { AssistantMessage, Message, Usage } from '../model/model.ts';
 import type { LogSchemas } from '../platform/record-log.ts';
 import { closeGaps } from './conversation-gaps.ts';
 
@@ -19,14 +19,38 @@ const userMessageSchema = z.object({
   images: z.array(z.string()).optional(),
 });
 
+export const assistantMessageSchema = z.object({
+  role: z.literal('assistant'),
+  text: z.string(),
+  toolCalls: z.array(toolCallSchema),
+  attached: z
+    .object({
+      model: z.string(),
+      source: z.string().optional(),
+      parts: z.array(
+        z.object({
+          kind: z.enum(['message', 'text', 'call', 'block']),
+          fields: z.record(z.string(), z.unknown()),
+          length: z.int().optional(),
+        }),
+      ),
+    })
+    .optional(),
+  refusedImages: z.object({ model: z.string(), digests: z.array(z.string()) }).optional(),
+});
+
+/** The first release kept only OpenRouter's `reasoning_details`, as `reasoning`. */
+const storedAssistantSchema = assistantMessageSchema
+  .extend({ reasoning: z.object({ model: z.string(), details: z.array(z.unknown()) }).optional() })
+  .transform(({ reasoning, ...message }): AssistantMessage => {
+    if (!reasoning) return message;
+    const part = { kind: 'message' as const, fields: { reasoning_details: reasoning.details } };
+    return { ...message, attached: { model: reasoning.model, parts: [part] } };
+  });
+
 const messageSchema: z.ZodType<Message> = z.discriminatedUnion('role', [
   userMessageSchema,
-  z.object({
-    role: z.literal('assistant'),
-    text: z.string(),
-    toolCalls: z.array(toolCallSchema),
-    reasoning: z.object({ model: z.string(), details: z.array(z.unknown()) }).optional(),
-  }),
+  storedAssistantSchema,
   z.object({ role: z.literal('tool'), callId: z.string(), text: z.string() }),
 ]);
 

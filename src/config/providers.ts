@@ -41,31 +41,56 @@ export interface Provider {
   /** With none, the model is picked from the server's list, or must be named. */
   defaultModel?: string;
   quirks?: Quirks;
+  /** More, for the models whose ids match. A later entry wins. */
+  modelQuirks?: ModelQuirks;
 }
+
+type ModelQuirks = readonly [RegExp, Quirks][];
 
 /** Where a provider departs from its wire format as that is usually served. */
 export interface Quirks {
   /** The header for the key, if it is not the wire format's usual one. */
   keyHeader?: string;
-  /** The efforts that it takes. Any other becomes the nearest of these. */
+  /** The efforts that it takes. Any other becomes the nearest of these, if there are any. */
   efforts?: readonly Effort[];
+  /** Its list of models tells which of them take an effort at all. */
+  listsReasoning?: true;
   /** It refuses `max_tokens` for models that reason. */
   outputLimitField?: 'max_completion_tokens';
   /** It reports usage unasked, and refuses fields that it does not know. */
   refusesStreamOptions?: true;
   /** The only tool call ids that it takes. */
   callIds?: RegExp;
-  /** It refuses a user's message straight after a tool's result. */
-  needsReplyAfterResults?: true;
+  /** It refuses a user's message straight after another, or after a tool's result. */
+  needsAlternatingRoles?: true;
   /** Fields that each assistant message must have, with the values for one that lacks them. */
   messageDefaults?: Record<string, unknown>;
   /** The same for the first tool call of a message. */
   callDefaults?: Record<string, unknown>;
   /** It takes only a part of JSON Schema for a tool's parameters. */
   needsPlainSchemas?: true;
-  /** It is turned to reasoning or away from it by a `thinking` field. */
+  /** Its reasoning is turned off by a `thinking` field, not by an effort. */
   hasThinkingSwitch?: true;
+  /** It takes a number of tokens for thinking, not an effort. */
+  needsThinkingBudget?: true;
+  refusesSummaries?: true;
+  refusesEncryptedReasoning?: true;
 }
+
+/** Mistral's form, which every other provider takes too. */
+export const NINE_CHARACTERS = /^[a-zA-Z\d]{9}$/;
+
+/** Google documents this value for calls that another model made. */
+export const STAND_IN_SIGNATURE = {
+  extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } },
+};
+
+const OPENAI_QUIRKS: Quirks = { outputLimitField: 'max_completion_tokens', callIds: /^.{1,40}$/ };
+
+const OPENAI_MODELS: ModelQuirks = [
+  [/^gpt-(5\.|[6-9])/, { efforts: ['none', 'low', 'medium', 'high', 'xhigh', 'max'] }],
+  [/^gpt-[34]/, { efforts: [], refusesSummaries: true, refusesEncryptedReasoning: true }],
+];
 
 /** An alias that OpenRouter moves to each new release, so it cannot go stale. */
 export const OPENROUTER_MODEL = '~anthropic/claude-sonnet-latest';
@@ -83,6 +108,10 @@ export const PROVIDERS: readonly Provider[] = [
     keysUrl: 'https://openrouter.ai/keys',
     isLocal: false,
     defaultModel: OPENROUTER_MODEL,
+    modelQuirks: [
+      [/^~?anthropic\//, { callIds: /^[\w-]+$/ }],
+      [/^~?openai\/gpt-[^o]/, { callIds: OPENAI_QUIRKS.callIds }],
+    ],
   },
   {
     name: 'anthropic',
@@ -94,6 +123,13 @@ export const PROVIDERS: readonly Provider[] = [
     keysUrl: 'https://platform.claude.com/settings/keys',
     isLocal: false,
     defaultModel: 'claude-sonnet-5-5',
+    modelQuirks: [
+      [
+        /^claude-(fable|mythos|[a-z]+-(5-[5-9]|[6-9]))/,
+        { efforts: ['low', 'medium', 'high', 'xhigh', 'max'] },
+      ],
+      [/^claude-(3|[a-z]+-4(-[0-5])?(-\d{8})?$)/, { needsThinkingBudget: true }],
+    ],
   },
   {
     name: 'openai',
@@ -105,7 +141,8 @@ export const PROVIDERS: readonly Provider[] = [
     keysUrl: 'https://platform.openai.com/api-keys',
     isLocal: false,
     defaultModel: 'gpt-5.6-terra',
-    quirks: { outputLimitField: 'max_completion_tokens' },
+    quirks: OPENAI_QUIRKS,
+    modelQuirks: OPENAI_MODELS,
   },
   {
     name: 'azure',
@@ -115,7 +152,8 @@ export const PROVIDERS: readonly Provider[] = [
     keyVariables: ['AZURE_OPENAI_API_KEY'],
     keysUrl: 'https://ai.azure.com',
     isLocal: false,
-    quirks: { keyHeader: 'api-key', outputLimitField: 'max_completion_tokens' },
+    quirks: { ...OPENAI_QUIRKS, keyHeader: 'api-key' },
+    modelQuirks: OPENAI_MODELS,
   },
   {
     name: 'gemini',
@@ -128,13 +166,11 @@ export const PROVIDERS: readonly Provider[] = [
     isLocal: false,
     defaultModel: 'gemini-flash-latest',
     quirks: {
-      efforts: ['none', 'minimal', 'low', 'medium', 'high'],
-      // Google documents this value for calls that another model made.
-      callDefaults: {
-        extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } },
-      },
+      efforts: ['low', 'medium', 'high'],
+      callDefaults: STAND_IN_SIGNATURE,
       needsPlainSchemas: true,
     },
+    modelQuirks: [[/gemini-2\.5-flash/, { efforts: ['none', 'low', 'medium', 'high'] }]],
   },
   {
     name: 'deepseek',
@@ -147,7 +183,7 @@ export const PROVIDERS: readonly Provider[] = [
     isLocal: false,
     defaultModel: 'deepseek-v4-pro',
     quirks: {
-      efforts: ['none', 'low', 'medium', 'high', 'xhigh', 'max'],
+      efforts: ['none', 'low', 'high', 'max'],
       messageDefaults: { reasoning_content: '' },
       hasThinkingSwitch: true,
     },
@@ -164,9 +200,10 @@ export const PROVIDERS: readonly Provider[] = [
     defaultModel: 'mistral-medium-latest',
     quirks: {
       efforts: ['none', 'high'],
+      listsReasoning: true,
       refusesStreamOptions: true,
-      callIds: /^[a-zA-Z\d]{9}$/,
-      needsReplyAfterResults: true,
+      callIds: NINE_CHARACTERS,
+      needsAlternatingRoles: true,
     },
   },
   {
@@ -180,6 +217,7 @@ export const PROVIDERS: readonly Provider[] = [
     isLocal: false,
     defaultModel: 'openai/gpt-oss-120b',
     quirks: { efforts: ['low', 'medium', 'high'], outputLimitField: 'max_completion_tokens' },
+    modelQuirks: [[/llama-/, { efforts: [] }]],
   },
   {
     name: 'ollama',
@@ -208,6 +246,7 @@ export const PROVIDERS: readonly Provider[] = [
     wireFormat: 'chat',
     keyVariables: ['LM_API_TOKEN'],
     isLocal: true,
+    quirks: { efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh'] },
   },
   {
     // Too many other servers use its port for that to show anything.

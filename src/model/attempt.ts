@@ -1,75 +1,187 @@
-import { buildChatRequest, type Target } from './chat-request.ts';
-import { dropped, streamChat } from './chat-stream.ts';
-import type { Chunk } from './chunk.ts';
-import { diagnose, LATER_HINT } from './diagnosis.ts';
-import type { ModelRequest, Reply, Usage } from './model.ts';
+/** One try at one request, from sending it to the last event of its reply. */
+
+import { createParser } from 'eventsource-parser';
+import type { WireFormat } from '../config/providers.ts';
+import { parseJson } from '../platform/parse-json.ts';
+import { convertRequest } from './convert-request.ts';
+import { diagnose, diagnoseConnection, LATER_HINT } from './diagnosis.ts';
+import { type Endpoint, headersFor } from './endpoint.ts';
+import { fetchFrom } from './lookup.ts';
+import type { ModelRequest, Reply } from './model.ts';
 import { ModelError } from './model-error.ts';
-import { ReplyBuilder } from './reply-builder.ts';
+import { garbled, ReplyProgress } from './reply-progress.ts';
 import { Watchdog } from './watchdog.ts';
+import type { ClientOptions, Target, WireFormatModule } from './wire-format.ts';
 
-interface Progress {
-  builder: ReplyBuilder;
-  /** Unset until the server has said that the reply is over. */
-  finishReason?: string;
-  usage?: Usage;
-}
+const WIRE_FORMATS: Record<WireFormat, () => Promise<WireFormatModule>> = {
+  chat: () => import('./chat-completions.ts'),
+  responses: () => import('./responses.ts'),
+  messages: () => import('./messages.ts'),
+};
 
-/** Sends one request and reads its reply to the end. */
-export async function attempt(request: ModelRequest, target: Target): Promise<Reply> {
-  const chatRequest = buildChatRequest(request, target);
-  const progress: Progress = { builder: new ReplyBuilder(request) };
+const END_MARK = '[DONE]';
+const LINGER_MS = 1000;
+const DEEPEST_NESTING = 100;
+/** The longest that a timer can be. The time limits are the watchdog's. */
+const NO_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** `onEnd` hears of every attempt that got a response, since a failed one may be billed too. */
+export async function attempt(
+  request: ModelRequest,
+  target: Target,
+  onEnd: (progress: ReplyProgress) => void,
+): Promise<Reply> {
+  const wire = await WIRE_FORMATS[target.endpoint.wireFormat]();
+  const converted = convertRequest(request, target);
+  const progress = new ReplyProgress(request, target);
+  const reader = wire.readReply(progress);
   const watchdog = new Watchdog(target.settings.request, request.signal);
   try {
-    for await (const chunk of streamChat(target.endpoint, chatRequest, watchdog)) {
-      if (chunk === 'done') progress.finishReason ??= 'stop';
-      else take(chunk, progress, target);
+    const response = await send(
+      (options) => wire.post(converted, target, options),
+      target,
+      watchdog,
+    );
+    for await (const data of readEvents(response, watchdog)) {
+      if (data !== END_MARK) reader.take(parseData(data));
+      else progress.ending ??= 'done';
+      if (data === END_MARK || progress.isOver) break;
     }
   } catch (error) {
-    const onlyUsageIsLost = progress.finishReason !== undefined && isLostConnection(error);
+    const onlyUsageIsLost = progress.ending !== undefined && isLostConnection(error);
     if (!onlyUsageIsLost) {
       watchdog.hangUp();
       throw error;
     }
   } finally {
     watchdog.stop();
-    if (progress.usage) request.onEvent({ type: 'usage', usage: progress.usage });
+    onEnd(progress);
   }
   request.signal.throwIfAborted();
-  return conclude(progress, target);
+  if (progress.ending === undefined) throw dropped();
+  return progress.finish(reader.finish());
 }
 
-function take(chunk: Chunk, progress: Progress, { endpoint, modelId }: Target): void {
-  const choice = chunk.choices?.[0];
-  progress.usage = chunk.usage ?? progress.usage;
+/**
+ * Has a maker's client post the request. Failures are diagnosed before the client sees them, since
+ * it keeps only some shapes of error, and would read a body of any size for any time.
+ */
+async function send(
+  post: (options: ClientOptions) => Promise<Response>,
+  { endpoint, modelId }: Target,
+  watchdog: Watchdog,
+): Promise<Response> {
+  const { signal } = watchdog;
+  let failure: unknown;
+  const fetchReply = async (url: string, init: RequestInit): Promise<Response> => {
+    // These tell the user's system and versions, which no endpoint needs.
+    const sent = [...new Headers(init.headers)].filter(([name]) => !name.startsWith('x-stainless'));
+    const response = await fetchFrom(endpoint, url, { ...init, headers: sent, signal }).catch(
+      (error: unknown) => Promise.reject(diagnoseConnection(error, endpoint)),
+    );
+    const { ok, status, headers } = response;
+    if (ok && !headers.get('content-type')?.includes('html')) return response;
+    const said = ok ? '' : await readAll(response, watchdog).catch(() => '');
+    throw diagnose({ status, headers, body: parseJson(said) ?? said }, endpoint, modelId);
+  };
+  const fetch: ClientOptions['fetch'] = (url, init = {}) =>
+    fetchReply(String(url), init).catch((error: unknown) => {
+      failure = error;
+      throw error;
+    });
 
-  const error = chunk.error ?? choice?.error;
-  if (error || choice?.finish_reason === 'error') {
-    progress.finishReason = undefined;
-    throw diagnose({ body: error }, endpoint, modelId);
+  try {
+    return await post(clientOptions(endpoint, fetch));
+  } catch (error) {
+    signal.throwIfAborted();
+    throw failure ?? error;
   }
-  const delta = choice?.delta ?? choice?.message;
-  if (delta) progress.builder.add(delta);
-  progress.finishReason ??= choice?.finish_reason || undefined;
+}
+
+function clientOptions(endpoint: Endpoint, fetch: ClientOptions['fetch']): ClientOptions {
+  return {
+    baseURL: endpoint.url,
+    // With no key, a client fails or looks for one on the disk. This one is never sent.
+    apiKey: 'unused',
+    defaultHeaders: { authorization: null, 'x-api-key': null, ...headersFor(endpoint) },
+    defaultQuery: endpoint.query,
+    fetch,
+    maxRetries: 0,
+    timeout: NO_TIMEOUT_MS,
+    logLevel: 'off',
+  };
+}
+
+/**
+ * The data of each event. The clients' own iterators would hide the end mark and the usage that
+ * comes with an error, and wait for a server that leaves its connection open.
+ */
+async function* readEvents(response: Response, watchdog: Watchdog): AsyncGenerator<string> {
+  if (response.headers.get('content-type')?.includes('json')) {
+    return yield* [await readAll(response, watchdog), END_MARK];
+  }
+  const events: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => events.push(data.trim()) });
+  function* parse(text: string): Generator<string> {
+    parser.feed(text);
+    for (const data of events.splice(0)) {
+      watchdog.signal.throwIfAborted();
+      watchdog.sawEvent();
+      if (data) yield data;
+    }
+  }
+  for await (const text of readText(response, watchdog)) yield* parse(text);
+  // Some servers leave out the blank line after their last event.
+  yield* parse('\n\n');
+}
+
+async function readAll(response: Response, watchdog: Watchdog): Promise<string> {
+  let all = '';
+  for await (const text of readText(response, watchdog)) all += text;
+  return all;
+}
+
+async function* readText({ body }: Response, watchdog: Watchdog): AsyncGenerator<string> {
+  if (!body) return;
+  const decoder = new TextDecoder();
+  const reader = body.getReader();
+  try {
+    for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
+      watchdog.sawBytes(piece.value.length);
+      yield decoder.decode(piece.value, { stream: true });
+    }
+  } catch (error) {
+    watchdog.signal.throwIfAborted();
+    throw dropped(error);
+  } finally {
+    drain(reader).catch(() => {});
+  }
+}
+
+/** A response that is read to its end frees its connection, which saves the next TLS handshake. */
+async function drain(reader: ReadableStreamDefaultReader): Promise<void> {
+  const patience = setTimeout(() => reader.cancel().catch(() => {}), LINGER_MS).unref();
+  while (!(await reader.read()).done);
+  clearTimeout(patience);
+}
+
+/** What is kept is written as JSON again, and a very deep value would overflow the stack. */
+function parseData(data: string): unknown {
+  const event = parseJson(data);
+  if (event === undefined || !isShallow(event, DEEPEST_NESTING)) throw garbled();
+  return event;
+}
+
+function isShallow(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return levels > 0 && Object.values(value).every((inner) => isShallow(inner, levels - 1));
+}
+
+function dropped(cause?: unknown): ModelError {
+  const message = 'The connection was lost before the reply was complete.';
+  return new ModelError('dropped', message, { hint: LATER_HINT, retry: {}, cause });
 }
 
 function isLostConnection(error: unknown): boolean {
   return error instanceof ModelError && (error.kind === 'dropped' || error.kind === 'timeout');
-}
-
-function conclude({ builder, finishReason }: Progress, { modelId }: Target): Reply {
-  if (finishReason === undefined) throw dropped();
-  if (finishReason === 'content_filter') {
-    throw new ModelError('refused', "The provider's content filter stopped the reply.", {
-      hint: 'Reword the request, or choose another model.',
-    });
-  }
-
-  const reply = builder.finish(modelId, finishReason === 'length');
-  const { text, toolCalls } = reply.message;
-  if (reply.cutOff || text.trim() || toolCalls.length > 0) return reply;
-  // An empty reply may be billed in full, so it gets few retries.
-  throw new ModelError('empty', 'The model sent an empty reply.', {
-    hint: LATER_HINT,
-    retry: { mostAttempts: 3 },
-  });
 }

@@ -4,8 +4,8 @@ import * as z from 'zod';
 import { replaceFile } from '../platform/durable-file.ts';
 import { readStored } from '../platform/stored-json.ts';
 import { diagnose } from './diagnosis.ts';
-import { type Endpoint, findEndpoint, type ModelAccess } from './endpoint.ts';
-import { getJson } from './http.ts';
+import { checkKey, type Endpoint, findEndpoint, type ModelAccess } from './endpoint.ts';
+import { getJson } from './lookup.ts';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 
@@ -13,17 +13,27 @@ const modelInfoSchema = z.object({
   id: z.string(),
   name: z.string(),
   contextSize: z.number().optional(),
+  outputLimit: z.number().optional(),
   /** In US dollars for a million tokens. */
-  prices: z.object({ prompt: z.number(), completion: z.number() }).optional(),
+  prices: z
+    .object({
+      prompt: z.number(),
+      completion: z.number(),
+      cacheRead: z.number().optional(),
+      cacheWrite: z.number().optional(),
+    })
+    .optional(),
   tools: z.boolean().optional(),
   images: z.boolean().optional(),
+  reasons: z.boolean().optional(),
 });
 
 /** A fact is absent when the endpoint does not state it. The texts are the server's own. */
 export type ModelInfo = z.output<typeof modelInfoSchema>;
 
 const cacheSchema = z.object({
-  format: z.literal(1),
+  /** Lists of format 1 lack the output limits. */
+  format: z.literal(2),
   fetchedAt: z.number(),
   models: z.array(modelInfoSchema),
 });
@@ -33,29 +43,66 @@ type Cache = z.output<typeof cacheSchema>;
 const size = z.number().positive().optional().catch(undefined);
 const names = z.array(z.string()).optional().catch(undefined);
 /** Routers, whose price depends on the model that they pick, state it as -1. */
-const price = z.coerce
-  .number()
-  .nonnegative()
+const price = z
+  .union([z.number(), z.string().min(1).transform(Number)])
+  .pipe(z.number().nonnegative())
   .transform((perToken) => Number((perToken * 1e6).toPrecision(12)));
 
+const cachePrice = price.optional().catch(undefined);
+
+const pricingSchema = z
+  .object({
+    prompt: price,
+    completion: price,
+    input_cache_read: cachePrice,
+    input_cache_write: cachePrice,
+  })
+  .transform(({ input_cache_read: cacheRead, input_cache_write: cacheWrite, ...prices }) => ({
+    ...prices,
+    ...{ cacheRead, cacheWrite },
+  }));
+
+const word = z.string().optional().catch(undefined);
+
+/** Each server has its own names for the same few facts. */
 const entrySchema = z
   .object({
     id: z.string(),
-    name: z.string().optional().catch(undefined),
+    name: word,
+    display_name: word,
     context_length: size,
+    context_window: size,
+    max_context_length: size,
+    max_input_tokens: size,
     max_model_len: size,
-    pricing: z.object({ prompt: price, completion: price }).optional().catch(undefined),
+    max_tokens: size,
+    max_output_tokens: size,
+    max_completion_tokens: size,
+    top_provider: z.object({ max_completion_tokens: size }).optional().catch(undefined),
+    pricing: pricingSchema.optional().catch(undefined),
     supported_parameters: names,
+    capabilities: z.object({ reasoning: z.boolean() }).optional().catch(undefined),
     architecture: z.object({ input_modalities: names }).optional().catch(undefined),
   })
   .transform(
     (entry): ModelInfo => ({
       id: entry.id,
-      name: entry.name ?? entry.id,
-      contextSize: entry.context_length ?? entry.max_model_len,
+      name: entry.name ?? entry.display_name ?? entry.id,
+      contextSize:
+        entry.context_length ??
+        entry.context_window ??
+        entry.max_context_length ??
+        entry.max_input_tokens ??
+        entry.max_model_len,
+      outputLimit:
+        entry.top_provider?.max_completion_tokens ??
+        entry.max_completion_tokens ??
+        entry.max_output_tokens ??
+        entry.max_tokens,
       prices: entry.pricing,
       tools: entry.supported_parameters?.includes('tools'),
       images: entry.architecture?.input_modalities?.includes('image'),
+      reasons: entry.capabilities?.reasoning,
     }),
   );
 
@@ -74,6 +121,7 @@ export async function listModels(
   { signal, refresh = false }: ListOptions = {},
 ): Promise<ModelInfo[]> {
   const endpoint = findEndpoint(access);
+  if (!endpoint.url) checkKey(endpoint);
   const digest = createHash('sha256').update(endpoint.url).digest('hex').slice(0, 16);
   const file = join(access.folders.state, 'cache', `models-${digest}.json`);
   const cache = readCache(file);
@@ -99,10 +147,14 @@ export function listModelsIfAny(access: ModelAccess, options: ListOptions): Prom
 }
 
 async function fetchModels(endpoint: Endpoint, signal?: AbortSignal): Promise<ModelInfo[]> {
-  const body = await getJson(endpoint, `${endpoint.url}/models`, signal);
+  // Anthropic lists only twenty unless it is asked for more.
+  const query = endpoint.provider?.name === 'anthropic' ? '?limit=1000' : '';
+  const body = await getJson(endpoint, `${endpoint.url}/models${query}`, signal);
   const list = listSchema.safeParse(body).data;
   if (!list) throw diagnose({ status: 200, body }, endpoint);
-  return (list.data ?? []).flatMap((entry) => entrySchema.safeParse(entry).data ?? []);
+  const models = (list.data ?? []).flatMap((entry) => entrySchema.safeParse(entry).data ?? []);
+  if (endpoint.provider?.name !== 'gemini') return models;
+  return models.map((model) => ({ ...model, id: model.id.replace(/^models\//, '') }));
 }
 
 function readCache(file: string): Cache | undefined {
@@ -115,7 +167,7 @@ function readCache(file: string): Cache | undefined {
 }
 
 function writeCache(file: string, models: ModelInfo[]): void {
-  const cache: Cache = { format: 1, fetchedAt: Date.now(), models };
+  const cache: Cache = { format: 2, fetchedAt: Date.now(), models };
   try {
     replaceFile(file, JSON.stringify(cache));
   } catch {

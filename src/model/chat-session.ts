@@ -1,89 +1,264 @@
+import type { Effort, Quirks } from '../config/providers.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count } from '../platform/wording.ts';
+import { isFrom } from './attachments.ts';
 import { attempt } from './attempt.ts';
-import { listModelsIfAny } from './catalogue.ts';
-import type { Target } from './chat-request.ts';
+import { listModels, listModelsIfAny } from './catalogue.ts';
 import { chooseModel, mustChoose, nearestModels, newestSonnet } from './choose-model.ts';
 import { outputShare } from './diagnosis.ts';
-import { type Endpoint, findEndpoint, type ModelAccess } from './endpoint.ts';
+import { type Endpoint, findEndpoint, type ModelAccess, withResponses } from './endpoint.ts';
 import {
+  type Attached,
   DEFAULT_MODEL,
   type Message,
+  type ModelEvent,
   type ModelRequest,
   type Reply,
   UNCHOSEN_MODEL,
 } from './model.ts';
 import { ModelError, type ModelErrorKind } from './model-error.ts';
+import { ModelFacts } from './model-facts.ts';
 import { checkPairing } from './pairing.ts';
+import { ownPrices, usageOf } from './prices.ts';
+import { knownQuirks, learnQuirks, nearestEffort } from './quirks.ts';
+import { findSuspects, refusedEarlier, unansweredImages, withoutImages } from './refused-images.ts';
+import type { ReplyProgress } from './reply-progress.ts';
 import { withRetries } from './retry.ts';
+import type { Target } from './wire-format.ts';
 
 /** Below this many tokens, a reply is too short to be worth paying for. */
 const LEAST_USEFUL_OUTPUT = 256;
+/** Fewer than is usual, so that a cost that is guessed from them errs on the high side. */
+const CHARACTERS_A_TOKEN = 3;
+
+/** Refusals in a provider's own words. Local servers send some as faults of their own. */
+const WORDED: ModelErrorKind[] = ['invalid-request', 'stale-reasoning', 'server'];
+
+/** What refusals have changed about one request. */
+interface Changes {
+  /** The kinds of refusal that get one cure each, and have had it. */
+  cured: Set<ModelErrorKind>;
+  outputLimit?: number;
+  images?: { refusal: ModelError; suspects: string[][] };
+}
 
 /** Completes requests to one model, and cures those refusals that a changed request can. */
 export class ChatSession {
   modelId: string;
+  readonly facts: ModelFacts;
   readonly #access: ModelAccess;
-  readonly #endpoint: Endpoint;
-  /** Reasoning that the provider has refused, and would refuse in every later request too. */
-  readonly #staleReasoning = new Set<string>();
+  #endpoint: Endpoint;
+  #learntQuirks: Quirks | undefined;
+  /** The output limit that a refusal has shown the model, or its context, to have. */
+  #outputLimit: number | undefined;
+  /** Attachments that the provider has refused, and would refuse in every later request too. */
+  readonly #staleAttachments = new Set<string>();
+  readonly #refusedImages = new Set<string>();
+  readonly #explainedEfforts = new Set<Effort>();
 
   constructor(access: ModelAccess, modelId: string) {
     this.modelId = modelId;
+    this.facts = new ModelFacts(access);
     this.#access = access;
     this.#endpoint = findEndpoint(access);
   }
 
   async complete(request: ModelRequest): Promise<Reply> {
     checkPairing(request.messages);
-    const cured = new Set<ModelErrorKind>();
-    let target = await this.#firstTarget(request);
+    ownPrices(this.#access.settings);
+    await this.#chooseModel(request);
+    await this.#checkEffort(request);
+    const changes: Changes = { cured: new Set() };
     for (;;) {
-      const sent = { ...request, messages: this.#withoutStaleReasoning(request.messages) };
+      const target = this.#target(request, changes);
+      const leftOut = [
+        ...this.#refusedImages,
+        ...refusedEarlier(request.messages, this.modelId),
+        ...(changes.images?.suspects[0] ?? []),
+      ];
+      const messages = withoutImages(this.#withoutStale(request.messages), leftOut);
+      const onTaken = (): void => {
+        this.#settleImages(request, changes, leftOut);
+        this.#explainEffort(request, target);
+      };
       try {
-        return await withRetries(() => attempt(sent, target), target.settings.request, request);
+        const reply = await this.#send({ ...request, messages }, target, onTaken);
+        const lowered = changes.outputLimit ?? this.#outputLimit;
+        if (lowered && reply.outputLimit === lowered) reply.wasLimitLowered = true;
+        return this.#withRefusedImages(reply, request.messages);
       } catch (error) {
-        if (!(error instanceof ModelError) || cured.has(error.kind)) throw error;
-        cured.add(error.kind);
-        target = await this.#cure(error, sent, target);
+        const isCured =
+          error instanceof ModelError &&
+          (await this.#cure(error, { ...request, messages }, target, changes));
+        if (!isCured) throw error;
       }
     }
   }
 
-  async #firstTarget(request: ModelRequest): Promise<Target> {
-    const { signal, onEvent } = request;
-    const { settings } = this.#access;
-    if (settings.model === undefined && this.modelId === UNCHOSEN_MODEL) {
-      const models = await listModelsIfAny(this.#access, { signal });
-      const chosen = chooseModel(models, this.#endpoint);
-      if (chosen === undefined) throw mustChoose(models, this.#endpoint);
-      const text = `No model is set, so Hamster uses ${printableLine(chosen)}.`;
-      if (chosen !== DEFAULT_MODEL) onEvent({ type: 'notice', text });
-      this.modelId = chosen;
-    }
-    const room = outputShare(settings.contextSize ?? Number.POSITIVE_INFINITY);
-    const maxOutputTokens = Math.min(
-      settings.maxOutputTokens ?? 16_384,
-      request.maxOutputTokens ?? room,
-    );
-    return { endpoint: this.#endpoint, settings, modelId: this.modelId, maxOutputTokens };
+  async #chooseModel({ signal, onEvent }: ModelRequest): Promise<void> {
+    if (this.#access.settings.model !== undefined || this.modelId !== UNCHOSEN_MODEL) return;
+    // For a local server that is not running, that is the thing to say.
+    const list = this.#endpoint.provider?.isLocal ? listModels : listModelsIfAny;
+    const models = await list(this.#access, { signal });
+    const chosen = chooseModel(models, this.#endpoint);
+    if (chosen === undefined) throw mustChoose(models, this.#endpoint);
+    const text = `No model is set, so Hamster uses ${printableLine(chosen)}.`;
+    if (chosen !== DEFAULT_MODEL) onEvent({ type: 'notice', text });
+    this.modelId = chosen;
   }
 
-  /** The terms on which to send the request again. Throws if there are none. */
-  async #cure(error: ModelError, request: ModelRequest, target: Target): Promise<Target> {
-    if (error.kind === 'unknown-model') {
-      this.modelId = await this.#replaceModel(error, request, target.modelId);
-      return { ...target, modelId: this.modelId };
-    }
-    if (error.kind === 'stale-reasoning' && this.#dropReasoning(request.messages)) return target;
+  get #quirks(): Quirks {
+    return this.#learntQuirks ?? knownQuirks(this.#endpoint, this.modelId, this.#access.settings);
+  }
 
-    const { fittingOutput = 0 } = error;
-    if (fittingOutput < LEAST_USEFUL_OUTPUT || fittingOutput >= target.maxOutputTokens) throw error;
-    if (error.kind === 'no-credit') {
-      const text = `Credit is low, so this reply is limited to ${count(fittingOutput, 'token')}.`;
-      request.onEvent({ type: 'notice', text });
+  async #checkEffort({
+    effort = this.#access.settings.effort,
+    signal,
+  }: ModelRequest): Promise<void> {
+    const quirks = this.#quirks;
+    if (!effort || !quirks.listsReasoning) return;
+    const reasons = await this.facts.reasons(this.modelId, signal);
+    if (reasons === false) this.#learntQuirks = { ...quirks, efforts: [] };
+  }
+
+  #target(request: ModelRequest, changes: Changes): Target {
+    const { settings } = this.#access;
+    const limits = [
+      this.facts.outputLimitSoFar(this.modelId),
+      request.maxOutputTokens ?? (settings.contextSize && outputShare(settings.contextSize)),
+      this.#outputLimit,
+      changes.outputLimit,
+    ].filter((limit) => limit !== undefined);
+    return {
+      settings,
+      endpoint: this.#endpoint,
+      modelId: this.modelId,
+      quirks: this.#quirks,
+      maxOutputTokens: limits.length > 0 ? Math.min(...limits) : undefined,
+      effort: nearestEffort(request.effort ?? settings.effort, this.#quirks),
+    };
+  }
+
+  /** `onTaken` is called once, at the first sign that the provider has not refused the request. */
+  async #send(request: ModelRequest, target: Target, onTaken: () => void): Promise<Reply> {
+    let isTaken = false;
+    const noteTaken = (): void => {
+      if (!isTaken) onTaken();
+      isTaken = true;
+    };
+    const onEvent = (event: ModelEvent): void => {
+      noteTaken();
+      request.onEvent(event);
+    };
+    const onEnd = (progress: ReplyProgress): void => this.#charge(request, progress);
+    const send = (): Promise<Reply> => attempt({ ...request, onEvent }, target, onEnd);
+    const reply = await withRetries(send, target.settings.request, request);
+    noteTaken();
+    return reply;
+  }
+
+  #charge(request: ModelRequest, { tokens, characters }: ReplyProgress): void {
+    const prices = this.facts.pricesSoFar(this.modelId);
+    if (tokens?.cost !== undefined) this.facts.hasReportedCost = true;
+    if (tokens) request.onEvent({ type: 'usage', usage: usageOf(tokens, prices) });
+    if (tokens || characters === 0 || this.facts.hasReportedCost) return;
+
+    // A limit on cost must hold for a server that counts nothing, too.
+    const texts = request.messages.map((message) => ({ ...message, images: 0, attached: 0 }));
+    const prompt =
+      JSON.stringify([request.system, request.tools, texts]).length / CHARACTERS_A_TOKEN;
+    const guess = {
+      prompt,
+      completion: characters / CHARACTERS_A_TOKEN,
+      cacheRead: 0,
+      cacheWrite: 0,
+    };
+    const usage = { ...usageOf(guess, prices), promptTokens: 0, completionTokens: 0 };
+    if (usage.isEstimate) request.onEvent({ type: 'usage', usage });
+  }
+
+  /** The request passed without the suspects, so they are what the model refuses. */
+  #settleImages({ messages, onEvent }: ModelRequest, { images }: Changes, leftOut: string[]): void {
+    const suspects = images?.suspects[0] ?? [];
+    for (const digest of suspects) this.#refusedImages.add(digest);
+    const isLeftOut = (digest: string): boolean => leftOut.includes(digest);
+    if (!images && (leftOut.length === 0 || !unansweredImages(messages).some(isLeftOut))) return;
+
+    const what = suspects.length > 1 ? `${suspects.length} images are` : 'An image is';
+    const why = images?.refusal.message ?? 'The model has refused it before.';
+    onEvent({ type: 'notice', text: `${what} left out. ${why}` });
+  }
+
+  #explainEffort(request: ModelRequest, { effort: sent, settings }: Target): void {
+    const wanted = request.effort ?? settings.effort;
+    if (wanted === undefined || wanted === sent || this.#explainedEfforts.has(wanted)) return;
+    this.#explainedEfforts.add(wanted);
+    const instead = sent ? `the effort ${sent} in place of ${wanted}` : 'no effort';
+    request.onEvent({ type: 'notice', text: `${printableLine(this.modelId)} takes ${instead}.` });
+  }
+
+  /** The reply carries the refusals that the conversation does not hold yet, so they outlast a restart. */
+  #withRefusedImages(reply: Reply, messages: readonly Message[]): Reply {
+    const stored = refusedEarlier(messages, this.modelId);
+    const digests = [...this.#refusedImages].filter((digest) => !stored.includes(digest));
+    if (digests.length === 0) return reply;
+    const refusedImages = { model: this.modelId, digests };
+    return { ...reply, message: { ...reply.message, refusedImages } };
+  }
+
+  /** Whether the request is worth sending again, on the terms that this has changed. */
+  async #cure(
+    error: ModelError,
+    sent: ModelRequest,
+    target: Target,
+    changes: Changes,
+  ): Promise<boolean> {
+    const { kind } = error;
+    if (kind === 'bad-image' || kind === 'no-images') {
+      const suspects =
+        changes.images?.suspects.slice(1) ?? findSuspects(sent.messages, kind === 'no-images');
+      changes.images = { refusal: changes.images?.refusal ?? error, suspects };
+      return suspects.length > 0;
     }
-    return { ...target, maxOutputTokens: fittingOutput };
+    if (WORDED.includes(kind) && (this.#learn(error, target) || this.#dropAttachments(error, sent)))
+      return true;
+
+    if (changes.cured.has(kind)) return false;
+    changes.cured.add(kind);
+    if (kind !== 'unknown-model') return this.#lowerOutput(error, sent, target, changes);
+    this.modelId = await this.#replaceModel(error, sent, target.modelId);
+    return true;
+  }
+
+  #learn({ message }: ModelError, { endpoint, settings, quirks, effort }: Target): boolean {
+    // OpenAI's newer models take tools with reasoning only there.
+    const wantsResponses = endpoint.wireFormat === 'chat' && message.includes('v1/responses');
+    if (wantsResponses && settings.wireFormat === 'auto') {
+      this.#endpoint = withResponses(endpoint);
+      return true;
+    }
+    const learnt = learnQuirks(message, quirks, effort);
+    this.#learntQuirks = learnt ?? this.#learntQuirks;
+    return learnt !== undefined;
+  }
+
+  #lowerOutput(
+    error: ModelError,
+    { onEvent }: ModelRequest,
+    target: Target,
+    changes: Changes,
+  ): boolean {
+    const { fittingOutput = 0, kind } = error;
+    const { maxOutputTokens = Number.POSITIVE_INFINITY } = target;
+    if (fittingOutput < LEAST_USEFUL_OUTPUT || fittingOutput >= maxOutputTokens) return false;
+    changes.outputLimit = fittingOutput;
+    if (kind === 'no-credit') {
+      const text = `Credit is low, so this reply is limited to ${count(fittingOutput, 'token')}.`;
+      onEvent({ type: 'notice', text });
+    } else {
+      this.#outputLimit = fittingOutput;
+    }
+    return true;
   }
 
   /** Only Hamster's own choice is ever replaced. For the user's, near ids are suggested. */
@@ -103,23 +278,27 @@ export class ChatSession {
     });
   }
 
-  /** Whether there was any reasoning to drop. */
-  #dropReasoning(messages: readonly Message[]): boolean {
-    const blocks = messages.flatMap((message) => reasoningKey(message) ?? []);
-    for (const block of blocks) this.#staleReasoning.add(block);
-    return blocks.length > 0;
+  /** Whether the refusal blames reasoning or an attached field, and there was any to drop. */
+  #dropAttachments({ kind, message }: ModelError, { messages }: ModelRequest): boolean {
+    const sent = messages
+      .flatMap((each) => (each.role === 'assistant' && each.attached) || [])
+      .filter((attached) => isFrom(attached, this.#endpoint, this.modelId));
+    const words = new Set(message.split(/\W+/));
+    const isNamed = ({ parts }: Attached): boolean =>
+      parts.some(({ fields }) => Object.keys(fields).some((name) => words.has(name)));
+    if (kind !== 'stale-reasoning' && !(kind === 'invalid-request' && sent.some(isNamed)))
+      return false;
+    for (const attached of sent) this.#staleAttachments.add(JSON.stringify(attached));
+    return sent.length > 0;
   }
 
-  #withoutStaleReasoning(messages: readonly Message[]): readonly Message[] {
-    if (this.#staleReasoning.size === 0) return messages;
+  #withoutStale(messages: readonly Message[]): readonly Message[] {
+    if (this.#staleAttachments.size === 0) return messages;
     return messages.map((message) => {
-      const isStale = this.#staleReasoning.has(reasoningKey(message) ?? '');
-      return isStale ? { ...message, reasoning: undefined } : message;
+      const isStale =
+        message.role === 'assistant' &&
+        this.#staleAttachments.has(JSON.stringify(message.attached));
+      return isStale ? { ...message, attached: undefined } : message;
     });
   }
-}
-
-function reasoningKey(message: Message): string | undefined {
-  if (message.role !== 'assistant' || !message.reasoning) return undefined;
-  return JSON.stringify(message.reasoning.details);
 }

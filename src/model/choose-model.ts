@@ -9,16 +9,19 @@ import { ModelError } from './model-error.ts';
 /** The newest Claude Sonnet that is listed under its own id. */
 export function newestSonnet(models: readonly ModelInfo[]): string | undefined {
   const versioned = models.flatMap(({ id }) => {
-    const version = /^anthropic\/claude-sonnet-(\d+(?:\.\d+)*)$/.exec(id)?.[1];
+    const version = /^(?:anthropic\/)?claude-sonnet-(\d+(?:[.-]\d\d?)*)$/.exec(id)?.[1];
     return version ? [{ id, version }] : [];
   });
   versioned.sort((a, b) => b.version.localeCompare(a.version, 'en', { numeric: true }));
   return versioned[0]?.id;
 }
 
-/** The model for an endpoint other than OpenRouter when the user named none. */
+/** The model for an endpoint with no default, when the user named none. */
 export function chooseModel(models: readonly ModelInfo[], endpoint: Endpoint): string | undefined {
-  if (models.length === 0 || models.some(({ id }) => id === DEFAULT_MODEL)) return DEFAULT_MODEL;
+  // Azure lists the models that could be deployed, but a request must name a deployment.
+  if (endpoint.provider?.name === 'azure') return undefined;
+  const mayBeOpenRouter = models.length === 0 && !endpoint.provider;
+  if (mayBeOpenRouter || models.some(({ id }) => id === DEFAULT_MODEL)) return DEFAULT_MODEL;
 
   const usable = models.filter(({ id, tools }) => tools !== false && !/embed/i.test(id));
   // Among several models that may cost money, the choice is the user's.
@@ -28,8 +31,10 @@ export function chooseModel(models: readonly ModelInfo[], endpoint: Endpoint): s
 
 export function mustChoose(models: readonly ModelInfo[], endpoint: Endpoint): ModelError {
   const ids = printableLine(listSome(models.map(({ id }) => id)));
+  const isAzure = endpoint.provider?.name === 'azure';
+  const which = isAzure ? "Give your deployment's name." : `It has ${ids || 'none yet'}.`;
   return new ModelError('unknown-model', `No model is set for ${endpoint.name}.`, {
-    hint: `Name one with HAMSTER_MODEL or the \`model\` setting. It has ${ids}.`,
+    hint: `Name one with HAMSTER_MODEL or the \`model\` setting. ${which}`,
   });
 }
 

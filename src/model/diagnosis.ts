@@ -1,24 +1,40 @@
+import { explainNetworkFailure } from '../platform/network.ts';
 import { printableLine } from '../platform/printable.ts';
 import { type Complaint, type FailedResponse, readComplaint } from './complaint.ts';
-import { type Endpoint, KEY_HINT } from './endpoint.ts';
+import type { Endpoint } from './endpoint.ts';
 import { ModelError, type ModelErrorKind } from './model-error.ts';
 
 export const CHOOSE_HINT = 'Choose another with HAMSTER_MODEL or the `model` setting.';
 export const LATER_HINT = 'Try again in a moment, or choose another model.';
 const ADDRESS_HINT = 'Check HAMSTER_BASE_URL or the `baseUrl` setting. It usually ends in /v1.';
+const VLLM_TOOLS_HINT = 'Start vLLM with --enable-auto-tool-choice and a --tool-call-parser.';
+
+const API_NAMES: Record<Endpoint['wireFormat'], string> = {
+  chat: 'an OpenAI-compatible API',
+  responses: "OpenAI's Responses API",
+  messages: "Anthropic's Messages API",
+};
 
 const KIND_BY_TYPE = new Map<string, ModelErrorKind>([
   ['context_length_exceeded', 'context-overflow'],
   ['exceed_context_size_error', 'context-overflow'],
   ['authentication', 'wrong-key'],
+  ['authentication_error', 'wrong-key'],
   ['invalid_api_key', 'wrong-key'],
   ['payment_required', 'no-credit'],
   ['insufficient_quota', 'no-credit'],
+  ['billing_error', 'no-credit'],
   ['model_not_found', 'unknown-model'],
+  ['model_decommissioned', 'unknown-model'],
+  ['DeploymentNotFound', 'unknown-model'],
+  ['content_filter', 'refused'],
   ['content_policy_violation', 'refused'],
   ['refusal', 'refused'],
   ['rate_limit_exceeded', 'rate-limit'],
+  ['rate_limit_error', 'rate-limit'],
   ['timeout', 'timeout'],
+  // Groq, when the model wrote a call that it could not read. Another try may well work.
+  ['tool_use_failed', 'server'],
   ['provider_unavailable', 'server'],
   ['provider_overloaded', 'server'],
 ]);
@@ -40,9 +56,19 @@ const KIND_BY_WORDING: [RegExp, ModelErrorKind][] = [
   ],
   // llama.cpp, when the context fills in mid-reply.
   [/context size has been exceeded/i, 'context-overflow'],
-  [/key limit|credit limit/i, 'no-credit'],
-  [/support tool|tool(s| use| calling) (is |are )?not supported|--jinja/i, 'no-tools'],
-  [/support image|image input is not supported/i, 'no-images'],
+  // vLLM's several wordings, then Gemini's.
+  [/context length is only|maximum model length|than max_model_len/i, 'context-overflow'],
+  [/input token count.{0,30} exceeds/i, 'context-overflow'],
+  [/key limit|credit limit|credit balance/i, 'no-credit'],
+  [/API key (not valid|expired)|pass a valid API key/i, 'wrong-key'],
+  [
+    /support tool|tool(s| use| calling) (is |are )?not supported|--jinja|--enable-auto-tool-choice/i,
+    'no-tools',
+  ],
+  [
+    /support (image|vision|multimodal)|image inputs? (is|are) not supported|not a multimodal|variant .image_url|image_url is only supported|required for image input|content must be a string/i,
+    'no-images',
+  ],
   [/data policy/i, 'refused'],
   [
     /not a valid model|(unknown|invalid) model|no endpoints found for|model .{0,200}(not found|not exist)/i,
@@ -60,27 +86,43 @@ export function diagnose(
   const kind = classify(complaint, endpoint);
   const passes = complaint.retryable ?? ['rate-limit', 'server', 'timeout'].includes(kind);
   const [message, hint] = phrase(kind, complaint, endpoint, printableLine(modelId));
-  const limit = kind === 'context-overflow' ? contextLimit(complaint) : undefined;
+  const limit =
+    kind === 'context-overflow'
+      ? (complaint.contextSize ?? firstNumber(CONTEXT_LIMITS, complaint.text))
+      : undefined;
+  const resetMs = kind === 'rate-limit' ? complaint.resetMs : undefined;
   return new ModelError(kind, message, {
     hint,
     limit,
-    retry: passes ? { afterMs: complaint.retryAfterMs } : undefined,
+    retry: passes ? { afterMs: complaint.retryAfterMs ?? resetMs } : undefined,
     fittingOutput: fittingOutput(complaint.text, limit),
   });
 }
 
 function classify(complaint: Complaint, endpoint: Endpoint): ModelErrorKind {
+  // Groq, for one request that is over a whole minute's allowance. No wait would help.
+  if (complaint.status === 413 && /per minute/.test(complaint.text)) return 'context-overflow';
   const kind =
     KIND_BY_TYPE.get(complaint.type) ??
     KIND_BY_STATUS.get(complaint.status) ??
     KIND_BY_WORDING.find(([wording]) => wording.test(complaint.text))?.[1] ??
     generalKind(complaint);
+  if (blamesImage(kind, complaint)) return 'bad-image';
   return kind === 'wrong-key' && endpoint.apiKey === undefined ? 'no-key' : kind;
+}
+
+/** Local servers report an image that they cannot read as a fault of their own. */
+function blamesImage(kind: ModelErrorKind, { type, text, status }: Complaint): boolean {
+  if (kind === 'server')
+    return /(load|process|decode|identify|invalid).{0,30}image|image: unknown format/i.test(text);
+  const mayBe = ['invalid-request', 'stale-reasoning', 'refused'].includes(kind) || status === 413;
+  return mayBe && /(\b|_)images?(\b|_)/i.test(`${type} ${text}`);
 }
 
 function generalKind({ status, type, text }: Complaint): ModelErrorKind {
   if (status === 403 || type === 'permission_denied') return 'refused';
-  if (type === 'not_found' || (status === 404 && /model/i.test(text))) return 'unknown-model';
+  const isNotFound = status === 404 || type === 'not_found_error';
+  if (type === 'not_found' || (isNotFound && /model/i.test(text))) return 'unknown-model';
   if (status === undefined ? !type.startsWith('invalid') : status >= 500) return 'server';
   if (status !== undefined && (status < 400 || status === 404 || status === 405)) {
     return 'wrong-endpoint';
@@ -92,27 +134,32 @@ function generalKind({ status, type, text }: Complaint): ModelErrorKind {
 function phrase(
   kind: ModelErrorKind,
   { text, status }: Complaint,
-  { name }: Endpoint,
+  endpoint: Endpoint,
   model: string,
 ): [message: string, hint: string] {
+  const { name, place, wireFormat } = endpoint;
   const code = status ? ` (${status})` : '';
   const said = text ? `: ${text}` : '.';
   switch (kind) {
     case 'no-key':
-      return [`${name} needs an API key.`, KEY_HINT];
+      return [`${name} needs an API key.`, endpoint.keyHint];
     case 'wrong-key':
-      return [`${name} did not accept the API key.`, KEY_HINT];
+      return [`${name} did not accept the API key.`, endpoint.keyHint];
     case 'no-credit':
       return [
         `There is not enough credit at ${name}${said}`,
-        "Add credit or raise the key's limit (https://openrouter.ai/settings/credits), or lower the `maxOutputTokens` setting.",
+        `Add credit or raise the key's limit${place === 'openrouter' ? ' (https://openrouter.ai/settings/credits)' : ''}, or lower the \`maxOutputTokens\` setting.`,
       ];
     case 'unknown-model':
       return [`${name} has no model ${model}.`, CHOOSE_HINT];
     case 'no-tools':
-      return [`${model} does not support tools, which Hamster needs.`, CHOOSE_HINT];
+      return text.includes('--enable-auto-tool-choice')
+        ? [`${name} was started without tools, which Hamster needs.`, VLLM_TOOLS_HINT]
+        : [`${model} does not support tools, which Hamster needs.`, CHOOSE_HINT];
     case 'no-images':
       return [`${model} does not support images.`, CHOOSE_HINT];
+    case 'bad-image':
+      return [`${name} refused an image${said}`, 'Send another image, or none.'];
     case 'context-overflow':
       return [
         `The conversation is too long for ${model}${said}`,
@@ -131,7 +178,7 @@ function phrase(
     case 'server':
       return [`${name} failed${code}${said}`, LATER_HINT];
     case 'wrong-endpoint':
-      return [`${name} does not answer as an OpenAI-compatible API${code}.`, ADDRESS_HINT];
+      return [`${name} does not answer as ${API_NAMES[wireFormat]}${code}.`, ADDRESS_HINT];
     default:
       return [
         `${name} rejected the request${code}${said}`,
@@ -142,11 +189,23 @@ function phrase(
   }
 }
 
-function contextLimit({ contextSize, text }: Complaint): number | undefined {
-  const match =
-    /context (?:length|size|window)(?: is| of)?(?: only)? \(?(\d[\d,]*)/i.exec(text) ??
-    /> (\d[\d,]*) maximum/.exec(text);
-  return contextSize ?? (match?.[1] ? Number(match[1].replaceAll(',', '')) : undefined);
+const CONTEXT_LIMITS = [
+  /context (?:length|size|window)(?: is| of)?(?: only)? \(?(\d[\d,]*)/i,
+  /(\d[\d,]*) maximum/,
+  /context limit: [\d +]+> (\d+)/,
+  /(?:maximum model length of |max_model_len[=\w]*=|tokens allowed \(?|\(TPM\): Limit )(\d+)/,
+];
+
+/** How providers name the most that a model can write, when a request asks for more. */
+const OUTPUT_LIMITS = [
+  /> (\d+), which is the maximum allowed number of output tokens/,
+  /at most (\d+) (?:completion|output) tokens/,
+  /max_\w*tokens.{0,60}?(?:less than or equal to|<=|at most|is \[1,) ?`?(\d+)/i,
+];
+
+function firstNumber(wordings: RegExp[], text: string): number | undefined {
+  const digits = wordings.map((wording) => wording.exec(text)?.[1]).find(Boolean);
+  return digits ? Number(digits.replaceAll(',', '')) : undefined;
 }
 
 /** The share of a context that one reply may take. */
@@ -155,19 +214,29 @@ export function outputShare(contextSize: number): number {
 }
 
 function fittingOutput(text: string, contextSize: number | undefined): number | undefined {
-  const affordable = /can only afford (\d+)/.exec(text)?.[1];
-  if (affordable) return Number(affordable);
-  const countsOutput = /in the (output|completion)|max_tokens/.test(text);
-  return contextSize && countsOutput ? outputShare(contextSize) : undefined;
+  const named = firstNumber([/can only afford (\d+)/, ...OUTPUT_LIMITS], text);
+  if (contextSize === undefined) return named;
+  const countsOutput =
+    /in the (output|completion)|max_\w*tokens|[1-9]\d* output tokens|\(TPM\)/.test(text);
+  return countsOutput ? outputShare(contextSize) : undefined;
 }
 
 /** The error for a request that got no response at all. */
-export function diagnoseConnection(cause: unknown, { name, place }: Endpoint): ModelError {
-  const code = (cause as NodeJS.ErrnoException | undefined)?.code;
-  const hint =
-    place === 'openrouter'
-      ? 'Check the network connection, then try again.'
-      : `Start the server, if it is not running. ${ADDRESS_HINT}`;
+export function diagnoseConnection(cause: unknown, endpoint: Endpoint): ModelError {
+  const { name, url } = endpoint;
+  const explained = explainNetworkFailure(cause, url);
+  if (explained) {
+    const { message, hint, isPermanent } = explained;
+    return new ModelError('unreachable', message, {
+      hint,
+      cause,
+      retry: isPermanent ? undefined : {},
+    });
+  }
+  const code = ((cause as Error | undefined)?.cause as NodeJS.ErrnoException | undefined)?.code;
+  const hint = endpoint.isHosted
+    ? 'Check the network connection, then try again.'
+    : `Start the server, if it is not running. ${ADDRESS_HINT}`;
   return new ModelError('unreachable', `Could not reach ${name} (${code ?? 'no answer'}).`, {
     hint,
     cause,

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { checkKey, findEndpoint, type ModelAccess } from './endpoint.ts';
-import { getJson } from './http.ts';
+import { getJson } from './lookup.ts';
 import { ModelError } from './model-error.ts';
 
 /** Amounts are in US dollars. The key's limit says nothing of the account's balance. */
@@ -33,10 +33,14 @@ export async function fetchKeyInfo(
 ): Promise<KeyInfo | undefined> {
   const endpoint = findEndpoint(access);
   checkKey(endpoint);
-  const body = await getJson(endpoint, `${endpoint.url}/key`, signal).catch((error: unknown) => {
-    if (error instanceof ModelError && error.kind === 'wrong-endpoint') return undefined;
-    throw error;
-  });
+  // Only OpenRouter keeps such a record. The other providers check a key when they list their models.
+  const path = endpoint.provider && endpoint.place !== 'openrouter' ? 'models' : 'key';
+  const body = await getJson(endpoint, `${endpoint.url}/${path}`, signal).catch(
+    (error: unknown) => {
+      if (error instanceof ModelError && error.kind === 'wrong-endpoint') return undefined;
+      throw error;
+    },
+  );
 
   const key = keySchema.safeParse(body).data?.data;
   if (!key) return undefined;

@@ -7,7 +7,10 @@ export type ModelErrorKind =
   | 'unknown-model'
   | 'no-tools'
   | 'no-images'
+  | 'bad-image'
   | 'context-overflow'
+  /** The whole output limit went on reasoning. */
+  | 'cut-off'
   /** The provider would not take back its own reasoning blocks. */
   | 'stale-reasoning'
   /** Moderation, a guardrail, a region or a privacy setting. */
@@ -43,7 +46,7 @@ export class ModelError extends HamsterError {
   readonly retry: RetryAdvice | undefined;
   /** For `context-overflow`: the context size in tokens, if the server named it. */
   readonly limit: number | undefined;
-  /** An output limit with which the request would fit the credit or the context. */
+  /** An output limit with which the request would fit the credit, the context or the model. */
   readonly fittingOutput: number | undefined;
 
   constructor(kind: ModelErrorKind, message: string, details: ModelErrorDetails) {

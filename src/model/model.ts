@@ -23,8 +23,28 @@ export interface AssistantMessage {
   role: 'assistant';
   text: string;
   toolCalls: ToolCall[];
-  /** Opaque blocks that the provider wants back unedited, and the model id that made them. */
-  reasoning?: { model: string; details: unknown[] };
+  attached?: Attached;
+  /** Digests of the images that `model` refused before it gave this reply. */
+  refusedImages?: { model: string; digests: string[] };
+}
+
+/** What a provider attached to its reply, such as signed reasoning. It goes back only to there. */
+export interface Attached {
+  model: string;
+  /** The wire format and the provider. The first release stored none, and spoke only `chat`. */
+  source?: string;
+  /** In the order of the reply. */
+  parts: AttachedPart[];
+}
+
+export type Fields = Record<string, unknown>;
+
+export interface AttachedPart {
+  /** Fields of the whole message, of a stretch of its text or of its next call; or a block apart. */
+  kind: 'message' | 'text' | 'call' | 'block';
+  fields: Fields;
+  /** Of the stretch of text. */
+  length?: number;
 }
 
 export interface ToolMessage {
@@ -84,6 +104,10 @@ export interface Reply {
   message: AssistantMessage;
   /** Whether the model ran into its output limit. */
   cutOff: boolean;
+  /** The limit that it ran into, if the request named one. */
+  outputLimit?: number;
+  /** The provider had refused a higher limit. */
+  wasLimitLowered?: true;
 }
 
 export interface Model {

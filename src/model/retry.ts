@@ -1,3 +1,5 @@
+/** When to try a request again, and for how long to wait first. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.ts';
 import { count } from '../platform/wording.ts';
@@ -44,4 +46,56 @@ function comeBackLater({ kind, message }: ModelError, waitMs: number): ModelErro
   return new ModelError(kind, message, {
     hint: `The server asks for a wait of ${wait}. Try again then, or choose another model.`,
   });
+}
+
+type Headers = ReadonlyMap<string, string>;
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+/** No wait is this long, so a larger number is a moment, in seconds or milliseconds since 1970. */
+const LEAST_EPOCH_SECONDS = 1e9;
+/** The `Date` header counts whole seconds, so a smaller difference shows nothing. */
+const LEAST_CLOCK_ERROR_MS = 2000;
+
+/** In milliseconds: `Retry-After`, or else the wait that the error's body `stated`. */
+export function askedWait(
+  headers: Headers,
+  stated: string | number | undefined,
+): number | undefined {
+  const exact = headers.get('retry-after-ms');
+  const waits = [exact && `${exact}ms`, headers.get('retry-after'), stated];
+  return waits.map((wait) => readWait(`${wait ?? ''}`, headers)).find((ms) => ms !== undefined);
+}
+
+/**
+ * In milliseconds, from `X-RateLimit-Reset` and its kin. Each limit has such a header. All that are
+ * used up must pass; if none says that it is, the first to pass is worth a try.
+ */
+export function waitForReset(headers: Headers): number | undefined {
+  const limits = [...headers].flatMap(([name, value]) => {
+    const ms = /rate-?limit.*reset/.test(name) ? readWait(value, headers) : undefined;
+    const isUsedUp = headers.get(name.replace('reset', 'remaining')) === '0';
+    return ms === undefined ? [] : [{ ms, isUsedUp }];
+  });
+  const usedUp = limits.filter(({ isUsedUp }) => isUsedUp).map(({ ms }) => ms);
+  if (usedUp.length > 0) return Math.max(...usedUp);
+  const tight = limits.map(({ ms }) => ms).filter((ms) => ms > 0);
+  return tight.length > 0 ? Math.min(...tight) : undefined;
+}
+
+/** A number of seconds, a duration such as `1m30s`, a date, or a moment since 1970. */
+function readWait(text: string, headers: Headers): number | undefined {
+  if (/^(\d+(\.\d+)?(ms|[hms]))+$/.test(text)) {
+    const parts = [...text.matchAll(/([\d.]+)(ms|[hms])/g)];
+    return Math.ceil(
+      parts.reduce((ms, [, n, unit = '']) => ms + Number(n) * (UNIT_MS[unit] ?? 0), 0),
+    );
+  }
+  const number = text.trim() ? Number(text) : Number.NaN;
+  if (number < LEAST_EPOCH_SECONDS) return Math.max(Math.ceil(number * 1000), 0);
+
+  const sinceEpoch = number < LEAST_EPOCH_SECONDS * 1000 ? number * 1000 : number;
+  const moment = Number.isNaN(number) ? Date.parse(text) : sinceEpoch;
+  const serverNow = Date.parse(headers.get('date') ?? '');
+  const now = Math.abs(serverNow - Date.now()) > LEAST_CLOCK_ERROR_MS ? serverNow : Date.now();
+  return Number.isFinite(moment) ? Math.max(Math.ceil(moment - now), 0) : undefined;
 }

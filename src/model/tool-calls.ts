@@ -1,27 +1,23 @@
 import { randomBytes } from 'node:crypto';
 import { parseJson } from '../platform/parse-json.ts';
-import type { CallFragment } from './chunk.ts';
-import type { ToolCall } from './model.ts';
+import { mergeFields } from './attachments.ts';
+import type { Fields, ToolCall } from './model.ts';
 
 /** A tool call, or a part of one, as the server sent it. Missing texts are empty. */
 export interface RawCall {
-  index: number | undefined;
+  index?: number | undefined;
   id: string;
   name: string;
   json: string;
+  /** Whatever else the provider put on the call. */
+  fields: Fields;
 }
 
 /**
  * Adds a fragment to the call that it continues, or starts a new call. Neither the index nor the id
  * settles which: servers leave out either, share them between calls, or change the id each time.
  */
-export function addFragment(calls: RawCall[], fragment: CallFragment): void {
-  const part: RawCall = {
-    index: fragment.index ?? undefined,
-    id: fragment.id ?? '',
-    name: fragment.function?.name ?? '',
-    json: fragment.function?.arguments ?? '',
-  };
+export function addFragment(calls: RawCall[], part: RawCall): void {
   const peers = calls.filter((call) => part.index === undefined || call.index === part.index);
   const call = peers.findLast(({ id }) => id !== '' && id === part.id) ?? peers.at(-1);
 
@@ -33,6 +29,7 @@ export function addFragment(calls: RawCall[], fragment: CallFragment): void {
     call.id ||= part.id;
     call.name ||= part.name;
     call.json += part.json;
+    call.fields = mergeFields(call.fields, part.fields);
   }
 }
 
@@ -58,14 +55,13 @@ export function finishCalls(
   hitOutputLimit: boolean,
 ): ToolCall[] {
   const used = new Set(usedIds);
-  const real = calls.filter((call) => call.name || call.json.trim());
-  return real.map((call, position) => {
+  return calls.map((call, position) => {
     const id = call.id && !used.has(call.id) ? call.id : `call_${randomBytes(9).toString('hex')}`;
     used.add(id);
     // Providers reject a history with any other character in a tool's name.
     const name = call.name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed';
     // A gateway may close the JSON of a call that was cut, so being whole proves nothing here.
-    const wasCut = hitOutputLimit && position === real.length - 1;
+    const wasCut = hitOutputLimit && position === calls.length - 1;
     const defect = wasCut ? 'cut-off' : findDefect(call);
     if (defect) return { id, name, arguments: '{}', defect };
     return { id, name, arguments: call.json.trim() || '{}' };

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { listModels } from '../../src/model/catalogue.ts';
 import { chooseModel } from '../../src/model/choose-model.ts';
-import { findContextSize } from '../../src/model/context-size.ts';
 import { createModel } from '../../src/model/create-model.ts';
 import { findEndpoint } from '../../src/model/endpoint.ts';
 import { fetchKeyInfo } from '../../src/model/key-info.ts';
 import { DEFAULT_MODEL } from '../../src/model/model.ts';
+import { ModelFacts } from '../../src/model/model-facts.ts';
 import { connect, failure, KEY, makeAccess, refusal } from './harness.ts';
 
 const sonnet = (version: string) => `anthropic/claude-sonnet-${version}`;
@@ -116,17 +116,17 @@ describe('the context size', () => {
     ['a server that does not tell', {}, undefined],
   ])('is read from %s', async (_name, documents, size) => {
     const { access } = await connect([], { server: { documents } });
-    expect(await findContextSize(access, 'm')).toBe(size);
+    expect(await new ModelFacts(access).contextSize('m')).toBe(size);
   });
 
   test('of a routing variant is that of its model', async () => {
     const { access } = await connect([]);
-    expect(await findContextSize(access, 'test/model:nitro')).toBe(200_000);
+    expect(await new ModelFacts(access).contextSize('test/model:nitro')).toBe(200_000);
   });
 
   test('that is set needs no request', async () => {
     const { access, server } = await connect([], { settings: { contextSize: 9000 } });
-    expect(await findContextSize(access, 'test/model')).toBe(9000);
+    expect(await new ModelFacts(access).contextSize('test/model')).toBe(9000);
     expect(server.visits).toEqual([]);
   });
 });

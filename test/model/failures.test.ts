@@ -93,7 +93,7 @@ describe('the output limit', () => {
   test('is lowered to what the credit allows, with a notice', async () => {
     const { ask, server, said } = await connect([poor, 'Hi']);
     await ask();
-    expect(server.requests.map((request) => request.max_tokens)).toEqual([16_384, 4000]);
+    expect(server.requests.map((request) => request.max_tokens)).toEqual([undefined, 4000]);
     expect(said('notice')).toContain('4,000 tokens');
   });
 

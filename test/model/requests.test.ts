@@ -74,7 +74,6 @@ test('a local server gets only standard fields, and no key from OPENAI_ variable
 
   const { model, messages, tools, ...rest } = server.requests[0];
   expect(rest).toEqual({
-    max_tokens: 16_384,
     stream: true,
     stream_options: { include_usage: true },
   });

@@ -51,9 +51,9 @@ test('any arguments come through intact, wherever they are split', () => {
   const intact = fc.property(fc.array(args), fc.integer({ min: 1, max: 9 }), (jsons, size) => {
     const calls = [];
     for (const [position, json] of jsons.entries()) {
-      addFragment(calls, fragment([_, `id${position}`, R]));
+      addFragment(calls, { id: `id${position}`, name: R, json: '', fields: {} });
       for (let start = 0; start < json.length; start += size) {
-        addFragment(calls, fragment([_, _, _, json.slice(start, start + size)]));
+        addFragment(calls, { id: '', name: '', json: json.slice(start, start + size), fields: {} });
       }
     }
     expect(finishCalls(calls, [], false).map((call) => call.arguments)).toEqual(jsons);

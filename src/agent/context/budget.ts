@@ -9,10 +9,13 @@ const MARGIN = 0.08;
 /** With less than this for a call and its result, no work can be done. */
 const LEAST_WORKING_ROOM = 400;
 const MOST_NOTE_TOKENS = 4000;
+/** Kept free for the reply of a model whose output limit nobody states. */
+const USUAL_RESERVE = 16_384;
 
 export interface Limits {
   size: number;
-  maxOutputTokens: number;
+  /** The model's own, or the setting. */
+  maxOutputTokens: number | undefined;
 }
 
 export interface Budget {
@@ -31,7 +34,7 @@ export interface Budget {
 }
 
 export function outputReserve({ size, maxOutputTokens }: Limits): number {
-  return Math.min(maxOutputTokens, outputShare(size));
+  return Math.min(maxOutputTokens ?? USUAL_RESERVE, outputShare(size));
 }
 
 /** Below this, a request is sent as it is. */
@@ -39,10 +42,22 @@ export function usualLimit(limits: Limits): number {
   return Math.floor((limits.size - outputReserve(limits)) * (1 - MARGIN));
 }
 
-/** The longest reply that fits beside a request of `tokens`. */
-export function outputRoom(limits: Limits, tokens: number): number {
-  const left = Math.floor(limits.size - tokens * (1 + MARGIN));
-  return Math.max(Math.min(outputReserve(limits), left), 1);
+/** All that the context leaves beside a request of `tokens`. */
+export function roomBeside(size: number, tokens: number): number {
+  return Math.max(Math.floor(size - tokens * (1 + MARGIN)), 1);
+}
+
+/**
+ * The output limit to send with a request of `tokens`: the model's own, where that fits. In a small
+ * context it is the reserve, so that a model that rambles cannot fill it. If the model's is unknown
+ * and the context has room, the server is left to apply it.
+ */
+export function outputRoom(limits: Limits, tokens: number): number | undefined {
+  const { size, maxOutputTokens } = limits;
+  const left = roomBeside(size, tokens);
+  const isSmall = outputShare(size) < USUAL_RESERVE;
+  if (isSmall || left < outputShare(size)) return Math.min(outputReserve(limits), left);
+  return maxOutputTokens && Math.min(maxOutputTokens, left);
 }
 
 /** Shares out what is left beside the `fixed` tokens that always stay. */

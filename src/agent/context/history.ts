@@ -1,5 +1,5 @@
+import { withoutBoundReasoning } from '../../model/attachments.ts';
 import type { Message } from '../../model/model.ts';
-import { withoutBoundReasoning } from '../../model/reasoning.ts';
 import type { Compaction, MessageRecord } from '../conversation-records.ts';
 
 export interface Entry extends Omit<MessageRecord, 'type'> {

@@ -1,20 +1,23 @@
 import { once } from 'node:events';
+import type { Settings } from '../../config/settings.ts';
 import type { Model } from '../../model/model.ts';
 
-/** What is known of one model's context size. */
+/** What is known of one model's context size and output limit. */
 export class SizeFinder {
   readonly model: Model;
   /** Whether the model has answered. Until then, nothing waits for its size. */
   isAwake = false;
+  outputLimit: number | undefined;
 
   private readonly closing = new AbortController();
   private stated: number | undefined;
   private fromOverflow: number | undefined;
   private asking: Promise<void> | undefined;
 
-  constructor(model: Model, setting: number | undefined) {
+  constructor(model: Model, settings: Pick<Settings, 'contextSize' | 'maxOutputTokens'>) {
     this.model = model;
-    this.stated = setting;
+    this.stated = settings.contextSize;
+    this.outputLimit = settings.maxOutputTokens;
   }
 
   get size(): number | undefined {
@@ -54,6 +57,12 @@ export class SizeFinder {
   }
 
   private async ask(): Promise<void> {
-    this.stated = await this.model.contextSize(this.closing.signal).catch(() => undefined);
+    const { signal } = this.closing;
+    const [size, outputLimit] = await Promise.all([
+      this.model.contextSize(signal).catch(() => undefined),
+      this.model.outputLimit(signal).catch(() => undefined),
+    ]);
+    this.stated = size;
+    this.outputLimit = outputLimit ?? this.outputLimit;
   }
 }

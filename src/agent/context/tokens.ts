@@ -1,5 +1,6 @@
 /** Sizes of requests in tokens: a ceiling that costs nothing, and a count that needs tiktoken. */
 
+import { plainReasoning } from '../../model/attachments.ts';
 import type { Message, ToolSchema } from '../../model/model.ts';
 
 /** tiktoken's time grows with the square of an unbroken run, so it gets text in pieces. */
@@ -61,7 +62,10 @@ function extras(message: Message, text: Ruler['text']): number {
     case 'user':
       return (message.images?.length ?? 0) * IMAGE_TOKENS;
     case 'assistant':
-      return sum(message.toolCalls, (call) => FRAME_TOKENS + text(call.name + call.arguments));
+      return (
+        text(plainReasoning(message)) +
+        sum(message.toolCalls, (call) => FRAME_TOKENS + text(call.name + call.arguments))
+      );
     case 'tool':
       return 0;
   }

@@ -74,10 +74,3 @@ export const modelSettings = {
     }),
   }),
 };
-
-export function placeOf(hostname: string): 'openrouter' | 'this-machine' | 'elsewhere' {
-  if (hostname === new URL(OPENROUTER_URL).hostname || hostname.endsWith('.openrouter.ai')) {
-    return 'openrouter';
-  }
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(hostname) ? 'this-machine' : 'elsewhere';
-}

@@ -1,6 +1,7 @@
 /** All that Hamster and its guest in a container can ask of each other. */
 
 import * as z from 'zod';
+import { assistantMessageSchema } from '../../../../agent/conversation-records.ts';
 import { DISPLAY_ID } from '../../../../briefs/brief.ts';
 import { EFFORTS } from '../../../../config/providers.ts';
 import type { SettingsInput } from '../../../../config/settings.ts';
@@ -69,12 +70,7 @@ const text = z.string();
 const message = z.discriminatedUnion('role', [
   z.object({ role: z.literal('user'), text, images: z.array(text.startsWith('data:')).optional() }),
   z.object({ role: z.literal('tool'), text, callId: text }),
-  z.object({
-    role: z.literal('assistant'),
-    text,
-    toolCalls: z.array(z.object({ id: text, name: text, arguments: text })),
-    reasoning: z.object({ model: text, details: z.array(z.unknown()) }).optional(),
-  }),
+  assistantMessageSchema,
 ]);
 
 /** With no `model`, the one that the settings name. */
