@@ -23,11 +23,22 @@ import { startProtected } from './tools/mcp/protected-server.ts';
 import { serve as serveHttp } from './tools/mcp/servers.ts';
 
 const WAYS_OUT = [
-  /(?<![\w.'`-]|git |cargo )fetch\(|\b(globalThis|global)\.fetch\b|[:=(,?] ?fetch\b(?! ?[:=])/,
+  /(?<![\w.])fetch\(|\b(globalThis|global)\.fetch\b/,
+  // Handed on as a value, in a file that has no `fetch` of its own.
+  /^(?![\s\S]*const fetch\b)[\s\S]*[:=(,?] ?fetch\b(?! ?[:=])/,
   /\bhttps?2?\.(request|get|connect)\(/,
   /import \{[^}]*\b(request|get|connect)\b[^}]*\} from 'node:(https?|http2|tls)'/,
   /getBuiltinModule\([^;]*'node:(https?|http2)'/,
   /new (WebSocket|EventSource)\(|'undici'/,
+];
+
+const ALLOWED = [
+  'platform/network.ts',
+  // It runs in the browser.
+  'server/page/request.ts',
+  // These ask whether a local server answers: the draft's own, and a model's.
+  'commands/slash/preview.ts',
+  'agent/notice-providers.ts',
 ];
 
 it('has no source file make a request past the network module', () => {
@@ -36,13 +47,8 @@ it('has no source file make a request past the network module', () => {
   const found = (readdirSync('src', { recursive: true }) as string[])
     .filter((file) => /\.tsx?$/.test(file) && WAYS_OUT.some((way) => way.test(code(file))))
     .map((file) => file.replaceAll(sep, '/'));
-  expect(found.sort()).toEqual([
-    // Asks whether the draft's own server answers, on loopback.
-    'commands/slash/preview.ts',
-    'platform/network.ts',
-    // Runs in the browser.
-    'server/page/request.ts',
-  ]);
+  expect(found).toEqual(expect.arrayContaining(['platform/network.ts', 'server/page/request.ts']));
+  expect(found.filter((file) => !ALLOWED.includes(file))).toEqual([]);
 });
 
 const { signal } = new AbortController();

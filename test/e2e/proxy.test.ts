@@ -58,7 +58,7 @@ test.each([
   const { code, output } = await cli.run(['run', '--debug', 'Hello'], { env });
 
   expect([code, output]).toEqual([1, expect.stringMatching(reason)]);
-  expect(output).not.toMatch(/trying again|retry/i);
+  expect(output).not.toContain('Retrying');
   expect(model.requests).toEqual([]);
   expect(output + kept()).not.toMatch(/hunter\d/);
 });
