@@ -36,7 +36,8 @@ describe.each(ROUTES)('%s', (_, name, options) => {
   it('runs a turn of three steps, sends back what was attached, and counts the tokens', async () => {
     const { turn, mock, session } = await agentOn(name, options);
     const { usage } = await turn(
-      'Change the fruit.',
+      // Long enough to be cached.
+      `Change the fruit. ${LONG_THOUGHT}`,
       { ...read('a.txt'), text: 'I will read it first.' },
       // Models often send a blank line before a call, and may think of nothing.
       { ...patch('a.txt', 'apples', 'äpfel 🍎'), text: '\n\n', reasoning: '' },
@@ -62,7 +63,7 @@ describe.each(ROUTES)('%s', (_, name, options) => {
     const calls = together(read('a.txt'), read('b.txt'), read('empty.txt'), call('read_file', {}));
     await turn('Read them.', calls, { calls: [{ name: 'read_file', args: '{"filepath": "c.t' }] });
     expect(lastSent(mock, 'result')).toEqual(
-      containing('apples', 'bananas', 'empty', 'filepath', 'JSON'),
+      containing('apples', 'bananas', 'empty', 'filepath', 'cut off'),
     );
   });
 

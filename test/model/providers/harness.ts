@@ -114,9 +114,10 @@ export async function agentOn(name: MockName, options: Options = {}) {
     async turn(prompt: string | Prompt, ...steps: MockStep[]) {
       const [refused, retried] = [current.rejections.length, all('retry').length];
       const result = await attempt(prompt, [...steps, 'That is all of it.']);
-      expect(current.rejections.slice(refused), `refusals by ${current.name}`).toEqual([]);
+      const refusals = current.rejections.slice(refused);
+      expect(refusals, `${current.name} refused: ${refusals}`).toEqual([]);
       expect(all('retry').slice(retried)).toEqual([]);
-      expect(result).toMatchObject({ reason: 'done', answer: 'That is all of it.' });
+      expect(result, JSON.stringify(result)).toMatchObject({ reason: 'done', answer: 'That is all of it.' });
       return result;
     },
 
