@@ -11,6 +11,7 @@ const long = [
   'test/e2e/backends/*',
   'test/environments/{deliveries,unlanded}',
   'test/lsp/{failures,installed-servers,pyright}',
+  'test/model/providers/conformance',
   'test/sandbox/conformance-{changes,commands,folders,given,jail,model,processes,secrets}',
   'test/server/page',
   'test/ship/{landing,parallel,qa/qa}',

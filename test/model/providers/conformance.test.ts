@@ -1,8 +1,11 @@
 /** What must work with every provider, directly and through a proxy, with no request refused. */
 
+import fs from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { EFFORTS } from '../../../src/config/providers.ts';
 import { call, patch, read, together } from '../../support/agent.ts';
+import { numberedLines } from '../../support/folders.ts';
 import { MOCK_NAMES, MOCKS, type MockName } from '../../support/providers/index.ts';
 import {
   agentOn,
@@ -165,6 +168,77 @@ describe.each(MOCK_NAMES)('%s', (name) => {
       await turn('Come back.', calls);
     }
     expect(lastSent(mock, 'result')).toHaveLength(2 + 4 * others.length);
+  });
+
+  it.skipIf(name === 'azure')('works with no model named', async () => {
+    const { turn } = await agentOn(name, { settings: { model: undefined } });
+    await turn('Read it.', read('a.txt'));
+  });
+
+  it('goes on from a reply that is cut off in its text, and never runs a cut-off call', async () => {
+    const { attempt, mock } = await agentOn(name);
+    const cutCall = {
+      calls: [{ name: 'write_file', args: '{"filepath": "a.txt", "content": "ap' }],
+    };
+    const steps = [
+      { text: 'It is a long', finish: 'length' },
+      { ...cutCall, finish: 'length' },
+      'Done.',
+    ];
+    expect(await attempt('Write.', steps)).toMatchObject({ reason: 'done' });
+    expect(lastSent(mock, 'result')).toEqual(containing('cut off'));
+    expect(mock.rejections).toEqual([]);
+  });
+
+  it('clears old tool output when the context is full', async () => {
+    const options = { settings: { contextSize: 8000 }, model: { context: 8000 } };
+    const { turn, mock, notices } = await agentOn(name, {
+      ...options,
+      files: { long: numberedLines(3000) },
+    });
+    const part = (n: number) => read('long', { start_line: n * 300 + 1, end_line: n * 300 + 300 });
+    await turn('Read it all.', ...[...Array(9).keys()].map(part));
+    expect(notices()).toMatch(/tool output/);
+    expect(lastSent(mock, 'result').at(-1)).toContain('2700');
+  });
+
+  it('resumes after the instructions have changed', async () => {
+    const { turn, attempt, mock, resume, root } = await agentOn(name);
+    await turn('Read it.', read('a.txt'));
+    fs.writeFileSync(join(root, 'AGENTS.md'), 'Prefer pears.\n');
+    await resume();
+    expect(await attempt('And the next.', [read('b.txt'), 'Done.'])).toMatchObject({
+      reason: 'done',
+    });
+    expect(lastSent(mock, 'text').join()).toContain('Prefer pears.');
+    // Claude's thinking is tied to the old instructions, and only its refusal shows that.
+    expect(mock.rejections.length).toBeLessThanOrEqual(name === 'anthropic' ? 1 : 0);
+    await turn('And the last.', read('c.txt'));
+  });
+
+  it('takes the schemas that MCP servers write', async () => {
+    const { session, mock } = await agentOn(name);
+    const schemas = [
+      {},
+      { type: 'object' },
+      { anyOf: [{ type: 'object', properties: { id: { type: 'string' } } }, { type: 'object' }] },
+      { type: 'object', properties: { tags: { type: 'array' }, any: {} } },
+      { type: 'object', properties: { more: { anyOf: [{ type: 'array' }, { type: 'null' }] } } },
+    ];
+    mock.push('Done.');
+    await session().model.complete({
+      system: 'Be brief.',
+      messages: [{ role: 'user', text: 'Hello.' }],
+      tools: schemas.map((parameters, n) => ({
+        name: `tool_${n}`,
+        description: 'A tool.',
+        parameters,
+      })),
+      conversationId: 'one',
+      signal: NEVER,
+      onEvent() {},
+    });
+    expect([mock.rejections, mock.exchanges[0]?.tools.length]).toEqual([[], schemas.length]);
   });
 
   it('takes every effort', async () => {

@@ -23,18 +23,21 @@ describe('cost', () => {
     expect(result.usage.isEstimate).toBeUndefined();
   });
 
-  it.each(HOSTED.slice(1))('never goes unlimited at %s, which reports none', async (name) => {
-    const { attempt, mock } = await agentOn(name, {
-      isProxied: true,
-      settings: { maxCost: 0.000_01 },
-    });
+  it.each(HOSTED.slice(1))('is estimated at %s, which reports none', async (name) => {
+    const settings = { maxCost: 0.000_01, ...(name !== 'azure' && { model: undefined }) };
+    const { attempt, mock } = await agentOn(name, { isProxied: true, settings });
     const result = await attempt('Read.', reads(10, {}));
-    if (mock.requests.length === 0) {
-      expect(result).toMatchObject({ message: expect.stringMatching(/price/i) });
-      return;
-    }
     expect(result).toMatchObject({ reason: 'cost-limit', usage: { isEstimate: true } });
     expect(mock.requests).toHaveLength(1);
+  });
+
+  it('has nothing asked of a model whose price is unknown, if there is a limit', async () => {
+    const { attempt, mock } = await agentOn('azure', {
+      settings: { maxCost: 1, model: 'team-coder' },
+    });
+    const result = await attempt('Read.', ['Done.']);
+    expect(result).toMatchObject({ reason: 'error', message: expect.stringContaining('price') });
+    expect(mock.requests).toEqual([]);
   });
 
   it.each(MOCK_NAMES.slice(HOSTED.length))('is nothing with %s on this machine', async (name) => {
@@ -65,6 +68,20 @@ describe('a long thought', () => {
   );
 });
 
+it.each(['chat', 'responses', 'messages'] as const)(
+  'does not take an answer that llama.cpp cut off by %s for a whole one',
+  async (wireFormat) => {
+    const { attempt } = await agentOn('llama.cpp', {
+      settings: { wireFormat, maxOutputTokens: 300 },
+    });
+    const cut = { text: 'word '.repeat(240), finish: 'length' };
+    expect(await attempt('Tell me.', [cut, 'The end.'])).toMatchObject({
+      reason: 'done',
+      steps: 2,
+    });
+  },
+);
+
 describe('what a provider attaches', () => {
   it.each<MockName>(['gemini', 'deepseek'])(
     'goes back to %s at an endpoint of unknown kind',
@@ -85,7 +102,7 @@ describe('what a provider attaches', () => {
   );
 });
 
-describe('an image that cannot be decoded', () => {
+describe('a refused image', () => {
   const CUT = PNG.slice(0, 70);
 
   it.each(MOCK_NAMES.filter((name) => MOCKS[name].models[0]?.seesImages))(
@@ -101,6 +118,16 @@ describe('an image that cannot be decoded', () => {
       expect(lastSent(mock, 'image')).toEqual([PNG]);
     },
   );
+
+  it('is shown again to a model that can see, after a turn with one that cannot', async () => {
+    const { attempt, turn, mock, switchTo } = await agentOn('anthropic');
+    await turn({ text: 'Look.', images: [PNG] }, read('a.txt'));
+    await switchTo(await openEndpoint('deepseek'));
+    expect(await attempt('Go on.', [read('b.txt'), 'Done.'])).toMatchObject({ reason: 'done' });
+    await switchTo(mock);
+    await turn('Look again.');
+    expect(lastSent(mock, 'image')).toEqual([PNG]);
+  });
 
   it('does not take a sound one with it', async () => {
     const { attempt, turn, mock } = await agentOn('anthropic');

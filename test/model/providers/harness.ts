@@ -25,6 +25,7 @@ const FILES = { 'a.txt': 'apples\n', 'b.txt': 'bananas\n', 'c.txt': 'cherries\n'
 
 export interface Options extends MockOptions {
   settings?: SettingsInput;
+  files?: Record<string, string>;
   /** Whether the mock is reached under a made-up name, by TLS, through a company's proxy. */
   isProxied?: boolean;
   /** A project and a state folder, whose latest conversation goes on. */
@@ -55,7 +56,10 @@ export async function openEndpoint(name: MockName, options: Options = {}) {
 }
 
 export async function agentOn(name: MockName, options: Options = {}) {
-  const { root, home } = options.stored ?? { root: makeFolder(FILES), home: makeFolder() };
+  const { root, home } = options.stored ?? {
+    root: makeFolder({ ...FILES, ...options.files }),
+    home: makeFolder(),
+  };
   const mock = await openEndpoint(name, options);
   const events: AgentEvent[] = [];
   let current = mock;
@@ -101,6 +105,7 @@ export async function agentOn(name: MockName, options: Options = {}) {
     events.filter((event): event is Extract<AgentEvent, { type: Type }> => event.type === type);
 
   return {
+    root,
     mock,
     all,
     attempt,
@@ -117,7 +122,10 @@ export async function agentOn(name: MockName, options: Options = {}) {
       const refusals = current.rejections.slice(refused);
       expect(refusals, `${current.name} refused: ${refusals}`).toEqual([]);
       expect(all('retry').slice(retried)).toEqual([]);
-      expect(result, JSON.stringify(result)).toMatchObject({ reason: 'done', answer: 'That is all of it.' });
+      expect(result, JSON.stringify(result)).toMatchObject({
+        reason: 'done',
+        answer: 'That is all of it.',
+      });
       return result;
     },
 

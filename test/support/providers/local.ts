@@ -144,7 +144,11 @@ export const llamaCpp: Provider = {
     );
   },
   callId: (seed) => seed.slice(0, 32),
-  stream: (reply, exchange) => framesOf(reply, exchange, 'reasoning_content'),
+  stream(reply, exchange) {
+    // By the Responses API it calls a cut-off reply completed. Only the count of tokens shows it.
+    const isCut = reply.isCut && exchange.format !== 'responses';
+    return framesOf({ ...reply, isCut }, exchange, 'reasoning_content');
+  },
 };
 
 export const lmStudio: Provider = {
