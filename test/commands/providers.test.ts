@@ -149,6 +149,16 @@ describe('the first run', () => {
   });
 });
 
+test.each(['anthropic', 'openai', 'gemini'] as const)('set-key checks a key at %s', async (name) => {
+  const context = newUser([await mock(name)], { HAMSTER_PROVIDER: name });
+  const user = userWho();
+  await expect(setKey(context, user, 'wrong')).rejects.toThrow('rejected that key');
+  await setKey(context, user, `key-of-${name}`);
+  expect(user.screen[0]).toBe('The key works. It is stored.');
+  expect(await findApiKey(context)).toMatchObject({ key: `key-of-${name}` });
+  expect(await findApiKey(makeContext({}, context.home))).toBeUndefined();
+});
+
 describe('in a conversation', () => {
   async function onOpenRouter() {
     const mocks = [
@@ -281,7 +291,8 @@ describe('doctor --model', () => {
       ANTHROPIC_API_KEY: 'key-of-anthropic',
       OPENROUTER_API_KEY: 'key-of-openrouter',
     });
-    const context = newUser([provider], { HAMSTER_PROVIDER: name, HAMSTER_MODEL: provider.model });
+    const named = options.models ? { HAMSTER_MODEL: provider.model } : {};
+    const context = newUser([provider], { HAMSTER_PROVIDER: name, ...named });
     const findings = await tryModel(context, { signal, onProgress() {} });
     return Object.fromEntries(findings.map((it) => [it.name, `${it.status}: ${it.detail}`]));
   }
@@ -309,6 +320,12 @@ describe('doctor --model', () => {
   test('does not take a wrong answer for a success', async () => {
     const found = await examine('ollama', [callTool, 'It is 12.', 'Red.']);
     expect([found.tools, found.images]).toEqual(Array(2).fill(expect.stringMatching(/^warning/)));
+  });
+
+  test('warns that a cost limit cannot hold for a model with no price', async () => {
+    const models = [{ id: 'claude-unpriced', context: 200_000, output: 9000, seesImages: true }];
+    const found = await examine('anthropic', [callTool, tellCode, 'Green.'], { models });
+    expect(found.cost).toMatch(/^warning: It is not known/);
   });
 
   test('reports a wrong key, and nothing that it could not try', async () => {

@@ -12,6 +12,7 @@ import type { AuthContext } from '../../auth/auth-context.ts';
 import { obtainKey } from '../../auth/key-exchange.ts';
 import { cancelled } from '../../auth/redirect.ts';
 import { findProvider, PROVIDERS, type ProviderName } from '../../config/providers.ts';
+import { listModelsIfAny } from '../../model/catalogue.ts';
 import { fetchKeyInfo } from '../../model/key-info.ts';
 import { ModelError } from '../../model/model-error.ts';
 import { KEY_STAND_IN } from '../../platform/api-keys.ts';
@@ -19,9 +20,9 @@ import { HamsterError, UsageError } from '../../platform/errors.ts';
 import type { Dialogue } from '../dialogue.ts';
 import { browserOf } from './browser.ts';
 
-/** Amounts are in US dollars. `remaining` is absent when the key has no cap. */
+/** Amounts are in US dollars. Only OpenRouter tells them, and `remaining` only of a key with a cap. */
 export type KeyCheck =
-  | { status: 'accepted'; used: number; remaining: number | undefined }
+  | { status: 'accepted'; used?: number; remaining?: number | undefined }
   | { status: 'rejected' }
   | { status: 'unchecked'; reason: string };
 
@@ -81,13 +82,20 @@ export async function removeKey(context: AuthContext, dialogue: Dialogue): Promi
 }
 
 export async function askAboutKey(
-  { settings }: AuthContext,
+  { settings, folders }: AuthContext,
   apiKey: string,
   signal: AbortSignal,
 ): Promise<KeyCheck> {
   try {
     const info = await fetchKeyInfo({ settings, apiKey }, signal);
     if (info) return { status: 'accepted', used: info.used, remaining: info.remaining };
+    // A local server, and OpenRouter, list their models to anybody.
+    const provider = findProvider(settings);
+    const guardsList = provider && !provider.isLocal && provider.name !== 'openrouter';
+    const access = { settings, folders, apiKey };
+    if (guardsList && (await listModelsIfAny(access, { signal, refresh: true })).length > 0) {
+      return { status: 'accepted' };
+    }
     return { status: 'unchecked', reason: 'This endpoint has no way to check a key.' };
   } catch (error) {
     if (signal.aborted) throw cancelled();

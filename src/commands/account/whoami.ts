@@ -94,9 +94,11 @@ function describeKey(key: KeyReport, context: AuthContext): string {
     case 'unchecked':
       return `from ${describeKeySource(context, key.source)}, not checked. ${key.reason}`;
     case 'accepted': {
+      const source = describeKeySource(context, key.source);
+      if (key.used === undefined) return `from ${source}, and accepted.`;
       const left =
         key.remaining === undefined ? '' : `, $${key.remaining.toFixed(2)} of its limit left`;
-      return `from ${describeKeySource(context, key.source)}; $${key.used.toFixed(2)} used${left}.`;
+      return `from ${source}; $${key.used.toFixed(2)} used${left}.`;
     }
   }
 }
