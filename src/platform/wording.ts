@@ -47,3 +47,8 @@ export function describeFailure(
   const said = stderr.trim();
   return said && !signal ? said : `${said}\nIt ${describeExit(code, signal)}.`.trimStart();
 }
+
+/** Others' words, such as a server's, with a full stop if they have none, so that more can follow. */
+export function asSentence(text: string): string {
+  return /[.!?…]$/.test(text) ? text : `${text}.`;
+}

@@ -7,6 +7,7 @@ import { checkKey } from '../../src/commands/doctor/provider.ts';
 import { tryModel } from '../../src/commands/doctor/try-model.ts';
 import { loadSettings } from '../../src/config/load-settings.ts';
 import { saveUserSetting } from '../../src/config/save-settings.ts';
+import { openDraft } from '../../src/library/index.ts';
 import { describeError } from '../../src/platform/errors.ts';
 import { connectCrew } from '../../src/ship/model-crew.ts';
 import { openSetup } from '../../src/workspace/setup.ts';
@@ -149,15 +150,18 @@ describe('the first run', () => {
   });
 });
 
-test.each(['anthropic', 'openai', 'gemini'] as const)('set-key checks a key at %s', async (name) => {
-  const context = newUser([await mock(name)], { HAMSTER_PROVIDER: name });
-  const user = userWho();
-  await expect(setKey(context, user, 'wrong')).rejects.toThrow('rejected that key');
-  await setKey(context, user, `key-of-${name}`);
-  expect(user.screen[0]).toBe('The key works. It is stored.');
-  expect(await findApiKey(context)).toMatchObject({ key: `key-of-${name}` });
-  expect(await findApiKey(makeContext({}, context.home))).toBeUndefined();
-});
+test.each(['anthropic', 'openai', 'gemini'] as const)(
+  'set-key checks a key at %s',
+  async (name) => {
+    const context = newUser([await mock(name)], { HAMSTER_PROVIDER: name });
+    const user = userWho();
+    await expect(setKey(context, user, 'wrong')).rejects.toThrow('rejected that key');
+    await setKey(context, user, `key-of-${name}`);
+    expect(user.screen[0]).toBe('The key works. It is stored.');
+    expect(await findApiKey(context)).toMatchObject({ key: `key-of-${name}` });
+    expect(await findApiKey(makeContext({}, context.home))).toBeUndefined();
+  },
+);
 
 describe('in a conversation', () => {
   async function onOpenRouter() {
@@ -189,6 +193,8 @@ describe('in a conversation', () => {
     await talk('second words');
     host.answers.push('OpenAI', openai.model);
     await host.run('/model --provider');
+    expect(host.asked.at(-1)?.labels[0]).toContain('gpt-5.6-terra');
+    expect(host.asked.at(-1)?.labels.join()).not.toMatch(/embedding|whisper/);
     expect(await talk('third words')).toMatchObject({ reason: 'done' });
 
     expect(JSON.stringify(openai.requests)).toMatch(/first words.*second words.*third words/);
@@ -249,6 +255,28 @@ describe('in a conversation', () => {
     expect(openrouter.exchanges.map(({ effort }) => effort)).toEqual(['high', 'high', undefined]);
     expect(saved().effort).toBeUndefined();
   });
+});
+
+test("the library's settings choose the provider and the effort, and an estimate is marked", async () => {
+  const anthropic = await mock('anthropic');
+  setVariables({ ANTHROPIC_API_KEY: 'key-of-anthropic', HAMSTER_HOME: makeFolder() });
+  const settings = { provider: 'anthropic', baseUrl: anthropic.url, effort: 'low', runner: 'host' };
+  const draft = await openDraft({ cwd: makeFolder(), settings, onNotice() {} });
+  onTestFinished(() => draft.close());
+  expect(await draft.run('hello')).toMatchObject({ reason: 'done', isEstimate: true });
+  expect(anthropic.exchanges.map(({ effort }) => effort)).toEqual(['low']);
+});
+
+test("a ship's workers reason at the effort that is set", async () => {
+  const anthropic = await mock('anthropic');
+  setVariables({ ANTHROPIC_API_KEY: 'key-of-anthropic' });
+  const flags = { provider: 'anthropic', baseUrl: anthropic.url, model: anthropic.model, effort: 'low' };
+  const { setup, session, frontEnd } = await hostIn(makeFolder(), flags);
+  const post = { role: 'worker', name: 'T1', briefing: '', setup, frontEnd };
+  const worker = (await connectCrew(setup)).hire({ ...post, draft: session.workspace.draft.fork() });
+  onTestFinished(() => worker.close());
+  await worker.work({ kind: 'build', text: 'Build it.' }, signal);
+  expect(anthropic.exchanges.map(({ effort }) => effort)).toEqual(['low']);
 });
 
 test('a ship with a cost limit and no price is refused before any work', async () => {

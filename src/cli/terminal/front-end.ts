@@ -11,6 +11,7 @@ import {
 } from '../../commands/reports/checks.ts';
 import { describeToolCall } from '../../commands/reports/tool-calls.ts';
 import { decodeLine } from '../../draft/text.ts';
+import { asSentence } from '../../platform/wording.ts';
 import { type Ask, answerUnattended } from '../../tools/permission/question.ts';
 import { hasTerminal, terminalDialogue } from './dialogue.ts';
 import { print, printJson, showProgress, warn } from './output.ts';
@@ -90,7 +91,7 @@ function countDown(retry: Extract<AgentEvent, { type: 'retry' }>): void {
   const end = performance.now() + retry.delayMs;
   const seconds = (): number => Math.ceil((end - performance.now()) / 1000);
   warn(
-    `${retry.reason} Retrying in ${seconds()} s (attempt ${retry.attempt + 1} of ${retry.maxAttempts}).`,
+    `${asSentence(retry.reason)} Retrying in ${seconds()} s (attempt ${retry.attempt + 1} of ${retry.maxAttempts}).`,
   );
   const tick = (): void => showProgress(seconds() > 0 ? `Retrying in ${seconds()} s` : undefined);
   countdown = setInterval(tick, 250).unref();

@@ -5,7 +5,7 @@ import { connectModel } from '../../agent/connect.ts';
 import { addUsage, describeCost, NO_USAGE } from '../../agent/usage.ts';
 import type { AuthContext } from '../../auth/auth-context.ts';
 import type { AssistantMessage, Message, Model, ToolSchema, Usage } from '../../model/model.ts';
-import { count, formatNumber, headline } from '../../platform/wording.ts';
+import { asSentence, count, formatNumber, headline } from '../../platform/wording.ts';
 import { type Finding, failure, type Outcome } from './finding.ts';
 
 const TOOL: ToolSchema = {
@@ -108,7 +108,7 @@ class Trial {
         if (event.type === 'usage') this.usages.push(event.usage);
         if (event.type === 'notice') this.notices.push(event.text);
         if (event.type !== 'retry') return;
-        onProgress(`${event.reason} Retrying in ${Math.ceil(event.delayMs / 1000)} s.`);
+        onProgress(`${asSentence(event.reason)} Retrying in ${Math.ceil(event.delayMs / 1000)} s.`);
       },
     });
     this.replies += 1;

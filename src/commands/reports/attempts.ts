@@ -6,7 +6,7 @@ import type { AgentEvent } from '../../agent/events.ts';
 import { describeCost } from '../../agent/usage.ts';
 import { obstacleOf } from '../../checks/verdict.ts';
 import { printableLine } from '../../platform/printable.ts';
-import { count, headline } from '../../platform/wording.ts';
+import { asSentence, count, headline } from '../../platform/wording.ts';
 import { changeRows } from './changes.ts';
 import { summarizeVerdict, verdictJson } from './checks.ts';
 import { describeToolCall } from './tool-calls.ts';
@@ -73,7 +73,7 @@ function newsOf(event: AgentEvent): string | undefined {
     case 'notice':
       return event.text;
     case 'retry':
-      return `${event.reason} Retrying in ${Math.ceil(event.delayMs / 1000)} s.`;
+      return `${asSentence(event.reason)} Retrying in ${Math.ceil(event.delayMs / 1000)} s.`;
     case 'verdict':
       return `${summarizeVerdict(event.verdict)}.`;
     case 'repair':

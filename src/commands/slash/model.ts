@@ -26,6 +26,10 @@ import { oneOf } from './arguments.ts';
 /** An option, since `anthropic/…` is a model at OpenRouter and `mistral:…` is one at Ollama. */
 const PROVIDER_OPTION = /(?:^|\s)--provider(?:[=\s]+(\S*)|$)/;
 
+/** Providers list these beside the models that converse, and do not say which is which. */
+const NOT_FOR_CHAT =
+  /embed|whisper|tts|dall-e|moderation|transcribe|realtime|imagen|sora|veo-|-ocr/i;
+
 export const model: SlashCommand = {
   name: 'model',
   usage: '[--provider NAME] [id or words]',
@@ -123,9 +127,12 @@ async function pickModel(
   const words = typed.toLowerCase().split(/\s+/);
   const matches = models.filter(
     ({ id, name, tools }) =>
-      tools !== false && words.every((word) => `${id} ${name}`.toLowerCase().includes(word)),
+      (tools ?? !NOT_FOR_CHAT.test(id)) &&
+      words.every((word) => `${id} ${name}`.toLowerCase().includes(word)),
   );
   if (matches.length === 0) throw noMatch(typed, models);
+  const isUsual = ({ id }: ModelInfo): number => Number(id === provider?.defaultModel);
+  matches.sort((a, b) => isUsual(b) - isUsual(a));
   const prices = matches.some((match) => match.prices) ? ' Prices are per million tokens.' : '';
   const options = matches.map((match) => ({ label: describeModel(match), value: match.id }));
   return dialogue.choose(`Which model? It is ${session.model.id} now.${prices}`, options);

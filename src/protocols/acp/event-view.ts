@@ -9,6 +9,7 @@ import {
 } from '../../commands/reports/checks.ts';
 import { inSlashWords } from '../../commands/reports/slash-words.ts';
 import { printableLine } from '../../platform/printable.ts';
+import { asSentence } from '../../platform/wording.ts';
 import { Card, output } from './card.ts';
 import type { Channel } from './channel.ts';
 import { LiveBoard } from './live-board.ts';
@@ -126,7 +127,7 @@ export class EventView {
 
   private showRetry({ reason, delayMs }: EventOf<'retry'>): void {
     const dropped = this.channel.endMessage() ? ' The reply above is dropped.' : '';
-    this.channel.say(`${reason}${dropped} Retrying in ${Math.ceil(delayMs / 1000)} s.`);
+    this.channel.say(`${asSentence(reason)}${dropped} Retrying in ${Math.ceil(delayMs / 1000)} s.`);
   }
 
   private endCall({ id, ok, text, diff }: EventOf<'tool_end'>): void {
