@@ -270,10 +270,18 @@ test("the library's settings choose the provider and the effort, and an estimate
 test("a ship's workers reason at the effort that is set", async () => {
   const anthropic = await mock('anthropic');
   setVariables({ ANTHROPIC_API_KEY: 'key-of-anthropic' });
-  const flags = { provider: 'anthropic', baseUrl: anthropic.url, model: anthropic.model, effort: 'low' };
+  const flags = {
+    provider: 'anthropic',
+    baseUrl: anthropic.url,
+    model: anthropic.model,
+    effort: 'low',
+  };
   const { setup, session, frontEnd } = await hostIn(makeFolder(), flags);
   const post = { role: 'worker', name: 'T1', briefing: '', setup, frontEnd };
-  const worker = (await connectCrew(setup)).hire({ ...post, draft: session.workspace.draft.fork() });
+  const worker = (await connectCrew(setup)).hire({
+    ...post,
+    draft: session.workspace.draft.fork(),
+  });
   onTestFinished(() => worker.close());
   await worker.work({ kind: 'build', text: 'Build it.' }, signal);
   expect(anthropic.exchanges.map(({ effort }) => effort)).toEqual(['low']);
