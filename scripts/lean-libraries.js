@@ -1,7 +1,8 @@
-/** What two libraries need in order to be bundled, rather than installed whole. */
+/** What some libraries need in order to be bundled, rather than installed whole, or to start fast. */
 
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 
 /** dockerode's ssh and BuildKit clients, which bring gRPC and an addon that compiles at install. */
 const UNUSED = /[\\/](docker-modem[\\/]lib[\\/]ssh|dockerode[\\/]lib[\\/](session|buildkit))\.js$/;
@@ -31,4 +32,16 @@ const placeTiktoken = {
   },
 };
 
-export const leanLibraries = [leaveOutUnused, placeTiktoken];
+const PLAIN_HEADERS = fileURLToPath(new URL('../src/model/plain-headers.ts', import.meta.url));
+
+/** OpenAI's client takes `Headers` from its surroundings. The file that it gets tells why. */
+const plainHeaders = {
+  name: 'plain-headers',
+  transform: {
+    filter: { id: /[\\/]node_modules[\\/]openai[\\/].*\.mjs$/, code: /(new|instanceof) Headers\b/ },
+    handler: (code) =>
+      `import { PlainHeaders as Headers } from ${JSON.stringify(PLAIN_HEADERS)};${code}`,
+  },
+};
+
+export const leanLibraries = [leaveOutUnused, placeTiktoken, plainHeaders];

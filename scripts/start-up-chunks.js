@@ -26,7 +26,7 @@ const STAGES = {
     'tools/mcp/server-entry.ts',
     'workspace/review.ts',
   ],
-  agent: ['cli/run.ts', 'model/chat-session.ts'],
+  agent: ['cli/run.ts', 'model/chat-session.ts', 'model/wire-format.ts'],
 };
 
 export const startUpChunks = Object.entries(STAGES).map(([name, files]) => {

@@ -6,7 +6,7 @@ import { parseJson } from '../platform/parse-json.ts';
 import { convertRequest } from './convert-request.ts';
 import { diagnose, diagnoseConnection, LATER_HINT } from './diagnosis.ts';
 import { type Endpoint, headersFor } from './endpoint.ts';
-import { fetchFrom } from './lookup.ts';
+import { type Answer, fetchFrom } from './lookup.ts';
 import type { ModelRequest, Reply } from './model.ts';
 import { ModelError } from './model-error.ts';
 import { garbled, ReplyProgress } from './reply-progress.ts';
@@ -70,31 +70,38 @@ async function send(
   post: (options: ClientOptions) => Promise<Response>,
   { endpoint, modelId }: Target,
   watchdog: Watchdog,
-): Promise<Response> {
+): Promise<Answer> {
   const { signal } = watchdog;
-  let failure: unknown;
-  const fetchReply = async (url: string, init: RequestInit): Promise<Response> => {
+  const fetchAnswer = async (url: string, init: RequestInit): Promise<Answer> => {
     // These tell the user's system and versions, which no endpoint needs.
-    const sent = [...new Headers(init.headers)].filter(([name]) => !name.startsWith('x-stainless'));
-    const response = await fetchFrom(endpoint, url, { ...init, headers: sent, signal }).catch(
-      (error: unknown) => Promise.reject(diagnoseConnection(error, endpoint)),
+    const sent = [...(init.headers as Headers)].filter(([name]) => !name.startsWith('x-stainless'));
+    const sending = {
+      method: 'POST',
+      headers: Object.fromEntries(sent),
+      body: `${init.body}`,
+      signal,
+    };
+    const answer = await fetchFrom(endpoint, url, sending).catch((error: unknown) =>
+      Promise.reject(diagnoseConnection(error, endpoint)),
     );
-    const { ok, status, headers } = response;
-    if (ok && !headers.get('content-type')?.includes('html')) return response;
-    const said = ok ? '' : await readAll(response, watchdog).catch(() => '');
+    const { ok, status, headers } = answer;
+    if (ok && !headers.get('content-type')?.includes('html')) return answer;
+    const said = answer.said ?? (ok ? '' : await readAll(answer, watchdog).catch(() => ''));
     throw diagnose({ status, headers, body: parseJson(said) ?? said }, endpoint, modelId);
   };
-  const fetch: ClientOptions['fetch'] = (url, init = {}) =>
-    fetchReply(String(url), init).catch((error: unknown) => {
-      failure = error;
-      throw error;
-    });
 
+  let answering: Promise<Answer> | undefined;
+  const fetch: ClientOptions['fetch'] = (url, init = {}) => {
+    answering = fetchAnswer(String(url), init);
+    return answering as unknown as Promise<Response>;
+  };
   try {
-    return await post(clientOptions(endpoint, fetch));
+    return (await post(clientOptions(endpoint, fetch))) as unknown as Answer;
   } catch (error) {
     signal.throwIfAborted();
-    throw failure ?? error;
+    // The client wraps a failure in an error of its own, or replaces it.
+    await answering;
+    throw error;
   }
 }
 
@@ -116,7 +123,7 @@ function clientOptions(endpoint: Endpoint, fetch: ClientOptions['fetch']): Clien
  * The data of each event. The clients' own iterators would hide the end mark and the usage that
  * comes with an error, and wait for a server that leaves its connection open.
  */
-async function* readEvents(response: Response, watchdog: Watchdog): AsyncGenerator<string> {
+async function* readEvents(response: Answer, watchdog: Watchdog): AsyncGenerator<string> {
   if (response.headers.get('content-type')?.includes('json')) {
     return yield* [await readAll(response, watchdog), END_MARK];
   }
@@ -135,34 +142,28 @@ async function* readEvents(response: Response, watchdog: Watchdog): AsyncGenerat
   yield* parse('\n\n');
 }
 
-async function readAll(response: Response, watchdog: Watchdog): Promise<string> {
+async function readAll(response: Answer, watchdog: Watchdog): Promise<string> {
   let all = '';
   for await (const text of readText(response, watchdog)) all += text;
   return all;
 }
 
-async function* readText({ body }: Response, watchdog: Watchdog): AsyncGenerator<string> {
-  if (!body) return;
-  const decoder = new TextDecoder();
-  const reader = body.getReader();
+async function* readText({ body }: Answer, watchdog: Watchdog): AsyncGenerator<string> {
   try {
-    for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
-      watchdog.sawBytes(piece.value.length);
-      yield decoder.decode(piece.value, { stream: true });
+    for await (const text of body.setEncoding('utf8').iterator({ destroyOnReturn: false })) {
+      watchdog.sawBytes(Buffer.byteLength(text));
+      yield text;
     }
   } catch (error) {
     watchdog.signal.throwIfAborted();
     throw dropped(error);
   } finally {
-    drain(reader).catch(() => {});
+    // A response that is read to its end frees its connection, which saves the next TLS handshake.
+    body.resume();
+    setTimeout(() => body.destroy(), LINGER_MS).unref();
   }
-}
-
-/** A response that is read to its end frees its connection, which saves the next TLS handshake. */
-async function drain(reader: ReadableStreamDefaultReader): Promise<void> {
-  const patience = setTimeout(() => reader.cancel().catch(() => {}), LINGER_MS).unref();
-  while (!(await reader.read()).done);
-  clearTimeout(patience);
+  // A body of no stated length looks complete when its connection is cut.
+  watchdog.signal.throwIfAborted();
 }
 
 /** What is kept is written as JSON again, and a very deep value would overflow the stack. */

@@ -17,6 +17,7 @@ import { type SplitText, ThinkTags } from './think-tags.ts';
 import { addFragment, type RawCall } from './tool-calls.ts';
 import {
   amount,
+  asJson,
   type ClientOptions,
   costFields,
   type RawPart,
@@ -26,6 +27,7 @@ import {
   withoutClientVariables,
 } from './wire-format.ts';
 
+const PATH = '/chat/completions';
 const CACHE_MARK = { cache_control: { type: 'ephemeral' } };
 
 const { homepage } = manifest as { homepage?: string };
@@ -41,11 +43,11 @@ export function post(
   target: Target,
   options: ClientOptions,
 ): Promise<Response> {
-  const { completions } = withoutClientVariables(() => new OpenAI(options)).chat;
+  const client = withoutClientVariables(() => new OpenAI(options));
   const { endpoint, modelId, settings } = target;
   const body = buildBody(request, target);
   if (!speaksOpenRouter(endpoint, modelId, settings.dialect)) {
-    return completions.create(body).asResponse();
+    return client.post(PATH, asJson(body)).asResponse();
   }
 
   const routing = {
@@ -55,7 +57,7 @@ export function post(
     ...(!settings.allowDataCollection && { provider: { data_collection: 'deny' } }),
   };
   const routed = { ...withCaching(body), ...routing };
-  return completions.create(routed, { headers: ATTRIBUTION }).asResponse();
+  return client.post(PATH, asJson(routed, ATTRIBUTION)).asResponse();
 }
 
 function buildBody({ system, messages, tools }: ModelRequest, target: Target): Body {

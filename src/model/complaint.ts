@@ -58,7 +58,7 @@ export interface FailedResponse {
   /** Parsed if it was JSON. */
   body: unknown;
   status?: number;
-  headers?: Headers;
+  headers?: Iterable<[string, string]>;
 }
 
 export function readComplaint(response: FailedResponse, apiKey: string | undefined): Complaint {

@@ -233,7 +233,7 @@ export function diagnoseConnection(cause: unknown, endpoint: Endpoint): ModelErr
       retry: isPermanent ? undefined : {},
     });
   }
-  const code = ((cause as Error | undefined)?.cause as NodeJS.ErrnoException | undefined)?.code;
+  const code = (cause as NodeJS.ErrnoException | undefined)?.code;
   const hint = endpoint.isHosted
     ? 'Check the network connection, then try again.'
     : `Start the server, if it is not running. ${ADDRESS_HINT}`;

@@ -12,6 +12,7 @@ import type { Tokens } from './prices.ts';
 import { parseEvent, type ReplyProgress } from './reply-progress.ts';
 import {
   amount,
+  asJson,
   type ClientOptions,
   costFields,
   type RawPart,
@@ -30,7 +31,7 @@ export function post(
   options: ClientOptions,
 ): Promise<Response> {
   const client = withoutClientVariables(() => new OpenAI(options));
-  return client.responses.create(buildBody(request, target)).asResponse();
+  return client.post('/responses', asJson(buildBody(request, target))).asResponse();
 }
 
 function buildBody(request: ModelRequest, target: Target): Body {

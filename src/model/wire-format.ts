@@ -50,6 +50,17 @@ export interface WireFormatModule {
   readReply(progress: ReplyProgress): ReplyReader;
 }
 
+/** Options for a client's `post`. It would test any other body for `FormData`, which loads `fetch`. */
+export function asJson(
+  body: object,
+  headers: Record<string, string> = {},
+): { body: string; headers: Record<string, string> } {
+  return {
+    body: JSON.stringify(body),
+    headers: { 'content-type': 'application/json', ...headers },
+  };
+}
+
 /** A count or a cost. One that makes no sense does not spoil the reply. */
 export const amount = z.number().nonnegative().optional().catch(undefined);
 
