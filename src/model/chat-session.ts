@@ -161,9 +161,9 @@ export class ChatSession {
     const prices = this.facts.pricesSoFar(this.modelId);
     if (tokens?.cost !== undefined) this.facts.hasReportedCost = true;
     if (tokens) request.onEvent({ type: 'usage', usage: usageOf(tokens, prices) });
-    if (tokens || characters === 0 || this.facts.hasReportedCost) return;
+    if (tokens || characters === 0 || this.facts.reportsCost(this.modelId)) return;
 
-    // A limit on cost must hold for a server that counts nothing, too.
+    // A limit on cost must hold for a reply that was broken off, or that nobody counted, too.
     const texts = request.messages.map((message) => ({ ...message, images: 0, attached: 0 }));
     const prompt =
       JSON.stringify([request.system, request.tools, texts]).length / CHARACTERS_A_TOKEN;

@@ -85,18 +85,21 @@ export class ModelFacts {
   }
 
   async pricing(modelId: string, signal?: AbortSignal): Promise<Pricing> {
-    const { settings } = this.#access;
-    const { provider, place } = this.#endpoint;
-    const own = ownPrices(settings);
-    const isOpenRouter = place === 'openrouter' || (!provider && settings.dialect === 'openrouter');
-    if (isOpenRouter || this.hasReportedCost) return 'reported';
+    const own = ownPrices(this.#access.settings);
+    if (this.reportsCost(modelId)) return 'reported';
     if (own) return isFree(own) ? 'free' : 'estimated';
 
     const id = this.#known(modelId) ? modelId : ((await this.#lookUp(modelId, signal)) ?? modelId);
-    // A list with prices in OpenRouter's form shows a proxy in front of it.
-    if (!provider && this.#listed(id)?.prices) return 'reported';
+    if (this.reportsCost(id)) return 'reported';
     if (this.pricesSoFar(id)) return 'estimated';
     return this.#runsHere(id) ? 'free' : 'unknown';
+  }
+
+  /** OpenRouter does, and a list with prices in its form shows a proxy in front of it. */
+  reportsCost(modelId: string): boolean {
+    const { provider, place } = this.#endpoint;
+    const isProxy = this.#access.settings.dialect === 'openrouter' || this.#listed(modelId)?.prices;
+    return this.hasReportedCost || place === 'openrouter' || Boolean(!provider && isProxy);
   }
 
   /** Undefined if the endpoint's list does not tell. */

@@ -32,7 +32,7 @@ const QUIRKS_BY_WORDING: [RegExp, Quirks][] = [
 ];
 
 const BLAMES_EFFORT =
-  /effort|thinking[._ ](type|level|budget)|not support (thinking|reasoning)|reasoning is mandatory|thinking mode$|think value/i;
+  /effort|thinking[._ ](type|level|budget)|not support (thinking|reasoning)|reasoning is mandatory|think value/i;
 
 /** What the table of providers says of one model. */
 export function knownQuirks(endpoint: Endpoint, modelId: string, { dialect }: Settings): Quirks {

@@ -109,6 +109,23 @@ describe('the output limit', () => {
     expect(server.requests[1].max_tokens).toBe(2000);
   });
 
+  test.each([
+    "'max_tokens' or 'max_completion_tokens' is too large: 9000. This model's maximum context length is 8000 tokens and your request has 90 input tokens.",
+    "This model's maximum context length is 8000 tokens. However, you requested 9000 output tokens and your prompt contains at least 90 input tokens.",
+    "You passed 90 input tokens and requested 9000 output tokens. However, the model's context length is only 8000 tokens.",
+    'max_tokens=9000 cannot be greater than max_model_len=max_total_tokens=8000.',
+    'max_tokens: 9000 > 2000, which is the maximum allowed number of output tokens for m',
+    'max_tokens is too large: 9000. This model supports at most 2000 completion tokens.',
+    '`max_tokens` must be less than or equal to `2000`',
+    'Invalid max_tokens value, the valid range of max_tokens is [1, 2000]',
+  ])('is lowered for good after "%s"', async (message) => {
+    const settings = { maxOutputTokens: 9000 };
+    const { ask, server } = await connect([refusal(400, message), 'Hi', 'Hi'], { settings });
+    await ask();
+    await ask();
+    expect(server.requests.map((request) => request.max_tokens)).toEqual([9000, 2000, 2000]);
+  });
+
   test('leaves most of a known context to the prompt', async () => {
     const { ask, server } = await connect(['Hi'], { settings: { contextSize: 8000 } });
     await ask();

@@ -4,6 +4,12 @@ import { createModel } from '../../src/model/create-model.ts';
 import type { Message, ModelEvent, ModelRequest } from '../../src/model/model.ts';
 import { ModelError } from '../../src/model/model-error.ts';
 import { makeFolder } from '../support/folders.ts';
+import {
+  type MockName,
+  type MockOptions,
+  type MockStep,
+  startProvider,
+} from '../support/providers/index.ts';
 import { type ScriptOptions, type Step, startScriptedModel } from '../support/scripted-model.ts';
 
 export const KEY = 'sk-or-v1-0123456789abcdef';
@@ -32,6 +38,20 @@ export async function connect(script: Step[], options: Options = {}) {
   const settings = { baseUrl: server.url, model: 'test/model', ...options.settings };
   const access = makeAccess(settings, 'apiKey' in options ? options.apiKey : KEY);
   return { server, access, ...drive(access) };
+}
+
+/** The same on a provider's mock. */
+export async function connectTo(
+  name: MockName,
+  script: MockStep[],
+  settings: SettingsInput = {},
+  options: MockOptions = {},
+) {
+  const mock = await startProvider(name, script, options);
+  onTestFinished(mock.close);
+  const usual = { provider: name, baseUrl: mock.url, model: mock.model };
+  const access = makeAccess({ ...usual, ...settings }, mock.key);
+  return { mock, access, ...drive(access) };
 }
 
 export function drive(access: ReturnType<typeof makeAccess>) {

@@ -1,5 +1,6 @@
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import type { ModelEvent } from '../../src/model/model.ts';
+import { waitForReset } from '../../src/model/retry.ts';
 import { delta, type Step } from '../support/scripted-model.ts';
 import { connect, failure, refusal, TASK } from './harness.ts';
 
@@ -86,4 +87,49 @@ test('a request that is already cancelled is not sent', async () => {
   const { ask, server } = await connect(['Hi']);
   await expect(ask([TASK], { signal: AbortSignal.abort('stop') })).rejects.toBe('stop');
   expect(server.visits).toEqual([]);
+});
+
+const NOW = Date.UTC(2027, 0, 1);
+
+// biome-ignore format: one case a line
+test.each<[Record<string, string>, number | undefined]>([
+  [{ 'x-ratelimit-reset': `${NOW + 20_000}` }, 20_000],
+  [{ 'x-ratelimit-reset': `${NOW / 1000 + 20}` }, 20_000],
+  [{ 'ratelimit-reset': '20' }, 20_000],
+  [{ 'x-ratelimit-reset-tokens': '1m2.5s', 'x-ratelimit-reset-requests': '120ms' }, 120],
+  [{ 'x-ratelimit-reset-tokens': '7s', 'x-ratelimit-remaining-tokens': '0', 'x-ratelimit-reset-requests': '1s' }, 7000],
+  [{ 'x-ratelimit-reset': `${NOW + 3_620_000}`, date: new Date(NOW + 3_600_000).toUTCString() }, 20_000],
+  [{ 'x-ratelimit-reset': `${NOW - 5000}` }, undefined],
+  [{ 'x-ratelimit-reset': 'soon' }, undefined],
+])('%j is a wait of %s ms', (headers, wait) => {
+  vi.useFakeTimers({ toFake: ['Date'], now: NOW });
+  onTestFinished(() => void vi.useRealTimers());
+  expect(waitForReset(new Map(Object.entries(headers)))).toBe(wait);
+});
+
+test.each<[string, Step]>([
+  [
+    "Gemini's details",
+    { status: 429, body: [{ error: { code: 429, details: [{}, { retryDelay: '41s' }] } }] },
+  ],
+  [
+    'an error in a stream',
+    { frames: [{ error: { code: 429, metadata: { headers: { 'X-RateLimit-Reset': 41 } } } }] },
+  ],
+  ['retry-after-ms', { status: 429, headers: { 'retry-after-ms': '41000' } }],
+])('a wait is read from %s', async (_name, step) => {
+  const { ask } = await connect([step]);
+  const user = new AbortController();
+  const onEvent = vi.fn(() => user.abort('stop'));
+  await expect(ask([TASK], { signal: user.signal, onEvent })).rejects.toBe('stop');
+  expect(onEvent).toHaveBeenCalledWith(expect.objectContaining({ delayMs: 41_000 }));
+});
+
+test("a server's fault does not wait for a rate limit's reset", async () => {
+  const { ask, seen } = await connect([
+    { status: 500, headers: { 'x-ratelimit-reset': '3600' } },
+    'Hi',
+  ]);
+  await ask();
+  expect(seen('retry')).toMatchObject([{ delayMs: 1 }]);
 });
