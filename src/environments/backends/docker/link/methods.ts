@@ -1,9 +1,11 @@
 /** All that Hamster and its guest in a container can ask of each other. */
 
 import * as z from 'zod';
+import { assistantMessageSchema } from '../../../../agent/conversation-records.ts';
 import { DISPLAY_ID } from '../../../../briefs/brief.ts';
+import { EFFORTS } from '../../../../config/providers.ts';
 import type { SettingsInput } from '../../../../config/settings.ts';
-import type { ModelEvent, Reply } from '../../../../model/model.ts';
+import type { ModelEvent, Pricing, Reply } from '../../../../model/model.ts';
 import type { BuildRequest, DeliveryRequest } from '../../../backend.ts';
 import { eventSchema, reportSchema } from './events.ts';
 import type { Method } from './link.ts';
@@ -68,12 +70,7 @@ const text = z.string();
 const message = z.discriminatedUnion('role', [
   z.object({ role: z.literal('user'), text, images: z.array(text.startsWith('data:')).optional() }),
   z.object({ role: z.literal('tool'), text, callId: text }),
-  z.object({
-    role: z.literal('assistant'),
-    text,
-    toolCalls: z.array(z.object({ id: text, name: text, arguments: text })),
-    reasoning: z.object({ model: text, details: z.array(z.unknown()) }).optional(),
-  }),
+  assistantMessageSchema,
 ]);
 
 /** With no `model`, the one that the settings name. */
@@ -81,6 +78,8 @@ const chosen = z.object({ model: text.optional() });
 
 export const MODEL_ID = method('model-id', chosen, text);
 export const CONTEXT_SIZE = method('context-size', chosen, z.number().optional());
+export const OUTPUT_LIMIT = method('output-limit', chosen, z.number().optional());
+export const PRICING = method('pricing', chosen, trusted<Pricing>());
 export const COMPLETE = method(
   'complete',
   chosen.extend({
@@ -94,6 +93,7 @@ export const COMPLETE = method(
     conversationId: text,
     maxOutputTokens: z.int().positive().optional(),
     mostAttempts: z.int().positive().optional(),
+    effort: z.enum(EFFORTS).optional(),
   }),
   trusted<{ reply: Reply; id: string }>(),
 );
