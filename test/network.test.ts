@@ -36,9 +36,8 @@ const ALLOWED = [
   'platform/network.ts',
   // It runs in the browser.
   'server/page/request.ts',
-  // These ask whether a local server answers: the draft's own, and a model's.
+  // It asks whether the draft's own server answers.
   'commands/slash/preview.ts',
-  'agent/notice-providers.ts',
 ];
 
 it('has no source file make a request past the network module', () => {

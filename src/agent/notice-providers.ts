@@ -8,6 +8,7 @@ import { PROVIDERS, type Provider } from '../config/providers.ts';
 import { webAddress } from '../config/setting.ts';
 import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../platform/errors.ts';
+import { networkFetch } from '../platform/network.ts';
 
 export type Noticed =
   | { kind: 'key'; provider: Provider; variable: string }
@@ -95,7 +96,7 @@ async function listsModels(address: string): Promise<boolean> {
   try {
     const signal = AbortSignal.timeout(PATIENCE_MS);
     const url = `${address.replace(/\/+$/, '')}/models`;
-    const response = await fetch(url, { signal, redirect: 'error' });
+    const response = await networkFetch(url, { signal, redirect: 'error' });
     return response.ok && modelListSchema.safeParse(await response.json()).success;
   } catch {
     return false;

@@ -3,9 +3,6 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 
-// With no key, Hamster looks for model servers on their usual ports. No test's project may.
-process.env.HAMSTER_LOCAL_SERVERS = 'none';
-
 export type Files = Record<string, string | Buffer>;
 
 /** A new folder holding `files`. It is removed when the test file ends. */

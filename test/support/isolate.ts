@@ -39,6 +39,8 @@ Object.assign(process.env, {
   GIT_CONFIG_NOSYSTEM: '1',
   HAMSTER_KEYCHAIN: 'off',
   HAMSTER_LSP: 'off',
+  // With no key, Hamster would look for model servers on their usual ports.
+  HAMSTER_LOCAL_SERVERS: 'none',
   // Without it, `ln -s` in Git Bash makes a copy.
   MSYS: 'winsymlinks:nativestrict',
   BROWSER: 'none',

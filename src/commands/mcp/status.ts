@@ -34,7 +34,7 @@ export async function statusOf(server: Server, signal: AbortSignal): Promise<Ser
   if (hold) return { ...facts, status: hold, tools: [], error: null };
   try {
     const tools = (await server.listTools(signal)).map(({ name }) => name);
-    return { ...facts, status: 'ready', tools, error: null };
+    return { ...facts, status: 'ready', tools, error: server.describeLeftOut() ?? null };
   } catch (error) {
     signal.throwIfAborted();
     const status = error instanceof LoginNeededError ? 'needs-login' : 'failed';

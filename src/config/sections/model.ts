@@ -2,8 +2,6 @@ import * as z from 'zod';
 import { EFFORTS, OPENROUTER_URL, PROVIDER_NAMES, WIRE_FORMATS } from '../providers.ts';
 import { choice, group, setting, webAddress } from '../setting.ts';
 
-export { OPENROUTER_URL };
-
 const seconds = z.number().positive().max(86_400);
 const dollars = (): z.ZodOptional<z.ZodNumber> => z.number().nonnegative().optional();
 

@@ -136,6 +136,8 @@ export function hostVariables({ inherited, passed, tempFolder }: VariableSources
   const isKept = (name: string, value: string): boolean =>
     !NOT_FOR_COMMANDS.test(name) && !GIT_SETTING.test(name) && !looksSecret(name, value);
   return {
+    // Without its proxy, a command would try to go round it.
+    ...settingsVariables(select(inherited, (name) => PROXY.test(name))),
     ...select(withoutGitLocation(inherited), isKept),
     TMPDIR: tempFolder,
     TMP: tempFolder,
@@ -146,7 +148,8 @@ export function hostVariables({ inherited, passed, tempFolder }: VariableSources
 }
 
 function looksSecret(name: string, value: string): boolean {
-  return isSecretVariable(name) || ADDRESS_WITH_PASSWORD.test(value);
+  const isProxyWithLogin = PROXY.test(name) && value.includes('@');
+  return isSecretVariable(name) || isProxyWithLogin || ADDRESS_WITH_PASSWORD.test(value);
 }
 
 /**

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { OPENROUTER_URL } from '../../../src/config/sections/model.ts';
+import { OPENROUTER_URL } from '../../../src/config/providers.ts';
 import { ISSUED_KEY, startKeyIssuer } from '../../auth/key-issuer.ts';
 import { call, patch, read } from '../../support/agent.ts';
 import { makeRepo, readText, snapshot } from '../../support/folders.ts';

@@ -83,3 +83,11 @@ describe('redirecting into the view', () => {
     });
   });
 });
+
+it.each(['me:planted@p.test:3128', 'http://me:planted@p.test:3128'])(
+  'the host gets the proxy %s without its login',
+  (proxy) => {
+    const sources = { inherited: { HTTPS_PROXY: proxy }, passed: {}, tempFolder: '' };
+    expect(hostVariables(sources).HTTPS_PROXY).toBe(proxy.replace('me:planted@', ''));
+  },
+);

@@ -109,7 +109,7 @@ function factsOf({ environment, by, createdAt, endedAt, report }: Delivery): str
     by,
     dateOf(createdAt),
     endedAt && `took ${durationOf(endedAt - createdAt)}`,
-    cost && `$${cost.toFixed(2)}`,
+    cost && `${report?.usage.isEstimate ? '~' : ''}$${cost.toFixed(2)}`,
     report && (report.validation ? `checks ${report.validation.status}` : 'no checks ran'),
   ]
     .filter(Boolean)

@@ -20,6 +20,7 @@ const usage = z.object({
   completionTokens: z.number(),
   cachedTokens: z.number(),
   cost: z.number().optional(),
+  isEstimate: z.literal(true).optional(),
 });
 
 export const reportSchema: z.ZodType<Report> = z.object({
