@@ -59,6 +59,21 @@ export function limitReached(limits: Limits, spent: Spent): Reached | undefined 
   return { reason: 'step-limit', message };
 }
 
+/** Ends a request between two of its attempts, since those that failed may have been billed. */
+export class CostLimitError extends HamsterError {
+  readonly reached: Reached;
+
+  constructor(reached: Reached) {
+    super(reached.message);
+    this.reached = reached;
+  }
+}
+
+export function checkBeforeRetry({ maxCost }: Limits, spent: Spent): void {
+  const reached = limitReached({ maxCost }, spent);
+  if (reached) throw new CostLimitError(reached);
+}
+
 /** One limit over several turns: a task with its repairs, or attempts that run side by side. */
 export class Allowance {
   steps: number;
@@ -87,7 +102,13 @@ export class Allowance {
       const reply = await metered(model, (usage) => {
         last = usage;
         this.usage = addUsage(this.usage, usage);
-      }).complete(request);
+      }).complete({
+        ...request,
+        onEvent: (event) => {
+          if (event.type === 'retry') checkBeforeRetry(this.limits, this);
+          request.onEvent(event);
+        },
+      });
       if (needsCost && last?.cost === undefined) this.hasUnknownCost = true;
       return reply;
     });

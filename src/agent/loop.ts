@@ -1,5 +1,5 @@
 import type { Reply, Usage } from '../model/model.ts';
-import { limitReached, needsCosts } from './allowance.ts';
+import { CostLimitError, checkBeforeRetry, limitReached, needsCosts } from './allowance.ts';
 import type { Ending } from './events.ts';
 import { FollowThrough } from './follow-through.ts';
 import { CONTINUE } from './prompts.ts';
@@ -10,7 +10,14 @@ import { recordUsage } from './usage.ts';
 const MAX_CUT_OFFS = 3;
 
 /** The agent loop: ask the model, run its calls, and go round until it answers or must stop. */
-export async function runLoop(turn: Turn): Promise<Ending> {
+export function runLoop(turn: Turn): Promise<Ending> {
+  return goRound(turn).catch((error) => {
+    if (error instanceof CostLimitError) return error.reached;
+    throw error;
+  });
+}
+
+async function goRound(turn: Turn): Promise<Ending> {
   const followThrough = new FollowThrough(turn);
   // A reply that was cut off is judged together with its continuation.
   let said = '';
@@ -23,7 +30,6 @@ export async function runLoop(turn: Turn): Promise<Ending> {
     const { message, cutOff } = await askModel(turn);
     said += message.text;
     if (cutOff && message.toolCalls.length === 0) {
-      turn.tally.cutOffs += 1;
       turn.conversation.addMessage({ role: 'user', text: CONTINUE });
       continue;
     }
@@ -46,11 +52,14 @@ async function askModel(turn: Turn): Promise<Reply> {
   tally.steps += 1;
   let last: Usage | undefined;
   const reply = await context.complete(turn, (event) => {
+    if (event.type === 'retry') checkBeforeRetry(turn.limits, tally);
     if (event.type !== 'usage') return turn.emit(event);
     last = event.usage;
     recordUsage(turn, last);
   });
   if (needsCost && last?.cost === undefined) tally.hasUnknownCost = true;
+
+  if (reply.cutOff) tally.cutOffs += 1;
 
   const { text, toolCalls } = reply.message;
   // Providers reject a history that holds an empty reply.

@@ -85,7 +85,9 @@ function localAddresses({ settings, env }: AuthContext): string[] {
     ];
   }
   const addresses = z.array(webAddress).safeParse(given.split(/\s*,\s*/)).data;
-  if (addresses) return addresses;
+  const withRoot = (address: string): string =>
+    new URL(address).pathname === '/' ? new URL('/v1', address).href : address;
+  if (addresses) return addresses.map(withRoot);
   throw new UsageError(
     `${SERVERS_VARIABLE} is not a list of http(s) addresses.`,
     'Put commas between addresses such as http://localhost:8080/v1, or set it to `none`.',

@@ -89,6 +89,9 @@ export function explainUnusedKey({ settings, env = process.env }: AuthContext): 
   const provider = findProvider(settings);
   const address = findAddress(settings);
   const name = provider?.keyVariables.find((variable) => env[variable]?.trim());
+  if (address && !provider && env[GENERAL_VARIABLE]?.trim()) {
+    return `OpenRouter's key is not sent to ${endpointName(address)}. If that is a proxy for OpenRouter, set \`dialect\` to \`openrouter\`.`;
+  }
   if (!provider || !address || !name) return undefined;
   return `${name} goes only to ${provider.label}, and not to ${endpointName(address)}. \`hamster set-key\` stores a key for that address.`;
 }
@@ -143,13 +146,13 @@ function variablesFor(settings: Settings): string[] {
   const owner = ownerOf(settings);
   // A server that users run themselves is wherever they say that it is.
   const isOwn =
-    owner === provider ||
+    (owner === provider && (provider?.isLocal || address?.startsWith('https:'))) ||
     (!owner && provider?.isLocal) ||
     (address !== undefined && isLoopback(new URL(address).hostname));
   const takesGeneral = !settings.provider || provider?.name === 'openrouter';
   return [
-    ...(takesGeneral ? [GENERAL_VARIABLE] : []),
     ...((isOwn && provider?.keyVariables) || []),
+    ...(takesGeneral ? [GENERAL_VARIABLE] : []),
   ];
 }
 
@@ -159,7 +162,10 @@ function fitsEndpoint(key: string, settings: Settings): boolean {
   if (!address) return false;
   if (isLoopback(new URL(address).hostname)) return true;
   if (!key.startsWith('sk-or-')) return !settings.provider;
-  return ownerOf(settings)?.name === 'openrouter' || settings.dialect === 'openrouter';
+  const owner = ownerOf(settings);
+  return owner
+    ? owner.name === 'openrouter' && address.startsWith('https:')
+    : settings.dialect === 'openrouter';
 }
 
 /** A provider documents several forms of its address, and a key for its usual one is for them all. */

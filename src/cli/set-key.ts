@@ -1,6 +1,8 @@
 import { Option } from 'commander';
+import { endpointName } from '../auth/api-key.ts';
 import { removeKey, setKey, setKeyInBrowser } from '../commands/account.ts';
-import type { ProviderName } from '../config/providers.ts';
+import { findAddress, findProvider, type ProviderName } from '../config/providers.ts';
+import type { Settings } from '../config/settings.ts';
 import { UsageError } from '../platform/errors.ts';
 import { openAccount } from './open-account.ts';
 import { providerOption } from './options.ts';
@@ -24,10 +26,21 @@ export const setKeyCommand: Subcommand = (command) =>
     .action(async (key: string | undefined, { provider, browser, remove }: KeyOptions) => {
       if (key && (browser || remove)) throw new UsageError('Give a key or an option, not both.');
       const account = await openAccount(provider);
+      if (provider && !process.env.HAMSTER_PROVIDER) refuseOtherAddress(account.settings);
       if (remove) await removeKey(account, terminalDialogue);
       else if (browser) await setKeyInBrowser(account, terminalDialogue);
       else await setKey(account, terminalDialogue, key || (await pipedKey()));
     });
+
+/** The variable may have been set long ago, for a gateway that has a key of its own. */
+function refuseOtherAddress(settings: Settings): void {
+  const address = process.env.HAMSTER_BASE_URL;
+  if (!address || findAddress(settings) !== address || findProvider({ baseUrl: address })) return;
+  throw new UsageError(
+    `HAMSTER_BASE_URL would send ${settings.provider}'s key to ${endpointName(address)}.`,
+    `Unset it, or set HAMSTER_PROVIDER=${settings.provider} too if that is what you want.`,
+  );
+}
 
 /** Undefined on a terminal, where the key is asked for. */
 async function pipedKey(): Promise<string | undefined> {

@@ -50,8 +50,9 @@ export function joinForOneProvider<T extends Choice>(
   const isForAnother = ({ entry, value, place }: Choice, at: number): boolean => {
     const addressee = addressees[at];
     if (addressee === winner || !OF_ONE_PROVIDER.test(entry.key)) return false;
-    // With `provider`, an address of unknown kind is where that provider's protocol is spoken.
-    if (addressee === 'unknown') return at < lastAddress;
+    // A variable's address of unknown kind is where a stronger `provider`'s protocol is spoken. A
+    // saved one is an endpoint of its own, which must get neither that provider's key nor its prompts.
+    if (addressee === 'unknown') return at < lastAddress || place !== entry.variable;
     if (addressee !== 'nobody') return true;
     // A saved id with a slash and no `provider` beside it is OpenRouter's.
     return winner !== 'openrouter' && place !== entry.variable && String(value).includes('/');

@@ -9,7 +9,7 @@ import { type Endpoint, headersFor } from './endpoint.ts';
 import { type Answer, fetchFrom } from './lookup.ts';
 import type { ModelRequest, Reply } from './model.ts';
 import { ModelError } from './model-error.ts';
-import { garbled, ReplyProgress } from './reply-progress.ts';
+import { ReplyProgress } from './reply-progress.ts';
 import { Watchdog } from './watchdog.ts';
 import type { ClientOptions, Target, WireFormatModule } from './wire-format.ts';
 
@@ -21,7 +21,6 @@ const WIRE_FORMATS: Record<WireFormat, () => Promise<WireFormatModule>> = {
 
 const END_MARK = '[DONE]';
 const LINGER_MS = 1000;
-const DEEPEST_NESTING = 100;
 /** The longest that a timer can be. The time limits are the watchdog's. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 
@@ -43,7 +42,7 @@ export async function attempt(
       watchdog,
     );
     for await (const data of readEvents(response, watchdog)) {
-      if (data !== END_MARK) reader.take(parseData(data));
+      if (data !== END_MARK) reader.take(parseJson(data));
       else progress.ending ??= 'done';
       if (data === END_MARK || progress.isOver) break;
     }
@@ -164,18 +163,6 @@ async function* readText({ body }: Answer, watchdog: Watchdog): AsyncGenerator<s
   }
   // A body of no stated length looks complete when its connection is cut.
   watchdog.signal.throwIfAborted();
-}
-
-/** What is kept is written as JSON again, and a very deep value would overflow the stack. */
-function parseData(data: string): unknown {
-  const event = parseJson(data);
-  if (event === undefined || !isShallow(event, DEEPEST_NESTING)) throw garbled();
-  return event;
-}
-
-function isShallow(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return true;
-  return levels > 0 && Object.values(value).every((inner) => isShallow(inner, levels - 1));
 }
 
 function dropped(cause?: unknown): ModelError {

@@ -237,12 +237,6 @@ const chunkSchema = z.object({
   x_groq: z.object({ usage: usageSchema.nullish(), error: z.unknown().optional() }).nullish(),
 });
 
-const ENDINGS = new Map<string, ReplyProgress['ending']>([
-  ['length', 'output-limit'],
-  ['model_length', 'output-limit'],
-  ['content_filter', 'filtered'],
-]);
-
 /** DeepSeek's is for a reply that it broke off. */
 const FAILED = ['error', 'insufficient_system_resource'];
 
@@ -258,6 +252,8 @@ class ChunkReader implements ReplyReader {
   #fields: Fields = {};
   #thinking: { text: string; fields: Fields } | undefined;
   #text = '';
+  #received = 0;
+  #hasRefused = false;
 
   constructor(progress: ReplyProgress) {
     this.#progress = progress;
@@ -275,7 +271,7 @@ class ChunkReader implements ReplyReader {
     if (error || FAILED.includes(reason ?? '')) progress.fail(error);
     const delta = choice?.delta ?? choice?.message;
     if (delta) this.#add(delta);
-    if (reason) progress.ending ??= ENDINGS.get(reason) ?? 'done';
+    if (reason) progress.end(this.#hasRefused ? 'refusal' : reason);
   }
 
   finish(): RawPart[] {
@@ -295,6 +291,7 @@ class ChunkReader implements ReplyReader {
 
   #add(delta: z.output<typeof deltaSchema>): void {
     const { content, refusal, tool_calls: calls, reasoning_details: details, ...others } = delta;
+    this.#hasRefused ||= Boolean(refusal);
     const attached = Object.entries(others).filter(([name]) => !NOT_ATTACHED.includes(name));
     this.#fields = mergeFields(this.#fields, Object.fromEntries(attached));
     for (const piece of details ?? []) addDetail(this.#details, piece);
@@ -321,7 +318,11 @@ class ChunkReader implements ReplyReader {
   }
 
   #addText(piece: string | null | undefined): void {
-    if (piece) this.#show(this.#thinkTags.add(piece));
+    if (!piece) return;
+    // Space before a possible tag is held back, and would not be counted.
+    this.#received += piece.length;
+    this.#progress.checkCharacters(this.#received);
+    this.#show(this.#thinkTags.add(piece));
   }
 
   #show({ reasoning, text }: SplitText): void {

@@ -126,8 +126,7 @@ export class ChatSession {
     const limits = [
       this.facts.outputLimitSoFar(this.modelId),
       request.maxOutputTokens ?? (settings.contextSize && outputShare(settings.contextSize)),
-      this.#outputLimit,
-      changes.outputLimit,
+      changes.outputLimit ?? this.#outputLimit,
     ].filter((limit) => limit !== undefined);
     return {
       settings,
@@ -157,24 +156,28 @@ export class ChatSession {
     return reply;
   }
 
-  #charge(request: ModelRequest, { tokens, characters }: ReplyProgress): void {
+  #charge(request: ModelRequest, { tokens, characters, ending }: ReplyProgress): void {
     const prices = this.facts.pricesSoFar(this.modelId);
     if (tokens?.cost !== undefined) this.facts.hasReportedCost = true;
-    if (tokens) request.onEvent({ type: 'usage', usage: usageOf(tokens, prices) });
-    if (tokens || characters === 0 || this.facts.reportsCost(this.modelId)) return;
+    const counted = tokens && usageOf(tokens, prices);
+    const isWhole = ending !== undefined && Boolean(tokens?.prompt || tokens?.completion);
+    if (isWhole || tokens?.cost !== undefined || characters === 0) {
+      if (counted) request.onEvent({ type: 'usage', usage: counted });
+      return;
+    }
 
     // A limit on cost must hold for a reply that was broken off, or that nobody counted, too.
     const texts = request.messages.map((message) => ({ ...message, images: 0, attached: 0 }));
-    const prompt =
-      JSON.stringify([request.system, request.tools, texts]).length / CHARACTERS_A_TOKEN;
+    const sent = JSON.stringify([request.system, request.tools, texts]).length;
     const guess = {
-      prompt,
-      completion: characters / CHARACTERS_A_TOKEN,
-      cacheRead: 0,
-      cacheWrite: 0,
+      ...(tokens ?? { cacheRead: 0, cacheWrite: 0 }),
+      prompt: tokens?.prompt || sent / CHARACTERS_A_TOKEN,
+      completion: Math.max(tokens?.completion ?? 0, characters / CHARACTERS_A_TOKEN),
     };
-    const usage = { ...usageOf(guess, prices), promptTokens: 0, completionTokens: 0 };
-    if (usage.isEstimate) request.onEvent({ type: 'usage', usage });
+    const { cost, isEstimate } = usageOf(guess, prices);
+    const none = { promptTokens: 0, completionTokens: 0, cachedTokens: 0 };
+    const usage = isEstimate ? { ...(counted ?? none), cost, isEstimate } : counted;
+    if (usage) request.onEvent({ type: 'usage', usage });
   }
 
   /** The request passed without the suspects, so they are what the model refuses. */
@@ -256,7 +259,8 @@ export class ChatSession {
       const text = `Credit is low, so this reply is limited to ${count(fittingOutput, 'token')}.`;
       onEvent({ type: 'notice', text });
     } else {
-      this.#outputLimit = fittingOutput;
+      // What fits beside this prompt will not fit beside the next.
+      this.#outputLimit = Math.min(fittingOutput, outputShare(error.limit ?? Infinity));
     }
     return true;
   }

@@ -116,7 +116,12 @@ function blamesImage(kind: ModelErrorKind, { type, text, status }: Complaint): b
   if (kind === 'server')
     return /(load|process|decode|identify|invalid).{0,30}image|image: unknown format/i.test(text);
   const mayBe = ['invalid-request', 'stale-reasoning', 'refused'].includes(kind) || status === 413;
-  return mayBe && /(\b|_)images?(\b|_)/i.test(`${type} ${text}`);
+  // A tool may have the word in its name.
+  return (
+    mayBe &&
+    !/\bschema\b|function_parameters/i.test(`${type} ${text}`) &&
+    /(\b|_)images?(\b|_)/i.test(`${type} ${text}`)
+  );
 }
 
 function generalKind({ status, type, text }: Complaint): ModelErrorKind {
@@ -218,7 +223,10 @@ function fittingOutput(text: string, contextSize: number | undefined): number | 
   if (contextSize === undefined) return named;
   const countsOutput =
     /in the (output|completion)|max_\w*tokens|[1-9]\d* output tokens|\(TPM\)/.test(text);
-  return countsOutput ? outputShare(contextSize) : undefined;
+  const input = firstNumber([/(\d[\d,]*) (?:input tokens|in the messages)/], text) ?? contextSize;
+  // vLLM may give only a lower bound for the prompt.
+  const room = /at least/.test(text) ? 0 : contextSize - input;
+  return countsOutput ? Math.max(room, outputShare(contextSize)) : undefined;
 }
 
 /** The error for a request that got no response at all. */

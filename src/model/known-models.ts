@@ -142,7 +142,10 @@ export function makerOf(modelId: string): ProviderName | undefined {
   return CLOSED_MODELS.find(([name]) => name.test(plainId(modelId)))?.[1];
 }
 
-/** Without a prefix such as `models/`, or the date of a snapshot. */
+/** Without a prefix such as `models/` or Bedrock's `us.anthropic.`, or the date of a snapshot. */
 function plainId(modelId: string): string {
-  return modelId.slice(modelId.lastIndexOf('/') + 1).replace(/-(\d{8}|\d{4}-\d\d-\d\d)$/, '');
+  return modelId
+    .slice(modelId.lastIndexOf('/') + 1)
+    .replace(/^([a-z]+\.)+|-v\d+:\d+$/g, '')
+    .replace(/-(\d{8}|\d{4}-\d\d-\d\d)$/, '');
 }

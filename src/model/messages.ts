@@ -203,12 +203,6 @@ const eventSchema = z.object({
 
 type Event = z.output<typeof eventSchema>;
 
-const ENDINGS = new Map<string, ReplyProgress['ending']>([
-  ['max_tokens', 'output-limit'],
-  ['model_context_window_exceeded', 'output-limit'],
-  ['refusal', 'filtered'],
-]);
-
 export function readReply(progress: ReplyProgress): ReplyReader {
   return new BlockReader(progress);
 }
@@ -277,7 +271,7 @@ class BlockReader implements ReplyReader {
 
   #noteEnding({ type, delta, stop_reason: ofWhole }: Event): void {
     const reason = delta?.stop_reason || ofWhole;
-    if (reason) this.#progress.ending = ENDINGS.get(reason) ?? 'done';
+    if (reason) this.#progress.end(reason);
     if (type !== 'message_stop') return;
     this.#progress.ending ??= 'done';
     this.#progress.isOver = true;

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { printableLine } from '../platform/printable.ts';
 import { count } from '../platform/wording.ts';
 import { sourceOf } from './attachments.ts';
 import { diagnose, LATER_HINT } from './diagnosis.ts';
@@ -12,16 +13,33 @@ import type { RawPart, Target } from './wire-format.ts';
 
 const MOST_CHARACTERS = 2_000_000;
 const MOST_CALLS = 500;
+const DEEPEST_NESTING = 100;
+
+/** `unknown` is a word that Hamster does not know. Gateways end turns with calls so, but not answers. */
+type Ending = 'done' | 'output-limit' | 'context-full' | 'filtered' | 'broken' | 'unknown';
+
+/** By the reason that any provider gives. Only a reply that is known to be whole counts as one. */
+const ENDINGS: [RegExp, Ending][] = [
+  [
+    /^(stop(_sequence)?|end(_turn)?|eos(_token)?|completed?|tool[_-](calls?|use)|function_call)$/i,
+    'done',
+  ],
+  [/^((model_)?length|max_(output_)?tokens)$/i, 'output-limit'],
+  [/context_window/, 'context-full'],
+  [/malformed|abort|failed|pause|cancel/i, 'broken'],
+  [/filter|refusal|safety|recitation|blocklist|prohibited/i, 'filtered'],
+];
 
 /** One reply under way, in any wire format: its words are passed on, and its size is limited. */
 export class ReplyProgress {
   /** Unset until the server has said why the model stopped. */
-  ending: 'done' | 'output-limit' | 'filtered' | undefined;
+  ending: Ending | undefined;
   /** Whether the last event has come. Usage may follow the ending. */
   isOver = false;
   tokens: Tokens | undefined;
   characters = 0;
 
+  #reason = '';
   readonly #request: ModelRequest;
   readonly #target: Target;
 
@@ -37,7 +55,18 @@ export class ReplyProgress {
 
   count(text: string): void {
     this.characters += text.length;
-    if (this.characters > MOST_CHARACTERS) throw tooLarge(count(MOST_CHARACTERS, 'character'));
+    this.checkCharacters(this.characters);
+  }
+
+  checkCharacters(characters: number): void {
+    if (characters > MOST_CHARACTERS) throw tooLarge(count(MOST_CHARACTERS, 'character'));
+  }
+
+  /** The first reason stands, since some servers repeat a plain one with the usage. */
+  end(reason: string): void {
+    if (this.ending !== undefined) return;
+    this.#reason = reason;
+    this.ending = ENDINGS.find(([words]) => words.test(reason))?.[1] ?? 'unknown';
   }
 
   checkCalls(calls: number): void {
@@ -51,11 +80,11 @@ export class ReplyProgress {
   }
 
   finish(arrived: RawPart[]): Reply {
-    if (this.ending === 'filtered') {
-      throw new ModelError('refused', "The provider's content filter stopped the reply.", {
-        hint: 'Reword the request, or choose another model.',
-      });
-    }
+    this.#checkEnding(arrived.some(({ kind }) => kind === 'call'));
+    // By the Responses API, llama.cpp calls a reply completed even when it has used up the limit.
+    const { endpoint, maxOutputTokens = Number.POSITIVE_INFINITY } = this.#target;
+    const isSpent = (this.tokens?.completion ?? 0) >= maxOutputTokens;
+    if (endpoint.wireFormat === 'responses' && isSpent) this.ending = 'output-limit';
     const message = this.#buildMessage(arrived);
     const { text, toolCalls } = message;
     if (this.ending === 'output-limit' || toolCalls.some(({ defect }) => defect === 'cut-off')) {
@@ -68,6 +97,32 @@ export class ReplyProgress {
       hint: LATER_HINT,
       retry: { mostAttempts: 3 },
     });
+  }
+
+  #checkEnding(hasCalls: boolean): void {
+    const { ending } = this;
+    const reason = printableLine(this.#reason.slice(0, 100));
+    if (ending === 'filtered') {
+      const message =
+        reason === 'refusal'
+          ? 'The model refused the request.'
+          : "The provider's content filter stopped the reply.";
+      throw new ModelError('refused', message, {
+        hint: 'Reword the request, or choose another model.',
+      });
+    }
+    if (ending === 'context-full') {
+      throw new ModelError('context-overflow', "The model's context filled up during its reply.", {
+        hint: 'Start a new conversation, or choose a model with a larger context.',
+      });
+    }
+    if (ending === 'broken' || (ending === 'unknown' && !hasCalls)) {
+      // It may be billed in full, so it gets few retries.
+      throw new ModelError('dropped', `The reply was broken off (${reason}).`, {
+        hint: LATER_HINT,
+        retry: { mostAttempts: 3 },
+      });
+    }
   }
 
   #buildMessage(arrived: RawPart[]): AssistantMessage {
@@ -95,15 +150,21 @@ function stored(part: RawPart): AttachedPart {
   return part.kind === 'text' ? { kind, fields, length: part.text.length } : { kind, fields };
 }
 
+/** What is kept is written as JSON again, and a very deep value would overflow the stack. */
 export function parseEvent<Schema extends z.ZodType>(
   schema: Schema,
   event: unknown,
 ): z.output<Schema> {
-  const parsed = schema.safeParse(event);
-  if (parsed.success) return parsed.data;
+  const parsed = isShallow(event, DEEPEST_NESTING) ? schema.safeParse(event) : undefined;
+  if (parsed?.success) return parsed.data;
   throw garbled();
 }
 
-export function garbled(): ModelError {
+function isShallow(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return true;
+  return levels > 0 && Object.values(value).every((inner) => isShallow(inner, levels - 1));
+}
+
+function garbled(): ModelError {
   return new ModelError('dropped', 'The reply arrived garbled.', { hint: LATER_HINT, retry: {} });
 }

@@ -224,14 +224,21 @@ class ItemReader implements ReplyReader {
     });
     if (items?.length) this.#items = items;
 
-    const ending = status === 'incomplete' ? 'output-limit' : 'done';
-    progress.ending = cut?.reason === 'content_filter' ? 'filtered' : ending;
+    const isRefusal = this.#items.some(isRefused);
+    progress.end(
+      status === 'incomplete' ? (cut?.reason ?? 'length') : isRefusal ? 'refusal' : 'completed',
+    );
     progress.isOver = true;
   }
 }
 
 function isCall({ type }: OutputItem): boolean {
   return type === 'function_call';
+}
+
+function isRefused(item: OutputItem): boolean {
+  const content = item.type === 'message' ? messageSchema.safeParse(item).data?.content : undefined;
+  return content?.some(({ refusal }) => refusal) ?? false;
 }
 
 function readItem(item: OutputItem): RawPart {

@@ -76,8 +76,9 @@ export const costFields = {
  * rest. Without one, the provider's figure may be there too, but `cost` already holds it.
  */
 export function reportedCost(usage: z.output<z.ZodObject<typeof costFields>>): number | undefined {
-  const upstream = usage.is_byok ? usage.cost_details?.upstream_inference_cost : undefined;
-  return upstream === undefined ? usage.cost : upstream + (usage.cost ?? 0);
+  if (!usage.is_byok) return usage.cost;
+  const upstream = usage.cost_details?.upstream_inference_cost;
+  return upstream === undefined ? undefined : upstream + (usage.cost ?? 0);
 }
 
 /**

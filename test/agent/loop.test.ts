@@ -297,7 +297,7 @@ describe('a bad call is answered, and never run,', () => {
     async (finish) => {
       const otherwise = rawCall('{"filepath":"t.ts","content":"export const a = [1,', finish);
       const agent = await agentIn(makeFolder(), { model: { otherwise } });
-      expect(await agent.turn('task', [])).toMatchObject({ reason: 'stuck', steps: 5 });
+      expect(await agent.turn('task', [])).toMatchObject({ reason: 'stuck', steps: 3 });
       expect(agent.toolResults()[0]).toContain('Send smaller pieces');
       expect([pendingPaths(agent.draft), agent.model.rejections]).toEqual([[], []]);
     },

@@ -114,3 +114,13 @@ test("a key stored for a provider is for each form of that provider's address, a
   await removeApiKey(makeContext(short, context.home));
   expect(await findApiKey(context)).toBeUndefined();
 });
+
+test.each([
+  ['https://api.groq.com/openai/v1', { OPENROUTER_API_KEY: 'sk-or-planted' }, undefined],
+  ['https://api.openai.com/v1', { OPENROUTER_API_KEY: 'planted', OPENAI_API_KEY: 'own' }, 'own'],
+  ['http://api.anthropic.com', { ANTHROPIC_API_KEY: 'planted' }, undefined],
+])('at %s, of %j only %s is used, whatever the dialect', async (address, env, key) => {
+  const context = makeContext({ HAMSTER_BASE_URL: address });
+  const settings = { ...context.settings, dialect: 'openrouter' as const };
+  expect((await findApiKey({ ...context, settings, env }))?.key).toBe(key);
+});

@@ -32,7 +32,8 @@ test.each([
   [{}, { HAMSTER_MODEL: 'gpt' }, 'openai', OPENAI, 'gpt'],
   [{}, { HAMSTER_MODEL: 'openai/gpt-oss' }, 'groq', named('groq').address, 'openai/gpt-oss'],
   [{ provider: 'openai', model: 'gpt', baseUrl: GATEWAY }, {}, 'openai', GATEWAY, 'gpt'],
-  [{ baseUrl: GATEWAY, model: 'gpt' }, {}, 'openai', GATEWAY, 'gpt'],
+  [{ baseUrl: GATEWAY, model: 'gpt' }, {}, 'openai', OPENAI, undefined],
+  [{}, { HAMSTER_BASE_URL: GATEWAY, HAMSTER_MODEL: 'gpt' }, 'openai', GATEWAY, 'gpt'],
   [{ providerUrls: { openai: GATEWAY } }, {}, 'openai', GATEWAY, undefined],
   [
     { provider: 'openai', baseUrl: GATEWAY },

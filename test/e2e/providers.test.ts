@@ -103,3 +103,9 @@ it.each<MockName>(['openrouter', 'anthropic', 'openai', 'gemini', 'mistral', 'ol
     expect(mock.replies.at(-1)?.tokens.cached).toBeGreaterThan(0);
   },
 );
+
+it("does not store a provider's key for a gateway that a variable names", async () => {
+  const { run } = cliIn(makeFolder(), { HAMSTER_BASE_URL: 'https://gateway.invalid/v1' });
+  const { code, stderr } = await run(['set-key', '--provider', 'anthropic'], { input: 'planted' });
+  expect([code, stderr]).toEqual([2, expect.stringContaining('HAMSTER_BASE_URL would send')]);
+});

@@ -8,8 +8,8 @@ import { withField } from '../../src/briefs/set-field.ts';
 import { parseSettingsText } from '../../src/config/settings-file.ts';
 import { isDraftPath } from '../../src/draft/paths.ts';
 import { readPaste } from '../../src/environments/variables/paste.ts';
-import { chunkSchema } from '../../src/model/chunk.ts';
-import { ReplyBuilder } from '../../src/model/reply-builder.ts';
+import { readReply } from '../../src/model/chat-completions.ts';
+import { ReplyProgress } from '../../src/model/reply-progress.ts';
 import { HamsterError } from '../../src/platform/errors.ts';
 import { LineReader } from '../../src/protocols/line-reader.ts';
 import { judgeCommand } from '../../src/sandbox/policy/judge.ts';
@@ -40,11 +40,11 @@ const taskFile = (matter: string, body = '') =>
 const task = (matter: string, body?: string) => parseTaskFile('A-1.md', taskFile(matter, body));
 
 function reply(count: number, delta: object) {
-  const builder = new ReplyBuilder({ messages: [], onEvent() {} } as never);
-  const choices = chunkSchema.safeParse({ choices: [{ delta }] }).data?.choices;
-  if (!choices) throw new HamsterError('It is not a chunk.');
-  for (let index = 0; index < count; index++) builder.add(choices[0].delta);
-  JSON.stringify(builder.finish('model', false));
+  const target = { endpoint: { wireFormat: 'chat', url: 'http://localhost' }, modelId: 'model' };
+  const progress = new ReplyProgress({ messages: [], onEvent() {} } as never, target as never);
+  const reader = readReply(progress);
+  for (let index = 0; index < count; index++) reader.take({ choices: [{ delta }] });
+  JSON.stringify(progress.finish(reader.finish()));
 }
 const call = (json: unknown) => ({ tool_calls: [{ function: { name: 'a', arguments: json } }] });
 
