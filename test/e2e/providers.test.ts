@@ -105,7 +105,7 @@ it.each<MockName>(['openrouter', 'anthropic', 'openai', 'gemini', 'mistral', 'ol
 );
 
 it("does not store a provider's key for a gateway that a variable names", async () => {
-  const { run } = cliIn(makeFolder(), { HAMSTER_BASE_URL: 'https://gateway.invalid/v1' });
+  const { run } = cliIn(makeRepo(), { HAMSTER_BASE_URL: 'https://gateway.invalid/v1' });
   const { code, stderr } = await run(['set-key', '--provider', 'anthropic'], { input: 'planted' });
   expect([code, stderr]).toEqual([2, expect.stringContaining('HAMSTER_BASE_URL would send')]);
 });

@@ -123,7 +123,9 @@ describe('the output limit', () => {
     const { ask, server } = await connect([refusal(400, message), 'Hi', 'Hi'], { settings });
     await ask();
     await ask();
-    expect(server.requests.map((request) => request.max_tokens)).toEqual([9000, 2000, 2000]);
+    // Where the prompt's size is stated, this request gets all the rest of the context.
+    const fitting = /(has|passed) 90 input/.test(message) ? 7910 : 2000;
+    expect(server.requests.map((request) => request.max_tokens)).toEqual([9000, fitting, 2000]);
   });
 
   test('leaves most of a known context to the prompt', async () => {
