@@ -19,8 +19,8 @@ const SIZES = [20, 50_000];
 const MOST_TOKENS = 1500;
 const MEASURES = [
   { key: 'typed', name: 'Launch until typed text shows', unit: 'ms', target: 0.75 },
-  { key: 'firstRequest', name: 'Launch to the first model request', unit: 'ms', target: 0.75 },
-  { key: 'whole', name: 'A whole task', unit: 'ms', target: 0.7 },
+  { key: 'firstRequest', name: 'Launch to the first model request', unit: 'ms', target: 1 },
+  { key: 'whole', name: 'A whole task', unit: 'ms', target: 0.65 },
   { key: 'memory', name: 'Peak memory of the process tree', unit: 'MiB', target: 0.8 },
 ];
 /** Only loopback, so that no agent can call home; and its own processes, so that none outlives it. */

@@ -58,9 +58,20 @@ export async function listManifests(
   project: Project,
   changed: readonly string[],
 ): Promise<string[]> {
-  const isManifest = (path: string): boolean => Object.hasOwn(READERS, posix.basename(path));
-  const paths = [...(await listProjectFiles(project)), ...changed];
-  return [...new Set(paths.filter(isManifest))].filter((path) => !isDependency(path));
+  const isManifest = (path: string): boolean =>
+    Object.hasOwn(READERS, path.slice(path.lastIndexOf('/') + 1));
+  const paths = [await listProjectFiles(project), changed].flatMap((list) =>
+    list.filter(isManifest),
+  );
+  return [...new Set(paths)].filter((path) => !isDependency(path));
+}
+
+/** Whether any of `changed` lies in a package. If none does, no other package can need it. */
+export function touchesPackage(trees: readonly Tree[], changed: readonly string[]): boolean {
+  const folders = new Set(changed.flatMap((path) => upFrom(folderOf(path))));
+  const isPackage = (folder: string): boolean =>
+    trees.some((tree) => tree.list(folder).some((name) => Object.hasOwn(READERS, name)));
+  return [...folders].some(isPackage);
 }
 
 export interface Dependents {

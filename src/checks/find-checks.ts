@@ -7,7 +7,7 @@ import { listIgnoredFiles } from '../sandbox/views/held-back.ts';
 import { listOutput } from '../sandbox/views/output-transfer.ts';
 import { candidateOf, type Selection } from './candidate.ts';
 import type { Check, Tree } from './check.ts';
-import { findDependents, listManifests } from './dependents.ts';
+import { findDependents, listManifests, touchesPackage } from './dependents.ts';
 import { discoverChecks } from './discover.ts';
 import type { Site } from './site.ts';
 import { buildCheck, entryPointsOf } from './toolchains/node.ts';
@@ -30,6 +30,10 @@ export async function findChecks(
   const output = listOutput(layer).filter((top) => !ignoredFiles.includes(top));
   const after = treeOf(draft.project, changes, output);
   const changed = [...changes.keys(), ...conflicts.map(({ path }) => path)];
+  // Listing the manifests takes a walk through the whole project.
+  const hasWork = (): boolean =>
+    discoverChecks({ before, after, changed, startFolder, commands }).length > 0;
+  if (!touchesPackage([before, after], changed) && !hasWork()) return { checks: [], manifests: [] };
   const manifests = await listManifests(draft.project, changed);
   if (commands)
     return { checks: discoverChecks({ before, after, changed, startFolder, commands }), manifests };

@@ -26,14 +26,20 @@ export class Namespace {
   private readonly mounted = new Map<string, boolean>();
   private pid = '';
 
-  /** `prepare` runs while the holder starts, and names overlays. `mount` tells how each fared. */
-  static async open(prepare?: () => Promise<readonly Overlay[]>): Promise<Namespace> {
+  /**
+   * `prepare` runs while the holder starts, and names overlays. `meanwhile` runs while they are
+   * mounted, and `mount` tells how each fared.
+   */
+  static async open(
+    prepare?: () => Promise<readonly Overlay[]>,
+    meanwhile?: () => Promise<void>,
+  ): Promise<Namespace> {
     const namespace = new Namespace();
     try {
       const overlays = (await prepare?.()) ?? [];
       for (const overlay of overlays) makeOverlayFolders(overlay);
       [namespace.pid = ''] = await namespace.ask('echo $$');
-      await namespace.mountAfresh(overlays);
+      await Promise.all([namespace.mountAfresh(overlays), meanwhile?.()]);
     } catch (error) {
       await namespace.close();
       throw error;

@@ -111,8 +111,13 @@ async function jailOptions(
   launch: JailLaunch,
   namespace: Namespace,
 ): Promise<string[]> {
-  const packageRoots = await findPackageRoots(context.projectRoot, launch.startFolder);
-  const given = findGiven(context, { packageRoots, paths: launch.paths });
+  const { found, startFolder } = launch;
+  const given =
+    found?.startFolder === startFolder
+      ? found.given
+      : findGiven(context, {
+          packageRoots: await findPackageRoots(context.projectRoot, startFolder),
+        });
   const pointers = given.copies.flatMap(({ variable, path }) =>
     variable?.startsWith('GIT_') && (variable === 'GIT_CONFIG_GLOBAL' || process.env[variable])
       ? [[variable, path]]

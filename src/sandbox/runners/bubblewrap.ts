@@ -4,13 +4,13 @@ import { join } from 'node:path';
 import { explain } from '../../platform/errors.ts';
 import { portOf } from '../doors/doors.ts';
 import { type CloseDoor, forwardService, publishPort } from '../doors/ports.ts';
+import type { Given } from '../given/given.ts';
 import { startSpareHolder } from '../holders.ts';
 import { Namespace } from '../namespace.ts';
 import { findProgram } from '../programs.ts';
 import { Queue } from '../queue.ts';
 import { bubblewrapFix } from './bubblewrap-fix.ts';
 import { startJail } from './bubblewrap-jail.ts';
-import type { JailPaths } from './jail-paths.ts';
 import type { Launch, Probe, Runner, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';
 import { tryJail } from './try-jail.ts';
 
@@ -20,8 +20,8 @@ export interface JailExtras {
   namespace: Namespace;
   /** More folders of that namespace, and where commands should find them. */
   alsoShown: { folder: string; at: string }[];
-  /** What the jail may see, if that has only just been found. */
-  paths: JailPaths | undefined;
+  /** What a jail that starts there is given, if that has only just been found. */
+  found: { startFolder: string; given: Given } | undefined;
 }
 
 export type JailLaunch = Launch &

@@ -50,6 +50,8 @@ export function findShell(system: System = thisSystem): Shell {
 
 /** A placeholder, such as Wine's PowerShell, exits with 0 and runs nothing: every check would pass. */
 function runsLines(shell: Shell): boolean {
+  // A system whose own Bash ran nothing would not have started, and the trial slows each start.
+  if (shell.program === '/bin/bash') return true;
   const known = trials.get(shell.program);
   if (known !== undefined) return known;
   const { program, args, isVerbatim } = invocationOf(`exit ${TRIAL_CODE}`, shell);

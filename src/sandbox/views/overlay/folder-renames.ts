@@ -53,7 +53,7 @@ const PROGRAM = String.raw`
 my ($filter, $RENAME, $RENAMEAT2, $SECCOMP, $PRCTL) = splice(@ARGV, 0, 5);
 my ($AT_CWD, $EXDEV, $EXCHANGE, $GO_ON, $PIDFD_OPEN) = (-100, 18, 2, 1, 434);
 my ($RECEIVE, $ANSWER) = (0xc0502100, 0xc0182101);
-delete $ENV{PERL_BADLANG};
+delete $ENV{PERL_SKIP_LOCALE_INIT};
 
 sub become_command {
   exec { $ARGV[0] } @ARGV;
@@ -178,9 +178,9 @@ exit($status & 127 ? 128 + ($status & 127) : $status >> 8);
 
 /**
  * The program comes in a variable, or `ps` would print all of it. Without the other, Perl would
- * complain of a locale that is not installed. The command gets neither.
+ * load the locale, and complain of one that is not installed. The command gets neither.
  */
-export const RENAME_VARIABLES = { HAMSTER_RENAMES: PROGRAM, PERL_BADLANG: '0' };
+export const RENAME_VARIABLES = { HAMSTER_RENAMES: PROGRAM, PERL_SKIP_LOCALE_INIT: '1' };
 
 /** What about this machine rules it out. Cheap enough to ask every time. */
 export function findRenameObstacle(): { reason: string; fix: string } | undefined {

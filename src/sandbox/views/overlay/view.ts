@@ -9,8 +9,10 @@ import { statOf } from '../../../draft/disk.ts';
 import { childPath, parentsOf } from '../../../draft/paths.ts';
 import { HamsterError } from '../../../platform/errors.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
+import { findGiven } from '../../given/given.ts';
 import { Namespace } from '../../namespace.ts';
 import { mergedFolderOf, type Overlay } from '../../overlays.ts';
+import { findPackageRoots } from '../../package-roots.ts';
 import type { JailExtras } from '../../runners/bubblewrap.ts';
 import { overlaysFor } from '../../runners/cache-overlays.ts';
 import { findJailPaths } from '../../runners/find-jail-paths.ts';
@@ -48,7 +50,7 @@ class OverlayView implements View {
   private readonly outsideGit: (Overlay & { common: string; own: string }) | undefined;
   private namespace: Namespace | undefined;
   /** As found for the command that opened the view. A later one must look again. */
-  private jailPaths: JailPaths | undefined;
+  private found: JailExtras['found'];
 
   constructor(context: ViewContext, since: number) {
     const { project, layer } = context;
@@ -78,7 +80,7 @@ class OverlayView implements View {
   get jailExtras(): JailExtras {
     const git = this.outsideGit;
     const alsoShown = git ? [{ folder: mergedFolderOf(git), at: git.common }] : [];
-    return { namespace: this.mounted(), alsoShown, paths: this.jailPaths };
+    return { namespace: this.mounted(), alsoShown, found: this.found };
   }
 
   adapt({
@@ -92,12 +94,18 @@ class OverlayView implements View {
   }
 
   async show(): Promise<void> {
-    const { project, layer, folders } = this.context;
-    await this.mount(() => {
+    const { project, layer, folders, settings, startFolder } = this.context;
+    const machine = { projectRoot: project.original.root, folders, settings };
+    let paths: JailPaths | undefined;
+    const prepare = (): Overlay[] => {
       this.takeLayerIn();
       // The jail needs the package caches next, and they cost little more in the same mount.
-      this.jailPaths = findJailPaths({ projectRoot: project.original.root, folders });
-      return overlaysFor(this.jailPaths.caches, layer.caches);
+      paths = findJailPaths(machine);
+      return overlaysFor(paths.caches, layer.caches);
+    };
+    await this.mount(prepare, async () => {
+      const packageRoots = await findPackageRoots(machine.projectRoot, startFolder);
+      this.found = { startFolder, given: findGiven(machine, { packageRoots, paths }) };
     });
     // A save with an earlier time than the mark has then begun before anything is looked up.
     await waitOutTickBeside(project.root, this.overlay.folder, this.address.since);
@@ -150,7 +158,7 @@ class OverlayView implements View {
         }
       }
     };
-    this.jailPaths = undefined;
+    this.found = undefined;
     await this.mounted().forgetNames(this.overlay);
     visit('', false);
     return stale;
@@ -197,14 +205,14 @@ class OverlayView implements View {
   }
 
   /** `prepare` runs while the namespace starts, and may name more overlays to mount. */
-  private async mount(prepare?: () => Overlay[]): Promise<void> {
+  private async mount(prepare?: () => Overlay[], meanwhile?: () => Promise<void>): Promise<void> {
     const overlays = this.outsideGit ? [this.overlay, this.outsideGit] : [this.overlay];
     this.namespace = await Namespace.open(async () => {
       const others = prepare?.() ?? [];
       this.cover(this.overlay, this.context.project.root);
       if (this.outsideGit) this.cover(this.outsideGit, this.outsideGit.common);
       return [...overlays, ...others];
-    });
+    }, meanwhile);
     if ((await this.namespace.mount(overlays)).length === overlays.length) return;
     throw new HamsterError(`The overlay view could not be mounted: ${this.namespace.complaint}`, {
       hint: 'Set HAMSTER_VIEW=clone, or run `hamster doctor` to see what this system lacks.',
