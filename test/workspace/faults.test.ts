@@ -82,7 +82,12 @@ const SCENARIOS: Record<string, Scenario> = {
   sync: { action: 'sync' },
   'undo of a turn': { action: 'undo' },
   ...inViews('discard', { action: 'discard', delicate: [/^renameSync .*dist$/] }),
-  ...inViews('opening a view', { action: 'run', argument: WORK, delicate: [/stop-jobs$/] }),
+  // The last steps follow the command's start, and one that is killed half way is rightly half done.
+  ...inViews('opening a view', {
+    action: 'run',
+    argument: `sleep 0.2; ${WORK}`,
+    delicate: [/stop-jobs$/, /^rmdirSync .*(gone|vacant)$/],
+  }),
   ...inViews('collection', {
     action: 'run',
     argument: WORK,
@@ -215,6 +220,7 @@ async function tryPoint(trial: Trial, point: Fault, { before, after }) {
   if (point.kind === 'EACCES' && hit.startsWith(`rmdirSync ${trial.root}`)) {
     const isKept = ([path, what]) => what !== 'folder' || path in after.work.files;
     state.work.files = Object.fromEntries(Object.entries(state.work.files).filter(isKept));
+    state.work.modes = state.work.modes.map((mode, at) => after.work.modes[at] && mode);
   }
   expect.soft(state, where).toEqual(after);
   return Boolean(hit || diedOf);

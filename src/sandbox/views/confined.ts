@@ -55,21 +55,26 @@ export function removeIn(root: string, path: string): void {
   if (statIn(root, path)) makeWay(root, path, removeTree);
 }
 
-/** Removes the folders above `path` that are empty, nearest first, up to one that `isKept`. */
+/**
+ * Removes the folders above `path` that are empty, nearest first, up to one that `isKept`. Returns
+ * the one that the system would not let go, if any.
+ */
 export function removeEmptyParents(
   root: string,
   path: string,
   isKept: (folder: string) => boolean = () => false,
-): void {
+): string | undefined {
   for (const parent of parentsOf(path).reverse()) {
-    if (isKept(parent)) return;
+    if (isKept(parent)) break;
     try {
       reach(root, parent, (folder) => fs.rmdirSync(folder));
     } catch (error) {
-      if (hasCode(error, 'ENOTEMPTY', 'EEXIST', 'ENOTDIR', 'EACCES', 'EPERM', 'EBUSY')) return;
+      if (hasCode(error, 'ENOTEMPTY', 'EEXIST', 'ENOTDIR')) break;
+      if (hasCode(error, 'EACCES', 'EPERM', 'EBUSY')) return parent;
       if (!hasCode(error, 'ENOENT')) throw error;
     }
   }
+  return undefined;
 }
 
 /** Moves what `from` has at `path`, if anything, over whatever `to` has there. */

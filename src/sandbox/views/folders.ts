@@ -38,6 +38,8 @@ export class ViewFolders {
   /** Made for a command to start in, so no change while they are empty. */
   private readonly starts = new Set<string>();
 
+  /** Those that should have gone and could not be removed, which no command has brought back. */
+  private readonly stuck = new Set<string>();
   /** Those that were the project's. One that the user has since removed is not a command's new one. */
   private readonly taken = new Set<string>();
 
@@ -78,6 +80,11 @@ export class ViewFolders {
     if (mode !== undefined) this.setMode(path, mode);
   }
 
+  removeEmptyAbove(path: string, isKept: (folder: string) => boolean): void {
+    const refused = removeEmptyParents(this.view.root, path, isKept);
+    if (refused !== undefined) this.stuck.add(refused);
+  }
+
   makeStartFolder(path: string): void {
     if (path === '' || statIn(this.view.root, path)) return;
     this.starts.add(path);
@@ -89,12 +96,11 @@ export class ViewFolders {
    * changed or removed, and `changes` has its files already.
    */
   findChanged(touched: Iterable<string>, changes: Changes): Map<string, FolderChange> {
-    const { layer } = this.context;
     const emptied = this.findEmptied(changes);
     const changed = new Map<string, FolderChange>();
     // Innermost first, since a removed folder may leave its parent empty.
     for (const path of [...new Set([...touched, ...this.known.keys()])].sort().reverse()) {
-      if (!isDraftPath(path) || (layer.isOutput(path) && !this.known.has(path))) continue;
+      if (this.isPassedBy(path)) continue;
       const [now, known] = [this.read(path, emptied, changes), this.known.get(path)];
       if (now.before !== undefined && now.after === undefined) {
         for (const parent of parentsOf(path)) emptied.add(parent);
@@ -112,6 +118,11 @@ export class ViewFolders {
     return (
       reachFolder(this.view.root, path, (folder) => listFolder(folder, '').length === 0) ?? false
     );
+  }
+
+  private isPassedBy(path: string): boolean {
+    const isOutput = this.context.layer.isOutput(path) && !this.known.has(path);
+    return !isDraftPath(path) || isOutput || (this.stuck.has(path) && this.isEmpty(path));
   }
 
   private read(path: string, emptied: ReadonlySet<string>, changes: Changes): FolderChange {
@@ -168,7 +179,7 @@ export class ViewFolders {
 
   private remove(path: string, wanted: ReadonlyMap<string, FolderChange>): void {
     const isKept = (folder: string): boolean => wanted.get(folder)?.after !== undefined;
-    removeEmptyParents(this.view.root, `${path}/.`, isKept);
+    this.removeEmptyAbove(`${path}/.`, isKept);
   }
 
   private setMode(path: string, mode: number): void {

@@ -8,7 +8,7 @@ import { ABSENT, type Entry, sameEntry, UNKNOWN } from '../../draft/entry.ts';
 import { folderOf } from '../../draft/paths.ts';
 import { makeLink } from '../../platform/links.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { makeWay, reach, removeEmptyParents, removeIn, statIn } from './confined.ts';
+import { makeWay, reach, removeIn, statIn } from './confined.ts';
 import type { ViewFolders } from './folders.ts';
 import type { Plan } from './plan.ts';
 import { isRecent, signatureOf } from './signature.ts';
@@ -98,7 +98,7 @@ export class Placer {
     const { layer, hidden } = this.context;
     if (isHoldable(statIn(root, path))) removeIn(root, path);
     if (hidden.files.has(path)) return;
-    removeEmptyParents(root, path, (folder) => layer.folders.has(folder));
+    this.folders.removeEmptyAbove(path, (folder) => layer.folders.has(folder));
   }
 
   private write(path: string, entry: Entry): void {
