@@ -2,11 +2,12 @@
 
 import type { Draft } from '../draft/draft.ts';
 import type { Operation } from '../draft/history.ts';
+import { foldersDownTo } from '../draft/paths.ts';
 import { headline, listSome } from '../platform/wording.ts';
 import { findShell } from '../sandbox/runners/shell.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { TurnRecord } from './conversation-records.ts';
-import { foldersDownTo, instructionsOf } from './instructions.ts';
+import { instructionsOf } from './instructions.ts';
 import { PLAN_MODE, PLAN_MODE_OFF } from './prompts.ts';
 import type { Role } from './role.ts';
 

@@ -1,7 +1,7 @@
 /** The project's own rules for agents, from `AGENTS.md` and `CLAUDE.md`. */
 
 import type { Draft } from '../draft/draft.ts';
-import { childPath, foldCase, parentsOf } from '../draft/paths.ts';
+import { childPath, foldCase } from '../draft/paths.ts';
 import { listFolder } from '../draft/tree.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { locate } from '../tools/locate.ts';
@@ -9,11 +9,6 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 const FILE_NAMES = ['claude.md', 'agents.md'];
 const MAX_CHARACTERS = 32_000;
-
-/** The root, then each folder down to `folder`. */
-export function foldersDownTo(folder: string): string[] {
-  return folder === '' ? [''] : ['', ...parentsOf(folder), folder];
-}
 
 /** The instructions that `folder` itself holds, ready for the model; empty if it has none. */
 export function instructionsOf(workspace: Workspace, folder: string): string {

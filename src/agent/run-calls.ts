@@ -1,8 +1,8 @@
-import { parentsOf } from '../draft/paths.ts';
+import { foldersDownTo, parentsOf } from '../draft/paths.ts';
 import type { ToolCall } from '../model/model.ts';
 import { type CallResult, callTool, subjectOf } from '../tools/call-tool.ts';
 import type { Tool } from '../tools/tool.ts';
-import { foldersDownTo, instructionsOf } from './instructions.ts';
+import { instructionsOf } from './instructions.ts';
 import { REPEATING } from './prompts.ts';
 import type { Outcome } from './repetition.ts';
 import type { Turn } from './turn.ts';

@@ -29,6 +29,11 @@ export function parentsOf(path: string): string[] {
   return parents;
 }
 
+/** The root, then each folder down to `folder`. */
+export function foldersDownTo(folder: string): string[] {
+  return folder === '' ? [''] : ['', ...parentsOf(folder), folder];
+}
+
 /** `a/b/c` gives `a/b`, and a path in the root gives the empty one. */
 export function folderOf(path: string): string {
   return path.slice(0, Math.max(path.lastIndexOf('/'), 0));

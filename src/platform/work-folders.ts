@@ -36,7 +36,7 @@ export function isPlainPath(path: string, maxBytes = Infinity): boolean {
 }
 
 /** Where a link leads, if that is a work folder's place that only this user can have filled. */
-export function followWorkLink(link: string): string | undefined {
+function followWorkLink(link: string): string | undefined {
   if (!lstatOf(link)?.isSymbolicLink()) return undefined;
   const target = unlessMissing(() => resolve(dirname(link), fs.readlinkSync(link)));
   return target && NAME.test(basename(target)) && isPrivate(dirname(target)) ? target : undefined;

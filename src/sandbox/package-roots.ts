@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { childPath, parentsOf } from '../draft/paths.ts';
+import { childPath, foldersDownTo } from '../draft/paths.ts';
 import { listFolder } from './views/walk.ts';
 
 const MAX_FOLDERS = 2000;
@@ -26,7 +26,7 @@ const MEMBER_READERS: Record<string, (text: string) => Promise<string[]>> = {
 
 /** The root, the start folder with its parents, and the members of workspaces declared there. */
 export async function findPackageRoots(root: string, startFolder: string): Promise<string[]> {
-  const around = [...new Set(['', ...parentsOf(startFolder), startFolder])];
+  const around = foldersDownTo(startFolder);
   const found = new Set(around);
   for (const folder of around) {
     for (const pattern of await readMembers(join(root, folder))) {

@@ -2,7 +2,6 @@
 
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
-import { parentsOf } from '../../draft/paths.ts';
 import { locate, passedVariables } from '../doors/doors.ts';
 import { findMachine } from '../runners/find-jail-paths.ts';
 import {
@@ -64,11 +63,6 @@ const latest = new WeakMap<Settings, Given>();
 /** What the latest command under these settings was given, to explain its failure by. */
 export function lastGiven(context: Context): Given {
   return latest.get(context.settings) ?? findGiven(context, { packageRoots: [''] });
-}
-
-/** The root, and the folders down to where a command starts. */
-export function foldersDownTo(startFolder: string): string[] {
-  return [...new Set(['', ...parentsOf(startFolder), startFolder])];
 }
 
 /** Everything is read afresh, so a command never gets settings that the user has since changed. */

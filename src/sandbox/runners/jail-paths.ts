@@ -83,7 +83,7 @@ export function findCredentials({ home, env, ownFolders }: Machine): string[] {
 }
 
 /** The keys to the user's other machines and accounts. No tool's failure is a reason to offer them. */
-export function findKeyFolders(home: string): string[] {
+function findKeyFolders(home: string): string[] {
   return [...SYSTEM_CREDENTIALS, ...HOME_CREDENTIALS.map((path) => posix.join(home, path))];
 }
 

@@ -3,8 +3,9 @@
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { foldersDownTo } from '../../draft/paths.ts';
 import { locate, portOf } from '../doors/doors.ts';
-import { findGiven, foldersDownTo, type Given } from '../given/given.ts';
+import { findGiven, type Given } from '../given/given.ts';
 import { listIfAllowed, realPathOf } from '../given/host-paths.ts';
 import {
   findUsual,
