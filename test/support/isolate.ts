@@ -11,6 +11,8 @@ const inherited = [
   /^(OPENROUTER|OPENAI|ANTHROPIC|AZURE|GEMINI|GOOGLE|DEEPSEEK|MISTRAL|GROQ)_/,
   /^(OLLAMA|LLAMA|LM_?STUDIO|LM_API|VLLM)_/,
   /^(https?|all|no)_proxy$/i,
+  // Tools act otherwise on a build server: mise trusts every file, and pnpm freezes its lockfile.
+  /^(CI|CONTINUOUS_INTEGRATION|BUILD_NUMBER|RUN_ID|GITHUB_ACTIONS)$/,
 ];
 for (const name of Object.keys(process.env)) {
   if (inherited.some((pattern) => pattern.test(name))) delete process.env[name];

@@ -39,7 +39,7 @@ describe.each([
   });
 
   it('keep the toolchain and locale, and override pagers, editors and the temporary folder', () => {
-    const kept = { PATH: '/bin', LC_ALL: 'C', JAVA_HOME: '/jdk' };
+    const kept = { PATH: '/bin', LC_ALL: 'C', JAVA_HOME: '/jdk', CI: 'true' };
     const inherited = { ...kept, PAGER: 'less', GIT_EDITOR: 'vi', TMPDIR: '/tmp' };
     expect(variablesFor({ ...sources, inherited })).toMatchObject({
       ...kept,
