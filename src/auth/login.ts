@@ -6,7 +6,7 @@ import { explain, HamsterError } from '../platform/errors.ts';
 import { parseStored, readStored } from '../platform/stored-json.ts';
 import type { AuthContext } from './auth-context.ts';
 import type { LoginClient } from './login-client.ts';
-import type { Identity } from './provider.ts';
+import type { Identity, LoginOptions, Proof } from './provider.ts';
 import type { Browser } from './redirect.ts';
 import { readSecret, removeSecret, type SavedSecret, saveSecret } from './secret-store.ts';
 
@@ -41,9 +41,10 @@ export async function logIn(
   context: AuthContext,
   client: LoginClient,
   browser: Browser,
+  options?: LoginOptions,
 ): Promise<{ identity: Identity; notice: string | undefined }> {
   const { authorize } = await import('./provider.ts');
-  const { identity, refreshToken } = await authorize(client, browser);
+  const { identity, refreshToken } = await authorize(client, browser, options);
   const { notice } = await saveCredential(context, { format: 1, client, refreshToken });
   replaceFile(identityFile(context), JSON.stringify({ format: 1, identity }));
   return { identity, notice };
@@ -53,7 +54,7 @@ export async function logIn(
 export async function refreshLogin(
   context: AuthContext,
   signal: AbortSignal,
-): Promise<{ identity: Identity; idToken: string } | undefined> {
+): Promise<(Proof & { identity: Identity }) | undefined> {
   const known = storedIdentity(context);
   const credential = known && (await readCredential(context));
   if (!credential) return undefined;
@@ -67,7 +68,7 @@ export async function refreshLogin(
   if (grant.refreshToken !== credential.refreshToken) {
     await saveCredential(context, { ...credential, refreshToken: grant.refreshToken });
   }
-  return { identity: grant.identity, idToken: grant.idToken };
+  return { identity: grant.identity, idToken: grant.idToken, accessToken: grant.accessToken };
 }
 
 /** Forgets the login even if it cannot be revoked; a notice then says so. Undefined if none. */

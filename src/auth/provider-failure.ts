@@ -9,7 +9,10 @@ import type { LoginClient } from './login-client.ts';
 import { cancelled } from './redirect.ts';
 
 export function errorCode(error: unknown): string | undefined {
-  if (error instanceof oidc.WWWAuthenticateChallengeError) return 'invalid_client';
+  if (error instanceof oidc.WWWAuthenticateChallengeError) {
+    // A bearer challenge is UserInfo's, and about the token.
+    return error.cause[0]?.scheme === 'bearer' ? 'invalid_token' : 'invalid_client';
+  }
   const isRefusal =
     error instanceof oidc.ResponseBodyError || error instanceof oidc.AuthorizationResponseError;
   return isRefusal ? error.error : undefined;

@@ -2,7 +2,7 @@ import * as oidc from 'openid-client';
 import { HamsterError } from '../platform/errors.ts';
 import { explainNetworkFailure, networkFetch } from '../platform/network.ts';
 import { printableLine } from '../platform/printable.ts';
-import type { LoginClient } from './login-client.ts';
+import { isGoogle, type LoginClient } from './login-client.ts';
 import { errorCode, explainFailure } from './provider-failure.ts';
 import { type Browser, CALLBACK_PATH, cancelled, visit } from './redirect.ts';
 
@@ -17,14 +17,29 @@ export interface Identity {
   email?: string | undefined;
 }
 
-export interface Grant {
-  identity: Identity;
+/** What a server is shown, to learn who someone is. */
+export interface Proof {
   idToken: string;
+  /** Only where the ID token has no address, which the server then asks the provider for. */
+  accessToken?: string | undefined;
+}
+
+export interface Grant extends Proof {
+  identity: Identity;
   refreshToken: string;
 }
 
+export interface LoginOptions {
+  /** Has the provider ask who is there, though it knows the browser. */
+  switchesAccount?: boolean | undefined;
+}
+
 /** The code flow with PKCE, a state and a nonce. The ID token's signature is verified too. */
-export async function authorize(client: LoginClient, browser: Browser): Promise<Grant> {
+export async function authorize(
+  client: LoginClient,
+  browser: Browser,
+  { switchesAccount }: LoginOptions = {},
+): Promise<Grant> {
   const provider = await discover(client, browser.signal);
   const checks = {
     pkceCodeVerifier: oidc.randomPKCECodeVerifier(),
@@ -33,6 +48,7 @@ export async function authorize(client: LoginClient, browser: Browser): Promise<
   };
   const request = {
     ...askForRefreshToken(provider),
+    prompt: switchesAccount ? `${accountPrompt(client.issuer)} consent` : 'consent',
     state: checks.expectedState,
     nonce: checks.expectedNonce,
     code_challenge: await oidc.calculatePKCECodeChallenge(checks.pkceCodeVerifier),
@@ -46,7 +62,7 @@ export async function authorize(client: LoginClient, browser: Browser): Promise<
   );
 
   try {
-    return toGrant(await oidc.authorizationCodeGrant(provider, returned, checks));
+    return await toGrant(provider, await oidc.authorizationCodeGrant(provider, returned, checks));
   } catch (error) {
     throw explainFailure(error, client, browser.signal);
   }
@@ -60,7 +76,11 @@ export async function refresh(
 ): Promise<Grant | undefined> {
   const provider = await discover(client, signal);
   try {
-    return toGrant(await oidc.refreshTokenGrant(provider, refreshToken), refreshToken);
+    return await toGrant(
+      provider,
+      await oidc.refreshTokenGrant(provider, refreshToken),
+      refreshToken,
+    );
   } catch (error) {
     if (errorCode(error) === 'invalid_grant') return undefined;
     throw explainFailure(error, client, signal);
@@ -116,18 +136,24 @@ export async function discover(
   }
 }
 
-/** The standard asks by a scope. Google refuses that scope and has a parameter of its own. */
+/** The standard asks by a scope, and Google by a parameter. Both also need `prompt=consent`. */
 function askForRefreshToken(provider: oidc.Configuration): Record<string, string> {
   const scope = 'openid email profile';
   return provider.serverMetadata().scopes_supported?.includes('offline_access')
-    ? { prompt: 'consent', scope: `${scope} offline_access` }
-    : { prompt: 'consent', scope, access_type: 'offline' };
+    ? { scope: `${scope} offline_access` }
+    : { scope, access_type: 'offline' };
 }
 
-function toGrant(
+/** `login` is the prompt that providers must know. Google alone has only its chooser. */
+export function accountPrompt(issuer: string): string {
+  return isGoogle(issuer) ? 'select_account' : 'login';
+}
+
+async function toGrant(
+  provider: oidc.Configuration,
   tokens: oidc.TokenEndpointResponse & oidc.TokenEndpointResponseHelpers,
   earlierRefreshToken?: string,
-): Grant {
+): Promise<Grant> {
   const claims = tokens.claims();
   const refreshToken = tokens.refresh_token ?? earlierRefreshToken;
   if (!claims || !tokens.id_token || !refreshToken) {
@@ -136,13 +162,29 @@ function toGrant(
     });
   }
 
-  return { identity: identityIn(claims), idToken: tokens.id_token, refreshToken };
+  const accessToken = verifiedEmailIn(claims) ? undefined : tokens.access_token;
+  const identity = await identify(provider, claims, accessToken);
+  return { identity, idToken: tokens.id_token, accessToken, refreshToken };
 }
 
-/** The claims must be those of a verified ID token. */
-export function identityIn(claims: oidc.IDToken): Identity {
-  const text = (claim: unknown): string | undefined =>
-    typeof claim === 'string' ? claim : undefined;
-  const email = claims.email_verified === true ? text(claims.email) : undefined;
-  return { issuer: claims.iss, subject: claims.sub, name: text(claims.name), email };
+/**
+ * `claims` must be those of a verified ID token. By the standard, a provider may keep the address
+ * out of that, and give it at its UserInfo endpoint. The answer must name the same subject.
+ */
+export async function identify(
+  provider: oidc.Configuration,
+  claims: oidc.IDToken,
+  accessToken: string | undefined,
+): Promise<Identity> {
+  const asks =
+    accessToken && !verifiedEmailIn(claims) && provider.serverMetadata().userinfo_endpoint;
+  const told = asks ? await oidc.fetchUserInfo(provider, accessToken, claims.sub) : claims;
+  const name = [claims.name, told.name].find((claim) => typeof claim === 'string');
+  return { issuer: claims.iss, subject: claims.sub, name, email: verifiedEmailIn(told) };
+}
+
+/** Amazon Cognito's UserInfo says "true" as a string. */
+function verifiedEmailIn({ email, email_verified }: Record<string, unknown>): string | undefined {
+  const isVerified = email_verified === true || email_verified === 'true';
+  return isVerified && typeof email === 'string' ? email : undefined;
 }

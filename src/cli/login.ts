@@ -6,4 +6,7 @@ import { terminalDialogue } from './terminal/dialogue.ts';
 export const loginCommand: Subcommand = (command) =>
   command
     .description('log in with Google, for a team server')
-    .action(async () => login(await openAccount(), terminalDialogue));
+    .option('--switch-account', 'have the provider ask who you are, though it knows your browser')
+    .action(async ({ switchAccount: switchesAccount }) =>
+      login(await openAccount(), terminalDialogue, { switchesAccount }),
+    );

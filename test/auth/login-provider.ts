@@ -11,7 +11,7 @@ function makeKey() {
 }
 const signingKey = makeKey();
 
-/** A real OpenID provider on loopback, set up to act as Google does. It ends with the test. */
+/** A real OpenID provider on loopback. It ends with the test. */
 export async function startProvider({
   rotates = false,
   publishesAnotherKey = false,
@@ -19,6 +19,12 @@ export async function startProvider({
   scopes = [] as string[],
   /** The https address at which a proxy shows it. */
   address = '',
+  /** As Google's does. By default, only UserInfo gives the address. */
+  idTokenHasEmail = false,
+  /** By subject, where it is not `SUBJECT@example.com`. */
+  emails = {} as Record<string, string>,
+  /** That of a second client, `web`, for a server at a public address. */
+  webRedirect = 'https://unused.test/callback',
 } = {}) {
   const server = createServer();
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -38,6 +44,12 @@ export async function startProvider({
         redirect_uris: ['http://127.0.0.1/callback'],
         grant_types: ['authorization_code', 'refresh_token'],
       },
+      {
+        client_id: 'web',
+        client_secret: client.secret,
+        token_endpoint_auth_method: 'client_secret_post',
+        redirect_uris: [webRedirect],
+      },
     ],
     jwks: { keys: [signingKey] },
     cookies: { keys: ['cookie-key'] },
@@ -46,7 +58,7 @@ export async function startProvider({
     pkce: { required: () => true },
     issueRefreshToken: () => true,
     rotateRefreshToken: rotates,
-    conformIdTokenClaims: false,
+    ...(idTokenHasEmail && { conformIdTokenClaims: false }),
     claims: { email: ['email', 'email_verified'], profile: ['name'] },
     ttl: {
       AccessToken: 600,
@@ -58,7 +70,11 @@ export async function startProvider({
     },
     findAccount: (_: unknown, sub: string) => ({
       accountId: sub,
-      claims: () => ({ sub, email: `${sub}@example.com`, email_verified: sub !== 'unverified' }),
+      claims: () => ({
+        sub,
+        email: emails[sub] ?? `${sub}@example.com`,
+        email_verified: sub !== 'unverified',
+      }),
     }),
   });
   warn.mockRestore();

@@ -1,7 +1,7 @@
 import type { AuthContext } from '../../auth/auth-context.ts';
 import { logIn, logOut } from '../../auth/login.ts';
 import { findLoginClient, isGoogle, type LoginClient } from '../../auth/login-client.ts';
-import type { Identity } from '../../auth/provider.ts';
+import type { Identity, LoginOptions } from '../../auth/provider.ts';
 import { CALLBACK_PATH } from '../../auth/redirect.ts';
 import { saveUserSetting } from '../../config/save-settings.ts';
 import { HamsterError } from '../../platform/errors.ts';
@@ -14,10 +14,14 @@ const GOOGLE_STEPS = `Google needs a registered OAuth client, and this build of 
   2. Fill in the consent screen, and add yourself as a test user.
   3. Create a client of the type "Desktop app".`;
 
-export async function login(context: AuthContext, dialogue: Dialogue): Promise<void> {
+export async function login(
+  context: AuthContext,
+  dialogue: Dialogue,
+  options?: LoginOptions,
+): Promise<void> {
   const known = findLoginClient(context.settings);
   const client = known ?? (await askForClient(context.settings.login.issuer, dialogue));
-  const { identity, notice } = await logIn(context, client, browserOf(context, dialogue));
+  const { identity, notice } = await logIn(context, client, browserOf(context, dialogue), options);
   dialogue.say(`Logged in as ${describeIdentity(identity)}.`);
   if (notice) dialogue.say(notice);
 
