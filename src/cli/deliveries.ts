@@ -6,6 +6,8 @@ import {
   describePushes,
 } from '../commands/reports/deliveries.ts';
 import type { Delivery, Environments } from '../environments/api.ts';
+import type { Retry } from '../environments/inputs.ts';
+import { addDeliveryOptions, deliveryOptionsIn } from './deliver.ts';
 import { addPlaceOptions, type PlaceFlags, withEnvironments } from './environments/connect.ts';
 import { watchDelivery } from './environments/watch-delivery.ts';
 import { positiveInteger } from './options.ts';
@@ -39,9 +41,7 @@ export const deliveries: Subcommand = (command) => {
     'stop it; what has landed keeps its branch',
     tell((api, id) => api.cancelDelivery(id)),
   );
-  add('retry', 'go on from what has landed, in a fresh sandbox', async (api, id, flags) =>
-    watchDelivery(api, await api.retryDelivery(id), { ...flags, runsHere: !flags.server }),
-  );
+  addDeliveryOptions(add('retry', 'go on from what has landed, in a fresh sandbox', retry));
   add('diff', 'print what it changed in each repo', diff);
   add(
     'push',
@@ -73,6 +73,11 @@ function list(flags: PlaceFlags & { env?: string; limit?: number }): Promise<voi
     else if (all.length > 0) print(describeDeliveries(all));
     else warn('There is no delivery yet. Try: hamster deliver BRIEF --env NAME');
   });
+}
+
+async function retry(api: Environments, id: string, flags: PlaceFlags & Retry): Promise<void> {
+  const begun = await api.retryDelivery(id, deliveryOptionsIn(flags));
+  await watchDelivery(api, begun, { json: flags.json, runsHere: !flags.server });
 }
 
 async function diff(api: Environments, id: string, { json }: PlaceFlags): Promise<void> {

@@ -130,8 +130,10 @@ async function edit(name: string, groups: RepoFlags[], flags: EditFlags): Promis
   const change = { name: rename, backend, image: image === '' ? null : image, rebuild };
   const variables = await pasteIn(flags.envFile);
   await withEnvironments(flags, async (api) => {
-    const repos = editedRepos((await api.getEnvironment(name)).repos, groups, flags);
-    const saved = await api.editEnvironment(name, { ...change, repos, variables });
+    const { repos } = await api.getEnvironment(name);
+    const touchesRepos = groups.length > 0 || flags.removeRepo;
+    const edited = touchesRepos && { repos: editedRepos(repos, groups, flags), was: { repos } };
+    const saved = await api.editEnvironment(name, { ...change, ...edited, variables });
     await concludeSave(api, saved, { ...flags, waits: rebuild });
   });
 }
@@ -157,7 +159,12 @@ async function vars(
 
 function reset(name: string, flags: PlaceFlags): Promise<void> {
   return withEnvironments(flags, async (api) => {
-    const saved = { environment: await api.resetEnvironment(name), keys: [], notices: [] };
+    const saved = {
+      environment: await api.resetEnvironment(name),
+      keys: [],
+      changes: [],
+      notices: [],
+    };
     await concludeSave(api, saved, { ...flags, waits: true });
   });
 }

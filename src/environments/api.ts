@@ -15,6 +15,9 @@ import type {
   LogCursor,
   NewDelivery,
   NewEnvironment,
+  RepoAddress,
+  Retry,
+  Withdrawal,
 } from './inputs.ts';
 
 /** Each method checks its own input, and rejects with a `Refusal` what it cannot accept. */
@@ -23,6 +26,8 @@ export interface Environments {
   getEnvironment(name: string): Promise<Environment>;
   /** Saves it as `pending` and begins its build, which `readLog` follows. */
   createEnvironment(input: NewEnvironment): Promise<Saved>;
+  /** Fetches a repo that is not saved yet, and says which commands its files call for. */
+  suggestCommands(repo: RepoAddress, signal?: AbortSignal): Promise<SuggestedCommands>;
   /** Live deliveries go on, with the snapshot and the variables that they began with. */
   editEnvironment(name: string, edit: EnvironmentEdit): Promise<Saved>;
   /** Fetches its repos, and marks the snapshot stale if a lockfile has changed. */
@@ -38,6 +43,8 @@ export interface Environments {
 
   /** Resolves once the delivery is `queued`. It waits for a build, if one is due or under way. */
   deliver(input: NewDelivery): Promise<Delivery>;
+  /** Stops the delivery that a request began, or keeps it from beginning. Null if it had not. */
+  withdrawDelivery(input: Withdrawal): Promise<{ delivery: Delivery | null }>;
   /** The newest first. */
   listDeliveries(filter?: DeliveryFilter): Promise<Delivery[]>;
   getDelivery(id: string): Promise<Delivery>;
@@ -46,7 +53,7 @@ export interface Environments {
   /** Resolves once it has ended. Tasks that had landed keep their branch, and the others get one. */
   cancelDelivery(id: string): Promise<Delivery>;
   /** A new delivery, which goes on from the branches of one that ended without shipping. */
-  retryDelivery(id: string, input?: { by?: string }): Promise<Delivery>;
+  retryDelivery(id: string, input?: Retry): Promise<Delivery>;
   diffDelivery(id: string): Promise<RepoDiff[]>;
   /** Pushes each branch to its repo's source, with the credentials of the holding machine. */
   pushDelivery(id: string, input?: { pullRequest?: boolean }): Promise<Delivery>;
@@ -80,6 +87,8 @@ export interface Repo {
   run?: string | undefined;
 }
 
+export type SuggestedCommands = Pick<Repo, 'install' | 'build' | 'test'>;
+
 export interface Environment {
   name: string;
   /** That of its latest build. */
@@ -105,7 +114,9 @@ export interface Saved {
   environment: Environment;
   /** The keys that were found in the paste. */
   keys: string[];
-  /** To show to the user, such as where the encryption key went. */
+  /** What an edit changed, each as a clause: `removed the test command of api`. */
+  changes: string[];
+  /** To show to the user, such as a line of the paste that was skipped. */
   notices: string[];
 }
 
@@ -122,6 +133,8 @@ export interface BriefSummary {
   tasks: { done: number; total: number };
   /** Why it cannot be delivered, as a clause. Null if it can. */
   obstacle: string | null;
+  /** Its delivery into this environment that is under way, or else the last one that shipped. */
+  delivery: Pick<Delivery, 'id' | 'status' | 'by' | 'createdAt'> | null;
 }
 
 /** `blocked` is a task's; `failed` is all else that went wrong, the death of its process too. */
@@ -137,6 +150,9 @@ export interface Delivery {
   options: DeliveryOptions;
   by: string | null;
   retryOf: string | null;
+  /** The delivery that went on from this one, and now has its branches. */
+  retriedAs: string | null;
+  environmentExists: boolean;
   /** One for each repo that it changed, once it has ended. */
   branches: DeliveredBranch[];
   /** Likewise, for each task that was begun and did not land. */
@@ -153,11 +169,16 @@ export interface DeliveredBranch {
   tip: string;
   /** What to give `git fetch`: the path of a bare repository, where a server puts a URL. */
   mirror: string;
+  /** The mirror's ref that holds `tip`. It is the branch, until a retry moves that on. */
+  ref: string;
+  /** False if the repo's source is a folder. */
+  takesPullRequests: boolean;
   pushed: Pick<PullRequest, 'status' | 'url' | 'problem'> | null;
 }
 
 /** One commit, which no check has passed, on the `base` that the task was done on. */
-export interface UnlandedWork extends Omit<DeliveredBranch, 'pushed'> {
+export interface UnlandedWork
+  extends Pick<DeliveredBranch, 'repo' | 'name' | 'base' | 'tip' | 'mirror'> {
   task: string;
 }
 
@@ -175,7 +196,9 @@ export type DeliveryEvent =
 
 export type Change =
   | { type: 'environment'; name: string; status: EnvironmentStatus | 'deleted'; stale: boolean }
-  | { type: 'delivery'; id: string; environment: string; status: DeliveryStatus };
+  | { type: 'delivery'; id: string; environment: string; status: DeliveryStatus }
+  /** On a server: a member or a sign-in has changed. */
+  | { type: 'access' };
 
 export function isLive(status: DeliveryStatus): boolean {
   return status === 'queued' || status === 'running';
@@ -183,4 +206,19 @@ export function isLive(status: DeliveryStatus): boolean {
 
 export function isBuilding(status: EnvironmentStatus): boolean {
   return status === 'pending' || status === 'in_progress';
+}
+
+export function canRetry({ status, retriedAs, environmentExists }: Delivery): boolean {
+  return !isLive(status) && status !== 'shipped' && !retriedAs && environmentExists;
+}
+
+/** Whether it shipped work that no check has vouched for. */
+export function isUnverified({ status, report }: Pick<Delivery, 'status' | 'report'>): boolean {
+  return status === 'shipped' && (report?.validation?.status ?? 'unverified') === 'unverified';
+}
+
+/** What to give `git fetch` after the mirror, to get the work as a branch of its name. */
+export function refspecOf(branch: DeliveredBranch | UnlandedWork): string {
+  const { name } = branch;
+  return `${'ref' in branch ? branch.ref.replace(/^refs\/heads\//, '') : name}:${name}`;
 }

@@ -5,6 +5,7 @@ import { BACKEND_NAMES } from '../config/sections/environments.ts';
 import { imageName } from '../config/sections/runners.ts';
 import { MAX_JOBS } from '../config/sections/ship.ts';
 import { formatSize } from '../platform/wording.ts';
+import { REPO_FIELDS } from './merge-edit.ts';
 import { Refusal } from './refusal.ts';
 
 export const LIMITS = {
@@ -66,6 +67,8 @@ export const repoSchema = z.strictObject({
   run: command,
 });
 
+export const repoAddressSchema = repoSchema.pick({ source: true, branch: true });
+
 const repos = z
   .array(repoSchema)
   .min(1, 'name at least one')
@@ -92,42 +95,64 @@ export const newEnvironmentSchema = z.strictObject({
   image: imageName.optional(),
 });
 
-/** What is left out stays as it is. */
-export const environmentEditSchema = z.strictObject({
+const editedFields = z.strictObject({
   name: environmentName.optional(),
   /** Takes the place of the whole list. */
   repos: repos.optional(),
+  backend: z.enum(BACKEND_NAMES).optional(),
+  image: imageName.nullable().optional(),
+});
+
+/** What is left out stays as it is. */
+export const environmentEditSchema = editedFields.extend({
+  /**
+   * Those fields as the sender last read them. What others have saved since is then kept, and the
+   * edit is refused if it changes the same thing.
+   */
+  was: editedFields.default({}),
   /** Added to those that there are. The last write wins for each key. */
   variables: paste.optional(),
   removeVariables: z.array(line(250)).max(LIMITS.variables).optional(),
-  backend: z.enum(BACKEND_NAMES).optional(),
-  image: imageName.nullable().optional(),
   /** Whether a snapshot that is now stale is rebuilt at once, or by the next delivery. */
   rebuild: z.boolean().default(true),
 });
 
-export const deliveryOptionsSchema = z.strictObject({
+const givenOptions = z.strictObject({
   jobs: z.int().min(1).max(MAX_JOBS).optional(),
   model: line(200).optional(),
-  maxCost: z.number().positive().optional(),
+  maxCost: z.number().positive('it must be more than 0').optional(),
+  checks: z.boolean().optional(),
+  allowOldFailures: z.boolean().optional(),
+  /** Whether a worker's command gets the network when it asks. */
+  network: z.boolean().optional(),
+});
+
+export const deliveryOptionsSchema = givenOptions.extend({
   checks: z.boolean().default(true),
   allowOldFailures: z.boolean().default(false),
-  /** Whether a worker's command gets the network when it asks. */
   network: z.boolean().default(false),
 });
 
-/** `by` says who asked. It is only recorded. */
-export const retrySchema = z.strictObject({ by: line(320).optional() });
+/** Who asked. */
+const by = line(320).optional();
 
-export const newDeliverySchema = z.strictObject({
+/** The sender's own name for a request. However often they send it, it begins one delivery. */
+const requestId = line(200);
+
+/** An option that is left out stays as the earlier delivery had it. */
+export const retrySchema = givenOptions.extend({ by });
+
+export const newDeliverySchema = deliveryOptionsSchema.extend({
   environment: environmentName,
   /** Its slug, title, UUID or URL. */
   brief: line(500),
   /** Needed only where two repos have such a brief. */
   repo: repoName.optional(),
-  ...retrySchema.shape,
-  ...deliveryOptionsSchema.shape,
+  by,
+  requestId: requestId.optional(),
 });
+
+export const withdrawalSchema = z.strictObject({ by, requestId });
 
 export const deliveryFilterSchema = z.strictObject({
   environment: environmentName.optional(),
@@ -149,6 +174,9 @@ export const logCursorSchema = cursorSchema.extend({
 });
 
 export type RepoInput = z.input<typeof repoSchema>;
+export type RepoAddress = z.input<typeof repoAddressSchema>;
+export type Retry = z.input<typeof retrySchema>;
+export type Withdrawal = z.input<typeof withdrawalSchema>;
 export type NewEnvironment = z.input<typeof newEnvironmentSchema>;
 export type EnvironmentEdit = z.input<typeof environmentEditSchema>;
 export type NewDelivery = z.input<typeof newDeliverySchema>;
@@ -165,6 +193,35 @@ export function readInput<Schema extends z.ZodType>(
   const { data, error } = schema.safeParse(input);
   if (!error) return data;
   const [{ path, message }] = error.issues as [z.core.$ZodIssue];
-  const field = z.core.toDotPath(path) || 'the request';
-  throw new Refusal('invalid', `Cannot use ${field}: ${message}.`, 'Nothing was changed.');
+  const problem = `Cannot use ${describeField(path)}: ${message}.`;
+  throw new Refusal('invalid', problem, 'Nothing was changed.');
+}
+
+/** Where a field's name in the API is not what people call it. */
+const FIELD_WORDS: Record<string, string> = {
+  ...REPO_FIELDS,
+  email: 'email address',
+  slackUser: 'Slack member ID',
+  maxCost: 'cost limit',
+  jobs: 'number of jobs',
+  removeVariables: 'variables to remove',
+};
+
+/** `repos[1].name` becomes `the folder name of repo 2`. */
+function describeField(path: readonly PropertyKey[]): string {
+  const field = path.findLast((key) => typeof key === 'string');
+  if (field === undefined) return 'the request';
+  const [list, place] = path;
+  if (list !== 'repos' || typeof place !== 'number') return `the ${FIELD_WORDS[field] ?? field}`;
+  const words = field === 'name' ? 'folder name' : FIELD_WORDS[field];
+  return `${words ? `the ${words} of ` : ''}repo ${place + 1}`;
+}
+
+/** The options of a retry. */
+export function optionsFor(
+  earlier: DeliveryOptions,
+  { by: _, ...given }: z.output<typeof retrySchema>,
+): DeliveryOptions {
+  const stated = Object.entries(given).filter(([, value]) => value !== undefined);
+  return { ...earlier, ...Object.fromEntries(stated) };
 }

@@ -1,13 +1,16 @@
 /** The environments of this machine. Any number of processes may have them open at once. */
 
-import type { Environments, Page, Saved } from './api.ts';
+import type { Delivery, Environments, Page, Saved } from './api.ts';
 import type { BackendContext, Backends } from './backend.ts';
 import { BACKENDS } from './backends/list.ts';
 import * as inputs from './inputs.ts';
 import { readInput } from './inputs.ts';
 import { deliveryOf, environmentOf } from './public-form.ts';
 import { quote, Refusal } from './refusal.ts';
+import { requirePlace } from './repos/name-repos.ts';
 import { readBriefs, summarize } from './repos/plans.ts';
+import { suggestCommands } from './repos/suggest-commands.ts';
+import type { DeliveryRecord } from './store/records.ts';
 import { CHANGES, eventStream, logStream, Store } from './store/store.ts';
 import type { KeyContext } from './variables/key.ts';
 import { KEPT_LOGS } from './work/build.ts';
@@ -15,17 +18,20 @@ import { diffOf } from './work/changes.ts';
 import { create, type Defined, edit, remove, reset } from './work/define.ts';
 import { Jobs } from './work/jobs.ts';
 import { push } from './work/push-delivery.ts';
-import { queueDelivery, queueRetry } from './work/queue-delivery.ts';
+import { queueDelivery, queueRetry, withdrawRequest } from './work/queue-delivery.ts';
 import { recover, untilEnded } from './work/recovery.ts';
-import { refresh } from './work/refresh.ts';
+import { FETCH_LIMIT, refresh } from './work/refresh.ts';
 import type { Site } from './work/site.ts';
 import { Slots } from './work/slots.ts';
+import { withTimeLimit } from './work/time-limit.ts';
 
 export interface LocalOptions extends BackendContext, Pick<KeyContext, 'key' | 'env'> {
   backends?: Backends;
 }
 
 const RECOVERY_MS = 1000;
+const IN_ENVIRONMENT = "WHERE record ->> 'environmentId' = ?";
+const NEWEST_FIRST = 'ORDER BY rowid DESC';
 
 /** Builds and deliveries run in the process that asked for them, until they end or it closes. */
 export async function openEnvironments(options: LocalOptions): Promise<Environments> {
@@ -55,7 +61,7 @@ type Methods<Pattern extends string> = Pick<Environments, keyof Environments & P
 
 function environmentMethods(
   site: Site,
-): Methods<`${string}Environment${string}` | 'readLog' | 'listBriefs'> {
+): Methods<`${string}Environment${string}` | 'readLog' | 'listBriefs' | 'suggestCommands'> {
   const { store, jobs } = site;
   const saved = ({ record, ...told }: Defined): Saved => ({
     environment: environmentOf(record),
@@ -66,6 +72,12 @@ function environmentMethods(
     getEnvironment: async (name) => environmentOf(store.environmentNamed(name)),
     createEnvironment: async (input) =>
       saved(await create(site, readInput(inputs.newEnvironmentSchema, input))),
+    async suggestCommands(input, signal) {
+      const repo = readInput(inputs.repoAddressSchema, input);
+      requirePlace(repo.source);
+      const stopped = AbortSignal.any([jobs.closed, ...(signal ? [signal] : [])]);
+      return withTimeLimit(FETCH_LIMIT, stopped, (limited) => suggestCommands(repo, limited));
+    },
     async editEnvironment(name, input) {
       const change = readInput(inputs.environmentEditSchema, input);
       return saved(await edit(site, store.environmentNamed(name).id, change));
@@ -87,8 +99,10 @@ function environmentMethods(
       return read(site, logStream(id, build), { ...place, signal });
     },
     async listBriefs(name) {
-      const repos = await refresh(site, store.environmentNamed(name), jobs.closed);
-      return (await readBriefs(repos)).map(summarize);
+      const record = store.environmentNamed(name);
+      const briefs = await readBriefs(await refresh(site, record, jobs.closed));
+      const deliveries = store.deliveries.select(`${IN_ENVIRONMENT} ${NEWEST_FIRST}`, record.id);
+      return briefs.map((brief) => summarize(brief, deliveries));
     },
   };
 }
@@ -97,35 +111,44 @@ function deliveryMethods(
   site: Site,
 ): Methods<`${string}Deliver${string}` | 'deliver' | 'readEvents'> {
   const { store, jobs } = site;
+  const shown = (record: DeliveryRecord): Delivery => deliveryOf(store, record);
+  /** Resolves to whether it was live. */
+  const stop = async (id: string): Promise<boolean> => {
+    const asked = jobs.askToStop((job) => job.id === id, 'It was cancelled.');
+    await untilEnded(site, asked);
+    return asked.length > 0;
+  };
   return {
     deliver: async (input) =>
-      deliveryOf(await queueDelivery(site, readInput(inputs.newDeliverySchema, input))),
+      shown(await queueDelivery(site, readInput(inputs.newDeliverySchema, input))),
+    async withdrawDelivery(input) {
+      const id = withdrawRequest(site, readInput(inputs.withdrawalSchema, input));
+      if (!id) return { delivery: null };
+      await stop(id);
+      return { delivery: shown(store.delivery(id)) };
+    },
     async listDeliveries(filter = {}) {
       const { environment, limit } = readInput(inputs.deliveryFilterSchema, filter);
-      const newest = 'ORDER BY rowid DESC LIMIT ?';
-      if (environment === undefined) return store.deliveries.select(newest, limit).map(deliveryOf);
+      const newest = `${NEWEST_FIRST} LIMIT ?`;
+      if (environment === undefined) return store.deliveries.select(newest, limit).map(shown);
       const { id } = store.environmentNamed(environment);
-      const clauses = `WHERE record ->> 'environmentId' = ? ${newest}`;
-      return store.deliveries.select(clauses, id, limit).map(deliveryOf);
+      return store.deliveries.select(`${IN_ENVIRONMENT} ${newest}`, id, limit).map(shown);
     },
-    getDelivery: async (id) => deliveryOf(store.delivery(id)),
+    getDelivery: async (id) => shown(store.delivery(id)),
     async readEvents(id, cursor = {}, signal) {
       const place = readInput(inputs.cursorSchema, cursor);
       return read(site, eventStream(store.delivery(id).id), { ...place, signal });
     },
     async cancelDelivery(given) {
       const { id, status } = store.delivery(given);
-      const asked = jobs.askToStop((job) => job.id === id, 'It was cancelled.');
-      if (asked.length === 0)
-        throw new Refusal('conflict', `The delivery ${id} has ended: ${status}.`);
-      await untilEnded(site, asked);
-      return deliveryOf(store.delivery(id));
+      if (await stop(id)) return shown(store.delivery(id));
+      throw new Refusal('conflict', `The delivery ${id} has ended: ${status}.`);
     },
     retryDelivery: async (id, input = {}) =>
-      deliveryOf(await queueRetry(site, id, readInput(inputs.retrySchema, input).by ?? null)),
+      shown(await queueRetry(site, id, readInput(inputs.retrySchema, input))),
     diffDelivery: async (id) => diffOf(site, store.delivery(id)),
     pushDelivery: async (id, input = {}) =>
-      deliveryOf(await push(site, store.delivery(id), readInput(inputs.pushSchema, input))),
+      shown(await push(site, store.delivery(id), readInput(inputs.pushSchema, input))),
   };
 }
 

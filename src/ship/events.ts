@@ -1,6 +1,6 @@
 /** All that a front end learns of a ship. Every event is plain JSON. */
 
-import type { Standing } from '../checks/verdict.ts';
+import type { FailedResult, Standing } from '../checks/verdict.ts';
 import type { Usage } from '../model/model.ts';
 import type { Finding } from './review/finding.ts';
 
@@ -20,8 +20,13 @@ export type TaskState = 'waiting' | 'working' | 'queued' | 'landing' | 'done' | 
 /** What someone is doing: a few words, or a tool call. */
 export type Step = string | { name: string; subject: string };
 
+/** The end of what it printed, with secrets masked. */
+export type FailedCheck = Pick<FailedResult, 'check' | 'output'>;
+
 export interface BlockedTask extends TaskName {
   reason: string;
+  /** Given if checks blocked it. */
+  failedChecks?: FailedCheck[] | undefined;
   /** The draft of the user's project that holds what was built, if anything was. */
   draft?: string | undefined;
 }
@@ -64,7 +69,9 @@ export interface Report {
 export type Happening =
   | { type: 'start'; brief: string; branch: string; waves: WaveOutline[]; done: TaskName[] }
   | { type: 'wave'; number: number }
-  | { type: 'task'; task: string; state: TaskState; reason?: string | undefined }
+  | ({ type: 'task'; task: string; state: TaskState } & Partial<
+      Pick<BlockedTask, 'reason' | 'failedChecks'>
+    >)
   | { type: 'step'; task?: string | undefined; step: Step | undefined }
   | { type: 'usage'; task?: string | undefined; usage: Usage }
   | { type: 'commit'; id: string; subject: string }

@@ -1,11 +1,12 @@
 /** How any work reaches the branch: merge, check, repair, commit. One fork lands at a time. */
 
 import { repairPrompt } from '../agent/verify-prompt.ts';
-import { newlyFailed } from '../checks/verdict.ts';
+import { failedResults, newlyFailed } from '../checks/verdict.ts';
 import { listSome } from '../platform/wording.ts';
 import { addsMarkers, FLAG_TEXT, type Flag, withFlags } from '../workspace/flags.ts';
 import { type Cut, commitInCuts } from './commit-in-cuts.ts';
 import { concernOf } from './concerns.ts';
+import type { FailedCheck } from './events.ts';
 import { type Fork, tipOf } from './fork.ts';
 import { ownerOf } from './git/shipped-commits.ts';
 import { type Sifted, siftWork } from './git/sieve.ts';
@@ -13,7 +14,7 @@ import { diffsOf, partOf, rebase, type Work, withWork } from './layers.ts';
 import { describeLeaks, findLeaks } from './leaks.ts';
 import { describeObstacle } from './obstacles.ts';
 import { leakRequest, mergeNote, resolveRequest, restoreRequest } from './prompts.ts';
-import { Blocked, note, type Run } from './run.ts';
+import { Blocked, BlockedByChecks, note, type Run } from './run.ts';
 
 export interface Landing<Label> {
   fork: Fork;
@@ -118,6 +119,7 @@ function describeConflict({ commits }: Run, paths: string[]): string {
 interface Objection {
   reason: string;
   request: string | undefined;
+  failedChecks?: FailedCheck[];
 }
 
 /** It is exactly what would be committed that must pass, so what is left out cannot help. */
@@ -133,12 +135,14 @@ async function makePass<Label>(run: Run, landing: Landing<Label>, merged: Work):
       (await objectToFailures(run, fork, sifted, round > 1));
     if (!objection) return sifted;
 
-    const { reason, request } = objection;
-    if (!request || round > repairs) throw new Blocked(reason);
+    const { reason, request, failedChecks } = objection;
+    const blocked = (why: string): Blocked =>
+      failedChecks ? new BlockedByChecks(why, failedChecks) : new Blocked(why);
+    if (!request || round > repairs) throw blocked(reason);
     run.reporter.step(fork.purpose.task, `Repair ${round} of ${repairs}`);
     await fork.putOn(tipOf(run), work);
     await fork.assign({ kind: 'repair', text: request }).catch((error) => {
-      throw error instanceof Blocked ? new Blocked(`${reason}\n${error.message}`) : error;
+      throw error instanceof Blocked ? blocked(`${reason}\n${error.message}`) : error;
     });
     work = fork.work;
   }
@@ -184,10 +188,15 @@ async function objectToFailures(
   if (!checked.verdict || !checked.obstacle) return undefined;
 
   const reason = describeObstacle(checked, trunk.hiddenPaths);
-  if (checked.obstacle !== 'new-failures') return { reason, request: undefined };
+  const failedChecks = failedResults(checked.verdict).map(({ check, output }) => ({
+    check,
+    output,
+  }));
+  if (checked.obstacle !== 'new-failures') return { reason, failedChecks, request: undefined };
   const absent = [...left.keys(), ...trunk.hiddenPaths];
   return {
     reason,
+    failedChecks,
     request: `${repairPrompt(newlyFailed(checked.verdict))}\n\n${mergeNote(absent)}`,
   };
 }

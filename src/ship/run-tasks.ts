@@ -11,7 +11,7 @@ import { keepUnlanded } from './keep-unlanded.ts';
 import { landTask } from './land-task.ts';
 import { titleOf } from './names.ts';
 import { introduce } from './prompts.ts';
-import { Blocked, note, type Run } from './run.ts';
+import { Blocked, BlockedByChecks, note, type Run } from './run.ts';
 import { Shelf } from './shelf.ts';
 import { setStatuses } from './statuses.ts';
 
@@ -79,7 +79,9 @@ async function runTask(
     if (!hasLanded) await salvage(run, bench);
     if (!(error instanceof Blocked || error instanceof UnholdableError)) throw error;
     await setStatuses(run, [task], 'todo');
-    onBlocked({ id, title: titleOf(task), reason: describeError(error), draft: bench.shelf.id });
+    const failedChecks = error instanceof BlockedByChecks ? error.failedChecks : undefined;
+    const reason = describeError(error);
+    onBlocked({ id, title: titleOf(task), reason, failedChecks, draft: bench.shelf.id });
   } finally {
     await fork.close({ keep: !hasLanded });
   }

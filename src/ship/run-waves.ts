@@ -28,7 +28,8 @@ export async function runWaves(
   const needs = new Map([...dependenciesOf(run.brief.tasks)].map(([{ id }, all]) => [id, all]));
   const onBlocked = (task: BlockedTask): void => {
     progress.blocked.push(task);
-    run.reporter.emit({ type: 'task', task: task.id, state: 'blocked', reason: task.reason });
+    const { id, reason, failedChecks } = task;
+    run.reporter.emit({ type: 'task', task: id, state: 'blocked', reason, failedChecks });
   };
   const whyNot = ({ id }: Task): string | undefined => {
     const parents = new Set(needs.get(id)?.map(({ parent }) => parent.id));

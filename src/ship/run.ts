@@ -3,6 +3,7 @@ import type { Project } from '../draft/project.ts';
 import { HamsterError } from '../platform/errors.ts';
 import type { Setup } from '../workspace/setup.ts';
 import type { Crew } from './crew.ts';
+import type { FailedCheck } from './events.ts';
 import type { Branch } from './git/branch.ts';
 import type { Committer } from './git/committer.ts';
 import type { ShippedCommit } from './git/shipped-commits.ts';
@@ -44,6 +45,15 @@ export interface Run extends Site {
 
 /** Ends one piece of work, and leaves the run to go on. Any other error ends the run. */
 export class Blocked extends HamsterError {}
+
+export class BlockedByChecks extends Blocked {
+  readonly failedChecks: FailedCheck[];
+
+  constructor(message: string, failedChecks: FailedCheck[]) {
+    super(message);
+    this.failedChecks = failedChecks;
+  }
+}
 
 /** Tells the user now, and again in the report. */
 export function note({ journal, reporter }: Site, text: string): void {

@@ -146,7 +146,7 @@ describe('the store', () => {
       [{ repos: [{ source: 'ext::sh -c x' }] }, 'a path or a git URL'],
       [{ repos: [{ source: 'https://me:hunter2@git.invalid/a' }] }, 'holds a login'],
       [{ repos: [{ source: 'relative' }] }, 'does not say where'],
-      [{ repos: [{ source, name: '../up' }] }, 'repos[0].name'],
+      [{ repos: [{ source, name: '../up' }] }, 'the folder name of repo 1'],
       [{ repos: [{ source }, { source: '/other', name: basename(source) }] }, 'are named'],
       [{ repos: [{ source }, { source, name: 'next', branch: 'next' }] }, 'Two repos come from'],
       [{ variables: `A=${'x'.repeat(LIMITS.pasteBytes)}` }, 'over the limit of 512 KB'],

@@ -145,6 +145,7 @@ echo "$@" >> "$here/calls"
 [ -e "$here/logged-out" ] && { echo 'Run gh auth login.' >&2; exit 4; }
 case $2 in
   list) cat "$here/open" ;;
+  --method=PATCH) cat > "$here/patch" ;;
   *) cat > "$here/body"; echo https://example.com/pull/1 ;;
 esac
 `;
@@ -199,10 +200,11 @@ esac
     expect(await host.run('/ship resume --pr --no-checks')).toContain(
       'Updated https://example.com/pull/1',
     );
-    expect(readText(gh, 'body')).toMatch(
+    const patched = JSON.parse(readText(gh, 'patch')).body;
+    expect(patched).toMatch(
       /^A note of mine.*resolved\n\n- T-0: From[^\n]*\n- T-1: First[^\n]*\n- T-2: Second.\n\n/s,
     );
-    expect(readText(gh, 'body')).not.toContain('Blocked');
+    expect(patched).not.toContain('Blocked');
     expect(pushed()).toBe(git(root, 'rev-parse', BRANCH));
   });
 

@@ -1,6 +1,14 @@
 /** Deliveries, for people to read. */
 
-import { type DeliveredBranch, type Delivery, isLive } from '../../environments/api.ts';
+import {
+  canRetry,
+  type DeliveredBranch,
+  type Delivery,
+  isLive,
+  isUnverified,
+  refspecOf,
+  type UnlandedWork,
+} from '../../environments/api.ts';
 import { headline } from '../../platform/wording.ts';
 import { quoteWord } from '../../sandbox/runners/shell.ts';
 import { describeMoment } from './moment.ts';
@@ -8,9 +16,9 @@ import { describePullRequest, describeWork } from './ship.ts';
 import { describeTable } from './table.ts';
 
 export function describeDeliveries(all: readonly Delivery[]): string {
-  const rows = all.map(({ id, status, environment, brief, createdAt, branches }) => [
+  const rows = all.map(({ id, status, report, environment, brief, createdAt, branches }) => [
     id,
-    status,
+    isUnverified({ status, report }) ? `${status}, unverified` : status,
     describeMoment(createdAt),
     environment,
     headline(brief.slug, 40),
@@ -20,19 +28,21 @@ export function describeDeliveries(all: readonly Delivery[]): string {
 }
 
 export function describeDelivery(delivery: Delivery): string {
-  const { id, status, problem, report, branches, unlanded, brief, environment } = delivery;
+  const { id, status, problem, report, branches, unlanded, brief, environment, retriedAs } =
+    delivery;
   const heading = `Delivery ${id} of ${brief.slug} in ${environment}: ${status}.`;
   const hints = [
     branches.length > 0 &&
-      `\`hamster deliveries diff ${id}\` shows the work. \`push\` and \`pr\` send it on.`,
+      `\`hamster deliveries diff ${id}\` shows the work.${retriedAs ? '' : ' `push` and `pr` send it on.'}`,
     isLive(status) && `\`hamster deliveries follow ${id}\` shows its progress.`,
-    !isLive(status) &&
-      status !== 'shipped' &&
-      `\`hamster deliveries retry ${id}\` goes on from here.`,
+    retriedAs &&
+      `It has been retried. \`hamster deliveries show ${retriedAs}\` shows how that went.`,
+    canRetry(delivery) && `\`hamster deliveries retry ${id}\` goes on from here.`,
   ];
+  const unverified = isUnverified(delivery) && 'It is unverified: no checks ran.';
   const parts = [
     report && describeWork(report),
-    [heading, status !== 'blocked' && problem].filter(Boolean).join('\n'),
+    [heading, status !== 'blocked' && problem, unverified].filter(Boolean).join('\n'),
     branches.map(describeFetch).join('\n'),
     unlanded.length > 0 && ['Work that did not land:', ...unlanded.map(describeFetch)].join('\n'),
     hints.filter(Boolean).join('\n'),
@@ -50,6 +60,6 @@ export function describePullRequests({ branches }: Delivery): string {
   return branches.flatMap(describe).join('\n');
 }
 
-function describeFetch({ repo, name, mirror }: Omit<DeliveredBranch, 'pushed'>): string {
-  return `In ${repo}: git fetch ${quoteWord(mirror)} ${quoteWord(`${name}:${name}`)}`;
+function describeFetch(branch: DeliveredBranch | UnlandedWork): string {
+  return `In ${branch.repo}: git fetch ${quoteWord(branch.mirror)} ${quoteWord(refspecOf(branch))}`;
 }

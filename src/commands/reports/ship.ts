@@ -55,7 +55,7 @@ export function describePullRequest({ status, url, remote, problem }: PullReques
     created: `Opened ${url}`,
     updated: `Updated ${url}`,
     link: `Pushed to ${remote}. Open the pull request at:\n${url}`,
-    pushed: `Pushed to ${remote}. Open the pull request on its host.`,
+    pushed: `Pushed to ${remote}. No pull request was opened, since it has no web address.`,
   };
   return [problem && `gh failed: ${problem}`, outcomes[status]].filter(Boolean).join('\n');
 }

@@ -8,12 +8,12 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Folders } from '../../config/folders.ts';
-import { HamsterError } from '../../platform/errors.ts';
-import { runGit, whyGitFailed } from '../../platform/git.ts';
+import { type GitResult, runGit, whyGitFailed } from '../../platform/git.ts';
 import { withLock } from '../../platform/lock.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import type { Repo } from '../api.ts';
 import type { RepoAt } from '../backend.ts';
+import { Refusal } from '../refusal.ts';
 import { environmentsFolder } from '../store/database.ts';
 import { FETCH, git, initRepository, readRef, UNATTENDED } from './git.ts';
 
@@ -45,16 +45,20 @@ function fetchRepo(mirror: string, repo: Repo, signal: AbortSignal): Promise<Rep
     const args = [...FETCH, '--quiet', '--prune', 'origin', ...refs, ...head];
     const result = await runGit(mirror, args, { env: UNATTENDED, signal });
     signal.throwIfAborted();
-    if (result.status !== 0) {
-      const [cause] = whyGitFailed(result).split('\n');
-      throw new HamsterError(`${source} could not be fetched: ${cause}`, {
-        hint: 'It must be a git repository with a commit, which git can read here with no prompt.',
-      });
-    }
+    if (result.status !== 0) throw unfetchable(source, result);
     const commit = await readRef(mirror, branch ? `refs/remotes/origin/${branch}` : SOURCE_HEAD);
     if (commit) return { ...repo, mirror, commit };
-    throw new HamsterError(`${source} has no branch ${branch}.`, { hint: 'Name another.' });
+    throw new Refusal('conflict', `${source} has no branch ${branch}.`, 'Name another.');
   });
+}
+
+export function unfetchable(source: string, result: GitResult): Refusal {
+  const [cause = ''] = whyGitFailed(result).split('\n');
+  return new Refusal(
+    'conflict',
+    `${source} could not be fetched: ${cause.replace(/^fatal: /, '')}`,
+    'It must be a git repository with a commit, which git can read here with no prompt.',
+  );
 }
 
 /** It takes its place in one rename, so a kill cannot leave half of one. */

@@ -8,10 +8,7 @@ import { nameAfter } from './name-after.ts';
 /** An environment's repos, each with a name and a source of its own. */
 export function nameRepos(given: z.output<typeof repoSchema>[]): Repo[] {
   const repos = given.map(({ name, source, branch, install, build, test, run }) => {
-    if (!isAbsolute(source) && !/^[^/]+:/.test(source)) {
-      const hint = 'Give a git URL or an absolute path.';
-      throw new Refusal('invalid', `${quote(source)} does not say where a repo is.`, hint);
-    }
+    requirePlace(source);
     return { name: name ?? nameAfter(source), source, branch, install, build, test, run };
   });
   // They would share a mirror, in which a delivery has one branch.
@@ -23,6 +20,13 @@ export function nameRepos(given: z.output<typeof repoSchema>[]): Repo[] {
   const twin = findRepeated(repos.map(({ name }) => name.toLowerCase()));
   if (!twin) return repos;
   throw new Refusal('invalid', `Two repos are named ${twin}.`, 'Give one a name of its own.');
+}
+
+/** A relative path would mean another repo to each process. */
+export function requirePlace(source: string): void {
+  if (isAbsolute(source) || /^[^/]+:/.test(source)) return;
+  const hint = 'Give a git URL or an absolute path.';
+  throw new Refusal('invalid', `${quote(source)} does not say where a repo is.`, hint);
 }
 
 function findRepeated(texts: string[]): string | undefined {

@@ -9,9 +9,10 @@ import { PLAN_FOLDER } from '../../briefs/plan-files.ts';
 import { readPlan } from '../../briefs/read-plan.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { BriefSummary } from '../api.ts';
+import { type BriefSummary, isLive } from '../api.ts';
 import type { RepoAt } from '../backend.ts';
 import { quote, Refusal } from '../refusal.ts';
+import type { DeliveryRecord } from '../store/records.ts';
 import { git } from './git.ts';
 
 export interface RepoBrief extends Brief {
@@ -54,11 +55,27 @@ export function obstacleTo(brief: Brief, plan: Plan): string | undefined {
   return problem ? `${problem.path}: ${problem.message}` : whyNotActionable(brief);
 }
 
-export function summarize(brief: RepoBrief): BriefSummary {
+/** `deliveries` are those of the environment, the newest first. */
+export function summarize(brief: RepoBrief, deliveries: readonly DeliveryRecord[]): BriefSummary {
   const { repo, slug, title, obstacle } = brief;
   const tasks = allTasks(brief);
   const done = tasks.filter(({ status }) => status === 'done').length;
-  return { repo, slug, title, tasks: { done, total: tasks.length }, obstacle };
+  const own = deliveries.filter((it) => it.brief.repo === repo && it.briefFolder === brief.folder);
+  const last = own.find((it) => isLive(it.status)) ?? own.find((it) => it.status === 'shipped');
+  const delivery = last && {
+    id: last.id,
+    status: last.status,
+    by: last.by,
+    createdAt: last.createdAt,
+  };
+  return {
+    repo,
+    slug,
+    title,
+    tasks: { done, total: tasks.length },
+    obstacle,
+    delivery: delivery ?? null,
+  };
 }
 
 /** The one brief that `typed` names, provided that it can be delivered. */

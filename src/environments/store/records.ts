@@ -1,7 +1,7 @@
 /** What the database holds. A change to any of these needs a migration. */
 
 import type { BackendName } from '../../config/sections/environments.ts';
-import type { Delivery, EnvironmentStatus, Repo } from '../api.ts';
+import type { DeliveredBranch, Delivery, EnvironmentStatus, Repo } from '../api.ts';
 import type { SealedVariable } from '../variables/sealed.ts';
 
 export const MIGRATIONS = [
@@ -12,6 +12,8 @@ export const MIGRATIONS = [
    CREATE TABLE entries (
      place INTEGER PRIMARY KEY AUTOINCREMENT, stream TEXT NOT NULL, item TEXT NOT NULL);
    CREATE INDEX entries_by_stream ON entries (stream, place);`,
+  `CREATE TABLE requests (id TEXT PRIMARY KEY, record TEXT NOT NULL);
+   CREATE INDEX deliveries_by_origin ON deliveries (record ->> 'retryOf');`,
 ];
 
 /** All that a snapshot is built from, but for the commits. */
@@ -45,7 +47,11 @@ export interface EnvironmentRecord extends Recipe {
   createdAt: number;
 }
 
-export interface DeliveryRecord extends Omit<Delivery, 'unlanded'> {
+export type StoredBranch = Omit<DeliveredBranch, 'ref' | 'takesPullRequests'>;
+
+export interface DeliveryRecord
+  extends Omit<Delivery, 'branches' | 'unlanded' | 'retriedAs' | 'environmentExists'> {
+  branches: StoredBranch[];
   /** Absent until it has ended. */
   unlanded?: Delivery['unlanded'];
   environmentId: string;
@@ -59,6 +65,13 @@ export interface DeliveryRepo extends Pick<Repo, 'name' | 'source' | 'branch'> {
   base?: string | undefined;
   /** What an earlier delivery landed on that branch. */
   landed?: string | undefined;
+}
+
+/** What became of a request to deliver, by its sender and their name for it. */
+export interface RequestRecord {
+  id: string;
+  /** Null if the request was withdrawn before it had begun one. */
+  delivery: string | null;
 }
 
 /** Every snapshot that takes up room, from before its build begins until it has been removed. */

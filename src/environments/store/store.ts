@@ -11,6 +11,7 @@ import {
   type EnvironmentRecord,
   type JobRecord,
   MIGRATIONS,
+  type RequestRecord,
   type SnapshotRecord,
 } from './records.ts';
 import { Streams } from './streams.ts';
@@ -30,6 +31,7 @@ export class Store {
   readonly streams: Streams;
   readonly environments: Table<EnvironmentRecord>;
   readonly deliveries: Table<DeliveryRecord>;
+  readonly requests: Table<RequestRecord>;
   readonly snapshots: Table<SnapshotRecord>;
   readonly jobs: Table<JobRecord>;
 
@@ -40,6 +42,7 @@ export class Store {
     this.streams = new Streams(database);
     this.environments = new Table(database, 'environments');
     this.deliveries = new Table(database, 'deliveries');
+    this.requests = new Table(database, 'requests');
     this.snapshots = new Table(database, 'snapshots');
     this.jobs = new Table(database, 'jobs');
   }
@@ -67,6 +70,10 @@ export class Store {
     if (found) return found;
     const message = `There is no delivery ${quote(id)}.`;
     throw new Refusal('not-found', message, '`hamster deliveries` lists them.');
+  }
+
+  retryOf(id: string): DeliveryRecord | undefined {
+    return this.deliveries.select("WHERE record ->> 'retryOf' = ?", id)[0];
   }
 
   /** Call it in the transaction that read the record. So too the next two. */

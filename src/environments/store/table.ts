@@ -21,6 +21,10 @@ export class Table<Item extends { id: string }> {
     return this.select('WHERE id = ?', id)[0];
   }
 
+  has(id: string): boolean {
+    return this.database.get(`SELECT 1 FROM ${this.name} WHERE id = ?`, id) !== undefined;
+  }
+
   put(item: Item): void {
     const upsert = 'ON CONFLICT (id) DO UPDATE SET record = excluded.record';
     const sql = `INSERT INTO ${this.name} VALUES (?, ?) ${upsert}`;

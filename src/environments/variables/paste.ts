@@ -1,7 +1,7 @@
 /** A pasted `.env`. Its values mean what they mean to `dotenv`, and no error repeats one. */
 
 import { parse } from 'dotenv';
-import { count, formatSize, headline } from '../../platform/wording.ts';
+import { count, formatSize, headline, listSome } from '../../platform/wording.ts';
 import { LIMITS } from '../inputs.ts';
 import { Refusal } from '../refusal.ts';
 
@@ -12,17 +12,42 @@ const STEERS_THE_JAIL = /^(LD_.*|DYLD_.*|GCONV_PATH|BASH_ENV|SHELLOPTS|BASHOPTS)
 /** The parser's time grows with the square of such a run. */
 const LONGEST_BLANK = 500;
 
-export function readPaste(text: string): Variables {
+/** `skipped` tells the user of the lines that set nothing. */
+export function readPaste(text: string): { variables: Variables; skipped: string | undefined } {
   if (text.includes('\0')) throw refuse('The paste is not UTF-8 text.', 'Save it as UTF-8.');
   if (text.match(/\s+/g)?.some((blank) => blank.length > LONGEST_BLANK)) {
     throw refuse(`The paste has over ${LONGEST_BLANK} blank characters in a row.`, 'Remove them.');
   }
   const variables = parse(text);
-  if (Object.keys(variables).length === 0 && /^\s*[^\s#]/m.test(text)) {
-    throw refuse('The paste holds no variable.', 'Each line should look like KEY=value.');
+  const lines = findSkippedLines(text);
+  const skipped = lines.length > 0 ? listSome(lines, 10) : undefined;
+  const hint = 'Each line should look like KEY=value, with no space in the key.';
+  if (skipped && Object.keys(variables).length === 0) {
+    throw refuse(`The paste holds no variable: see ${skipped}.`, hint);
   }
   for (const [name, value] of Object.entries(variables)) checkVariable(name, value);
-  return variables;
+  return { variables, skipped: skipped && `Skipped in the paste: ${skipped}. ${hint}` };
+}
+
+/**
+ * A line that sets nothing by itself may still be part of a value in quotes. The parser is asked
+ * again with each such line marked, and with each key made unique, so that no value is replaced.
+ */
+function findSkippedLines(text: string): string[] {
+  const doubtful = new Map<number, string>();
+  const marked = text.split(/\r\n?|\n/).map((line, place) => {
+    if (/^\s*(#|$)/.test(line)) return line;
+    if (Object.keys(parse(line)).length > 0) return line.replace(/^\s*(export\s+)?/, `${place}.`);
+    doubtful.set(place, line);
+    return `\0${place}\0${line}`;
+  });
+  const values = Object.values(parse(marked.join('\n'))).join('');
+  for (const [, place] of values.matchAll(/\0(\d+)\0/g)) doubtful.delete(Number(place));
+  return [...doubtful].map(([place, line]) => {
+    // Only what looks like a key is repeated: any other text may be a secret.
+    const key = /^\s*(?:export\s+)?([\p{L}_$][\p{L}\d_$ .-]{0,60})=[^=]/u.exec(line)?.[1];
+    return `line ${place + 1}${key ? ` (${key.trim()})` : ''}`;
+  });
 }
 
 function checkVariable(name: string, value: string): void {

@@ -1,10 +1,9 @@
 /** What a delivery has landed, as its mirrors have it. */
 
 import { landedTasks, readShippedCommits } from '../../ship/git/shipped-commits.ts';
-import type { DeliveredBranch } from '../api.ts';
 import { readRef } from '../repos/git.ts';
 import { mirrorOf } from '../repos/mirror.ts';
-import type { DeliveryRecord } from '../store/records.ts';
+import type { DeliveryRecord, StoredBranch } from '../store/records.ts';
 import type { Site } from './site.ts';
 
 export const refOf = (id: string): string => `refs/deliveries/${id}`;
@@ -13,9 +12,9 @@ export const refOf = (id: string): string => `refs/deliveries/${id}`;
 export async function findBranches(
   { folders }: Site,
   record: DeliveryRecord,
-): Promise<DeliveredBranch[]> {
+): Promise<StoredBranch[]> {
   const { id, branchName: name } = record;
-  const branches: DeliveredBranch[] = [];
+  const branches: StoredBranch[] = [];
   for (const { name: repo, source, base, landed } of record.repos) {
     const mirror = mirrorOf(folders, source);
     const tip = (await readRef(mirror, refOf(id))) ?? landed;
@@ -26,7 +25,7 @@ export async function findBranches(
 }
 
 export async function tasksOn(
-  branches: readonly DeliveredBranch[],
+  branches: readonly StoredBranch[],
   { brief }: DeliveryRecord,
 ): Promise<Set<string>> {
   const logs = branches.map((branch) => readShippedCommits(branch.mirror, brief, branch));

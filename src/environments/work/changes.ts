@@ -9,7 +9,15 @@ import type { Variables } from '../variables/paste.ts';
 import { findBranches } from './branches.ts';
 import { type Site, variablesOf } from './site.ts';
 
-const DIFF = ['diff-tree', '--patch', '--find-renames', '--no-color', '--no-ext-diff'];
+const DIFF = [
+  '-c',
+  'core.quotePath=false',
+  'diff-tree',
+  '--patch',
+  '--find-renames',
+  '--no-color',
+  '--no-ext-diff',
+];
 
 /** For a live delivery, of what has landed so far. */
 export async function diffOf(site: Site, record: DeliveryRecord): Promise<RepoDiff[]> {

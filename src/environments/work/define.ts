@@ -1,9 +1,20 @@
 /** Creates, edits, resets and deletes environments. A refusal changes nothing. */
 
 import type * as z from 'zod';
+import { listSome } from '../../platform/wording.ts';
 import { isBuilding } from '../api.ts';
 import type { environmentEditSchema, newEnvironmentSchema } from '../inputs.ts';
-import { quote, Refusal } from '../refusal.ts';
+import {
+  describeChange,
+  findRepo,
+  type Merged,
+  mergeField,
+  mergeRepos,
+  REPO_FIELD_NAMES,
+  REPO_FIELDS,
+  type Versions,
+} from '../merge-edit.ts';
+import { quote, Refusal, refuseIfStale } from '../refusal.ts';
 import { mirrorOf, removeMirrorIfIdle } from '../repos/mirror.ts';
 import { nameRepos } from '../repos/name-repos.ts';
 import { staleReasons } from '../staleness.ts';
@@ -20,10 +31,11 @@ import { sweepSnapshots } from './sweep.ts';
 export interface Defined {
   record: EnvironmentRecord;
   keys: string[];
+  changes: string[];
   notices: string[];
 }
 
-interface Paste extends Omit<Defined, 'record'> {
+interface Paste extends Pick<Defined, 'keys' | 'notices'> {
   addTo(record: EnvironmentRecord): EnvironmentRecord;
 }
 
@@ -39,7 +51,8 @@ export async function create(
   return site.store.database.transaction(() => {
     checkNameIsFree(site, defined);
     const unbuilt = { status: 'pending', snapshot: null, createdAt: Date.now() } as const;
-    return { record: beginBuild(site, addTo({ ...defined, ...blank, ...unbuilt })), ...told };
+    const record = beginBuild(site, addTo({ ...defined, ...blank, ...unbuilt }));
+    return { record, changes: [], ...told };
   });
 }
 
@@ -52,10 +65,8 @@ export async function edit(
   const { addTo, ...told } = await openPaste(site, change.variables);
   return store.database.transaction(() => {
     const before = store.environment(id);
-    const { name = before.name, backend = before.backend, image = before.image } = change;
-    const repos = change.repos ? nameRepos(change.repos) : before.repos;
     const variables = without(before, change.removeVariables ?? []);
-    const edited = addTo({ ...before, name, backend, image, repos, variables });
+    const edited = addTo({ ...before, ...mergeEdit(before, change), variables });
     checkNameIsFree(site, edited);
     const isSame = JSON.stringify(edited.variables) === JSON.stringify(before.variables);
     const record = { ...edited, revision: before.revision + (isSame ? 0 : 1) };
@@ -63,8 +74,80 @@ export async function edit(
     const isChanged = recipeOf(record) !== recipeOf(before);
     const isBehind = staleReasons(record).length > 0 || record.status === 'needs_action';
     const isDue = change.rebuild && (isBuilding(record.status) ? isChanged : isBehind);
-    return { record: isDue ? beginBuild(site, record) : store.saveEnvironment(record), ...told };
+    const saved = isDue ? beginBuild(site, record) : store.saveEnvironment(record);
+    return { record: saved, changes: describeEdit(before, saved), ...told };
   });
+}
+
+function mergeEdit(
+  now: EnvironmentRecord,
+  change: z.output<typeof environmentEditSchema>,
+): Pick<EnvironmentRecord, 'name' | 'repos' | 'backend' | 'image'> {
+  const { was } = change;
+  const merge = <Field extends 'name' | 'backend' | 'image'>(
+    field: Field,
+  ): Merged<EnvironmentRecord[Field]> => {
+    const seen = was[field] === undefined ? now[field] : was[field];
+    const edited = change[field] === undefined ? seen : change[field];
+    const versions = { was: seen, edited, now: now[field] };
+    return mergeField(`the ${field}`, versions as Versions<EnvironmentRecord[Field]>);
+  };
+  const [name, backend, image] = [merge('name'), merge('backend'), merge('image')];
+  const seen = was.repos ? nameRepos(was.repos) : now.repos;
+  const edited = change.repos ? nameRepos(change.repos) : seen;
+  const repos = mergeRepos({ was: seen, edited, now: now.repos });
+  const emptied = repos.value.length === 0 ? ['removed the other repos'] : [];
+  refuseIfStale([
+    ...[name, backend, image, repos].flatMap(({ conflicts }) => conflicts),
+    ...emptied,
+  ]);
+  return {
+    name: name.value,
+    backend: backend.value,
+    image: image.value,
+    repos: nameRepos(repos.value),
+  };
+}
+
+/** Of variables, it gives only the names. */
+function describeEdit(before: EnvironmentRecord, after: EnvironmentRecord): string[] {
+  const fields = (['name', 'backend', 'image'] as const)
+    .filter((field) => before[field] !== after[field])
+    .map((field) => describeChange(`the ${field}`, after[field]));
+  const repos = after.repos.flatMap((repo) => {
+    const old = findRepo(before.repos, repo.name);
+    const changes = REPO_FIELD_NAMES.filter((field) => old?.[field] !== repo[field]).map((field) =>
+      describeChange(`the ${REPO_FIELDS[field]} of ${repo.name}`, repo[field]),
+    );
+    return old ? changes : [`added the repo ${repo.name}`, ...changes];
+  });
+  const goneRepos = before.repos.filter(({ name }) => !findRepo(after.repos, name));
+  // A value that has not changed keeps its box.
+  const boxes = new Set(before.variables.map(({ box }) => box));
+  const names = new Set(after.variables.map(({ name }) => name));
+  const listed = (verb: string, some: { name: string }[]): string[] =>
+    some.length > 0
+      ? [
+          `${verb} ${listSome(
+            some.map(({ name }) => name),
+            20,
+          )}`,
+        ]
+      : [];
+  return [
+    ...fields,
+    ...repos,
+    ...listed('removed the repo', goneRepos),
+    ...listed(
+      'set',
+      after.variables.filter(({ box }) => !boxes.has(box)),
+    ),
+    ...listed(
+      'removed',
+      before.variables.filter(({ name }) => !names.has(name)),
+    ),
+    ...(after.build > before.build ? [`began build ${after.build}`] : []),
+  ];
 }
 
 export async function reset(site: Site, name: string): Promise<EnvironmentRecord> {
@@ -100,13 +183,13 @@ export async function remove(site: Site, name: string): Promise<void> {
 }
 
 async function openPaste(site: Site, text = ''): Promise<Paste> {
-  const given = readPaste(text);
+  const { variables: given, skipped } = readPaste(text);
   const keys = Object.keys(given);
   if (keys.length === 0) return { keys, notices: [], addTo: (record) => record };
   const { key, notice } = await findOrMakeKey(site);
   return {
     keys,
-    notices: notice ? [notice] : [],
+    notices: [skipped, notice].filter((text) => text !== undefined),
     addTo: (record) => ({ ...record, variables: sealVariables(key, record, given) }),
   };
 }

@@ -42,7 +42,7 @@ async function gatherWork(
   site: Site,
   record: DeliveryRecord,
   { report }: Outcome,
-): Promise<Pick<Delivery, 'branches' | 'unlanded'>> {
+): Promise<Pick<DeliveryRecord, 'branches' | 'unlanded'>> {
   const branches = await findBranches(site, record);
   for (const { mirror, name, tip } of branches) {
     await git(mirror, ['update-ref', `refs/heads/${name}`, tip]);

@@ -1,3 +1,4 @@
+import { HamsterError } from '../../platform/errors.ts';
 import { openPullRequest } from '../../ship/git/pull-request.ts';
 import { pushBranch } from '../../ship/git/push.ts';
 import { isLive } from '../api.ts';
@@ -18,6 +19,11 @@ export async function push(
     const why = isLive(status) ? `is still ${status}` : 'changed nothing';
     throw new Refusal('conflict', `The delivery ${id} ${why}, so there is no branch to push.`);
   }
+  const retry = store.retryOf(id);
+  if (retry) {
+    const message = `The delivery ${id} has been retried, and its branch goes on in ${retry.id}.`;
+    throw new Refusal('conflict', message, 'Push that one.');
+  }
   if (pullRequest && !report) {
     const message = `The delivery ${id} ended with no report, which a pull request is written from.`;
     throw new Refusal('conflict', message, 'Retry it, or push the branch alone.');
@@ -25,7 +31,11 @@ export async function push(
   for (const branch of branches) {
     const { repo, mirror, name, tip } = branch;
     const wording = { place: `the source of ${repo}`, hint: HINT };
-    await pushBranch(mirror, { remote: 'origin', branch: name, tip }, wording);
+    await pushBranch(mirror, { remote: 'origin', branch: name, tip }, wording).catch((error) => {
+      throw error instanceof HamsterError
+        ? new Refusal('conflict', error.message, error.hint)
+        : error;
+    });
     const base = record.repos.find((each) => each.name === repo)?.branch;
     if (pullRequest && report) {
       const opened = await openPullRequest(mirror, { ...report, tip }, { remote: 'origin', base });

@@ -4,7 +4,12 @@ import type * as z from 'zod';
 import { branchNameOf } from '../../ship/names.ts';
 import { isLive } from '../api.ts';
 import type { RepoAt } from '../backend.ts';
-import type { newDeliverySchema } from '../inputs.ts';
+import {
+  type newDeliverySchema,
+  optionsFor,
+  type retrySchema,
+  type Withdrawal,
+} from '../inputs.ts';
 import { quote, Refusal } from '../refusal.ts';
 import { pickBrief, type RepoBrief, readBriefs } from '../repos/plans.ts';
 import { haveSameSources } from '../staleness.ts';
@@ -20,24 +25,54 @@ export async function queueDelivery(
   site: Site,
   input: z.output<typeof newDeliverySchema>,
 ): Promise<DeliveryRecord> {
-  const { environment: name, brief: typed, repo, by = null, ...options } = input;
-  const environment = site.store.environmentNamed(name);
+  const { store } = site;
+  const { environment: name, brief: typed, repo, by = null, requestId, ...options } = input;
+  const request = requestId && requestKeyOf({ requestId, by });
+  const repeated = findRepeated(site, request);
+  if (repeated) return repeated;
+  const environment = store.environmentNamed(name);
   const order = { options, by, ...(await findBrief(site, environment, typed, repo)) };
-  return site.store.database.transaction(() =>
-    begin(site, draftOf(site, environment, order), order),
-  );
+  return store.database.transaction(() => {
+    // The same request may have come again, or been withdrawn, while the repos were fetched.
+    const overtaking = findRepeated(site, request);
+    if (overtaking) return overtaking;
+    const record = draftOf(site, environment, order);
+    if (request) store.requests.put({ id: request, delivery: record.id });
+    return begin(site, record, order);
+  });
+}
+
+/** The id of the delivery that the request has begun. If there is none, it never begins one. */
+export function withdrawRequest({ store }: Site, input: Withdrawal): string | null {
+  const id = requestKeyOf(input);
+  return store.database.transaction(() => {
+    const request = store.requests.find(id) ?? { id, delivery: null };
+    store.requests.put(request);
+    return request.delivery;
+  });
+}
+
+function requestKeyOf({ by, requestId }: { by?: string | null; requestId: string }): string {
+  return JSON.stringify([by ?? null, requestId]);
+}
+
+function findRepeated({ store }: Site, key: string | undefined): DeliveryRecord | undefined {
+  const request = key ? store.requests.find(key) : undefined;
+  if (!request) return undefined;
+  if (request.delivery) return store.delivery(request.delivery);
+  throw new Refusal('conflict', 'That delivery was cancelled before it began.');
 }
 
 export async function queueRetry(
   site: Site,
   id: string,
-  by: string | null,
+  input: z.output<typeof retrySchema>,
 ): Promise<DeliveryRecord> {
   const { store } = site;
   const earlier = retryable(site, id);
   const environment = store.environment(earlier.environmentId);
   const found = await findBrief(site, environment, earlier.briefFolder, earlier.brief.repo);
-  const order = { options: earlier.options, by, ...found };
+  const order = { options: optionsFor(earlier.options, input), by: input.by ?? null, ...found };
   return store.database.transaction(() => {
     retryable(site, id);
     const fresh = { ...draftOf(site, environment, order), retryOf: earlier.id };
@@ -60,7 +95,7 @@ function retryable({ store }: Site, id: string): DeliveryRecord {
     const message = `The delivery ${record.id} is ${record.status}, so there is nothing to retry.`;
     throw new Refusal('conflict', message);
   }
-  const [later] = store.deliveries.select("WHERE record ->> 'retryOf' = ?", record.id);
+  const later = store.retryOf(record.id);
   if (!later) return record;
   const message = `The delivery ${record.id} has been retried already, as ${later.id}.`;
   throw new Refusal('conflict', message, 'Follow or retry that one.');

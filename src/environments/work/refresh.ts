@@ -7,7 +7,7 @@ import type { EnvironmentRecord } from '../store/records.ts';
 import type { Site } from './site.ts';
 import { withTimeLimit } from './time-limit.ts';
 
-const FETCH_LIMIT = {
+export const FETCH_LIMIT = {
   subject: 'The fetch',
   seconds: 600,
   hint: "Check that the repo's host is up.",

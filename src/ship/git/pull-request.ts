@@ -20,7 +20,7 @@ export interface Destination {
 }
 
 export interface PullRequest extends Destination {
-  /** `link` is a page on which the user can open it; `pushed` is all that an unknown host allows. */
+  /** `link` is a page on which the user can open it; `pushed` is all that a folder allows. */
   status: 'created' | 'updated' | 'link' | 'pushed';
   url: string | undefined;
   /** Why `gh`, though installed, did not do it. */
@@ -78,7 +78,11 @@ async function throughGh(
   const listed = await gh(['pr', 'list', head, '--state=open', '--json=url,body']);
   const [open] = listSchema.parse(JSON.parse(listed));
   if (open) {
-    await gh(['pr', 'edit', open.url, '--body-file=-'], pullRequestBody(report, open.body));
+    // Before 2.82.1, `gh pr edit` asks for classic projects, which GitHub now answers with an error.
+    const { host, pathname } = new URL(open.url);
+    const path = `repos${pathname.replace(/\/pull(\/\d+)$/, '/pulls$1')}`;
+    const body = JSON.stringify({ body: pullRequestBody(report, open.body) });
+    await gh(['api', '--method=PATCH', `--hostname=${host}`, path, '--input=-'], body);
     return { status: 'updated', url: open.url };
   }
   const flags = [...(base ? [`--base=${base}`] : []), ...(isUnready(report) ? ['--draft'] : [])];

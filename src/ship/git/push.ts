@@ -13,7 +13,11 @@ export async function pushBranch(
   const args = ['push', '--no-follow-tags', '--', remote, `${tip}:refs/heads/${branch}`];
   const result = await runGit(root, args, { env });
   if (result.status === 0) return;
-  throw new HamsterError(`${branch} could not be pushed to ${place}:\n${whyGitFailed(result)}`, {
-    hint,
-  });
+  const refused = `${branch} could not be pushed to ${place}`;
+  if (/\[rejected\].*\((fetch first|non-fast-forward)\)/.test(result.stderr)) {
+    throw new HamsterError(`${refused}: a branch of that name there has other commits.`, { hint });
+  }
+  // Git's hints advise a pull, in a checkout that the reader may not have.
+  const said = whyGitFailed(result).replace(/^hint:.*\n?/gm, '');
+  throw new HamsterError(`${refused}:\n${said.trimEnd()}`, { hint });
 }

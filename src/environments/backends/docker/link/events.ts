@@ -10,6 +10,7 @@ const commitId = z.hex().min(40).max(64);
 /** It may become an argument of git. */
 const branch = text.regex(/^\w[^\s\p{Cc}]*$/u);
 const task = z.object({ id: text, title: text });
+const failedChecks = z.array(z.object({ check: text, output: text })).optional();
 
 /** JSON leaves out a field that is undefined. */
 const orUndefined = <T>(schema: z.ZodType<T>): z.ZodType<T | undefined> =>
@@ -30,7 +31,7 @@ export const reportSchema: z.ZodType<Report> = z.object({
   tip: commitId,
   heldAt: orUndefined(text),
   done: z.array(task),
-  blocked: z.array(task.extend({ reason: text })),
+  blocked: z.array(task.extend({ reason: text, failedChecks })),
   unfinished: z.array(task),
   commits: z.array(z.object({ id: commitId, subject: text })),
   resolutions: z.array(z.object({ task: text, text })),
@@ -56,6 +57,7 @@ const happening = z.discriminatedUnion('type', [
     task: text,
     state: z.enum(['waiting', 'working', 'queued', 'landing', 'done', 'blocked']),
     reason: text.optional(),
+    failedChecks,
   }),
   z.object({
     type: z.literal('step'),
