@@ -13,7 +13,7 @@ const long = [
   'test/lsp/{failures,installed-servers,pyright}',
   'test/model/providers/conformance',
   'test/sandbox/conformance-{changes,commands,folders,given,jail,model,processes,secrets}',
-  'test/server/page',
+  'test/server/{page,page-forms,page-identity,proxy,git-host}',
   'test/ship/{landing,parallel,qa/qa}',
   'test/workspace/faults',
 ].map((name) => `${name}.test.ts`);

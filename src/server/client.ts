@@ -1,12 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import type { AuthContext } from '../auth/auth-context.ts';
-import type { Delivery, Environments } from '../environments/api.ts';
+import type { Environments } from '../environments/api.ts';
 import { Refusal } from '../environments/refusal.ts';
 import { Connection } from './connection.ts';
-
-/** An older server does not say what is unlanded. */
-type Sent = Omit<Delivery, 'unlanded'> & Partial<Delivery>;
-
-const completed = (delivery: Sent): Delivery => ({ unlanded: [], ...delivery });
 
 /**
  * The environments of a team server. Nothing is sent until the first call. A path in a repo's
@@ -16,13 +12,12 @@ export function connectToServer(address: string, context: AuthContext): Environm
   const server = new Connection(address, context);
   const environment = (name: string): string => `/environments/${segment(name)}`;
   const delivery = (id: string): string => `/deliveries/${segment(id)}`;
-  const post = (path: string, body?: object): Promise<Delivery> =>
-    server.send<Sent>('POST', path, body).then(completed);
 
   return {
     listEnvironments: () => server.get('/environments'),
     getEnvironment: async (name) => server.get(environment(name)),
     createEnvironment: (input) => server.send('POST', '/environments', input),
+    suggestCommands: (repo) => server.send('POST', '/suggested-commands', repo),
     editEnvironment: async (name, edit) => server.send('PATCH', environment(name), edit),
     refreshEnvironment: async (name) => server.send('POST', `${environment(name)}/refresh`),
     resetEnvironment: async (name) => server.send('POST', `${environment(name)}/reset`),
@@ -30,15 +25,17 @@ export function connectToServer(address: string, context: AuthContext): Environm
     readLog: async (name, cursor, signal) => server.get(`${environment(name)}/log`, cursor, signal),
     listBriefs: async (name) => server.get(`${environment(name)}/briefs`),
 
-    deliver: (input) => post('/deliveries', input),
-    listDeliveries: async (filter) =>
-      (await server.get<Sent[]>('/deliveries', filter)).map(completed),
-    getDelivery: async (id) => completed(await server.get(delivery(id))),
+    deliver: ({ requestId = randomUUID(), ...input }) =>
+      server.sendOnce('/deliveries', input, requestId),
+    withdrawDelivery: async ({ requestId }) =>
+      server.send('DELETE', `/delivery-requests/${segment(requestId)}`),
+    listDeliveries: (filter) => server.get('/deliveries', filter),
+    getDelivery: async (id) => server.get(delivery(id)),
     readEvents: async (id, cursor, signal) => server.get(`${delivery(id)}/events`, cursor, signal),
-    cancelDelivery: async (id) => post(`${delivery(id)}/cancel`),
-    retryDelivery: async (id) => post(`${delivery(id)}/retry`),
+    cancelDelivery: async (id) => server.send('POST', `${delivery(id)}/cancel`),
+    retryDelivery: async (id, input) => server.send('POST', `${delivery(id)}/retry`, input),
     diffDelivery: async (id) => server.get(`${delivery(id)}/diff`),
-    pushDelivery: async (id, input = {}) => post(`${delivery(id)}/push`, input),
+    pushDelivery: async (id, input) => server.send('POST', `${delivery(id)}/push`, input),
 
     readChanges: (cursor, signal) => server.get('/changes', cursor, signal),
     close: () => server.close(),

@@ -31,33 +31,18 @@ export class Connection {
     this.context = context;
   }
 
-  /** A read is safe to repeat, so it outlasts a restart of a server that was reached before. */
-  async get<T>(path: string, query: object = {}, signal?: AbortSignal): Promise<T> {
+  get<T>(path: string, query: object = {}, signal?: AbortSignal): Promise<T> {
     const given = Object.entries(query).filter(([, value]) => value !== undefined);
-    const target = `${path}?${new URLSearchParams(given)}`;
-    await this.signIn();
-    for (let deadline: number | undefined; ; ) {
-      try {
-        return await this.send<T>('GET', target, undefined, signal);
-      } catch (error) {
-        deadline ??= performance.now() + PATIENCE_MS;
-        if (!(error instanceof Unreachable) || performance.now() > deadline) throw error;
-        await sleep(RETRY_MS, undefined, { signal });
-      }
-    }
+    return this.persist('GET', `${path}?${new URLSearchParams(given)}`, { signal });
   }
 
-  async send<T>(method: string, path: string, body?: object, signal?: AbortSignal): Promise<T> {
-    const session = this.signIn();
-    const token = await session;
-    try {
-      return await this.request<T>(method, path, { body, token, signal });
-    } catch (error) {
-      if (!(error instanceof Denial && error.kind === 'unauthenticated')) throw error;
-      // The session has run out, and the request did nothing.
-      if (this.session === session) this.session = undefined;
-      return this.request<T>(method, path, { body, token: await this.signIn(), signal });
-    }
+  /** The server acts once on all requests with one `key`, so a lost reply is asked for again. */
+  sendOnce<T>(path: string, body: object, key: string): Promise<T> {
+    return this.persist('POST', path, { body, key });
+  }
+
+  send<T>(method: string, path: string, body?: object): Promise<T> {
+    return this.sendSignedIn(method, path, { body });
   }
 
   async close(): Promise<void> {
@@ -67,6 +52,33 @@ export class Connection {
     await this.session
       ?.then((token) => this.exchange('DELETE', '/session', { token, signal }))
       .catch(() => {});
+  }
+
+  /** A request that is safe to repeat outlasts a restart of a server that was reached before. */
+  private async persist<T>(method: string, path: string, parts: Parts): Promise<T> {
+    await this.signIn();
+    for (let deadline: number | undefined; ; ) {
+      try {
+        return await this.sendSignedIn<T>(method, path, parts);
+      } catch (error) {
+        deadline ??= performance.now() + PATIENCE_MS;
+        if (!(error instanceof Unreachable) || performance.now() > deadline) throw error;
+        await sleep(RETRY_MS, undefined, { signal: parts.signal });
+      }
+    }
+  }
+
+  private async sendSignedIn<T>(method: string, path: string, parts: Parts): Promise<T> {
+    const session = this.signIn();
+    const token = await session;
+    try {
+      return await this.request<T>(method, path, { ...parts, token });
+    } catch (error) {
+      if (!(error instanceof Denial && error.kind === 'unauthenticated')) throw error;
+      // The session has run out, and the request did nothing.
+      if (this.session === session) this.session = undefined;
+      return this.request<T>(method, path, { ...parts, token: await this.signIn() });
+    }
   }
 
   private signIn(): Promise<string> {
@@ -87,8 +99,14 @@ export class Connection {
     if (!login) {
       throw new Denial('unauthenticated', 'You are not logged in.', 'Run `hamster login` first.');
     }
-    const body = { idToken: login.idToken };
-    return (await this.request<{ token: string }>('POST', '/session/login', { body })).token;
+    const body = { idToken: login.idToken, accessToken: login.accessToken };
+    try {
+      return (await this.request<{ token: string }>('POST', '/session/login', { body })).token;
+    } catch (error) {
+      if (!(error instanceof Denial && error.kind === 'forbidden')) throw error;
+      const hint = `${error.hint ?? ''} \`hamster login --switch-account\` logs in with another.`;
+      throw new Denial('forbidden', error.message, hint.trim());
+    }
   }
 
   private async request<T>(method: string, path: string, parts: Parts): Promise<T> {
@@ -107,13 +125,17 @@ export class Connection {
   private async exchange(
     method: string,
     path: string,
-    { body, token, signal }: Parts,
+    { body, token, key, signal }: Parts,
   ): Promise<{ status: number; text: string }> {
     const bearer = token && { authorization: `Bearer ${token}` };
     try {
       const response = await networkFetch(`${this.origin}/api${path}`, {
         method,
-        headers: { 'content-type': 'application/json', ...bearer },
+        headers: {
+          'content-type': 'application/json',
+          ...bearer,
+          ...(key && { 'idempotency-key': key }),
+        },
         body: body && JSON.stringify(body),
         redirect: 'manual',
         signal,
@@ -134,5 +156,6 @@ export class Connection {
 interface Parts {
   body?: object | undefined;
   token?: string;
+  key?: string;
   signal?: AbortSignal | undefined;
 }

@@ -10,12 +10,15 @@ const STATUSES = {
   forbidden: 403,
   'not-found': 404,
   conflict: 409,
+  stale: 409,
+  'other-member': 409,
   'too-large': 413,
+  'too-many': 429,
   failed: 500,
 } as const;
 
-type Kind = keyof typeof STATUSES;
-type DenialKind = 'unauthenticated' | 'forbidden' | 'too-large';
+export type FailureKind = keyof typeof STATUSES;
+type DenialKind = 'unauthenticated' | 'forbidden' | 'other-member' | 'too-large' | 'too-many';
 
 /** A request that the server itself turned down. It changed nothing. */
 export class Denial extends HamsterError {
@@ -32,7 +35,10 @@ export const failureSchema = z.object({
 });
 export type Failure = z.infer<typeof failureSchema>;
 
-export function toFailure(error: HamsterError): { body: Failure; status: (typeof STATUSES)[Kind] } {
+export function toFailure(error: HamsterError): {
+  body: Failure;
+  status: (typeof STATUSES)[FailureKind];
+} {
   const kind = error instanceof Refusal || error instanceof Denial ? error.kind : 'failed';
   const { message, hint } = error;
   return { body: { error: { kind, message, hint } }, status: STATUSES[kind] };
@@ -43,10 +49,12 @@ export function fromFailure({ error: { kind, message, hint } }: Failure): Hamste
     case 'invalid':
     case 'not-found':
     case 'conflict':
+    case 'stale':
       return new Refusal(kind, message, hint);
     case 'unauthenticated':
     case 'forbidden':
     case 'too-large':
+    case 'too-many':
       return new Denial(kind, message, hint);
     default:
       return new HamsterError(message, { hint });

@@ -36,4 +36,8 @@ export const MIGRATIONS = [
   );
   CREATE TABLE slack_requests (signature TEXT PRIMARY KEY, expires_at INTEGER NOT NULL);
   CREATE TABLE slack_reports (delivery TEXT PRIMARY KEY, origin TEXT NOT NULL)`,
+  `ALTER TABLE members ADD COLUMN former_emails TEXT NOT NULL DEFAULT '[]';
+  ALTER TABLE members ADD COLUMN warning TEXT;
+  CREATE INDEX audit_by_subject ON audit (subject);
+  CREATE TABLE servers (process TEXT PRIMARY KEY, origin TEXT NOT NULL)`,
 ];

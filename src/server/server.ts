@@ -1,20 +1,24 @@
 import { setMaxListeners } from 'node:events';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
+import { finished } from 'node:stream';
+import { getRequestListener, type Http2Bindings, type HttpBindings } from '@hono/node-server';
 import type { Folders } from '../config/folders.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Environments } from '../environments/api.ts';
 import { Database } from '../environments/store/database.ts';
 import { HamsterError, UsageError } from '../platform/errors.ts';
 import { listen } from '../protocols/listen.ts';
+import { noteServing, renewAdminLink } from './access/admin-link.ts';
 import { Audit } from './access/audit.ts';
+import { AccessChanges } from './access/changes.ts';
 import { Credentials } from './access/credentials.ts';
 import { Members } from './access/members.ts';
 import { SignIn } from './access/sign-in.ts';
 import { Tickets } from './access/tickets.ts';
 import { isLoopback, serverOrigin } from './address.ts';
 import { createApp } from './http/app.ts';
+import type { Peer } from './http/route.ts';
 import { MIGRATIONS } from './migrations.ts';
 import { resumeBuilds } from './resume-builds.ts';
 import { allRoutes } from './routes/routes.ts';
@@ -51,7 +55,10 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const opening = openTeam({ ...base, origin: publicOrigin ?? new URL(local).origin }, options);
   const app = opening.then((team) => createApp(team, allRoutes(team)));
   // A request that comes during start-up waits for it.
-  const answer = async (request: Request): Promise<Response> => (await app).fetch(native(request));
+  const answer = async (
+    request: Request,
+    bindings: HttpBindings | Http2Bindings,
+  ): Promise<Response> => (await app).fetch(native(request), peerOf(bindings));
   listener.on('request', getRequestListener(answer, { overrideGlobalObjects: false }));
   const hangUp = (): void => {
     stopping.abort();
@@ -65,11 +72,16 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 
   const team = await opening;
   resumeReports(team);
+  const { credentials, members, signIn, database, origin } = team;
+  const noteStopped = noteServing(database, origin);
+  credentials.revokeAll('admin-link');
+  const needsLink = options.adminLink || !signIn.label || !members.hasProviderAdmin();
   return {
     team,
     port,
-    adminLink: renewAdminLink(team, options.adminLink),
+    adminLink: needsLink ? renewAdminLink(credentials, origin) : undefined,
     async close() {
+      if (!stopping.signal.aborted) noteStopped();
       hangUp();
       await team.environments.close().finally(() => team.database.close());
     },
@@ -84,6 +96,13 @@ function native({ url, method, headers, body, signal }: Request): Request {
   return new Request(url, { method, headers, body, signal, duplex: 'half' });
 }
 
+function peerOf({ incoming, outgoing }: HttpBindings | Http2Bindings): Peer {
+  return {
+    address: incoming.socket.remoteAddress,
+    onEnd: (listener) => void finished(outgoing, listener),
+  };
+}
+
 async function openTeam(
   base: Pick<Team, 'origin' | 'settings' | 'folders' | 'log' | 'signal'>,
   { openEnvironments }: ServerOptions,
@@ -91,26 +110,21 @@ async function openTeam(
   const database = new Database(base.folders);
   database.migrate('server', MIGRATIONS);
   const audit = new Audit(database);
+  const accessChanges = new AccessChanges(database);
+  const signIn = new SignIn(base.settings, base.signal);
   const environments = await openEnvironments();
   await resumeBuilds(environments, base.folders);
   return {
     ...base,
     database,
     audit,
-    members: new Members(database, audit),
+    accessChanges,
+    members: new Members({ database, audit, accessChanges, issuer: signIn.issuer }),
     credentials: new Credentials(database),
     tickets: new Tickets(),
-    signIn: new SignIn(base.settings, base.signal),
+    signIn,
     environments,
   };
-}
-
-/** The token is in the fragment, which reaches neither a proxy's log nor a link's preview. */
-function renewAdminLink(team: Team, isWanted = false): string | undefined {
-  const { credentials, members, signIn, origin } = team;
-  credentials.revokeAll('admin-link');
-  if (!isWanted && signIn.label && members.hasAdminAt(signIn.issuer)) return undefined;
-  return `${origin}/#/admin-link/${credentials.issue('admin-link', null)}`;
 }
 
 function publicOriginOf({ host, url }: Settings['server']): string | undefined {

@@ -3,6 +3,7 @@ import type { Settings } from '../config/settings.ts';
 import type { Environments } from '../environments/api.ts';
 import type { Database } from '../environments/store/database.ts';
 import type { Audit } from './access/audit.ts';
+import type { AccessChanges } from './access/changes.ts';
 import type { Credentials } from './access/credentials.ts';
 import type { Members } from './access/members.ts';
 import type { SignIn } from './access/sign-in.ts';
@@ -22,6 +23,7 @@ export interface Team {
   tickets: Tickets;
   signIn: SignIn;
   audit: Audit;
+  accessChanges: AccessChanges;
   /** Aborts when the server stops. */
   signal: AbortSignal;
   log(text: string): void;

@@ -63,5 +63,11 @@ it('serves a logged-in laptop, and takes up a build again after being killed', a
   expect(delivered, delivered.output).toMatchObject({ code: 0 });
   expect(delivered.output).toContain(`${origin}/git/`);
   expect(await laptop.json(['env', 'list'])).toMatchObject([{ status: 'active', build: 2 }]);
+  expect(delivered.output).toContain('It is unverified');
   expect(second.output()).not.toContain('admin-link');
+
+  const beside = await host.run(['serve', '--admin-link']);
+  expect(beside, beside.output).toMatchObject({ code: 0 });
+  const [, again] = new RegExp(`${origin}/#/admin-link/(\\S+)`).exec(beside.output) as string[];
+  expect((await post('/api/session/admin-link', { token: again })).status).toBe(200);
 });

@@ -1,100 +1,16 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { chromium, type Page } from 'playwright-core';
-import { describe, expect, it, onTestFinished } from 'vitest';
-import which from 'which';
+import { describe, expect, it } from 'vitest';
 import { startProvider } from '../auth/login-provider.ts';
 import { ADDING, filesHolding, sourceWith } from '../environments/support.ts';
 import { BRANCH, latch } from '../ship/support.ts';
 import { write } from '../support/agent.ts';
 import { git, makeFolder, makeRepo, writeFiles } from '../support/folders.ts';
-import { has } from '../support/needs.ts';
-import { fetchBranch, loginAt, PLANTED, serve } from './support.ts';
+import { confirm, hasChromium, look, openPage, passProvider } from './browser.ts';
+import { fetchBranch, loginAt, PLANTED, registerClient, serve } from './support.ts';
 
-const browserPath = ['chromium', 'chromium-browser', 'google-chrome']
-  .map((name) => which.sync(name, { nothrow: true }))
-  .find(Boolean);
-const SHOTS = process.env.HAMSTER_TEST_SCREENSHOTS;
 const MARKUP = '<img src=x onerror=alert(1)>';
 const SECOND = '.hamster/team/briefs/export';
 
-async function openPage() {
-  const browser = await chromium.launch({
-    executablePath: browserPath as string,
-    args: ['--disable-gpu', '--disable-quic', '--disable-sync', '--disable-component-update'],
-  });
-  onTestFinished(() => browser.close());
-  const page = await browser.newPage();
-  page.setDefaultTimeout(60_000);
-  // The test provider's own pages ask for a font from the internet.
-  await page.route(
-    ({ hostname }) => hostname !== '127.0.0.1',
-    (route) => route.abort(),
-  );
-  const faults: string[] = [];
-  page.on('pageerror', ({ message }) => faults.push(message));
-  page.on(
-    'console',
-    (line) => /Security Policy|Trusted/.test(line.text()) && faults.push(line.text()),
-  );
-  const press = (name: string) => page.getByRole('button', { name, exact: true }).last().click();
-  return { page, faults, press };
-}
-
-/** Until the dialog has opened, the only button of that name is the one that opens it. */
-const confirm = (page: Page, name: string) =>
-  page.getByRole('dialog').getByRole('button', { name, exact: true }).click();
-
-/** Runs in the page. The texts whose contrast with their ground is under WCAG's 4.5. */
-function findFaintTexts() {
-  const brush = new OffscreenCanvas(1, 1).getContext('2d', { willReadFrequently: true });
-  const paint = (...colors: string[]) => {
-    for (const color of colors) {
-      brush.fillStyle = color;
-      brush.fillRect(0, 0, 1, 1);
-    }
-    const [red, green, blue] = [...brush.getImageData(0, 0, 1, 1).data].map(
-      (byte) => ((byte / 255 + 0.055) / 1.055) ** 2.4,
-    );
-    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
-  };
-  const groundsOf = (element: Element | null): string[] =>
-    element ? [...groundsOf(element.parentElement), getComputedStyle(element).backgroundColor] : [];
-  const faint = (element: Element, pseudo?: string) => {
-    const ground = paint('white', ...groundsOf(element));
-    const ink = paint(getComputedStyle(element, pseudo).color);
-    return Math.max(ink / ground, ground / ink) < 4.5;
-  };
-  const hasText = ({ childNodes }: Element) =>
-    [...childNodes].some((node) => node instanceof Text && node.data.trim());
-  const texts = [...document.querySelectorAll('body :not(noscript)')].filter(hasText);
-  const hinted = [...document.querySelectorAll(':placeholder-shown')];
-  return [
-    ...texts.filter((each) => faint(each)).map(({ textContent }) => textContent),
-    ...hinted.filter((each) => faint(each, '::placeholder')).map(({ outerHTML }) => outerHTML),
-  ];
-}
-
-/** At either size, light or dark, nothing may stick out sideways or be too faint to read. */
-async function look(page: Page, name: string) {
-  for (const [size, width, height, colorScheme] of [
-    ['phone', 375, 740, 'light'] as const,
-    ['dark', 1200, 800, 'dark'] as const,
-    ['desk', 1200, 800, 'light'] as const,
-  ]) {
-    await page.setViewportSize({ width, height });
-    await page.emulateMedia({ colorScheme });
-    expect.soft(await page.evaluate(findFaintTexts), `${name}, ${size}`).toEqual([]);
-    expect(await page.evaluate('document.documentElement.scrollWidth'), name).toBeLessThanOrEqual(
-      width,
-    );
-    if (!SHOTS) continue;
-    mkdirSync(SHOTS, { recursive: true });
-    await page.screenshot({ path: join(SHOTS, `${name}-${size}.png`), fullPage: true });
-  }
-}
-
-describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300_000 }, () => {
+describe.runIf(hasChromium)('the page', { timeout: 300_000 }, () => {
   it('takes a pasted .env, builds live, and delivers two briefs at once', async () => {
     const workers = latch();
     const held = (path: string) => [workers.before(write(path, `${MARKUP}\n`))];
@@ -126,7 +42,7 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     await page.keyboard.press('Tab');
     await page.keyboard.insertText(source);
     await page.keyboard.press('Enter');
-    const install = page.getByLabel('Install');
+    const install = page.getByLabel('Install', { exact: true });
     const oneLine = (await install.boundingBox())?.height as number;
     await install.pressSequentially(`echo "key $KEY"\n`);
     await page.keyboard.insertText(`until test -e ${gates}/go; do sleep 0.1; done`);
@@ -191,8 +107,8 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     await page.getByLabel('Build log').getByText('key ').waitFor();
     await look(page, 'environment');
     await press('Edit');
-    await page.getByLabel('Name').fill('web');
-    await page.getByLabel('Install').fill('exit 7');
+    await page.getByLabel('Name', { exact: true }).fill('web');
+    await page.getByLabel('Install', { exact: true }).fill('exit 7');
     await press('Remove V0');
     await look(page, 'edit');
     await press('Save and build');
@@ -248,6 +164,7 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     await page.getByRole('dialog').waitFor({ state: 'hidden' });
     expect(await buttons()).toEqual(['Retry', 'Push']);
     await page.locator('.added', { hasText: 'one' }).waitFor();
+    expect(await page.locator('main').innerText()).not.toContain('no checks ran');
     await look(page, 'stopped');
 
     const clone = makeRepo();
@@ -268,6 +185,8 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     await press('Push');
     await confirm(page, 'Push');
     await page.getByRole('dialog').getByText('could not be pushed').waitFor();
+    await page.getByText('No pull request can be opened for a folder').waitFor();
+    expect(await page.getByLabel('Open a pull request too').count()).toBe(0);
     await look(page, 'push-refused');
     git(source, 'branch', '--delete', 'feature');
     await press('Push');
@@ -278,9 +197,14 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
 
     await page.goBack();
     await pill('Cancelled').waitFor();
-    await press('Retry');
-    await confirm(page, 'Retry');
-    await page.getByText('has been retried already').waitFor();
+    await page.getByRole('link', { name: 'the retry' }).waitFor();
+    expect(await buttons()).toEqual([]);
+    await page.locator('.added', { hasText: 'one' }).waitFor();
+    expect(await page.locator('.added').allInnerTexts()).toEqual(['+one']);
+    const own = page.getByRole('list', { name: 'Branches' }).locator('.fetch');
+    const [, , ownUrl, ownRefs] = (await own.innerText()).split(' ');
+    await fetchBranch(clone, ownUrl, ownRefs);
+    expect(git(clone, 'ls-tree', '--name-only', BRANCH)).toBe('.hamster\none.txt\n');
     await look(page, 'retried');
     expect(faults).toEqual([]);
   });
@@ -292,10 +216,7 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     async function signInAs(user: string) {
       await page.context().clearCookies();
       await page.getByRole('link', { name: 'Sign in with' }).click();
-      await page.locator('[name=login]').fill(user);
-      await page.locator('[name=password]').fill('any');
-      await press('Sign-in');
-      await press('Continue');
+      await passProvider(page, user);
     }
 
     await page.goto(site.adminLink() as string);
@@ -310,6 +231,7 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     await press('Save');
     await page.getByText('with no admin').waitFor();
     await page.keyboard.press('Escape');
+    await press('Discard');
     await page.locator('button:focus[aria-label="Edit owner"]').waitFor();
     await look(page, 'members');
 
@@ -318,13 +240,8 @@ describe.runIf(has('chromium', Boolean(browserPath)))('the page', { timeout: 300
     await page.getByText('stranger@example.com is not invited').waitFor();
     await look(page, 'sign-in');
 
-    const redirect = `${site.url}/icon.svg`;
-    const body = { client_name: 'An editor', redirect_uris: [redirect] };
-    const { client_id } = (await site.send('POST /oauth/register', { body })).json;
-    const proof = { code_challenge: 'c'.repeat(43), code_challenge_method: 'S256' };
-    const query = { response_type: 'code', client_id, redirect_uri: redirect, ...proof };
-    await page.goto(`${site.url}/oauth/authorize?${new URLSearchParams(query)}`);
-    await page.locator('a[href*="authorize"]').waitFor();
+    await page.goto((await registerClient(site)).page);
+    await page.locator('a.button[href*="authorize"]').waitFor();
     await signInAs('guest');
     await page.getByText('Let “An editor” in?').waitFor();
     await look(page, 'consent');

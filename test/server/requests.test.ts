@@ -1,27 +1,12 @@
-import { expect, it, onTestFinished, vi } from 'vitest';
-import { logIn, refreshLogin } from '../../src/auth/login.ts';
-import { settingsSchema } from '../../src/config/settings.ts';
+import { expect, it, vi } from 'vitest';
+import { refreshLogin } from '../../src/auth/login.ts';
 import { Refusal } from '../../src/environments/refusal.ts';
 import { connectToServer } from '../../src/server/client.ts';
-import { Connection } from '../../src/server/connection.ts';
-import { signIn, startProvider } from '../auth/login-provider.ts';
+import { startProvider } from '../auth/login-provider.ts';
 import { built, ended, filesHolding, sourceWith } from '../environments/support.ts';
 import { write } from '../support/agent.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
-import { loginAt, PLANTED, serve } from './support.ts';
-
-function laptop() {
-  const home = makeFolder();
-  const settings = settingsSchema.parse({ keychain: 'off' });
-  return { settings, folders: { config: home, state: home } };
-}
-
-async function loggedIn({ client }: Awaited<ReturnType<typeof startProvider>>, user: string) {
-  const context = laptop();
-  const visit = (address: URL) => void signIn(address, { user }).then((back) => fetch(back));
-  await logIn(context, client, { visit, signal: new AbortController().signal });
-  return context;
-}
+import { laptop, loggedIn, loginAt, PLANTED, serve } from './support.ts';
 
 it('takes the admin link once, and refuses other sites and other names', async () => {
   const site = await serve({ server: { url: 'https://hamster.example.com' } });
@@ -53,23 +38,6 @@ it('will not listen or connect beyond loopback without TLS', async () => {
   expect(() => connectToServer('http://hamster.example.com', laptop())).toThrow('not encrypted');
 });
 
-it('reads the deliveries of an older server, which names no unlanded work', async () => {
-  const sent = { id: 'abc' };
-  vi.spyOn(Connection.prototype, 'send').mockResolvedValue(sent);
-  vi.spyOn(Connection.prototype, 'get').mockResolvedValueOnce([sent]).mockResolvedValue(sent);
-  onTestFinished(() => void vi.restoreAllMocks());
-  const api = connectToServer('http://127.0.0.1:1', laptop());
-  const deliveries = [
-    ...(await api.listDeliveries()),
-    await api.getDelivery('abc'),
-    await api.deliver({ environment: 'app', brief: 'demo' }),
-    await api.cancelDelivery('abc'),
-    await api.retryDelivery('abc'),
-    await api.pushDelivery('abc'),
-  ];
-  expect(deliveries).toEqual(Array(6).fill({ id: 'abc', unlanded: [] }));
-});
-
 it('refuses what is too large or malformed, and repeats none of it', async () => {
   const site = await serve();
   const admin = site.join('admin');
@@ -88,7 +56,7 @@ it('refuses what is too large or malformed, and repeats none of it', async () =>
 });
 
 it("accepts only a fresh login, from the server's provider, of someone invited", async () => {
-  const provider = await startProvider();
+  const provider = await startProvider({ idTokenHasEmail: true });
   const site = await serve(loginAt(provider));
   const admin = site.join('admin');
   for (const name of ['guest', 'unverified']) {
@@ -109,7 +77,9 @@ it("accepts only a fresh login, from the server's provider, of someone invited",
   expect(await show(idToken).finally(() => vi.useRealTimers())).toBe(401);
 
   const sameAddress = { issuer: site.team().signIn.issuer, subject: 'new', email: admin.email };
-  expect(() => site.team().members.admit(sameAddress as never, 'web')).toThrow('not invited');
+  expect(() => site.team().members.admit(sameAddress as never, 'web')).toThrow(
+    'with another account',
+  );
   await site.restart();
   expect(site.adminLink()).toBeUndefined();
 });

@@ -27,6 +27,7 @@ const TABLE: Record<string, number[]> = {
   'GET /callback': everyone(302),
   'GET /api/environments': members(200),
   'POST /api/environments': creators(400),
+  'POST /api/suggested-commands': creators(400),
   'GET /api/environments/:name': members(200),
   'PATCH /api/environments/:name': creators(404),
   'DELETE /api/environments/:name': creators(404),
@@ -36,6 +37,7 @@ const TABLE: Record<string, number[]> = {
   'GET /api/environments/:name/briefs': members(200),
   'GET /api/deliveries': members(200),
   'POST /api/deliveries': members(400),
+  'DELETE /api/delivery-requests/:id': members(200),
   'GET /api/deliveries/:id': members(200),
   'GET /api/deliveries/:id/events': members(200),
   'GET /api/deliveries/:id/diff': members(200),
@@ -46,7 +48,10 @@ const TABLE: Record<string, number[]> = {
   'GET /api/members': admins(200),
   'POST /api/members': admins(400),
   'PATCH /api/members/:id': admins(404),
+  'POST /api/members/:id/invite': admins(404),
   'DELETE /api/members/:id': admins(404),
+  'GET /api/access': members(200),
+  'DELETE /api/access/:id': members(404),
   'GET /api/audit': admins(200),
   'GET /git/:id/:ticket/:repo/info/refs': everyone(403),
   'POST /git/:id/:ticket/:repo/git-upload-pack': everyone(403),
@@ -127,7 +132,11 @@ it('lets a member deliver under their own name, into an Active environment only'
   await expect(fetchBranch(clone, mirror, name)).rejects.toThrow('403');
   expect((await admin.call('GET /api/audit')).json.entries.slice(0, 3)).toMatchObject([
     { actor: admin.email, action: 'member.remove', subject: member.email },
-    { actor: admin.email, action: 'environment.edit', detail: 'changed repos' },
+    {
+      actor: admin.email,
+      action: 'environment.edit',
+      detail: 'changed the install command of app to "exit 7"; began build 2',
+    },
     { actor: member.email, action: 'delivery.start', via: 'cli', detail: 'demo into app' },
   ]);
 });
@@ -162,6 +171,9 @@ it("keeps a Creator off the server's disk, but for the folders that are listed",
   const paths = [outside, ` ${outside}`, `file://${outside}`, '.', './a:b', join(shared, 'link')];
   for (const source of [...paths, `${shared}/..`]) expect(await create(source), source).toBe(403);
   expect(await create(join(shared, 'inside'))).toBe(200);
+  expect((await creator.call('POST /api/suggested-commands', { source: outside })).status).toBe(
+    403,
+  );
 
   await site.createApp(outside);
   const edit = async (name: string) =>

@@ -34,7 +34,9 @@ it('delivers as the member, and reports back in the channel with the title as te
   expect((await command()()).status).toBe(200);
   await expect.poll(() => posts.length, patiently).toBe(2);
   expect(posts.map((post) => post.response_type)).toEqual(['in_channel', 'in_channel']);
-  expect(posts[1].text).toMatch(/Hi &lt;!channel&gt;> has shipped in app\.\nBranch \S+ in app/);
+  expect(posts[1].text).toMatch(
+    /Hi &lt;!channel&gt;> has shipped in app\.\nIt is unverified.*\nBranch \S+ in app/,
+  );
   expect(site.team().audit.read().entries[0]).toMatchObject({
     actor: 'member@example.com',
     via: 'slack',

@@ -5,10 +5,13 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { onTestFinished } from 'vitest';
+import { logIn } from '../../src/auth/login.ts';
 import { type SettingsInput, settingsSchema } from '../../src/config/settings.ts';
 import { openEnvironments } from '../../src/environments/local.ts';
+import { digest } from '../../src/server/access/credentials.ts';
 import type { Role } from '../../src/server/access/roles.ts';
 import { startServer } from '../../src/server/server.ts';
+import { signIn, type startProvider } from '../auth/login-provider.ts';
 import { ADDING, built, sourceWith } from '../environments/support.ts';
 import { playing, type Script } from '../ship/support.ts';
 import { scriptedSettings } from '../support/agent.ts';
@@ -62,7 +65,7 @@ export async function serve(more: SettingsInput = {}, script: Script = ADDING) {
   function join(role: Role, name: string = role) {
     const { members, credentials, signIn } = server.team;
     const email = `${name}@example.com`;
-    members.invite({ member: members.seatOwner(), via: 'web' }, { email, role });
+    members.invite({ member: members.admitOwner(), via: 'web' }, { email, role });
     const member = members.admit({ issuer: signIn.issuer, subject: name, email }, 'web');
     const bearer = { authorization: `Bearer ${credentials.issue('cli', member.id)}` };
     const headers = { ...bearer, 'content-type': 'application/json' };
@@ -95,6 +98,8 @@ export async function serve(more: SettingsInput = {}, script: Script = ADDING) {
   };
 }
 
+export type Site = Awaited<ReturnType<typeof serve>>;
+
 export const loginAt = ({
   client,
 }: {
@@ -125,3 +130,41 @@ export async function startSlack() {
 /** It must not block: the server that answers is in this process. */
 export const fetchBranch = (cwd: string, url: string, refs: string) =>
   promisify(execFile)('git', ['fetch', '--quiet', url, refs], { cwd });
+
+export function laptop() {
+  const home = makeFolder();
+  const settings = settingsSchema.parse({ keychain: 'off' });
+  return { settings, folders: { config: home, state: home } };
+}
+
+export async function loggedIn(
+  { client }: Awaited<ReturnType<typeof startProvider>>,
+  user: string,
+) {
+  const context = laptop();
+  const visit = (address: URL) => void signIn(address, { user }).then((back) => fetch(back));
+  await logIn(context, client, { visit, signal: new AbortController().signal });
+  return context;
+}
+
+/** The page on which a member lets a newly registered MCP client in, and how to redeem its code. */
+export async function registerClient(site: Site, name = 'An editor') {
+  const redirect_uri = `${site.url}/icon.svg`;
+  const body = { client_name: name, redirect_uris: [redirect_uri] };
+  const { client_id } = (await site.send('POST /oauth/register', { body })).json;
+  const proof = { code_challenge: digest('verifier'), code_challenge_method: 'S256' };
+  const query = new URLSearchParams({ response_type: 'code', client_id, redirect_uri, ...proof });
+  const exchange = async (form: object) =>
+    (
+      await site.send('POST /oauth/token', {
+        body: `${new URLSearchParams({ client_id, ...form })}`,
+      })
+    ).json;
+  const redeem = (address: string) =>
+    exchange({
+      grant_type: 'authorization_code',
+      code: new URL(address).searchParams.get('code'),
+      code_verifier: 'verifier',
+    });
+  return { page: `${site.url}/oauth/authorize?${query}`, redeem, exchange };
+}

@@ -6,7 +6,10 @@ import {
   environmentEditSchema,
   newDeliverySchema,
   newEnvironmentSchema,
+  optionsFor,
   readInput,
+  repoAddressSchema,
+  retrySchema,
 } from '../../environments/inputs.ts';
 import { Refusal } from '../../environments/refusal.ts';
 import { count, listSome } from '../../platform/wording.ts';
@@ -23,17 +26,20 @@ export function requireRole(member: Member, role: Role, deed = 'do that'): void 
   throw new Denial('forbidden', `Only ${who} may ${deed}.`, 'An admin can change your role.');
 }
 
-export function actingAs(team: Team, actor: Actor): MemberView {
+/** `lost` aborts when they lose their access, which ends any read that is waiting. */
+export function actingAs(team: Team, actor: Actor, lost?: AbortSignal): MemberView {
   const { environments: all } = team;
+  const orLost = (signal: AbortSignal | undefined): AbortSignal =>
+    AbortSignal.any([signal, lost].filter((each) => each !== undefined));
   return {
     listEnvironments: () => all.listEnvironments(),
     getEnvironment: (name) => all.getEnvironment(name),
     refreshEnvironment: (name) => all.refreshEnvironment(name),
-    readLog: (name, cursor, signal) => all.readLog(name, cursor, signal),
+    readLog: (name, cursor, signal) => all.readLog(name, cursor, orLost(signal)),
     listBriefs: (name) => all.listBriefs(name),
-    readEvents: (id, cursor, signal) => all.readEvents(id, cursor, signal),
+    readEvents: (id, cursor, signal) => all.readEvents(id, cursor, orLost(signal)),
     diffDelivery: (id) => all.diffDelivery(id),
-    readChanges: (cursor, signal) => all.readChanges(cursor, signal),
+    readChanges: (cursor, signal) => all.readChanges(cursor, orLost(signal)),
     ...configuring(team, actor),
     ...delivering(team, actor),
   };
@@ -42,13 +48,11 @@ export function actingAs(team: Team, actor: Actor): MemberView {
 function configuring(
   { environments: all, audit, settings }: Team,
   actor: Actor,
-): Pick<MemberView, `${'create' | 'edit' | 'reset' | 'delete'}Environment`> {
+): Pick<MemberView, `${'create' | 'edit' | 'reset' | 'delete'}Environment` | 'suggestCommands'> {
   const { member } = actor;
   const { repoFolders } = settings.server;
   const sourcesOf = (repos: { source: string }[] = []): string[] =>
     repos.map(({ source }) => source);
-  const listed = (verb: string, names: string[] = []): string[] =>
-    names.length > 0 ? [`${verb} ${listSome(names, 20)}`] : [];
 
   return {
     async createEnvironment(input) {
@@ -60,24 +64,21 @@ function configuring(
       audit.record(actor, 'environment.create', saved.environment.name, detail);
       return saved;
     },
+    async suggestCommands(repo, signal) {
+      requireRole(member, 'creator', 'look into a repo');
+      requireSources(member, [readInput(repoAddressSchema, repo).source], repoFolders);
+      return all.suggestCommands(repo, signal);
+    },
     async editEnvironment(name, edit) {
       requireRole(member, 'creator', 'edit an environment');
-      const { repos, removeVariables } = readInput(environmentEditSchema, edit);
+      const { repos } = readInput(environmentEditSchema, edit);
       const before = await all.getEnvironment(name);
       const added = sourcesOf(repos).filter((source) => !sourcesOf(before.repos).includes(source));
       requireSources(member, added, repoFolders);
 
       const saved = await all.editEnvironment(name, edit);
-      const changed = (['name', 'repos', 'backend', 'image'] as const).filter(
-        (field) => JSON.stringify(before[field]) !== JSON.stringify(saved.environment[field]),
-      );
-      const detail = [
-        ...listed('changed', changed),
-        ...listed('added', added),
-        ...listed('set', saved.keys),
-        ...listed('removed', removeVariables),
-      ];
-      audit.record(actor, 'environment.edit', before.name, detail.join('; '));
+      const detail = saved.changes.join('; ');
+      if (detail) audit.record(actor, 'environment.edit', before.name, detail);
       return saved;
     },
     async resetEnvironment(name) {
@@ -100,7 +101,7 @@ function delivering(
   actor: Actor,
 ): Pick<
   MemberView,
-  'deliver' | 'listDeliveries' | `${'get' | 'cancel' | 'retry' | 'push'}Delivery`
+  'deliver' | 'listDeliveries' | `${'get' | 'withdraw' | 'cancel' | 'retry' | 'push'}Delivery`
 > {
   const { member } = actor;
   const by = handleOf(member);
@@ -116,8 +117,15 @@ function delivering(
     };
   };
   const recorded = (deed: 'start' | 'cancel' | 'retry' | 'push', delivery: Delivery): Delivery => {
-    const { id, brief, environment } = delivery;
-    audit.record(actor, `delivery.${deed}`, id, `${brief.slug} into ${environment}`);
+    const { id, brief, environment, options } = delivery;
+    const begins = deed === 'start' || deed === 'retry';
+    // A request that was sent twice has acted once.
+    if (deed !== 'push' && audit.has(`delivery.${deed}`, id)) return shown(delivery);
+    const detail = [
+      `${brief.slug} into ${environment}`,
+      ...(begins ? describeOptions(options) : []),
+    ];
+    audit.record(actor, `delivery.${deed}`, id, detail.join('; '));
     return shown(delivery);
   };
   const controlled = async (id: string, deed: string): Promise<Delivery> => {
@@ -146,16 +154,39 @@ function delivering(
       await requireOpen(environment, options);
       return recorded('start', await all.deliver({ ...input, by }));
     },
+    async withdrawDelivery({ requestId }) {
+      const { delivery } = await all.withdrawDelivery({ requestId, by });
+      if (delivery?.status === 'cancelled') return { delivery: recorded('cancel', delivery) };
+      return { delivery: delivery && shown(delivery) };
+    },
     async cancelDelivery(id) {
       return recorded('cancel', await all.cancelDelivery((await controlled(id, 'cancel')).id));
     },
-    async retryDelivery(id) {
+    async retryDelivery(id, input = {}) {
       const earlier = await controlled(id, 'retry');
-      await requireOpen(earlier.environment, earlier.options);
-      return recorded('retry', await all.retryDelivery(earlier.id, { by }));
+      await requireOpen(
+        earlier.environment,
+        optionsFor(earlier.options, readInput(retrySchema, input)),
+      );
+      return recorded('retry', await all.retryDelivery(earlier.id, { ...input, by }));
     },
     async pushDelivery(id, input) {
       return recorded('push', await all.pushDelivery((await controlled(id, 'push')).id, input));
     },
   };
+}
+
+/** Those that loosen a guard. */
+function describeOptions({
+  checks,
+  allowOldFailures,
+  network,
+  maxCost,
+}: DeliveryOptions): string[] {
+  return [
+    !checks && 'without the checks',
+    allowOldFailures && 'old failures allowed',
+    network && 'with the network',
+    maxCost !== undefined && `up to $${maxCost}`,
+  ].filter((words) => words !== false);
 }

@@ -6,8 +6,8 @@ const PAGE_SIZE = 100;
 export type Action =
   | `environment.${'create' | 'edit' | 'reset' | 'delete'}`
   | `delivery.${'start' | 'cancel' | 'retry' | 'push'}`
-  | `member.${'invite' | 'join' | 'edit' | 'remove'}`
-  | `session.${'sign-in' | 'admin-link' | 'authorize'}`;
+  | `member.${'invite' | 'join' | 'address' | 'edit' | 'remove'}`
+  | `session.${'sign-in' | 'admin-link' | 'authorize' | 'revoke'}`;
 
 export interface AuditEntry {
   id: number;
@@ -36,6 +36,11 @@ export class Audit {
     const sql = `INSERT INTO audit (time, actor, via, action, subject, detail)
       VALUES (?, ?, ?, ?, ?, ?)`;
     this.database.run(sql, Date.now(), handleOf(member), via, action, subject, detail);
+  }
+
+  has(action: Action, subject: string): boolean {
+    const sql = 'SELECT 1 FROM audit WHERE subject = ? AND action = ?';
+    return this.database.get(sql, subject, action) !== undefined;
   }
 
   /** The newest first. */

@@ -54,6 +54,25 @@ export class Credentials {
     return found;
   }
 
+  /** A member's live ones, the oldest first. An `id` is a digest, and opens nothing. */
+  list(kind: CredentialKind, member: string): (Credential & { id: string; issuedAt: number })[] {
+    const sql = `SELECT * FROM credentials WHERE kind = ? AND member = ? AND expires_at > ?
+      ORDER BY expires_at`;
+    type Row = { digest: string; detail: string; expires_at: number };
+    return this.database.all<Row>(sql, kind, member, Date.now()).map((row) => ({
+      id: row.digest,
+      member,
+      detail: JSON.parse(row.detail),
+      issuedAt: row.expires_at - LIFETIMES[kind] * 1000,
+    }));
+  }
+
+  /** `id` is that of one credential of the member's, or of an MCP client, which loses all of its. */
+  revoke(member: string, id: string): void {
+    const sql = `DELETE FROM credentials WHERE member = ? AND ? IN (digest, detail ->> 'client')`;
+    this.database.run(sql, member, id);
+  }
+
   revokeAll(kind: CredentialKind): void {
     this.database.run('DELETE FROM credentials WHERE kind = ?', kind);
   }

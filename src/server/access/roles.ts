@@ -6,13 +6,17 @@ export type Role = (typeof ROLES)[number];
 
 export interface Member {
   id: string;
-  /** As invited. The owner, who came in by the admin link, has none. */
+  /** As invited, or as the provider has given it since. The owner, who came in by the admin link, has none. */
   email: string | null;
+  /** Their earlier deliveries bear these. */
+  formerEmails: string[];
   name: string | null;
   role: Role;
   slackUser: string | null;
   /** Null until their first sign-in. */
   joinedAt: number | null;
+  /** For admins: something about their sign-in that may need mending. */
+  warning: string | null;
 }
 
 export type Channel = 'web' | 'cli' | 'mcp' | 'slack';
@@ -23,6 +27,9 @@ export interface Actor {
 }
 
 export const OWNER = 'owner';
+
+/** The header in which a page gives the id of the member whom it shows. */
+export const SHOWN_MEMBER = 'hamster-member';
 
 export function holds(member: Member, role: Role): boolean {
   return ROLES.indexOf(member.role) >= ROLES.indexOf(role);
@@ -35,5 +42,6 @@ export function handleOf(member: Member): string {
 
 /** Whether they may cancel, retry or push it. */
 export function controls(member: Member, delivery: { by: string | null }): boolean {
-  return holds(member, 'creator') || delivery.by === handleOf(member);
+  const handles = [handleOf(member), ...member.formerEmails];
+  return holds(member, 'creator') || handles.some((handle) => handle === delivery.by);
 }

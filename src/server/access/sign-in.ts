@@ -3,7 +3,13 @@
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import * as oidc from 'openid-client';
 import { findLoginClient, isGoogle, type LoginClient } from '../../auth/login-client.ts';
-import { discover, type Identity, identityIn } from '../../auth/provider.ts';
+import {
+  accountPrompt,
+  discover,
+  type Identity,
+  identify,
+  type Proof,
+} from '../../auth/provider.ts';
 import { explainFailure } from '../../auth/provider-failure.ts';
 import type { Settings } from '../../config/settings.ts';
 import { Refusal } from '../../environments/refusal.ts';
@@ -41,7 +47,10 @@ export class SignIn {
     this.signal = signal;
   }
 
-  async begin(redirect: string): Promise<{ address: URL; checks: Checks }> {
+  async begin(
+    redirect: string,
+    { switchesAccount }: { switchesAccount: boolean },
+  ): Promise<{ address: URL; checks: Checks }> {
     const checks = {
       pkceCodeVerifier: oidc.randomPKCECodeVerifier(),
       expectedState: oidc.randomState(),
@@ -51,7 +60,7 @@ export class SignIn {
       redirect_uri: redirect,
       scope: 'openid email profile',
       // Many people have several Google accounts, and only one of them is invited.
-      ...(isGoogle(this.issuer) && { prompt: 'select_account' }),
+      ...((switchesAccount || isGoogle(this.issuer)) && { prompt: accountPrompt(this.issuer) }),
       state: checks.expectedState,
       nonce: checks.expectedNonce,
       code_challenge: await oidc.calculatePKCECodeChallenge(checks.pkceCodeVerifier),
@@ -65,15 +74,23 @@ export class SignIn {
     try {
       const tokens = await oidc.authorizationCodeGrant(provider, returned, checks);
       // Where a nonce is expected, the library insists on an ID token.
-      return this.identify(tokens.claims() as oidc.IDToken);
+      return await this.identify(tokens.claims() as oidc.IDToken, tokens.access_token);
     } catch (error) {
       const { message } = explainFailure(error, client, this.signal);
       throw new Denial('unauthenticated', message, 'Sign in again.');
     }
   }
 
-  /** An ID token from `hamster login`. */
-  async verify(idToken: string): Promise<Identity> {
+  /** The tokens of `hamster login`. */
+  async verify({ idToken, accessToken }: Proof): Promise<Identity> {
+    const claims = await this.verifyIdToken(idToken);
+    return this.identify(claims, accessToken).catch(async (error) => {
+      const { message } = explainFailure(error, (await this.connect()).client, this.signal);
+      throw new Denial('unauthenticated', message, 'Run `hamster login` again.');
+    });
+  }
+
+  private async verifyIdToken(idToken: string): Promise<oidc.IDToken> {
     const { issuer, jwks_uri } = (await this.connect()).provider.serverMetadata();
     this.keys ??= createRemoteJWKSet(new URL(String(jwks_uri)), { [customFetch]: networkFetch });
     try {
@@ -83,7 +100,7 @@ export class SignIn {
         requiredClaims: ['sub', 'exp'],
         ...TOKEN_AGE,
       });
-      return this.identify(payload);
+      return payload;
     } catch (error) {
       // No cause is kept: the library's errors hold the token's claims.
       if (!(error instanceof errors.JOSEError)) {
@@ -100,8 +117,9 @@ export class SignIn {
   }
 
   /** Google spells its name in two ways, and a person must be the same under both. */
-  private identify(claims: oidc.IDToken): Identity {
-    return { ...identityIn(claims), issuer: this.issuer };
+  private async identify(claims: oidc.IDToken, accessToken: string | undefined): Promise<Identity> {
+    const { provider } = await this.connect();
+    return { ...(await identify(provider, claims, accessToken)), issuer: this.issuer };
   }
 
   private async connect(): Promise<{ provider: oidc.Configuration; client: LoginClient }> {

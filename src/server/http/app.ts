@@ -1,4 +1,4 @@
-import { type Context, Hono } from 'hono';
+import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { Refusal } from '../../environments/refusal.ts';
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { actingAs, requireRole } from '../access/acting-as.ts';
@@ -11,46 +11,80 @@ import {
   limitBody,
   ownSiteOnly,
   presented,
+  requireShownMember,
   strictHeaders,
 } from './guards.ts';
-import type { Route } from './route.ts';
+import { RateLimit } from './rate-limit.ts';
+import { isOpen, type MemberRoute, type OpenRoute, type Peer, type Route } from './route.ts';
 
 export function createApp(team: Team, routes: Route[]): Hono {
   const app = new Hono().use(strictHeaders, ownSiteOnly(team));
-  for (const route of routes) mount(app, team, route);
+  for (const route of routes) {
+    const [method, path] = route.endpoint.split(' ') as [string, string];
+    const handlers = isOpen(route) ? openHandlers(team, route) : memberHandlers(team, route);
+    for (const handler of handlers) app.on(method, path, handler);
+  }
   app.notFound((context) => fail(team, context, new Refusal('not-found', 'Nothing is here.')));
   app.onError((error, context) => fail(team, context, error));
   return app;
 }
 
-function mount(app: Hono, team: Team, route: Route): void {
-  const [method, path] = route.endpoint.split(' ') as [string, string];
-  const respond = (context: Context, answer: object): Response =>
-    answer instanceof Response ? answer : context.json(answer);
+/** Each route has a limit of its own, and members have none, so a flood shuts out little else. */
+function openHandlers(team: Team, route: OpenRoute): MiddlewareHandler[] {
+  const limit = new RateLimit(team.settings.server.url !== undefined);
+  const limitRate: MiddlewareHandler = async (context, next) => {
+    if (findActor(team, presented(team, context))) return next();
+    await (route.access === 'proof' ? limit.check(context) : limit.count(context));
+    await next();
+    if (route.access === 'proof' && context.res.status >= 400) await limit.count(context);
+  };
+  return [
+    limitRate,
+    limitBody(BODY_BYTES.anyone),
+    async (context) => respond(context, await route.answer(context)),
+  ];
+}
 
-  if (route.access === 'anyone') {
-    app.on(method, path, limitBody(BODY_BYTES.anyone), async (context) =>
-      respond(context, await route.answer(context)),
-    );
-    return;
-  }
-  // Asked before the body is read, so that a stranger cannot make the server hold one, and again
-  // after it, since a body can be sent slowly enough to outlast a role.
-  app.on(method, path, (context, next) => {
-    admit(team, context, route.access);
+/**
+ * The caller is admitted before the body is read, so that a stranger cannot make the server hold
+ * one. They are admitted again after it, and at each change of access until they have their answer,
+ * since a slow body, a fetch or a read that waits can outlast a role.
+ */
+function memberHandlers(team: Team, { access, answer }: MemberRoute): MiddlewareHandler[] {
+  const admitFirst: MiddlewareHandler = (context, next) => {
+    admit(team, context, access);
     return next();
-  });
-  app.on(method, path, limitBody(BODY_BYTES.member), async (context) => {
-    if (method !== 'GET') await context.req.text();
-    const actor = admit(team, context, route.access);
-    const environments = actingAs(team, actor);
-    return respond(context, await route.answer({ context, actor, environments }));
-  });
+  };
+  const answerWhileAdmitted: MiddlewareHandler = async (context) => {
+    const isRead = context.req.method === 'GET';
+    if (!isRead) await context.req.text();
+    const actor = admit(team, context, access);
+    const lost = new AbortController();
+    const stopListening = team.accessChanges.listen(() => {
+      try {
+        admit(team, context, access);
+      } catch (denial) {
+        lost.abort(denial);
+      }
+    });
+    // An MCP answer is a stream, which goes on after this function has returned.
+    (context.env as Peer).onEnd(stopListening);
+    const environments = actingAs(team, actor, lost.signal);
+    const answered = await answer({ context, actor, environments });
+    if (isRead) lost.signal.throwIfAborted();
+    return respond(context, answered);
+  };
+  return [admitFirst, limitBody(BODY_BYTES.member), answerWhileAdmitted];
+}
+
+function respond(context: Context, answer: object): Response {
+  return answer instanceof Response ? answer : context.json(answer);
 }
 
 function admit(team: Team, context: Context, access: Role | 'mcp'): Actor {
   const actor = findActor(team, presented(team, context, access === 'mcp'));
   if (actor) {
+    requireShownMember(context, actor);
     if (access !== 'mcp') requireRole(actor.member, access);
     return actor;
   }

@@ -5,7 +5,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
 import { formatSize } from '../../platform/wording.ts';
 import { bearerIn } from '../../protocols/tokens.ts';
-import type { Actor, Channel } from '../access/roles.ts';
+import { type Actor, type Channel, handleOf, SHOWN_MEMBER } from '../access/roles.ts';
 import { isLoopback } from '../address.ts';
 import { Denial } from '../failure.ts';
 import type { Team } from '../team.ts';
@@ -80,6 +80,18 @@ export function presented({ origin }: Team, context: Context, isMcp = false): Pr
 export function findActor(team: Team, { via, token }: Presented): Actor | undefined {
   const member = team.members.find(team.credentials.find(via, token)?.member);
   return member && { member, via };
+}
+
+/**
+ * All tabs share one cookie, so a page may show someone who is no longer the one signed in. A
+ * browser, which `Sec-Fetch-Site` tells from a script, must say whom it shows with every change.
+ */
+export function requireShownMember({ req }: Context, { member, via }: Actor): void {
+  if (via !== 'web' || req.method === 'GET') return;
+  const shown = req.header(SHOWN_MEMBER);
+  if (shown === undefined ? !req.header('sec-fetch-site') : shown === member.id) return;
+  const message = `This browser is now signed in as ${handleOf(member)}, whom this page does not show.`;
+  throw new Denial('other-member', message, 'Nothing was changed. Reload to go on as them.');
 }
 
 function fromElsewhere(): Denial {

@@ -14,13 +14,39 @@ export interface Call {
 
 type Answer = object | Promise<object>;
 
+export interface OpenRoute {
+  endpoint: Endpoint;
+  access: 'anyone' | 'proof';
+  answer(context: Context): Answer;
+}
+
+export interface MemberRoute {
+  endpoint: Endpoint;
+  access: Role | 'mcp';
+  answer(call: Call): Answer;
+}
+
 /** A route cannot be declared without saying who may use it. An answer is JSON, or a `Response`. */
-export type Route =
-  | { endpoint: Endpoint; access: 'anyone'; answer(context: Context): Answer }
-  | { endpoint: Endpoint; access: Role | 'mcp'; answer(call: Call): Answer };
+export type Route = OpenRoute | MemberRoute;
+
+/** What the listener knows of a request, beyond its text. It is a context's `env`. */
+export interface Peer {
+  address: string | undefined;
+  /** Calls `listener` once the answer has been sent, or the caller has hung up. */
+  onEnd(listener: () => void): void;
+}
+
+export function isOpen(route: Route): route is OpenRoute {
+  return route.access === 'anyone' || route.access === 'proof';
+}
 
 export function openRoute(endpoint: Endpoint, answer: (context: Context) => Answer): Route {
   return { endpoint, access: 'anyone', answer };
+}
+
+/** For a request that brings a token or a signature. Only failures count against its rate limit. */
+export function proofRoute(endpoint: Endpoint, answer: (context: Context) => Answer): Route {
+  return { endpoint, access: 'proof', answer };
 }
 
 export function route(

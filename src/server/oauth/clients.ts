@@ -9,12 +9,13 @@ import { isLoopback } from '../address.ts';
 
 /** Anyone can register, so only so many that nobody has approved are kept. */
 const MOST_UNAPPROVED = 500;
+const UNNAMED = 'An MCP client';
 
 /** An editor's own scheme is fine. These are the ones that a browser would act on itself. */
 const BROWSER_SCHEMES = /^(javascript|vbscript|data|blob|file|filesystem|about|ftp|wss?|http):$/;
 
 export const registrationSchema = z.object({
-  client_name: z.string().trim().min(1).catch('An MCP client'),
+  client_name: z.string().trim().min(1).catch(UNNAMED),
   redirect_uris: z.array(z.string().max(500).refine(isSafeRedirect)).min(1).max(10),
 });
 
@@ -44,6 +45,11 @@ export function findClient(database: Database, id: string, redirect: string): Cl
   const redirects: string[] = JSON.parse(row.redirects);
   const isKnown = redirects.map(onAnyPort).includes(onAnyPort(redirect));
   return isKnown ? { id, name: row.name, redirects } : undefined;
+}
+
+export function nameOfClient(database: Database, id: string): string {
+  const sql = 'SELECT name FROM oauth_clients WHERE id = ?';
+  return database.get<{ name: string }>(sql, id)?.name ?? UNNAMED;
 }
 
 export function approve(database: Database, { id }: Client): void {

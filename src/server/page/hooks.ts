@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'hono/jsx/dom';
-import type { Change } from '../../environments/api.ts';
-import { follow, request, Unreachable } from './request.ts';
+import type { Change, Page } from '../../environments/api.ts';
+import { follow, link, request, Unreachable } from './request.ts';
 
 export interface Loaded<T> {
   data?: T | undefined;
@@ -10,9 +10,14 @@ export interface Loaded<T> {
 const changes = new EventTarget();
 const announce = (): boolean => changes.dispatchEvent(new Event('change'));
 
-/** A read that does not wait announces too: it follows a start or a gap, when lists may be behind. */
+/** A page with no items announces too: it follows a start or a gap, when all may be behind. */
 export function watchChanges(signal: AbortSignal): void {
-  follow<Change>('/changes', {}, signal, announce).catch(() => {});
+  const onPage = ({ items }: Page<Change>): void => {
+    announce();
+    const mayTouchAccess = items.length === 0 || items.some(({ type }) => type === 'access');
+    if (mayTouchAccess) link.dispatchEvent(new Event('session'));
+  };
+  follow('/changes', {}, signal, onPage).catch(() => {});
 }
 
 export function useListener(target: EventTarget, name: string, listener: () => void): void {
@@ -22,25 +27,31 @@ export function useListener(target: EventTarget, name: string, listener: () => v
   }, []);
 }
 
-/** What is at `path`, read again after every change unless it is too dear for that. */
-export function useData<T>(path: string, { isLive = true } = {}): Loaded<T> {
+/**
+ * What is at `path`. It is read again after every change or, where that is too dear, when `version`
+ * changes or the server is back. A failure comes beside the last data, which a form may still need.
+ */
+export function useData<T>(path: string, { isLive = true, version = '' } = {}): Loaded<T> {
   const [loaded, setLoaded] = useState<Loaded<T>>({});
   useEffect(() => {
     const leaving = new AbortController();
     const { signal } = leaving;
+    let wasUnreachable = false;
     const read = async (): Promise<void> => {
       try {
-        setLoaded({ data: await request<T>('GET', path, undefined, signal) });
+        setLoaded({ data: await request<T>('GET', path, { signal }) });
+        wasUnreachable = false;
       } catch (error) {
-        const keepsLast = signal.aborted || (isLive && error instanceof Unreachable);
-        if (!keepsLast) setLoaded({ problem: (error as Error).message });
+        wasUnreachable = error instanceof Unreachable;
+        if (signal.aborted || (isLive && wasUnreachable)) return;
+        setLoaded(({ data }) => ({ data, problem: (error as Error).message }));
       }
     };
     const reread = oneAtATime(read);
-    if (isLive) changes.addEventListener('change', reread, { signal });
+    changes.addEventListener('change', () => (isLive || wasUnreachable) && reread(), { signal });
     reread();
     return () => leaving.abort();
-  }, [path]);
+  }, [path, version]);
   return loaded;
 }
 
@@ -63,6 +74,7 @@ export interface Action {
   isBusy: boolean;
   problem: string | undefined;
   run(work: () => Promise<unknown>): Promise<void>;
+  clear(): void;
 }
 
 /** Something that the user asks for, once at a time. */
@@ -77,11 +89,11 @@ export function useAction(): Action {
     setBusy(false);
     announce();
   }
-  return { isBusy, problem, run };
+  return { isBusy, problem, run, clear: () => setProblem(undefined) };
 }
 
 /** Answers then come in order, and a burst of changes costs two reads. */
-function oneAtATime(work: () => Promise<void>): () => void {
+export function oneAtATime(work: () => Promise<void>): () => void {
   let last = Promise.resolve();
   let isQueued = false;
   return () => {

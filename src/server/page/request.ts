@@ -1,4 +1,6 @@
 import type { Page } from '../../environments/api.ts';
+import { SHOWN_MEMBER } from '../access/roles.ts';
+import type { Failure, FailureKind } from '../failure.ts';
 
 const WAIT_MS = 25_000;
 const RETRY_MS = 1000;
@@ -8,6 +10,27 @@ export const link = new EventTarget();
 
 export class Unreachable extends Error {}
 
+/** The server's answer to a request that it did not carry out. */
+export class Refused extends Error {
+  readonly kind: string;
+
+  constructor({ kind, message, hint }: Failure['error']) {
+    super([message, hint].join('\n').trim());
+    this.kind = kind;
+  }
+}
+
+export function isRefused(error: unknown, kind: FailureKind): error is Refused {
+  return error instanceof Refused && error.kind === kind;
+}
+
+let shownMember: string | undefined;
+
+/** From now on, the server changes nothing for this page unless that member is signed in. */
+export function showMember(id: string | undefined): void {
+  shownMember = id;
+}
+
 export const environmentPath = (name: string): string =>
   `/environments/${encodeURIComponent(name)}`;
 export const deliveryPath = (id: string): string => `/deliveries/${encodeURIComponent(id)}`;
@@ -16,17 +39,20 @@ export const deliveryPath = (id: string): string => `/deliveries/${encodeURIComp
 export async function request<T>(
   method: string,
   path: string,
-  body?: object,
-  signal?: AbortSignal,
+  { body, signal }: { body?: object | undefined; signal?: AbortSignal } = {},
 ): Promise<T> {
-  const headers = { 'content-type': 'application/json' };
+  const headers = { 'content-type': 'application/json', [SHOWN_MEMBER]: shownMember ?? '' };
   const init = { method, headers, body: body && JSON.stringify(body), signal };
   const response = await fetch(`/api${path}`, init).catch(() => undefined);
   const answer = await response?.json().catch(() => undefined);
-  if (!response || !answer) throw new Unreachable('The server could not be reached.');
-  if (response.ok) return answer;
-  if (response.status === 401) link.dispatchEvent(new Event('session'));
-  throw new Error([answer.error?.message, answer.error?.hint].join('\n').trim());
+  if (response?.ok && answer) return answer;
+  // A proxy's own error page is no answer of the server's.
+  if (!answer?.error?.kind) throw new Unreachable('The server could not be reached.');
+  const refused = new Refused(answer.error);
+  if (['unauthenticated', 'forbidden', 'other-member'].includes(refused.kind)) {
+    link.dispatchEvent(new Event('session'));
+  }
+  throw refused;
 }
 
 /**
@@ -61,13 +87,14 @@ async function readWhileShown<T>(path: string, stopped: AbortSignal): Promise<T 
   const signal = AbortSignal.any([stopped, reading.signal]);
   document.addEventListener('visibilitychange', () => reading.abort(), { signal });
   try {
-    const answer = await request<T>('GET', path, undefined, signal);
+    const answer = await request<T>('GET', path, { signal });
     link.dispatchEvent(new Event('online'));
     return answer;
   } catch (error) {
     if (signal.aborted) return undefined;
-    if (!(error instanceof Unreachable)) throw error;
-    link.dispatchEvent(new Event('offline'));
+    if (error instanceof Unreachable) link.dispatchEvent(new Event('offline'));
+    // Another tab may have signed in anew. If nobody is signed in, the reader is soon gone.
+    else if (!isRefused(error, 'unauthenticated')) throw error;
     await new Promise((wake) => setTimeout(wake, RETRY_MS));
     return undefined;
   } finally {

@@ -1,10 +1,12 @@
 import { useEffect, useRef, useState } from 'hono/jsx/dom';
 import { holds, type Member } from '../access/roles.ts';
 import type { Session } from '../routes/session.ts';
-import { useListener, watchChanges } from './hooks.ts';
+import { useAction, useListener, watchChanges } from './hooks.ts';
 import type { View } from './parts/basics.tsx';
 import { Toast } from './parts/toast.tsx';
-import { link, request } from './request.ts';
+import { link } from './request.ts';
+import { signOut } from './session.ts';
+import { AccountView } from './views/account.tsx';
 import { AuditView } from './views/audit.tsx';
 import { DeliveriesView } from './views/deliveries.tsx';
 import { DeliveryView } from './views/delivery.tsx';
@@ -37,16 +39,17 @@ export function Shell({ session, member, place }: Props): View {
     scrollTo(0, 0);
   });
   useEffect(() => {
-    const leaving = new AbortController();
-    watchChanges(leaving.signal);
-    return () => leaving.abort();
+    const unmounted = new AbortController();
+    watchChanges(unmounted.signal);
+    return () => unmounted.abort();
   }, []);
 
   const tabs = TABS.filter(([, , role]) => holds(member, role));
   const [, named, item] = place.split('/');
-  const tab = tabs.find(([id]) => id === named)?.[0] ?? 'environments';
-  const signOut = (): Promise<unknown> =>
-    request('DELETE', '/session').finally(() => link.dispatchEvent(new Event('session')));
+  const tab =
+    named === 'account' ? named : (tabs.find(([id]) => id === named)?.[0] ?? 'environments');
+  const leaving = useAction();
+  const leave = (): Promise<void> => leaving.run(signOut);
   return (
     <div>
       <header>
@@ -61,11 +64,24 @@ export function Shell({ session, member, place }: Props): View {
             </a>
           ))}
         </nav>
-        <span class="who">{`${member.name ?? member.email} · ${ROLE_NAMES[member.role]}`}</span>
-        <button type="button" onClick={signOut}>
+        <a class="who" href="#/account" title="Your account">
+          <span class="person">{member.name ?? member.email}</span>
+          <span>{`· ${ROLE_NAMES[member.role]}`}</span>
+        </a>
+        <button type="button" aria-busy={`${leaving.isBusy}`} onClick={leave}>
           Sign out
         </button>
       </header>
+      <div role="alert">
+        {leaving.problem && (
+          <div class="banner">
+            <p>{`You are still signed in. ${leaving.problem}`}</p>
+            <button type="button" onClick={leave}>
+              Try again
+            </button>
+          </div>
+        )}
+      </div>
       <p class="offline" role="alert">
         {isOffline ? 'The server is out of reach. This page catches up once it is back.' : ''}
       </p>
@@ -78,7 +94,7 @@ export function Shell({ session, member, place }: Props): View {
 }
 
 function viewOf(
-  tab: (typeof TABS)[number][0],
+  tab: (typeof TABS)[number][0] | 'account',
   item: string | undefined,
   session: Session,
   member: Member,
@@ -94,6 +110,8 @@ function viewOf(
       );
     case 'deliveries':
       return name ? <DeliveryView id={name} member={member} /> : <DeliveriesView />;
+    case 'account':
+      return <AccountView session={session} member={member} />;
     case 'members':
       return <MembersView session={session} />;
     case 'audit':

@@ -8,6 +8,21 @@ export const ROLE_NAMES: Record<Role, string> = {
   admin: 'Admin',
 };
 
+/** The page's control for each flag that a message may advise. */
+export const OPTION_LABELS = {
+  '--allow-old-failures': 'Allow old failures',
+  '--no-checks': 'Skip the checks',
+  '--network': 'Allow the network',
+  '--max-cost': 'Cost limit',
+} as const;
+
+/** Advice begins a sentence with a flag, or has it after "with". A flag in a command stays. */
+const FLAGS = new RegExp(`(?<=^|\\. |with )(${Object.keys(OPTION_LABELS).join('|')})\\b`, 'gm');
+
+export function withOptionLabels(text: string): string {
+  return text.replace(FLAGS, (flag) => `“${OPTION_LABELS[flag as keyof typeof OPTION_LABELS]}”`);
+}
+
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it finds
 const ESCAPES = /\u001b(\[[0-?]*[ -/]*[@-~]|\][^\u0007\u001b]*(\u0007|\u001b\\))/g;
 
@@ -52,7 +67,10 @@ function lineOf(event: DeliveryEvent): string | undefined {
     parts.filter(Boolean).join(': ');
   switch (event.type) {
     case 'status':
-      return joined(labelOf(event.status), event.problem);
+      return joined(
+        event.status === 'blocked' && event.problem ? '' : labelOf(event.status),
+        event.problem,
+      );
     case 'start':
       return `Shipping to ${event.branch}`;
     case 'wave':

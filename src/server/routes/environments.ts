@@ -1,3 +1,4 @@
+import type { NewDelivery } from '../../environments/inputs.ts';
 import { bodyOf, type Call, parameter, queryOf, type Route, route } from '../http/route.ts';
 
 const name = ({ context }: Call): string => parameter(context, 'name');
@@ -14,6 +15,9 @@ export const environmentRoutes: Route[] = [
   route('member', 'GET /api/environments', (call) => call.environments.listEnvironments()),
   route('creator', 'POST /api/environments', async (call) =>
     call.environments.createEnvironment(await bodyOf(call.context)),
+  ),
+  route('creator', 'POST /api/suggested-commands', async ({ context, environments }) =>
+    environments.suggestCommands(await bodyOf(context), context.req.raw.signal),
   ),
   route('member', 'GET /api/environments/:name', (call) =>
     call.environments.getEnvironment(name(call)),
@@ -40,8 +44,12 @@ export const environmentRoutes: Route[] = [
   route('member', 'GET /api/deliveries', (call) =>
     call.environments.listDeliveries(queryOf(call.context, 'limit')),
   ),
-  route('member', 'POST /api/deliveries', async (call) =>
-    call.environments.deliver(await bodyOf(call.context)),
+  route('member', 'POST /api/deliveries', async ({ context, environments }) => {
+    const requestId = context.req.header('idempotency-key');
+    return environments.deliver({ requestId, ...(await bodyOf<NewDelivery>(context)) });
+  }),
+  route('member', 'DELETE /api/delivery-requests/:id', (call) =>
+    call.environments.withdrawDelivery({ requestId: id(call) }),
   ),
   route('member', 'GET /api/deliveries/:id', (call) => call.environments.getDelivery(id(call))),
   route('member', 'GET /api/deliveries/:id/events', (call) =>
@@ -53,8 +61,8 @@ export const environmentRoutes: Route[] = [
   route('member', 'POST /api/deliveries/:id/cancel', (call) =>
     call.environments.cancelDelivery(id(call)),
   ),
-  route('member', 'POST /api/deliveries/:id/retry', (call) =>
-    call.environments.retryDelivery(id(call)),
+  route('member', 'POST /api/deliveries/:id/retry', async (call) =>
+    call.environments.retryDelivery(id(call), await bodyOf(call.context)),
   ),
   route('member', 'POST /api/deliveries/:id/push', async (call) =>
     call.environments.pushDelivery(id(call), await bodyOf(call.context)),

@@ -8,7 +8,7 @@ import { Refusal } from '../../environments/refusal.ts';
 import { askGit, withoutGitLocation } from '../../platform/git.ts';
 import { Denial } from '../failure.ts';
 import { BODY_BYTES } from '../http/guards.ts';
-import { openRoute, parameter, type Route } from '../http/route.ts';
+import { parameter, proofRoute, type Route } from '../http/route.ts';
 import type { Team } from '../team.ts';
 
 const SERVICE = 'git-upload-pack';
@@ -18,19 +18,19 @@ const PROTOCOL = { GIT_PROTOCOL: 'version=0' };
 
 interface Offered {
   mirror: string;
-  branches: string[];
+  refs: string[];
 }
 
 export function gitRoutes(team: Team): Route[] {
   return [
-    openRoute('GET /git/:id/:ticket/:repo/info/refs', async (context) => {
+    proofRoute('GET /git/:id/:ticket/:repo/info/refs', async (context) => {
       const offered = await offeredAt(team, context);
       if (context.req.query('service') !== SERVICE) {
         throw new Denial('forbidden', 'A delivered branch can only be fetched.');
       }
       return advertise(context, offered);
     }),
-    openRoute(`POST /git/:id/:ticket/:repo/${SERVICE}`, async (context) => {
+    proofRoute(`POST /git/:id/:ticket/:repo/${SERVICE}`, async (context) => {
       const offered = await offeredAt(team, context);
       const sent = Buffer.from(await context.req.arrayBuffer());
       const isZipped = context.req.header('content-encoding') === 'gzip';
@@ -42,12 +42,14 @@ export function gitRoutes(team: Team): Route[] {
 
 async function offeredAt(team: Team, context: Context): Promise<Offered> {
   const id = parameter(context, 'id');
-  if (!team.members.find(team.tickets.holderOf(parameter(context, 'ticket'), id))) {
+  const member = team.members.find(team.tickets.holderOf(parameter(context, 'ticket'), id));
+  if (!member?.joinedAt) {
     throw new Denial('forbidden', 'That address has run out.', 'The delivery shows a new one.');
   }
   const { branches, unlanded } = await team.environments.getDelivery(id);
   const own = [...branches, ...unlanded].filter(({ repo }) => repo === parameter(context, 'repo'));
-  if (own[0]) return { mirror: own[0].mirror, branches: own.map(({ name }) => name) };
+  const refs = own.map((branch) => ('ref' in branch ? branch.ref : `refs/heads/${branch.name}`));
+  if (own[0]) return { mirror: own[0].mirror, refs };
   throw new Refusal('not-found', 'The delivery has no branch in that repo.');
 }
 
@@ -71,10 +73,10 @@ function uploadPack(context: Context, offered: Offered, wants: Buffer): Response
   return context.body(Readable.toWeb(git.stdout) as ReadableStream);
 }
 
-function uploadArguments({ mirror, branches }: Offered, ...flags: string[]): string[] {
-  const hidden = ['HEAD', 'refs', ...branches.map((name) => `!refs/heads/${name}`)];
+function uploadArguments({ mirror, refs }: Offered, ...flags: string[]): string[] {
+  const hidden = ['HEAD', 'refs', ...refs.map((ref) => `!${ref}`)];
   return [
-    ...hidden.flatMap((refs) => ['-c', `uploadpack.hideRefs=${refs}`]),
+    ...hidden.flatMap((name) => ['-c', `uploadpack.hideRefs=${name}`]),
     ...['upload-pack', '--stateless-rpc', ...flags, '--', mirror],
   ];
 }

@@ -14,6 +14,9 @@ export function memberRoutes({ members, audit }: Team): Route[] {
     route('admin', 'PATCH /api/members/:id', async ({ context, actor }) =>
       members.edit(actor, parameter(context, 'id'), await bodyOf(context)),
     ),
+    route('admin', 'POST /api/members/:id/invite', ({ context, actor }) =>
+      members.inviteAgain(actor, parameter(context, 'id')),
+    ),
     route('admin', 'DELETE /api/members/:id', ({ context, actor }) => {
       members.remove(actor, parameter(context, 'id'));
       return {};

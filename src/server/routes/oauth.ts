@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { readInput } from '../../environments/inputs.ts';
 import { parseJson } from '../../platform/parse-json.ts';
 import { Denial } from '../failure.ts';
-import { bodyOf, openRoute, queryOf, type Route, route } from '../http/route.ts';
+import { bodyOf, openRoute, proofRoute, queryOf, type Route, route } from '../http/route.ts';
 import { register, registrationSchema } from '../oauth/clients.ts';
 import { decide, exchange, readRequest, tokenRequestSchema } from '../oauth/grants.ts';
 import type { Team } from '../team.ts';
@@ -54,7 +54,7 @@ export function oauthRoutes(team: Team): Route[] {
       const { allow } = readInput(z.strictObject({ allow: z.boolean() }), await bodyOf(context));
       return { address: decide(team, actor, readRequest(team, queryOf(context)), allow) };
     }),
-    openRoute('POST /oauth/token', async (context) => {
+    proofRoute('POST /oauth/token', async (context) => {
       const form = Object.fromEntries(new URLSearchParams(await context.req.text()));
       const { data } = tokenRequestSchema.safeParse(form);
       const tokens = data && exchange(team, data);

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { readInput } from '../../environments/inputs.ts';
 import { Refusal } from '../../environments/refusal.ts';
-import { openRoute, type Route } from '../http/route.ts';
+import { proofRoute, type Route } from '../http/route.ts';
 import { runCommand } from '../slack/command.ts';
 import { isSlackAddress } from '../slack/post.ts';
 import { requireGenuine } from '../slack/signature.ts';
@@ -19,7 +19,7 @@ export function slackRoutes(team: Team): Route[] {
   });
 
   return [
-    openRoute('POST /slack/commands', async (context) => {
+    proofRoute('POST /slack/commands', async (context) => {
       const { signingSecret } = team.settings.slack;
       if (!signingSecret) {
         throw new Refusal('not-found', 'Slack is not set up.', 'Set `slack.signingSecret`.');

@@ -46,7 +46,12 @@ async function carryOut(team: Team, { name, text, member, origin }: Command): Pr
     case 'briefs': {
       const briefs = await environments.listBriefs(request.environment);
       const ready = briefs.filter(({ obstacle }) => !obstacle);
-      const lines = ready.slice(0, MOST_BRIEFS).map(({ slug, title }) => `• ${slug}: ${title}`);
+      const lines = ready
+        .slice(0, MOST_BRIEFS)
+        .map(
+          ({ slug, title, delivery }) =>
+            `• ${slug}: ${title}${delivery ? ` (${delivery.status})` : ''}`,
+        );
       return tell([`${count(ready.length, 'brief')} can be delivered.`, ...lines]);
     }
     case 'deliver': {

@@ -1,6 +1,6 @@
 /** What people type in Slack, and what they read there. */
 
-import type { Delivery, DeliveryStatus } from '../../environments/api.ts';
+import { type Delivery, type DeliveryStatus, isUnverified } from '../../environments/api.ts';
 import { headline } from '../../platform/wording.ts';
 
 export type Request =
@@ -48,6 +48,7 @@ export function describeEnd(delivery: Delivery, user: string, origin: string): s
   const { status, environment, problem, branches, unlanded } = delivery;
   return [
     `<@${user}> ${linkTo(delivery, origin)} ${ENDINGS[status]} in ${plain(environment)}.`,
+    ...(isUnverified(delivery) ? ['It is unverified: no checks ran.'] : []),
     ...(problem ? [plain(headline(problem, 300))] : []),
     ...branches.map(({ name, repo }) => plain(`Branch ${name} in ${repo}`)),
     ...unlanded.map(({ name, repo }) => plain(`Unlanded work: ${name} in ${repo}`)),

@@ -1,8 +1,9 @@
 import type { Child } from 'hono/jsx';
 import { useEffect, useRef } from 'hono/jsx/dom';
 import type { JSX } from 'hono/jsx/jsx-runtime';
+import { type Delivery, isUnverified } from '../../../environments/api.ts';
 import type { Loaded } from '../hooks.ts';
-import { labelOf } from '../wording.ts';
+import { labelOf, withOptionLabels } from '../wording.ts';
 
 export type View = JSX.Element;
 
@@ -10,11 +11,34 @@ export function Pill({ status }: { status: string }): View {
   return <span class={`pill ${status}`}>{labelOf(status)}</span>;
 }
 
+/** A delivery's. Only work that checks have passed looks good. */
+export function DeliveryPill({ delivery }: { delivery: Delivery }): View {
+  const doubt = isUnverified(delivery)
+    ? 'unverified'
+    : delivery.report?.validation?.status === 'failed' && 'with old failures';
+  if (delivery.status !== 'shipped' || !doubt) return <Pill status={delivery.status} />;
+  return <span class="pill unverified">{`Shipped, ${doubt}`}</span>;
+}
+
+/** A message that was written for a terminal too: backticks mark code, and a flag names a control. */
+export function Prose({ text }: { text: string }): View {
+  const pieces = text.split(/`([^`\n]+)`/);
+  return (
+    <>
+      {pieces.map((piece, place) => (place % 2 ? <code>{piece}</code> : withOptionLabels(piece)))}
+    </>
+  );
+}
+
+export function Note({ text }: { text: string }): View {
+  return <p class="note">{text ? <Prose text={text} /> : ''}</p>;
+}
+
 /** The region is always there, so that a screen reader speaks what comes into it. */
 export function Problem({ text }: { text: string | null | undefined }): View {
   return (
     <p class="problem" role="alert">
-      {text ?? ''}
+      {text ? <Prose text={text} /> : ''}
     </p>
   );
 }
@@ -34,12 +58,12 @@ export function Empty({ title, children }: { title: string; children: Child }): 
 
 interface HeadingProps {
   title: string;
-  status?: string;
+  pill?: Child;
   about: Child;
   children?: Child;
 }
 
-export function Heading({ title, status, about, children }: HeadingProps): View {
+export function Heading({ title, pill, about, children }: HeadingProps): View {
   useEffect(() => {
     document.title = `${title} · Hamster`;
   }, [title]);
@@ -48,7 +72,7 @@ export function Heading({ title, status, about, children }: HeadingProps): View 
       <div>
         <div class="titled">
           <h1>{title}</h1>
-          <span role="status">{status && <Pill status={status} />}</span>
+          <span role="status">{pill}</span>
         </div>
         <p class="quiet">{about}</p>
       </div>
@@ -58,7 +82,15 @@ export function Heading({ title, status, about, children }: HeadingProps): View 
 }
 
 /** It stays at its end as it grows, unless the reader has scrolled away. */
-export function Log({ label, text }: { label: string; text: string }): View {
+export function Log({
+  label,
+  text,
+  isProse = false,
+}: {
+  label: string;
+  text: string;
+  isProse?: boolean;
+}): View {
   const box = useRef<HTMLElement>(null);
   const isAtEnd = useRef(true);
   useEffect(() => {
@@ -70,7 +102,7 @@ export function Log({ label, text }: { label: string; text: string }): View {
   };
   return (
     <section class="log" aria-label={label} tabindex={0} ref={box} onScroll={onScroll}>
-      <pre>{text || 'Nothing yet.'}</pre>
+      <pre>{isProse && text ? <Prose text={text} /> : text || 'Nothing yet.'}</pre>
     </section>
   );
 }

@@ -1,6 +1,6 @@
 import { useState } from 'hono/jsx/dom';
-import type { DeliveredBranch, UnlandedWork } from '../../../environments/api.ts';
-import type { View } from './basics.tsx';
+import { type DeliveredBranch, refspecOf, type UnlandedWork } from '../../../environments/api.ts';
+import { Prose, type View } from './basics.tsx';
 
 type Fetchable = UnlandedWork | DeliveredBranch;
 
@@ -17,9 +17,12 @@ export function Branches({ label, branches }: { label: string; branches: Fetchab
 function Branch({ branch }: { branch: Fetchable }): View {
   const { name, repo, mirror } = branch;
   const pushed = 'pushed' in branch ? branch.pushed : null;
+  const why = pushed?.problem ?? (pushed?.status === 'link' && 'the server has no `gh`.');
+  const unopened = why && `No pull request was opened: ${why}`;
   const [isCopied, setCopied] = useState(false);
-  const word = /^[\w./-]+$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`;
-  const command = `git fetch ${mirror} ${word}:${word}`;
+  const refspec = refspecOf(branch);
+  const word = /^[\w./:-]+$/.test(refspec) ? refspec : `'${refspec.replaceAll("'", "'\\''")}'`;
+  const command = `git fetch ${mirror} ${word}`;
   const copy = (): Promise<void> =>
     navigator.clipboard.writeText(command).then(() => setCopied(true));
   return (
@@ -28,14 +31,14 @@ function Branch({ branch }: { branch: Fetchable }): View {
         <p>
           <strong>{name}</strong>{' '}
           <span class="quiet">{`in ${repo}${pushed ? ', pushed ' : ''}`}</span>
-          {pushed?.url?.startsWith('https://') && (
+          {pushed?.url?.match(/^https?:\/\//) && (
             <a href={pushed.url}>
               {pushed.status === 'link' ? 'Open a pull request' : 'Pull request'}
             </a>
           )}
         </p>
         <code class="fetch">{command}</code>
-        <p class="cause">{pushed?.problem ?? ''}</p>
+        <p class="cause">{unopened ? <Prose text={unopened} /> : ''}</p>
       </div>
       <button type="button" onClick={copy}>
         {isCopied ? 'Copied' : 'Copy'}

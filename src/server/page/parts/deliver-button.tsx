@@ -1,11 +1,15 @@
 import { useState } from 'hono/jsx/dom';
 import type { BriefSummary, Delivery, Environment } from '../../../environments/api.ts';
+import type { Retry } from '../../../environments/inputs.ts';
 import { count } from '../../../platform/wording.ts';
 import { holds, type Member } from '../../access/roles.ts';
 import { useData } from '../hooks.ts';
-import { deliveryPath, environmentPath, request } from '../request.ts';
-import { Pending, type View } from './basics.tsx';
+import { deliveryPath, environmentPath, request, Unreachable } from '../request.ts';
+import { dateOf } from '../wording.ts';
+import { Pending, Pill, Prose, type View } from './basics.tsx';
+import { OptionFields, optionsIn } from './delivery-options.tsx';
 import { Dialog } from './dialog.tsx';
+import { showToast } from './toast.tsx';
 
 export function DeliverButton(props: { environment: Environment; member: Member }): View {
   const { name, status } = props.environment;
@@ -23,33 +27,42 @@ export function DeliverButton(props: { environment: Environment; member: Member 
       >
         Deliver
       </button>
-      {isOpen && <BriefPicker environment={name} onClose={() => setOpen(false)} />}
+      {isOpen && (
+        <BriefPicker environment={name} member={props.member} onClose={() => setOpen(false)} />
+      )}
     </div>
   );
 }
 
-function BriefPicker({ environment, onClose }: { environment: string; onClose(): void }): View {
+interface PickerProps {
+  environment: string;
+  member: Member;
+  onClose(): void;
+}
+
+function BriefPicker({ environment, member, onClose }: PickerProps): View {
   const loaded = useData<BriefSummary[]>(`${environmentPath(environment)}/briefs`, {
     isLive: false,
   });
   const briefs = loaded.data?.toSorted((a, b) => Number(!!a.obstacle) - Number(!!b.obstacle));
 
+  const [requests] = useState(() => new DeliveryRequests(environment));
+
   async function submit(form: FormData): Promise<void> {
     const picked = form.getAll('brief').flatMap((place) => briefs?.[Number(place)] ?? []);
     if (picked.length === 0) throw new Error('Pick at least one brief.');
-    const started: Delivery[] = [];
-    for (const { slug, repo } of picked) {
-      started.push(await request('POST', '/deliveries', { environment, repo, brief: slug }));
-      // If a later one is refused, another try must not deliver this one twice.
-      const box = document.getElementById(`brief ${repo} ${slug}`) as HTMLInputElement | null;
-      if (box) box.checked = false;
-    }
-    const [first, second] = started;
+    const [first, second] = await requests.send(picked, optionsIn(form));
     location.hash = first && !second ? deliveryPath(first.id) : '/deliveries';
   }
 
   return (
-    <Dialog title={`Deliver into ${environment}`} verb="Deliver" submit={submit} onClose={onClose}>
+    <Dialog
+      title={`Deliver into ${environment}`}
+      verb="Deliver"
+      submit={submit}
+      withdraw={() => requests.withdraw()}
+      onClose={onClose}
+    >
       <p class="quiet">
         {briefs?.length === 0
           ? 'Its repos hold no briefs. Write one with “hamster brief”, and commit it.'
@@ -57,24 +70,89 @@ function BriefPicker({ environment, onClose }: { environment: string; onClose():
       </p>
       {!briefs && <Pending loaded={loaded} />}
       <div class="choices">
-        {briefs?.map(({ slug, repo, title, tasks, obstacle }, place) => (
-          <label>
-            <input
-              type="checkbox"
-              id={`brief ${repo} ${slug}`}
-              name="brief"
-              value={`${place}`}
-              disabled={!!obstacle}
-            />
-            <span>
-              <strong>{title}</strong>
-              <small>
-                {slug} in {repo} · {obstacle ?? `${count(tasks.total - tasks.done, 'task')} to do`}
-              </small>
-            </span>
-          </label>
+        {briefs?.map((brief, place) => (
+          <BriefChoice brief={brief} place={place} />
         ))}
       </div>
+      <OptionFields member={member} />
     </Dialog>
   );
+}
+
+function BriefChoice({ brief, place }: { brief: BriefSummary; place: number }): View {
+  const { slug, repo, title, tasks, obstacle, delivery } = brief;
+  const facts = [
+    `${slug} in ${repo}`,
+    obstacle ?? `${count(tasks.total - tasks.done, 'task')} to do`,
+    delivery && `begun ${dateOf(delivery.createdAt)}${delivery.by ? ` by ${delivery.by}` : ''}`,
+  ];
+  return (
+    <label>
+      <input type="checkbox" name="brief" value={`${place}`} disabled={!!obstacle} />
+      <span class="grow">
+        <strong>{title}</strong>
+        <small>
+          <Prose text={facts.filter(Boolean).join(' · ')} />
+        </small>
+      </span>
+      {delivery && <Pill status={delivery.status} />}
+    </label>
+  );
+}
+
+/** What one picker has asked for. Each brief keeps its request's id, so it is delivered once. */
+class DeliveryRequests {
+  private readonly environment: string;
+  private readonly ids = new Map<BriefSummary, string>();
+  private sending = new AbortController();
+
+  constructor(environment: string) {
+    this.environment = environment;
+  }
+
+  async send(briefs: BriefSummary[], options: Retry): Promise<Delivery[]> {
+    const { environment } = this;
+    this.sending = new AbortController();
+    const { signal } = this.sending;
+    const started: Delivery[] = [];
+    for (const brief of briefs) {
+      const requestId = this.ids.get(brief) ?? crypto.randomUUID();
+      this.ids.set(brief, requestId);
+      const body = { environment, repo: brief.repo, brief: brief.slug, requestId, ...options };
+      const sent = request<Delivery>('POST', '/deliveries', { body, signal });
+      started.push(await sent.catch((error) => Promise.reject(explained(error, started))));
+    }
+    return started;
+  }
+
+  /** Stops all that was asked for, whether or not the server's answer came. */
+  async withdraw(): Promise<void> {
+    this.sending.abort();
+    const outcomes = await Promise.all(
+      [...this.ids].map(([brief, id]) => this.withdrawOne(brief, id)),
+    );
+    if (outcomes.length > 0) showToast(...outcomes);
+  }
+
+  private async withdrawOne(brief: BriefSummary, id: string): Promise<string> {
+    const path = `/delivery-requests/${id}`;
+    const { delivery } = await request<{ delivery: Delivery | null }>('DELETE', path).catch(
+      ({ message }: Error) => {
+        throw new Error(
+          `${brief.title} may still be delivered. ${message} Cancel again to stop it.`,
+        );
+      },
+    );
+    this.ids.delete(brief);
+    if (!delivery) return `${brief.title} was not delivered.`;
+    if (delivery.status === 'cancelled') return `The delivery of ${brief.title} was stopped.`;
+    return `The delivery of ${brief.title} had ended already: ${delivery.status}.`;
+  }
+}
+
+function explained(error: Error, started: Delivery[]): Error {
+  const begun = started.map(({ brief }) => `${brief.title} has begun.`);
+  const isOpen = error instanceof Unreachable || started.length > 0;
+  const ways = isOpen ? ['Deliver again, and no brief goes twice. Cancel stops them all.'] : [];
+  return new Error([...begun, error.message, ...ways].join('\n'));
 }

@@ -1,23 +1,31 @@
 import type { Delivery } from '../../../environments/api.ts';
 import { deliveryPath } from '../request.ts';
 import { dateOf } from '../wording.ts';
-import { Pill, type View } from './basics.tsx';
+import { DeliveryPill, type View } from './basics.tsx';
 
 export function DeliveryList({ deliveries }: { deliveries: Delivery[] }): View {
   return (
     <ul class="card rows" aria-label="Deliveries">
-      {deliveries.map(({ id, brief, environment, by, status, branches, createdAt }) => (
-        <li key={id}>
-          <div class="grow">
-            <a class="name" href={`#${deliveryPath(id)}`}>
-              {brief.title}
-            </a>
-            <p class="quiet">{[environment, by, dateOf(createdAt)].filter(Boolean).join(' · ')}</p>
-          </div>
-          <code class="tag wide-only">{branches[0]?.name ?? ''}</code>
-          <Pill status={status} />
-        </li>
+      {deliveries.map((delivery) => (
+        <DeliveryRow key={delivery.id} delivery={delivery} />
       ))}
     </ul>
+  );
+}
+
+function DeliveryRow({ delivery }: { delivery: Delivery }): View {
+  const { id, brief, environment, by, branches, createdAt, retriedAs } = delivery;
+  const facts = [environment, by, dateOf(createdAt), retriedAs && 'retried'];
+  return (
+    <li>
+      <div class="grow">
+        <a class="name" href={`#${deliveryPath(id)}`}>
+          {brief.title}
+        </a>
+        <p class="quiet">{facts.filter(Boolean).join(' · ')}</p>
+      </div>
+      <code class="tag wide-only">{branches[0]?.name ?? ''}</code>
+      <DeliveryPill delivery={delivery} />
+    </li>
   );
 }

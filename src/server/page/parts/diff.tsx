@@ -7,12 +7,16 @@ import { Pending, type View } from './basics.tsx';
 const MOST_LINES = 5000;
 const LINE_KINDS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
-export function Diff({ id }: { id: string }): View {
-  const loaded = useData<RepoDiff[]>(`${deliveryPath(id)}/diff`, { isLive: false });
+/** `version` changes whenever more has landed. */
+export function Diff({ id, version }: { id: string; version: string }): View {
+  const loaded = useData<RepoDiff[]>(`${deliveryPath(id)}/diff`, { isLive: false, version });
   return (
-    <section aria-label="Changes">
+    <section aria-label="Changes" hidden={loaded.data?.length === 0 && !loaded.problem}>
       <h2>Changes</h2>
-      {loaded.data?.map((diff) => <RepoChanges diff={diff} />) ?? <Pending loaded={loaded} />}
+      {(!loaded.data || loaded.problem) && <Pending loaded={loaded} />}
+      {loaded.data?.map((diff) => (
+        <RepoChanges diff={diff} />
+      ))}
     </section>
   );
 }
@@ -38,7 +42,7 @@ function RepoChanges({ diff }: { diff: RepoDiff }): View {
 
 function FileChanges({ repo, patch }: { repo: string; patch: string }): View {
   const [names = '', ...rest] = patch.replace(/\n$/, '').split('\n');
-  const path = /.* "?b\/(.*?)"?$/.exec(names)?.[1] ?? names;
+  const path = pathIn(names, rest);
   // With no hunk, the header says what happened: a rename, a mode, a binary file.
   const firstHunk = rest.findIndex((line) => line.startsWith('@@'));
   const lines = rest.slice(Math.max(firstHunk, 0));
@@ -60,4 +64,16 @@ function FileChanges({ repo, patch }: { repo: string; patch: string }): View {
       </pre>
     </details>
   );
+}
+
+/** The file's new name. Unless it was renamed, `names` holds that twice: `a/NAME b/NAME`. */
+function pathIn(names: string, header: string[]): string {
+  const renamed = header.find((line) => line.startsWith('rename to '));
+  if (renamed) return unquote(renamed.slice('rename to '.length));
+  return unquote(names.slice((names.length + 1) / 2)).slice('b/'.length);
+}
+
+/** Git quotes a name that holds a quote or a backslash. A control character stays spelled out. */
+function unquote(name: string): string {
+  return name.startsWith('"') ? name.slice(1, -1).replace(/\\(["\\])/g, '$1') : name;
 }

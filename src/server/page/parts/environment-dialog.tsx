@@ -1,10 +1,11 @@
 import { useState } from 'hono/jsx/dom';
 import type { Environment, Saved } from '../../../environments/api.ts';
-import type { RepoInput } from '../../../environments/inputs.ts';
-import { environmentPath, request } from '../request.ts';
-import type { View } from './basics.tsx';
-import { Chip, Dialog } from './dialog.tsx';
-import { RepoFields } from './repo-fields.tsx';
+import type { EnvironmentEdit, RepoInput } from '../../../environments/inputs.ts';
+import { isSameRepo, mergeField, mergeRepos } from '../../../environments/merge-edit.ts';
+import { environmentPath, isRefused, request } from '../request.ts';
+import { typedIn, type View } from './basics.tsx';
+import { Chip, Dialog, saveAgain } from './dialog.tsx';
+import { RepoFields, useRepoForm } from './repo-fields.tsx';
 import { showSaved } from './toast.tsx';
 
 interface Props {
@@ -15,37 +16,67 @@ interface Props {
 }
 
 export function EnvironmentDialog({ environment, onSaved, onClose }: Props): View {
-  const [repos, setRepos] = useState<RepoInput[]>(environment?.repos ?? []);
+  // The form is of the environment as it was when opened, however that changes meanwhile.
+  const [base, setBase] = useState(environment);
+  const [name, setName] = useState(base?.name ?? '');
   const [removed, setRemoved] = useState<string[]>([]);
-  const [firstName] = useState(environment?.name ?? '');
+  const repoForm = useRepoForm(base?.repos ?? []);
   const kept = environment?.variables.filter((key) => !removed.includes(key)) ?? [];
+  const hasOtherRepos = (): boolean =>
+    repoForm.repos.length !== base?.repos.length ||
+    repoForm.repos.some((repo, place) => !isSameRepo(repo, base.repos[place]));
 
   async function submit(form: FormData): Promise<void> {
-    const text = (name: string): string => String(form.get(name));
-    // A repo that was typed, and not yet made a chip, is meant too.
-    const typed = text('source').trim() ? [{ source: text('source') }] : [];
-    const variables = text('variables') || undefined;
-    const fields = { name: text('name'), repos: [...repos, ...typed], variables };
-    const edit = { ...fields, removeVariables: removed };
-    const saved = await (environment
-      ? request<Saved>('PATCH', environmentPath(firstName), edit)
-      : request<Saved>('POST', '/environments', fields));
+    await repoForm.suggest();
+    const variables = String(form.get('variables')) || undefined;
+    const body = { name, repos: repoForm.repos, variables };
+    const saved = await (base
+      ? saveEdit(base, variables)
+      : request<Saved>('POST', '/environments', { body }));
     showSaved(saved);
     onSaved(saved.environment);
   }
 
+  async function saveEdit(was: Environment, variables: string | undefined): Promise<Saved> {
+    const path = environmentPath(was.name);
+    const body: EnvironmentEdit = {
+      ...(name !== was.name && { name }),
+      ...(hasOtherRepos() && { repos: repoForm.repos }),
+      was: { name: was.name, repos: was.repos },
+      variables,
+      removeVariables: removed.filter((key) => environment?.variables.includes(key)),
+    };
+    return request<Saved>('PATCH', path, { body }).catch(async (error) => {
+      if (!isRefused(error, 'stale')) throw error;
+      const now = await request<Environment>('GET', path);
+      repoForm.load(
+        mergeRepos<RepoInput>({ was: was.repos, edited: repoForm.repos, now: now.repos }).value,
+      );
+      setName(mergeField('', { was: was.name, edited: name, now: now.name }).value);
+      setBase(now);
+      throw saveAgain(error);
+    });
+  }
+
   return (
     <Dialog
-      title={environment ? `Edit ${firstName}` : 'New environment'}
+      title={base ? `Edit ${base.name}` : 'New environment'}
       verb="Save and build"
+      isEdited={base && (removed.length > 0 || hasOtherRepos())}
       submit={submit}
       onClose={onClose}
     >
       <label class="field">
         Name
-        <input name="name" required maxlength={64} placeholder="staging" value={firstName} />
+        <input
+          required
+          maxlength={64}
+          placeholder="staging"
+          value={name}
+          onInput={(event) => setName(typedIn(event))}
+        />
       </label>
-      <RepoFields repos={repos} onChange={setRepos} />
+      <RepoFields form={repoForm} />
       <div class="field">
         <label for="variables">Variables</label>
         <textarea

@@ -1,100 +1,215 @@
+/** The repos of an environment's form: a chip for each, and the fields of the one that is picked. */
+
 import { useState } from 'hono/jsx/dom';
+import type { SuggestedCommands } from '../../../environments/api.ts';
 import type { RepoInput } from '../../../environments/inputs.ts';
+import { folderNameOf } from '../../../environments/merge-edit.ts';
 import { nameAfter } from '../../../environments/repos/name-after.ts';
-import { typedIn, type View } from './basics.tsx';
+import { request } from '../request.ts';
+import { Prose, typedIn, type View } from './basics.tsx';
 import { Chip } from './dialog.tsx';
 
 export const COMMANDS = [
-  ['install', 'Install', 'npm ci'],
-  ['build', 'Build', 'npm run build'],
-  ['test', 'Test', 'npm test'],
-  ['run', 'Run', 'npm start'],
+  ['install', 'Install'],
+  ['build', 'Build'],
+  ['test', 'Test'],
+  ['run', 'Run'],
 ] as const;
 
-interface Props {
-  repos: RepoInput[];
-  onChange(repos: RepoInput[]): void;
+const SUGGESTED = ['install', 'build', 'test'] as const;
+const ABOUT = 'Its commands are filled in from the files that it holds.';
+
+interface Entry {
+  key: number;
+  repo: RepoInput;
+  /** The fields that a person has filled or emptied, which no suggestion replaces. */
+  chosen: Set<string>;
+  /** The address and branch that were last looked into, and the end of that. */
+  look: { at: string; done?: Promise<void> };
+  hint: string;
 }
 
-/** A chip for each repo, and below them the commands of the one that is picked. */
-export function RepoFields({ repos, onChange }: Props): View {
-  const [picked, pick] = useState(0);
-  const place = Math.min(picked, repos.length - 1);
-  const repo = repos[place];
+export class RepoForm {
+  entries: Entry[] = [];
+  picked: Entry | undefined;
+  private readonly redraw: () => void;
+  private made = 0;
 
-  const add = ({ target }: Event): void => {
-    const input = target as HTMLInputElement;
-    const source = input.value.trim();
-    if (!source) return;
-    input.value = '';
-    pick(repos.length);
-    onChange([...repos, { source }]);
-  };
-  const onKeyDown = (event: KeyboardEvent): void => {
-    if (event.key !== 'Enter') return;
-    event.preventDefault();
-    add(event);
-  };
-  const set = (field: string, value: string | undefined): void =>
-    onChange(repos.map((each, at) => (at === place ? { ...each, [field]: value } : each)));
+  constructor(repos: readonly RepoInput[], redraw: () => void) {
+    this.redraw = redraw;
+    this.load(repos.length > 0 ? repos : [{ source: '' }]);
+  }
 
+  get repos(): RepoInput[] {
+    return this.entries.map(({ repo }) => repo);
+  }
+
+  load(repos: readonly RepoInput[]): void {
+    const place = this.picked ? this.entries.indexOf(this.picked) : 0;
+    this.entries = repos.map((repo) => this.entryOf(repo));
+    this.picked = this.entries[place] ?? this.entries[0];
+  }
+
+  add(): void {
+    this.entries.push(this.entryOf({ source: '' }));
+    this.pick(this.entries.at(-1));
+  }
+
+  remove(entry: Entry): void {
+    this.entries = this.entries.filter((each) => each !== entry);
+    this.pick(entry === this.picked ? this.entries[0] : this.picked);
+  }
+
+  pick(entry: Entry | undefined): void {
+    this.picked = entry;
+    this.redraw();
+  }
+
+  set(entry: Entry, field: keyof RepoInput, value: string | undefined): void {
+    entry.repo = { ...entry.repo, [field]: value };
+    entry.chosen.add(field);
+    this.redraw();
+  }
+
+  /** Resolves once each repo has been looked into at its present address. It never rejects. */
+  async suggest(): Promise<void> {
+    for (const entry of this.entries) {
+      const at = addressOf(entry.repo);
+      if (at === entry.look.at || !entry.repo.source.trim()) continue;
+      entry.look = { at, done: this.lookInto(entry, at) };
+    }
+    await Promise.all(this.entries.map(({ look }) => look.done));
+  }
+
+  private async lookInto(entry: Entry, at: string): Promise<void> {
+    const body = { source: entry.repo.source, branch: entry.repo.branch };
+    entry.hint = 'Looking at the files that it holds…';
+    this.redraw();
+    const found = await request<SuggestedCommands>('POST', '/suggested-commands', { body }).catch(
+      (error: Error) => error,
+    );
+    if (entry.look.at !== at) return;
+    if (found instanceof Error) entry.hint = found.message.replace(/\s*Nothing was changed.$/, '');
+    else {
+      const open = SUGGESTED.filter((field) => !entry.chosen.has(field));
+      entry.repo = { ...entry.repo, ...Object.fromEntries(open.map((it) => [it, found[it]])) };
+      entry.hint = found.test
+        ? 'Its commands were filled in from its files. Check them.'
+        : 'No tests were found in it. Without any, its deliveries are unverified.';
+    }
+    this.redraw();
+  }
+
+  /** A name that only repeats the address is dropped, so that it follows a corrected one. */
+  private entryOf(given: RepoInput): Entry {
+    const repo = given.name === nameAfter(given.source) ? { ...given, name: undefined } : given;
+    const chosen = new Set<string>(SUGGESTED.filter((field) => repo[field]));
+    const hint = repo.source ? '' : ABOUT;
+    return { key: this.made++, repo, chosen, look: { at: addressOf(repo) }, hint };
+  }
+}
+
+function addressOf({ source, branch }: RepoInput): string {
+  return JSON.stringify([source.trim(), branch]);
+}
+
+export function useRepoForm(repos: readonly RepoInput[]): RepoForm {
+  const [, setDrawn] = useState(0);
+  const [form] = useState(() => new RepoForm(repos, () => setDrawn((drawn) => drawn + 1)));
+  return form;
+}
+
+export function RepoFields({ form }: { form: RepoForm }): View {
+  const { entries, picked } = form;
+  const labelOf = ({ repo }: Entry): string => (repo.source ? folderNameOf(repo) : 'new repo');
+  const add = (): void => {
+    form.add();
+    requestAnimationFrame(() => document.getElementById('source')?.focus());
+  };
   return (
     <div class="field">
-      <label for="source">Repos</label>
-      <input
-        id="source"
-        name="source"
-        placeholder="A git URL, then Enter"
-        autocapitalize="off"
-        onKeyDown={onKeyDown}
-      />
       <ul class="chips">
-        {repos.map((each, at) => (
-          <Chip label={nameOf(each)} onRemove={() => onChange(repos.toSpliced(at, 1))}>
-            <button type="button" aria-pressed={`${at === place}`} onClick={() => pick(at)}>
-              {nameOf(each)}
-            </button>
-          </Chip>
-        ))}
-      </ul>
-      {repo && (
-        <fieldset class="commands" key={`${place} ${repo.source}`}>
-          <legend>{repo.source}</legend>
-          {COMMANDS.map(([field, label, example]) => (
-            <div class="field">
-              <label for={field}>{label}</label>
-              <textarea
-                id={field}
-                rows={1}
-                placeholder={example}
-                autocapitalize="off"
-                value={repo[field] ?? ''}
-                onInput={(event) => set(field, typedIn(event))}
-              />
-            </div>
+        {entries.length > 1 &&
+          entries.map((entry) => (
+            <Chip key={entry.key} label={labelOf(entry)} onRemove={() => form.remove(entry)}>
+              <button
+                type="button"
+                aria-pressed={`${entry === picked}`}
+                onClick={() => form.pick(entry)}
+              >
+                {labelOf(entry)}
+              </button>
+            </Chip>
           ))}
-          <label class="field">
-            Branch
-            <input
-              placeholder="The default branch"
-              value={repo.branch ?? ''}
-              onInput={(event) => set('branch', typedIn(event) || undefined)}
-            />
-          </label>
-          <label class="field">
-            Folder
-            <input
-              placeholder={nameOf(repo)}
-              value={repo.name ?? ''}
-              onInput={(event) => set('name', typedIn(event) || undefined)}
-            />
-          </label>
-        </fieldset>
-      )}
+      </ul>
+      {picked && <EntryFields key={picked.key} form={form} entry={picked} />}
+      <div>
+        <button type="button" onClick={add}>
+          Add another repo
+        </button>
+      </div>
     </div>
   );
 }
 
-function nameOf({ name, source }: RepoInput): string {
-  return name ?? nameAfter(source);
+function EntryFields({ form, entry }: { form: RepoForm; entry: Entry }): View {
+  const { repo, hint } = entry;
+  const suggest = (): void => void form.suggest();
+  // Enter here would save the form before anyone had seen the commands.
+  const onKeyDown = (event: KeyboardEvent): void => {
+    if (event.key !== 'Enter') return;
+    event.preventDefault();
+    suggest();
+  };
+  return (
+    <div class="commands">
+      <div class="field whole-row">
+        <label for="source">Repo</label>
+        <input
+          id="source"
+          required
+          placeholder="A git URL, or a path on the server"
+          autocapitalize="off"
+          aria-describedby="about-repo"
+          value={repo.source}
+          onInput={(event) => form.set(entry, 'source', typedIn(event))}
+          onBlur={suggest}
+          onKeyDown={onKeyDown}
+        />
+        <p id="about-repo" class="hint" role="status">
+          <Prose text={hint} />
+        </p>
+      </div>
+      {COMMANDS.map(([field, label]) => (
+        <div class="field">
+          <label for={field}>{label}</label>
+          <textarea
+            id={field}
+            rows={1}
+            placeholder="None"
+            autocapitalize="off"
+            value={repo[field] ?? ''}
+            onInput={(event) => form.set(entry, field, typedIn(event))}
+          />
+        </div>
+      ))}
+      <label class="field">
+        Branch
+        <input
+          placeholder="The default branch"
+          value={repo.branch ?? ''}
+          onInput={(event) => form.set(entry, 'branch', typedIn(event) || undefined)}
+          onBlur={suggest}
+        />
+      </label>
+      <label class="field">
+        Folder
+        <input
+          placeholder={nameAfter(repo.source)}
+          value={repo.name ?? ''}
+          onInput={(event) => form.set(entry, 'name', typedIn(event) || undefined)}
+        />
+      </label>
+    </div>
+  );
 }

@@ -2,7 +2,7 @@ import { useEffect, useState } from 'hono/jsx/dom';
 import type { Saved } from '../../../environments/api.ts';
 import { count, listSome } from '../../../platform/wording.ts';
 import { useListener } from '../hooks.ts';
-import type { View } from './basics.tsx';
+import { Prose, type View } from './basics.tsx';
 
 const SHOWN_MS = 10_000;
 
@@ -11,14 +11,18 @@ let latest: string[] = [];
 
 export function showSaved({ environment, keys, notices }: Saved): void {
   const found = keys.length > 0 ? ` with ${count(keys.length, 'variable')}: ${listSome(keys)}` : '';
-  latest = [`Saved ${environment.name}${found}.`, ...notices];
-  news.dispatchEvent(new Event('saved'));
+  showToast(`Saved ${environment.name}${found}.`, ...notices);
+}
+
+export function showToast(...lines: string[]): void {
+  latest = lines;
+  news.dispatchEvent(new Event('toast'));
 }
 
 /** With a notice, which may take a while to read, it stays until it is dismissed. */
 export function Toast(): View {
   const [lines, setLines] = useState<string[]>([]);
-  useListener(news, 'saved', () => setLines(latest));
+  useListener(news, 'toast', () => setLines(latest));
   useEffect(() => {
     const timer = lines.length === 1 ? setTimeout(() => setLines([]), SHOWN_MS) : undefined;
     return () => clearTimeout(timer);
@@ -27,7 +31,9 @@ export function Toast(): View {
     <div role="status">
       {lines.length > 0 && (
         <div class="toast">
-          <p>{lines.join('\n')}</p>
+          <p>
+            <Prose text={lines.join('\n')} />
+          </p>
           <button type="button" aria-label="Dismiss" onClick={() => setLines([])}>
             ×
           </button>

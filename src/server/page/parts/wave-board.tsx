@@ -1,7 +1,7 @@
 import type { DeliveryEvent } from '../../../environments/api.ts';
 import { EMPTY_BOARD, nextBoard, type Row } from '../../../ship/board.ts';
 import { durationOf, stepText } from '../wording.ts';
-import { Pill, type View } from './basics.tsx';
+import { Pill, Prose, type View } from './basics.tsx';
 
 export function WaveBoard({ events, isLive }: { events: DeliveryEvent[]; isLive: boolean }): View {
   const board = events.filter((event) => event.type !== 'status').reduce(nextBoard, EMPTY_BOARD);
@@ -33,6 +33,7 @@ function Task({ row, isLive }: { row: Row; isLive: boolean }): View {
   const { id, title, state, step, startedAt, endedAt } = row;
   const wasCutOff = !isLive && state !== 'done' && state !== 'blocked';
   const took = startedAt && endedAt ? durationOf(endedAt - startedAt) : '';
+  const remark = wasCutOff ? '' : stepText(step) || took;
   return (
     <li class="card task">
       <div class="spread">
@@ -40,7 +41,7 @@ function Task({ row, isLive }: { row: Row; isLive: boolean }): View {
         <Pill status={wasCutOff ? 'unfinished' : state} />
       </div>
       <strong>{title}</strong>
-      <p class="hint">{wasCutOff ? '' : stepText(step) || took}</p>
+      <p class="hint">{remark ? <Prose text={remark} /> : ''}</p>
     </li>
   );
 }

@@ -15,11 +15,13 @@ const DEEDS: Record<Action, string> = {
   'delivery.push': 'pushed the delivery',
   'member.invite': 'invited',
   'member.join': 'joined',
+  'member.address': 'now signs in as',
   'member.edit': 'changed',
   'member.remove': 'removed',
   'session.sign-in': 'signed in',
   'session.admin-link': 'signed in by the admin link',
   'session.authorize': 'let in the MCP client',
+  'session.revoke': 'revoked',
 };
 
 const CHANNELS: Record<Channel, string> = { web: 'Web', cli: 'CLI', mcp: 'MCP', slack: 'Slack' };

@@ -1,15 +1,23 @@
 import { useState } from 'hono/jsx/dom';
-import { type Delivery, type DeliveryEvent, isLive } from '../../../environments/api.ts';
+import {
+  canRetry,
+  type Delivery,
+  type DeliveryEvent,
+  isLive,
+  isUnverified,
+} from '../../../environments/api.ts';
+import { listSome } from '../../../platform/wording.ts';
 import type { Report } from '../../../ship/events.ts';
 import { controls, type Member } from '../../access/roles.ts';
 import { useData, useFeed } from '../hooks.ts';
-import { Heading, Log, Pending, Problem, type View } from '../parts/basics.tsx';
+import { DeliveryPill, Heading, Log, Note, Pending, Problem, type View } from '../parts/basics.tsx';
 import { Branches } from '../parts/branches.tsx';
+import { OptionFields, optionsIn } from '../parts/delivery-options.tsx';
 import { Dialog } from '../parts/dialog.tsx';
 import { Diff } from '../parts/diff.tsx';
 import { WaveBoard } from '../parts/wave-board.tsx';
 import { deliveryPath, request } from '../request.ts';
-import { dateOf, durationOf, logOf } from '../wording.ts';
+import { dateOf, durationOf, logOf, withoutEscapes } from '../wording.ts';
 
 export function DeliveryView({ id, member }: { id: string; member: Member }): View {
   const loaded = useData<Delivery>(deliveryPath(id));
@@ -18,38 +26,98 @@ export function DeliveryView({ id, member }: { id: string; member: Member }): Vi
   if (!delivery) return <Pending loaded={loaded} />;
 
   const { brief, status, problem, branches, unlanded, report } = delivery;
-  const remarks = report ? remarksOf(report) : [];
+  const remarks = [...doubtsOn(delivery), ...(report ? remarksOf(report) : [])];
+  const commits = events.filter(({ type }) => type === 'commit').length;
+  const hasLanded = branches.length > 0 || commits > 0 || (isLive(status) && !!delivery.retryOf);
   return (
     <div class="view">
-      <Heading title={brief.title} status={status} about={factsOf(delivery)}>
-        {controls(member, delivery) && <Controls delivery={delivery} />}
+      <Heading
+        title={brief.title}
+        pill={<DeliveryPill delivery={delivery} />}
+        about={factsOf(delivery)}
+      >
+        {controls(member, delivery) && <Controls delivery={delivery} member={member} />}
       </Heading>
-      <Problem text={problem} />
-      <p class="note">{remarks.join('\n')}</p>
+      <Problem text={loaded.problem ?? problem} />
+      <Retries delivery={delivery} />
+      <Note text={remarks.join('\n')} />
       <Branches label="Branches" branches={branches} />
       <WaveBoard events={events} isLive={isLive(status)} />
+      <FailedChecks events={events} report={report} />
       {unlanded.length > 0 && (
         <section>
           <h2>Work that did not land</h2>
           <Branches label="Work that did not land" branches={unlanded} />
         </section>
       )}
-      {branches.length > 0 && <Diff id={id} />}
+      {hasLanded && <Diff id={id} version={`${status} ${commits}`} />}
       <div>
         <h2>Log</h2>
-        <Log label="Delivery log" text={logOf(events)} />
+        <Log label="Delivery log" text={logOf(events)} isProse />
       </div>
     </div>
   );
 }
 
-function Controls({ delivery: { id, status, branches } }: { delivery: Delivery }): View {
+function Retries({ delivery: { retryOf, retriedAs } }: { delivery: Delivery }): View {
+  return (
+    <p class="quiet">
+      {retryOf && (
+        <span>
+          It goes on from <a href={`#${deliveryPath(retryOf)}`}>an earlier delivery</a>.{' '}
+        </span>
+      )}
+      {retriedAs && (
+        <span>
+          It has been retried, and its work goes on in{' '}
+          <a href={`#${deliveryPath(retriedAs)}`}>the retry</a>.
+        </span>
+      )}
+    </p>
+  );
+}
+
+function FailedChecks(props: { events: DeliveryEvent[]; report: Report | null }): View {
+  const ofTasks = props.events.flatMap((event) =>
+    event.type === 'task'
+      ? (event.failedChecks ?? []).map((it) => ({ ...it, place: event.task }))
+      : [],
+  );
+  const ofBranch = (props.report?.validation?.results ?? []).flatMap((result) =>
+    result.status === 'failed' ? [{ ...result, place: 'the branch' }] : [],
+  );
+  const all = [...ofTasks, ...ofBranch];
+  return (
+    <section aria-label="Failed checks" hidden={all.length === 0}>
+      <h2>Failed checks</h2>
+      {all.map(({ check, place, output }) => (
+        <details open>
+          <summary>
+            <code>{check}</code> on {place}
+          </summary>
+          <Log
+            label={`Output of ${check}`}
+            text={withoutEscapes(output) || 'It printed nothing.'}
+          />
+        </details>
+      ))}
+    </section>
+  );
+}
+
+function Controls({ delivery, member }: { delivery: Delivery; member: Member }): View {
+  const { id, status, branches, options, retriedAs } = delivery;
   const [deed, setDeed] = useState<'cancel' | 'retry' | 'push' | undefined>(undefined);
   const post = (deed: string, body?: object): Promise<Delivery> =>
-    request('POST', `${deliveryPath(id)}/${deed}`, body);
+    request('POST', `${deliveryPath(id)}/${deed}`, { body });
   const push = (form: FormData): Promise<unknown> => post('push', { pullRequest: form.has('pr') });
-  const retry = async (): Promise<void> => {
-    location.hash = deliveryPath((await post('retry')).id);
+  const retry = async (form: FormData): Promise<void> => {
+    const begun = await post('retry', optionsIn(form)).catch(async (error) => {
+      // An earlier press may have done it, with its reply lost.
+      const now = await request<Delivery>('GET', deliveryPath(id));
+      return now.retriedAs ? { id: now.retriedAs } : Promise.reject(error);
+    });
+    location.hash = deliveryPath(begun.id);
   };
   const onClose = (): void => setDeed(undefined);
   return (
@@ -59,12 +127,12 @@ function Controls({ delivery: { id, status, branches } }: { delivery: Delivery }
           Stop
         </button>
       )}
-      {!isLive(status) && status !== 'shipped' && (
+      {canRetry(delivery) && (
         <button type="button" onClick={() => setDeed('retry')}>
           Retry
         </button>
       )}
-      {branches.length > 0 && (
+      {branches.length > 0 && !retriedAs && (
         <button type="button" class="primary" onClick={() => setDeed('push')}>
           Push
         </button>
@@ -86,23 +154,40 @@ function Controls({ delivery: { id, status, branches } }: { delivery: Delivery }
       {deed === 'retry' && (
         <Dialog title="Retry this delivery?" verb="Retry" submit={retry} onClose={onClose}>
           <p>A new delivery goes on from what has landed, and builds the other tasks afresh.</p>
+          <OptionFields member={member} earlier={options} />
         </Dialog>
       )}
       {deed === 'push' && (
         <Dialog title="Push the work?" verb="Push" submit={push} onClose={onClose}>
           <p>Each branch goes to its repo, with the server's own git credentials.</p>
-          <div class="choices">
-            <label>
-              <input type="checkbox" name="pr" /> Open a pull request too
-            </label>
-          </div>
+          <PullRequestChoice delivery={delivery} />
         </Dialog>
       )}
     </div>
   );
 }
 
-function factsOf({ environment, by, createdAt, endedAt, report }: Delivery): string {
+function PullRequestChoice({ delivery: { branches, report } }: { delivery: Delivery }): View {
+  const folders = branches.filter((it) => !it.takesPullRequests).map(({ repo }) => repo);
+  const hasHost = folders.length < branches.length;
+  const hints = [
+    folders.length > 0 &&
+      `No pull request can be opened for a folder on the server: ${listSome(folders)}.`,
+    hasHost && !report && 'It was cut off before it wrote the report that a pull request needs.',
+  ];
+  return (
+    <div class="choices">
+      {hasHost && report && (
+        <label>
+          <input type="checkbox" name="pr" /> Open a pull request too
+        </label>
+      )}
+      <p class="hint">{hints.filter(Boolean).join(' ')}</p>
+    </div>
+  );
+}
+
+function factsOf({ environment, by, status, createdAt, endedAt, report }: Delivery): string {
   const cost = report?.usage.cost;
   return [
     environment,
@@ -110,10 +195,19 @@ function factsOf({ environment, by, createdAt, endedAt, report }: Delivery): str
     dateOf(createdAt),
     endedAt && `took ${durationOf(endedAt - createdAt)}`,
     cost && `${report?.usage.isEstimate ? '~' : ''}$${cost.toFixed(2)}`,
-    report && (report.validation ? `checks ${report.validation.status}` : 'no checks ran'),
+    report?.validation?.status === 'passed' &&
+      (status === 'shipped' ? 'checks passed' : 'checks passed on what landed'),
   ]
     .filter(Boolean)
     .join(' · ');
+}
+
+function doubtsOn(delivery: Delivery): string[] {
+  if (!isUnverified(delivery)) return [];
+  const why = delivery.options.checks
+    ? 'Give its environment a Test command.'
+    : 'They were skipped.';
+  return [`This work is unverified: no checks ran. ${why}`];
 }
 
 /** What someone should read before they merge. */

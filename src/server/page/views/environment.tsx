@@ -2,7 +2,7 @@ import { useState } from 'hono/jsx/dom';
 import type { Delivery, Environment, LogEntry, Repo } from '../../../environments/api.ts';
 import { holds, type Member } from '../../access/roles.ts';
 import { useData, useFeed } from '../hooks.ts';
-import { Heading, Log, Pending, Problem, type View } from '../parts/basics.tsx';
+import { Heading, Log, Pending, Pill, Problem, type View } from '../parts/basics.tsx';
 import { DeliverButton } from '../parts/deliver-button.tsx';
 import { DeliveryList } from '../parts/delivery-list.tsx';
 import { Dialog } from '../parts/dialog.tsx';
@@ -25,11 +25,17 @@ export function EnvironmentView({ name, member }: { name: string; member: Member
   const staleness = `The snapshot is stale: ${staleReasons.join('; ')}. The next delivery rebuilds it.`;
   return (
     <div class="view">
-      <Heading title={environment.name} status={status} about={factsOf(environment)}>
-        {holds(member, 'creator') && <Controls environment={environment} />}
-        <DeliverButton environment={environment} member={member} />
+      <Heading
+        title={environment.name}
+        pill={!loaded.problem && <Pill status={status} />}
+        about={factsOf(environment)}
+      >
+        {holds(member, 'creator') && (
+          <Controls environment={environment} isGone={!!loaded.problem} />
+        )}
+        {!loaded.problem && <DeliverButton environment={environment} member={member} />}
       </Heading>
-      <Problem text={problem} />
+      <Problem text={loaded.problem ?? problem} />
       <p class="note">{environment.stale && status === 'active' ? staleness : ''}</p>
       <div class="columns">
         <div>
@@ -62,7 +68,8 @@ export function EnvironmentView({ name, member }: { name: string; member: Member
   );
 }
 
-function Controls({ environment }: { environment: Environment }): View {
+/** A form stays open though its environment `isGone`, so that what was typed can be copied. */
+function Controls({ environment, isGone }: { environment: Environment; isGone: boolean }): View {
   const [deed, setDeed] = useState<(typeof DEEDS)[number] | undefined>(undefined);
   const { name } = environment;
   const path = environmentPath(name);
@@ -78,7 +85,7 @@ function Controls({ environment }: { environment: Environment }): View {
   return (
     <div class="actions">
       {DEEDS.map((each) => (
-        <button type="button" onClick={() => setDeed(each)}>
+        <button type="button" disabled={isGone} onClick={() => setDeed(each)}>
           {each}
         </button>
       ))}

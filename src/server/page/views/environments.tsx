@@ -3,7 +3,7 @@ import { type Environment, isBuilding } from '../../../environments/api.ts';
 import { count } from '../../../platform/wording.ts';
 import { holds, type Member } from '../../access/roles.ts';
 import { useData } from '../hooks.ts';
-import { Empty, Heading, Pending, Pill, type View } from '../parts/basics.tsx';
+import { Empty, Heading, Pending, Pill, Prose, type View } from '../parts/basics.tsx';
 import { DeliverButton } from '../parts/deliver-button.tsx';
 import { EnvironmentDialog } from '../parts/environment-dialog.tsx';
 import { environmentPath } from '../request.ts';
@@ -70,7 +70,7 @@ function EnvironmentRow(props: { environment: Environment; member: Member }): Vi
         </div>
         {problem && (
           <p class="cause">
-            {problem.split('\n')[0]} <a href={address}>See the log</a>
+            <Prose text={problem.split('\n')[0] ?? ''} /> <a href={address}>See the log</a>
           </p>
         )}
       </div>

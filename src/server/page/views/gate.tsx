@@ -5,10 +5,12 @@ import type { Session } from '../../routes/session.ts';
 import { useAction, useData } from '../hooks.ts';
 import { Pending, Problem, type View } from '../parts/basics.tsx';
 import { request } from '../request.ts';
+import { signInAddress } from '../session.ts';
+import { ROLE_NAMES } from '../wording.ts';
 
-export function SignInView({ session }: { session: Session }): View {
-  const { origin, provider, problem } = session;
-  const address = `${origin}/sign-in?${new URLSearchParams({ next: location.hash })}`;
+export function SignInView(props: { session: Session; problem: string | undefined }): View {
+  const { session, problem } = props;
+  const { provider } = session;
   return (
     <main class="card gate">
       <img src="/icon.svg" alt="" width={56} height={56} />
@@ -20,21 +22,30 @@ export function SignInView({ session }: { session: Session }): View {
       </p>
       <Problem text={problem} />
       {provider && (
-        <a class="button primary" href={address}>
+        <a class="button primary" href={signInAddress(session)}>
           Sign in with {provider}
         </a>
       )}
+      <SwitchLink session={session} />
     </main>
   );
 }
 
-export function ConsentView({ query, member }: { query: string; member: Member }): View {
+function SwitchLink({ session }: { session: Session }): View {
+  const address = signInAddress(session, { switchesAccount: true });
+  return <p class="hint">{session.provider ? <a href={address}>Use another account</a> : ''}</p>;
+}
+
+export function ConsentView(props: { query: string; session: Session; member: Member }): View {
+  const { query, session, member } = props;
   const path = `/consent?${query}`;
   const loaded = useData<{ name: string; redirect: string }>(path, { isLive: false });
   const { problem, run } = useAction();
   const answer = (allow: boolean): Promise<void> =>
     run(async () => {
-      location.assign((await request<{ address: string }>('POST', path, { allow })).address);
+      location.assign(
+        (await request<{ address: string }>('POST', path, { body: { allow } })).address,
+      );
     });
   const client = loaded.data;
   return (
@@ -45,7 +56,8 @@ export function ConsentView({ query, member }: { query: string; member: Member }
         <div class="stack">
           <p class="quiet">
             It could read briefs and diffs, and start, stop and push deliveries, as{' '}
-            {member.email ?? 'the owner'}. Allow it only if you have just asked it to connect.
+            {member.email ?? 'the owner'}, with the role {ROLE_NAMES[member.role]}. Allow it only if
+            you have just asked it to connect.
           </p>
           <p class="hint">Your answer goes to {client.redirect}</p>
           <Problem text={problem} />
@@ -57,6 +69,7 @@ export function ConsentView({ query, member }: { query: string; member: Member }
               Allow
             </button>
           </div>
+          <SwitchLink session={session} />
         </div>
       ) : (
         <Pending loaded={loaded} />

@@ -3,8 +3,8 @@ import { handleOf, type Member, ROLES, type Role } from '../../access/roles.ts';
 import type { Session } from '../../routes/session.ts';
 import { useData } from '../hooks.ts';
 import { Heading, Pending, Pill, type View } from '../parts/basics.tsx';
-import { Dialog } from '../parts/dialog.tsx';
-import { link, request } from '../request.ts';
+import { Dialog, saveAgain } from '../parts/dialog.tsx';
+import { isRefused, request } from '../request.ts';
 import { ROLE_NAMES } from '../wording.ts';
 
 const RIGHTS: Record<Role, string> = {
@@ -13,6 +13,11 @@ const RIGHTS: Record<Role, string> = {
   admin: 'Also invites people, sets roles and reads the audit log.',
 };
 
+interface Fields {
+  role: Role;
+  slackUser: string;
+}
+
 const NO_SIGN_IN =
   'Sign-in is not set up, so nobody whom you invite can get in yet. Set login.clientId on the server, and start it again.';
 
@@ -20,7 +25,7 @@ export function MembersView({ session }: { session: Session }): View {
   const loaded = useData<Member[]>('/members');
   const [isInviting, setInviting] = useState(false);
   const invite = (form: FormData): Promise<unknown> =>
-    request('POST', '/members', Object.fromEntries(form));
+    request('POST', '/members', { body: Object.fromEntries(form) });
   return (
     <div class="view">
       <Heading title="Members" about="Only people who are invited can sign in.">
@@ -55,13 +60,9 @@ export function MembersView({ session }: { session: Session }): View {
 }
 
 function MemberRow({ member, isSelf }: { member: Member; isSelf: boolean }): View {
-  const [deed, setDeed] = useState<'edit' | 'remove' | undefined>(undefined);
-  const { id, name, email, role, slackUser, joinedAt } = member;
+  const [deed, setDeed] = useState<'edit' | 'invite' | 'remove' | undefined>(undefined);
+  const { id, name, email, role, slackUser, joinedAt, warning } = member;
   const who = handleOf(member);
-  const send = async (method: string, body?: object): Promise<void> => {
-    await request(method, `/members/${id}`, body);
-    if (isSelf) link.dispatchEvent(new Event('session'));
-  };
   const onClose = (): void => setDeed(undefined);
   const facts = [
     ROLE_NAMES[role],
@@ -76,27 +77,38 @@ function MemberRow({ member, isSelf }: { member: Member; isSelf: boolean }): Vie
           {(isSelf || !joinedAt) && <Pill status={isSelf ? 'you' : 'invited'} />}
         </div>
         <p class="quiet">{facts.filter(Boolean).join(' · ')}</p>
+        <p class="cause">{warning ?? ''}</p>
       </div>
       <div class="actions">
         <button type="button" aria-label={`Edit ${who}`} onClick={() => setDeed('edit')}>
           Edit
         </button>
+        {email && joinedAt && !isSelf && (
+          <button
+            type="button"
+            aria-label={`Invite ${who} again`}
+            onClick={() => setDeed('invite')}
+          >
+            Invite again
+          </button>
+        )}
         <button type="button" aria-label={`Remove ${who}`} onClick={() => setDeed('remove')}>
           Remove
         </button>
       </div>
-      {deed === 'edit' && (
+      {deed === 'edit' && <EditDialog member={member} onClose={onClose} />}
+      {deed === 'invite' && (
         <Dialog
-          title={`Edit ${who}`}
-          verb="Save"
-          submit={(form) => send('PATCH', Object.fromEntries(form))}
+          title={`Invite ${who} again?`}
+          verb="Invite again"
+          isDangerous
+          submit={() => request('POST', `/members/${id}/invite`)}
           onClose={onClose}
         >
-          <RoleChoice current={role} />
-          <label class="field">
-            Slack member ID
-            <input name="slackUser" placeholder="U012AB3CD" value={slackUser ?? ''} />
-          </label>
+          <p>
+            Do this if their account at the provider was made again. They are signed out everywhere,
+            and the next account with this address takes their place, with their role.
+          </p>
         </Dialog>
       )}
       {deed === 'remove' && (
@@ -104,13 +116,44 @@ function MemberRow({ member, isSelf }: { member: Member; isSelf: boolean }): Vie
           title={`Remove ${who}?`}
           verb="Remove"
           isDangerous
-          submit={() => send('DELETE')}
+          submit={() => request('DELETE', `/members/${id}`)}
           onClose={onClose}
         >
           <p>They are signed out everywhere at once. Their deliveries go on.</p>
         </Dialog>
       )}
     </li>
+  );
+}
+
+function EditDialog({ member, onClose }: { member: Member; onClose(): void }): View {
+  const fieldsOf = ({ role, slackUser }: Member): Fields => ({ role, slackUser: slackUser ?? '' });
+  // The form is of the member as they were when it was opened, however they change meanwhile.
+  const [first] = useState(fieldsOf(member));
+  const [was, setWas] = useState(first);
+  const [touched] = useState(new Set<string>());
+
+  async function submit(form: FormData): Promise<void> {
+    for (const [field, value] of form) {
+      if (value !== first[field as keyof Fields]) touched.add(field);
+    }
+    const changed = Object.fromEntries([...form].filter(([field]) => touched.has(field)));
+    const body = { ...changed, was };
+    await request('PATCH', `/members/${member.id}`, { body }).catch(async (error) => {
+      if (!isRefused(error, 'stale')) throw error;
+      const all = await request<Member[]>('GET', '/members');
+      setWas(fieldsOf(all.find(({ id }) => id === member.id) ?? member));
+      throw saveAgain(error);
+    });
+  }
+  return (
+    <Dialog title={`Edit ${handleOf(member)}`} verb="Save" submit={submit} onClose={onClose}>
+      <RoleChoice current={first.role} />
+      <label class="field">
+        Slack member ID
+        <input name="slackUser" placeholder="U012AB3CD" value={first.slackUser} />
+      </label>
+    </Dialog>
   );
 }
 
