@@ -3,7 +3,7 @@
 import type { Command } from 'commander';
 import * as z from 'zod';
 import { buildProgram } from '../src/cli/program.ts';
-import { builtInCommands } from '../src/commands/slash/commands.ts';
+import { builtInCommands } from '../src/commands/commands.ts';
 import { listSettings, settingEntries } from '../src/config/list-settings.ts';
 import { schemaOf } from '../src/tools/arguments.ts';
 import { tools } from '../src/tools/tools.ts';

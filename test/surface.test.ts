@@ -6,7 +6,7 @@ import { it } from 'vitest';
 import * as z from 'zod';
 import manifest from '../package.json' with { type: 'json' };
 import { buildProgram } from '../src/cli/program.ts';
-import { builtInCommands } from '../src/commands/slash/commands.ts';
+import { builtInCommands } from '../src/commands/commands.ts';
 import { defaultOf, settingEntries } from '../src/config/list-settings.ts';
 import * as library from '../src/library/index.ts';
 import { ExitCode } from '../src/platform/errors.ts';
@@ -52,7 +52,9 @@ it('keeps its settings', () => {
 
 it("keeps the team server's routes", async () => {
   const { team } = await serve();
-  const facts = allRoutes(team()).map(({ endpoint, access }) => `${endpoint} for ${access}`);
+  const facts = allRoutes(team()).map(
+    ({ endpoint, access }) => `${endpoint} for ${access === 'proof' ? 'anyone' : access}`,
+  );
   expectKept('routes', facts);
 });
 

@@ -39,7 +39,7 @@ async function setUpKey(flags: SettingsInput): Promise<void> {
   if (!hasTerminal()) {
     throw new UsageError('--set-key needs a terminal.', 'Pipe a key into `hamster set-key`.');
   }
-  const { guideToKey } = await import('../commands/account.ts');
+  const { guideToKey } = await import('../operations/account.ts');
   if (!(await guideToKey(await openHere(flags), terminalDialogue))) {
     throw new HamsterError('No key or model server was set up.');
   }

@@ -1,11 +1,11 @@
 import type { Install } from '../checks/installs.ts';
-import { applyChanges } from '../commands/apply.ts';
-import { seeToInstalls } from '../commands/installs.ts';
-import { typedPaths } from '../commands/paths.ts';
-import { describeCommitted } from '../commands/reports/commits.ts';
-import { describeOtherDrafts, otherPendingDrafts } from '../commands/reports/history.ts';
-import { describeApplied } from '../commands/reports/operations.ts';
 import type { Side } from '../draft/merge/conflict.ts';
+import { applyChanges } from '../operations/apply.ts';
+import { seeToInstalls } from '../operations/installs.ts';
+import { typedPaths } from '../operations/paths.ts';
+import { describeCommitted } from '../operations/reports/commits.ts';
+import { describeOtherDrafts, otherPendingDrafts } from '../operations/reports/history.ts';
+import { describeApplied } from '../operations/reports/operations.ts';
 import { HamsterError, UsageError } from '../platform/errors.ts';
 import { editExternally } from '../ui/terminal/external-editor.ts';
 import { makeCommit } from '../workspace/commit.ts';

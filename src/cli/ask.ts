@@ -1,6 +1,6 @@
 import { askAboutProject } from '../briefs/advice/ask.ts';
 import type { Adviser } from '../briefs/advice/consult.ts';
-import { describeDoubts } from '../commands/reports/briefs.ts';
+import { describeDoubts } from '../operations/reports/briefs.ts';
 import { describeError, ExitCode, HamsterError } from '../platform/errors.ts';
 import { addConsultOptions, adviserFor, type ConsultFlags, openWith } from './consulting.ts';
 import { tellUsage } from './remarks.ts';

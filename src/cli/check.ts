@@ -1,10 +1,10 @@
-import { typedPaths } from '../commands/paths.ts';
+import { typedPaths } from '../operations/paths.ts';
 import {
   describeCheckStart,
   describeOutputs,
   describeVerdict,
   verdictJson,
-} from '../commands/reports/checks.ts';
+} from '../operations/reports/checks.ts';
 import { ExitCode, HamsterError } from '../platform/errors.ts';
 import { checkWorkspace } from '../workspace/checks.ts';
 import type { Workspace } from '../workspace/workspace.ts';

@@ -1,4 +1,4 @@
-import { describeCleanUp } from '../commands/reports/clean-up.ts';
+import { describeCleanUp } from '../operations/reports/clean-up.ts';
 import { cleanUp } from '../workspace/clean-up/clean-up.ts';
 import type { Subcommand } from './subcommand.ts';
 import { interruption } from './terminal/interrupt.ts';

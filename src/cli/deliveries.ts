@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
+import type { Delivery, Environments } from '../environments/api.ts';
+import type { Retry } from '../environments/inputs.ts';
 import {
   describeDeliveries,
   describeDelivery,
   describePullRequests,
   describePushes,
-} from '../commands/reports/deliveries.ts';
-import type { Delivery, Environments } from '../environments/api.ts';
-import type { Retry } from '../environments/inputs.ts';
+} from '../operations/reports/deliveries.ts';
 import { addDeliveryOptions, deliveryOptionsIn } from './deliver.ts';
 import { addPlaceOptions, type PlaceFlags, withEnvironments } from './environments/connect.ts';
 import { watchDelivery } from './environments/watch-delivery.ts';

@@ -1,7 +1,7 @@
-import { typedPaths } from '../commands/paths.ts';
 import { pendingPatches } from '../draft/diff/pending-patches.ts';
 import { hasFolder } from '../draft/entry.ts';
 import { selectChanges } from '../draft/selection.ts';
+import { typedPaths } from '../operations/paths.ts';
 import { printable } from '../platform/printable.ts';
 import { listSome } from '../platform/wording.ts';
 import { theme } from '../ui/theme.ts';

@@ -1,5 +1,5 @@
-import { typedPaths } from '../commands/paths.ts';
-import { describeDiscarded } from '../commands/reports/operations.ts';
+import { typedPaths } from '../operations/paths.ts';
+import { describeDiscarded } from '../operations/reports/operations.ts';
 import { withDraft } from './open.ts';
 import { type DraftOptions, draftOption } from './options.ts';
 import type { Subcommand } from './subcommand.ts';

@@ -1,5 +1,5 @@
-import { diagnose } from '../commands/doctor/diagnose.ts';
-import { describeFindings } from '../commands/doctor/finding.ts';
+import { diagnose } from '../operations/doctor/diagnose.ts';
+import { describeFindings } from '../operations/doctor/finding.ts';
 import { ExitCode } from '../platform/errors.ts';
 import { type ModelOptions, providerOption } from './options.ts';
 import type { Subcommand } from './subcommand.ts';

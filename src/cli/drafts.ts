@@ -1,6 +1,6 @@
-import { describeDraftRow, draftRows } from '../commands/reports/history.ts';
 import { findDraft, makeCurrent } from '../draft/drafts.ts';
 import { Project } from '../draft/project.ts';
+import { describeDraftRow, draftRows } from '../operations/reports/history.ts';
 import { UsageError } from '../platform/errors.ts';
 import {
   describeOffer,
@@ -50,7 +50,7 @@ async function settleOffers(setup: Setup, { adopt, dismiss }: DraftsFlags): Prom
   const offered = offers.map(describeOffer);
   notices.filter((notice) => !offered.includes(notice)).forEach(warn);
   if (adopt !== undefined) {
-    const { adoptDrafts } = await import('../commands/adopt.ts');
+    const { adoptDrafts } = await import('../operations/adopt.ts');
     (await adoptDrafts(setup, adopt === true ? undefined : adopt)).forEach(warn);
     return Project.open(project.root, folders.state);
   }

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { describeEnvironment, describeEnvironments } from '../commands/reports/environments.ts';
 import { BACKEND_NAMES, type BackendName } from '../config/sections/environments.ts';
 import { follow } from '../environments/follow.ts';
+import { describeEnvironment, describeEnvironments } from '../operations/reports/environments.ts';
 import { describeError } from '../platform/errors.ts';
 import { addPlaceOptions, type PlaceFlags, withEnvironments } from './environments/connect.ts';
 import { readPasteFile } from './environments/read-paste.ts';

@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander';
-import { describeIsolation } from '../commands/reports/changes.ts';
 import { makeCurrent } from '../draft/drafts.ts';
 import { startActivity } from '../draft/history.ts';
+import { describeIsolation } from '../operations/reports/changes.ts';
 import { withoutKeys } from '../platform/api-keys.ts';
 import { ExitCode } from '../platform/errors.ts';
 import { headline, listSome } from '../platform/wording.ts';

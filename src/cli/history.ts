@@ -1,5 +1,5 @@
-import { describeHistory, historyRows } from '../commands/reports/history.ts';
-import { describeRestored } from '../commands/reports/operations.ts';
+import { describeHistory, historyRows } from '../operations/reports/history.ts';
+import { describeRestored } from '../operations/reports/operations.ts';
 import { withDraft } from './open.ts';
 import { type DraftOptions, draftOption, positiveInteger } from './options.ts';
 import type { Subcommand } from './subcommand.ts';

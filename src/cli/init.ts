@@ -1,5 +1,5 @@
 import { initPlan } from '../briefs/write/init-plan.ts';
-import { describeInitialized } from '../commands/reports/briefs.ts';
+import { describeInitialized } from '../operations/reports/briefs.ts';
 import { confirmProject, openHere } from './open.ts';
 import type { Subcommand } from './subcommand.ts';
 import { print, printJson } from './terminal/output.ts';

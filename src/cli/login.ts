@@ -1,4 +1,4 @@
-import { login } from '../commands/account.ts';
+import { login } from '../operations/account.ts';
 import { openAccount } from './open-account.ts';
 import type { Subcommand } from './subcommand.ts';
 import { terminalDialogue } from './terminal/dialogue.ts';

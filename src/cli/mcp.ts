@@ -1,6 +1,8 @@
 import { Option } from 'commander';
-import { describeStatuses, type ServerStatus, statusOf } from '../commands/mcp/status.ts';
-import { type ServerFlags, typedServer } from '../commands/mcp/typed-server.ts';
+import type { ServerStatus } from '../operations/mcp/status.ts';
+import { describeStatuses, statusOf } from '../operations/mcp/status.ts';
+import type { ServerFlags } from '../operations/mcp/typed-server.ts';
+import { typedServer } from '../operations/mcp/typed-server.ts';
 import { explain, HamsterError, UsageError } from '../platform/errors.ts';
 import { type FileScope, readServers, serverFileOf } from '../tools/mcp/known-servers.ts';
 import { hasServer, removeServer, saveServer } from '../tools/mcp/save-server.ts';
@@ -93,7 +95,7 @@ async function remove(name: string, flags: ScopeFlags): Promise<void> {
   await removeServer(serverFileOf(scope, context), name);
   print(`Removed ${name} from ${scope === 'global' ? 'all your projects' : 'this project'}.`);
   if (!known || known.entry.type === 'stdio') return;
-  const { forgetLogin } = await import('../commands/mcp/login.ts');
+  const { forgetLogin } = await import('../operations/mcp/login.ts');
   const outcome = await forgetLogin(new Server(known, context), setup).catch(
     (error) => `Any login to it is still stored. ${explain(error).message}`,
   );
@@ -114,7 +116,7 @@ function notRemovable(servers: McpServers, typed: string): HamsterError {
 async function login(name: string): Promise<void> {
   const servers = new McpServers(await openHere());
   const server = servers.named(name);
-  const { loginTo } = await import('../commands/mcp/login.ts');
+  const { loginTo } = await import('../operations/mcp/login.ts');
   await loginTo(server, servers.setup, terminalDialogue);
   print(describeStatuses(await tryOut([server])));
 }
@@ -122,7 +124,7 @@ async function login(name: string): Promise<void> {
 async function logout(name: string): Promise<void> {
   const servers = new McpServers(await openHere());
   const server = servers.named(name);
-  const { forgetLogin } = await import('../commands/mcp/login.ts');
+  const { forgetLogin } = await import('../operations/mcp/login.ts');
   print((await forgetLogin(server, servers.setup)) ?? `You are not logged in to ${server.name}.`);
 }
 

@@ -94,7 +94,7 @@ export async function withDraft(
   const draft = chosenDraft(setup, options);
   if (draft) return inWorkspace(setup, draft, work);
   // The note of which draft is current may have been damaged, and set aside.
-  const { otherPendingDrafts } = await import('../commands/reports/history.ts');
+  const { otherPendingDrafts } = await import('../operations/reports/history.ts');
   const pending = otherPendingDrafts(setup.project, undefined);
   if (pending.length === 0) return warn(NO_DRAFT);
   warn(`No draft is the current one. These have pending changes: ${listSome(pending)}.`);

@@ -1,9 +1,10 @@
 import { Argument } from 'commander';
 import type { Agent } from '../agent/verify.ts';
-import { assure } from '../commands/qa/assure.ts';
-import { qaJson } from '../commands/reports/qa.ts';
+import { assure } from '../operations/qa/assure.ts';
+import { qaJson } from '../operations/reports/qa.ts';
 import { ExitCode } from '../platform/errors.ts';
-import { QA_MODES, type QaMode } from '../ship/qa/modes.ts';
+import type { QaMode } from '../workflows/qa/modes.ts';
+import { QA_MODES } from '../workflows/qa/modes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { confirmProject, flagsFrom, inWorkspace, openHere } from './open.ts';
 import { tellNextSteps, tellUsage } from './remarks.ts';

@@ -1,7 +1,7 @@
 /** What subcommands say on standard error once a model has worked. */
 
-import { describeUsage } from '../commands/reports/usage.ts';
 import type { Usage } from '../model/model.ts';
+import { describeUsage } from '../operations/reports/usage.ts';
 import { warn } from './terminal/output.ts';
 
 export function tellUsage(usage: Usage): void {

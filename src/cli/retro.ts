@@ -1,7 +1,8 @@
-import { describeRetro, retroJson } from '../commands/reports/retro.ts';
-import type { Narrative } from '../ship/retro/narrative.ts';
-import { type Retro, takeRetro } from '../ship/retro/retro.ts';
-import { parseWindow } from '../ship/retro/window.ts';
+import { describeRetro, retroJson } from '../operations/reports/retro.ts';
+import type { Narrative } from '../workflows/retro/narrative.ts';
+import type { Retro } from '../workflows/retro/retro.ts';
+import { takeRetro } from '../workflows/retro/retro.ts';
+import { parseWindow } from '../workflows/retro/window.ts';
 import type { Setup } from '../workspace/setup.ts';
 import { flagsFrom, openHere } from './open.ts';
 import { addModelOptions, type ModelOptions } from './options.ts';
@@ -38,7 +39,7 @@ export const retro: Subcommand = (command) =>
 
 async function write(taken: Retro, setup: Setup): Promise<Narrative> {
   const { connectModel } = await import('../agent/connect.ts');
-  const { narrate } = await import('../ship/retro/narrative.ts');
+  const { narrate } = await import('../workflows/retro/narrative.ts');
   showProgress('Writing the narrative');
   const { maskModel } = await import('../agent/masked-model.ts');
   const { Secrets } = await import('../sandbox/project-secrets.ts');

@@ -1,7 +1,7 @@
-import { decideByIds, describeDecided } from '../commands/code-review/decide.ts';
-import { isClear, reviewCode } from '../commands/code-review/review-code.ts';
-import { typedPaths } from '../commands/paths.ts';
-import { codeReviewJson } from '../commands/reports/code-review.ts';
+import { decideByIds, describeDecided } from '../operations/code-review/decide.ts';
+import { isClear, reviewCode } from '../operations/code-review/review-code.ts';
+import { typedPaths } from '../operations/paths.ts';
+import { codeReviewJson } from '../operations/reports/code-review.ts';
 import { ExitCode } from '../platform/errors.ts';
 import { confirmProject, flagsFrom, openHere } from './open.ts';
 import { checkFlagsFrom } from './options.ts';

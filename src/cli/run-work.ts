@@ -1,11 +1,11 @@
 /** The work of `hamster run`: one turn with its checks, or the best of several. */
 
-import { runAttempts } from '../agent/attempts/run-attempts.ts';
 import { connectModel } from '../agent/connect.ts';
 import { type Agent, areChecksDue, type Verified, verifyTurn } from '../agent/verify.ts';
 import { findVerdict } from '../checks/verdict-store.ts';
-import { attemptRows, describeAttempted } from '../commands/reports/attempts.ts';
-import { describeVerdict } from '../commands/reports/checks.ts';
+import { attemptRows, describeAttempted } from '../operations/reports/attempts.ts';
+import { describeVerdict } from '../operations/reports/checks.ts';
+import { runAttempts } from '../workflows/attempts/run-attempts.ts';
 import type { RunOptions } from './options.ts';
 import { interruption } from './terminal/interrupt.ts';
 import { print, printJson, warn } from './terminal/output.ts';

@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import { endpointName } from '../auth/api-key.ts';
-import { removeKey, setKey, setKeyInBrowser } from '../commands/account.ts';
 import { findAddress, findProvider, type ProviderName } from '../config/providers.ts';
 import type { Settings } from '../config/settings.ts';
+import { removeKey, setKey, setKeyInBrowser } from '../operations/account.ts';
 import { UsageError } from '../platform/errors.ts';
 import { openAccount } from './open-account.ts';
 import { providerOption } from './options.ts';

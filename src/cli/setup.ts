@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import { checkReadiness } from '../commands/plan/readiness.ts';
-import { setUp } from '../commands/plan/set-up.ts';
+import { checkReadiness } from '../operations/plan/readiness.ts';
+import { setUp } from '../operations/plan/set-up.ts';
 import { ExitCode } from '../platform/errors.ts';
 import { openHere, openQuietly } from './open.ts';
 import type { Subcommand } from './subcommand.ts';

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { UNCOMMITTED } from '../commands/ship/request.ts';
+import { UNCOMMITTED } from '../operations/ship/request.ts';
 import { addShipOptions, runShip, type ShipFlags } from './shipping.ts';
 import type { Subcommand } from './subcommand.ts';
 

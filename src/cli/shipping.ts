@@ -1,9 +1,9 @@
 /** What `ship` and `resume` share. */
 
 import type { Command } from 'commander';
-import type { ShipRequest } from '../commands/ship/request.ts';
+import type { ShipRequest } from '../operations/ship/request.ts';
 import { ExitCode } from '../platform/errors.ts';
-import type { Report } from '../ship/events.ts';
+import type { Report } from '../workflows/ship/events.ts';
 import { confirmProject, openHere } from './open.ts';
 import { addModelOptions, dollars, type ModelOptions, positiveInteger } from './options.ts';
 import { hasTerminal, terminalDialogue } from './terminal/dialogue.ts';
@@ -41,7 +41,7 @@ export async function runShip(request: ShipRequest & ShipFlags): Promise<void> {
   try {
     const setup = await openHere({ provider: request.provider });
     await confirmProject(setup, request);
-    const { shipCommand } = await import('../commands/ship/ship-command.ts');
+    const { shipCommand } = await import('../operations/ship/ship-command.ts');
     const live = canShowLive() ? { showLive } : {};
     const report = await shipCommand(setup, request, {
       dialogue: { ...terminalDialogue, say: json ? warn : print, ...live },

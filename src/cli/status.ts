@@ -1,9 +1,9 @@
-import { describeIsolation, describePending } from '../commands/reports/changes.ts';
-import { describeVerdict } from '../commands/reports/checks.ts';
-import { describeOtherDrafts, otherPendingDrafts } from '../commands/reports/history.ts';
-import { statusJson } from '../commands/reports/status.ts';
 import { findConflicts } from '../draft/apply.ts';
 import { describeConflict } from '../draft/merge/conflict.ts';
+import { describeIsolation, describePending } from '../operations/reports/changes.ts';
+import { describeVerdict } from '../operations/reports/checks.ts';
+import { describeOtherDrafts, otherPendingDrafts } from '../operations/reports/history.ts';
+import { statusJson } from '../operations/reports/status.ts';
 import { buildReview } from '../workspace/review.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { chosenOrNewDraft, inWorkspace, openHere } from './open.ts';

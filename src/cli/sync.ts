@@ -1,6 +1,6 @@
-import { typedPaths } from '../commands/paths.ts';
-import { describeSynced } from '../commands/reports/operations.ts';
 import type { Resolution } from '../draft/merge/conflict.ts';
+import { typedPaths } from '../operations/paths.ts';
+import { describeSynced } from '../operations/reports/operations.ts';
 import { withDraft } from './open.ts';
 import { type DraftOptions, draftOption, takeOption } from './options.ts';
 import type { Subcommand } from './subcommand.ts';

@@ -1,6 +1,6 @@
-import { describeStepped } from '../commands/reports/operations.ts';
 import type { Side } from '../draft/merge/conflict.ts';
 import type { Direction } from '../draft/undo.ts';
+import { describeStepped } from '../operations/reports/operations.ts';
 import { withDraft } from './open.ts';
 import { type DraftOptions, draftOption, positiveInteger, takeOption } from './options.ts';
 import type { Subcommand } from './subcommand.ts';

@@ -1,4 +1,4 @@
-import { readAccount, whoami } from '../commands/account.ts';
+import { readAccount, whoami } from '../operations/account.ts';
 import { openAccount } from './open-account.ts';
 import type { Subcommand } from './subcommand.ts';
 import { terminalDialogue } from './terminal/dialogue.ts';

@@ -3,7 +3,7 @@ import type { FrontEnd } from '../agent/events.ts';
 import type { Session } from '../agent/session.ts';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
 import type { Draft } from '../draft/draft.ts';
-import type { Dialogue } from './dialogue.ts';
+import type { Dialogue } from '../operations/dialogue.ts';
 
 /** What a slash command can ask of the front end that runs it. */
 export interface CommandHost {

@@ -5,8 +5,8 @@
  */
 
 import type { BackendName } from '../config/sections/environments.ts';
-import type { Report, ShipEvent } from '../ship/events.ts';
-import type { PullRequest } from '../ship/git/pull-request.ts';
+import type { Report, ShipEvent } from '../workflows/ship/events.ts';
+import type { PullRequest } from '../workflows/ship/git/pull-request.ts';
 import type {
   Cursor,
   DeliveryFilter,

@@ -6,7 +6,7 @@
 import type { Folders } from '../config/folders.ts';
 import type { BackendName } from '../config/sections/environments.ts';
 import type { Settings } from '../config/settings.ts';
-import type { Report, ShipEvent } from '../ship/events.ts';
+import type { Report, ShipEvent } from '../workflows/ship/events.ts';
 import type { Repo } from './api.ts';
 import type { DeliveryOptions } from './inputs.ts';
 

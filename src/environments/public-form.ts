@@ -1,6 +1,6 @@
 /** Records as the API gives them out. */
 
-import { linkToOpen } from '../ship/git/pull-request-link.ts';
+import { linkToOpen } from '../workflows/ship/git/pull-request-link.ts';
 import type { Delivery, Environment } from './api.ts';
 import { staleReasons } from './staleness.ts';
 import type { DeliveryRecord, EnvironmentRecord, StoredBranch } from './store/records.ts';

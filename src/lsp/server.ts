@@ -2,8 +2,8 @@
 
 import { ZodError } from 'zod';
 import { describeError, HamsterError } from '../platform/errors.ts';
+import { Queue } from '../platform/queue.ts';
 import { headline } from '../platform/wording.ts';
-import { Queue } from '../sandbox/queue.ts';
 import type { SandboxOptions } from '../sandbox/sandbox-api.ts';
 import type { Desk } from './desk.ts';
 import type { Proposal } from './languages.ts';

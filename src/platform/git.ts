@@ -1,7 +1,10 @@
-import { spawn } from 'node:child_process';
-import fs from 'node:fs';
-import { HamsterError, hasCode } from './errors.ts';
-import { describeFailure } from './wording.ts';
+import { HamsterError } from './errors.ts';
+import {
+  type ProgramOptions,
+  type ProgramResult,
+  runProgram,
+  whyProgramFailed,
+} from './program.ts';
 
 /** Variables that point git at a repository other than the one it is started in. */
 const LOCATING_VARIABLES = new Set([
@@ -38,19 +41,7 @@ export function gitVariables(): NodeJS.ProcessEnv {
   return { ...withoutGitLocation(process.env), GIT_OPTIONAL_LOCKS: '0' };
 }
 
-export interface GitResult {
-  /** Null when git could not be started or was killed. */
-  status: number | null;
-  killedBy?: NodeJS.Signals | undefined;
-  stdout: Buffer;
-  stderr: string;
-}
-
-export interface GitOptions {
-  input?: Buffer | string;
-  env?: NodeJS.ProcessEnv;
-  signal?: AbortSignal | undefined;
-}
+export type GitOptions = Pick<ProgramOptions, 'input' | 'env' | 'signal'>;
 
 /**
  * Runs git in `folder`, without the index refresh and the monitor that a query would start. It is
@@ -59,42 +50,13 @@ export interface GitOptions {
 export function runGit(
   folder: string,
   args: string[],
-  { input = '', env, signal }: GitOptions = {},
-): Promise<GitResult> {
-  return new Promise((resolve) => {
-    const child = spawn('git', [...NO_MONITOR, ...args], {
-      cwd: folder,
-      signal,
-      env: { ...gitVariables(), ...env },
-    });
-    const stdout: Buffer[] = [];
-    const stderr: Buffer[] = [];
-    child.stdout.on('data', (chunk: Buffer) => stdout.push(chunk));
-    child.stderr.on('data', (chunk: Buffer) => stderr.push(chunk));
-    // Git may exit before it has read its input; its status tells why.
-    child.stdin.on('error', () => {}).end(input);
-    child.on('error', (error) => {
-      resolve({ status: null, stdout: Buffer.alloc(0), stderr: whyNotStarted(error, folder) });
-    });
-    child.on('close', (status, killedBy) => {
-      const output = { stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() };
-      resolve({ status, killedBy: killedBy ?? undefined, ...output });
-    });
-  });
+  { env, ...options }: GitOptions = {},
+): Promise<ProgramResult> {
+  const place = { cwd: folder, env: { ...gitVariables(), ...env } };
+  return runProgram('git', [...NO_MONITOR, ...args], { ...options, ...place });
 }
 
-/** The system gives the same code for a missing program and for a missing working folder. */
-function whyNotStarted(error: Error, folder: string): string {
-  if (!hasCode(error, 'ENOENT')) return error.message;
-  return fs.existsSync(folder) ? 'git was not found on PATH.' : `${folder} does not exist.`;
-}
-
-/** Git's own words in full, since they often hold the fix, as they do for "dubious ownership". */
-export function whyGitFailed({ status, killedBy, stderr }: GitResult): string {
-  return status === null && !killedBy ? stderr : describeFailure(stderr, status, killedBy);
-}
-
-function gitError(args: readonly string[], result: GitResult): HamsterError {
+function gitError(args: readonly string[], result: ProgramResult): HamsterError {
   if (result.status === null && !result.killedBy) {
     return new HamsterError(`git could not be run: ${result.stderr}`, {
       hint: 'Check that git is installed. https://git-scm.com/downloads has it.',
@@ -103,7 +65,7 @@ function gitError(args: readonly string[], result: GitResult): HamsterError {
   const subcommand = args.find(
     (arg, index) => !arg.startsWith('-') && !VALUED_OPTIONS.includes(args[index - 1] ?? ''),
   );
-  return new HamsterError(`git ${subcommand ?? args[0]} failed:\n${whyGitFailed(result)}`);
+  return new HamsterError(`git ${subcommand ?? args[0]} failed:\n${whyProgramFailed(result)}`);
 }
 
 export interface AskOptions extends GitOptions {

@@ -3,13 +3,13 @@
 import type { Draft } from '../draft/draft.ts';
 import type { Activity } from '../draft/history.ts';
 import { describeError, ExitCode } from '../platform/errors.ts';
+import { Queue } from '../platform/queue.ts';
 import { Hints } from './hints.ts';
 import { isIgnoreFile } from './ignored.ts';
 import { choosePair, type Pair, runnerContextOf } from './isolation.ts';
 import { describeCommand, launch, type Venue } from './launch.ts';
 import { outputFolderOf } from './mirror/output-folder.ts';
 import { Secrets } from './project-secrets.ts';
-import { Queue } from './queue.ts';
 import type { Runner } from './runners/runner.ts';
 import type {
   CommandRequest,

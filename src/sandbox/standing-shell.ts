@@ -7,9 +7,9 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { HamsterError } from '../platform/errors.ts';
+import { Queue } from '../platform/queue.ts';
 import { coverInheritedDescriptors } from './inherited-descriptors.ts';
 import { SYSTEM_PATH } from './programs.ts';
-import { Queue } from './queue.ts';
 
 const DONE = 'hamster-done';
 /** Ends the shell's whole process group once its input ends. `&` alone would give it no input. */

@@ -10,7 +10,7 @@ export function completionSources(
   onLoaded: () => void,
 ): CompletionSources {
   async function loadCommands(): Promise<SlashCommand[]> {
-    const { slashCommandsFor } = await import('../commands/slash/commands.ts');
+    const { slashCommandsFor } = await import('../commands/commands.ts');
     return slashCommandsFor(workspace());
   }
   async function loadFiles(): Promise<string[]> {

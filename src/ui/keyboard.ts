@@ -1,5 +1,5 @@
-import type { Option } from '../commands/dialogue.ts';
 import { MODES } from '../config/modes.ts';
+import type { Option } from '../operations/dialogue.ts';
 import type { ReplHost } from './host.ts';
 import { MARKER_WIDTH } from './input/field-view.ts';
 import type { InputGuard } from './input-guard.ts';

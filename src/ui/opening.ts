@@ -1,6 +1,6 @@
 /** What the REPL says and does as it opens, and as it closes. */
 
-import { describeUsage } from '../commands/reports/usage.ts';
+import { describeUsage } from '../operations/reports/usage.ts';
 import { count } from '../platform/wording.ts';
 import type { ReplHost } from './host.ts';
 import type { Sessions } from './sessions.ts';
@@ -47,14 +47,14 @@ export function takeLeave({ transcript }: Ui, { session }: ReplHost, { parting }
 
 async function connect(host: ReplHost, sessions: Sessions): Promise<void> {
   if (await sessions.connect()) return;
-  const { guideToKey } = await import('../commands/account.ts');
+  const { guideToKey } = await import('../operations/account.ts');
   host.dialogue.say('Hamster needs a model. To look around first, run `hamster demo`.');
   if (await guideToKey(sessions.setup, host.dialogue)) await host.reload();
   else host.dialogue.say('There is no key yet. /set-key stores one.');
 }
 
 async function chooseConversation(host: ReplHost): Promise<void> {
-  const { runSlashCommand } = await import('../commands/slash/commands.ts');
+  const { runSlashCommand } = await import('../commands/commands.ts');
   await runSlashCommand('/resume', host);
 }
 

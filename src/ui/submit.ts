@@ -25,7 +25,7 @@ function queueSlashCommand(ui: Ui, host: ReplHost, name: string, typed: Submissi
   ui.tasks.add({
     label: bare,
     async run() {
-      const { runSlashCommand, slashCommandsFor } = await import('../commands/slash/commands.ts');
+      const { runSlashCommand, slashCommandsFor } = await import('../commands/commands.ts');
       const command = slashCommandsFor(host.session.workspace).find((known) => known.name === name);
       // An unknown command may be a slip for one that takes a secret.
       const isOpen = command !== undefined && !command.takesSecret;

@@ -3,7 +3,8 @@
 import { ABSENT, type Entry, sameEntry } from '../draft/entry.ts';
 import { mergeEntries } from '../draft/merge/entries.ts';
 import { explain, HamsterError } from '../platform/errors.ts';
-import { askGit, runGit, splitRecords, whyGitFailed } from '../platform/git.ts';
+import { askGit, runGit, splitRecords } from '../platform/git.ts';
+import { whyProgramFailed } from '../platform/program.ts';
 import { listSome } from '../platform/wording.ts';
 import { GitIndex } from './commit-index.ts';
 import type { CommitPlan } from './commit-plan.ts';
@@ -32,7 +33,7 @@ export async function makeCommit(plan: CommitPlan, message: string): Promise<Com
     }
     const args = ['commit', '--quiet', '--cleanup=whitespace', '--file=-'];
     const result = await runGit(project.root, args, { input: message, env: index.env });
-    if (result.status !== 0) throw refusal(`${result.stdout}${whyGitFailed(result)}`, message);
+    if (result.status !== 0) throw refusal(`${result.stdout}${whyProgramFailed(result)}`, message);
   });
 
   const id = (await askGit(project.root, ['rev-parse', 'HEAD'])).toString().trim();

@@ -1,11 +1,13 @@
 import { expect, it } from 'vitest';
-import { type Outcome, rank } from '../../src/agent/attempts/ranking.ts';
-import { type AttemptsRequest, runAttempts } from '../../src/agent/attempts/run-attempts.ts';
 import { connectModel } from '../../src/agent/connect.ts';
 import { listConversations } from '../../src/agent/conversations.ts';
 import type { FrontEnd } from '../../src/agent/events.ts';
 import { findVerdict } from '../../src/checks/verdict-store.ts';
 import { currentDraftId, listDrafts } from '../../src/draft/drafts.ts';
+import type { Outcome } from '../../src/workflows/attempts/ranking.ts';
+import { rank } from '../../src/workflows/attempts/ranking.ts';
+import type { AttemptsRequest } from '../../src/workflows/attempts/run-attempts.ts';
+import { runAttempts } from '../../src/workflows/attempts/run-attempts.ts';
 import { agentIn, patch, shell, write } from '../support/agent.ts';
 import { SUITE, SUITE_SETTINGS } from '../support/checks.ts';
 import { editDraft, pendingPaths, shown } from '../support/drafts.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { latestConversation } from '../../src/agent/conversations.ts';
-import { runSlashCommand } from '../../src/commands/slash/commands.ts';
+import { runSlashCommand } from '../../src/commands/commands.ts';
 import { patch, read, shell, together, write } from '../support/agent.ts';
 import { readText, writeFiles } from '../support/folders.ts';
 import { type ChatRequest, delta } from '../support/scripted-model.ts';

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { Allowance } from '../../src/agent/allowance.ts';
-import { describeUsage } from '../../src/commands/reports/usage.ts';
 import type { Model, Pricing, Usage } from '../../src/model/model.ts';
+import { describeUsage } from '../../src/operations/reports/usage.ts';
 import { agentIn } from '../support/agent.ts';
 import { makeFolder } from '../support/folders.ts';
 

@@ -7,7 +7,7 @@ import {
   setKey,
   setKeyInBrowser,
   whoami,
-} from '../../src/commands/account.ts';
+} from '../../src/operations/account.ts';
 import { filesIn, makeContext } from '../auth/account-support.ts';
 import { ISSUED_KEY, startKeyIssuer } from '../auth/key-issuer.ts';
 import { signIn, startProvider } from '../auth/login-provider.ts';

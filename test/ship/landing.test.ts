@@ -7,8 +7,8 @@ import { Draft } from '../../src/draft/draft.ts';
 import { listDrafts } from '../../src/draft/drafts.ts';
 import { editPath, fileEntry } from '../../src/draft/edit.ts';
 import { startActivity } from '../../src/draft/history.ts';
-import type { Crew } from '../../src/ship/crew.ts';
 import { answerUnattended } from '../../src/tools/permission/question.ts';
+import type { Crew } from '../../src/workflows/ship/crew.ts';
 import { patch, read, shell, together, write } from '../support/agent.ts';
 import { git, makeRepo, readText, snapshot, writeFiles } from '../support/folders.ts';
 import {

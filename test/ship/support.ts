@@ -1,9 +1,10 @@
 import { onTestFinished } from 'vitest';
 import { readPlan } from '../../src/briefs/read-plan.ts';
 import type { SettingsInput } from '../../src/config/settings.ts';
-import type { ShipEvent } from '../../src/ship/events.ts';
-import { connectCrew } from '../../src/ship/model-crew.ts';
-import { type ShipOptions, shipBrief } from '../../src/ship/ship.ts';
+import type { ShipEvent } from '../../src/workflows/ship/events.ts';
+import { connectCrew } from '../../src/workflows/ship/model-crew.ts';
+import type { ShipOptions } from '../../src/workflows/ship/ship.ts';
+import { shipBrief } from '../../src/workflows/ship/ship.ts';
 import { openSetup } from '../../src/workspace/setup.ts';
 import { type Files, git, makeFolder, makeRepo, readText } from '../support/folders.ts';
 import { type ChatRequest, type Step, startScriptedModel } from '../support/scripted-model.ts';

@@ -1,11 +1,11 @@
 import stringWidth from 'string-width';
 import { describe, expect, it } from 'vitest';
-import { drawBoard } from '../../src/commands/reports/ship-board.ts';
-import { EMPTY_BOARD, nextBoard } from '../../src/ship/board.ts';
-import type { ShipEvent } from '../../src/ship/events.ts';
-import { linkToOpen } from '../../src/ship/git/pull-request-link.ts';
-import { describeCommit } from '../../src/ship/git/shipped-commits.ts';
-import { branchNameOf, commitMessage } from '../../src/ship/names.ts';
+import { drawBoard } from '../../src/operations/reports/ship-board.ts';
+import { EMPTY_BOARD, nextBoard } from '../../src/workflows/ship/board.ts';
+import type { ShipEvent } from '../../src/workflows/ship/events.ts';
+import { linkToOpen } from '../../src/workflows/ship/git/pull-request-link.ts';
+import { describeCommit } from '../../src/workflows/ship/git/shipped-commits.ts';
+import { branchNameOf, commitMessage } from '../../src/workflows/ship/names.ts';
 import { git, makeFolder } from '../support/folders.ts';
 
 describe('the board', () => {

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { describePending } from '../../src/commands/reports/changes.ts';
+import { describePending } from '../../src/operations/reports/changes.ts';
 import { buildReview } from '../../src/workspace/review.ts';
 import { agentIn, call, patch, read, shell, together, write } from '../support/agent.ts';
 import { bytes, pendingPaths, shown } from '../support/drafts.ts';

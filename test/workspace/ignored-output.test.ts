@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { applyChanges } from '../../src/commands/apply.ts';
 import { startActivity } from '../../src/draft/history.ts';
+import { applyChanges } from '../../src/operations/apply.ts';
 import { buildReview } from '../../src/workspace/review.ts';
 import { checksIn } from '../support/checks.ts';
 import { editDraft, pendingPaths } from '../support/drafts.ts';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { applyChanges } from '../../src/commands/apply.ts';
+import { applyChanges } from '../../src/operations/apply.ts';
 import { buildReview } from '../../src/workspace/review.ts';
 import { agentIn, call, patch, read, shell } from '../support/agent.ts';
 import { fakeProgram } from '../support/fake-programs.ts';

@@ -1,10 +1,10 @@
 import type { FrontEnd } from '../../agent/events.ts';
 import { recordedModel } from '../../agent/recorded-model.ts';
 import { Session } from '../../agent/session.ts';
-import { applyChanges } from '../../commands/apply.ts';
-import { describeIsolation, describePending } from '../../commands/reports/changes.ts';
-import { describeApplied, describeStepped } from '../../commands/reports/operations.ts';
-import { describeToolCall } from '../../commands/reports/tool-calls.ts';
+import { applyChanges } from '../../operations/apply.ts';
+import { describeIsolation, describePending } from '../../operations/reports/changes.ts';
+import { describeApplied, describeStepped } from '../../operations/reports/operations.ts';
+import { describeToolCall } from '../../operations/reports/tool-calls.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { renderDiff } from '../../ui/diff/render-diff.ts';
 import { buildReview } from '../../workspace/review.ts';

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
-import { describeOutcome, describePaste } from '../../commands/reports/environments.ts';
 import { type Environments, isBuilding, type Saved } from '../../environments/api.ts';
 import { follow } from '../../environments/follow.ts';
+import { describeOutcome, describePaste } from '../../operations/reports/environments.ts';
 import { ExitCode } from '../../platform/errors.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { print, printJson, warn } from '../terminal/output.ts';

@@ -1,7 +1,7 @@
-import { describeDelivery } from '../../commands/reports/deliveries.ts';
-import { watchShip } from '../../commands/ship/watch.ts';
 import { type Delivery, type Environments, isLive } from '../../environments/api.ts';
 import { follow } from '../../environments/follow.ts';
+import { describeDelivery } from '../../operations/reports/deliveries.ts';
+import { watchShip } from '../../operations/ship/watch.ts';
 import { ExitCode } from '../../platform/errors.ts';
 import { answerUnattended } from '../../tools/permission/question.ts';
 import { terminalDialogue } from '../terminal/dialogue.ts';

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { Writable } from 'node:stream';
-import type { Dialogue, Option } from '../../commands/dialogue.ts';
+import type { Dialogue, Option } from '../../operations/dialogue.ts';
 import { printable } from '../../platform/printable.ts';
 import { interrupt, interruption } from './interrupt.ts';
 import { print, showProgress, warn } from './output.ts';

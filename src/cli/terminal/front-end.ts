@@ -2,15 +2,15 @@
 
 import type { AgentEvent, FrontEnd } from '../../agent/events.ts';
 import { withSharedApproval } from '../../agent/verify-consent.ts';
-import { describeAttemptEvent } from '../../commands/reports/attempts.ts';
+import { decodeLine } from '../../draft/text.ts';
+import { describeAttemptEvent } from '../../operations/reports/attempts.ts';
 import {
   describeCheckStart,
   describeRepair,
   describeVerdict,
   verdictJson,
-} from '../../commands/reports/checks.ts';
-import { describeToolCall } from '../../commands/reports/tool-calls.ts';
-import { decodeLine } from '../../draft/text.ts';
+} from '../../operations/reports/checks.ts';
+import { describeToolCall } from '../../operations/reports/tool-calls.ts';
 import { asSentence } from '../../platform/wording.ts';
 import { type Ask, answerUnattended } from '../../tools/permission/question.ts';
 import { hasTerminal, terminalDialogue } from './dialogue.ts';

@@ -1,6 +1,6 @@
 /** Lines that are redrawn in place on standard error, below all other output. */
 
-import type { Draw } from '../../commands/dialogue.ts';
+import type { Draw } from '../../operations/dialogue.ts';
 
 const FRAME_MS = 120;
 const ERASE_BELOW = '\r\x1b[J';

@@ -2,7 +2,7 @@
 
 import type { TLSSocket } from 'node:tls';
 import { describeError, HamsterError } from '../../platform/errors.ts';
-import type { Report } from '../../ship/events.ts';
+import type { Report } from '../../workflows/ship/events.ts';
 import type { Backend, DeliveryRequest } from '../backend.ts';
 import { deliverIn } from './docker/host/deliver.ts';
 import type { HostContext } from './docker/host/visit.ts';

@@ -8,8 +8,10 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Folders } from '../../config/folders.ts';
-import { type GitResult, runGit, whyGitFailed } from '../../platform/git.ts';
+import { runGit } from '../../platform/git.ts';
 import { withLock } from '../../platform/lock.ts';
+import type { ProgramResult } from '../../platform/program.ts';
+import { whyProgramFailed } from '../../platform/program.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import type { Repo } from '../api.ts';
 import type { RepoAt } from '../backend.ts';
@@ -52,8 +54,8 @@ function fetchRepo(mirror: string, repo: Repo, signal: AbortSignal): Promise<Rep
   });
 }
 
-export function unfetchable(source: string, result: GitResult): Refusal {
-  const [cause = ''] = whyGitFailed(result).split('\n');
+export function unfetchable(source: string, result: ProgramResult): Refusal {
+  const [cause = ''] = whyProgramFailed(result).split('\n');
   return new Refusal(
     'conflict',
     `${source} could not be fetched: ${cause.replace(/^fatal: /, '')}`,

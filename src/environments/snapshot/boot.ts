@@ -14,7 +14,7 @@ import { readStored } from '../../platform/stored-json.ts';
 import { withVariables } from '../../sandbox/doors/doors.ts';
 import type { Isolation } from '../../sandbox/sandbox-api.ts';
 import { isSecretPath } from '../../sandbox/secrets.ts';
-import type { Frozen } from '../../ship/frozen.ts';
+import type { Frozen } from '../../workflows/ship/frozen.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { DeliveryRequest, RepoAt } from '../backend.ts';
 import { initRepository } from '../repos/git.ts';

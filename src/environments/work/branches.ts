@@ -1,6 +1,6 @@
 /** What a delivery has landed, as its mirrors have it. */
 
-import { landedTasks, readShippedCommits } from '../../ship/git/shipped-commits.ts';
+import { landedTasks, readShippedCommits } from '../../workflows/ship/git/shipped-commits.ts';
 import { readRef } from '../repos/git.ts';
 import { mirrorOf } from '../repos/mirror.ts';
 import type { DeliveryRecord, StoredBranch } from '../store/records.ts';

@@ -2,7 +2,7 @@
 
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { Report } from '../../ship/events.ts';
+import type { Report } from '../../workflows/ship/events.ts';
 import type { Delivery, UnlandedWork } from '../api.ts';
 import { git } from '../repos/git.ts';
 import { mirrorOf } from '../repos/mirror.ts';

@@ -1,6 +1,6 @@
 import { HamsterError } from '../../platform/errors.ts';
-import { openPullRequest } from '../../ship/git/pull-request.ts';
-import { pushBranch } from '../../ship/git/push.ts';
+import { openPullRequest } from '../../workflows/ship/git/pull-request.ts';
+import { pushBranch } from '../../workflows/ship/git/push.ts';
 import { isLive } from '../api.ts';
 import { Refusal } from '../refusal.ts';
 import type { DeliveryRecord } from '../store/records.ts';

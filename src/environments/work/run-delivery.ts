@@ -3,7 +3,7 @@
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Mask } from '../../sandbox/doors/mask.ts';
-import type { Report, ShipEvent } from '../../ship/events.ts';
+import type { Report, ShipEvent } from '../../workflows/ship/events.ts';
 import type { DeliveryRequest, RepoAt } from '../backend.ts';
 import { haveSameSources } from '../staleness.ts';
 import type { DeliveryRecord, EnvironmentRecord, JobRecord, Snapshot } from '../store/records.ts';

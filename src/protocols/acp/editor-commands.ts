@@ -1,7 +1,7 @@
 /** The slash commands, as far as they make sense in an editor. */
 
 import type { AvailableCommand } from '@agentclientprotocol/sdk';
-import { runSlashCommand, slashCommandsFor } from '../../commands/slash/commands.ts';
+import { runSlashCommand, slashCommandsFor } from '../../commands/commands.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import { slashNameOf } from '../../commands/slash-line.ts';
 import { UsageError } from '../../platform/errors.ts';

@@ -1,13 +1,13 @@
 import type { AgentEvent, Ending } from '../../agent/events.ts';
 import type { Standing } from '../../checks/verdict.ts';
-import type { Draw } from '../../commands/dialogue.ts';
-import { describeAttemptEvent } from '../../commands/reports/attempts.ts';
+import type { Draw } from '../../operations/dialogue.ts';
+import { describeAttemptEvent } from '../../operations/reports/attempts.ts';
 import {
   describeCheckStart,
   describeRepair,
   describeVerdict,
-} from '../../commands/reports/checks.ts';
-import { inSlashWords } from '../../commands/reports/slash-words.ts';
+} from '../../operations/reports/checks.ts';
+import { inSlashWords } from '../../operations/reports/slash-words.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { asSentence } from '../../platform/wording.ts';
 import { Card, output } from './card.ts';

@@ -1,13 +1,13 @@
 import type { AgentEvent, Ending, FrontEnd, TurnResult } from '../../agent/events.ts';
 import { LiveSession, type Place, type Source } from '../../agent/live-session.ts';
 import type { Session } from '../../agent/session.ts';
-import { pauseBeforeCommands } from '../../commands/before-commands.ts';
-import type { Dialogue } from '../../commands/dialogue.ts';
-import { envFileQuestion } from '../../commands/env-file-question.ts';
-import { describePending } from '../../commands/reports/changes.ts';
-import { summarizeVerdict } from '../../commands/reports/checks.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
+import { pauseBeforeCommands } from '../../operations/before-commands.ts';
+import type { Dialogue } from '../../operations/dialogue.ts';
+import { envFileQuestion } from '../../operations/env-file-question.ts';
+import { describePending } from '../../operations/reports/changes.ts';
+import { summarizeVerdict } from '../../operations/reports/checks.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { count } from '../../platform/wording.ts';
 import { buildReview } from '../../workspace/review.ts';

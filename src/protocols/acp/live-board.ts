@@ -1,4 +1,4 @@
-import type { Draw } from '../../commands/dialogue.ts';
+import type { Draw } from '../../operations/dialogue.ts';
 import { Card, output } from './card.ts';
 import type { Channel } from './channel.ts';
 

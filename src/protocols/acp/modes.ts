@@ -1,5 +1,5 @@
 import type { SessionModeState } from '@agentclientprotocol/sdk';
-import { MODE_MEANING } from '../../commands/slash/mode.ts';
+import { MODE_MEANING } from '../../commands/mode.ts';
 import { MODES } from '../../config/modes.ts';
 import type { Mode } from '../../config/sections/agent.ts';
 import { UsageError } from '../../platform/errors.ts';

@@ -1,9 +1,9 @@
 import { join, resolve } from 'node:path';
 import type { ToolCallContent, ToolCallLocation } from '@agentclientprotocol/sdk';
-import { describeSize } from '../../commands/reports/changes.ts';
 import { contentOf, type FileDiff } from '../../draft/diff/file-diff.ts';
 import type { Project } from '../../draft/project.ts';
 import { toProjectPath } from '../../draft/resolve-path.ts';
+import { describeSize } from '../../operations/reports/changes.ts';
 import { realLocation, type Setup } from '../../workspace/setup.ts';
 import { prose } from './card.ts';
 

@@ -8,7 +8,7 @@ import {
   type RequestPermissionRequest,
   type SendRequestOptions,
 } from '@agentclientprotocol/sdk';
-import type { Option } from '../../commands/dialogue.ts';
+import type { Option } from '../../operations/dialogue.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Answer, Question } from '../../tools/permission/question.ts';

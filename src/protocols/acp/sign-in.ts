@@ -2,7 +2,7 @@
 
 import { type AuthMethod, type ClientCapabilities, RequestError } from '@agentclientprotocol/sdk';
 import { connectIfAble, missingKey } from '../../agent/connect.ts';
-import type { Dialogue } from '../../commands/dialogue.ts';
+import type { Dialogue } from '../../operations/dialogue.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Setup } from '../../workspace/setup.ts';
@@ -42,7 +42,7 @@ export async function authenticate(
   { say, signal }: Pick<Dialogue, 'say' | 'signal'>,
 ): Promise<void> {
   if (methodId === IN_BROWSER.id) {
-    const { setKeyInBrowser } = await import('../../commands/account.ts');
+    const { setKeyInBrowser } = await import('../../operations/account.ts');
     const decline = async (): Promise<undefined> => undefined;
     await setKeyInBrowser(setup, { say, signal, ask: decline, choose: decline });
   } else if (methodId !== STORED.id) {

@@ -5,7 +5,7 @@ import type { Source } from '../../agent/live-session.ts';
 import { slashNameOf } from '../../commands/slash-line.ts';
 import type { Mode } from '../../config/sections/agent.ts';
 import { describeError, HamsterError } from '../../platform/errors.ts';
-import { Queue } from '../../sandbox/queue.ts';
+import { Queue } from '../../platform/queue.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { Channel, type Editor } from './channel.ts';
 import { availableCommands, runInEditor } from './editor-commands.ts';

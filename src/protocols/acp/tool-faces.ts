@@ -1,8 +1,8 @@
 /** How a tool call, or a pending change, is named in the editor. */
 
 import type { ToolKind } from '@agentclientprotocol/sdk';
-import { describeToolCall } from '../../commands/reports/tool-calls.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
+import { describeToolCall } from '../../operations/reports/tool-calls.ts';
 import { printableLine } from '../../platform/printable.ts';
 import type { Face } from './card.ts';
 import type { ProjectFiles } from './project-files.ts';

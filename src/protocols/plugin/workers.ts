@@ -1,7 +1,7 @@
 /** The two subagents, made from the prompts that Hamster's own workers get. */
 
-import { SIMPLIFY_REQUEST, WORKER_PROMPT } from '../../ship/prompts.ts';
-import { REVIEWER_PROMPT } from '../../ship/review/prompts.ts';
+import { REVIEWER_PROMPT } from '../../workflows/code-review/prompts.ts';
+import { SIMPLIFY_REQUEST, WORKER_PROMPT } from '../../workflows/ship/prompts.ts';
 import { toolRules, WORKERS } from '../mcp/ship/prompts.ts';
 import type { Skill } from './skill.ts';
 

@@ -2,13 +2,13 @@
 
 import { join } from 'node:path';
 import { explain } from '../../platform/errors.ts';
+import { Queue } from '../../platform/queue.ts';
 import { portOf } from '../doors/doors.ts';
 import { type CloseDoor, forwardService, publishPort } from '../doors/ports.ts';
 import type { Given } from '../given/given.ts';
 import { startSpareHolder } from '../holders.ts';
 import { Namespace } from '../namespace.ts';
 import { findProgram } from '../programs.ts';
-import { Queue } from '../queue.ts';
 import { bubblewrapFix } from './bubblewrap-fix.ts';
 import { startJail } from './bubblewrap-jail.ts';
 import type { Launch, Probe, Runner, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';

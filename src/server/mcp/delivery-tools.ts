@@ -3,7 +3,7 @@ import { type DeliveryEvent, isLive } from '../../environments/api.ts';
 import { LIMITS } from '../../environments/inputs.ts';
 import { pageOf, pageParameter } from '../../protocols/mcp/pages.ts';
 import { type ServedTool, serveTool } from '../../protocols/mcp/served-tool.ts';
-import { EMPTY_BOARD, nextBoard } from '../../ship/board.ts';
+import { EMPTY_BOARD, nextBoard } from '../../workflows/ship/board.ts';
 import type { MemberView } from '../access/acting-as.ts';
 
 const id = z.string().describe("the delivery's id");

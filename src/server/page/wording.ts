@@ -1,5 +1,5 @@
 import type { DeliveryEvent } from '../../environments/api.ts';
-import type { Step } from '../../ship/events.ts';
+import type { Step } from '../../workflows/ship/events.ts';
 import type { Role } from '../access/roles.ts';
 
 export const ROLE_NAMES: Record<Role, string> = {

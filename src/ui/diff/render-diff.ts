@@ -1,5 +1,5 @@
-import { describeSize } from '../../commands/reports/changes.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
+import { describeSize } from '../../operations/reports/changes.ts';
 import { count } from '../../platform/wording.ts';
 import { theme } from '../theme.ts';
 import { linesOf } from './diff-lines.ts';

@@ -1,7 +1,7 @@
 /** What the user is told and asked before the first command runs. */
 
 import type { Session } from '../../agent/session.ts';
-import { envFileQuestion } from '../../commands/env-file-question.ts';
+import { envFileQuestion } from '../../operations/env-file-question.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { Ui } from '../ui.ts';
 import { putQuestion } from './permission.ts';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Option } from '../../commands/dialogue.ts';
+import type { Option } from '../../operations/dialogue.ts';
 import { Lines } from '../components/lines.tsx';
 import { InputGuard } from '../input-guard.ts';
 import type { Key } from '../terminal/keys.ts';

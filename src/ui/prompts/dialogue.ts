@@ -1,4 +1,4 @@
-import type { Dialogue, Option } from '../../commands/dialogue.ts';
+import type { Dialogue, Option } from '../../operations/dialogue.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { InputGuard } from '../input-guard.ts';
 import { safe, wrap } from '../text.ts';

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Option } from '../../commands/dialogue.ts';
+import type { Option } from '../../operations/dialogue.ts';
 import { maskKeys } from '../../platform/api-keys.ts';
 import { Field } from '../components/field.tsx';
 import { Lines } from '../components/lines.tsx';

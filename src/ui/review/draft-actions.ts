@@ -2,7 +2,6 @@
 
 import { basename } from 'node:path';
 import type { Selection } from '../../checks/candidate.ts';
-import { applyChanges } from '../../commands/apply.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import { contentOf, pickHunks } from '../../draft/diff/file-diff.ts';
 import type { Updates } from '../../draft/draft.ts';
@@ -12,6 +11,7 @@ import { startActivity } from '../../draft/history.ts';
 import { describeConflict, type Resolution } from '../../draft/merge/conflict.ts';
 import { mergeEntries } from '../../draft/merge/entries.ts';
 import { folderAlone } from '../../draft/selection.ts';
+import { applyChanges } from '../../operations/apply.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { AppliedDraft, Workspace } from '../../workspace/workspace.ts';

@@ -6,7 +6,7 @@ import {
   describeOutputs,
   describeVerdict,
   summarizeVerdict,
-} from '../../commands/reports/checks.ts';
+} from '../../operations/reports/checks.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';

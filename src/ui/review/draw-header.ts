@@ -1,9 +1,9 @@
 /** The top of the review: the totals, what to know about the whole draft, and the list of files. */
 
 import stringWidth from 'string-width';
-import { describeSize, KIND_LETTER } from '../../commands/reports/changes.ts';
-import { inSlashWords } from '../../commands/reports/slash-words.ts';
 import { shownPath } from '../../draft/diff/file-diff.ts';
+import { describeSize, KIND_LETTER } from '../../operations/reports/changes.ts';
+import { inSlashWords } from '../../operations/reports/slash-words.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';

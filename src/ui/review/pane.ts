@@ -1,10 +1,10 @@
 /** Lays out one file: what to know about it, its conflict, then its hunks. */
 
-import { describeSize } from '../../commands/reports/changes.ts';
 import type { Blobs } from '../../draft/blobs.ts';
 import { contentOf } from '../../draft/diff/file-diff.ts';
 import type { Entry } from '../../draft/entry.ts';
 import { describeConflict } from '../../draft/merge/conflict.ts';
+import { describeSize } from '../../operations/reports/changes.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { formatSize, headline } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';

@@ -2,10 +2,10 @@
 
 import type { Install } from '../../checks/installs.ts';
 import type { Standing } from '../../checks/verdict.ts';
-import { describeApplied, describeDiscarded } from '../../commands/reports/operations.ts';
-import { inSlashWords } from '../../commands/reports/slash-words.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import { ConflictError } from '../../draft/merge/conflict.ts';
+import { describeApplied, describeDiscarded } from '../../operations/reports/operations.ts';
+import { inSlashWords } from '../../operations/reports/slash-words.ts';
 import { describeError } from '../../platform/errors.ts';
 import { count } from '../../platform/wording.ts';
 import { freshVerdict } from './check-status.ts';

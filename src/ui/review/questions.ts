@@ -1,7 +1,7 @@
 /** What the review asks before it acts, and why it sometimes cannot. */
 
-import { cautionsAbout, questionAbout } from '../../commands/apply.ts';
-import { summarizeVerdict } from '../../commands/reports/checks.ts';
+import { cautionsAbout, questionAbout } from '../../operations/apply.ts';
+import { summarizeVerdict } from '../../operations/reports/checks.ts';
 import { count } from '../../platform/wording.ts';
 import { type CheckStatus, freshVerdict, hasNewFailures, isStale } from './check-status.ts';
 import { describeRejected, verdictOn } from './choices.ts';

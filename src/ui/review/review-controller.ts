@@ -1,9 +1,9 @@
 /** Joins the review's parts: keys become events and actions, and the state becomes lines. */
 
 import type { Standing } from '../../checks/verdict.ts';
-import { offerInstalls } from '../../commands/installs.ts';
-import { describeWhatIsLeft } from '../../commands/reports/operations.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
+import { offerInstalls } from '../../operations/installs.ts';
+import { describeWhatIsLeft } from '../../operations/reports/operations.ts';
 import { describeError } from '../../platform/errors.ts';
 import type { FieldView } from '../input/field-view.ts';
 import type { Key } from '../terminal/keys.ts';

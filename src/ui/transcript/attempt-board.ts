@@ -1,8 +1,8 @@
 import type { AgentEvent } from '../../agent/events.ts';
 import { addUsage, formatCost, NO_USAGE } from '../../agent/usage.ts';
-import { describeCheckStart, summarizeVerdict } from '../../commands/reports/checks.ts';
-import { describeToolCall } from '../../commands/reports/tool-calls.ts';
 import type { Usage } from '../../model/model.ts';
+import { describeCheckStart, summarizeVerdict } from '../../operations/reports/checks.ts';
+import { describeToolCall } from '../../operations/reports/tool-calls.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline } from '../../platform/wording.ts';
 import { clip, safe } from '../text.ts';

@@ -1,5 +1,5 @@
-import { describeSize, KIND_LETTER } from '../../commands/reports/changes.ts';
 import { type FileDiff, shownPath } from '../../draft/diff/file-diff.ts';
+import { describeSize, KIND_LETTER } from '../../operations/reports/changes.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count } from '../../platform/wording.ts';
 import { renderDiff } from '../diff/render-diff.ts';

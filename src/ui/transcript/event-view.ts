@@ -1,11 +1,11 @@
 import type { AgentEvent, Ending } from '../../agent/events.ts';
 import type { Standing } from '../../checks/verdict.ts';
-import type { Draw } from '../../commands/dialogue.ts';
+import type { Draw } from '../../operations/dialogue.ts';
 import {
   describeCheckStart,
   describeRepair,
   describeVerdict,
-} from '../../commands/reports/checks.ts';
+} from '../../operations/reports/checks.ts';
 import { MarkdownStream } from '../markdown/stream.ts';
 import { safe, wrap } from '../text.ts';
 import { theme } from '../theme.ts';

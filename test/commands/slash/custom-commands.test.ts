@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { slashCommandsFor } from '../../../src/commands/slash/commands.ts';
+import { slashCommandsFor } from '../../../src/commands/commands.ts';
 import { makeFolder, writeFiles } from '../../support/folders.ts';
 import { hostIn, type TestHost } from './host.ts';
 

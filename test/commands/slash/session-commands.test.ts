@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { type AddressInfo, createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { findApiKey } from '../../../src/auth/api-key.ts';
-import { builtInCommands } from '../../../src/commands/slash/commands.ts';
+import { builtInCommands } from '../../../src/commands/commands.ts';
 import { loadSettings } from '../../../src/config/load-settings.ts';
 import { Rules } from '../../../src/tools/permission/rules.ts';
 import { tools } from '../../../src/tools/tools.ts';

@@ -9,7 +9,7 @@ import type { Backend, DeliveryRequest } from '../../../src/environments/backend
 import type { HostContext } from '../../../src/environments/backends/docker/host/visit.ts';
 import { deliveryOptionsSchema } from '../../../src/environments/inputs.ts';
 import { fetchRepos } from '../../../src/environments/repos/mirror.ts';
-import type { ShipEvent } from '../../../src/ship/events.ts';
+import type { ShipEvent } from '../../../src/workflows/ship/events.ts';
 import { FOLDER, playing, type Script } from '../../ship/support.ts';
 import { launcher } from '../../support/cli.ts';
 import { testDocker } from '../../support/docker.ts';

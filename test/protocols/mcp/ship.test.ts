@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
-import { WORKER_PROMPT } from '../../../src/ship/prompts.ts';
-import { REVIEWER_PROMPT } from '../../../src/ship/review/prompts.ts';
+import { REVIEWER_PROMPT } from '../../../src/workflows/code-review/prompts.ts';
+import { WORKER_PROMPT } from '../../../src/workflows/ship/prompts.ts';
 import { EXAMPLE_WORKERS } from '../../ship/example-workers.ts';
 import {
   changedOnBranch,

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import type { Check } from '../../../src/checks/check.ts';
 import { compareFailures } from '../../../src/checks/failures.ts';
-import { readCoverage } from '../../../src/ship/qa/coverage.ts';
-import { issuesOf } from '../../../src/ship/qa/issues.ts';
-import { smokeScriptOf, testsFor, withTests } from '../../../src/ship/qa/variants.ts';
+import { readCoverage } from '../../../src/workflows/qa/coverage.ts';
+import { issuesOf } from '../../../src/workflows/qa/issues.ts';
+import { smokeScriptOf, testsFor, withTests } from '../../../src/workflows/qa/variants.ts';
 
 const npmTest = (definition: string, more = {}): Check => ({
   kind: 'test',

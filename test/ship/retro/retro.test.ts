@@ -3,8 +3,8 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Project } from '../../../src/draft/project.ts';
-import { takeRetro } from '../../../src/ship/retro/retro.ts';
-import { parseWindow } from '../../../src/ship/retro/window.ts';
+import { takeRetro } from '../../../src/workflows/retro/retro.ts';
+import { parseWindow } from '../../../src/workflows/retro/window.ts';
 import { hostIn } from '../../commands/slash/host.ts';
 import {
   git,

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { UsageError } from '../../../platform/errors.ts';
 import { headline } from '../../../platform/wording.ts';
-import type { Assignment } from '../../../ship/crew.ts';
+import type { Assignment } from '../../../workflows/ship/crew.ts';
 import type { Seat } from '../seat.ts';
 import { assignmentText, type Exchange, type WorkerName } from './prompts.ts';
 

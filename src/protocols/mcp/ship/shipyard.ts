@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { describeError, UsageError } from '../../../platform/errors.ts';
-import { EMPTY_BOARD } from '../../../ship/board.ts';
+import { EMPTY_BOARD } from '../../../workflows/ship/board.ts';
 import type { Visit } from '../visit.ts';
 import { Assignments } from './assignments.ts';
 import type { ShipWish, Voyage } from './voyage.ts';

@@ -1,13 +1,14 @@
 /** One run of `hamster ship`, with an outside agent as its front end. */
 
 import { connectIfAble } from '../../../agent/connect.ts';
-import type { Dialogue } from '../../../commands/dialogue.ts';
-import { describeReport } from '../../../commands/reports/ship.ts';
-import type { ShipRequest } from '../../../commands/ship/request.ts';
-import { shipCommand } from '../../../commands/ship/ship-command.ts';
+import type { Dialogue } from '../../../operations/dialogue.ts';
+import { describeReport } from '../../../operations/reports/ship.ts';
+import type { ShipRequest } from '../../../operations/ship/request.ts';
+import { shipCommand } from '../../../operations/ship/ship-command.ts';
 import { UsageError } from '../../../platform/errors.ts';
-import { type Board, nextBoard } from '../../../ship/board.ts';
-import type { Report } from '../../../ship/events.ts';
+import type { Board } from '../../../workflows/ship/board.ts';
+import { nextBoard } from '../../../workflows/ship/board.ts';
+import type { Report } from '../../../workflows/ship/events.ts';
 import type { Visit } from '../visit.ts';
 import type { Assignments } from './assignments.ts';
 import { outsideCrew } from './outside-crew.ts';

@@ -1,6 +1,6 @@
-import { applyChanges } from '../../../commands/apply.ts';
-import { describeInstall } from '../../../commands/installs.ts';
-import { describeApplied } from '../../../commands/reports/operations.ts';
+import { applyChanges } from '../../../operations/apply.ts';
+import { describeInstall } from '../../../operations/installs.ts';
+import { describeApplied } from '../../../operations/reports/operations.ts';
 import { HamsterError } from '../../../platform/errors.ts';
 import { type ServedTool, serveTool } from '../served-tool.ts';
 import type { Visit } from '../visit.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { describeDoubts } from '../../../commands/reports/briefs.ts';
+import { describeDoubts } from '../../../operations/reports/briefs.ts';
 import { gatherLeads } from '../leads.ts';
 import { type ServedTool, serveTool } from '../served-tool.ts';
 import type { Visit } from '../visit.ts';

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { typedPaths } from '../../../commands/paths.ts';
-import { describePending, describeSize } from '../../../commands/reports/changes.ts';
-import { statusJson } from '../../../commands/reports/status.ts';
 import { shownPath } from '../../../draft/diff/file-diff.ts';
 import { toGitPatch } from '../../../draft/diff/git-patch.ts';
 import { findDraft } from '../../../draft/drafts.ts';
+import { typedPaths } from '../../../operations/paths.ts';
+import { describePending, describeSize } from '../../../operations/reports/changes.ts';
+import { statusJson } from '../../../operations/reports/status.ts';
 import { printableLine } from '../../../platform/printable.ts';
 import { isHidden } from '../../../tools/locate.ts';
 import { buildReview, type ReviewedFile } from '../../../workspace/review.ts';

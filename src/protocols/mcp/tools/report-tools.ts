@@ -1,14 +1,15 @@
 /** What the commands `setup`, `review` and `retro` work out with no model. */
 
 import * as z from 'zod';
-import { checkReadiness } from '../../../commands/plan/readiness.ts';
-import { describeRetro } from '../../../commands/reports/retro.ts';
+import { checkReadiness } from '../../../operations/plan/readiness.ts';
+import { describeRetro } from '../../../operations/reports/retro.ts';
 import { count } from '../../../platform/wording.ts';
-import { takeRetro } from '../../../ship/retro/retro.ts';
-import { parseWindow } from '../../../ship/retro/window.ts';
-import { splitIntoParts } from '../../../ship/review/diff-text.ts';
-import { sortDiffs } from '../../../ship/review/sort-diffs.ts';
-import { findSubject, type Subject } from '../../../ship/review/subject.ts';
+import { splitIntoParts } from '../../../workflows/code-review/diff-text.ts';
+import { sortDiffs } from '../../../workflows/code-review/sort-diffs.ts';
+import type { Subject } from '../../../workflows/code-review/subject.ts';
+import { findSubject } from '../../../workflows/code-review/subject.ts';
+import { takeRetro } from '../../../workflows/retro/retro.ts';
+import { parseWindow } from '../../../workflows/retro/window.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
 import { pageOf, pageParameter } from '../pages.ts';
 import { type ServedTool, serveTool } from '../served-tool.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { UNCOMMITTED } from '../../../commands/ship/request.ts';
 import { MAX_JOBS } from '../../../config/sections/ship.ts';
+import { UNCOMMITTED } from '../../../operations/ship/request.ts';
 import { briefParameter } from '../find-brief.ts';
 import { pageOf, pageParameter } from '../pages.ts';
 import { type ServedTool, serveTool } from '../served-tool.ts';

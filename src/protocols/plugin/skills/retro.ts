@@ -1,4 +1,4 @@
-import { NARRATIVE_PROMPT } from '../../../ship/retro/narrative.ts';
+import { NARRATIVE_PROMPT } from '../../../workflows/retro/narrative.ts';
 import { type Skill, USING_TOOLS } from '../skill.ts';
 
 export const retro: Skill = {

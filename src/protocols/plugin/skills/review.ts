@@ -1,4 +1,4 @@
-import { REVIEW_METHOD } from '../../../ship/review/prompts.ts';
+import { REVIEW_METHOD } from '../../../workflows/code-review/prompts.ts';
 import { FIXING_IN_DRAFT, type Skill, USING_TOOLS } from '../skill.ts';
 
 export const review: Skill = {

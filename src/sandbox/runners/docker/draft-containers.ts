@@ -1,8 +1,8 @@
 /** A draft's container, and the short-lived ones beside it for the network and for ports. */
 
 import fs from 'node:fs';
+import { Queue } from '../../../platform/queue.ts';
 import { portOf } from '../../doors/doors.ts';
-import { Queue } from '../../queue.ts';
 import type { Launch, Runner, RunnerContext, RunningCommand } from '../runner.ts';
 import { runCommand } from './command.ts';
 import { type Container, removeAbandoned } from './container.ts';

@@ -1,5 +1,6 @@
 import type { DeliveryEvent } from '../../../environments/api.ts';
-import { EMPTY_BOARD, nextBoard, type Row } from '../../../ship/board.ts';
+import type { Row } from '../../../workflows/ship/board.ts';
+import { EMPTY_BOARD, nextBoard } from '../../../workflows/ship/board.ts';
 import { durationOf, stepText } from '../wording.ts';
 import { Pill, Prose, type View } from './basics.tsx';
 

@@ -7,7 +7,7 @@ import {
   isUnverified,
 } from '../../../environments/api.ts';
 import { listSome } from '../../../platform/wording.ts';
-import type { Report } from '../../../ship/events.ts';
+import type { Report } from '../../../workflows/ship/events.ts';
 import { controls, type Member } from '../../access/roles.ts';
 import { useData, useFeed } from '../hooks.ts';
 import { DeliveryPill, Heading, Log, Note, Pending, Problem, type View } from '../parts/basics.tsx';

@@ -1,7 +1,7 @@
 /** A delivery as the guest runs it. Its model is Hamster's, and its commits go there at once. */
 
 import type { Model, ModelEvent } from '../../../../model/model.ts';
-import type { Report, ShipEvent } from '../../../../ship/events.ts';
+import type { Report, ShipEvent } from '../../../../workflows/ship/events.ts';
 import type { SnapshotSite } from '../../../snapshot/build.ts';
 import type { Arrival } from '../../../snapshot/hand-back.ts';
 import { shipFromSnapshot } from '../../../snapshot/ship.ts';

@@ -2,7 +2,7 @@
 
 import { HamsterError } from '../../../../platform/errors.ts';
 import { isAncestor, resolveName } from '../../../../platform/git.ts';
-import type { Report } from '../../../../ship/events.ts';
+import type { Report } from '../../../../workflows/ship/events.ts';
 import type { DeliveryRequest } from '../../../backend.ts';
 import { git } from '../../../repos/git.ts';
 import { unlandedRefOf } from '../../../repos/unlanded.ts';

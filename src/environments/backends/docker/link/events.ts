@@ -2,8 +2,8 @@
 
 import * as z from 'zod';
 import { verdictSchema } from '../../../../checks/verdict.ts';
-import type { Report, ShipEvent } from '../../../../ship/events.ts';
-import { reviewSchema } from '../../../../ship/review/review-schema.ts';
+import { reviewSchema } from '../../../../workflows/code-review/review-schema.ts';
+import type { Report, ShipEvent } from '../../../../workflows/ship/events.ts';
 
 const text = z.string();
 const commitId = z.hex().min(40).max(64);

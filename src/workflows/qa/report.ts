@@ -1,0 +1,91 @@
+/** What a QA run's results come to. */
+
+import type { Run } from '../../checks/run-check.ts';
+import type { CheckResult, Verdict } from '../../checks/verdict.ts';
+import { statusOf } from '../../checks/verdict.ts';
+import { listSome } from '../../platform/wording.ts';
+import { NO_CHECKS } from '../../workspace/checks.ts';
+import { concernOf } from '../ship/concerns.ts';
+import type { Covered } from './coverage.ts';
+import { gapsInChanges, gapsInCoverage, gatherCoverage } from './gaps.ts';
+import type { Issue } from './issues.ts';
+import { issuesOf } from './issues.ts';
+import type { QaMode } from './modes.ts';
+import type { QaPlan, Step } from './plan.ts';
+import type { Ran } from './run-steps.ts';
+import { toResult } from './run-steps.ts';
+import type { QaTarget } from './target.ts';
+
+export interface QaReport {
+  mode: QaMode;
+  /** Coverage gaps never fail a run. In `regression`, neither do failures that the base has too. */
+  status: Verdict['status'];
+  changed: string[];
+  dependents: string[];
+  results: CheckResult[];
+  issues: Issue[];
+  /** Only `full` measures it. */
+  coverage: Covered[] | null;
+  notes: string[];
+}
+
+export interface Evidence {
+  target: QaTarget;
+  changed: string[];
+  plan: QaPlan;
+  ran: Ran[];
+  /** How the failed steps fared without the changes. Undefined if nothing was compared. */
+  onBase: ReadonlyMap<Step, Run> | undefined;
+  /** The project's files that were saved while the steps ran. */
+  moved: string[];
+}
+
+export function reportOn(evidence: Evidence, leastCovered: number): QaReport {
+  const { target, changed, plan, ran, onBase, moved } = evidence;
+  const { mode, subject } = target;
+  const judged = ran.map((one) => ({ ...one, result: toResult(one, onBase?.get(one.step)) }));
+  const failures = judged.flatMap(({ step: { check }, run, result }) => {
+    if (result.status !== 'failed' || run.status !== 'failed') return [];
+    const text = run.text ?? run.output;
+    return issuesOf({ check, result, text, wasCompared: onBase !== undefined }, plan.files);
+  });
+  const coverage = mode === 'full' ? gatherCoverage(ran, plan.files) : undefined;
+  const gaps = coverage
+    ? gapsInCoverage(coverage, leastCovered)
+    : gapsInChanges(subject?.diffs ?? [], plan.scope?.untested ?? []);
+
+  const results = judged.map(({ result }) => result);
+  const status = statusOf(results.filter((result) => counts(result, mode)));
+  const doubts = [...doubtsAbout(ran, moved), ...doubtsAboutAge(evidence, results)];
+  const unmeasured = coverage?.unmeasured ?? [];
+  return {
+    mode,
+    status: status === 'passed' && doubts.length > 0 ? 'unverified' : status,
+    changed,
+    dependents: plan.scope?.dependents ?? [],
+    results,
+    issues: [...failures, ...gaps],
+    coverage: coverage?.files ?? null,
+    notes: [...doubts, ...unmeasured.map((check) => `No coverage could be had from \`${check}\`.`)],
+  };
+}
+
+/** Whether a result has a say in the run's status, and so whether a failure is to be fixed. */
+export function counts(result: CheckResult, mode: QaMode): boolean {
+  return mode !== 'regression' || result.status !== 'failed' || result.isNew;
+}
+
+function doubtsAbout(ran: Ran[], moved: string[]): string[] {
+  if (ran.length === 0) return [NO_CHECKS];
+  return moved.length > 0 ? [`${listSome(moved)} changed while the checks ran.`] : [];
+}
+
+/** A branch's base runs with the packages that are installed today, so an upgrade breaks it too. */
+function doubtsAboutAge({ target, changed }: Evidence, results: CheckResult[]): string[] {
+  const manifests = changed.filter((path) => concernOf(path) === 'dependencies');
+  const isAnyForgiven = results.some((result) => !counts(result, target.mode));
+  if (target.subject?.kind !== 'branch' || !isAnyForgiven || manifests.length === 0) return [];
+  return [
+    `The branch changes ${listSome(manifests)}, and its base ran with today's packages, so the failures that look old may be new.`,
+  ];
+}

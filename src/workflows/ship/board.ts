@@ -1,0 +1,79 @@
+/** The state of a ship, as a fold over its events. */
+
+import { addUsage, NO_USAGE } from '../../agent/usage.ts';
+import type { Usage } from '../../model/model.ts';
+import type { ShipEvent, Step, TaskName, TaskState } from './events.ts';
+
+export interface Row extends TaskName {
+  wave: number;
+  state: TaskState;
+  /** For a blocked task, the reason. */
+  step: Step | undefined;
+  startedAt: number | undefined;
+  endedAt: number | undefined;
+  usage: Usage;
+}
+
+export interface Board {
+  branch: string;
+  wave: number | undefined;
+  rows: Row[];
+  /** What goes on outside any task. */
+  step: Step | undefined;
+  usage: Usage;
+}
+
+export const EMPTY_BOARD: Board = {
+  branch: '',
+  wave: undefined,
+  rows: [],
+  step: undefined,
+  usage: NO_USAGE,
+};
+
+export function nextBoard(board: Board, event: ShipEvent): Board {
+  const withRow = (id: string | undefined, change: (row: Row) => Partial<Row>): Board => ({
+    ...board,
+    rows: board.rows.map((row) => (row.id === id ? { ...row, ...change(row) } : row)),
+  });
+
+  switch (event.type) {
+    case 'start': {
+      const rows = event.waves.flatMap(({ number, tasks }) =>
+        tasks.map((task) => waitingRow(task, number)),
+      );
+      return { ...board, branch: event.branch, rows };
+    }
+    case 'wave':
+      return { ...board, wave: event.number, step: undefined };
+    case 'task': {
+      const { state, reason, time } = event;
+      const endedAt = state === 'done' || state === 'blocked' ? time : undefined;
+      return withRow(event.task, ({ startedAt }) => ({
+        state,
+        step: reason,
+        startedAt: startedAt ?? (endedAt ? undefined : time),
+        endedAt,
+      }));
+    }
+    case 'step': {
+      const { task, step } = event;
+      return task === undefined ? { ...board, step } : withRow(task, () => ({ step }));
+    }
+    case 'usage': {
+      const charged = withRow(event.task, ({ usage }) => ({ usage: addUsage(usage, event.usage) }));
+      return { ...charged, usage: addUsage(board.usage, event.usage) };
+    }
+    case 'report':
+      return { ...board, step: undefined };
+    case 'commit':
+    case 'review':
+    case 'notice':
+      return board;
+  }
+}
+
+function waitingRow(task: TaskName, wave: number): Row {
+  const unbegun = { step: undefined, startedAt: undefined, endedAt: undefined, usage: NO_USAGE };
+  return { ...task, wave, state: 'waiting', ...unbegun };
+}

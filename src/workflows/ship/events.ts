@@ -1,0 +1,83 @@
+/** All that a front end learns of a ship. Every event is plain JSON. */
+
+import type { FailedResult, Standing } from '../../checks/verdict.ts';
+import type { Usage } from '../../model/model.ts';
+import type { Finding } from '../code-review/finding.ts';
+
+export interface TaskName {
+  id: string;
+  title: string;
+}
+
+export interface WaveOutline {
+  number: number;
+  tasks: TaskName[];
+}
+
+/** `queued` is built, and waits for its turn to land. */
+export type TaskState = 'waiting' | 'working' | 'queued' | 'landing' | 'done' | 'blocked';
+
+/** What someone is doing: a few words, or a tool call. */
+export type Step = string | { name: string; subject: string };
+
+/** The end of what it printed, with secrets masked. */
+export type FailedCheck = Pick<FailedResult, 'check' | 'output'>;
+
+export interface BlockedTask extends TaskName {
+  reason: string;
+  /** Given if checks blocked it. */
+  failedChecks?: FailedCheck[] | undefined;
+  /** The draft of the user's project that holds what was built, if anything was. */
+  draft?: string | undefined;
+}
+
+export interface WaveReview {
+  wave: number;
+  /** `small` needed no reviewer. */
+  status: 'reviewed' | 'not-reviewed' | 'small';
+  reason?: string | undefined;
+  /** What the last look found, and so what is still open. */
+  findings: Finding[];
+}
+
+export interface Report {
+  /** `failed` is the final validation's; `blocked` is any task's. */
+  outcome: 'shipped' | 'blocked' | 'failed' | 'interrupted';
+  brief: { slug: string; title: string; path: string };
+  branch: string;
+  /** The last commit. */
+  tip: string;
+  /** The ref that holds the commits for as long as the branch is checked out. */
+  heldAt: string | undefined;
+  done: TaskName[];
+  blocked: BlockedTask[];
+  /** What an interruption left to do. */
+  unfinished: TaskName[];
+  commits: { id: string; subject: string }[];
+  /** Where a task contradicted the brief or its spec, and how its worker settled that. */
+  resolutions: { task: string; text: string }[];
+  reviews: WaveReview[];
+  /** Conflicts that were resolved, files that were left out, tests that were weakened. */
+  notes: string[];
+  /** The checks on the branch as git holds it. Undefined if none ran. */
+  validation: Standing | undefined;
+  /** Of this run alone. */
+  usage: Usage;
+}
+
+/** Without a `task`, a step or a cost is the run's own: a review, the final validation. */
+export type Happening =
+  | { type: 'start'; brief: string; branch: string; waves: WaveOutline[]; done: TaskName[] }
+  | { type: 'wave'; number: number }
+  | ({ type: 'task'; task: string; state: TaskState } & Partial<
+      Pick<BlockedTask, 'reason' | 'failedChecks'>
+    >)
+  | { type: 'step'; task?: string | undefined; step: Step | undefined }
+  | { type: 'usage'; task?: string | undefined; usage: Usage }
+  | { type: 'commit'; id: string; subject: string }
+  | ({ type: 'review' } & WaveReview)
+  | { type: 'notice'; text: string }
+  | { type: 'report'; report: Report };
+
+/** `time` is in milliseconds since 1970. */
+export type ShipEvent = Happening & { time: number };

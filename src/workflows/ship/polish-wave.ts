@@ -1,0 +1,142 @@
+/** What follows a wave: a review, at most two rounds of fixes, and one simplification. */
+
+import type { Task } from '../../briefs/brief.ts';
+import { isCritical } from '../code-review/finding.ts';
+import { fixRequest } from '../code-review/prompts.ts';
+import { cutsByFile } from './commit-in-cuts.ts';
+import { concernOf, needsReviewer } from './concerns.ts';
+import type { Assignment } from './crew.ts';
+import { Fork, tipOf } from './fork.ts';
+import { ownerOf } from './git/shipped-commits.ts';
+import type { RecordOf } from './journal.ts';
+import { findWeakenings, land } from './land.ts';
+import type { State, Work } from './layers.ts';
+import { diffsOf, workBetween } from './layers.ts';
+import { commitMessage, descriptionOf } from './names.ts';
+import { introduceWave, simplifyRequest } from './prompts.ts';
+import type { Run } from './run.ts';
+import { Blocked, note } from './run.ts';
+
+const MOST_FIX_ROUNDS = 2;
+
+export interface LandedWave {
+  number: number;
+  start: State;
+  /** Those that landed. There is at least one. */
+  tasks: [Task, ...Task[]];
+}
+
+type Review = RecordOf<'review'>;
+
+/** Each step is known by the journal or the branch, so a resume repeats none that was finished. */
+export async function polishWave(run: Run, wave: LandedWave): Promise<void> {
+  const isOfWave = (id: string): boolean => wave.tasks.some((task) => task.id === id);
+  const last = run.commits.at(-1);
+  if (last?.subject.startsWith('refactor(') && last.tasks.some(isOfWave)) return;
+
+  for (;;) {
+    const review = await reviewTip(run, wave);
+    if (review.status === 'small') return;
+    const critical = review.findings.filter(isCritical);
+    const rounds = new Set(reviewsOf(run, wave).map(({ commit }) => commit)).size - 1;
+    if (critical.length === 0 || rounds >= MOST_FIX_ROUNDS) break;
+    run.reporter.step(undefined, `Fixing what the review of wave ${wave.number} found`);
+    if (!(await improve(run, wave, { kind: 'fix', text: fixRequest(critical) }))) break;
+  }
+
+  const paths = [...workOfWave(run, wave)]
+    .filter(([path, { current }]) => current.kind === 'file' && concernOf(path) === 'code')
+    .map(([path]) => path);
+  if (paths.length === 0) return;
+  run.reporter.step(undefined, `Simplifying wave ${wave.number}`);
+  await improve(run, wave, { kind: 'simplify', text: simplifyRequest(paths) });
+}
+
+function workOfWave({ setup, trunk }: Run, { start }: LandedWave): Work {
+  return workBetween(setup.project, start, trunk.state);
+}
+
+function reviewsOf({ journal }: Run, { number }: LandedWave): Review[] {
+  return journal.all('review').filter(({ wave }) => wave === number);
+}
+
+async function reviewTip(run: Run, wave: LandedWave): Promise<Review> {
+  const { setup, crew, branch, trunk, journal, reporter, signal } = run;
+  const earlier = reviewsOf(run, wave).at(-1);
+  if (earlier?.commit === branch.tip && earlier.status !== 'not-reviewed') return earlier;
+
+  const diffs = diffsOf(setup.project, workOfWave(run, wave));
+  const titles = wave.tasks.map(({ title }) => title);
+  let result: Pick<Review, 'status' | 'reason' | 'findings'> = { status: 'small', findings: [] };
+  if (
+    earlier?.status === 'reviewed' ||
+    needsReviewer(diffs, titles, setup.settings.ship.reviewLines)
+  ) {
+    reporter.step(undefined, `Reviewing wave ${wave.number}`);
+    const outcome = await crew.review({
+      setup,
+      draft: { changes: trunk.state },
+      diffs,
+      context: `${run.briefing}\n\n${introduceWave(wave.tasks)}`,
+      frontEnd: reporter.frontEndFor(undefined),
+      signal,
+    });
+    // Without a second look, nothing shows that a fix has cured what the first one found.
+    const findings = earlier?.findings.length ? earlier.findings : outcome.findings;
+    result =
+      outcome.status === 'reviewed'
+        ? { status: outcome.status, findings: outcome.findings }
+        : { status: outcome.status, reason: outcome.reason, findings };
+  }
+  const review: Review = { type: 'review', wave: wave.number, commit: branch.tip, ...result };
+  journal.add(review);
+  reporter.emit({ type: 'review', wave: wave.number, ...result });
+  return review;
+}
+
+/** One pass over the wave, committed under the tasks whose files it changed. False if none landed. */
+async function improve(run: Run, wave: LandedWave, assignment: Assignment): Promise<boolean> {
+  const isFix = assignment.kind === 'fix';
+  const name = `The ${isFix ? 'review fix' : 'simplification'} of wave ${wave.number}`;
+  const role = isFix ? 'worker' : 'reviewer';
+  const fork = await Fork.open(run, { name, role, introduction: introduceWave(wave.tasks) });
+  const taskOf = (path: string): Task => {
+    const owner = ownerOf(run.commits, path);
+    return wave.tasks.find(({ id }) => id === owner) ?? wave.tasks[0];
+  };
+  try {
+    await fork.putOn(tipOf(run));
+    await fork.assign(assignment);
+    const { work } = fork;
+    if (work.size === 0) return false;
+    const [weakening] = isFix ? [] : findWeakenings(run, work);
+    if (weakening) throw new Blocked(`It ${weakening}.`);
+
+    const { reasons } = await land<Task>(run, {
+      fork,
+      work,
+      // A simplification that breaks something is not worth a repair.
+      repairs: isFix ? run.setup.settings.checks.repairs : 0,
+      cutsOf: (passed) => cutsByFile(passed, wave.tasks, taskOf),
+      messageOf: (tasks) =>
+        commitMessage({
+          type: isFix ? 'fix' : 'refactor',
+          description: isFix ? 'address review findings' : simplified(tasks[0] ?? wave.tasks[0]),
+          brief: run.brief,
+          tasks: tasks.map(({ id }) => id),
+        }),
+    });
+    if (reasons.length > 0) note(run, `${name} left out ${reasons.join('; ')}.`);
+    return true;
+  } catch (error) {
+    if (!(error instanceof Blocked)) throw error;
+    if (!run.crew.whySpent()) note(run, `${name} was dropped. ${error.message}`);
+    return false;
+  } finally {
+    await fork.close({ keep: false });
+  }
+}
+
+function simplified(task: Task): string {
+  return `simplify "${descriptionOf(task)}"`;
+}

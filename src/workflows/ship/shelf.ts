@@ -1,0 +1,150 @@
+/**
+ * A task's work until it lands, as an ordinary draft of the user's project. So a crash loses no
+ * finished part, and the work of a blocked task can be read, repaired or discarded like any other.
+ */
+
+import type { Task } from '../../briefs/brief.ts';
+import type { Blobs } from '../../draft/blobs.ts';
+import { hashOf } from '../../draft/blobs.ts';
+import { Draft } from '../../draft/draft.ts';
+import { currentDraftId } from '../../draft/drafts.ts';
+import { fileChangesOf } from '../../draft/entry.ts';
+import { removeTree } from '../../platform/remove-tree.ts';
+import type { Sifted } from './git/sieve.ts';
+import type { RecordOf } from './journal.ts';
+import type { Work } from './layers.ts';
+import { setChanges } from './layers.ts';
+import type { Site } from './run.ts';
+import { note } from './run.ts';
+
+/** A task with no open subtask is its own one part. */
+export interface BuiltPart {
+  part: Task;
+  /** That of the parts before it too. */
+  work: Work;
+  resolutions: string[];
+}
+
+export class Shelf {
+  private readonly site: Site;
+  private readonly task: Task;
+  private draft: Draft | undefined;
+
+  constructor(site: Site, task: Task) {
+    const { planned } = site;
+    const id = site.journal.all('shelf').findLast((record) => record.task === task.id)?.draft;
+    this.site = site;
+    this.task = task;
+    this.draft = id && Draft.exists(planned, id) ? new Draft(planned, id) : undefined;
+  }
+
+  /** The id of its draft, if that holds anything. */
+  get id(): string | undefined {
+    return this.draft?.changes.size ? this.draft.id : undefined;
+  }
+
+  /** The first of `parts`, as far as an earlier run built them and their text is unchanged. */
+  restore(parts: readonly Task[]): BuiltPart[] {
+    const { draft } = this;
+    // The journal counts a draft's operations, and a damaged log has lost some.
+    if (!draft?.changes.size || draft.damagedLog) return [];
+    const { blobs } = this.site.setup.project;
+    const { records, isMidPart } = this.progress();
+    const built: BuiltPart[] = [];
+    for (const [place, { request, state, resolutions }] of records.entries()) {
+      const part = parts[place];
+      if (!part || request !== this.requestFor(part)) break;
+      // What came after the last part is the user's repair of it, unless a worker had begun another.
+      const isLast = part === parts.at(-1) && place === records.length - 1 && !isMidPart;
+      const work = isLast
+        ? this.work
+        : carry(fileChangesOf(draft.history.stateAfter(state)), draft.project.blobs, blobs);
+      built.push({ part, work, resolutions });
+    }
+    return built;
+  }
+
+  beginPart(place: number): void {
+    this.site.journal.add({ type: 'building', task: this.task.id, place });
+  }
+
+  async keepPart({ part, work, resolutions }: BuiltPart): Promise<void> {
+    const state = (await this.keep(work, `${part.id}: ${part.title}`)).history.operations.length;
+    const request = this.requestFor(part);
+    this.site.journal.add({
+      type: 'built',
+      task: this.task.id,
+      request,
+      state,
+      resolutions,
+    });
+  }
+
+  async keep(work: Work, label: string): Promise<Draft> {
+    const { project } = this.site.setup;
+    if (!this.draft) {
+      this.draft = Draft.create(this.site.planned);
+      this.site.journal.add({ type: 'shelf', task: this.task.id, draft: this.draft.id });
+    }
+    await setChanges(this.draft, carry(work, project.blobs, this.site.planned.blobs), label);
+    return this.draft;
+  }
+
+  /** What it holds now. */
+  get work(): Work {
+    const { project } = this.site.setup;
+    return carry(
+      fileChangesOf(this.draft?.changes ?? new Map()),
+      this.site.planned.blobs,
+      project.blobs,
+    );
+  }
+
+  /**
+   * Once the task has landed. The draft stays, as the user's own, if something could not be
+   * committed or they have worked in it.
+   */
+  async giveUp({ left, reasons }: Sifted): Promise<void> {
+    const { site, task, draft } = this;
+    if (!draft) return;
+    const isUntouched =
+      !draft.damagedLog &&
+      currentDraftId(draft.project) !== draft.id &&
+      draft.history.operations.every(({ kind }) => kind === 'restore');
+    if (isUntouched && left.size === 0) removeTree(draft.folder);
+    else await this.keep(left, `${task.id} has landed`);
+    if (left.size > 0) {
+      note(
+        site,
+        `${task.id}: not committed, and kept in draft ${draft.id}: ${reasons.join('; ')}.`,
+      );
+    }
+    this.draft = undefined;
+    site.journal.add({ type: 'shelf', task: task.id });
+  }
+
+  private progress(): { records: RecordOf<'built'>[]; isMidPart: boolean } {
+    const own = this.site.journal
+      .all('building', 'built')
+      .filter(({ task }) => task === this.task.id);
+    const records: RecordOf<'built'>[] = [];
+    for (const record of own) {
+      if (record.type === 'built') records.push(record);
+      else records.splice(record.place);
+    }
+    return { records, isMidPart: own.at(-1)?.type === 'building' };
+  }
+
+  /** It names the draft too, since a record says nothing of another draft's history. */
+  private requestFor(part: Task): string {
+    const texts = [this.task, part].map(({ id, title, body }) => [id, title, body]);
+    return hashOf(Buffer.from(JSON.stringify([this.draft?.id, texts])));
+  }
+}
+
+function carry(work: Work, from: Blobs, to: Blobs): Work {
+  for (const entry of [...work.values()].flatMap(({ base, current }) => [base, current])) {
+    if (entry.kind === 'file') to.put(from.read(entry.hash));
+  }
+  return work;
+}
