@@ -1,9 +1,9 @@
 import type { Model } from '../model/model.ts';
 import type { Setup } from '../workspace/setup.ts';
+import { withSharedApproval } from './check-permission.ts';
 import { modelWithKey } from './connect.ts';
 import type { FrontEnd } from './events.ts';
 import { Session, type SessionOptions } from './session.ts';
-import { withSharedApproval } from './verify-consent.ts';
 
 export type Place = Pick<SessionOptions, 'conversation' | 'draft'>;
 

@@ -1,7 +1,7 @@
 import type { Reply, Usage } from '../model/model.ts';
-import { CostLimitError, checkBeforeRetry, limitReached, needsCosts } from './allowance.ts';
 import type { Ending } from './events.ts';
 import { FollowThrough } from './follow-through.ts';
+import { CostLimitError, checkBeforeRetry, limitReached, needsCosts } from './limits.ts';
 import { CONTINUE } from './prompts.ts';
 import { runCalls } from './run-calls.ts';
 import type { Turn } from './turn.ts';

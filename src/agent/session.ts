@@ -39,7 +39,8 @@ export interface SessionOptions {
   conversation?: Conversation | undefined;
   /** By default, the conversation's own, else a new one. */
   draft?: Draft | undefined;
-  /** For an attempt or a ship's fork, whose draft must never become the current one. */
+  /** Set by `ChildAgent`. A child's draft never becomes the current one. */
+  isChild?: boolean;
   staysAside?: boolean;
   /** By default, the coding agent. */
   role?: Role | undefined;
@@ -69,7 +70,7 @@ export class Session {
 
   private readonly frontEnd: FrontEnd;
   private readonly gate: Gate;
-  private readonly staysAside: boolean;
+  private readonly isChild: boolean;
   private readonly role: Role;
   private readonly steering: string[] = [];
   private sightings: Sightings | undefined;
@@ -82,7 +83,7 @@ export class Session {
     this.model = model;
     this.mode = setup.settings.mode;
     this.frontEnd = frontEnd;
-    this.staysAside = given.staysAside ?? false;
+    this.isChild = given.isChild ?? given.staysAside ?? false;
     this.role = given.role ?? CODER;
     this.mcp = new McpServers(setup, given.mcpServers);
     this.gate = new Gate(new Rules(setup.project), frontEnd.ask);
@@ -186,7 +187,7 @@ export class Session {
     const ending = await runLoop(await this.makeTurn(activity, signal, tally));
     await workspace.sandbox.endTurn();
     // After a turn that changed files, the review tells of it.
-    const isUntold = draft.history.revision === revision && !this.staysAside;
+    const isUntold = draft.history.revision === revision && !this.isChild;
     for (const text of isUntold ? findHeldBack() : []) {
       if (!known.includes(text)) this.frontEnd.emit({ type: 'notice', text });
     }
@@ -194,7 +195,7 @@ export class Session {
   }
 
   private claimDraft(): void {
-    if (!this.staysAside) makeCurrent(this.workspace.draft);
+    if (!this.isChild) makeCurrent(this.workspace.draft);
   }
 
   private recordPrompt({ text, attached, images, label }: Prompt, activity: Activity): void {
@@ -223,12 +224,12 @@ export class Session {
   }
 
   private async findTools(signal: AbortSignal): Promise<readonly Tool[]> {
-    const { role, frontEnd, staysAside } = this;
+    const { role, frontEnd, isChild } = this;
     if (!role.usesMcp) return role.tools;
     const offered = await this.mcp.tools({
       signal,
       // Each of a dozen workers would say the same.
-      notify: (text) => staysAside || frontEnd.emit({ type: 'notice', text }),
+      notify: (text) => isChild || frontEnd.emit({ type: 'notice', text }),
       progress: (text) => frontEnd.emit({ type: 'progress', text }),
     });
     return [...role.tools, ...offered];

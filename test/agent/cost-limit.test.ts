@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { Allowance } from '../../src/agent/allowance.ts';
+import { SharedLimits } from '../../src/agent/limits.ts';
 import type { Model, Pricing, Usage } from '../../src/model/model.ts';
 import { describeUsage } from '../../src/operations/reports/usage.ts';
 import { agentIn } from '../support/agent.ts';
@@ -34,7 +34,7 @@ const WAYS = {
     return turn('task', []);
   },
   async allowance(model: Model) {
-    const allowance = new Allowance(LIMITS);
+    const allowance = new SharedLimits(LIMITS);
     const { turn } = await agentIn(makeFolder(), { session: { model: allowance.meter(model) } });
     return allowance.explain(await turn('task', []));
   },

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
+import { withSharedApproval } from '../../src/agent/check-permission.ts';
+import { verifyTurn } from '../../src/agent/checked-turn.ts';
 import type { AgentEvent } from '../../src/agent/events.ts';
-import { verifyTurn } from '../../src/agent/verify.ts';
-import { withSharedApproval } from '../../src/agent/verify-consent.ts';
 import type { Answer, Question } from '../../src/tools/permission/question.ts';
 import { agentIn, patch, shell, write } from '../support/agent.ts';
 import { SUITE, SUITE_SETTINGS } from '../support/checks.ts';

@@ -1,0 +1,200 @@
+/** A whole turn: send the prompt, wait for its commands, run the checks, and repair what fails. */
+
+import type { Selection } from '../checks/candidate.ts';
+import { candidateOf } from '../checks/candidate.ts';
+import type { Standing } from '../checks/verdict.ts';
+import { newlyFailed } from '../checks/verdict.ts';
+import { describeError } from '../platform/errors.ts';
+import { listSome } from '../platform/wording.ts';
+import { checkWorkspace } from '../workspace/checks.ts';
+import { refuseCheck } from './check-permission.ts';
+import type { FrontEnd, TurnResult } from './events.ts';
+import { SharedLimits } from './limits.ts';
+import { repairPrompt } from './repair-prompt.ts';
+import type { Prompt, Session } from './session.ts';
+
+/** A session with the front end that it reports to. */
+export interface Agent {
+  session: Session;
+  frontEnd: FrontEnd;
+}
+
+export interface CheckedTurn {
+  /** The turn and its repairs as one: the last ending and answer, with all steps and usage. */
+  result: TurnResult;
+  /** Undefined if no checks were due, the project has none, or they did not finish. */
+  verdict: Standing | undefined;
+}
+
+export type RunChecks = (agent: Agent, signal: AbortSignal) => Promise<Standing | undefined>;
+
+export interface CheckedTurnOptions {
+  signal: AbortSignal;
+  /** Checks even if nothing is pending, as `run --apply` must: a "done" with no change may be false. */
+  isAtStake?: boolean | undefined;
+  /**
+   * The user stays and goes on talking. Jobs then keep running unless checks follow, and checks
+   * follow only a turn that changed the draft.
+   */
+  isInteractive?: boolean | undefined;
+  /** How to run the checks. By default, `checkPatiently`. */
+  check?: RunChecks | undefined;
+  /** By default, new failures go back to the model. */
+  mayRepair?: boolean | undefined;
+}
+
+/** Runs a whole turn. It rejects only if what the turn's commands wrote cannot be collected. */
+export async function sendAndCheck(
+  agent: Agent,
+  prompt: Prompt,
+  options: CheckedTurnOptions,
+): Promise<CheckedTurn> {
+  const { session } = agent;
+  const { draft, sandbox } = session.workspace;
+  const { revision } = draft.history;
+  const result = await session.send(prompt, options.signal);
+  if (!options.isInteractive) await sandbox.settle();
+  else if (draft.history.revision === revision) return { result, verdict: undefined };
+  return checkAndRepair(agent, result, options);
+}
+
+/**
+ * The second half of `sendAndCheck`, for work that was sent in another way. If checks are due, it
+ * checks and repairs until there is no more to do. It never rejects.
+ */
+export async function checkAndRepair(
+  agent: Agent,
+  result: TurnResult,
+  options: CheckedTurnOptions,
+): Promise<CheckedTurn> {
+  if (!areChecksDue(agent, result, options.isAtStake)) return { result, verdict: undefined };
+  return verifyTurn(agent, result, options);
+}
+
+/** Sends a prompt whose requests count against `limits`, which other turns share. */
+export async function sendWithin(
+  limits: SharedLimits,
+  session: Session,
+  prompt: Prompt,
+  signal: AbortSignal,
+): Promise<TurnResult> {
+  const { model } = session;
+  session.model = limits.meter(model);
+  const result = await session.send(prompt, signal);
+  session.model = model;
+  return limits.explain(result);
+}
+
+/** Whether checks follow a turn without being asked for. */
+export function areChecksDue({ session }: Agent, result: TurnResult, isAtStake = false): boolean {
+  const { draft, setup } = session.workspace;
+  if (!setup.settings.checks.afterTurns || result.reason !== 'done') return false;
+  return isAtStake || draft.changes.size > 0;
+}
+
+export interface CheckOptions {
+  seconds: number;
+  signal: AbortSignal;
+  selection?: Selection | undefined;
+  /** What the user asks for by name is its own consent. */
+  isAskedFor?: boolean;
+  /** Comes before each check's question, and never in a project that has no checks. */
+  prepare?(): Promise<void>;
+}
+
+/** Runs the checks and emits the verdict. Undefined if there are none; rejects if cancelled. */
+export async function runChecks(
+  { session, frontEnd }: Agent,
+  { isAskedFor, prepare, ...options }: CheckOptions,
+): Promise<Standing | undefined> {
+  const ask: FrontEnd['ask'] = (question, signal) =>
+    frontEnd.ask({ ...question, isHamstersOwn: true }, signal);
+  const verdict = await checkWorkspace(session.workspace, {
+    ...options,
+    async refuse(line) {
+      await prepare?.();
+      return isAskedFor ? undefined : refuseCheck(session, ask, line, options.signal);
+    },
+    onStart: (check, isBaseline) => frontEnd.emit({ type: 'check_start', check, isBaseline }),
+    notify: (text) => frontEnd.emit({ type: 'notice', text }),
+  });
+  if (verdict) frontEnd.emit({ type: 'verdict', verdict });
+  return verdict;
+}
+
+/** The repairs of one turn. They share its limits on steps and cost. */
+export class Repairs {
+  /** The turn and its repairs as one: the last ending and answer, with all steps and usage. */
+  result: TurnResult;
+  private readonly agent: Agent;
+  private readonly limits: SharedLimits;
+  /** The states that went back to the model. One that it left as it was does not go again. */
+  private readonly tried: string[] = [];
+
+  constructor(agent: Agent, result: TurnResult) {
+    this.agent = agent;
+    this.result = result;
+    this.limits = new SharedLimits(agent.session.workspace.setup.settings, result);
+  }
+
+  areDue(verdict: Standing): boolean {
+    const { mode, workspace } = this.agent.session;
+    const hasRoom = this.tried.length < workspace.setup.settings.checks.repairs;
+    const canWork = this.result.reason === 'done' && mode !== 'plan' && !this.limits.reached;
+    const isOpen = verdict.stale !== 'draft' && !this.tried.includes(verdict.draftState);
+    return hasRoom && canWork && isOpen && newlyFailed(verdict).length > 0;
+  }
+
+  /** Sends the new failures back to the model, as a turn of its own in the history. */
+  async attempt(verdict: Standing, signal: AbortSignal): Promise<void> {
+    const { session, frontEnd } = this.agent;
+    const { workspace } = session;
+    const failed = newlyFailed(verdict);
+    this.tried.push(verdict.draftState);
+    const most = workspace.setup.settings.checks.repairs;
+    frontEnd.emit({ type: 'repair', round: this.tried.length, most });
+    // It was the merge with the user's newer saves that failed, so the model must see that merge.
+    if (!candidateOf(workspace.draft).isAsShown) await workspace.sync();
+
+    const label = `repair ${listSome(failed.map(({ check }) => check))}`;
+    const prompt = { text: repairPrompt(failed), label };
+    const result = await sendWithin(this.limits, session, prompt, signal);
+    this.result = { ...result, steps: this.limits.steps, usage: this.limits.usage };
+  }
+}
+
+/** Checks and repairs until there is no more to do. Like a turn, it never rejects. */
+export async function verifyTurn(
+  agent: Agent,
+  result: TurnResult,
+  { signal, check = checkPatiently, mayRepair = true }: CheckedTurnOptions,
+): Promise<CheckedTurn> {
+  const repairs = new Repairs(agent, result);
+  try {
+    for (;;) {
+      await agent.session.workspace.sandbox.settle();
+      const verdict = await check(agent, signal);
+      if (!verdict || !mayRepair || !repairs.areDue(verdict))
+        return { result: repairs.result, verdict };
+      await repairs.attempt(verdict, signal);
+      signal.throwIfAborted();
+    }
+  } catch (error) {
+    const { answer, steps, usage } = repairs.result;
+    const spent = { answer, steps, usage };
+    if (signal.aborted) return { result: { ...spent, reason: 'cancelled' }, verdict: undefined };
+    const message = `The checks could not be run. ${describeError(error)}`;
+    agent.frontEnd.emit({ type: 'notice', text: message });
+    return { result: { ...spent, reason: 'error', message }, verdict: undefined };
+  }
+}
+
+/** With the generous timeout, and once more if the user saved a file meanwhile. */
+export async function checkPatiently(
+  agent: Agent,
+  signal: AbortSignal,
+): Promise<Standing | undefined> {
+  const options = { seconds: agent.session.workspace.setup.settings.checks.timeout, signal };
+  const verdict = await runChecks(agent, options);
+  return verdict?.stale ? runChecks(agent, options) : verdict;
+}
