@@ -14,12 +14,12 @@ const POLL_MS = { least: 2, most: 500 };
 const LEAST_BYTES = 8 * 1024 * 1024;
 
 /** A folder that commands write. Files in it are found at `own`, and removed through `shown`. */
-export interface Writable {
+export interface WritableFolder {
   own: string;
   shown: string;
 }
 
-interface Written {
+interface WrittenFile {
   shown: string;
   path: string;
   size: number;
@@ -56,10 +56,13 @@ export class DiskGuard {
   }
 
   /** Removes the largest files written since `since`, until most of the space is back. */
-  giveBack(places: readonly Writable[], since: number): { note: string; removed: Written[] } {
+  giveBack(
+    places: readonly WritableFolder[],
+    since: number,
+  ): { note: string; removed: WrittenFile[] } {
     const left = freeBytes(this.folder);
     const files = places.flatMap(({ own, shown }) => {
-      const found: Written[] = [];
+      const found: WrittenFile[] = [];
       walk(own, '', (path, item) => {
         const stats = item.isFile() ? statOf(join(own, path)) : undefined;
         const isNew = stats && Math.min(stats.mtimeMs, stats.ctimeMs) >= since;
@@ -71,7 +74,7 @@ export class DiskGuard {
     files.sort((a, b) => b.size - a.size);
     const taken = this.atStart - left;
     const written = files.reduce((sum, { size }) => sum + size, 0);
-    const removed: Written[] = [];
+    const removed: WrittenFile[] = [];
     // If the files come to less, another program is what fills the disk.
     for (let owed = written * 2 >= taken ? written * 0.9 : 0; owed > 0; ) {
       const file = files[removed.length];

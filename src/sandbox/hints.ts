@@ -2,15 +2,15 @@
 
 import { posix } from 'node:path';
 import { listSome } from '../platform/wording.ts';
+import type { ClosedDoor } from './closed-doors.ts';
 import {
-  type ClosedDoor,
   describeDoor,
   findClosedDoors,
-  MISSING,
+  MISSING_FILE,
   needsNetwork,
   noteDoor,
-} from './doors/closed-doors.ts';
-import { lastGiven } from './given/given.ts';
+} from './closed-doors.ts';
+import { lastJailContents } from './jail/contents.ts';
 import type { Exit, RunnerName } from './runners/runner.ts';
 import type { CommandResult, Isolation, SandboxOptions } from './sandbox-api.ts';
 
@@ -28,7 +28,7 @@ const LIMIT_SETTINGS: Partial<Record<RunnerName, Record<Limit, string>>> = {
   docker: { memory: 'docker.memory', processes: 'docker.processes' },
 };
 
-export interface Circumstances {
+export interface HintContext {
   isolation: Isolation;
   options: SandboxOptions;
   hasNetwork?: boolean | undefined;
@@ -40,11 +40,11 @@ export class Hints {
   private readonly named = new Set<string>();
 
   /** Each hidden file is named once: after every failing test, it would pass for the cause. */
-  about(result: CommandResult, circumstances: Circumstances): string[] {
+  about(result: CommandResult, circumstances: HintContext): string[] {
     const hasFailed = result.code !== 0 && result.ending === 'exited' && !result.limit;
     // A failure in a pipeline, as in `npm test | tail`, does not show in the exit code.
     const isMissed = (path: string): boolean =>
-      MISSING.test(result.output) && result.output.includes(posix.basename(path));
+      MISSING_FILE.test(result.output) && result.output.includes(posix.basename(path));
     const hidden = circumstances.hidden.filter(
       (path) => !this.named.has(path) && (hasFailed || isMissed(path)),
     );
@@ -60,16 +60,19 @@ export class Hints {
     return [
       ...hintsFor(result, { ...circumstances, hidden }),
       ...this.aboutWithheld(circumstances),
-      ...(hasFailed || MISSING.test(result.output)
+      ...(hasFailed || MISSING_FILE.test(result.output)
         ? aboutDoors(result, circumstances, hasFailed)
         : []),
     ];
   }
 
   /** Without its settings a tool may well succeed, and do something else than the user's does. */
-  private aboutWithheld({ isolation, options }: Circumstances): string[] {
+  private aboutWithheld({ isolation, options }: HintContext): string[] {
     if (!isolation.isJail) return [];
-    const { copies } = lastGiven({ ...options, projectRoot: options.draft.project.original.root });
+    const { copies } = lastJailContents({
+      ...options,
+      projectRoot: options.draft.project.original.root,
+    });
     const files = copies
       .filter(({ path, text }) => text === undefined && !this.named.has(path))
       .map(({ path }) => path);
@@ -88,7 +91,7 @@ export class Hints {
 /** After a success only a missing path counts: any listing of code may name a variable or a port. */
 function aboutDoors(
   { output }: CommandResult,
-  { isolation, options, hasNetwork = false }: Circumstances,
+  { isolation, options, hasNetwork = false }: HintContext,
   hasFailed: boolean,
 ): string[] {
   const { project } = options.draft;
@@ -111,7 +114,7 @@ function aboutDoors(
 
 function hintsFor(
   { code, ending, limit, output }: CommandResult,
-  { isolation, options: { settings }, hasNetwork, hidden }: Circumstances,
+  { isolation, options: { settings }, hasNetwork, hidden }: HintContext,
 ): string[] {
   const isOverlay = isolation.view === 'overlay';
   const isOffline = isolation.isJail && !hasNetwork;

@@ -9,8 +9,8 @@ import { childPath, isGitPath, parentsOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { askGit } from '../platform/git.ts';
 import { removeTree } from '../platform/remove-tree.ts';
+import { matchesPatterns } from '../platform/secrets/names.ts';
 import { groupByRepository, listTracked } from './repository.ts';
-import { matchesPatterns } from './secrets.ts';
 
 /** Folders that are never anybody's work, unless git tracks them. So is a virtual environment. */
 const CACHES = [
@@ -148,9 +148,9 @@ export function isIgnoreFile(path: string): boolean {
 }
 
 /** Whether a file, or a folder given with its slash, is ignored with all that is in it. */
-type Rules = (level: string) => boolean;
+type IgnoreRules = (level: string) => boolean;
 
-function rulesOutsideGit(project: Project, exists: Exists): Rules {
+function rulesOutsideGit(project: Project, exists: Exists): IgnoreRules {
   return (level) => {
     if (isCache(level, exists)) return true;
     if (!matchesPatterns(level, BUILT_IN_IGNORES)) return false;
@@ -159,14 +159,14 @@ function rulesOutsideGit(project: Project, exists: Exists): Rules {
   };
 }
 
-interface Question {
+interface IgnoreQuery {
   project: Project;
   repository: string;
   exists: Exists;
   changes: Changes | undefined;
 }
 
-async function rulesOfRepository(question: Question, paths: string[]): Promise<Rules> {
+async function rulesOfRepository(question: IgnoreQuery, paths: string[]): Promise<IgnoreRules> {
   const { project, repository, exists, changes } = question;
   const folder = project.fileOf(repository);
   const isInCache = remembered((level) => isCache(childPath(repository, level), exists));
@@ -193,7 +193,7 @@ function isCache(level: string, exists: Exists): boolean {
 
 /** Asks the real repository, with a working tree that holds only the draft's `.gitignore` files. */
 async function matchDraftRules(
-  { project, repository, changes }: Question & { changes: Changes },
+  { project, repository, changes }: IgnoreQuery & { changes: Changes },
   levels: string[],
 ): Promise<Set<string>> {
   const tree = fs.mkdtempSync(join(tmpdir(), 'hamster-rules-'));

@@ -1,14 +1,28 @@
 /** Picks the view and the runner, and says what they cannot promise. */
 
 import { HamsterError } from '../platform/errors.ts';
-import { describeDoors } from './doors/doors.ts';
-import { makeCommandFolders, withPlainFolders } from './plain-folders.ts';
-import { probeOnce, probeRunner } from './probe-cache.ts';
+import { describeDoors } from './doors.ts';
+import { makeCommandFolders } from './plain-folders.ts';
+import { withPlainFolders } from './plain-folders.ts';
 import { bubblewrapRunner } from './runners/bubblewrap.ts';
 import { hostRunner } from './runners/host.ts';
-import type { Probe, RunnerContext, RunnerKind, RunnerName } from './runners/runner.ts';
-import type { Isolation, SandboxOptions } from './sandbox-api.ts';
-import { findObstacle, probeOverlay } from './views/overlay/probe.ts';
+import type { Probe } from './runners/runner.ts';
+import type { RunnerContext } from './runners/runner.ts';
+import type { RunnerKind } from './runners/runner.ts';
+import type { RunnerName } from './runners/runner.ts';
+import type { Isolation } from './sandbox-api.ts';
+import type { SandboxOptions } from './sandbox-api.ts';
+import { findObstacle } from './views/overlay/probe.ts';
+import { probeOverlay } from './views/overlay/probe.ts';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { isDiskFull } from '../platform/disk-space.ts';
+import { makePrivateFolder } from '../platform/durable-file.ts';
+import { replaceFile } from '../platform/durable-file.ts';
+import { diskFullError } from '../platform/errors.ts';
+import { unlessMissing } from '../platform/errors.ts';
+import { findProgram } from './programs.ts';
+import { signatureOf } from './views/signature.ts';
 
 const RUNNERS: Record<RunnerName, () => Promise<RunnerKind>> = {
   bubblewrap: async () => bubblewrapRunner,
@@ -30,12 +44,12 @@ const OTHER_PATH =
 const SHARED_LOOPBACK =
   "Seatbelt shares this machine's loopback: commands can reach any server on localhost, such as your database, and undo cannot reach what they write there.";
 
-export interface Pair {
+export interface ChosenIsolation {
   kind: RunnerKind;
   isolation: Isolation;
 }
 
-type Failure = Extract<Probe, { works: false }>;
+type FailedProbe = Extract<Probe, { works: false }>;
 
 export function runnerContextOf(options: SandboxOptions): RunnerContext {
   const { draft, settings, folders, confirm, notify } = options;
@@ -43,7 +57,7 @@ export function runnerContextOf(options: SandboxOptions): RunnerContext {
   return { settings, folders, projectRoot, ...makeCommandFolders(options), confirm, notify };
 }
 
-export async function choosePair(options: SandboxOptions): Promise<Pair> {
+export async function chooseIsolation(options: SandboxOptions): Promise<ChosenIsolation> {
   const notes: string[] = [];
   const context = runnerContextOf(options);
   const kind = await chooseRunner(context, notes);
@@ -108,15 +122,68 @@ async function chooseView(
   return 'clone';
 }
 
-function refusal(subject: string, { reason, fix }: Failure, variable: string): HamsterError {
+function refusal(subject: string, { reason, fix }: FailedProbe, variable: string): HamsterError {
   const hint = fix ?? `Set ${variable}=auto to use what works here.`;
   return new HamsterError(`${subject} does not work here: ${sentence(reason)}`, { hint });
 }
 
-function fallbackNote(subject: string, { reason, fix }: Failure): string {
+function fallbackNote(subject: string, { reason, fix }: FailedProbe): string {
   return `Not using ${subject}: ${sentence(reason)}${fix ? ` ${fix}` : ''}`;
 }
 
 function sentence(text: string): string {
   return text.endsWith('.') ? text : `${text}.`;
+}
+/* FORWARD */ export type { ChosenIsolation as Pair };
+/* FORWARD */ export { chooseIsolation as choosePair };
+
+/* HEADER-OF-JOINED-FILE
+ * Remembers probes that passed, for as long as nothing that they depend on is seen to change.
+ * A stale entry cannot weaken isolation: the jail then fails to start, and nothing runs.
+ */
+
+const MOST_RECORDS = 100;
+const KERNEL_FACTS = [
+  'kernel/random/boot_id',
+  'kernel/unprivileged_userns_clone',
+  'kernel/apparmor_restrict_unprivileged_userns',
+  'user/max_user_namespaces',
+].map((name) => `/proc/sys/${name}`);
+
+/** Only bubblewrap's result is remembered: the facts below are those that it depends on. */
+export function probeRunner(kind: RunnerKind, context: RunnerContext): Promise<Probe> {
+  const run = (): Promise<Probe> => kind.probe(context);
+  return kind.name === 'bubblewrap' ? probeOnce(context, kind.name, run) : run();
+}
+
+export async function probeOnce(
+  { folders, projectRoot }: Pick<RunnerContext, 'folders' | 'projectRoot'>,
+  name: 'bubblewrap' | 'overlay',
+  probe: () => Promise<Probe>,
+): Promise<Probe> {
+  if (process.platform !== 'linux') return probe();
+  makePrivateFolder(folders.state);
+  const file = join(folders.state, 'probes.jsonl');
+  const record = JSON.stringify({ format: 1, name, facts: readFacts(projectRoot, folders.state) });
+  const passed = unlessMissing(() => fs.readFileSync(file, 'utf8').split('\n')) ?? [];
+  if (passed.includes(record)) return { works: true };
+
+  const result = await probe();
+  // Replaced whole and readable by all, so that one run under `sudo` does not lock the user out.
+  if (result.works) replaceFile(file, [record, ...passed].slice(0, MOST_RECORDS).join('\n'), 0o644);
+  // A full disk says nothing of the jail, and must not make `auto` settle for a weaker one.
+  else if (isDiskFull(folders.state)) throw diskFullError(folders.state);
+  return result;
+}
+
+function readFacts(projectRoot: string, state: string): unknown[] {
+  const programs = ['bwrap', 'nsenter'].flatMap((name) => findProgram(name) ?? []);
+  return [
+    process.getuid?.(),
+    fs.readlinkSync('/proc/self/ns/user'),
+    fs.readlinkSync('/proc/self/ns/mnt'),
+    ...KERNEL_FACTS.filter(fs.existsSync).map((file) => fs.readFileSync(file, 'utf8')),
+    ...programs.map((program) => [program, signatureOf(fs.statSync(program))]),
+    ...[projectRoot, state].map((path) => [path, fs.statSync(path).dev]),
+  ];
 }

@@ -3,15 +3,14 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { HamsterError } from '../platform/errors.ts';
-import { BoundedOutput } from './bounded-output.ts';
-import { DiskGuard, type Writable } from './disk-guard.ts';
-import { passedVariables } from './doors/doors.ts';
+import { BoundedOutput } from '../platform/secrets/bounded-output.ts';
+import { quoteWord } from '../platform/shell-words.ts';
+import type { WritableFolder } from './disk-guard.ts';
+import { DiskGuard } from './disk-guard.ts';
+import { passedVariables } from './doors.ts';
 import { poetryVariables } from './poetry.ts';
-import type { JailLaunch } from './runners/bubblewrap.ts';
-import type { Command, Runner } from './runners/runner.ts';
-import { quoteWord } from './runners/shell.ts';
-import type { CommandRequest, Isolation, SandboxOptions } from './sandbox-api.ts';
-import { type Outcome, supervise } from './supervise.ts';
+import type { CommandLine, Exit, JailLaunch, Launch, Runner } from './runners/runner.ts';
+import type { CommandRequest, CommandResult, Isolation, SandboxOptions } from './sandbox-api.ts';
 import type { Collected } from './views/collecting.ts';
 import type { Showing } from './views/showing.ts';
 import { TICK_MS } from './views/signature.ts';
@@ -21,27 +20,27 @@ const MEGABYTE = 1024 * 1024;
 const DRAFT_ONLY =
   "Commits and checkouts made here are draft-only: apply takes files, never the draft's git history.";
 
-export interface Venue {
+export interface CommandContext {
   options: SandboxOptions;
   stage: Stage;
   runner: Runner;
   isolation: Isolation;
 }
 
-export interface Launched {
+export interface LaunchedCommand {
   output: BoundedOutput;
   /** The secret files that the view lacks. */
   hidden: string[];
   /** Settles once the command has ended and its writes are in the draft. */
-  finished: Promise<Outcome & Collected>;
+  finished: Promise<CommandEnding & Collected>;
 }
 
 /** `stop` ends the command. The request's own signal covers only the wait for the view. */
 export async function launch(
-  { options, stage, runner, isolation }: Venue,
+  { options, stage, runner, isolation }: CommandContext,
   request: CommandRequest,
   { stop, isJob }: { stop: AbortSignal; isJob: boolean },
-): Promise<Launched> {
+): Promise<LaunchedCommand> {
   const { settings } = options;
   const command = describeCommand(request.command);
   if (command.includes('\0')) {
@@ -103,7 +102,7 @@ export async function launch(
   }
 }
 
-export function describeCommand(command: Command): string {
+export function describeCommand(command: CommandLine): string {
   return typeof command === 'string' ? command : command.map(quoteWord).join(' ');
 }
 
@@ -133,7 +132,7 @@ function launchOf(
   };
 }
 
-function writablesOf({ view, context: { layer, project } }: Showing): Writable[] {
+function writablesOf({ view, context: { layer, project } }: Showing): WritableFolder[] {
   const others = [join(layer.folder, 'tmp'), join(project.folder, 'home'), layer.caches];
   return [{ own: view.ownRoot, shown: view.root }, ...others.map((own) => ({ own, shown: own }))];
 }
@@ -145,4 +144,65 @@ function headLogSize({ view }: Showing): number {
   } catch {
     return 0;
   }
+}
+
+/* HEADER-OF-JOINED-FILE Starts a command and ends it at its time limit, its output limit, a disk that is nearly full, or a cancel. */
+
+/** A longer delay makes a timer fire at once. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export type CommandEnding = Exit & Pick<CommandResult, 'ending'>;
+
+export interface Supervision extends Pick<CommandRequest, 'timeoutMs' | 'onOutput'> {
+  signal: AbortSignal;
+  output: BoundedOutput;
+  maxOutputBytes: number;
+  disk: DiskGuard;
+}
+
+export async function supervise(
+  runner: Runner,
+  launch: Omit<Launch, 'onOutput'>,
+  { timeoutMs, signal, output, maxOutputBytes, disk, onOutput }: Supervision,
+): Promise<{ outcome: Promise<CommandEnding> }> {
+  let ending: CommandEnding['ending'] = 'exited';
+  let stop: (() => void) | undefined;
+  const end = (reason: CommandEnding['ending']): void => {
+    if (ending !== 'exited') return;
+    ending = reason;
+    stop?.();
+  };
+
+  let bytes = 0;
+  const running = await runner.start({
+    ...launch,
+    onOutput(chunk, stream) {
+      bytes += chunk.length;
+      output.add(chunk, stream);
+      onOutput?.(chunk, stream);
+      if (bytes > maxOutputBytes) end('output-limit');
+    },
+  });
+  const cancel = (): void => end('cancelled');
+  if (signal.aborted) cancel();
+  stop = () => running.stop();
+  if (ending !== 'exited') stop();
+
+  signal.addEventListener('abort', cancel);
+  const delay = Math.min(timeoutMs ?? MAX_TIMER_MS, MAX_TIMER_MS);
+  const timer = setTimeout(() => end('timeout'), delay);
+  const stopWatching = disk.watch(() => end('disk-limit'));
+  const outcome = running.exited
+    .then((exit): CommandEnding => {
+      // A very fast writer may have run into the end of the disk between two looks.
+      const hasFilledDisk = ending === 'exited' && exit.code !== 0 && disk.room < 0;
+      return { ...exit, ending: hasFilledDisk ? 'disk-limit' : ending };
+    })
+    .finally(() => {
+      clearTimeout(timer);
+      stopWatching();
+      signal.removeEventListener('abort', cancel);
+      output.end();
+    });
+  return { outcome };
 }

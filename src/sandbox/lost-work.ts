@@ -17,7 +17,7 @@ const LOCKFILE = /(^|\/)([^/]*[.-]lock(\.json|\.yaml|b)?|npm-shrinkwrap\.json|go
 const LFS_POINTER = /^version https:\/\/git-lfs\S+\noid sha256:([\da-f]{64})\n/;
 
 /** One path, as it was and as it has become. */
-interface Step {
+interface PathChange {
   path: string;
   from: Base;
   to: Base;
@@ -58,13 +58,13 @@ export function findLostWork({ project, changes }: Draft): Promise<Set<string>> 
 
 async function judge(
   project: Project,
-  suspects: readonly Step[],
-  all: readonly Step[],
+  suspects: readonly PathChange[],
+  all: readonly PathChange[],
   circumstancesOf: (path: string) => Omit<Circumstances, 'others'>,
 ): Promise<Set<string>> {
   const read = (entry: Base): Buffer | undefined =>
     entry.kind === 'file' || entry.kind === 'symlink' ? contentOf(project.blobs, entry) : undefined;
-  const versionsOf = ({ from, to }: Step): Pick<Versions, 'before' | 'after'> => ({
+  const versionsOf = ({ from, to }: PathChange): Pick<Versions, 'before' | 'after'> => ({
     before: read(from),
     after: read(to),
   });

@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { unlessMissing } from '../platform/errors.ts';
 import { removeTree } from '../platform/remove-tree.ts';
+import type { JailPaths } from './jail/paths.ts';
 import { walk } from './views/walk.ts';
 
 /**
@@ -61,4 +62,17 @@ export function layOutMounts(root: string, overlays: readonly Overlay[]): string
   });
   fs.writeFileSync(`${root}${SCRATCH}/table`, lines.join(''));
   return `mount -n -c --all --fstab ${SCRATCH}/table`;
+}
+
+type PackageCache = JailPaths['caches'][number];
+
+/** An overlay in `cacheFolder` for each of the user's package caches, to take a draft's writes. */
+export function overlaysFor(
+  caches: readonly PackageCache[],
+  cacheFolder: string,
+): (PackageCache & Overlay)[] {
+  return caches.map((cache) => {
+    const name = createHash('sha256').update(cache.path).digest('hex').slice(0, 12);
+    return { ...cache, folder: join(cacheFolder, name), lower: [cache.path] };
+  });
 }

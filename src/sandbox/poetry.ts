@@ -3,13 +3,13 @@
 import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import type { Variables } from './runners/variables.ts';
+import type { CommandVariables } from './runners/variables.ts';
 import { listFolder } from './views/walk.ts';
 
 const INSTALLS = /\bpoetry (?:\S+ )*?(add|install|remove|sync|update)\b/;
 
 /** Has an install make `.venv` in the draft. Poetry and the checks prefer that one from then on. */
-export function poetryVariables(command: string): Variables {
+export function poetryVariables(command: string): CommandVariables {
   if (!command.split(/[;&|\n]/).some((part) => INSTALLS.test(part.slice(0, 500)))) return {};
   // It goes on with an environment that it finds elsewhere, so it is shown none.
   return { POETRY_VIRTUALENVS_IN_PROJECT: 'true', POETRY_VIRTUALENVS_PATH: '.venv/none' };

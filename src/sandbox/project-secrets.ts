@@ -10,22 +10,35 @@ import type { Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
 import { findKeys } from '../platform/api-keys.ts';
 import { Queue } from '../platform/queue.ts';
-import { locate, modelKeys, secretVariables } from './doors/doors.ts';
-import type { Mask, NamedValue } from './doors/mask.ts';
-import { makeMask } from './project-mask.ts';
-import { findGitConfigs, readCommitted, readObjects } from './repository.ts';
-import { readIfAllowed, SecretSearch } from './secret-search.ts';
-import type { SecretValues } from './secret-values.ts';
-import { credentialsIn, looksRandom, secretValuesIn, withoutCredentials } from './secret-values.ts';
-import {
-  examplePathsOf,
-  isKeyFile,
-  isPublic,
-  isRevealed,
-  type Suspicion,
-  suspicionOf,
-} from './secrets.ts';
+import { resolveSettingPath } from './doors.ts';
+import { modelKeys } from './doors.ts';
+import { secretVariables } from './doors.ts';
+import { Mask } from '../platform/secrets/mask.ts';
+import type { NamedValue } from '../platform/secrets/mask.ts';
+import { findGitConfigs } from './repository.ts';
+import { readCommitted } from './repository.ts';
+import { readObjects } from './repository.ts';
+import { readIfAllowed } from './jail/host-paths.ts';
+import { SecretSearch } from './secret-search.ts';
+import type { SecretValues } from '../platform/secrets/values.ts';
+import { credentialsIn } from '../platform/secrets/values.ts';
+import { looksRandom } from '../platform/secrets/values.ts';
+import { secretValuesIn } from '../platform/secrets/values.ts';
+import { withoutCredentials } from '../platform/secrets/values.ts';
+import { examplePathsOf } from '../platform/secrets/names.ts';
+import { isKeyFile } from '../platform/secrets/names.ts';
+import { isPublic } from '../platform/secrets/names.ts';
+import type { Suspicion } from '../platform/secrets/names.ts';
+import { suspicionOf } from '../platform/secrets/names.ts';
 import { signatureOf } from './views/signature.ts';
+import { spawnSync } from 'node:child_process';
+import { gitVariables } from '../platform/git.ts';
+import { NO_MONITOR } from '../platform/git.ts';
+import type { SecretSpan } from '../platform/secrets/mask.ts';
+import { isStockWord } from '../platform/secrets/mask.ts';
+import { partsOf } from '../platform/secrets/mask.ts';
+import { builtInExcludes } from './ignored.ts';
+import { isRepository } from './repository.ts';
 
 /** How old a search may be when only a mask is needed. A command always gets a new one. */
 const FRESH_MS = 2000;
@@ -39,7 +52,7 @@ const READS_HISTORY =
   /\bgit\b[\s\S]*\b(log|show|diff|diff-tree|cat-file|grep|stash|blame|checkout|switch|restore|reset|revert|cherry-pick|rebase|merge|archive|format-patch|whatchanged|worktree|clone)\b/;
 
 /** What commands get in place of the project's secret files. */
-export interface Hidden {
+export interface HiddenSecrets {
   /** By project path: the text of a settings file less its credentials, or undefined for nothing. */
   files: ReadonlyMap<string, string | undefined>;
   /** The same for git's own settings, by their real paths, which may lie outside the project. */
@@ -47,7 +60,7 @@ export interface Hidden {
 }
 
 /** What one version of a file holds. */
-interface Contents {
+interface SecretFile {
   suspicion: Suspicion;
   text: string;
   values: SecretValues;
@@ -63,15 +76,18 @@ export interface SecretsOptions {
 const searches = new WeakMap<Project, { rules: string; search: SecretSearch; queue: Queue }>();
 
 export class Secrets {
-  hidden: Hidden = { files: new Map(), gitConfigs: new Map() };
+  hidden: HiddenSecrets = { files: new Map(), gitConfigs: new Map() };
   private readonly project: Project;
   private readonly options: SecretsOptions;
-  private files = new Map<string, Contents>();
+  private files = new Map<string, SecretFile>();
   /** Those whose values are masked, and that are not treated as secret files otherwise. */
-  private masked: Contents[] = [];
+  private masked: SecretFile[] = [];
   private secretPaths: string[] = [];
-  private committed = { state: '', versions: [] as Contents[] };
-  private readonly read = new Map<string, { signature: string; contents: Contents | undefined }>();
+  private committed = { state: '', versions: [] as SecretFile[] };
+  private readonly read = new Map<
+    string,
+    { signature: string; contents: SecretFile | undefined }
+  >();
   /** The texts that the user has opened to the model. */
   private readonly opened: string[] = [];
   private masking: { sources: unknown[]; mask: Mask } | undefined;
@@ -124,7 +140,7 @@ export class Secrets {
     const formless = modelKeys().filter(([, value]) => findKeys(value)[0]?.[0] !== value);
     const variables = [...Object.entries(secretVariables(settings)), ...formless];
     const revealed = settings.reveal.flatMap(
-      (path) => this.inspect(path, locate(this.project.root, path), 'secret') ?? [],
+      (path) => this.inspect(path, resolveSettingPath(this.project.root, path), 'secret') ?? [],
     );
     const others = [...this.files.values(), ...this.masked, ...this.committed.versions];
     const sources = [JSON.stringify(variables), this.opened.length, ...revealed, ...others];
@@ -218,9 +234,9 @@ export class Secrets {
   }
 
   /** A link passes its name on to the file that it leads to. */
-  private inspectAll(paths: readonly string[]): Map<string, Contents> {
+  private inspectAll(paths: readonly string[]): Map<string, SecretFile> {
     const { project } = this;
-    const files = new Map<string, Contents>();
+    const files = new Map<string, SecretFile>();
     for (const path of paths) {
       const file = project.fileOf(path);
       const stats = project.stat(path);
@@ -236,8 +252,8 @@ export class Secrets {
   /** A tracked file stays: history shows it anyway, and without it tests break and `git diff` prints it. */
   private chooseHidden(
     tracked: ReadonlySet<string>,
-    configs: readonly (readonly [string, Contents])[],
-  ): Hidden {
+    configs: readonly (readonly [string, SecretFile])[],
+  ): HiddenSecrets {
     const { settings } = this.options;
     const revealed = new Set(
       [...this.files].filter(([path]) => isRevealed(path, settings)).map(([, it]) => it),
@@ -277,7 +293,7 @@ export class Secrets {
   }
 
   /** What `file` holds, if it has secrets. `path` is the name by which it is judged. */
-  private inspect(path: string, file: string, known?: Suspicion): Contents | undefined {
+  private inspect(path: string, file: string, known?: Suspicion): SecretFile | undefined {
     const stats = fs.existsSync(file) ? fs.statSync(file) : undefined;
     if (!stats?.isFile()) return undefined;
     const key = `${known}:${path}:${file}`;
@@ -291,7 +307,7 @@ export class Secrets {
   }
 
   /** `known` is for git's settings and for a revealed file, which are what they are whatever their names. */
-  private judge(path: string, text: string, known?: Suspicion): Contents | undefined {
+  private judge(path: string, text: string, known?: Suspicion): SecretFile | undefined {
     const { settings } = this.options;
     const suspicion = known ?? (isKeyFile(path, text) ? 'secret' : suspicionOf(path, settings));
     if (!suspicion || (/\.(key|pem)$/i.test(path) && isPublic(text))) return undefined;
@@ -313,9 +329,96 @@ export class Secrets {
 }
 
 /** Many a tracked `prod.tfvars` or `secrets.yml` has nothing secret in it. */
-function countsIfTracked({ suspicion, values }: Contents): boolean {
+function countsIfTracked({ suspicion, values }: SecretFile): boolean {
   if (suspicion !== 'likely') return suspicion !== 'code';
   const isTokenLike = ([, value]: NamedValue): boolean =>
     /[a-z\d]{20}/i.test(value) && looksRandom(value);
   return values.certain.length > 0 || values.plain.some(isTokenLike);
+}
+
+/** Whether the user has let commands have the file at `path` as it is. */
+function isRevealed(path: string, { reveal }: Pick<Settings, 'reveal'>): boolean {
+  return reveal.some((revealed) => posix.normalize(revealed) === path);
+}
+/* FORWARD */ export type { HiddenSecrets as Hidden };
+
+/* HEADER-OF-JOINED-FILE Makes a project's mask: of its secret values, of what has a secret's form, and of no ordinary word. */
+
+const PRIVATE_KEY_BLOCK =
+  /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----END)[\s\S]){0,14000}/g;
+const PASSWORD = /(?<=\w:\/\/[^/\s:@"']{0,100}:)[^/\s@"']{8,200}(?=@)/g;
+
+export interface MaskSources extends SecretValues {
+  project: Project;
+  /** The files that the values are from. */
+  secretPaths: readonly string[];
+  /** Whether the user has let the model see this text. */
+  isOpen(text: string): boolean;
+}
+
+export function makeMask({ certain, plain, isOpen, ...place }: MaskSources): Mask {
+  const names = new Map(plain.flatMap(([name, value]) => partsOf(value).map((it) => [it, name])));
+  // Here each value is its own name, so that a span tells which one it is.
+  const plainMask = new Mask([...names.keys()].map((value) => [value, value]));
+  const isOrdinary = new Map<string, boolean>();
+
+  function findPlain(text: string): SecretSpan[] {
+    const spans = plainMask.find(text);
+    const unknown = [...new Set(spans.map(({ name }) => name))].filter((it) => !isOrdinary.has(it));
+    const ordinaryText = unknown.length > 0 ? searchOrdinaryFiles(place, unknown) : '';
+    for (const value of unknown) isOrdinary.set(value, ordinaryText.includes(value));
+    return spans
+      .filter(({ name }) => !isOrdinary.get(name))
+      .map((span) => ({ ...span, name: names.get(span.name) ?? '' }));
+  }
+
+  return new Mask(certain, {
+    names: ['private key', 'key', 'password', ...names.values()],
+    find: (text) => [
+      ...findByForm(text).filter(({ start, end }) => !isOpen(text.slice(start, end))),
+      ...findPlain(text),
+    ],
+  });
+}
+
+/**
+ * The project's paths, and those of `values` that its ordinary files hold. It is asked only when such
+ * a value turns up. A git that gives no answer has found none, so they stay masked.
+ */
+function searchOrdinaryFiles(
+  { project, secretPaths }: Pick<MaskSources, 'project' | 'secretPaths'>,
+  values: readonly string[],
+): string {
+  // The values go by standard input: any user of the machine can read a command's arguments.
+  const git = (args: string[], input = ''): string => {
+    const options = { cwd: project.root, env: gitVariables(), input, maxBuffer: Infinity };
+    const { status, stdout } = spawnSync('git', [...NO_MONITOR, ...args], options);
+    return status === 0 ? stdout.toString() : '';
+  };
+  const inGit = isRepository(project, '');
+  const skipped = [...secretPaths.map((path) => `:(exclude,literal)${path}`), ...builtInExcludes()];
+  const grep = ['grep', inGit ? '--untracked' : '--no-index', '--no-color', '-I'];
+  const found = git([...grep, '-ohF', '-f', '-', '--', ...skipped], values.join('\n'));
+  return found + (inGit ? git(['ls-files', '-z']) : git([...grep, '-lz', '', '--', ...skipped]));
+}
+
+/** Private keys, providers' tokens and passwords in addresses, wherever they stand. */
+function findByForm(text: string): SecretSpan[] {
+  const spanOf = (name: string, { 0: text, index }: RegExpExecArray, offset = 0): SecretSpan => ({
+    name,
+    start: offset + index,
+    end: offset + index + text.length,
+  });
+  const findKeyLines = (block: RegExpExecArray): SecretSpan[] =>
+    [...block[0].matchAll(/(?<!\\)[A-Za-z\d+/]{24,}=*/g)]
+      .filter(([line]) => looksRandom(line))
+      .map((line) => spanOf('private key', line, block.index));
+  const passwords = [...(text.includes('@') ? text.matchAll(PASSWORD) : [])].filter(
+    ([it]) => /\d/.test(it) && /[a-z]/i.test(it) && !/[${<]/.test(it) && !isStockWord(it),
+  );
+  return [
+    ...[...text.matchAll(PRIVATE_KEY_BLOCK)].flatMap(findKeyLines),
+    ...findKeys(text).map((match) => spanOf('key', match)),
+    ...passwords.map((match) => spanOf('password', match)),
+  ];
 }

@@ -6,7 +6,7 @@ import type { Draft } from '../draft/draft.ts';
 import type { Entry } from '../draft/entry.ts';
 import type { Activity } from '../draft/history.ts';
 import type { Secrets } from './project-secrets.ts';
-import type { Command, Exit, RunnerName } from './runners/runner.ts';
+import type { CommandLine, Exit, RunnerName } from './runners/runner.ts';
 import type { Output } from './views/held-back.ts';
 import type { Outdated, SetAside } from './views/output-transfer.ts';
 
@@ -39,7 +39,7 @@ export interface Isolation {
 }
 
 export interface CommandRequest {
-  command: Command;
+  command: CommandLine;
   /** The operation that the command's changes join. Without one they are dropped. */
   activity: Activity | undefined;
   /** A check sees what apply would leave: none of the ignored files that commands have made. */

@@ -6,8 +6,10 @@ import { describeError, ExitCode } from '../platform/errors.ts';
 import { Queue } from '../platform/queue.ts';
 import { Hints } from './hints.ts';
 import { isIgnoreFile } from './ignored.ts';
-import { choosePair, type Pair, runnerContextOf } from './isolation.ts';
-import { describeCommand, launch, type Venue } from './launch.ts';
+import type { ChosenIsolation } from './isolation.ts';
+import { chooseIsolation, runnerContextOf } from './isolation.ts';
+import type { CommandContext } from './launch.ts';
+import { describeCommand, launch } from './launch.ts';
 import { outputFolderOf } from './mirror/output-folder.ts';
 import { Secrets } from './project-secrets.ts';
 import type { Runner } from './runners/runner.ts';
@@ -41,7 +43,7 @@ class DraftSandbox implements Sandbox {
   private readonly hints = new Hints();
   private readonly toldOfIgnored = new Set<string>();
   private closing = new AbortController();
-  private pair: Promise<Pair> | undefined;
+  private pair: Promise<ChosenIsolation> | undefined;
   private runner: Runner | undefined;
 
   constructor(options: SandboxOptions) {
@@ -198,8 +200,8 @@ class DraftSandbox implements Sandbox {
     await Promise.all(this.started.map((job) => job.stop()));
   }
 
-  private choosePair(): Promise<Pair> {
-    this.pair ??= choosePair(this.options).catch((error) => {
+  private choosePair(): Promise<ChosenIsolation> {
+    this.pair ??= chooseIsolation(this.options).catch((error) => {
       // The user may fix the cause and try again.
       this.pair = undefined;
       throw error;
@@ -207,7 +209,7 @@ class DraftSandbox implements Sandbox {
     return this.pair;
   }
 
-  private async venue(): Promise<Venue> {
+  private async venue(): Promise<CommandContext> {
     this.options.draft.project.checkInPlace();
     const { kind, isolation } = await this.choosePair();
     this.runner ??= kind.create(runnerContextOf(this.options));

@@ -3,18 +3,23 @@
  * was found is stored, names only, so a later search lists just the folders that have changed.
  */
 
+import { readIfAllowed } from './jail/host-paths.ts';
+import { UNREACHABLE } from './jail/host-paths.ts';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import * as z from 'zod';
-import type { Settings } from '../config/settings.ts';
 import { childPath, folderOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { replaceFile } from '../platform/durable-file.ts';
 import { hasCode, isUnwritable } from '../platform/errors.ts';
 import { askGit } from '../platform/git.ts';
 import { findTracked, groupByRepository, isRepository } from './repository.ts';
-import { isKeyFile, MAX_KEY_FILE_BYTES, mayBeKeyFile, suspicionOf } from './secrets.ts';
+import { isKeyFile } from '../platform/secrets/names.ts';
+import { MAX_KEY_FILE_BYTES } from '../platform/secrets/names.ts';
+import { mayBeKeyFile } from '../platform/secrets/names.ts';
+import { suspicionOf } from '../platform/secrets/names.ts';
+import type { SecretSettings } from '../platform/secrets/names.ts';
 import { findTimes } from './views/clone/find-still.ts';
 import { findGitFolders, gitStateOf } from './views/git-folders.ts';
 import { isRecent } from './views/signature.ts';
@@ -57,16 +62,15 @@ const indexSchema = z.object({
   }),
 });
 
-type Index = z.infer<typeof indexSchema>;
-type Rules = Pick<Settings, 'secrets'>;
+type SearchIndex = z.infer<typeof indexSchema>;
 
 export class SecretSearch {
   /** Files with a telling name or a private key in them, and each `.git`. */
   readonly suspects: Set<string>;
   private readonly project: Project;
-  private readonly settings: Rules;
+  private readonly settings: SecretSettings;
   private readonly skipped: readonly string[];
-  private readonly index: Index;
+  private readonly index: SearchIndex;
   /** Made from the index only when one of them has changed. */
   private folders = new Map<string, number>();
   private readonly watched: Map<string, number>;
@@ -74,7 +78,7 @@ export class SecretSearch {
   private lastPause = Date.now();
 
   /** `skipped` are Hamster's own folders, which a very broad project may hold. */
-  constructor(project: Project, settings: Rules, skipped: readonly string[]) {
+  constructor(project: Project, settings: SecretSettings, skipped: readonly string[]) {
     this.project = project;
     this.settings = settings;
     this.skipped = skipped;
@@ -238,18 +242,6 @@ export class SecretSearch {
   }
 }
 
-const UNREACHABLE = ['ENOENT', 'ENOTDIR', 'EISDIR', 'ELOOP', 'ENAMETOOLONG', 'EACCES', 'EPERM'];
-
-/** What this user cannot read, none of their commands can. */
-export function readIfAllowed(file: string): string | undefined {
-  try {
-    return fs.readFileSync(file, 'utf8');
-  } catch (error) {
-    if (hasCode(error, ...UNREACHABLE)) return undefined;
-    throw error;
-  }
-}
-
 /** Within the clock's tick, one more change would leave the time as it is. */
 function timeOf({ ctimeMs }: fs.Stats): number {
   return isRecent(ctimeMs) ? DOUBTFUL : ctimeMs;
@@ -268,7 +260,7 @@ function indexFile({ folder }: Project): string {
 }
 
 /** One that is missing, damaged or made by other rules costs a full search, and nothing else. */
-function readIndex(project: Project, { secrets }: Rules): Index {
+function readIndex(project: Project, { secrets }: SecretSettings): SearchIndex {
   const rules = JSON.stringify([RULES_VERSION, project.root, secrets.paths]);
   try {
     const stored = indexSchema.parse(JSON.parse(fs.readFileSync(indexFile(project), 'utf8')));
@@ -281,10 +273,11 @@ function readIndex(project: Project, { secrets }: Rules): Index {
   return { format: 1, rules, folders: none, watched: none, suspects: [], ...git };
 }
 
-function toMap({ paths, times }: Index['folders']): Map<string, number> {
+function toMap({ paths, times }: SearchIndex['folders']): Map<string, number> {
   return new Map(paths.map((path, index) => [path, times[index] ?? DOUBTFUL]));
 }
 
-function fromMap(times: ReadonlyMap<string, number>): Index['folders'] {
+function fromMap(times: ReadonlyMap<string, number>): SearchIndex['folders'] {
   return { paths: [...times.keys()], times: [...times.values()] };
 }
+/* FORWARD */ export { readIfAllowed } from './jail/host-paths.ts';

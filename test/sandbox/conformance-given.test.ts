@@ -8,7 +8,7 @@ import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import which from 'which';
-import { takeDoors } from '../../src/sandbox/doors/closed-doors.ts';
+import { takeDoors } from '../../src/sandbox/closed-doors.ts';
 import { findLostWork } from '../../src/sandbox/lost-work.ts';
 import { checksIn } from '../support/checks.ts';
 import { testDocker } from '../support/docker.ts';

@@ -1,17 +1,17 @@
 import fs from 'node:fs';
 import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { startSpareHolder, takeHolder } from '../../src/sandbox/holders.ts';
+import { startSpareShell, takeOwnerShell } from '../../src/sandbox/namespace-shell.ts';
 import { commandLineOf, descendants } from '../support/process-list.ts';
 import { eventually, hasBubblewrap } from '../support/sandbox.ts';
 
 async function takeShell() {
-  const holder = takeHolder();
+  const holder = takeOwnerShell();
   onTestFinished(() => holder.close());
   return Number(await holder.ask('echo $$'));
 }
 
 function startSpare() {
-  startSpareHolder();
+  startSpareShell();
   return eventually(() => {
     const shells = descendants().filter(({ line }) => line === '/bin/sh\0');
     expect(shells).toHaveLength(1);
@@ -23,8 +23,8 @@ const seeEnded = (pid: number) => eventually(() => expect(commandLineOf(pid)).to
 
 describe.runIf(hasBubblewrap())('a spare holder', () => {
   beforeEach(async () => {
-    await takeHolder().close();
-    await takeHolder().close();
+    await takeOwnerShell().close();
+    await takeOwnerShell().close();
   });
   afterEach(() => {
     vi.restoreAllMocks();

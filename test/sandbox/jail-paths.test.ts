@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { contains, jailPaths } from '../../src/sandbox/runners/jail-paths.ts';
+import { contains, jailPaths } from '../../src/sandbox/jail/paths.ts';
 
 function pathsOn(files: string[], env: NodeJS.ProcessEnv = {}, links: Record<string, string> = {}) {
   return jailPaths({

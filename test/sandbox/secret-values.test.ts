@@ -1,14 +1,14 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { settingsSchema } from '../../src/config/settings.ts';
-import { BoundedOutput } from '../../src/sandbox/bounded-output.ts';
-import { Mask } from '../../src/sandbox/doors/mask.ts';
+import { BoundedOutput } from '../../src/platform/secrets/bounded-output.ts';
+import { Mask } from '../../src/platform/secrets/mask.ts';
+import { suspicionOf } from '../../src/platform/secrets/names.ts';
 import {
   credentialsIn,
   secretValuesIn,
   withoutCredentials,
-} from '../../src/sandbox/secret-values.ts';
-import { suspicionOf } from '../../src/sandbox/secrets.ts';
+} from '../../src/platform/secrets/values.ts';
 
 const VALUE = 'wh1te-rabbit/+9';
 const allOf = ({ certain, plain }) => [...certain, ...plain];

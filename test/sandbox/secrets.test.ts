@@ -2,11 +2,11 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { settingsSchema } from '../../src/config/settings.ts';
 import { Project } from '../../src/draft/project.ts';
-import { BoundedOutput } from '../../src/sandbox/bounded-output.ts';
-import { passedVariables, withVariables } from '../../src/sandbox/doors/doors.ts';
-import { Mask } from '../../src/sandbox/doors/mask.ts';
+import { BoundedOutput } from '../../src/platform/secrets/bounded-output.ts';
+import { Mask } from '../../src/platform/secrets/mask.ts';
+import { isSecretPath } from '../../src/platform/secrets/names.ts';
+import { passedVariables, withVariables } from '../../src/sandbox/doors.ts';
 import { Secrets } from '../../src/sandbox/project-secrets.ts';
-import { isSecretPath } from '../../src/sandbox/secrets.ts';
 import { makeFolder } from '../support/folders.ts';
 
 const settings = settingsSchema.parse({ secrets: { paths: ['./vault', 'conf/*.json'] } });

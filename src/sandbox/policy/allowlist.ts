@@ -1,10 +1,10 @@
 /** What one approval covers on the host: everyday tools, aimed at the view. */
 
 import { posix } from 'node:path';
-import type { Action, Call } from './actions.ts';
+import type { ProgramCall, ShellAction } from './actions.ts';
 import type { Word } from './simple-commands.ts';
 
-export interface Scope {
+export interface AllowlistScope {
   allowedPrograms: readonly string[];
   /** Where the command starts, relative to the view's root. */
   startFolder: string;
@@ -51,7 +51,7 @@ const TOOL_FOLDER =
 
 const HARMLESS_DEVICE = /^\/dev\/(null|stdin|stdout|stderr|fd\/\d)$/;
 
-export function isAllowlisted(action: Action, scope: Scope): boolean {
+export function isAllowlisted(action: ShellAction, scope: AllowlistScope): boolean {
   switch (action.kind) {
     case 'call':
       return isListed(action, scope) && hasTameArguments(action, scope);
@@ -68,7 +68,10 @@ export function isAllowlisted(action: Action, scope: Scope): boolean {
   }
 }
 
-function isListed({ name, program, isTransparent }: Call, { allowedPrograms }: Scope): boolean {
+function isListed(
+  { name, program, isTransparent }: ProgramCall,
+  { allowedPrograms }: AllowlistScope,
+): boolean {
   if (allowedPrograms.includes(name)) return true;
   if (/[\\/]/.test(name) && !TOOL_FOLDER.test(posix.dirname(name))) return false;
   return (
@@ -80,7 +83,7 @@ function withoutVersion(program: string): string {
   return program.replace(/^python[\d.]+$/, 'python');
 }
 
-function hasTameArguments({ program, args }: Call, scope: Scope): boolean {
+function hasTameArguments({ program, args }: ProgramCall, scope: AllowlistScope): boolean {
   const values = args.map(({ value }) => value);
   if (TEXT_ONLY.has(program)) return !(program === 'printf' && values[0]?.startsWith('-v'));
   // Paths are judged from the launch folder, which holds only while `cd` never climbs.
@@ -93,7 +96,7 @@ function hasTameArguments({ program, args }: Call, scope: Scope): boolean {
 }
 
 /** Any argument may be a path, and so may the value in `--out=PATH` or `-oPATH`. */
-function staysInView({ value, form }: Word, { startFolder }: Scope): boolean {
+function staysInView({ value, form }: Word, { startFolder }: AllowlistScope): boolean {
   if (form === 'unknown') return false;
   const candidates = [value.replace(/^-[A-Za-z]/, ''), ...value.split('=').slice(1)];
   return candidates.every((candidate) => {

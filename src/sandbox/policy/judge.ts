@@ -1,10 +1,16 @@
 /** The command policy: whether a line may run at all, and what an approval of it has to cover. */
 
 import { homedir } from 'node:os';
-import { findShell, type Shell } from '../runners/shell.ts';
-import type { Step } from './actions.ts';
-import { isAllowlisted, type Scope } from './allowlist.ts';
-import { projectPathFinder } from './project-path.ts';
+import { findShell } from '../runners/shell.ts';
+import type { Shell } from '../runners/shell.ts';
+import type { TracedCommand } from './actions.ts';
+import { traceLine } from './actions.ts';
+import { isAllowlisted } from './allowlist.ts';
+import type { AllowlistScope } from './allowlist.ts';
+import type { ShellAction } from './actions.ts';
+import { DEEPEST_NESTING } from './actions.ts';
+import { posix } from 'node:path';
+import escapeStringRegexp from 'escape-string-regexp';
 
 export interface JudgeOptions {
   isJail: boolean;
@@ -17,7 +23,7 @@ export interface JudgeOptions {
   shell?: Shell['kind'];
 }
 
-export interface Part {
+export interface JudgedCommand {
   /**
    * One simple command, normalised, with its assignments and redirections. When the rest of the
    * line decides what it runs, this is the whole line, so that a saved rule covers nothing else.
@@ -28,7 +34,8 @@ export interface Part {
   isAllowlisted: boolean;
 }
 
-export type Judgement = { verdict: 'refuse'; reason: string } | { verdict: 'allow'; parts: Part[] };
+export type Judgement =
+  { verdict: 'refuse'; reason: string } | { verdict: 'allow'; parts: JudgedCommand[] };
 
 /** Linux passes no argument over 128 KiB to a shell. */
 const LONGEST_LINE_BYTES = 100_000;
@@ -40,10 +47,6 @@ export async function judgeCommand(line: string, options: JudgeOptions): Promise
   const { isJail, allowedPrograms, projectRoot, startFolder = '' } = options;
   const shell = options.shell ?? (isJail ? 'sh' : findShell().kind);
   const isPosix = shell === 'bash' || shell === 'sh';
-  const [{ traceLine }, { reasonToRefuse, textsOf }] = await Promise.all([
-    import('./actions.ts'),
-    import('./refusals.ts'),
-  ]);
   // CMD and PowerShell are close enough to be read for refusals, though never for the allowlist.
   const steps = traceLine(isPosix ? line : line.replaceAll('\\', '/'));
   const actions = steps.flatMap((step) => step.actions);
@@ -57,7 +60,7 @@ export async function judgeCommand(line: string, options: JudgeOptions): Promise
     };
   }
 
-  const wholeLine: Part = { text: line.trim(), program: '', isAllowlisted: false };
+  const wholeLine: JudgedCommand = { text: line.trim(), program: '', isAllowlisted: false };
   if (!isPosix) return { verdict: 'allow', parts: [wholeLine] };
   const scope = { allowedPrograms, startFolder: startFolder.replaceAll('\\', '/') };
   const parts = steps.map((step) => (runsUnknown(step) ? wholeLine : toPart(step, scope)));
@@ -71,11 +74,11 @@ function findFlaw(line: string): string | undefined {
   return `The command is over ${LONGEST_LINE_BYTES} bytes long. Put long text in a file with write_file.`;
 }
 
-function runsUnknown({ actions }: Step): boolean {
+function runsUnknown({ actions }: TracedCommand): boolean {
   return actions.some(({ kind }) => kind === 'run-unknown');
 }
 
-function toPart({ text, actions }: Step, scope: Scope): Part {
+function toPart({ text, actions }: TracedCommand, scope: AllowlistScope): JudgedCommand {
   const calls = actions.filter((action) => action.kind === 'call');
   const main = calls.find((call) => !call.isTransparent) ?? calls[0];
   return {
@@ -83,4 +86,70 @@ function toPart({ text, actions }: Step, scope: Scope): Part {
     program: main?.program ?? '',
     isAllowlisted: actions.every((action) => isAllowlisted(action, scope)),
   };
+}
+/* FORWARD */ export type { JudgedCommand as Part };
+
+/* HEADER-OF-JOINED-FILE What is never run, whatever the user has approved. */
+
+const ELEVATING = new Set(['sudo', 'sudoedit', 'su', 'doas', 'pkexec', 'run0', 'runas', 'gsudo']);
+const DELETING = new Set(['rm', 'unlink', 'shred', 'del', 'erase', 'rd', 'remove-item']);
+const CHANGING_RIGHTS = new Set(['chmod', 'chown', 'chgrp', 'icacls', 'takeown']);
+
+/** The reason, worded for the model, with what to do instead. */
+export function reasonToRefuse(action: ShellAction, isJail: boolean): string | undefined {
+  if (action.kind === 'run-download') {
+    return 'Running a download unread is always refused. Save it to a file and read it first.';
+  }
+  if (action.kind === 'too-deep') {
+    return `Commands nested more than ${DEEPEST_NESTING} deep are refused. Write a simpler one.`;
+  }
+  if (action.kind !== 'call') return undefined;
+
+  const { program } = action;
+  if (ELEVATING.has(program)) {
+    return `${program} is always refused. Do without it, or ask the user to run that step.`;
+  }
+  if (!isJail && DELETING.has(program)) {
+    return `Deleting with ${program} is refused without a jail. Use write_file with delete: true.`;
+  }
+  if (!isJail && CHANGING_RIGHTS.has(program)) {
+    return `${program} is refused without a jail. To make a file executable, use write_file with executable: true.`;
+  }
+  return undefined;
+}
+
+/** The texts in an action that could hold a path. */
+export function textsOf(action: ShellAction): string[] {
+  switch (action.kind) {
+    case 'call':
+      return [action.name, ...action.args.map(({ value }) => value)];
+    case 'assign':
+      return [action.value.value];
+    case 'open':
+      return [action.file.value];
+    case 'read-document':
+      return [action.document.value];
+    default:
+      return [];
+  }
+}
+
+/**
+ * Makes a test for whether some text names the project's absolute path, in any usual spelling:
+ * from `~` or `$HOME`, with `..` or doubled slashes, in either case, or as Git Bash writes a drive.
+ */
+export function projectPathFinder(projectRoot: string, home: string): (text: string) => boolean {
+  const root = escapeStringRegexp(normalisePaths(projectRoot));
+  const start = String.raw`(?:(?<![\w.~)}*\]-])|(?<=(?:^|\s)-[a-z]))`;
+  const pattern = new RegExp(`${start}${root}(?![\\w.-])`, 'i');
+  return (text) => {
+    const expanded = text.replace(/(?<![\w/])(~(?=[\\/]|$)|\$HOME\b|\$\{HOME\})/g, () => home);
+    return pattern.test(normalisePaths(expanded));
+  };
+}
+
+function normalisePaths(text: string): string {
+  const slashed = text.replaceAll('\\', '/').replace(/\b([A-Za-z]):\//g, '/$1/');
+  // The prefix keeps the dot of a leading `./`.
+  return posix.normalize(` ${slashed}`).slice(1);
 }

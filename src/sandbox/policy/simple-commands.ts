@@ -2,7 +2,7 @@
 
 import type * as Syntax from 'unbash';
 import { forEachChild, parse } from 'unbash';
-import { quoteWord } from '../runners/shell.ts';
+import { quoteWord } from '../../platform/shell-words.ts';
 
 export interface Word {
   /** Without quotes. A plain variable stays as written, and any other expansion is `$_`. */
@@ -38,12 +38,12 @@ export interface ParsedLine {
 /** Of the syntax tree. A command inside `$(…)` lies about five levels below the one around it. */
 const DEEPEST_SYNTAX = 300;
 
-type Walk = ParsedLine & { depth: number };
+type ParseState = ParsedLine & { depth: number };
 
-type Piece = Syntax.Word | Syntax.Assignment | Syntax.Redirection;
+type CommandPiece = Syntax.Word | Syntax.Assignment | Syntax.Redirection;
 
 export function parseLine(line: string): ParsedLine {
-  const walk: Walk = { commands: [], isUnderstood: true, isTooDeep: false, depth: 0 };
+  const walk: ParseState = { commands: [], isUnderstood: true, isTooDeep: false, depth: 0 };
   try {
     visit(parse(line), [], walk);
   } catch (error) {
@@ -55,7 +55,7 @@ export function parseLine(line: string): ParsedLine {
 }
 
 /** Adds the commands under `node` to `line`, and returns them. */
-function visit(node: Syntax.SyntaxNode, input: SimpleCommand[], line: Walk): SimpleCommand[] {
+function visit(node: Syntax.SyntaxNode, input: SimpleCommand[], line: ParseState): SimpleCommand[] {
   if (++line.depth > DEEPEST_SYNTAX) throw new RangeError('The line is nested too deeply.');
   const first = line.commands.length;
   if (node.type === 'Script' && node.errors?.length) line.isUnderstood = false;
@@ -77,10 +77,14 @@ function visit(node: Syntax.SyntaxNode, input: SimpleCommand[], line: Walk): Sim
   return line.commands.slice(first);
 }
 
-function addCommand(pieces: readonly Piece[], input: SimpleCommand[], line: Walk): SimpleCommand {
+function addCommand(
+  pieces: readonly CommandPiece[],
+  input: SimpleCommand[],
+  line: ParseState,
+): SimpleCommand {
   const text = pieces.map(spell).join(' ');
   const command: SimpleCommand = { text, words: [], assignments: [], files: [], sources: input };
-  const readers: Piece[] = [];
+  const readers: CommandPiece[] = [];
 
   for (const piece of pieces) {
     const isReader = readsCommandOutput(piece);
@@ -94,13 +98,13 @@ function addCommand(pieces: readonly Piece[], input: SimpleCommand[], line: Walk
 }
 
 /** As in `tee >(sh)`. */
-function readsCommandOutput(piece: Piece): boolean {
+function readsCommandOutput(piece: CommandPiece): boolean {
   const word = piece.type === 'Redirect' ? piece.target : piece;
   const part = word?.type === 'Word' ? word.parts?.[0] : undefined;
   return part?.type === 'ProcessSubstitution' && part.operator === '>';
 }
 
-function addPiece(command: SimpleCommand, piece: Piece, sources: SimpleCommand[]): void {
+function addPiece(command: SimpleCommand, piece: CommandPiece, sources: SimpleCommand[]): void {
   if (piece.type === 'Word') {
     command.words.push(toWord(piece, sources));
   } else if (piece.type === 'Assignment') {
@@ -117,7 +121,7 @@ function addPiece(command: SimpleCommand, piece: Piece, sources: SimpleCommand[]
   }
 }
 
-function addLoopVariable(loop: Syntax.For, input: SimpleCommand[], line: Walk): void {
+function addLoopVariable(loop: Syntax.For, input: SimpleCommand[], line: ParseState): void {
   const { name, wordlist = [] } = loop;
   const assignments = wordlist.map((word) => ({
     name: name.value,
@@ -152,7 +156,7 @@ function formOf(parts: readonly Syntax.WordPart[] = []): Word['form'] {
   return forms.includes('pattern') ? 'pattern' : 'literal';
 }
 
-function spell(piece: Piece): string {
+function spell(piece: CommandPiece): string {
   if (piece.type === 'Assignment') return piece.text;
   if (piece.type === 'Word') {
     // Quoting decides whether `~` is the home folder, and whether `a=b` is an assignment.

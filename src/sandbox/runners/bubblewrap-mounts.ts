@@ -6,21 +6,21 @@ import { dirname, join, relative } from 'node:path';
 import { statOf } from '../../draft/disk.ts';
 import { unlessMissing } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { locate, portOf } from '../doors/doors.ts';
-import { type Given, resolveInJail } from '../given/given.ts';
-import { furnishHome, type HomeEntries, put, storeCopy } from '../given/private-home.ts';
+import { portOf, resolveSettingPath } from '../doors.ts';
+import type { JailContents } from '../jail/contents.ts';
+import { resolveInJail } from '../jail/contents.ts';
+import type { JailPaths } from '../jail/paths.ts';
+import { contains, findMachine, outermost, shownPlacesOf } from '../jail/paths.ts';
+import type { HomeEntries } from '../jail/private-home.ts';
+import { fillHome, putEntry, storeCopy } from '../jail/private-home.ts';
 import type { Namespace } from '../namespace.ts';
-import { mergedFolderOf } from '../overlays.ts';
+import { mergedFolderOf, overlaysFor } from '../overlays.ts';
 import { makeFolderIn, makeWay } from '../views/confined.ts';
-import type { JailLaunch } from './bubblewrap.ts';
-import { overlaysFor } from './cache-overlays.ts';
-import { findMachine } from './find-jail-paths.ts';
-import { contains, type JailPaths, outermost, shownPlacesOf } from './jail-paths.ts';
-import type { RunnerContext } from './runner.ts';
+import type { JailLaunch, RunnerContext } from './runner.ts';
 
 export const JAIL_TEMP = '/tmp';
 
-type Mount =
+type BubblewrapMount =
   | { kind: 'bind' | 'ro-bind' | 'symlink'; from: string; at: string }
   | { kind: 'tmpfs' | 'dev' | 'proc'; at: string };
 
@@ -31,11 +31,11 @@ export function jailHome(): string {
 export async function mountArguments(
   context: RunnerContext,
   launch: JailLaunch,
-  given: Given,
+  given: JailContents,
   namespace: Namespace,
 ): Promise<string[]> {
   const scratch = mountScratch(context, given, launch.cacheFolder);
-  const all: Mount[] = [
+  const all: BubblewrapMount[] = [
     { kind: 'dev', at: '/dev' },
     { kind: 'proc', at: '/proc' },
     ...scratch,
@@ -45,11 +45,11 @@ export async function mountArguments(
     { kind: 'bind', from: context.tempFolder, at: '/var/tmp' },
     { kind: 'bind', from: context.homeFolder, at: jailHome() },
     ...(await mountCaches(given.caches, launch.cacheFolder, namespace)),
-    ...given.links.map(({ at, to }): Mount => ({ kind: 'symlink', from: to, at })),
-    ...giveSettings(context, given),
-    ...[...given.revealed, ...doors(context, launch)].map(readOnly),
+    ...given.links.map(({ at, to }): BubblewrapMount => ({ kind: 'symlink', from: to, at })),
+    ...mountSettings(context, given),
+    ...[...given.revealed, ...openedSockets(context, launch)].map(readOnly),
     ...(launch.alsoShown ?? []).map(
-      ({ folder, at }): Mount => ({ kind: 'bind', from: folder, at }),
+      ({ folder, at }): BubblewrapMount => ({ kind: 'bind', from: folder, at }),
     ),
     { kind: 'bind', from: launch.viewFolder, at: context.projectRoot },
   ];
@@ -58,28 +58,28 @@ export async function mountArguments(
   const ownFolders = [context.tempFolder, context.homeFolder, ...scratch.map(({ from }) => from)];
   const mounts = all.filter((mount) => makeMountPoint(mount, all, ownFolders, namespace));
 
-  const spell = (mount: Mount): string[] =>
+  const spell = (mount: BubblewrapMount): string[] =>
     'from' in mount ? [`--${mount.kind}`, mount.from, mount.at] : [`--${mount.kind}`, mount.at];
   return [...mounts.flatMap(spell), '--remount-ro', '/'];
 }
 
-function readOnly(path: string): Mount {
+function readOnly(path: string): BubblewrapMount {
   return { kind: 'ro-bind', from: path, at: path };
 }
 
 /** `/bin` and its kind are often links into `/usr`, and a link costs less than a mount. */
-function showSystem(at: string): Mount {
+function showSystem(at: string): BubblewrapMount {
   const from = dirname(at) === '/' ? fs.realpathSync.native(at) : at;
   return from !== at && contains('/usr', from) ? { kind: 'symlink', from, at } : readOnly(at);
 }
 
-function hide(at: string): Mount {
+function hide(at: string): BubblewrapMount {
   const isFolder = fs.statSync(at).isDirectory();
   return isFolder ? { kind: 'tmpfs', at } : { kind: 'ro-bind', from: '/dev/null', at };
 }
 
 /** Most copies are files in the private home. One for any other place is mounted there. */
-function giveSettings(context: RunnerContext, given: Given): Mount[] {
+function mountSettings(context: RunnerContext, given: JailContents): BubblewrapMount[] {
   const { homeFolder, projectRoot } = context;
   const machine = findMachine(context);
   const shown = [...given.readable, ...given.caches.map(({ path }) => path)];
@@ -99,18 +99,20 @@ function giveSettings(context: RunnerContext, given: Given): Mount[] {
     }
     return places
       .filter((at) => !isIn(given.hidden, at))
-      .map((at): Mount => ({ kind: 'ro-bind', from: storeCopy(homeFolder, path, text), at }));
+      .map(
+        (at): BubblewrapMount => ({ kind: 'ro-bind', from: storeCopy(homeFolder, path, text), at }),
+      );
   });
-  furnishHome(homeFolder, inHome);
+  fillHome(homeFolder, inHome);
   return mounts;
 }
 
 /** A tool that is set to write outside the home folder gets a folder of the draft's own there. */
 function mountScratch(
   { projectRoot }: RunnerContext,
-  given: Given,
+  given: JailContents,
   cacheFolder: string,
-): (Mount & { from: string })[] {
+): (BubblewrapMount & { from: string })[] {
   const caches = given.caches.filter(({ worksReadOnly }) => worksReadOnly).map(({ path }) => path);
   const taken = [
     jailHome(),
@@ -134,10 +136,13 @@ function mountScratch(
 }
 
 /** The sockets that the user has opened, and what the host's resolver needs. */
-function doors({ projectRoot, settings }: RunnerContext, { network }: JailLaunch): string[] {
+function openedSockets(
+  { projectRoot, settings }: RunnerContext,
+  { network }: JailLaunch,
+): string[] {
   const sockets = settings.services.filter((service) => portOf(service) === undefined);
   const resolver = network ? unlessMissing(() => fs.realpathSync('/etc/resolv.conf')) : undefined;
-  const named = sockets.map((path) => locate(projectRoot, String(path)));
+  const named = sockets.map((path) => resolveSettingPath(projectRoot, String(path)));
   return [...named, ...(resolver ? [resolver] : [])].filter(fs.existsSync);
 }
 
@@ -146,10 +151,10 @@ async function mountCaches(
   caches: JailPaths['caches'],
   cacheFolder: string,
   namespace: Namespace,
-): Promise<Mount[]> {
+): Promise<BubblewrapMount[]> {
   const overlays = overlaysFor(caches, cacheFolder);
   const mounted = await namespace.mount(overlays);
-  return overlays.flatMap((overlay): Mount[] => {
+  return overlays.flatMap((overlay): BubblewrapMount[] => {
     if (!mounted.includes(overlay)) return overlay.worksReadOnly ? [readOnly(overlay.path)] : [];
     return [{ kind: 'bind', from: mergedFolderOf(overlay), at: overlay.path }];
   });
@@ -161,8 +166,8 @@ async function mountCaches(
  * Returns whether anything is left for bubblewrap to do.
  */
 function makeMountPoint(
-  mount: Mount,
-  mounts: Mount[],
+  mount: BubblewrapMount,
+  mounts: BubblewrapMount[],
   ownFolders: string[],
   namespace: Namespace,
 ): boolean {
@@ -177,7 +182,7 @@ function makeMountPoint(
   }
   const path = relative(holder.at, mount.at);
   if (isLink) {
-    makeWay(holder.from, path, (file) => put(file, { target: mount.from }));
+    makeWay(holder.from, path, (file) => putEntry(file, { target: mount.from }));
     return false;
   }
   const isFolder = !('from' in mount) || fs.statSync(namespace.reach(mount.from)).isDirectory();

@@ -3,32 +3,56 @@
 import { join } from 'node:path';
 import { explain } from '../../platform/errors.ts';
 import { Queue } from '../../platform/queue.ts';
-import { portOf } from '../doors/doors.ts';
-import { type CloseDoor, forwardService, publishPort } from '../doors/ports.ts';
-import type { Given } from '../given/given.ts';
-import { startSpareHolder } from '../holders.ts';
+import { portOf } from '../doors.ts';
+import type { ClosePort } from './bubblewrap-ports.ts';
+import { forwardService } from './bubblewrap-ports.ts';
+import { publishPort } from './bubblewrap-ports.ts';
+import { startSpareShell } from '../namespace-shell.ts';
 import { Namespace } from '../namespace.ts';
 import { findProgram } from '../programs.ts';
-import { bubblewrapFix } from './bubblewrap-fix.ts';
-import { startJail } from './bubblewrap-jail.ts';
-import type { Launch, Probe, Runner, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';
-import { tryJail } from './try-jail.ts';
-
-/** What an overlay view adds to a launch. */
-export interface JailExtras {
-  /** The namespace in which the view is mounted. */
-  namespace: Namespace;
-  /** More folders of that namespace, and where commands should find them. */
-  alsoShown: { folder: string; at: string }[];
-  /** What a jail that starts there is given, if that has only just been found. */
-  found: { startFolder: string; given: Given } | undefined;
-}
-
-export type JailLaunch = Launch &
-  Partial<JailExtras> & {
-    /** Where the draft keeps its changes to the user's package caches. */
-    cacheFolder: string;
-  };
+import type { Probe } from './runner.ts';
+import type { Runner } from './runner.ts';
+import type { RunnerContext } from './runner.ts';
+import type { RunnerKind } from './runner.ts';
+import type { StartedCommand } from './runner.ts';
+import type { JailLaunch } from './runner.ts';
+import { tryJail } from './trial.ts';
+import { randomUUID } from 'node:crypto';
+import fs from 'node:fs';
+import { relative } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { JailContents } from '../jail/contents.ts';
+import { findJailContents } from '../jail/contents.ts';
+import { SCRATCH } from '../overlays.ts';
+import { findPackageRoots } from '../package-roots.ts';
+import { SHELL_VARIABLES } from '../namespace-shell.ts';
+import { JAIL_TEMP } from './bubblewrap-mounts.ts';
+import { jailHome } from './bubblewrap-mounts.ts';
+import { mountArguments } from './bubblewrap-mounts.ts';
+import type { StandardStreams } from './streams.ts';
+import { CommandStreams } from './streams.ts';
+import { contains } from '../jail/paths.ts';
+import { keyringFilter } from './seccomp.ts';
+import { openReader } from './streams.ts';
+import { openWriter } from './streams.ts';
+import { invocationOf } from './shell.ts';
+import { bypassForLoopback } from './variables.ts';
+import { jailVariables } from './variables.ts';
+import { MARK_VARIABLE } from './process-tree.ts';
+import { newMark } from './process-tree.ts';
+import { HamsterError } from '../../platform/errors.ts';
+import { quoteWord } from '../../platform/shell-words.ts';
+import { requireProgram } from '../programs.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { identifyProcess } from '../../platform/process-identity.ts';
+import { isAlive } from '../../platform/process-identity.ts';
+import { GRACE_MS } from './end-tree.ts';
+import { sendSignal } from './end-tree.ts';
+import type { Exit } from './runner.ts';
+import { freemem } from 'node:os';
+import { totalmem } from 'node:os';
+import type { Settings } from '../../config/settings.ts';
+import { readProcFile } from './end-tree.ts';
 
 export const bubblewrapRunner: RunnerKind = {
   name: 'bubblewrap',
@@ -43,16 +67,16 @@ class Bubblewrap implements Runner {
   private readonly queue = new Queue();
   private namespace: Namespace | undefined;
   /** What to close, last first, once no command runs. */
-  private shared: CloseDoor[] = [];
+  private shared: ClosePort[] = [];
   private running = 0;
 
   constructor(context: RunnerContext) {
     this.context = context;
   }
 
-  start(launch: JailLaunch): Promise<RunningCommand> {
+  start(launch: JailLaunch): Promise<StartedCommand> {
     return this.queue.add(async () => {
-      const published: CloseDoor[] = [];
+      const published: ClosePort[] = [];
       this.running++;
       try {
         const namespace = this.namespace ?? (await this.openShared(launch));
@@ -60,7 +84,7 @@ class Bubblewrap implements Runner {
         const ports = launch.network ? [] : new Set(launch.publish);
         for (const port of ports) published.push(await publishPort(namespace, port));
         const { exited, stop } = await startJail(this.context, launch, namespace);
-        startSpareHolder();
+        startSpareShell();
         return { exited: exited.finally(() => this.queue.add(() => this.leave(published))), stop };
       } catch (error) {
         await this.leave(published);
@@ -80,7 +104,7 @@ class Bubblewrap implements Runner {
     return namespace;
   }
 
-  private async leave(published: CloseDoor[]): Promise<void> {
+  private async leave(published: ClosePort[]): Promise<void> {
     for (const close of published) await close();
     if (--this.running > 0) return;
     this.namespace = undefined;
@@ -100,4 +124,350 @@ function tryBubblewrap(context: RunnerContext): Promise<string | undefined> {
   return tryJail(context, (launch, scratch) =>
     runner.start({ ...launch, cacheFolder: join(scratch, 'caches') }),
   ).catch((error) => explain(error).message);
+}
+/* FORWARD */ export type { JailExtras } from './runner.ts';
+/* FORWARD */ export type { JailLaunch } from './runner.ts';
+
+/* HEADER-OF-JOINED-FILE Starts one command under bubblewrap, inside the draft's namespace. */
+
+/**
+ * The jail's first process. The kernel ends all others before it counts as gone, so nothing can
+ * write to the view afterwards. Stragglers such as `> >(tee log)` get a moment first.
+ *
+ * Bubblewrap ties the jail's life to its own only as it starts this. If Hamster died before then,
+ * nobody reads the status pipe, and nothing runs.
+ */
+const INIT_SCRIPT = `exec 8>&2 2>/dev/null
+echo >&6 || exit
+exec 6>&-
+ulimit -u "$1" || ulimit -p "$1"
+shift
+(exec "$@" 2>&8 8>&-)
+code=$?
+kill -0 -1 && sleep 0.1
+exit $code`;
+
+export async function startJail(
+  context: RunnerContext,
+  launch: JailLaunch,
+  namespace: Namespace,
+): Promise<StartedCommand> {
+  for (const folder of [context.tempFolder, context.homeFolder]) {
+    fs.mkdirSync(folder, { recursive: true });
+  }
+  const files = nameFiles();
+  const filter = keyringFilter();
+  try {
+    // A shell makes the pipes while the mounts are worked out.
+    const [, options] = await Promise.all([
+      namespace.ask(`mkfifo ${files.stdin} ${files.stdout} ${files.stderr} ${files.status}`),
+      jailOptions(context, launch, namespace),
+    ]);
+    fs.writeFileSync(namespace.reach(files.options), encodeOptions(options), { mode: 0o600 });
+    if (filter) fs.writeFileSync(namespace.reach(files.filter), filter);
+    const command = commandWords(context, launch);
+    const has = { hasInput: launch.input !== undefined, hasFilter: filter !== undefined };
+    const script = jailScript({ command, files, ...has });
+    return await runJail(context, launch, { namespace, script, files });
+  } finally {
+    for (const path of Object.values(files)) fs.rmSync(namespace.reach(path), { force: true });
+  }
+}
+
+function nameFiles(): JailFiles {
+  const stem = join(SCRATCH, randomUUID());
+  return {
+    stdin: `${stem}.stdin`,
+    stdout: `${stem}.stdout`,
+    stderr: `${stem}.stderr`,
+    status: `${stem}.status`,
+    options: `${stem}.options`,
+    filter: `${stem}.filter`,
+  };
+}
+
+/** Settles once the jail has its ends of the pipes. */
+async function runJail(
+  context: RunnerContext,
+  launch: JailLaunch,
+  { namespace, script, files }: { namespace: Namespace; script: string; files: JailFiles },
+): Promise<StartedCommand> {
+  const status = openReader(namespace.reach(files.status));
+  const streams: StandardStreams = {
+    stdin: launch.input ? openWriter(namespace.reach(files.stdin)) : null,
+    stdout: openReader(namespace.reach(files.stdout)),
+    stderr: openReader(namespace.reach(files.stderr)),
+  };
+  // The shell waits for the input to end too.
+  status.on('close', () => streams.stdin?.destroy());
+  try {
+    const shell = namespace.shellForJail(launch.network ? 'host' : 'own');
+    const ended = shell.occupy(script).then(([code]) => Number(code));
+    const reported = await new Promise<string>((resolve, reject) => {
+      createInterface({ input: status }).once('line', resolve);
+      ended.then(() => resolve(''), reject);
+    });
+    return superviseJail(context, {
+      ended,
+      reported,
+      connection: new CommandStreams(launch, streams),
+    });
+  } catch (error) {
+    for (const stream of [status, ...Object.values(streams)]) stream?.destroy();
+    throw error;
+  }
+}
+
+async function jailOptions(
+  context: RunnerContext,
+  launch: JailLaunch,
+  namespace: Namespace,
+): Promise<string[]> {
+  const { found, startFolder } = launch;
+  const given =
+    found?.startFolder === startFolder
+      ? found.given
+      : findJailContents(context, {
+          packageRoots: await findPackageRoots(context.projectRoot, startFolder),
+        });
+  const pointers = given.copies.flatMap(({ variable, path }) =>
+    variable?.startsWith('GIT_') && (variable === 'GIT_CONFIG_GLOBAL' || process.env[variable])
+      ? [[variable, path]]
+      : [],
+  );
+  const own = {
+    ...given.variables,
+    ...Object.fromEntries(pointers),
+    ...bypassForLoopback(process.env, launch.network),
+  };
+  const variables = jailVariables({
+    inherited: process.env,
+    // No watchdog looks for the mark here, but a script may, as under the other runners.
+    passed: { ...own, ...launch.variables, [MARK_VARIABLE]: newMark() },
+    tempFolder: JAIL_TEMP,
+    homeFolder: jailHome(),
+  });
+  return [
+    ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--cap-drop', 'ALL'],
+    ...['--uid', `${process.getuid?.()}`, '--gid', `${process.getgid?.()}`],
+    ...['--as-pid-1', '--new-session', '--die-with-parent'],
+    ...SHELL_VARIABLES.flatMap((name) => ['--unsetenv', name]),
+    ...Object.entries(variables).flatMap((variable) => ['--setenv', ...variable]),
+    ...(await mountArguments(context, launch, given, namespace)),
+    ...['--chdir', startPathOf(context, launch, given)],
+  ];
+}
+
+/** The path by which the user came there, so that `$PWD` is what it is in their terminal. */
+function startPathOf(
+  { projectRoot }: RunnerContext,
+  launch: JailLaunch,
+  { entrance, links }: JailContents,
+): string {
+  const real = join(projectRoot, launch.startFolder);
+  const isMade = links.some(({ at }) => at === entrance?.at);
+  if (!entrance || !isMade || !contains(entrance.to, real)) return real;
+  return join(entrance.at, relative(entrance.to, real));
+}
+
+function commandWords({ settings }: RunnerContext, { command }: JailLaunch): string[] {
+  const { program, args } = invocationOf(command);
+  // A backstop for a fork loop that outruns the watch. The kernel counts threads too.
+  const taskLimit = settings.bubblewrap.processes * 4 + 4096;
+  return ['/bin/sh', '-c', INIT_SCRIPT, 'sh', `${taskLimit}`, program, ...args];
+}
+
+/* HEADER-OF-JOINED-FILE The script with which a standing shell runs bubblewrap, and then prints its exit code. */
+
+/** Paths that need no quoting. The first four are named pipes. */
+export interface JailFiles {
+  stdin: string;
+  stdout: string;
+  stderr: string;
+  /** Bubblewrap names the jail's first process there, and closes it as it exits. */
+  status: string;
+  /** They hold variables, which any user could read on a command line. */
+  options: string;
+  filter: string;
+}
+
+interface JailScriptParts {
+  command: string[];
+  files: JailFiles;
+  hasInput: boolean;
+  hasFilter: boolean;
+}
+
+/** Has the kernel pick the jail first when memory runs out. */
+const RAISE_OOM_SCORE = 'echo 1000 2>/dev/null >/proc/self/oom_score_adj';
+
+/** The content of the options file. A NUL inside one would start another option. */
+export function encodeOptions(options: string[]): string {
+  if (options.some((option) => option.includes('\0'))) {
+    throw new HamsterError("A command's variables and folders cannot hold a NUL character.");
+  }
+  return options.map((option) => `${option}\0`).join('');
+}
+
+/**
+ * All three of the shell's own streams are replaced, so that the jail cannot speak for it. Its first
+ * process finds the status pipe on descriptor 6, and must close that.
+ */
+export function jailScript({ command, files, hasInput, hasFilter }: JailScriptParts): string {
+  const bubblewrap = [
+    quoteWord(requireProgram('bwrap')),
+    `--args 8 8<${files.options}`,
+    '--json-status-fd 9',
+    ...(hasFilter ? [`--seccomp 7 7<${files.filter}`] : []),
+    ...['--', ...command.map(quoteWord)],
+  ];
+  const outputs = `exec 9>${files.status} 6>&9 >${files.stdout} 2>${files.stderr}`;
+  const jail = `(${outputs}; ${RAISE_OOM_SCORE}; exec ${bubblewrap.join(' ')})`;
+  // Through an unnamed pipe: opening a named one as `/dev/stdin` hangs once the input has ended.
+  return `${hasInput ? `{ cat | ${jail}; } <${files.stdin}` : `${jail} </dev/null`}; echo $?`;
+}
+
+/* HEADER-OF-JOINED-FILE Follows a running jail by its first process: watches its limits, stops it, and sees it gone. */
+
+/** What a shell reports for a command that SIGKILL ended. */
+const KILLED = 137;
+
+interface StartedJail {
+  /** Bubblewrap's exit code. Fails if the shell that started it is lost. */
+  ended: Promise<number>;
+  /** The first line of its status: empty, if it never got that far. */
+  reported: string;
+  connection: CommandStreams;
+}
+
+export function superviseJail(
+  { settings }: RunnerContext,
+  { ended, reported, connection }: StartedJail,
+): StartedCommand {
+  const pid = Number(/"child-pid": (\d+)/.exec(reported)?.[1] ?? 0);
+  const init = identifyProcess(pid);
+  const findInit = (): number | undefined => (isAlive(init) ? pid : undefined);
+  const killInit = (): boolean => isAlive(init) && sendSignal(pid, 'SIGKILL');
+  const watch = watchLimits(settings.bubblewrap, findInit);
+  let killTimer: NodeJS.Timeout | undefined;
+
+  async function waitForAll(): Promise<Exit> {
+    const code = await ended.catch(() => KILLED);
+    const limit = watch.end();
+    // Bubblewrap waits for the jail, unless it was killed itself.
+    while (killInit()) await sleep(1);
+    clearTimeout(killTimer);
+    await connection.close();
+    return limit ? { code, limit } : { code };
+  }
+
+  /** Signalling bubblewrap itself would end the jail at once, with no time to clean up. */
+  function stop(): void {
+    if (killTimer || !isAlive(init)) return;
+    // The jail gets its process group just before the command starts.
+    const delay = sendSignal(-pid, 'SIGTERM') ? GRACE_MS : 0;
+    killTimer = setTimeout(killInit, delay);
+  }
+  return { exited: waitForAll(), stop };
+}
+
+/* HEADER-OF-JOINED-FILE
+ * Stops a jail that takes too much memory or starts too many processes. An ordinary user has no
+ * cgroup to rely on, so the jail's own `/proc` is read at short intervals.
+ */
+
+const POLL_MS = 100;
+const MEGABYTE = 1024 * 1024;
+
+export interface LimitWatch {
+  /** Ends the watch, and tells which limit stopped the jail, if one did. */
+  end(): Exit['limit'];
+}
+
+/** `findInit` gives the host's id of the jail's first process, once the jail is set up. */
+export function watchLimits(
+  { memoryMb, processes }: Settings['bubblewrap'],
+  findInit: () => number | undefined,
+): LimitWatch {
+  const maxBytes = memoryMb ? memoryMb * MEGABYTE : totalmem() * 0.75;
+  let limit: Exit['limit'];
+  const timer = setInterval(() => {
+    const init = findInit();
+    if (init === undefined) return;
+    try {
+      limit ??= findExceeded(init, maxBytes, processes);
+      // The kernel ends every process of the jail along with its first.
+      if (limit) process.kill(init, 'SIGKILL');
+    } catch {
+      // The jail has just ended.
+    }
+  }, POLL_MS);
+  return {
+    end() {
+      clearInterval(timer);
+      return limit;
+    },
+  };
+}
+
+function findExceeded(init: number, maxBytes: number, maxProcesses: number): Exit['limit'] {
+  const proc = `/proc/${init}/root/proc`;
+  // Until the jail is set up, this is still the host's list of processes.
+  if (fs.readlinkSync(`${proc}/1/ns/pid`) !== fs.readlinkSync(`/proc/${init}/ns/pid`)) return;
+  const pids = fs.readdirSync(proc).filter((name) => /^\d+$/.test(name));
+  if (pids.length > maxProcesses) return 'processes';
+  // The jail cannot hold more than the whole machine does, which takes one reading and not one each.
+  if (totalmem() - freemem() <= maxBytes) return;
+
+  // Files in `/dev/shm` are memory too, and a process shows only those pages that it has mapped.
+  // They share a file system with `/dev`, which a command cannot remove.
+  const { blocks, bfree, bsize } = fs.statfsSync(`/proc/${init}/root/dev`);
+  const inFiles = (blocks - bfree) * bsize;
+  const heldBy = (file: string, prefix: string): number => {
+    const texts = pids.map((pid) => readProcFile(`${proc}/${pid}/${file}`)).join('');
+    return sumBytes(texts, `${prefix}Anon`) + Math.max(sumBytes(texts, `${prefix}Shmem`), inFiles);
+  };
+  // The quick figure counts pages that forks share more than once. The slow one does not.
+  const isOver = heldBy('status', 'Rss') > maxBytes && heldBy('smaps_rollup', 'Pss_') > maxBytes;
+  return isOver ? 'memory' : undefined;
+}
+
+function sumBytes(texts: string, field: string): number {
+  const found = [...texts.matchAll(new RegExp(`^${field}:\\s+(\\d+)`, 'gm'))];
+  return found.reduce((sum, [, kilobytes]) => sum + Number(kilobytes) * 1024, 0);
+}
+
+const INSTALL_COMMANDS = {
+  'apt-get': 'sudo apt-get install',
+  dnf: 'sudo dnf install',
+  pacman: 'sudo pacman -S',
+  zypper: 'sudo zypper install',
+  apk: 'sudo apk add',
+};
+
+/** The one command that would give this system a jail, given why bubblewrap failed. */
+export function bubblewrapFix(reason: string): string {
+  if (reason.endsWith('is not installed')) {
+    const name = reason.startsWith('bwrap') ? 'bubblewrap' : 'util-linux';
+    const [, install] = Object.entries(INSTALL_COMMANDS).find(([tool]) => findProgram(tool)) ?? [];
+    return install ? `Run: ${install} ${name}` : `Install the package ${name}.`;
+  }
+  if (readKernelSetting('kernel/unprivileged_userns_clone') === '0') {
+    return 'Run: sudo sysctl kernel.unprivileged_userns_clone=1';
+  }
+  if (readKernelSetting('user/max_user_namespaces') === '0') {
+    return 'Run: sudo sysctl user.max_user_namespaces=15000';
+  }
+
+  const profile = `abi <abi/4.0>, profile bwrap ${findProgram('bwrap')} flags=(unconfined) { userns, }`;
+  const allow = `echo '${profile}' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap`;
+  if (readKernelSetting('kernel/apparmor_restrict_unprivileged_userns') === '1') {
+    return `AppArmor keeps user namespaces from bubblewrap. Run: ${allow}`;
+  }
+  return `Bubblewrap needs user namespaces, which a container may forbid. If AppArmor does, run: ${allow}`;
+}
+
+function readKernelSetting(name: string): string | undefined {
+  const file = `/proc/sys/${name}`;
+  return fs.existsSync(file) ? fs.readFileSync(file, 'utf8').trim() : undefined;
 }

@@ -1,8 +1,10 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
+import fs from 'node:fs';
 import { win32 } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HamsterError } from '../../platform/errors.ts';
-import { type ProcessRow, readProcessTable, selectTree, type TreeRoot } from './process-table.ts';
+import { readStatus } from '../../platform/process-identity.ts';
+import { describeFailure } from '../../platform/wording.ts';
 
 /** Time between TERM and KILL, in which a program can remove its lock files. */
 export const GRACE_MS = 500;
@@ -13,7 +15,7 @@ const POLL_MS = 15;
 const NO_SUCH_PROCESS = 128;
 
 /** The processes of this machine, or of a container. */
-export interface Processes {
+export interface ProcessControl {
   list(): Promise<ProcessRow[]>;
   /** A negative target is a process group. */
   signal(targets: number[], name: 'TERM' | 'KILL'): Promise<void>;
@@ -23,7 +25,7 @@ export interface Processes {
  * Ends every process of the command that `leader` began, and settles when they are gone. If they
  * cannot be listed, it ends the leader's group and rejects.
  */
-export async function endTree(leader: number, processes: Processes): Promise<void> {
+export async function endTree(leader: number, processes: ProcessControl): Promise<void> {
   try {
     await endListed(leader, processes);
   } finally {
@@ -32,7 +34,7 @@ export async function endTree(leader: number, processes: Processes): Promise<voi
   }
 }
 
-async function endListed(leader: number, processes: Processes): Promise<void> {
+async function endListed(leader: number, processes: ProcessControl): Promise<void> {
   const began = performance.now();
   let members = selectTree(await processes.list(), leader, []);
   // One signal each: many programs take a second TERM as an order to skip their clean-up.
@@ -49,13 +51,13 @@ export function endLocalTree(root: TreeRoot): Promise<void> {
   return endTree(root.pid, {
     list: async () => readProcessTable(root),
     async signal(targets, name) {
-      for (const target of targets) signal(target, `SIG${name}`);
+      for (const target of targets) sendSignal(target, `SIG${name}`);
     },
   });
 }
 
 /** False if the target has gone already, or runs as another user. */
-export function signal(target: number, name: NodeJS.Signals): boolean {
+export function sendSignal(target: number, name: NodeJS.Signals): boolean {
   try {
     return process.kill(target, name);
   } catch {
@@ -77,4 +79,92 @@ export function endWindowsTree(pid: number): Promise<void> {
       else reject(new HamsterError(`taskkill failed: ${error.message.trim()}`));
     });
   });
+}
+
+/* HEADER-OF-JOINED-FILE Finds the live processes that one command started, wherever they have moved since. */
+
+export interface ProcessRow {
+  pid: number;
+  parent: number;
+  /** The session on Linux, else the process group. */
+  leader: number;
+  /** Whether it inherited the command's mark, which outlasts `setsid` and a dead parent. */
+  isMarked: boolean;
+}
+
+export interface TreeRoot {
+  pid: number;
+  /** In the kernel's ticks. No older process can belong to the tree. */
+  startTime: number;
+  /** A `NAME=value` that only this command's environment holds. */
+  mark: string;
+}
+
+/** The processes that `leader` leads, the marked and the `known` ones, and their descendants. */
+export function selectTree(
+  table: readonly ProcessRow[],
+  leader: number,
+  known: readonly number[],
+): number[] {
+  const belongs = (row: ProcessRow): boolean =>
+    row.leader === leader || row.isMarked || known.includes(row.pid);
+  const members = new Set(table.filter(belongs).map((row) => row.pid));
+  // A set's iterator also visits what is added on the way.
+  for (const member of members) {
+    for (const row of table) {
+      if (row.parent === member) members.add(row.pid);
+    }
+  }
+  return [...members];
+}
+
+export function readProcessTable(root: TreeRoot): ProcessRow[] {
+  return process.platform === 'linux' ? readProc(root) : askPs('/bin/ps', root.mark);
+}
+
+/** A `ps` that fails throws: an empty table would say that every process has ended. */
+export function askPs(program: string, mark: string): ProcessRow[] {
+  const args = ['-xEww', '-o', 'pid=,ppid=,pgid=,stat=,command='];
+  const { error, status, signal, stdout, stderr } = spawnSync(program, args, {
+    encoding: 'latin1',
+    maxBuffer: Number.POSITIVE_INFINITY,
+  });
+  if (status === 0) return parsePsListing(stdout, mark);
+  throw new HamsterError(`ps failed: ${error?.message ?? describeFailure(stderr, status, signal)}`);
+}
+
+/** Reads lines of `pid ppid pgid state command environment`, as macOS prints them. */
+export function parsePsListing(listing: string, mark: string): ProcessRow[] {
+  return [...listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z\s]\S* (.*)$/gm)].map(
+    ([, pid, parent, leader, command = '']) => ({
+      pid: Number(pid),
+      parent: Number(parent),
+      leader: Number(leader),
+      isMarked: command.includes(mark),
+    }),
+  );
+}
+
+function readProc({ startTime, mark }: TreeRoot): ProcessRow[] {
+  const rows: ProcessRow[] = [];
+  for (const pid of fs.readdirSync('/proc').map(Number).filter(Number.isInteger)) {
+    const status = readStatus(pid);
+    if (!status || status.isZombie || status.startTime < startTime) continue;
+    rows.push({
+      pid,
+      parent: status.parent,
+      leader: status.session,
+      isMarked: readProcFile(`/proc/${pid}/environ`).includes(mark),
+    });
+  }
+  return rows;
+}
+
+/** Empty if the process has gone, or is another user's. */
+export function readProcFile(file: string): string {
+  try {
+    return fs.readFileSync(file, 'latin1');
+  } catch {
+    return '';
+  }
 }

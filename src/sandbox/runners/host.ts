@@ -4,10 +4,11 @@ import { dirname, join } from 'node:path';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { spawnTree } from './process-tree.ts';
-import { runTrial } from './run-trial.ts';
-import type { Launch, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';
+import type { Launch, RunnerContext, RunnerKind, StartedCommand } from './runner.ts';
 import { batchInvocation, findShell, type Invocation, invocationOf } from './shell.ts';
-import { hostVariables, redirectIntoView, type Variables } from './variables.ts';
+import { runTrial } from './trial.ts';
+import type { CommandVariables } from './variables.ts';
+import { hostVariables, redirectIntoView } from './variables.ts';
 
 /** An exit code of 0 does not show that anything ran. */
 const PROOF = 'it-ran';
@@ -36,7 +37,7 @@ export const hostRunner: RunnerKind = {
 async function start(
   { projectRoot, tempFolder }: RunnerContext,
   { command, viewFolder, startFolder, variables, input, onOutput }: Launch,
-): Promise<RunningCommand> {
+): Promise<StartedCommand> {
   makePrivateFolder(tempFolder);
   const inherited = hostVariables({ inherited: process.env, passed: variables, tempFolder });
   const env = {
@@ -50,7 +51,7 @@ async function start(
 
 export async function resolveBatchFile(
   invocation: Invocation,
-  env: Variables,
+  env: CommandVariables,
 ): Promise<Invocation> {
   if (process.platform !== 'win32') return invocation;
   const { default: which } = await import('which');

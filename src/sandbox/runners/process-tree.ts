@@ -1,16 +1,18 @@
 /** Runs a program so that nothing it starts outlives it, a stop, or Hamster. */
 
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { constants } from 'node:os';
 import { delimiter, resolve as resolvePath } from 'node:path';
+import type { Writable } from 'node:stream';
 import { hasCode } from '../../platform/errors.ts';
 import { identifyProcess } from '../../platform/process-identity.ts';
-import { Connection, type Streams } from './connection.ts';
 import { endLocalTree, endWindowsTree } from './end-tree.ts';
-import { openOutputPipes } from './pipes.ts';
-import type { Exit, Launch, RunningCommand } from './runner.ts';
-import { ensureWatchdog, MARK_VARIABLE, newMark, watchGroup } from './watchdog.ts';
+import type { Exit, Launch, StartedCommand } from './runner.ts';
+import type { StandardStreams } from './streams.ts';
+import { CommandStreams, openOutputPipes } from './streams.ts';
 
 export interface TreeOptions extends Pick<Launch, 'input' | 'onOutput'> {
   program: string;
@@ -23,11 +25,11 @@ export interface TreeOptions extends Pick<Launch, 'input' | 'onOutput'> {
 
 const isWindows = process.platform === 'win32';
 
-export function spawnTree(options: TreeOptions): RunningCommand {
+export function spawnTree(options: TreeOptions): StartedCommand {
   const mark = newMark();
   if (!isWindows) ensureWatchdog();
   const { child, streams } = startChild(options, mark);
-  const connection = new Connection(options, streams);
+  const connection = new CommandStreams(options, streams);
   if (child.pid === undefined) return reportFailedStart(child, options);
 
   const ownExit = new Promise<number>((resolve) => {
@@ -50,7 +52,7 @@ export function spawnTree(options: TreeOptions): RunningCommand {
 function startChild(
   { program, args, cwd, env, input, isVerbatim }: TreeOptions,
   mark: string,
-): { child: ChildProcess; streams: Streams } {
+): { child: ChildProcess; streams: StandardStreams } {
   const pipes = process.platform === 'linux' ? openOutputPipes() : undefined;
   try {
     const child = spawn(program, args, {
@@ -74,7 +76,7 @@ function startChild(
   }
 }
 
-function reportFailedStart(child: ChildProcess, options: TreeOptions): RunningCommand {
+function reportFailedStart(child: ChildProcess, options: TreeOptions): StartedCommand {
   const exited = new Promise<Exit>((resolve) => {
     child.on('error', (error) => {
       const { code, message } = describeFailedStart(error, options);
@@ -119,4 +121,58 @@ function treeEnder(
   const release = watchGroup(pid);
   const startTime = Number(identifyProcess(pid).split('-')[1]);
   return () => (ending ??= endLocalTree({ pid, startTime, mark }).catch(report).finally(release));
+}
+
+/* HEADER-OF-JOINED-FILE Ends running commands when Hamster dies without a chance to, as under `kill -9`. */
+
+export const MARK_VARIABLE = 'HAMSTER_COMMAND_ID';
+
+/**
+ * Each input line lists the process groups that are running. The input ends when Hamster does.
+ * Those that left their group are found by their mark, in rounds, since they may be forking.
+ */
+const WATCHDOG_SCRIPT = `
+while read -r line; do groups=$line; done
+[ -n "$groups" ] || exit
+for group in $groups; do kill -s KILL -- "-$group"; done
+for round in 1 2 3 4 5 6 7 8; do
+  marked=$(grep -lF "$1" /proc/[0-9]*/environ | cut -d/ -f3)
+  [ -n "$marked" ] || exit
+  kill -s KILL $marked
+done`;
+
+const markPrefix = randomUUID();
+const watchedGroups = new Set<number>();
+let watchdog: Writable | undefined;
+
+/** A new command's value of `MARK_VARIABLE`. */
+export function newMark(): string {
+  return `${markPrefix}.${randomUUID()}`;
+}
+
+/** Starts the watchdog unless it runs. Call it before a command starts, so that no gap is left. */
+export function ensureWatchdog(): void {
+  if (watchdog) return;
+  const child = spawn('/bin/sh', ['-c', WATCHDOG_SCRIPT, 'hamster-watchdog', markPrefix], {
+    cwd: '/',
+    env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  const forget = (): void => {
+    watchdog = undefined;
+  };
+  child.on('error', forget).on('exit', forget).unref();
+  watchdog = child.stdin?.on('error', () => {});
+}
+
+/** Puts a process group in the watchdog's care, until the returned function is called. */
+export function watchGroup(group: number): () => void {
+  const report = (): void => void watchdog?.write(`${[...watchedGroups].join(' ')}\n`);
+  watchedGroups.add(group);
+  report();
+  return () => {
+    watchedGroups.delete(group);
+    report();
+  };
 }

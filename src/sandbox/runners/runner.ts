@@ -1,12 +1,14 @@
 /** The seam between the sandbox and whatever confines a command. */
 
+import type { JailContents } from '../jail/contents.ts';
+import type { Namespace } from '../namespace.ts';
 import type { Folders } from '../../config/folders.ts';
 import type { Settings } from '../../config/settings.ts';
 
 export type RunnerName = 'bubblewrap' | 'seatbelt' | 'docker' | 'host';
 
 /** A line for the shell, or a program with its arguments. */
-export type Command = string | readonly string[];
+export type CommandLine = string | readonly string[];
 
 /** What stays the same for all commands of one draft. */
 export interface RunnerContext {
@@ -24,7 +26,7 @@ export interface RunnerContext {
 }
 
 export interface Launch {
-  command: Command;
+  command: CommandLine;
   /** The folder that holds project + draft. */
   viewFolder: string;
   /** Where the command starts, relative to the view's root. */
@@ -40,6 +42,22 @@ export interface Launch {
   onOutput(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
 }
 
+/** What an overlay view adds to a launch. */
+export interface JailExtras {
+  /** The namespace in which the view is mounted. */
+  namespace: Namespace;
+  /** More folders of that namespace, and where commands should find them. */
+  alsoShown: { folder: string; at: string }[];
+  /** What a jail that starts there is given, if that has only just been found. */
+  found: { startFolder: string; given: JailContents } | undefined;
+}
+
+export type JailLaunch = Launch &
+  Partial<JailExtras> & {
+    /** Where the draft keeps its changes to the user's package caches. */
+    cacheFolder: string;
+  };
+
 export interface Exit {
   /** As a shell reports it: 128 plus the signal's number for a killed command. */
   code: number;
@@ -47,7 +65,7 @@ export interface Exit {
   limit?: 'memory' | 'processes';
 }
 
-export interface RunningCommand {
+export interface StartedCommand {
   /** Settles once all of the command's processes are gone and its output has been delivered. */
   exited: Promise<Exit>;
   /** Ends the whole process tree. */
@@ -55,7 +73,7 @@ export interface RunningCommand {
 }
 
 export interface Runner {
-  start(launch: Launch): Promise<RunningCommand>;
+  start(launch: Launch): Promise<StartedCommand>;
   /** Frees what the runner keeps between commands, such as a container. */
   close(): Promise<void>;
 }
@@ -72,3 +90,5 @@ export interface RunnerKind {
   probe(context: RunnerContext): Promise<Probe>;
   create(context: RunnerContext): Runner;
 }
+/* FORWARD */ export type { CommandLine as Command };
+/* FORWARD */ export type { StartedCommand as RunningCommand };

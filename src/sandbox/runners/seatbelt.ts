@@ -4,32 +4,32 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { foldersDownTo } from '../../draft/paths.ts';
-import { locate, portOf } from '../doors/doors.ts';
-import { findGiven, type Given } from '../given/given.ts';
-import { listIfAllowed, realPathOf } from '../given/host-paths.ts';
+import { portOf, resolveSettingPath } from '../doors.ts';
+import type { JailContents } from '../jail/contents.ts';
+import { findJailContents } from '../jail/contents.ts';
+import { foldersAbove, listIfAllowed, realPathOf } from '../jail/host-paths.ts';
+import { contains, findMachine } from '../jail/paths.ts';
+import type { HomeEntries } from '../jail/private-home.ts';
 import {
+  borrowedCaches,
+  entriesForOtherHome,
+  fillHome,
   findUsual,
-  furnishHome,
-  type HomeEntries,
-  lendDownloads,
-  moveIn,
-} from '../given/private-home.ts';
-import { listed, pathOf } from '../given/toolchains.ts';
+  linkDownloads,
+} from '../jail/private-home.ts';
+import { listed, pathOf } from '../jail/toolchains.ts';
 import { findPackageRoots } from '../package-roots.ts';
 import { statIn } from '../views/confined.ts';
-import { borrowedCaches } from './borrowed-caches.ts';
-import { findMachine } from './find-jail-paths.ts';
-import { contains } from './jail-paths.ts';
-import { spawnTree, type TreeOptions } from './process-tree.ts';
-import type { Launch, Probe, RunnerContext, RunnerKind, RunningCommand } from './runner.ts';
-import { type SeatbeltAccess, seatbeltProfile } from './seatbelt-profile.ts';
+import type { TreeOptions } from './process-tree.ts';
+import { spawnTree } from './process-tree.ts';
+import type { Launch, Probe, RunnerContext, RunnerKind, StartedCommand } from './runner.ts';
 import { invocationOf } from './shell.ts';
-import { LEAK, tryJail } from './try-jail.ts';
+import { LEAK, tryJail } from './trial.ts';
+import type { CommandVariables } from './variables.ts';
 import {
   jailVariables,
   proxiesIn,
   redirectIntoView,
-  type Variables,
   withoutHomePlaces,
   withoutProxies,
 } from './variables.ts';
@@ -78,7 +78,7 @@ export const seatbeltRunner: RunnerKind = {
   create: (context) => ({ start: (launch) => start(context, launch), close: async () => {} }),
 };
 
-async function start(context: RunnerContext, launch: Launch): Promise<RunningCommand> {
+async function start(context: RunnerContext, launch: Launch): Promise<StartedCommand> {
   fs.mkdirSync(context.tempFolder, { recursive: true });
   fs.mkdirSync(context.homeFolder, { recursive: true });
   const packageRoots = await findPackageRoots(context.projectRoot, launch.startFolder);
@@ -91,7 +91,7 @@ export function seatbeltCommand(
   launch: Launch,
   packageRoots = foldersDownTo(launch.startFolder),
 ): TreeOptions {
-  const given = findGiven(context, { packageRoots });
+  const given = findJailContents(context, { packageRoots });
   const { text, parameters } = seatbeltProfile(accessFor(context, launch, given));
   const { program, args } = invocationOf(launch.command);
   // Through a shell, a missing program is exit 127, as under the other runners.
@@ -100,7 +100,7 @@ export function seatbeltCommand(
     program: '/usr/bin/sandbox-exec',
     args: [...parameters.flatMap((pair) => ['-D', pair]), '-p', text, ...command],
     cwd: join(launch.viewFolder, launch.startFolder),
-    env: variablesFor(context, launch, given, settleIn(context, launch, given)),
+    env: variablesFor(context, launch, given, prepareHome(context, launch, given)),
     input: launch.input,
     onOutput: launch.onOutput,
   };
@@ -109,7 +109,7 @@ export function seatbeltCommand(
 function accessFor(
   context: RunnerContext,
   { viewFolder, network }: Launch,
-  given: Given,
+  given: JailContents,
 ): SeatbeltAccess {
   const { projectRoot, settings, tempFolder, homeFolder } = context;
   const { readable, caches, hidden, copies } = given;
@@ -118,7 +118,7 @@ function accessFor(
   const sockets = settings.services.filter((service) => portOf(service) === undefined);
   const real = (paths: string[]): string[] =>
     paths
-      .map((path) => locate(projectRoot, path))
+      .map((path) => resolveSettingPath(projectRoot, path))
       .map((path) => (fs.existsSync(path) ? fs.realpathSync.native(path) : path));
   return {
     closed: real([
@@ -134,7 +134,9 @@ function accessFor(
     hidden: real([...hidden, ...originals(true), projectRoot, ...findMachine(context).ownFolders]),
     revealed: real([
       ...given.revealed,
-      ...settings.reveal.filter((path) => contains(projectRoot, locate(projectRoot, path))),
+      ...settings.reveal.filter((path) =>
+        contains(projectRoot, resolveSettingPath(projectRoot, path)),
+      ),
     ]),
     // An earlier command may have put a link in such a folder's place, and it must not be followed.
     writable: [viewFolder, tempFolder, homeFolder].map((folder) =>
@@ -149,12 +151,16 @@ function accessFor(
 }
 
 /** Fills the private home folder, and returns the variables that point tools at what is there. */
-function settleIn({ homeFolder }: RunnerContext, { network }: Launch, given: Given): Variables {
+function prepareHome(
+  { homeFolder }: RunnerContext,
+  { network }: Launch,
+  given: JailContents,
+): CommandVariables {
   const home = { folder: homeFolder, seenAt: homeFolder, toJail: (path: string) => path };
-  const moved = moveIn(given, home);
-  const entries: HomeEntries = new Map([...moved.entries, ...lendDownloads(given, home).entries]);
+  const moved = entriesForOtherHome(given, home);
+  const entries: HomeEntries = new Map([...moved.entries, ...linkDownloads(given, home).entries]);
   entries.set(`${OWN_PROGRAMS}/mktemp`, { text: MKTEMP, isProgram: true });
-  const variables: Variables = {
+  const variables: CommandVariables = {
     ...moved.variables,
     CARGO_HOME: join(homeFolder, '.cargo'),
     GOPATH: join(homeFolder, 'go'),
@@ -173,16 +179,16 @@ function settleIn({ homeFolder }: RunnerContext, { network }: Launch, given: Giv
     if (!statIn(homeFolder, usual)?.isDirectory()) entries.set(usual, { target: path });
   }
   fs.mkdirSync(homeFolder, { recursive: true });
-  furnishHome(homeFolder, entries);
+  fillHome(homeFolder, entries);
   return variables;
 }
 
 function variablesFor(
   context: RunnerContext,
   launch: Launch,
-  given: Given,
-  own: Variables,
-): Variables {
+  given: JailContents,
+  own: CommandVariables,
+): CommandVariables {
   const { projectRoot, homeFolder, tempFolder } = context;
   const { viewFolder, network } = launch;
   const managers = MANAGERS.map(
@@ -196,7 +202,7 @@ function variablesFor(
     ...own,
     ...temporaryPlaces(context, basics),
     PATH: [join(homeFolder, OWN_PROGRAMS), basics.PATH ?? '/usr/bin:/bin'].join(':'),
-    ...carryTrust(projectRoot, viewFolder, given),
+    ...trustViewInMise(projectRoot, viewFolder, given),
     ...launch.variables,
   };
   const roots =
@@ -204,14 +210,18 @@ function variablesFor(
   return {
     ...roots.reduce(
       (all, root) => redirectIntoView(all, { projectRoot: root, viewFolder }),
-      variables as Variables,
+      variables as CommandVariables,
     ),
     GIT_CEILING_DIRECTORIES: dirname(viewFolder),
   };
 }
 
 /** Mise keeps a link to each folder that the user trusts, and the view is at another path. */
-function carryTrust(projectRoot: string, viewFolder: string, { home }: Given): Variables {
+function trustViewInMise(
+  projectRoot: string,
+  viewFolder: string,
+  { home }: JailContents,
+): CommandVariables {
   const folder = pathOf('$MISE_STATE_DIR/trusted-configs', home, process.env) ?? '';
   const trusted = [
     ...listIfAllowed(folder).flatMap(({ name }) => realPathOf(join(folder, name)) ?? []),
@@ -223,7 +233,10 @@ function carryTrust(projectRoot: string, viewFolder: string, { home }: Given): V
 }
 
 /** For the programs that ask macOS for these folders, whatever `TMPDIR` and `HOME` say. */
-function temporaryPlaces({ tempFolder, homeFolder }: RunnerContext, basics: Variables): Variables {
+function temporaryPlaces(
+  { tempFolder, homeFolder }: RunnerContext,
+  basics: CommandVariables,
+): CommandVariables {
   const java = [
     `-Djava.io.tmpdir="${tempFolder}"`,
     `-Duser.home="${homeFolder}"`,
@@ -243,4 +256,128 @@ async function probe(context: RunnerContext): Promise<Probe> {
   const reason = await tryJail(context, (launch) => start(context, launch));
   if (!reason) return { works: true };
   return reason === LEAK ? { works: false, reason } : { works: false, reason, fix: NESTED_FIX };
+}
+
+/* HEADER-OF-JOINED-FILE The Seatbelt profile for one command. Where two rules match, the later one decides. */
+
+/** All paths are real ones: Seatbelt sees `/private/tmp`, never `/tmp`. */
+export interface SeatbeltAccess {
+  /** Folders that cannot be read, such as the home folder and the real project. */
+  closed: readonly string[];
+  /** What can be read in them all the same: toolchains and package caches. */
+  readable: readonly string[];
+  /** What stays closed even there: credential files, Hamster's state. */
+  hidden: readonly string[];
+  /** Files that the user has revealed. */
+  revealed: readonly string[];
+  writable: readonly string[];
+  /** The host's sockets that may be used. */
+  sockets: readonly string[];
+  network: boolean;
+  /** The loopback is shared, so a proxy there would be a way onto the network. */
+  proxyPorts: readonly string[];
+}
+
+export interface SeatbeltProfile {
+  text: string;
+  /** `NAME=path` pairs. Paths travel apart from the text, so no file name can add a rule. */
+  parameters: string[];
+}
+
+/** User lookup, logging, preferences, power and fonts. Nothing that starts a program. */
+const BASIC_SERVICES = [
+  'com.apple.system.opendirectoryd.libinfo',
+  'com.apple.system.opendirectoryd.membership',
+  'com.apple.system.notification_center',
+  'com.apple.system.logger',
+  'com.apple.logd',
+  'com.apple.bsd.dirhelper',
+  'com.apple.FSEvents',
+  'com.apple.cfprefsd.daemon',
+  'com.apple.cfprefsd.agent',
+  'com.apple.PowerManagement.control',
+  'com.apple.fonts',
+  'com.apple.FontObjectsServer',
+];
+
+/** Name lookup, proxy settings and certificate checks. The keychain stays out of reach. */
+const NETWORK_SERVICES = [
+  'com.apple.SystemConfiguration.DNSConfiguration',
+  'com.apple.SystemConfiguration.configd',
+  'com.apple.networkd',
+  'com.apple.trustd.agent',
+  'com.apple.ocspd',
+];
+
+const NAME_LOOKUP_SOCKET = '/private/var/run/mDNSResponder';
+
+/** The language and region, the chosen Xcode, and Java's own. Other programs' may hold tokens. */
+const PREFERENCES = [
+  'kCFPreferencesAnyApplication',
+  'com.apple.dt.Xcode',
+  'com.apple.java.util.prefs',
+];
+
+const BASIC_RULES = [
+  '(version 1)',
+  '(deny default)',
+  '(allow process-exec process-fork sysctl-read ipc-posix-sem ipc-posix-shm)',
+  // These would give the arguments and variables of the user's other programs.
+  '(deny sysctl-read (sysctl-name-prefix "kern.procargs"))',
+  // Java and V8 learn about the processor through calls that count as writes.
+  '(allow sysctl-write (sysctl-name "kern.grade_cputype" "kern.tcsm_enable"))',
+  '(allow system-socket (socket-domain AF_UNIX) (require-all (socket-domain AF_SYSTEM) (socket-protocol 2)))',
+  '(allow signal process-info* mach-priv-task-port (target same-sandbox))',
+  '(allow iokit-get-properties)',
+  '(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))',
+  '(allow mach-lookup (local-name "com.apple.cfprefsd.agent"))',
+  ...PREFERENCES.map((name) => `(allow user-preference-read (preference-domain "${name}"))`),
+  '(allow file-read*)',
+  '(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))',
+  '(allow file-ioctl (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/dtracehelper"))',
+  // A command may make terminals. The user's own lack the mark that those get, and stay closed.
+  '(allow pseudo-tty)',
+  '(allow file-write-data file-ioctl (literal "/dev/ptmx"))',
+  '(deny file-read-data (regex #"^/dev/ttys"))',
+  '(allow file-read-data file-write* file-ioctl (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))',
+];
+
+export function seatbeltProfile(access: SeatbeltAccess): SeatbeltProfile {
+  const parameters: string[] = [];
+  function parameter(path: string): string {
+    const name = `PATH_${parameters.length}`;
+    parameters.push(`${name}=${path}`);
+    return `(param "${name}")`;
+  }
+  const under = (path: string): string => `(subpath ${parameter(path)})`;
+
+  const { network, writable } = access;
+  const services = [...BASIC_SERVICES, ...(network ? NETWORK_SERVICES : [])];
+  const sockets = [...writable, ...access.sockets, ...(network ? [NAME_LOOKUP_SOCKET] : [])];
+  const addresses = network ? '"*:*"' : '"localhost:*"';
+  const rules = [
+    ...BASIC_RULES,
+    ...services.map((name) => `(allow mach-lookup (global-name "${name}"))`),
+    ...access.closed.map((path) => `(deny file-read* ${under(path)})`),
+    ...access.readable.map((path) => `(allow file-read* ${under(path)})`),
+    ...access.hidden.map((path) => `(deny file-read* ${under(path)})`),
+    ...access.revealed.map((path) => `(allow file-read* ${under(path)})`),
+    ...writable.map((path) => `(allow file-read* file-write* ${under(path)})`),
+    // Resolving a path in the view looks at each closed folder above it.
+    '(allow file-read-metadata (vnode-type DIRECTORY) (vnode-type SYMLINK))',
+    // Bun and `getcwd` also list those folders. That shows the names in them, and no file.
+    ...[...new Set(writable.flatMap(foldersAbove))].map(
+      (path) => `(allow file-read-data (literal ${parameter(path)}))`,
+    ),
+    `(allow network-bind network-inbound (local ip ${addresses}))`,
+    `(allow network-outbound (remote ip ${addresses}))`,
+    ...(network ? [] : access.proxyPorts).map(
+      (port) => `(deny network-outbound (remote ip "localhost:${port}"))`,
+    ),
+    ...writable.map(
+      (path) => `(allow network-bind network-inbound (local unix-socket ${under(path)}))`,
+    ),
+    ...sockets.map((path) => `(allow network-outbound (remote unix-socket ${under(path)}))`),
+  ];
+  return { text: rules.join('\n'), parameters };
 }

@@ -1,11 +1,12 @@
 /** Which shell runs a command line, and how the line reaches it unchanged. */
 
+import { escapeForCmd, quoteForWindows } from '../../platform/shell-words.ts';
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { posix, win32 } from 'node:path';
 import { HamsterError, hasCode } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { Command } from './runner.ts';
+import type { CommandLine } from './runner.ts';
 
 export interface Shell {
   kind: 'bash' | 'sh' | 'powershell' | 'cmd';
@@ -19,7 +20,7 @@ export interface Invocation {
   isVerbatim?: boolean;
 }
 
-export interface System {
+export interface ShellSystem {
   platform: NodeJS.Platform;
   env: NodeJS.ProcessEnv;
   exists(path: string): boolean;
@@ -30,7 +31,7 @@ export interface System {
 const TRIAL_CODE = 43;
 const trials = new Map<string, boolean>();
 
-export const thisSystem: System = {
+export const thisSystem: ShellSystem = {
   platform: process.platform,
   env: process.env,
   exists: fs.existsSync,
@@ -38,7 +39,7 @@ export const thisSystem: System = {
 };
 
 /** Bash, else `sh`. On Windows: Git Bash, else PowerShell, else CMD. Never the login shell. */
-export function findShell(system: System = thisSystem): Shell {
+export function findShell(system: ShellSystem = thisSystem): Shell {
   const shells = system.platform === 'win32' ? listWindowsShells(system) : listShells(system);
   const shell = shells.find((each) => system.runsLines(each));
   if (shell) return shell;
@@ -72,7 +73,7 @@ function runsLines(shell: Shell): boolean {
   return status === TRIAL_CODE;
 }
 
-function listShells({ env, exists }: System): Shell[] {
+function listShells({ env, exists }: ShellSystem): Shell[] {
   const folders = ['/bin', '/usr/bin', ...(env.PATH ?? '').split(':')];
   const bashes = inEach(folders, 'bash', posix).filter(exists);
   return [...asShells('bash', bashes), { kind: 'sh', program: '/bin/sh' }];
@@ -82,7 +83,7 @@ function asShells(kind: Shell['kind'], programs: string[]): Shell[] {
   return [...new Set(programs)].map((program) => ({ kind, program }));
 }
 
-function listWindowsShells({ env, exists }: System): Shell[] {
+function listWindowsShells({ env, exists }: ShellSystem): Shell[] {
   const path = (env.PATH ?? env.Path ?? '').split(';');
   const system32 = win32.join(env.SystemRoot ?? 'C:\\Windows', 'System32');
 
@@ -111,7 +112,7 @@ function inEach(folders: string[], name: string, paths: typeof posix): string[] 
 }
 
 /** What to start for `command`. A program with its arguments needs no shell. */
-export function invocationOf(command: Command, shell?: Shell): Invocation {
+export function invocationOf(command: CommandLine, shell?: Shell): Invocation {
   if (typeof command !== 'string') return { program: command[0] ?? '', args: command.slice(1) };
   const { kind, program } = shell ?? findShell();
   switch (kind) {
@@ -151,16 +152,4 @@ export function batchInvocation(file: string, args: string[], env: NodeJS.Proces
   return invocationOf([escapeForCmd(file), ...words].join(' '), { kind: 'cmd', program });
 }
 
-/** Backslashes are literal to a Windows program, except in front of a quote. */
-function quoteForWindows(word: string): string {
-  return `"${word.replace(/(\\*)("|$)/g, (_, slashes, quote) => slashes + slashes + (quote && '\\"'))}"`;
-}
-
-function escapeForCmd(text: string): string {
-  return text.replace(/[ !"%&(),;<=>^|]/g, '^$&');
-}
-
-/** One word for a POSIX shell, quoted only if it has to be. */
-export function quoteWord(word: string): string {
-  return /^[\w%+,./:=@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
+/* FORWARD */ export { quoteWord } from '../../platform/shell-words.ts';

@@ -2,22 +2,22 @@
 
 import escapeStringRegexp from 'escape-string-regexp';
 import { withoutGitLocation } from '../../platform/git.ts';
-import { cleanValue, isSecretVariable } from '../given/clean-settings.ts';
-import { listed, USUAL_PLACES, variableOf } from '../given/toolchains.ts';
+import { cleanValue, isSecretVariable } from '../jail/clean-settings.ts';
+import { listed, USUAL_PLACES, variableOf } from '../jail/toolchains.ts';
 
-export type Variables = Record<string, string>;
+export type CommandVariables = Record<string, string>;
 
 export interface VariableSources {
   /** Hamster's own environment. */
   inherited: NodeJS.ProcessEnv;
   /** What the user passed by name. These win over everything else. */
-  passed: Variables;
+  passed: CommandVariables;
   /** The private temporary folder, as the command sees it. */
   tempFolder: string;
 }
 
 /** Nobody is there to close a pager or an editor, or to answer a prompt. */
-const UNATTENDED: Variables = {
+const UNATTENDED: CommandVariables = {
   PAGER: 'cat',
   GIT_PAGER: 'cat',
   GH_PAGER: 'cat',
@@ -75,7 +75,7 @@ export function jailVariables({
 }: VariableSources & {
   /** The private home folder, as the command sees it. */
   homeFolder: string;
-}): Variables {
+}): CommandVariables {
   return {
     ...settingsVariables(inherited),
     HOME: homeFolder,
@@ -92,7 +92,7 @@ export function isSettingsVariable(name: string): boolean {
   return isListed && !FROM_PARENT.test(name);
 }
 
-export function settingsVariables(inherited: NodeJS.ProcessEnv): Variables {
+export function settingsVariables(inherited: NodeJS.ProcessEnv): CommandVariables {
   const named = select(inherited, (name) => isSettingsVariable(name) && !isSecretVariable(name));
   return Object.fromEntries(
     Object.entries(named).flatMap(([name, value]) => {
@@ -106,7 +106,7 @@ export function settingsVariables(inherited: NodeJS.ProcessEnv): Variables {
 }
 
 /** For a jail with a home folder at another path, where tools keep their things in the usual places. */
-export function withoutHomePlaces(inherited: NodeJS.ProcessEnv): Variables {
+export function withoutHomePlaces(inherited: NodeJS.ProcessEnv): CommandVariables {
   const isHomePlace = (name: string): boolean =>
     HOME_NAMES.has(name) && (!READ_NAMES.has(name) || /^(XDG_|MISE_STATE_)/.test(name));
   return select(inherited, (name) => !isHomePlace(name.toUpperCase()));
@@ -119,12 +119,15 @@ export function proxiesIn(variables: NodeJS.ProcessEnv): string[] {
   );
 }
 
-export function withoutProxies(inherited: NodeJS.ProcessEnv): Variables {
+export function withoutProxies(inherited: NodeJS.ProcessEnv): CommandVariables {
   return select(inherited, (name) => !PROXY.test(name));
 }
 
 /** With no network the proxy is out of reach, and a request to the draft's own server must not go there. */
-export function bypassForLoopback(inherited: NodeJS.ProcessEnv, network: boolean): Variables {
+export function bypassForLoopback(
+  inherited: NodeJS.ProcessEnv,
+  network: boolean,
+): CommandVariables {
   if (network || proxiesIn(inherited).length === 0) return {};
   const own = inherited.no_proxy || inherited.NO_PROXY;
   const hosts = own === '*' ? own : [...(own ? [own] : []), ...LOOPBACK].join(',');
@@ -132,7 +135,11 @@ export function bypassForLoopback(inherited: NodeJS.ProcessEnv, network: boolean
 }
 
 /** The user's variables, less Hamster's own, likely secrets, and those that locate a repository. */
-export function hostVariables({ inherited, passed, tempFolder }: VariableSources): Variables {
+export function hostVariables({
+  inherited,
+  passed,
+  tempFolder,
+}: VariableSources): CommandVariables {
   const isKept = (name: string, value: string): boolean =>
     !NOT_FOR_COMMANDS.test(name) && !GIT_SETTING.test(name) && !looksSecret(name, value);
   return {
@@ -157,10 +164,10 @@ function looksSecret(name: string, value: string): boolean {
  * Otherwise an activated virtual environment would run the project's code, not the draft's.
  */
 export function redirectIntoView(
-  variables: Variables,
+  variables: CommandVariables,
   { projectRoot, viewFolder }: { projectRoot: string; viewFolder: string },
   platform: NodeJS.Platform = process.platform,
-): Variables {
+): CommandVariables {
   const root = projectRoot.split(/[\\/]/).map(escapeStringRegexp).join('[\\\\/]');
   const flags = platform === 'linux' ? 'g' : 'gi';
   const pattern = new RegExp(`(?<=^|[:;=\\s"'])${root}(?=$|[\\\\/:;"']|\\s+-)`, flags);
@@ -176,7 +183,7 @@ export function redirectIntoView(
 function select(
   env: NodeJS.ProcessEnv,
   isKept: (name: string, value: string) => boolean,
-): Variables {
+): CommandVariables {
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>
       value !== undefined && isKept(name, value) ? [[name, value]] : [],

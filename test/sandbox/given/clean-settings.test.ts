@@ -1,13 +1,18 @@
 import { describe, expect, it } from 'vitest';
-import { cleanSettings, type Format } from '../../../src/sandbox/given/clean-settings.ts';
+import type { SettingsFormat } from '../../../src/sandbox/jail/clean-settings.ts';
+import { cleanSettings } from '../../../src/sandbox/jail/clean-settings.ts';
 import { jailVariables } from '../../../src/sandbox/runners/variables.ts';
 
 const TOKEN = 'x7Kq2mZp9Lw4Rt8Vb3Nc';
 
 const UUID = '3f2b8c1e-9d4a-4b7e-8a21-5c6d7e8f9a0b';
-const unchanged = (format: Format, text: string): [Format, string, string] => [format, text, text];
+const unchanged = (format: SettingsFormat, text: string): [SettingsFormat, string, string] => [
+  format,
+  text,
+  text,
+];
 
-const CASES: [Format, string, string][] = [
+const CASES: [SettingsFormat, string, string][] = [
   ['other', "index-url = https://ann:it's-planted@r.test/s\n", 'index-url = https://r.test/s\n'],
   ['other', 'index-url = https://ann:1234/planted@r.test/s\n', 'index-url = https://r.test/s\n'],
   [
@@ -113,7 +118,7 @@ describe('a settings file', () => {
     }
   });
 
-  it.each<[Format, string]>([
+  it.each<[SettingsFormat, string]>([
     ['other', 'index-url = https://ann:pl anted@r.test/s\n'],
     ['other', 'npmAuthToken: >-\n  planted\n'],
     ['other', 'password =\n  planted\n'],

@@ -4,15 +4,18 @@ import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { settingsSchema } from '../../../src/config/settings.ts';
+import type { ContainerPlan } from '../../../src/sandbox/runners/docker/container-spec.ts';
 import {
-  type Blueprint,
   containerPath,
   containerSpec,
 } from '../../../src/sandbox/runners/docker/container-spec.ts';
-import { findAddress, parseAddress } from '../../../src/sandbox/runners/docker/endpoint.ts';
-import { explainEngineError } from '../../../src/sandbox/runners/docker/engine.ts';
+import {
+  explainEngineError,
+  findAddress,
+  parseAddress,
+} from '../../../src/sandbox/runners/docker/engine.ts';
+import { chooseImage } from '../../../src/sandbox/runners/docker/image.ts';
 import { dockerRunner } from '../../../src/sandbox/runners/docker/runner.ts';
-import { chooseImage } from '../../../src/sandbox/runners/docker/toolchain.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { makeContext, run } from './launching.ts';
 
@@ -140,7 +143,7 @@ describe('the image', () => {
 describe('a container', () => {
   const linux = { platform: 'linux', kernelRelease: '6.8', user: '1000:100' } as const;
 
-  function specFor(changes: Partial<Blueprint>) {
+  function specFor(changes: Partial<ContainerPlan>) {
     return containerSpec({
       host: linux,
       facts,

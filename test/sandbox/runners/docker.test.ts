@@ -19,7 +19,7 @@ import {
 } from 'vitest';
 import type { SettingsInput } from '../../../src/config/settings.ts';
 import { dockerRunner } from '../../../src/sandbox/runners/docker/runner.ts';
-import type { Command, Launch } from '../../../src/sandbox/runners/runner.ts';
+import type { CommandLine, Launch } from '../../../src/sandbox/runners/runner.ts';
 import { hasDocker, isPodman, testDocker } from '../../support/docker.ts';
 import { makeFolder, readText, saveByRename, snapshot, writeFiles } from '../../support/folders.ts';
 import { bundleScript, isGrowing, launch, makeContext, run, until } from './launching.ts';
@@ -39,8 +39,8 @@ function openDraft(settings: SettingsInput = {}) {
     context,
     view,
     close: () => runner.close(),
-    run: (command: Command, rest?: Partial<Launch>) => run(runner, view, command, rest),
-    start: (command: Command, rest?: Partial<Launch>) => launch(runner, view, command, rest),
+    run: (command: CommandLine, rest?: Partial<Launch>) => run(runner, view, command, rest),
+    start: (command: CommandLine, rest?: Partial<Launch>) => launch(runner, view, command, rest),
   };
 }
 

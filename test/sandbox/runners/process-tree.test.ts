@@ -3,8 +3,13 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { describe, expect, it } from 'vitest';
-import { endTree, taskkillCommand } from '../../../src/sandbox/runners/end-tree.ts';
-import { askPs, parsePsListing, selectTree } from '../../../src/sandbox/runners/process-table.ts';
+import {
+  askPs,
+  endTree,
+  parsePsListing,
+  selectTree,
+  taskkillCommand,
+} from '../../../src/sandbox/runners/end-tree.ts';
 import { spawnTree, type TreeOptions } from '../../../src/sandbox/runners/process-tree.ts';
 import { fakeProgram } from '../../support/fake-programs.ts';
 import { makeFolder } from '../../support/folders.ts';

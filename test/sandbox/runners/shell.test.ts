@@ -2,11 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { dirname } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { quoteWord } from '../../../src/platform/shell-words.ts';
 import {
   batchInvocation,
   findShell,
   invocationOf,
-  quoteWord,
   thisSystem,
 } from '../../../src/sandbox/runners/shell.ts';
 import { fakeProgram } from '../../support/fake-programs.ts';

@@ -1,12 +1,16 @@
 /** Follows one command in a container to its end, and ends what it left behind. */
 
+import { randomUUID } from 'node:crypto';
+import type { Duplex } from 'node:stream';
+import { Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type Docker from 'dockerode';
 import { endTree, GRACE_MS } from '../end-tree.ts';
-import type { Exit, RunningCommand } from '../runner.ts';
-import { MARK_VARIABLE, newMark } from '../watchdog.ts';
-import type { Container } from './container.ts';
-import { type Execution, type ExecutionOptions, execute } from './execution.ts';
-import { EVERY_PROCESS, type LimitCounts } from './keeper.ts';
+import { MARK_VARIABLE, newMark } from '../process-tree.ts';
+import type { CommandLine, Exit, Launch, StartedCommand } from '../runner.ts';
+import type { CommandVariables } from '../variables.ts';
+import type { Container, LimitCounts } from './container.ts';
+import { EVERY_PROCESS } from './container.ts';
 
 const WATCH_MS = 250;
 const POLL_MS = 20;
@@ -17,7 +21,7 @@ const CONTAINER_LOST =
 export async function runCommand(
   container: Container,
   options: ExecutionOptions,
-): Promise<RunningCommand> {
+): Promise<StartedCommand> {
   const mark = newMark();
   // This also waits for an earlier command's last signal, which would hit the new one.
   const before = await container.keeper.countLimits();
@@ -26,9 +30,9 @@ export async function runCommand(
   const stopping = new AbortController();
 
   async function follow(): Promise<Exit> {
-    await watch(container, execution, before, stopping.signal);
+    await waitForEnd(container, execution, before, stopping.signal);
     const isAlone = container.commands === 1;
-    if (execution.pid !== undefined) await end(container, execution.pid, mark);
+    if (execution.pid !== undefined) await endProcesses(container, execution.pid, mark);
     const limit = limitReached(before, await container.keeper.countLimits());
     if (container.keeper.isGone) {
       await container.remove();
@@ -42,7 +46,7 @@ export async function runCommand(
 }
 
 /** Returns when the command has exited, or has to be stopped. */
-async function watch(
+async function waitForEnd(
   container: Container,
   { pid, outputClosed }: Execution,
   before: LimitCounts,
@@ -74,7 +78,7 @@ async function watch(
   }
 }
 
-async function end(container: Container, pid: number, mark: string): Promise<void> {
+async function endProcesses(container: Container, pid: number, mark: string): Promise<void> {
   const { keeper } = container;
   // With no other command to spare, one signal reaches even the processes that cannot be traced.
   const signalAll = async (name: 'TERM' | 'KILL' | '0'): Promise<boolean> =>
@@ -92,4 +96,136 @@ async function end(container: Container, pid: number, mark: string): Promise<voi
 function limitReached(before: LimitCounts, after: LimitCounts): Exit['limit'] {
   if (after.memory > before.memory) return 'memory';
   return after.processes > before.processes ? 'processes' : undefined;
+}
+
+/* HEADER-OF-JOINED-FILE One process started in a container, with its streams. */
+
+export interface ExecutionOptions extends Pick<Launch, 'input' | 'onOutput'> {
+  command: CommandLine;
+  folder: string;
+  variables: CommandVariables;
+}
+
+export interface Execution {
+  /** Its id in the container, which is also its session's. Undefined if it never ran. */
+  pid: number | undefined;
+  outputClosed: Promise<void>;
+  /** Call it once the process is gone. */
+  finish(): Promise<number>;
+}
+
+/** The engine tells only the id that a process has outside, so the first line gives the inner one. */
+const ANNOUNCE = 'echo $$; ';
+const ENTER = 'cd "$1" || exit 126; shift';
+const RUN_PROGRAM = `${ENTER}; exec "$@"`;
+const RUN_LINE = `${ENTER}
+command -v bash > /dev/null && exec bash --noprofile --norc -c -- "$1"
+exec /bin/sh -c -- "$1"`;
+
+const NOT_RUN = 126;
+const KILLED = 137;
+const DRAIN_MS = 5000;
+
+export async function execute(
+  container: Docker.Container,
+  { command, folder, variables, input, onOutput }: ExecutionOptions,
+  isPodman = false,
+): Promise<Execution> {
+  const [script, words] =
+    typeof command === 'string' ? [RUN_LINE, [command]] : [RUN_PROGRAM, command];
+  const Env = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
+  const pipe = input && isPodman ? pipeInput(container, Env) : undefined;
+  const start = pipe ? pipe.make + ANNOUNCE + pipe.open : ANNOUNCE;
+  // New files and folders get the modes that they would get in the user's terminal.
+  const umask = process.platform === 'win32' ? '' : `umask ${process.umask().toString(8)}; `;
+  const stdin = input !== undefined && !pipe;
+  const exec = await container.exec({
+    Cmd: ['/bin/sh', '-c', start + umask + script, 'sh', folder, ...words],
+    Env,
+    AttachStdin: stdin,
+    AttachStdout: true,
+    AttachStderr: true,
+  });
+  const stream = await exec.start({ hijack: true, stdin });
+  const outputClosed = new Promise<void>((resolve) => {
+    for (const event of ['error', 'end', 'close']) stream.on(event, () => resolve());
+  });
+  const announced = forwardOutput(container.modem, stream, onOutput);
+  const pid = await Promise.race([announced, outputClosed.then(() => undefined)]);
+  const inlet = pipe && pid !== undefined ? await pipe.attach() : stream;
+  input?.pipe(inlet);
+
+  async function finish(): Promise<number> {
+    input?.unpipe(inlet);
+    await Promise.race([outputClosed, sleep(DRAIN_MS, undefined, { ref: false })]);
+    stream.destroy();
+    inlet.destroy();
+    const code = await exitCode(exec);
+    // A shell that never gave its id has not run the command, whatever it exits with.
+    return pid === undefined && code === 0 ? NOT_RUN : code;
+  }
+  return { pid, outputClosed, finish };
+}
+
+/** Resolves with the announced id. If the engine could not start the process, it prints why. */
+function forwardOutput(
+  modem: Docker['modem'],
+  stream: Duplex,
+  onOutput: Launch['onOutput'],
+): Promise<number> {
+  return new Promise((resolve) => {
+    let isAnnounced = false;
+    const stdout = sink((chunk) => {
+      const [line = ''] = isAnnounced ? [] : (/^\d+\n/.exec(chunk.toString('latin1', 0, 12)) ?? []);
+      isAnnounced ||= line !== '';
+      if (line) resolve(Number(line));
+      if (chunk.length > line.length) onOutput(chunk.subarray(line.length), 'stdout');
+    });
+    const stderr = sink((chunk) => onOutput(chunk, 'stderr'));
+    modem.demuxStream(stream, stdout, stderr);
+  });
+}
+
+function sink(onChunk: (chunk: Buffer) => void): Writable {
+  return new Writable({
+    write(chunk: Buffer, _, done) {
+      onChunk(chunk);
+      done();
+    },
+  });
+}
+
+/** The engine learns of an exit a moment after the output ends, and forgets it with the container. */
+async function exitCode(exec: Docker.Exec): Promise<number> {
+  for (const began = performance.now(); performance.now() - began < DRAIN_MS; await sleep(10)) {
+    const state = await exec.inspect().catch(() => undefined);
+    if (!state?.Running) return state?.ExitCode ?? KILLED;
+  }
+  return KILLED;
+}
+
+/**
+ * Podman drops the last output of a process that ends before it has read all its input. So the
+ * command has no input attached, and reads a named pipe that a second process fills.
+ */
+export function pipeInput(container: Docker.Container, Env: string[]): InputPipe {
+  const pipe = `/tmp/.input-${randomUUID()}`;
+  return {
+    make: `mkfifo -m 600 ${pipe} || exit 126; `,
+    open: `exec < ${pipe}; rm ${pipe}; `,
+    async attach() {
+      const Cmd = ['/bin/sh', '-c', `exec cat > ${pipe}`];
+      const exec = await container.exec({ Cmd, Env, AttachStdin: true, AttachStdout: true });
+      const stream = await exec.start({ hijack: true, stdin: true });
+      return stream.on('error', () => {}).resume();
+    },
+  };
+}
+
+export interface InputPipe {
+  /** What the command's shell runs before it gives its id, and after. */
+  make: string;
+  open: string;
+  /** Call it once the pipe is made. */
+  attach(): Promise<Duplex>;
 }

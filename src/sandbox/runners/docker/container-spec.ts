@@ -4,30 +4,33 @@ import { posix } from 'node:path';
 import type Docker from 'dockerode';
 import { parseMemory } from '../../../config/sections/runners.ts';
 import type { Settings } from '../../../config/settings.ts';
-import { jailVariables, type Variables } from '../variables.ts';
-import { type EngineFacts, isWsl } from './engine.ts';
+import { jailVariables } from '../variables.ts';
+import type { CommandVariables } from '../variables.ts';
+import type { EngineFacts } from './engine.ts';
+import { isWsl } from './engine.ts';
+import { resourceLimits } from './engine.ts';
 
 export const CONTAINER_LABEL = 'hamster.project';
 
 export const HOME = '/hamster/home';
 const TEMP = '/hamster/tmp';
 
-export interface Host {
+export interface ContainerHost {
   platform: NodeJS.Platform;
   kernelRelease: string;
   /** As `uid:gid`. Windows has none. */
   user: string | undefined;
 }
 
-export interface Mount {
+export interface ContainerMount {
   source: string;
   /** A path in the container. */
   target: string;
   isReadOnly?: boolean;
 }
 
-export interface Blueprint {
-  host: Host;
+export interface ContainerPlan {
+  host: ContainerHost;
   facts: EngineFacts;
   image: string;
   limits: Settings['docker'];
@@ -36,14 +39,14 @@ export interface Blueprint {
   homeFolder: string;
   tempFolder: string;
   /** What it sees of the host besides those three folders. */
-  mounts: Mount[];
+  mounts: ContainerMount[];
   /** `none`, `host`, or `container:<id>` to share another's loopback. */
   network: string;
 }
 
-export function containerSpec(blueprint: Blueprint): Docker.ContainerCreateOptions {
+export function containerSpec(blueprint: ContainerPlan): Docker.ContainerCreateOptions {
   const { host, facts, limits, projectRoot } = blueprint;
-  const mounts: Mount[] = [
+  const mounts: ContainerMount[] = [
     { source: blueprint.viewFolder, target: containerPath(projectRoot) },
     { source: blueprint.homeFolder, target: HOME },
     { source: blueprint.tempFolder, target: TEMP },
@@ -77,32 +80,16 @@ export function containerSpec(blueprint: Blueprint): Docker.ContainerCreateOptio
         ReadOnly: isReadOnly,
       })),
       LogConfig: { Type: 'none', Config: {} },
-      ...resources(limits, facts),
+      ...resourceLimits(limits, facts),
     },
   };
 }
 
-export function resources(
-  limits: Omit<Settings['docker'], 'image'>,
-  facts: EngineFacts,
-): Docker.HostConfig {
-  const bytes = parseMemory(limits.memory);
-  return {
-    ...(facts.MemoryLimit && { Memory: bytes, MemorySwap: bytes }),
-    ...(facts.PidsLimit && { PidsLimit: limits.processes }),
-    // More CPUs than the engine has would fail the container's creation.
-    ...(facts.CpuCfsQuota && { NanoCpus: Math.round(Math.min(limits.cpus, facts.NCPU) * 1e9) }),
-  };
-}
-
-/** The limits that this engine cannot enforce. It would drop them with hardly a word. */
-export function droppedLimits(facts: EngineFacts): string[] {
-  const support = { memory: facts.MemoryLimit, CPU: facts.CpuCfsQuota, process: facts.PidsLimit };
-  return Object.entries(support).flatMap(([name, isSupported]) => (isSupported ? [] : [name]));
-}
-
 /** The ids inside the container whose files belong to the user outside it. */
-function containerUser({ platform, kernelRelease, user }: Host, facts: EngineFacts): string {
+function containerUser(
+  { platform, kernelRelease, user }: ContainerHost,
+  facts: EngineFacts,
+): string {
   const isLinuxDesktop =
     platform === 'linux' && !isWsl(kernelRelease) && facts.OperatingSystem === 'Docker Desktop';
   return hasFeature(facts, 'rootless') || isLinuxDesktop ? '0:0' : (user ?? '0:0');
@@ -124,7 +111,10 @@ export function containerPath(root: string, relative = ''): string {
 }
 
 /** The image supplies PATH and its toolchain's variables; the host's would name nothing in it. */
-export function containerVariables(inherited: NodeJS.ProcessEnv, passed: Variables): Variables {
+export function containerVariables(
+  inherited: NodeJS.ProcessEnv,
+  passed: CommandVariables,
+): CommandVariables {
   return {
     // The official images point these at folders that are read-only here.
     CARGO_HOME: `${HOME}/.cargo`,
@@ -137,3 +127,5 @@ export function containerVariables(inherited: NodeJS.ProcessEnv, passed: Variabl
     }),
   };
 }
+/* FORWARD */ export { resourceLimits as resources } from './engine.ts';
+/* FORWARD */ export { droppedLimits } from './engine.ts';

@@ -4,13 +4,16 @@ import type { Socket } from 'node:net';
 import type Docker from 'dockerode';
 import { HamsterError } from '../../../platform/errors.ts';
 import { CONTAINER_LABEL } from './container-spec.ts';
-import { hasStatus } from './engine.ts';
-import { KEEPER_SCRIPT, Keeper } from './keeper.ts';
-import { withPodmanMounts } from './podman.ts';
+import { removeContainer } from './engine.ts';
+import { createInterface } from 'node:readline';
+import type { Duplex } from 'node:stream';
+import { PassThrough } from 'node:stream';
+import type { ProcessControl } from '../end-tree.ts';
+import { parsePsListing } from '../end-tree.ts';
 
 export interface Container {
   handle: Docker.Container;
-  keeper: Keeper;
+  keeper: ControlShell;
   isPodman: boolean;
   /** How many commands are running or starting in it. */
   commands: number;
@@ -25,12 +28,12 @@ export async function startContainer(
 ): Promise<Container> {
   const handle = await client.createContainer({
     ...(isPodman ? withPodmanMounts(spec) : spec),
-    Entrypoint: ['/bin/sh', '-c', KEEPER_SCRIPT],
+    Entrypoint: ['/bin/sh', '-c', CONTROL_SCRIPT],
     Cmd: [],
     OpenStdin: true,
     StdinOnce: true,
   });
-  let keeper: Keeper | undefined;
+  let keeper: ControlShell | undefined;
   let removal: Promise<void> | undefined;
   const remove = (): Promise<void> => {
     removal ??= removeContainer(handle).finally(() => keeper?.dismiss());
@@ -40,7 +43,7 @@ export async function startContainer(
   try {
     const streams = { stream: true, hijack: true, stdin: true, stdout: true, stderr: true };
     const socket = (await handle.attach(streams)) as Socket;
-    keeper = new Keeper(socket, client.modem);
+    keeper = new ControlShell(socket, client.modem);
     await handle.start();
     await keeper.countLimits();
     if (keeper.isGone) {
@@ -60,13 +63,26 @@ export async function startContainer(
   }
 }
 
-export async function removeContainer(handle: Docker.Container): Promise<void> {
-  try {
-    await handle.remove({ force: true, v: true });
-  } catch (error) {
-    // The engine is at it already. Any other failure leaves the job to the keeper's end.
-    if (hasStatus(error, 409)) await handle.wait({ condition: 'removed' }).catch(() => {});
-  }
+/**
+ * Podman joins a mount's fields with commas and splits them again, so what follows a comma in a
+ * path would be read as an option. Such a mount is given in the form that is split at colons.
+ */
+function withPodmanMounts(spec: Docker.ContainerCreateOptions): Docker.ContainerCreateOptions {
+  const mounts = spec.HostConfig?.Mounts ?? [];
+  const withComma = mounts.filter(({ Source, Target }) => `${Source}${Target}`.includes(','));
+  const Binds = withComma.map(({ Source, Target, ReadOnly }) => {
+    if (`${Source}${Target}`.includes(':')) {
+      throw new HamsterError(
+        `Podman cannot mount a path with both a comma and a colon: ${Target}`,
+        {
+          hint: 'Rename that folder, or use another runner.',
+        },
+      );
+    }
+    return `${Source}:${Target}:${ReadOnly ? 'ro' : 'rw'}`;
+  });
+  const Mounts = mounts.filter((mount) => !withComma.includes(mount));
+  return { ...spec, HostConfig: { ...spec.HostConfig, Mounts, Binds } };
 }
 
 const ABANDONED_AFTER_SECONDS = 600;
@@ -77,5 +93,117 @@ export async function removeAbandoned(client: Docker): Promise<void> {
   for (const { Id, Created } of await client.listContainers({ all: true, filters })) {
     const isAbandoned = Date.now() / 1000 - Created > ABANDONED_AFTER_SECONDS;
     if (isAbandoned) await removeContainer(client.getContainer(Id));
+  }
+}
+/* FORWARD */ export { removeContainer } from './engine.ts';
+
+/* HEADER-OF-JOINED-FILE
+ * A container's main process: a shell that serves requests on its input. When Hamster dies the
+ * input closes, the shell ends, and the engine removes the container with all that runs in it.
+ */
+
+/** It uses built-in commands only, so it still works when the process limit is reached. */
+export const CONTROL_SCRIPT = `
+set -f
+list() {
+  set +f; set -- "$1" /proc/[0-9]*; set -f
+  mark=$1; shift
+  for folder; do
+    read -r stat < "$folder/stat" || continue
+    found=-
+    while read -r text || [ -n "$text" ]; do
+      case $text in *"$mark"*) found=$mark; break;; esac
+      text=
+    done < "$folder/environ"
+    set -- \${stat##*) }
+    echo "\${folder#/proc/} $2 $4 $1 $found"
+  done
+}
+count() {
+  for file in memory.events pids.events memory/memory.oom_control pids/pids.events; do
+    while read -r name value; do echo "\${file#*/} $name $value"; done < "/sys/fs/cgroup/$file"
+  done
+}
+while read -r request first rest; do
+  case $request in
+    list) list "$first";;
+    count) count;;
+    signal) for target in $rest; do kill "-$first" "$target" && echo sent; done;;
+    *) continue;;
+  esac 2> /dev/null
+  echo .
+done`;
+
+/** How often the kernel has enforced each limit in this container. */
+export interface LimitCounts {
+  memory: number;
+  processes: number;
+}
+
+/** A keeper that is starved or stopped for this long takes its container down with it. */
+const PATIENCE_MS = 30_000;
+
+/** As a signal's target, all but the keeper and init. */
+export const EVERY_PROCESS = -1;
+
+export class ControlShell {
+  isGone = false;
+  /** What the shell or the container's init said, should it fail to start. */
+  complaint = '';
+  private readonly stream: Duplex;
+  private readonly waiting: ((lines: string[]) => void)[] = [];
+
+  constructor(stream: Duplex, modem: Docker['modem']) {
+    this.stream = stream;
+    const stdout = new PassThrough();
+    const stderr = new PassThrough().on('data', (chunk) => {
+      this.complaint = `${this.complaint}${chunk}`.slice(-1000);
+    });
+    modem.demuxStream(stream, stdout, stderr);
+
+    const lines: string[] = [];
+    createInterface({ input: stdout }).on('line', (line) => {
+      if (line === '.') this.waiting.shift()?.(lines.splice(0));
+      else lines.push(line);
+    });
+    for (const event of ['error', 'end', 'close']) stream.on(event, () => this.dismiss());
+    // dockerode's request body reaches the shell as the start of a line.
+    stream.write('\n');
+  }
+
+  async countLimits(): Promise<LimitCounts> {
+    const text = (await this.ask('count')).join('\n');
+    return {
+      memory: Number(/ oom_kill (\d+)/.exec(text)?.[1] ?? 0),
+      processes: Number(/pids\.events max (\d+)/.exec(text)?.[1] ?? 0),
+    };
+  }
+
+  /** Whether any target was there. */
+  async signal(targets: number[], name: 'TERM' | 'KILL' | '0'): Promise<boolean> {
+    return (await this.ask(`signal ${name} ${targets.join(' ')}`)).length > 0;
+  }
+
+  processes(mark: string): ProcessControl {
+    return {
+      list: async () => parsePsListing((await this.ask(`list ${mark}`)).join('\n'), mark),
+      signal: async (targets, name) => void (await this.signal(targets, name)),
+    };
+  }
+
+  dismiss(): void {
+    this.isGone = true;
+    this.stream.destroy();
+    for (const answer of this.waiting.splice(0)) answer([]);
+  }
+
+  /** Requests are served in order. A keeper that is gone answers with nothing. */
+  private async ask(request: string): Promise<string[]> {
+    if (this.isGone) return [];
+    const timer = setTimeout(() => this.dismiss(), PATIENCE_MS);
+    this.stream.write(`${request}\n`);
+    const lines = await new Promise<string[]>((resolve) => this.waiting.push(resolve));
+    clearTimeout(timer);
+    return lines;
   }
 }

@@ -1,11 +1,18 @@
 /** The connection to Docker or Podman, and what its failures mean. */
 
+import type { Settings } from '../../../config/settings.ts';
+import { parseMemory } from '../../../config/sections/runners.ts';
 import fs from 'node:fs';
-import { homedir, release } from 'node:os';
+import { homedir } from 'node:os';
+import { release } from 'node:os';
 import type Docker from 'dockerode';
 import * as z from 'zod';
-import { HamsterError, hasCode, unlessMissing } from '../../../platform/errors.ts';
-import { findAddress, parseAddress } from './endpoint.ts';
+import { HamsterError } from '../../../platform/errors.ts';
+import { hasCode } from '../../../platform/errors.ts';
+import { unlessMissing } from '../../../platform/errors.ts';
+import { createHash } from 'node:crypto';
+import { posix } from 'node:path';
+import { win32 } from 'node:path';
 
 const engineFacts = z.object({
   OSType: z.string(),
@@ -21,7 +28,7 @@ const engineFacts = z.object({
 
 export type EngineFacts = z.output<typeof engineFacts>;
 
-export interface Engine {
+export interface DockerEngine {
   client: Docker;
   address: string;
   facts: EngineFacts;
@@ -32,7 +39,7 @@ const ANSWER_MS = 10_000;
 /** `reach` turns the address into a connection. The default refuses an engine on another machine. */
 export async function connectEngine(
   reach: (address: string) => Docker.DockerOptions = parseAddress,
-): Promise<Engine> {
+): Promise<DockerEngine> {
   const address = findAddress({
     platform: process.platform,
     env: process.env,
@@ -96,4 +103,116 @@ export function hasStatus(error: unknown, ...statuses: number[]): boolean {
 
 export function isWsl(kernelRelease: string): boolean {
   return /microsoft/i.test(kernelRelease);
+}
+
+/** The limits of a container, as far as this engine can enforce them. */
+export function resourceLimits(
+  limits: Omit<Settings['docker'], 'image'>,
+  facts: EngineFacts,
+): Docker.HostConfig {
+  const bytes = parseMemory(limits.memory);
+  return {
+    ...(facts.MemoryLimit && { Memory: bytes, MemorySwap: bytes }),
+    ...(facts.PidsLimit && { PidsLimit: limits.processes }),
+    // More CPUs than the engine has would fail the container's creation.
+    ...(facts.CpuCfsQuota && { NanoCpus: Math.round(Math.min(limits.cpus, facts.NCPU) * 1e9) }),
+  };
+}
+
+/** The limits that this engine cannot enforce. It would drop them with hardly a word. */
+export function droppedLimits(facts: EngineFacts): string[] {
+  const support = { memory: facts.MemoryLimit, CPU: facts.CpuCfsQuota, process: facts.PidsLimit };
+  return Object.entries(support).flatMap(([name, isSupported]) => (isSupported ? [] : [name]));
+}
+
+export async function removeContainer(handle: Docker.Container): Promise<void> {
+  try {
+    await handle.remove({ force: true, v: true });
+  } catch (error) {
+    // The engine is at it already. Any other failure leaves the job to the keeper's end.
+    if (hasStatus(error, 409)) await handle.wait({ condition: 'removed' }).catch(() => {});
+  }
+}
+
+export async function pullImage({ client }: DockerEngine, image: string): Promise<void> {
+  // Given no tag, the engine would pull every one.
+  const progress = await client.pull(/[:@][^/]*$/.test(image) ? image : `${image}:latest`);
+  const events = await new Promise<{ error?: string }[]>((resolve, reject) => {
+    client.modem.followProgress(progress, (error, all) => (error ? reject(error) : resolve(all)));
+  });
+  // A failure after the first byte arrives inside a response that began as a success.
+  const failure = events.find((event) => event.error);
+  if (failure) throw new Error(failure.error);
+}
+/* FORWARD */ export type { DockerEngine as Engine };
+
+/* HEADER-OF-JOINED-FILE Where the container engine listens. dockerode knows neither contexts nor rootless sockets. */
+
+export interface DockerClientHost {
+  platform: NodeJS.Platform;
+  env: NodeJS.ProcessEnv;
+  home: string;
+  exists(path: string): boolean;
+  /** Undefined for a missing file. */
+  read(path: string): string | undefined;
+}
+
+export type EngineEndpoint = { socketPath: string } | { host: string; port: number };
+
+const clientConfig = z.object({ currentContext: z.string().optional() });
+const contextMeta = z.object({ Endpoints: z.object({ docker: z.object({ Host: z.string() }) }) });
+
+/** The address that the `docker` command would use, else that of a rootless engine or Podman. */
+export function findAddress(machine: DockerClientHost): string {
+  const { platform, env, home, exists } = machine;
+  const chosen = env.DOCKER_HOST || contextAddress(machine);
+  if (chosen) return chosen;
+  if (platform === 'win32') return 'npipe:////./pipe/docker_engine';
+
+  const runtime = env.XDG_RUNTIME_DIR;
+  const sockets = [
+    '/var/run/docker.sock',
+    `${home}/.docker/run/docker.sock`,
+    ...(runtime ? [`${runtime}/docker.sock`, `${runtime}/podman/podman.sock`] : []),
+    '/run/podman/podman.sock',
+  ];
+  return `unix://${sockets.find(exists) ?? sockets[0]}`;
+}
+
+function contextAddress(machine: DockerClientHost): string | undefined {
+  const { join } = machine.platform === 'win32' ? win32 : posix;
+  const folder = machine.env.DOCKER_CONFIG || join(machine.home, '.docker');
+  const name =
+    machine.env.DOCKER_CONTEXT ||
+    readJson(machine, join(folder, 'config.json'), clientConfig)?.currentContext;
+  if (!name || name === 'default') return undefined;
+
+  const id = createHash('sha256').update(name).digest('hex');
+  const meta = readJson(machine, join(folder, 'contexts/meta', id, 'meta.json'), contextMeta);
+  if (meta) return meta.Endpoints.docker.Host;
+  throw new HamsterError(`The Docker context "${name}" does not exist.`, {
+    hint: 'Pick another with `docker context use`.',
+  });
+}
+
+function readJson<T>(machine: DockerClientHost, path: string, schema: z.ZodType<T>): T | undefined {
+  const text = machine.read(path)?.trim();
+  try {
+    return text ? schema.parse(JSON.parse(text)) : undefined;
+  } catch (cause) {
+    throw new HamsterError(`Docker's settings in ${path} cannot be read.`, {
+      hint: 'Repair that file, or name the engine in DOCKER_HOST.',
+      cause,
+    });
+  }
+}
+
+export function parseAddress(address: string): EngineEndpoint {
+  const [, socketPath] = /^(?:unix|npipe):\/\/(.+)$/.exec(address) ?? [];
+  if (socketPath) return { socketPath };
+  const [, host, port] = /^(?:tcp:\/\/)?(localhost|127\.0\.0\.1):(\d+)\/?$/.exec(address) ?? [];
+  if (host) return { host, port: Number(port) };
+  throw new HamsterError(`${address} is not a Docker engine on this machine.`, {
+    hint: 'Only a local engine can mount a draft. Pick one with `docker context use` or DOCKER_HOST.',
+  });
 }

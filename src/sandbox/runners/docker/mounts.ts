@@ -4,28 +4,26 @@ import fs from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { toProjectPath } from '../../../draft/resolve-path.ts';
 import { unlessMissing } from '../../../platform/errors.ts';
-import { locate, portOf } from '../../doors/doors.ts';
-import { findGiven, findLinks, type Given } from '../../given/given.ts';
-import { realPathOf, statIfAllowed } from '../../given/host-paths.ts';
+import { portOf, resolveSettingPath } from '../../doors.ts';
+import type { JailContents } from '../../jail/contents.ts';
+import { findJailContents, findLinks } from '../../jail/contents.ts';
+import { realPathOf, statIfAllowed } from '../../jail/host-paths.ts';
+import { contains, outermost } from '../../jail/paths.ts';
+import type { HomeEntry } from '../../jail/private-home.ts';
 import {
-  furnishHome,
-  type HomeEntry,
-  lendDownloads,
-  moveIn,
+  borrowedCaches,
+  entriesForOtherHome,
+  fillHome,
+  linkDownloads,
   storeCopy,
   storeLinks,
-} from '../../given/private-home.ts';
+} from '../../jail/private-home.ts';
 import { findPackageRoots } from '../../package-roots.ts';
-import { borrowedCaches } from '../borrowed-caches.ts';
-import { contains, outermost } from '../jail-paths.ts';
 import type { Launch, RunnerContext } from '../runner.ts';
-import {
-  bypassForLoopback,
-  settingsVariables,
-  type Variables,
-  withoutHomePlaces,
-} from '../variables.ts';
-import { containerPath, HOME, type Mount } from './container-spec.ts';
+import type { CommandVariables } from '../variables.ts';
+import { bypassForLoopback, settingsVariables, withoutHomePlaces } from '../variables.ts';
+import type { ContainerMount } from './container-spec.ts';
+import { containerPath, HOME } from './container-spec.ts';
 
 const CACHES = '/hamster/caches';
 const MAC_SETTINGS = /^Library\/(Application Support|Preferences)\//;
@@ -39,27 +37,27 @@ const IMAGE_VARIABLE =
   /^(PATH|LANG|LANGUAGE|LC_.*|CC|CXX|(C|CXX|CPP|LD)FLAGS|CMAKE_.*|RUSTUP_TOOLCHAIN|GOTOOLCHAIN|NODE_OPTIONS|RUBYOPT|.*RUSTC_WRAPPER|(CONDA|NVM|FNM|MISE|ASDF|PYENV|RBENV|NODENV)_.*)$/;
 const HOST_PATH = /(^|[\s=,;"']|-[A-Z]|:(?!\/\/))(~?\/|[A-Z]:\\)/;
 
-export interface Layout {
-  mounts: Mount[];
+export interface ContainerLayout {
+  mounts: ContainerMount[];
   /** The user's settings, and where their files and the caches are. */
-  variables: Variables;
+  variables: CommandVariables;
   /** A mount keeps showing a source that was replaced. This changes whenever one has been. */
   identity: string;
 }
 
 /** Also puts the user's settings into the private home folder. */
-export async function findLayout(context: RunnerContext, launch: Launch): Promise<Layout> {
+export async function findLayout(context: RunnerContext, launch: Launch): Promise<ContainerLayout> {
   const { tempFolder, homeFolder, settings } = context;
   const { viewFolder, network, startFolder } = launch;
-  const given = findGiven(context, {
+  const given = findJailContents(context, {
     packageRoots: await findPackageRoots(context.projectRoot, startFolder),
   });
   const home = { folder: homeFolder, seenAt: HOME, toJail: (path: string) => containerPath(path) };
-  const moved = moveIn(given, home);
+  const moved = entriesForOtherHome(given, home);
   // Browsers that were built for another system would not run.
-  const downloads = process.platform === 'linux' ? lendDownloads(given, home) : undefined;
+  const downloads = process.platform === 'linux' ? linkDownloads(given, home) : undefined;
   const entries = [...moved.entries].map(([path, entry]) => forImage(path, entry));
-  furnishHome(homeFolder, new Map([...entries, ...(downloads?.entries ?? [])]));
+  fillHome(homeFolder, new Map([...entries, ...(downloads?.entries ?? [])]));
 
   const caches = borrowedCaches(homeFolder, network);
   const portable = given.portable.filter((path) => canMount(path, given.home));
@@ -72,7 +70,7 @@ export async function findLayout(context: RunnerContext, launch: Launch): Promis
   const cargo = new Map(entries).get('.cargo/config.toml');
   const shown = [
     ...[...new Set(atOwnPaths)].map((path) => ({ source: path, target: containerPath(path) })),
-    ...findStandIns(homeFolder, given, portable),
+    ...mountCopiesAndCovers(homeFolder, given, portable),
     ...caches.flatMap(({ variable, root, parts }) =>
       parts.map((part) => ({
         source: join(root, part),
@@ -124,13 +122,17 @@ function findSockets({ projectRoot, settings }: RunnerContext): string[] {
   const isOutside = (path: string): boolean => toProjectPath(projectRoot, path) === undefined;
   const sockets = settings.services.filter((service) => portOf(service) === undefined);
   return sockets
-    .map((path) => locate(projectRoot, String(path)))
+    .map((path) => resolveSettingPath(projectRoot, String(path)))
     .filter(isOutside)
     .filter(fs.existsSync);
 }
 
 /** Settings above the project, and covers for the secret files in what is shown. */
-function findStandIns(homeFolder: string, given: Given, portable: readonly string[]): Mount[] {
+function mountCopiesAndCovers(
+  homeFolder: string,
+  given: JailContents,
+  portable: readonly string[],
+): ContainerMount[] {
   const isShown = (path: string): boolean => portable.some((folder) => contains(folder, path));
   const covers = given.hidden
     .filter((path) => isShown(path) && !given.revealed.includes(path))
@@ -155,10 +157,10 @@ function findStandIns(homeFolder: string, given: Given, portable: readonly strin
 /** A container cannot be given a link, but it can be given a folder that holds one. */
 function mountLinks(
   { homeFolder, projectRoot }: RunnerContext,
-  given: Given,
+  given: JailContents,
   portable: readonly string[],
-  others: readonly Mount[],
-): Mount[] {
+  others: readonly ContainerMount[],
+): ContainerMount[] {
   const links = findLinks(given.followed, [projectRoot, ...portable]).filter(({ to }) =>
     portable.some((folder) => contains(folder, to)),
   );
@@ -172,7 +174,7 @@ function mountLinks(
 }
 
 /** The settings that mean the same in any image. A path of the host's does only if it is mounted. */
-function portableVariables(portable: readonly string[]): Variables {
+function portableVariables(portable: readonly string[]): CommandVariables {
   const all = Object.entries(settingsVariables(withoutHomePlaces(process.env)));
   return Object.fromEntries(
     all.flatMap(([name, value]) => {
@@ -191,7 +193,7 @@ function identify(path: string): string {
 }
 
 /** Programs such as `initdb` and Node's `os.userInfo` fail for an id that has no account. */
-export function accountMount(stateFolder: string, user: string): Mount {
+export function accountMount(stateFolder: string, user: string): ContainerMount {
   const source = join(stateFolder, 'docker', `passwd-${user.replace(':', '-')}`);
   const accounts = `root:x:0:0::${HOME}:/bin/sh\nuser:x:${user}::${HOME}:/bin/sh\n`;
   if (unlessMissing(() => fs.readFileSync(source, 'utf8')) !== accounts) {

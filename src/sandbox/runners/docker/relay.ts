@@ -9,9 +9,9 @@ import net from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { HamsterError, hasCode } from '../../../platform/errors.ts';
+import { execute } from './command.ts';
 import type { Container } from './container.ts';
-import type { Mount } from './container-spec.ts';
-import { execute } from './execution.ts';
+import type { ContainerMount } from './container-spec.ts';
 
 const SOCKETS = '/hamster/doors';
 
@@ -61,7 +61,7 @@ command -v node > /dev/null && exec node -e "$node" "$@"
 command -v python3 > /dev/null && exec python3 -I -c "$python" "$@"
 echo 'the image has neither node nor python3'`;
 
-export interface Relay {
+export interface PortRelay {
   container: Container;
   close(): Promise<void>;
 }
@@ -70,8 +70,8 @@ export interface Relay {
 export async function openRelay(
   way: 'in' | 'out',
   ports: readonly number[],
-  startContainer: (sockets: Mount) => Promise<Container>,
-): Promise<Relay> {
+  startContainer: (sockets: ContainerMount) => Promise<Container>,
+): Promise<PortRelay> {
   if (process.platform !== 'linux') {
     throw new HamsterError('Docker can carry ports to and from a draft only on Linux.', {
       hint: 'Allow the network for the command instead.',

@@ -4,8 +4,11 @@ import fs from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { imageName } from '../../../config/sections/runners.ts';
 import { HamsterError, unlessMissing } from '../../../platform/errors.ts';
+import type { RunnerContext } from '../runner.ts';
+import type { DockerEngine } from './engine.ts';
+import { engineMessage, hasStatus, pullImage } from './engine.ts';
 
-export interface Toolchain {
+export interface ToolchainImage {
   /** Any of these in the project's root marks its kind. */
   files: string[];
   image: string;
@@ -13,7 +16,7 @@ export interface Toolchain {
   check: string;
 }
 
-const TOOLCHAINS: Toolchain[] = [
+const TOOLCHAINS: ToolchainImage[] = [
   { files: ['Cargo.toml'], image: 'rust:1', check: 'cargo --version' },
   { files: ['go.mod', 'go.work'], image: 'golang:1', check: 'go version' },
   {
@@ -34,7 +37,7 @@ const TOOLCHAINS: Toolchain[] = [
 
 const GENERAL_IMAGE = 'buildpack-deps:stable';
 
-export function findToolchains(projectRoot: string): Toolchain[] {
+export function findToolchains(projectRoot: string): ToolchainImage[] {
   return TOOLCHAINS.filter(({ files }) =>
     files.some((file) => fs.existsSync(join(projectRoot, file))),
   );
@@ -80,4 +83,30 @@ function firstAbsoluteTarget(link: string, hopsLeft = 8): string | undefined {
   return isAbsolute(target)
     ? target
     : firstAbsoluteTarget(join(dirname(link), target), hopsLeft - 1);
+}
+
+/** Makes sure that the engine has `image`. A download needs the user's yes. */
+export async function ensureImage(
+  engine: DockerEngine,
+  image: string,
+  { confirm, notify }: Pick<RunnerContext, 'confirm' | 'notify'>,
+): Promise<void> {
+  try {
+    await engine.client.getImage(image).inspect();
+    return;
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error;
+  }
+
+  const hint = `Run \`docker pull ${image}\`, or set docker.image to one that you have.`;
+  if (!(await confirm(`Download the Docker image ${image} to run commands in?`))) {
+    throw new HamsterError(`The Docker image ${image} is not on this machine.`, { hint });
+  }
+  notify(`Downloading ${image}…`);
+  try {
+    await pullImage(engine, image);
+  } catch (cause) {
+    const message = `The Docker image ${image} could not be downloaded: ${engineMessage(cause)}`;
+    throw new HamsterError(message, { hint, cause });
+  }
 }

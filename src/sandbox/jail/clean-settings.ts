@@ -1,7 +1,12 @@
 /** Takes the credentials out of a user's settings, or finds that this cannot be done for certain. */
 
 import { findKeys } from '../../platform/api-keys.ts';
-import { isCredentialName, looksRandom, VERSION, withoutCredentials } from '../secret-values.ts';
+import {
+  isCredentialName,
+  looksRandom,
+  VERSION,
+  withoutCredentials,
+} from '../../platform/secrets/values.ts';
 
 /** What stands in an address in place of a token, so that the address still leads to its own host. */
 const STAND_IN = 'hidden';
@@ -40,25 +45,28 @@ const XML_LOGINS =
 const XML_ELEMENT = /<([\w.-]+)(?:\s[^<>]*)?(?<!\/)>((?:[^<]|<!\[CDATA\[[\s\S]*?\]\]>)*)<\/\1>/g;
 const XML_PAIR = /<add\b[^<>]*>/gi;
 
-export type Format = 'npmrc' | 'properties' | 'script' | 'other';
+export type SettingsFormat = 'npmrc' | 'properties' | 'script' | 'other';
 
-export interface Cleaned {
+export interface CleanedSettings {
   text: string;
   /** False if no more than comments went. */
   hadCredentials: boolean;
 }
 
 /** By format and text. The same few files are read before every command. */
-const cleaned = new Map<string, Cleaned | undefined>();
+const cleaned = new Map<string, CleanedSettings | undefined>();
 
 /** Undefined if a credential might be left. */
-export function cleanSettings(original: string, format: Format): Cleaned | undefined {
+export function cleanSettings(
+  original: string,
+  format: SettingsFormat,
+): CleanedSettings | undefined {
   const key = `${format} ${original}`;
   if (!cleaned.has(key)) cleaned.set(key, clean(original, format));
   return cleaned.get(key);
 }
 
-function clean(original: string, format: Format): Cleaned | undefined {
+function clean(original: string, format: SettingsFormat): CleanedSettings | undefined {
   if (/[\0\ufffd]/.test(original)) return undefined;
   const isXml = original.trimStart().startsWith('<');
   const bare = isXml ? original.replace(XML_COMMENT, '') : withoutTellingComments(original);
@@ -138,7 +146,7 @@ function withoutTellingComments(text: string): string {
 }
 
 /** Undefined if a credential does not end on its line. */
-function blankLines(text: string, format: Format): string | undefined {
+function blankLines(text: string, format: SettingsFormat): string | undefined {
   const parts = text.split(/(\r\n|\n|\r)/);
   const blanked = parts.map((line, index) => {
     if (line.trim() === '' || COMMENT.test(line)) return line;
@@ -153,7 +161,11 @@ function blankLines(text: string, format: Format): string | undefined {
   return blanked.includes(undefined) ? undefined : blanked.join('');
 }
 
-function blankLine(line: string, format: Format, nextLine: () => string): string | undefined {
+function blankLine(
+  line: string,
+  format: SettingsFormat,
+  nextLine: () => string,
+): string | undefined {
   const [, start = '', name = '', value = ''] = SETTING.exec(line.trimEnd()) ?? [];
   if (HARMLESS.test(value) || VERSION.test(value) || !isSecretSetting(name, value, format))
     return line;
@@ -167,7 +179,7 @@ function blankLine(line: string, format: Format, nextLine: () => string): string
 }
 
 /** Gradle's properties have whatever names a build has chosen, so only what is plainly a setting stays. */
-function isSecretSetting(name: string, value: string, format: Format): boolean {
+function isSecretSetting(name: string, value: string, format: SettingsFormat): boolean {
   if (format === 'npmrc' && name === 'key') return true;
   if (format !== 'properties' || isSecret(name) || name === '') return isSecret(name);
   return !/^(org\.gradle|systemProp|kotlin|android)\./.test(name) && !/^(\w+:\/)?\//.test(value);

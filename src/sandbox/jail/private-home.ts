@@ -2,17 +2,17 @@
 
 import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { homedir } from 'node:os';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { statOf } from '../../draft/disk.ts';
 import { isDraftPath } from '../../draft/paths.ts';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { contains } from '../runners/jail-paths.ts';
-import type { Variables } from '../runners/variables.ts';
-import { readIfAllowed } from '../secret-search.ts';
+import type { CommandVariables } from '../runners/variables.ts';
 import { makeWay, reach, readIn, statIn } from '../views/confined.ts';
-import type { Given, Link } from './given.ts';
-import { listIfAllowed, realPathOf } from './host-paths.ts';
+import type { JailContents, JailLink } from './contents.ts';
+import { listIfAllowed, readIfAllowed, realPathOf } from './host-paths.ts';
+import { contains } from './paths.ts';
 import { forAnotherHome } from './settings-files.ts';
 import { listed, pathOf, usualPathOf } from './toolchains.ts';
 
@@ -25,7 +25,7 @@ export type HomeEntries = Map<string, HomeEntry>;
 const RECORD = '.hamster/given';
 
 /** Whatever was put there for an earlier command, and is not among `entries`, is removed. */
-export function furnishHome(homeFolder: string, entries: HomeEntries): void {
+export function fillHome(homeFolder: string, entries: HomeEntries): void {
   const before = readIn(homeFolder, RECORD) ?? '';
   for (const path of before.split('\0').filter((it) => isDraftPath(it) && !entries.has(it))) {
     reach(
@@ -36,28 +36,28 @@ export function furnishHome(homeFolder: string, entries: HomeEntries): void {
   }
   // Recorded first: a copy that no record names would never be removed.
   const paths = [...entries.keys()].join('\0');
-  if (paths !== before) makeWay(homeFolder, RECORD, (file) => put(file, { text: paths }));
-  for (const [path, entry] of entries) makeWay(homeFolder, path, (file) => put(file, entry));
+  if (paths !== before) makeWay(homeFolder, RECORD, (file) => putEntry(file, { text: paths }));
+  for (const [path, entry] of entries) makeWay(homeFolder, path, (file) => putEntry(file, entry));
 }
 
 /** A file with `text` that no command can write, to be mounted in the place of `path`. */
 export function storeCopy(homeFolder: string, path: string, text: string): string {
-  const file = join(givenFolderOf(homeFolder), nameFor(path));
+  const file = join(copiesFolderOf(homeFolder), nameFor(path));
   makePrivateFolder(dirname(file));
-  put(file, { text });
+  putEntry(file, { text });
   return file;
 }
 
 /** A folder with nothing but these links, by their names, to be mounted where the host has others. */
-export function storeLinks(homeFolder: string, links: readonly Link[]): string {
-  const folder = join(givenFolderOf(homeFolder), nameFor(JSON.stringify(links)));
+export function storeLinks(homeFolder: string, links: readonly JailLink[]): string {
+  const folder = join(copiesFolderOf(homeFolder), nameFor(JSON.stringify(links)));
   makePrivateFolder(folder);
-  for (const { at, to } of links) put(join(folder, basename(at)), { target: to });
+  for (const { at, to } of links) putEntry(join(folder, basename(at)), { target: to });
   return folder;
 }
 
 /** Replaces what is at `file` in one step, since another command may be reading it. */
-export function put(file: string, entry: HomeEntry): void {
+export function putEntry(file: string, entry: HomeEntry): void {
   const stats = statOf(file);
   if (stats && isCurrent(file, stats, entry)) return;
   if (stats?.isDirectory()) removeTree(file);
@@ -74,7 +74,7 @@ function isCurrent(file: string, stats: fs.Stats, entry: HomeEntry): boolean {
   return isSameSize && readIfAllowed(file) === entry.text;
 }
 
-function givenFolderOf(homeFolder: string): string {
+function copiesFolderOf(homeFolder: string): string {
   return `${homeFolder}-given`;
 }
 
@@ -91,10 +91,10 @@ export interface OtherHome {
 }
 
 /** For a jail whose home folder is not at the user's path: each file goes where its tool will look. */
-export function moveIn(
-  given: Given,
+export function entriesForOtherHome(
+  given: JailContents,
   { seenAt, toJail }: OtherHome,
-): { entries: HomeEntries; variables: Variables } {
+): { entries: HomeEntries; variables: CommandVariables } {
   const entries: HomeEntries = new Map();
   const variables = { ...given.variables };
   for (const { path, usual, variable, text } of given.copies) {
@@ -130,8 +130,8 @@ export function findUsual(
 }
 
 /** The user's downloads, with a link for each version, so that commands can add others beside them. */
-export function lendDownloads(
-  given: Given,
+export function linkDownloads(
+  given: JailContents,
   { folder, toJail }: OtherHome,
 ): { entries: HomeEntries; lent: string[] } {
   const entries: HomeEntries = new Map();
@@ -150,4 +150,43 @@ export function lendDownloads(
     link(path, usual, 2);
   }
   return { entries, lent };
+}
+
+/* HEADER-OF-JOINED-FILE The user's package caches, for jails that cannot lay a writable overlay on them. */
+
+export interface BorrowedCache {
+  /** The variable that points the tool at `root`. */
+  variable: string;
+  root: string;
+  /** The folders in `root` to show. The rest may hold credentials. */
+  parts: string[];
+}
+
+/**
+ * The caches to show read-only. A command with the network needs one that it can write, so it
+ * fills the private cache in `homeFolder`, and that one serves all later commands.
+ */
+export function borrowedCaches(homeFolder: string, network: boolean): BorrowedCache[] {
+  if (network) return [];
+  const { CARGO_HOME, GOMODCACHE, GOPATH } = process.env;
+  const goPath = GOPATH?.split(delimiter)[0] || join(homedir(), 'go');
+  const caches = [
+    {
+      variable: 'CARGO_HOME',
+      root: CARGO_HOME || join(homedir(), '.cargo'),
+      parts: ['registry', 'git'],
+      own: '.cargo/registry',
+    },
+    {
+      variable: 'GOMODCACHE',
+      root: GOMODCACHE || join(goPath, 'pkg/mod'),
+      parts: ['.'],
+      own: 'go/pkg/mod',
+    },
+  ];
+  return caches.flatMap(({ variable, root, parts, own }) => {
+    const present = parts.filter((part) => fs.existsSync(join(root, part)));
+    const isBorrowed = present.length > 0 && !fs.existsSync(join(homeFolder, own));
+    return isBorrowed ? [{ variable, root, parts: present }] : [];
+  });
 }

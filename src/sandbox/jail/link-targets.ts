@@ -7,27 +7,27 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { gitVariables, NO_MONITOR, splitRecords } from '../../platform/git.ts';
-import { BESIDE_PROGRAMS, contains, TOOLCHAIN_MARKS } from '../runners/jail-paths.ts';
-import { readIfAllowed } from '../secret-search.ts';
-import { credentialsIn } from '../secret-values.ts';
 import {
   isKeyFile,
   MAX_KEY_FILE_BYTES,
   mayBeKeyFile,
   maySuggestSecret,
   suspicionOf,
-} from '../secrets.ts';
+} from '../../platform/secrets/names.ts';
+import { credentialsIn } from '../../platform/secrets/values.ts';
 import { gitStateOf } from '../views/git-folders.ts';
 import {
   foldersAbove,
   linksOnTheWay,
   listIfAllowed,
+  readIfAllowed,
   realPathOf,
   statIfAllowed,
   targetOf,
 } from './host-paths.ts';
+import { BESIDE_PROGRAMS, contains, TOOLCHAIN_MARKS } from './paths.ts';
 
-export interface Surroundings {
+export interface LinkRules {
   projectRoot: string;
   /** Real paths that the user has opened by name. */
   revealed: readonly string[];
@@ -48,7 +48,7 @@ const INSTALLED = /^(node_modules|site-packages|__pycache__|\.?venv)$/;
 const SECRET_FOLDER = /^\.(git|ssh|gnupg)$/;
 /** A folder with more in it takes too long to search before each command, so it is not shown. */
 const MOST_SEARCHED = 20_000;
-const NO_PATTERNS = { secrets: { paths: [], useExamples: false } };
+const NO_PATTERNS = { secrets: { paths: [] } };
 
 export class LinkTargets {
   /** Real paths to show, and among them those that the project's dependencies need. */
@@ -59,10 +59,10 @@ export class LinkTargets {
   /** Paths that must lead in the jail where they lead outside it. */
   readonly followed: string[] = [];
   readonly closed: ClosedLink[] = [];
-  private readonly around: Surroundings;
+  private readonly around: LinkRules;
   private readonly listed = new Set<string>();
 
-  constructor(around: Surroundings) {
+  constructor(around: LinkRules) {
     this.around = around;
   }
 
@@ -118,16 +118,16 @@ export class LinkTargets {
     this.packages.push(...this.shown.slice(before));
   }
 
-  private open(all: readonly Dependency[]): void {
+  private open(all: readonly LinkedDependency[]): void {
     const { projectRoot, revealed, isShowable } = this.around;
     const outside = all.filter(({ target }) => !contains(projectRoot, target));
     const unshown = outside.filter(({ target }) => !this.isShown(target));
-    const doubtful = findDoubtful(unshown.flatMap(waysOf), projectRoot);
-    const further: Dependency[] = [];
+    const doubtful = findDoubtful(unshown.flatMap(decidingPaths), projectRoot);
+    const further: LinkedDependency[] = [];
     for (const dependency of outside) {
       const { kind, name, path, target } = dependency;
       const isUsers =
-        isWhatItClaims(dependency) && !waysOf(dependency).some((it) => doubtful.has(it));
+        isWhatItClaims(dependency) && !decidingPaths(dependency).some((it) => doubtful.has(it));
       if (this.isShown(target)) {
         this.followed.push(path);
       } else if (!(isUsers || revealed.includes(target)) || !isShowable(target)) {
@@ -145,21 +145,21 @@ export class LinkTargets {
     if (further.length > 0) this.open(further);
   }
 
-  private needsOf({ kind, target }: Dependency): Dependency[] {
+  private needsOf({ kind, target }: LinkedDependency): LinkedDependency[] {
     if (kind === 'modules') return this.linksIn(target);
     if (kind === 'venv') return this.linksInVenv(target);
     return kind === 'package' ? this.showModulesAround(target) : [];
   }
 
   /** Node looks for a package's own dependencies in it, and in each folder above it. */
-  private showModulesAround(folder: string): Dependency[] {
+  private showModulesAround(folder: string): LinkedDependency[] {
     const above = foldersAbove(folder).map((it) => join(it, 'node_modules'));
     const hoisted = above.filter((it) => realPathOf(it) === it && this.around.isShowable(it));
     this.shown.push(...hoisted.filter((it) => !this.isShown(it)));
     return [...this.nodeLinks(folder), ...hoisted.flatMap((it) => this.linksIn(it))];
   }
 
-  private nodeLinks(folder: string): Dependency[] {
+  private nodeLinks(folder: string): LinkedDependency[] {
     const path = join(folder, 'node_modules');
     const target = realPathOf(path);
     if (!target) return [];
@@ -167,9 +167,9 @@ export class LinkTargets {
     return [{ kind: 'modules', name: 'node_modules', path, target }];
   }
 
-  private linksIn(modules: string, scope = ''): Dependency[] {
+  private linksIn(modules: string, scope = ''): LinkedDependency[] {
     if (!this.isNew(join(modules, scope))) return [];
-    return listIfAllowed(join(modules, scope)).flatMap((item): Dependency[] => {
+    return listIfAllowed(join(modules, scope)).flatMap((item): LinkedDependency[] => {
       const name = scope + item.name;
       if (item.isDirectory() && /^@[^/]*$/.test(name)) return this.linksIn(modules, `${name}/`);
       const path = join(modules, name);
@@ -178,8 +178,8 @@ export class LinkTargets {
     });
   }
 
-  private pythonLinks(folder: string): Dependency[] {
-    return ['.venv', 'venv'].flatMap((name): Dependency[] => {
+  private pythonLinks(folder: string): LinkedDependency[] {
+    return ['.venv', 'venv'].flatMap((name): LinkedDependency[] => {
       const path = join(folder, name);
       const target = realPathOf(path);
       if (!target || !fs.existsSync(join(target, 'pyvenv.cfg'))) return [];
@@ -188,7 +188,7 @@ export class LinkTargets {
   }
 
   /** An editable install is a link in all but form: a file that names the folder with the code. */
-  private linksInVenv(venv: string): Dependency[] {
+  private linksInVenv(venv: string): LinkedDependency[] {
     const python = join(venv, 'bin/python');
     const interpreter = realPathOf(python);
     const files = listIfAllowed(join(venv, 'lib'))
@@ -199,7 +199,7 @@ export class LinkTargets {
       );
     const editable = files.flatMap((file) =>
       [...(readIfAllowed(file) ?? '').matchAll(/^(\/.*?)\s*$|': '(\/[^']+)'/gm)].flatMap(
-        ([, line, quoted]): Dependency[] => {
+        ([, line, quoted]): LinkedDependency[] => {
           const path = resolve(line ?? quoted ?? '');
           const name = basename(file).replace(/^_+(editable(_impl)?[_.]*)?|(-\d|_\d|\.pth).*/g, '');
           const target = realPathOf(path);
@@ -258,7 +258,7 @@ export class LinkTargets {
   }
 }
 
-interface Dependency {
+interface LinkedDependency {
   kind: 'package' | 'modules' | 'venv' | 'interpreter' | 'editable';
   name: string;
   path: string;
@@ -268,13 +268,13 @@ interface Dependency {
 }
 
 /** The links and files that decide where a dependency leads. */
-function waysOf({ path, namedIn }: Dependency): string[] {
+function decidingPaths({ path, namedIn }: LinkedDependency): string[] {
   const file = namedIn ? [...linksOnTheWay(namedIn), realPathOf(namedIn) ?? namedIn] : [];
   return [...file, ...linksOnTheWay(path)];
 }
 
 /** A manifest can have an install link to any folder, so the target must be what such links are for. */
-function isWhatItClaims({ kind, target }: Dependency): boolean {
+function isWhatItClaims({ kind, target }: LinkedDependency): boolean {
   const has = (...names: string[]): boolean => names.some((it) => fs.existsSync(join(target, it)));
   if (kind === 'package') return has('package.json', 'index.js');
   if (kind === 'modules') return basename(target) === 'node_modules';

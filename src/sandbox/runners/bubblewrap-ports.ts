@@ -1,8 +1,10 @@
 /** Carries single ports between the host's loopback and a namespace's own. */
 
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { connect, createServer, type Server, type Socket } from 'node:net';
+import type { Server, Socket } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { HamsterError, hasCode } from '../../platform/errors.ts';
 import type { Namespace } from '../namespace.ts';
 
@@ -10,7 +12,7 @@ import type { Namespace } from '../namespace.ts';
  * Runs inside the namespace and hands sockets of it to Hamster, which keep to the network that
  * they were made in. It either listens on a port, or serves a host listener from that port.
  */
-const AGENT = `
+const FORWARDER = `
 const net = require('node:net');
 const port = Number(process.argv[1]);
 process.on('disconnect', () => process.exit());
@@ -28,11 +30,11 @@ process.on('message', (task, listener) => {
 });
 `;
 
-export type CloseDoor = () => Promise<void>;
+export type ClosePort = () => Promise<void>;
 
 /** Lets commands in the namespace reach `port` of the host. */
-export async function forwardService(namespace: Namespace, port: number): Promise<CloseDoor> {
-  const { agent, server } = await startAgent(namespace, port, 'listen');
+export async function forwardService(namespace: Namespace, port: number): Promise<ClosePort> {
+  const { agent, server } = await startForwarder(namespace, port, 'listen');
   await agent.exited;
   const sockets = new Set<Socket>();
   Object.assign(server, { allowHalfOpen: true }).on('connection', (inner) => {
@@ -52,11 +54,11 @@ export async function forwardService(namespace: Namespace, port: number): Promis
 }
 
 /** Lets the host's loopback, and no other machine, reach `port` in the namespace. */
-export async function publishPort(namespace: Namespace, port: number): Promise<CloseDoor> {
+export async function publishPort(namespace: Namespace, port: number): Promise<ClosePort> {
   const listener = createServer().listen(port, '127.0.0.1');
   try {
     await once(listener, 'listening');
-    const { agent } = await startAgent(namespace, port, 'serve', listener);
+    const { agent } = await startForwarder(namespace, port, 'serve', listener);
     return () => {
       agent.process.kill('SIGKILL');
       return agent.exited;
@@ -71,7 +73,7 @@ export async function publishPort(namespace: Namespace, port: number): Promise<C
   }
 }
 
-async function startAgent(
+async function startForwarder(
   namespace: Namespace,
   port: number,
   task: 'listen' | 'serve',
@@ -81,7 +83,7 @@ async function startAgent(
     ...namespace.enter('own'),
     process.execPath,
     '-e',
-    AGENT,
+    FORWARDER,
     `${port}`,
   ];
   const child = spawn(program, args, {

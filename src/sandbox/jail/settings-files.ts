@@ -3,10 +3,16 @@
 import fs from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import escapeStringRegexp from 'escape-string-regexp';
-import { contains } from '../runners/jail-paths.ts';
-import { readIfAllowed } from '../secret-search.ts';
-import { cleanSettings, type Format, isSecretVariable } from './clean-settings.ts';
-import { foldersAbove, linksOnTheWay, listIfAllowed, statIfAllowed } from './host-paths.ts';
+import type { SettingsFormat } from './clean-settings.ts';
+import { cleanSettings, isSecretVariable } from './clean-settings.ts';
+import {
+  foldersAbove,
+  linksOnTheWay,
+  listIfAllowed,
+  readIfAllowed,
+  statIfAllowed,
+} from './host-paths.ts';
+import { contains } from './paths.ts';
 import { listed, pathOf, TOOLCHAINS, usualPathOf, variableOf } from './toolchains.ts';
 
 export interface SettingsCopy {
@@ -24,7 +30,7 @@ export interface SettingsCopy {
 }
 
 /** A credential that commands do not get, and the door that gives it to them. */
-export interface LeftOut {
+export interface WithheldCredential {
   tool: string;
   setting: 'reveal' | 'passEnv';
   value: string;
@@ -34,14 +40,14 @@ export interface LeftOut {
 
 export interface UserSettings {
   copies: SettingsCopy[];
-  leftOut: LeftOut[];
+  leftOut: WithheldCredential[];
   /** What the settings name: to be read, such as a certificate; as a cache; or else to be written. */
   read: string[];
   cache: string[];
   scratch: string[];
 }
 
-export interface User {
+export interface UserContext {
   home: string;
   env: NodeJS.ProcessEnv;
   projectRoot: string;
@@ -73,7 +79,7 @@ const USES = ['read', 'cache', 'scratch'] as const;
 /** Cargo goes by file times, so in a folder outside the view one draft's build would pass for another's. */
 const SHARED_BUILD = /^[ \t]*(build\.)?(target|build)-dir[ \t]*=[ \t]*["'][/~{].*$/gm;
 
-export function findUserSettings(user: User): UserSettings {
+export function findUserSettings(user: UserContext): UserSettings {
   const found: UserSettings = { copies: [], leftOut: [], read: [], cache: [], scratch: [] };
   const above = foldersAbove(user.projectRoot);
   for (const toolchain of TOOLCHAINS) {
@@ -109,13 +115,13 @@ export function hostsIn(text: string): string[] {
   return [...new Set([...hosts].map(([, host = '']) => host))];
 }
 
-type Found = Omit<SettingsCopy, 'text' | 'isChanged'>;
+type SettingsFile = Omit<SettingsCopy, 'text' | 'isChanged'>;
 
 function findFiles(
   place: string,
   above: readonly string[],
-  { home, env, projectRoot }: User,
-): Found[] {
+  { home, env, projectRoot }: UserContext,
+): SettingsFile[] {
   const inHome = (path: string): string | undefined =>
     contains(home, path) ? relative(home, path).replaceAll(sep, '/') : undefined;
   const isFile = (path: string): boolean =>
@@ -151,7 +157,7 @@ function isOwn(path: string): boolean {
 }
 
 /** A worktree or a submodule lies in another repository, whose files are no more the user's word. */
-function isFromRepository({ path, isAbove }: Found, home: string): boolean {
+function isFromRepository({ path, isAbove }: SettingsFile, home: string): boolean {
   const folders = isAbove ? foldersAbove(path).filter((folder) => !contains(folder, home)) : [];
   return folders.some((folder) => fs.existsSync(join(folder, '.git')));
 }
@@ -167,7 +173,7 @@ function expand(pattern: string): string[] {
   });
 }
 
-function addCopy(found: UserSettings, file: Found, tool: string, user: User): void {
+function addCopy(found: UserSettings, file: SettingsFile, tool: string, user: UserContext): void {
   const { path } = file;
   const isSmall = (statIfAllowed(path)?.size ?? 0) <= MAX_BYTES;
   const isForeign = isFromRepository(file, user.home);
@@ -198,7 +204,7 @@ function addCopy(found: UserSettings, file: Found, tool: string, user: User): vo
 }
 
 /** Yarn stops at a reference to a variable that is not set, and most are not set in a jail. */
-function fillIn(text: string, { env, passed }: User): string {
+function fillIn(text: string, { env, passed }: UserContext): string {
   return text.replace(REFERENCE, (reference, name: string) => {
     const value = env[name];
     if (value === undefined || name === 'HOME' || name === 'PATH') return reference;
@@ -207,7 +213,7 @@ function fillIn(text: string, { env, passed }: User): string {
   });
 }
 
-function formatOf(path: string, tool: string): Format {
+function formatOf(path: string, tool: string): SettingsFormat {
   if (tool === 'npm' || (tool === 'pnpm' && basename(path) === 'rc')) return 'npmrc';
   if (path.endsWith('.properties')) return 'properties';
   return /\.(gradle|kts|c?js)$/.test(path) || tool === 'git' ? 'script' : 'other';

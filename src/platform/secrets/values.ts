@@ -2,7 +2,8 @@
 
 import { posix } from 'node:path';
 import { parse as parseVariables } from 'dotenv';
-import { isStockWord, MIN_LENGTH, type NamedValue } from './doors/mask.ts';
+import type { NamedValue } from './mask.ts';
+import { isStockWord, MIN_LENGTH } from './mask.ts';
 
 /** The values in one file that are not for a model's eyes. */
 export interface SecretValues {
@@ -13,7 +14,7 @@ export interface SecretValues {
 }
 
 /** A value, and where it stands in its file. */
-interface Assignment {
+interface FoundValue {
   name: string;
   value: string;
   start: number;
@@ -81,7 +82,7 @@ export function secretValuesIn(path: string, text: string): SecretValues {
 /** The tokens and passwords among a tool's settings. In code, a value without quotes is code. */
 export function credentialsIn(text: string, { isCode = false } = {}): SecretValues {
   if (!CLUE.test(text)) return { certain: [], plain: [] };
-  const isLiteral = ({ start }: Assignment): boolean =>
+  const isLiteral = ({ start }: FoundValue): boolean =>
     !isCode || /["']/.test(text[start - 1] ?? '');
   const assignments = findAssignments(text).filter(isCredential).filter(isLiteral);
   return sortValues([...findLogins(text), ...assignments.map(withoutScheme)]);
@@ -116,7 +117,7 @@ export function looksRandom(value: string): boolean {
   return (value.match(/[a-z\d]{10,}/gi) ?? []).some(isMixed);
 }
 
-function findAssignments(text: string): Assignment[] {
+function findAssignments(text: string): FoundValue[] {
   return [...ASSIGNMENTS, SPACED].flatMap((pattern) =>
     [...text.matchAll(pattern)].flatMap((match) => {
       const group = match.findLastIndex((part) => part !== undefined);
@@ -131,7 +132,7 @@ function findAssignments(text: string): Assignment[] {
 }
 
 /** The `user:password@` of each address. A token may also stand in the user's place. */
-function findLogins(text: string): Assignment[] {
+function findLogins(text: string): FoundValue[] {
   return [...text.matchAll(ADDRESS)].flatMap(({ 0: whole, 1: user = '', 2: password, index }) => {
     const secrets = [looksRandom(user) ? user : '', password ?? ''].filter(
       (value) => value !== '' && !REFERENCE.test(value) && !isStockWord(value),
@@ -150,9 +151,9 @@ function findLoneValues(file: string, text: string): string[] {
     .filter((line) => !/^[A-Z_\d]+=$/.test(line) && !isStockWord(line));
 }
 
-type Named = Omit<Assignment, 'start'>;
+type NamedFind = Omit<FoundValue, 'start'>;
 
-function sortValues(found: readonly Named[]): SecretValues {
+function sortValues(found: readonly NamedFind[]): SecretValues {
   const sorted: SecretValues = { certain: [], plain: [] };
   for (const named of found.filter(({ value }) => !REFERENCE.test(value) && !isStockWord(value))) {
     const { name, value, whole } = named;
@@ -171,18 +172,18 @@ function sortValues(found: readonly Named[]): SecretValues {
 }
 
 /** Any kind of key counts if its value looks like one, and `SORT_KEY=created_at` does not. */
-function isSecretName({ name, value }: Named): boolean {
+function isSecretName({ name, value }: NamedFind): boolean {
   const words = wordsOf(name);
   if (PLAIN_NAME.test(words)) return false;
   return SECRET_NAME.test(words) || (/_key$/.test(words) && !WORDS.test(value));
 }
 
-function isUnusual({ name, value }: Named): boolean {
+function isUnusual({ name, value }: NamedFind): boolean {
   if (looksRandom(value)) return true;
   return !PLAIN_NAME.test(wordsOf(name)) && !WORDS.test(value) && !NUMBER_OR_PLACE.test(value);
 }
 
-function isCredential(assignment: Assignment): boolean {
+function isCredential(assignment: FoundValue): boolean {
   const { name, value } = assignment;
   // Git's `signingkey` only names a key.
   if (!isSecretName(assignment) || /^(key|signingkey)$/.test(name)) return false;
@@ -190,7 +191,7 @@ function isCredential(assignment: Assignment): boolean {
 }
 
 /** A header's value is printed with its scheme, such as `Bearer`, and without. */
-function withoutScheme(assignment: Assignment): Named {
+function withoutScheme(assignment: FoundValue): NamedFind {
   const last = /\b(?:basic|bearer|token) +(\S+)$/i.exec(assignment.value)?.[1];
   return { ...assignment, value: last ?? assignment.value };
 }

@@ -1,8 +1,27 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { runTrial } from './run-trial.ts';
-import type { Launch, RunnerContext, RunningCommand } from './runner.ts';
+import type { Launch, RunnerContext, StartedCommand } from './runner.ts';
+
+/** Runs a probe's command to its end, with no doors open. Gives its exit code and trimmed output. */
+export async function runTrial(
+  trial: Pick<Launch, 'command' | 'viewFolder'>,
+  start: (launch: Launch) => Promise<StartedCommand>,
+): Promise<{ code: number; output: string }> {
+  let output = '';
+  const { exited } = await start({
+    ...trial,
+    startFolder: '',
+    variables: {},
+    network: false,
+    publish: [],
+    onOutput: (chunk) => {
+      output += chunk;
+    },
+  });
+  const { code } = await exited;
+  return { code, output: output.trim() };
+}
 
 export const LEAK = 'a write outside the draft went through';
 
@@ -12,7 +31,7 @@ export const LEAK = 'a write outside the draft went through';
  */
 export async function tryJail(
   { tempFolder }: RunnerContext,
-  start: (launch: Launch, scratch: string) => Promise<RunningCommand>,
+  start: (launch: Launch, scratch: string) => Promise<StartedCommand>,
 ): Promise<string | undefined> {
   fs.mkdirSync(tempFolder, { recursive: true });
   const scratch = fs.mkdtempSync(join(tempFolder, '../jail-probe-'));

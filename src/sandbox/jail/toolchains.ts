@@ -6,7 +6,7 @@
  * `Application_Support` stands for the folder of macOS that has a space there.
  */
 
-export interface Toolchain {
+export interface ToolchainAccess {
   /** As the tool calls itself in its messages. */
   name: string;
   /** Variables that hold settings. `*` stands for any ending. */
@@ -79,7 +79,7 @@ export const USUAL_PLACES: Record<string, string> = {
   PRE_COMMIT_HOME: '$XDG_CACHE_HOME/pre-commit',
 };
 
-export const TOOLCHAINS: readonly Toolchain[] = [
+export const TOOLCHAINS: readonly ToolchainAccess[] = [
   {
     name: 'system',
     variables: `PATH USER LOGNAME LANG LANGUAGE LC_* TZ CI SOURCE_DATE_EPOCH CC CXX CFLAGS CXXFLAGS
@@ -275,10 +275,13 @@ export const TOOLCHAINS: readonly Toolchain[] = [
   },
 ];
 
-type Column = Exclude<keyof Toolchain, 'name'>;
+type ToolchainColumn = Exclude<keyof ToolchainAccess, 'name'>;
 
 /** The entries of one column, for one tool or for all. */
-export function listed(column: Column, toolchains: readonly Toolchain[] = TOOLCHAINS): string[] {
+export function listed(
+  column: ToolchainColumn,
+  toolchains: readonly ToolchainAccess[] = TOOLCHAINS,
+): string[] {
   const text = toolchains.map((toolchain) => toolchain[column] ?? '').join(' ');
   return (text.match(/\S+/g) ?? []).map((it) => it.replace('Application_S', 'Application S'));
 }

@@ -6,23 +6,24 @@
 import { spawnSync } from 'node:child_process';
 import { isAbsolute, join, resolve } from 'node:path';
 import { withoutGitLocation } from '../../platform/git.ts';
-import { contains } from '../runners/jail-paths.ts';
-import { quoteWord } from '../runners/shell.ts';
-import type { Variables } from '../runners/variables.ts';
-import { isCredentialName } from '../secret-values.ts';
+import { isCredentialName } from '../../platform/secrets/values.ts';
+import { quoteWord } from '../../platform/shell-words.ts';
+import type { CommandVariables } from '../runners/variables.ts';
 import { cleanValue, isCleanCommand } from './clean-settings.ts';
 import { listIfAllowed, realPathOf, statIfAllowed } from './host-paths.ts';
-import { hostsIn, type SettingsCopy, type User, type UserSettings } from './settings-files.ts';
+import { contains } from './paths.ts';
+import type { SettingsCopy, UserContext, UserSettings } from './settings-files.ts';
+import { hostsIn } from './settings-files.ts';
 
 export interface GitSettings extends Omit<UserSettings, 'cache' | 'scratch'> {
-  variables: Variables;
+  variables: CommandVariables;
   /** Programs that filters, drivers and aliases name by their paths. */
   programs: string[];
   /** The files that the settings came from. The copies stand in for them. */
   sources: string[];
 }
 
-interface Entry {
+interface GitConfigEntry {
   scope: string;
   file: string;
   key: string;
@@ -43,20 +44,21 @@ const NAMES_PATH =
   /^(core\.(excludesfile|attributesfile|hookspath)|commit\.template|init\.templatedir|blame\.ignorerevsfile|diff\.orderfile|mailmap\.file|http\.(.*\.)?sslca(info|path))$/;
 const RUNS_PROGRAM = /^(filter|diff|merge|alias|hook)\./;
 
-export function findGitSettings(user: User): GitSettings {
+export function findGitSettings(user: UserContext): GitSettings {
   const { home, revealed } = user;
   const all = readEntries(user);
   const entries = (all ?? []).filter(({ scope }) => /^(system|global|command)$/.test(scope));
   const cleaned = entries.map((entry) => cleanEntry(entry, user));
   const kept = withRequiredFilters(cleaned.filter((entry) => entry !== undefined));
   const local = (all ?? []).filter(({ scope }) => /^(local|worktree)$/.test(scope));
-  const inScope = (scope: string, from = kept): Entry[] => from.filter((it) => it.scope === scope);
+  const inScope = (scope: string, from = kept): GitConfigEntry[] =>
+    from.filter((it) => it.scope === scope);
   const sources = [...new Set(entries.map(({ file }) => file).filter(Boolean))];
 
   // A revealed file is read where it lies, so that its credentials are never copied.
   const included = sources
     .filter((file) => revealed.includes(file))
-    .map((value): Entry => ({ scope: '', file: '', key: 'include.path', value }));
+    .map((value): GitConfigEntry => ({ scope: '', file: '', key: 'include.path', value }));
   const identity = hasIdentity(all ?? [], user) ? '' : PLACEHOLDER;
   const usual = included.length > 0 ? '.hamster/gitconfig' : '.gitconfig';
   const copy = { isAbove: false, isChanged: true };
@@ -66,12 +68,12 @@ export function findGitSettings(user: User): GitSettings {
       path: join(home, usual),
       usual: included.length > 0 ? undefined : usual,
       variable: included.length > 0 ? 'GIT_CONFIG_GLOBAL' : undefined,
-      text: identity + spell([...included, ...inScope('global')]),
+      text: identity + formatConfig([...included, ...inScope('global')]),
     },
   ];
   const [system] = inScope('system', entries);
   if (system && !revealed.includes(system.file)) {
-    const text = spell(inScope('system'));
+    const text = formatConfig(inScope('system'));
     copies.push({
       ...copy,
       path: system.file,
@@ -108,7 +110,7 @@ export function findGitSettings(user: User): GitSettings {
   };
 }
 
-function pathsRunBy(entries: readonly Entry[], home: string): string[] {
+function pathsRunBy(entries: readonly GitConfigEntry[], home: string): string[] {
   return entries
     .filter(({ key, isRefused }) => RUNS_PROGRAM.test(key) && !isRefused)
     .flatMap(({ value = '' }) => value.match(/(?<![\w/.])(?:~|\$HOME)?\/[^\s"';|&]+/g) ?? [])
@@ -122,18 +124,18 @@ function holdsHooks(folder: string): boolean {
 }
 
 /** A command with a credential in it becomes one that fails, and says how to get the real one. */
-function refuse(entry: Entry): Entry {
+function refuse(entry: GitConfigEntry): GitConfigEntry {
   const text = `Commands do not get git's ${entry.key}, which may hold a credential. The user can list ${entry.file} under "reveal".`;
   const line = `echo ${quoteWord(text)} >&2; false`;
   return { ...entry, value: entry.key.startsWith('alias.') ? `!${line}` : line, isRefused: true };
 }
 
 /** Git passes over a filter that fails, and would write the wrong bytes, unless the filter is required. */
-function withRequiredFilters(entries: Entry[]): Entry[] {
+function withRequiredFilters(entries: GitConfigEntry[]): GitConfigEntry[] {
   const refused = entries.filter(({ key, isRefused }) => isRefused && key.startsWith('filter.'));
   const has = (key: string): boolean => entries.some((entry) => entry.key === key);
   const required = refused.flatMap((entry) => {
-    const set = (name: string, value: string): Entry => ({
+    const set = (name: string, value: string): GitConfigEntry => ({
       ...entry,
       key: entry.key.replace(/\w+$/, name),
       value,
@@ -148,7 +150,7 @@ function withRequiredFilters(entries: Entry[]): Entry[] {
 }
 
 /** Undefined if git gave no answer. */
-function readEntries({ projectRoot, env }: User): Entry[] | undefined {
+function readEntries({ projectRoot, env }: UserContext): GitConfigEntry[] | undefined {
   const args = ['config', '--list', '--includes', '--show-scope', '--show-origin', '-z'];
   const options = { cwd: projectRoot, env: withoutGitLocation(env), maxBuffer: Infinity };
   const { status, stdout } = spawnSync('git', args, options);
@@ -162,7 +164,7 @@ function readEntries({ projectRoot, env }: User): Entry[] | undefined {
 }
 
 /** The files that git would have read, as withheld ones. */
-function findUnread({ home, env }: User): SettingsCopy[] {
+function findUnread({ home, env }: UserContext): SettingsCopy[] {
   const inConfig = join(env.XDG_CONFIG_HOME || join(home, '.config'), 'git/config');
   const own = env.GIT_CONFIG_GLOBAL
     ? [env.GIT_CONFIG_GLOBAL]
@@ -174,13 +176,13 @@ function findUnread({ home, env }: User): SettingsCopy[] {
 }
 
 /** Git guesses from the machine's name what is not set, and may find nothing to go by. */
-function hasIdentity(entries: readonly Entry[], { env }: User): boolean {
+function hasIdentity(entries: readonly GitConfigEntry[], { env }: UserContext): boolean {
   const has = (key: string): boolean =>
     entries.some((entry) => entry.key === key && /^(system|global)$/.test(entry.scope));
   return has('user.name') && (has('user.email') || Boolean(env.EMAIL));
 }
 
-function isUnusable({ key, value }: Entry, { revealed }: User): boolean {
+function isUnusable({ key, value }: GitConfigEntry, { revealed }: UserContext): boolean {
   const isStore = /^credential\.(.*\.)?helper$/.test(key) && value?.startsWith('store');
   if (isStore && revealed.some((path) => /git.credentials$/.test(path))) return false;
   // With no keys, an address that was turned to SSH would fail where HTTP works.
@@ -189,7 +191,7 @@ function isUnusable({ key, value }: Entry, { revealed }: User): boolean {
   return UNUSABLE.test(key) || SIGNING.test(key);
 }
 
-function cleanEntry(entry: Entry, user: User): Entry | undefined {
+function cleanEntry(entry: GitConfigEntry, user: UserContext): GitConfigEntry | undefined {
   const { key, value } = entry;
   if (isUnusable(entry, user)) return undefined;
   const { section, subsection, name } = partsOf(key);
@@ -203,7 +205,11 @@ function cleanEntry(entry: Entry, user: User): Entry | undefined {
   return withCleanValue({ ...entry, key: cleanKey }, value, user);
 }
 
-function withCleanValue(entry: Entry, value: string, user: User): Entry | undefined {
+function withCleanValue(
+  entry: GitConfigEntry,
+  value: string,
+  user: UserContext,
+): GitConfigEntry | undefined {
   const { key } = entry;
   if (RUNS_PROGRAM.test(key)) {
     if (isCleanCommand(value)) return entry;
@@ -218,25 +224,25 @@ function withCleanValue(entry: Entry, value: string, user: User): Entry | undefi
   return text === undefined ? undefined : { ...entry, value: text };
 }
 
-function holdsCredential(entry: Entry, cleaned: Entry | undefined): boolean {
+function holdsCredential(entry: GitConfigEntry, cleaned: GitConfigEntry | undefined): boolean {
   return (
     cleaned?.key !== entry.key || (cleaned.value !== entry.value && !NAMES_PATH.test(entry.key))
   );
 }
 
 /** A real path needs no link in the jail, and means the same under another home folder. */
-function locate(value: string, { home, projectRoot }: User): string {
+function locate(value: string, { home, projectRoot }: UserContext): string {
   const path = value.replace(/^~(?=\/)/, () => home);
   return !isAbsolute(path) || contains(projectRoot, path) ? path : (realPathOf(path) ?? path);
 }
 
 /** The repository's own settings, or a revealed file, may ask for it too. Variables win over both. */
-function signingOff(entries: readonly Entry[]): Entry[] {
+function signingOff(entries: readonly GitConfigEntry[]): GitConfigEntry[] {
   const asking = entries.filter(({ key, value }) => SIGNING.test(key) && value !== 'false');
   return asking.map((entry) => ({ ...entry, value: 'false' }));
 }
 
-function asVariables(entries: readonly Entry[]): Variables {
+function asVariables(entries: readonly GitConfigEntry[]): CommandVariables {
   if (entries.length === 0) return {};
   const pairs = entries.flatMap(({ key, value = 'true' }, index) => [
     [`GIT_CONFIG_KEY_${index}`, key],
@@ -251,7 +257,7 @@ function partsOf(key: string): { section: string; subsection: string; name: stri
   return { section, subsection, name };
 }
 
-function spell(entries: readonly Entry[]): string {
+function formatConfig(entries: readonly GitConfigEntry[]): string {
   const quote = (text: string): string =>
     `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
   return entries

@@ -1,0 +1,249 @@
+/** What a failed command's output names that the user has and commands lack, and the setting that opens it. */
+
+import fs from 'node:fs';
+import { join, posix, resolve } from 'node:path';
+import escapeStringRegexp from 'escape-string-regexp';
+import type { Folders } from '../config/folders.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Project } from '../draft/project.ts';
+import { findHolders } from '../platform/work-folders.ts';
+import { isModelKey, passedVariables } from './doors.ts';
+import type { JailContents } from './jail/contents.ts';
+import { lastJailContents } from './jail/contents.ts';
+import { readIfAllowed, realPathOf, statIfAllowed } from './jail/host-paths.ts';
+import { contains, findMachine, showableOn } from './jail/paths.ts';
+import type { WithheldCredential } from './jail/settings-files.ts';
+import { hostsIn } from './jail/settings-files.ts';
+import { listed, pathOf, TOOLCHAINS } from './jail/toolchains.ts';
+import {
+  hostVariables,
+  isSettingsVariable,
+  jailVariables,
+  proxiesIn,
+} from './runners/variables.ts';
+
+export const MISSING_FILE =
+  /ENOENT|no such file|not found|cannot find|could not find|does not exist|not permitted|no module named|can't open|cannot (open|access)/i;
+/** Only a name such as `API_URL`. `TERM` and `USER` are words too, and no test wants them by name. */
+export const VARIABLE_NAME = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|\b(?:TOKEN|SECRET|PASSWORD)\b/g;
+
+const NO_ROUTE =
+  /\bENOTFOUND|EAI_AGAIN|ENETUNREACH|network is unreachable|could not resolve|name resolution|bad address/i;
+const REFUSED =
+  /ECONNREFUSED|connection refused|could not connect|couldn't connect|can't connect|failed to connect/i;
+const LOCAL_PORT =
+  /(?:localhost|127\.0\.0\.1|::1)["'\])]*(?::|,? ?(?:\(.*?\),? )?port[ =]?)(\d{2,5})/i;
+const TURNED_AWAY =
+  /\bE40[137]\b|(?<![:.\w])40[137] [a-z(]|(status|code|error|http\S*)\W{1,4}40[137]\b|ENEEDAUTH|unauthori[sz]ed|authentication (is )?(required|failed)|unable to authenticate|could not read (username|password)|no token found|:\/\/\S*\/hidden\b/i;
+const BARE_PATH = /(?<![\w.:/])(?:~|\.\.)?\/[\w.@+-]+(?:\/[\w.@+/-]*\w)?/g;
+const QUOTED_PATH = /(?<=["'`‘])(?:~|\.\.)?\/[^"'`’\n]+(?=["'`’])/g;
+const LONGEST_LINE = 2000;
+const MOST_PATHS = 200;
+
+export interface ClosedDoor {
+  setting: 'reveal' | 'passEnv' | 'services';
+  /** What to add to the setting. */
+  value: string | number;
+  /** Why it is needed. A sentence about the command starts with `It`. */
+  reason: string;
+  /** False where it would open far more than the command needs. Then it is named, and never offered. */
+  isOffered: boolean;
+}
+
+export interface CommandFailure {
+  output: string;
+  projectRoot: string;
+  /** Where relative paths start, from the project's root. */
+  startFolder: string;
+  folders: Folders;
+  settings: Settings;
+  isJail: boolean;
+  hasNetwork: boolean;
+}
+
+export function findClosedDoors(failure: CommandFailure): ClosedDoor[] {
+  if (!failure.isJail) return missingVariables(failure);
+  const given = lastJailContents(failure);
+  const doors = [
+    ...closedLinks(failure, given),
+    ...missingCredentials(failure, given),
+    ...missingVariables(failure),
+    ...closedPort(failure),
+    ...pathsOutside(failure, given),
+  ];
+  return doors.filter((door, at) => doors.findIndex((it) => it.value === door.value) === at);
+}
+
+export function describeDoor({ reason, setting }: ClosedDoor): string {
+  const verb = { reveal: 'shows', passEnv: 'passes', services: 'opens' }[setting];
+  return `${reason} The setting \`${setting}\` ${verb} it.`;
+}
+
+/** With no network, a proxy on this machine refuses as any closed port does. */
+export function needsNetwork(output: string): boolean {
+  const isNamed = (proxy: string): boolean =>
+    new RegExp(escapeStringRegexp(proxy).replace(':', '\\D{1,10}')).test(output);
+  return NO_ROUTE.test(output) || (REFUSED.test(output) && proxiesIn(process.env).some(isNamed));
+}
+
+const waiting = new WeakMap<Project, Map<string, ClosedDoor | undefined>>();
+
+/** Keeps a door for a front end to ask about. Only the user's answer there can open it. */
+export function noteDoor({ original }: Project, door: ClosedDoor): void {
+  const doors = waiting.get(original) ?? new Map();
+  waiting.set(original, doors);
+  const key = `${door.setting} ${door.value}`;
+  if (door.isOffered && !doors.has(key)) doors.set(key, door);
+}
+
+/** The doors that nobody has been asked about. Each is handed out once. */
+export function takeDoors({ original }: Project): ClosedDoor[] {
+  const doors = waiting.get(original) ?? new Map<string, ClosedDoor | undefined>();
+  const taken = [...doors.values()].filter((door) => door !== undefined);
+  for (const key of doors.keys()) doors.set(key, undefined);
+  return taken;
+}
+
+function missingVariables({ output, settings, isJail }: CommandFailure): ClosedDoor[] {
+  const sources = { inherited: process.env, passed: passedVariables(settings), tempFolder: '' };
+  const given = isJail ? jailVariables({ ...sources, homeFolder: '' }) : hostVariables(sources);
+  return [...new Set(output.match(VARIABLE_NAME))]
+    .filter((name) => process.env[name] !== undefined && given[name] === undefined)
+    .filter((name) => !isModelKey(name))
+    .map((value) => {
+      const reason = `It names ${value}, which commands do not get.`;
+      return { setting: 'passEnv', value, reason, isOffered: true };
+    });
+}
+
+/** Offline, a 401 comes from the project's own tests, unless the output names the credential's host. */
+function missingCredentials(
+  { output, hasNetwork, settings }: CommandFailure,
+  given: JailContents,
+): ClosedDoor[] {
+  if (!TURNED_AWAY.test(output)) return [];
+  const all = [...given.leftOut, ...strippedVariables(settings), ...credentialFiles(given)];
+  const isProxys = /\bE?407\b|proxy auth/i.test(output);
+  const byHost = all.filter(({ hosts }) => hosts.some((host) => mentions(output, host)));
+  const byTool = all.filter(({ tool }) => (isProxys ? tool === 'proxy' : mentions(output, tool)));
+  const byBoth = byHost.filter((it) => byTool.includes(it));
+  const isByTool = hasNetwork && byTool.length > 0 && (isProxys || byHost.length === 0);
+  const likely = isByTool ? byTool : byBoth.length > 0 ? byBoth : byHost;
+  return likely.map(({ setting, value }) => {
+    const name = setting === 'reveal' ? shorten(value, given.home) : value;
+    const reason = `It was refused a login, and commands do not get the credentials in ${name}.`;
+    return { setting, value: name, reason, isOffered: true };
+  });
+}
+
+function strippedVariables(settings: Settings): WithheldCredential[] {
+  const passed = passedVariables(settings);
+  const given = jailVariables({ inherited: process.env, passed, tempFolder: '', homeFolder: '' });
+  return Object.entries(process.env)
+    .filter(([name, text]) => isSettingsVariable(name) && given[name] !== text)
+    .map(([value, text = '']) => {
+      const tool = /proxy$/i.test(value) ? 'proxy' : value.replace(/_.*/, '').toLowerCase();
+      return { tool, setting: 'passEnv', value, hosts: hostsIn(text) };
+    });
+}
+
+function credentialFiles({ home, revealed }: JailContents): WithheldCredential[] {
+  return TOOLCHAINS.flatMap((toolchain) =>
+    listed('credentials', [toolchain])
+      .flatMap((place) => pathOf(place, home, process.env) ?? [])
+      .filter((file) => statIfAllowed(file)?.isFile() && !revealed.includes(file))
+      .map((value): WithheldCredential => {
+        const tool = toolchain.name === 'proxy' ? 'netrc' : toolchain.name;
+        return { tool, setting: 'reveal', value, hosts: hostsIn(readIfAllowed(value) ?? '') };
+      }),
+  );
+}
+
+function closedLinks(failure: CommandFailure, { closedLinks, home }: JailContents): ClosedDoor[] {
+  const lines = linesWith(failure.output, MISSING_FILE).join('\n');
+  return closedLinks
+    .filter(({ name }) => mentions(lines, name))
+    .map(({ name, target }) => {
+      const value = shorten(target, home);
+      const reason = `It names ${name}, a link to ${value}, which a jail does not have.`;
+      return { setting: 'reveal', value, reason, isOffered: isNarrow(target, failure) };
+    });
+}
+
+/** A proxy's port is the whole network, which is granted for one command at a time. */
+function closedPort({ output, settings, hasNetwork }: CommandFailure): ClosedDoor[] {
+  const port = REFUSED.test(output) ? LOCAL_PORT.exec(output)?.[1] : undefined;
+  if (!port || hasNetwork || settings.services.map(String).includes(port)) return [];
+  if (proxiesIn(process.env).some((proxy) => proxy.endsWith(`:${port}`))) return [];
+  const reason = `It needs port ${port}, which a jail cannot reach.`;
+  return [
+    { setting: 'services', value: Number(port), reason, isOffered: mayListenOn(Number(port)) },
+  ];
+}
+
+/** Linux lists the ports that are listened on. Elsewhere any may be. */
+function mayListenOn(port: number): boolean {
+  const tables = ['tcp', 'tcp6'].flatMap((name) => readIfAllowed(`/proc/net/${name}`) ?? []);
+  const listening = new RegExp(`:${port.toString(16).padStart(4, '0')} 0+:0000 0A`, 'i');
+  return tables.length === 0 || tables.some((table) => listening.test(table));
+}
+
+/** The files that the output calls missing, though the user has them. */
+function pathsOutside(failure: CommandFailure, given: JailContents): ClosedDoor[] {
+  const { output, projectRoot, startFolder, folders, settings } = failure;
+  const { home, readable, caches, hidden, copies, links, revealed } = given;
+  const opened = [...revealed, ...settings.services.map(String), ...links.map(({ at }) => at)];
+  const shown = [projectRoot, '/dev', '/proc', ...readable, ...caches.map(({ path }) => path)];
+  const isShown = (file: string): boolean =>
+    opened.some((it) => contains(it, file)) ||
+    copies.some(({ path, text }) => path === file && text !== undefined) ||
+    (shown.some((it) => contains(it, file) || contains(file, it)) &&
+      !hidden.some((it) => contains(it, file)));
+  const isEverywhere = (path: string): boolean =>
+    contains(path, home) || /^(\/var)?\/tmp$/.test(path);
+  const named = [...linesWith(output, MISSING_FILE), ...linesWith(output, REFUSED)]
+    .flatMap((line) => [...(line.match(QUOTED_PATH) ?? []), ...(line.match(BARE_PATH) ?? [])])
+    .map((path) =>
+      resolve(join(projectRoot, startFolder), posix.normalize(path.replace(/^~/, () => home))),
+    );
+  const own = [folders.state, ...findHolders(folders.state)];
+  return [...new Set(named)]
+    .slice(0, MOST_PATHS)
+    .filter(
+      (path) =>
+        !isShown(path) && !isEverywhere(path) && !own.some((folder) => contains(folder, path)),
+    )
+    .filter((path) => fs.existsSync(path))
+    .map((path) => {
+      const setting = statIfAllowed(path)?.isSocket() ? 'services' : 'reveal';
+      const reason = `It names ${path}, which a jail does not have.`;
+      // Programs keep their logins in such folders, under names that no rule knows.
+      const isProgramsOwn =
+        /^~\/(\.|Library\/)/.test(shorten(path, home)) && statIfAllowed(path)?.isDirectory();
+      const isOffered = !isProgramsOwn && isNarrow(path, failure);
+      return { setting, value: shorten(path, home), reason, isOffered };
+    });
+}
+
+/** A command chooses what its output names, so no question comes of keys, or of a folder that holds them. */
+function isNarrow(path: string, failure: CommandFailure): boolean {
+  const machine = findMachine(failure);
+  const real = realPathOf(path) ?? path;
+
+  return showableOn(machine)(path) && !machine.ownFolders.some((it) => contains(real, it));
+}
+
+function linesWith(output: string, pattern: RegExp): string[] {
+  return output
+    .split('\n')
+    .map((line) => line.slice(0, LONGEST_LINE))
+    .filter((line) => pattern.test(line));
+}
+
+function mentions(text: string, word: string): boolean {
+  return new RegExp(`(?<![\\w.-])${escapeStringRegexp(word)}(?![\\w-])`, 'i').test(text);
+}
+
+function shorten(path: string, home: string): string {
+  return contains(home, path) && home !== '/' ? `~${path.slice(home.length)}` : path;
+}
