@@ -4,13 +4,13 @@ import { posix } from 'node:path';
 import * as z from 'zod';
 import { inspectEntry, unlessUnreadable } from '../draft/disk.ts';
 import { ABSENT, sameContent } from '../draft/entry.ts';
+import { reach, readIn, statIn } from '../draft/files/confined.ts';
+import { listFolder } from '../draft/files/walk.ts';
 import { isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { dependencyFolderOf } from '../sandbox/ignored.ts';
 import { findPoetryVenv } from '../sandbox/poetry.ts';
-import { reach, readIn, statIn } from '../sandbox/views/confined.ts';
-import type { Output } from '../sandbox/views/held-back.ts';
-import { listFolder } from '../sandbox/views/walk.ts';
+import type { IgnoredOutput } from '../sandbox/views/held-back.ts';
 
 export interface Package {
   name: string;
@@ -51,7 +51,7 @@ const HOLDS_PACKAGES = /(^|\/)node_modules(\/@[^/]+)?$/;
 /** Every virtual environment is made with these. */
 const SEEDS = ['pip', 'setuptools', 'wheel'];
 
-export function findInstalled(project: Project, output: Output): Installed[] {
+export function findInstalled(project: Project, output: IgnoredOutput): Installed[] {
   const { layer, root } = output;
   const exists = (path: string): boolean => !!(statIn(root, path) ?? project.stat(path));
   const places = new Map<string, string[]>();
@@ -78,10 +78,10 @@ export function findInstalledInHome(project: Project): Installed[] {
 /** The packages that checks see: the draft's own, or else the project's. */
 export class Packages {
   private readonly project: Project;
-  private readonly output: Output;
+  private readonly output: IgnoredOutput;
   private readonly needed = new Map<string, Set<string>>();
 
-  constructor(project: Project, output: Output) {
+  constructor(project: Project, output: IgnoredOutput) {
     this.project = project;
     this.output = output;
   }

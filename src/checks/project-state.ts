@@ -4,14 +4,14 @@ import fs from 'node:fs';
 import { posix } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { hashOf } from '../draft/blobs.ts';
+import { isRecent, signatureOf, waitOutTick } from '../draft/files/signature.ts';
+import { listFolder, walk } from '../draft/files/walk.ts';
 import { childPath, isGitPath, isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { askGit, splitRecords } from '../platform/git.ts';
 import { BUILT_IN_IGNORES } from '../sandbox/ignored.ts';
 import { isRepository } from '../sandbox/repository.ts';
 import { matchesPatterns } from '../sandbox/secrets.ts';
-import { isRecent, signatureOf, waitOutTick } from '../sandbox/views/signature.ts';
-import { listFolder, walk } from '../sandbox/views/walk.ts';
 
 export interface ProjectState {
   /** By path. Any write moves a file's ctime, which no program can set back. */

@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import { posix } from 'node:path';
 import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Changes } from '../draft/entry.ts';
+import { listFolder } from '../draft/files/walk.ts';
 import { childPath, folderOf, parentsOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
-import { listFolder } from '../sandbox/views/walk.ts';
 import type { Tree } from './check.ts';
 
 /**

@@ -1,3 +1,4 @@
+import { isAbsolute, relative, sep } from 'node:path';
 import * as z from 'zod';
 
 /** Characters that HFS+ leaves out of names, and the endings that Windows drops. */
@@ -51,4 +52,10 @@ export function childPath(folder: string, name: string): string {
 /** The form in which two paths are equal on a disk that ignores case. */
 export function foldCase(path: string): string {
   return path.normalize('NFC').toLowerCase();
+}
+
+/** For paths of the disk: `path` relative to `folder`, or undefined if it lies outside. */
+export function pathInside(folder: string, path: string): string | undefined {
+  const inside = relative(folder, path);
+  return inside.split(sep)[0] === '..' || isAbsolute(inside) ? undefined : inside;
 }

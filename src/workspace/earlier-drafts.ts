@@ -21,12 +21,12 @@ import { inspectEntry, statOf, unlessUnreadable } from '../draft/disk.ts';
 import type { Draft } from '../draft/draft.ts';
 import { draftRoots, lastWorkedAt, listDrafts } from '../draft/drafts.ts';
 import type { Change } from '../draft/entry.ts';
+import { findGitFolders } from '../draft/files/git-folders.ts';
+import { isMovedSince } from '../draft/files/signature.ts';
 import type { Project } from '../draft/project.ts';
 import { bornAt } from '../platform/folder-identity.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count } from '../platform/wording.ts';
-import { findGitFolders } from '../sandbox/views/git-folders.ts';
-import { isMovedSince } from '../sandbox/views/signature.ts';
 import { DAY_MS } from './clean-up/item.ts';
 
 /** For this long after a project is first opened, every start repeats its offers. */

@@ -3,7 +3,7 @@ import { type Applied, type ApplyOptions, applyDraft } from '../draft/apply.ts';
 import { discardChanges } from '../draft/discard.ts';
 import type { Draft } from '../draft/draft.ts';
 import type { Changes } from '../draft/entry.ts';
-import { type Operation, startActivity } from '../draft/history.ts';
+import { startActivity } from '../draft/history.ts';
 import { isWithin } from '../draft/paths.ts';
 import { type Synced, type SyncOptions, syncDraft } from '../draft/sync.ts';
 import {
@@ -18,22 +18,20 @@ import { describeError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import { openSandbox } from '../sandbox/sandbox.ts';
 import type { Sandbox, SandboxOptions } from '../sandbox/sandbox-api.ts';
-import { currentCautions, describeCautions } from '../sandbox/views/cautions.ts';
+import { setDamagedViewAside } from '../sandbox/views/damaged-view.ts';
 import {
+  describeCaches,
   describeHeldBack,
-  describeNeverApplied,
   listIgnoredFiles,
   readIgnoredFiles,
 } from '../sandbox/views/held-back.ts';
-import { Layer, SOME_ACTIVITY } from '../sandbox/views/layer.ts';
-import type { Outdated } from '../sandbox/views/output-transfer.ts';
-import { describeStale } from '../sandbox/views/output-transfer.ts';
 import {
-  forgetStaleOutput,
-  isOutputStale,
-  noteStaleOutput,
-} from '../sandbox/views/stale-output.ts';
-import { setDamagedViewAside } from './damaged-view.ts';
+  describeStale,
+  dropWithOutput,
+  type Outdated,
+  outputOfOperations,
+} from '../sandbox/views/output-transfer.ts';
+import { describeUnapplied } from '../sandbox/views/unapplied-effects.ts';
 import type { Setup } from './setup.ts';
 
 export type WorkspaceHooks = Pick<
@@ -72,7 +70,7 @@ export class Workspace {
   async apply(options?: ApplyOptions): Promise<AppliedDraft> {
     await this.sandbox.settle();
     const { layer } = this.sandbox.readOutput();
-    const cautions = describeCautions(currentCautions(this.draft, layer));
+    const cautions = describeUnapplied(this.draft, layer);
     const applied = await applyDraft(this.draft, options);
     try {
       const { installs, notes } = await this.afterApply(applied);
@@ -122,7 +120,7 @@ export class Workspace {
       ({ operations }) => {
         // Undoing an apply moves changes from the project to the draft; what commands see is the same.
         const stepped = operations.filter(({ kind }) => kind !== 'apply');
-        if (direction === 'undo') return outputOf(stepped);
+        if (direction === 'undo') return outputOfOperations(stepped);
         const dropping = stepped.filter(({ kind }) => kind === 'discard' || kind === 'restore');
         return this.builtFrom(dropping.flatMap(({ steps }) => [...steps.keys()]));
       },
@@ -133,7 +131,9 @@ export class Workspace {
     return this.dropChanges(
       () => restoreState(this.draft, number),
       (changed) =>
-        changed.length > 0 ? outputOf(this.draft.history.operations.slice(number)) : undefined,
+        changed.length > 0
+          ? outputOfOperations(this.draft.history.operations.slice(number))
+          : undefined,
     );
   }
 
@@ -174,18 +174,15 @@ export class Workspace {
         `Installed packages are never applied. The draft's ${listSome(aside.paths)} is now in ${aside.folder}.`,
       );
     }
-    const { layer } = output;
-    const caches = [...layer.output.keys()].filter((path) => {
-      const { kind, activities } = layer.originOf(path);
-      return kind === 'cache' && activities.length > 0;
-    });
-    return { installs, notes: [...notes, ...describeNeverApplied(layer, caches)] };
+    return { installs, notes: [...notes, ...describeCaches(output.layer)] };
   }
 
   /** The output that may have been built from the draft's versions of `paths`. */
   private builtFrom(paths: readonly string[]): Outdated | undefined {
     const { operations } = this.draft.history;
-    return outputOf(operations.filter(({ steps }) => paths.some((path) => steps.has(path))));
+    return outputOfOperations(
+      operations.filter(({ steps }) => paths.some((path) => steps.has(path))),
+    );
   }
 
   /** A build of code that is no longer in the draft could pass for a build of what is. */
@@ -194,27 +191,9 @@ export class Workspace {
     findOutdated: (result: T) => Outdated | undefined,
   ): Promise<T> {
     await this.sandbox.settle();
-    if (isOutputStale(this.draft)) await this.setOutputAside(() => true);
-    const layer = new Layer(this.draft);
-    noteStaleOutput(layer, this.draft.history.operations.length);
-    const result = await operate();
-    const isOutdated = findOutdated(result);
-    if (isOutdated) await this.setOutputAside(isOutdated);
-    forgetStaleOutput(layer);
-    return result;
+    return dropWithOutput(this.draft, operate, findOutdated, async (isOutdated) => {
+      const aside = await this.sandbox.setOutputAside(isOutdated);
+      if (aside) this.notify(describeStale(aside));
+    });
   }
-
-  private async setOutputAside(isOutdated: Outdated): Promise<void> {
-    const aside = await this.sandbox.setOutputAside(isOutdated);
-    if (aside) this.notify(describeStale(aside));
-  }
-}
-
-/** What those operations wrote, and what was built after them. An install does not depend on code. */
-function outputOf(operations: readonly Operation[]): Outdated | undefined {
-  if (operations.length === 0) return undefined;
-  const first = operations.reduce((least, { number }) => Math.min(least, number), Infinity);
-  const ids = new Set([SOME_ACTIVITY, ...operations.map(({ id }) => id)]);
-  return ({ kind, after, activities }) =>
-    activities.some((id) => ids.has(id)) || (kind !== 'dependency' && after >= first);
 }

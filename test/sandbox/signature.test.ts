@@ -7,7 +7,7 @@ import {
   markTime,
   mayBeHalfWritten,
   waitOutTickBeside,
-} from '../../src/sandbox/views/signature.ts';
+} from '../../src/draft/files/signature.ts';
 import { makeFolder } from '../support/folders.ts';
 
 afterEach(() => vi.restoreAllMocks());

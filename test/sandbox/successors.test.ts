@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findSuccessors } from '../../src/sandbox/views/successors.ts';
+import { findMoveTargets } from '../../src/sandbox/views/moved-files.ts';
 
 const NOTES = 'milk\neggs\nflour\nsugar\n';
 
@@ -11,7 +11,7 @@ function trace(removed: Record<string, string>, candidates: Record<string, strin
       read: () => Buffer.from(text),
       mustBeExact: path.startsWith('node_modules/'),
     }));
-  const found = findSuccessors(versions(removed), versions(candidates));
+  const found = findMoveTargets(versions(removed), versions(candidates));
   return found.map((places) => places.map(({ path }) => path));
 }
 

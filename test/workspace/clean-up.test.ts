@@ -13,10 +13,9 @@ import { restoreState, stepHistory } from '../../src/draft/undo.ts';
 import { tryLock } from '../../src/platform/lock.ts';
 import { identifyProcess } from '../../src/platform/process-identity.ts';
 import { noteRunning } from '../../src/platform/running.ts';
-import { makeScratch } from '../../src/sandbox/mirror/scratch.ts';
-import { Layer, viewFolderOf } from '../../src/sandbox/views/layer.ts';
-import { writeMarker } from '../../src/sandbox/views/marker.ts';
-import { ViewLock } from '../../src/sandbox/views/view-lock.ts';
+import { makeMirrorFolder } from '../../src/sandbox/mirror/mirror.ts';
+import { ViewLayer, viewFolderOf } from '../../src/sandbox/views/layer.ts';
+import { ViewLock, writeMarker } from '../../src/sandbox/views/view-lock.ts';
 import { type CleanUpOptions, cleanUp } from '../../src/workspace/clean-up/clean-up.ts';
 import { chooseRemovals, DAY_MS, type SizedItem } from '../../src/workspace/clean-up/item.ts';
 import { claimDailyCleanUp } from '../../src/workspace/clean-up/schedule.ts';
@@ -234,7 +233,7 @@ describe('file versions', () => {
 
   it('keeps what a view was given, and the verdicts of a draft that stays', async () => {
     const { state, project, draft } = draftOver({ a: 'placed' });
-    const layer = new Layer(draft);
+    const layer = new ViewLayer(draft);
     layer.placed.set('a', { entry: project.capture('a') });
     layer.save();
     await editDraft(draft, { b: 'pending' });
@@ -248,7 +247,7 @@ describe('file versions', () => {
 
   it("removes a dead process's mirror, and not a live one's", async () => {
     const { state, project } = draftOver();
-    const live = makeScratch(project);
+    const live = makeMirrorFolder(project);
     writeFiles(project.folder, { 'mirrors/0-0.dead/file': '' });
     await clean(state, 0);
     expect(fs.readdirSync(join(project.folder, 'mirrors'))).toEqual([basename(live)]);

@@ -12,7 +12,6 @@ import { hostRunner } from '../runners/host.ts';
 import type { Launch, RunnerKind, RunningCommand } from '../runners/runner.ts';
 import { seatbeltRunner } from '../runners/seatbelt.ts';
 import type { SandboxOptions } from '../sandbox-api.ts';
-import type { Mirror } from './mirror.ts';
 
 /** Docker is not among them: a server is a program of this machine, which an image lacks. */
 const JAILS: Partial<Record<NodeJS.Platform, RunnerKind>> = {
@@ -22,9 +21,15 @@ const JAILS: Partial<Record<NodeJS.Platform, RunnerKind>> = {
 
 const REWRITTEN = 'rewritten';
 
-export interface Reader extends Pick<Launch, 'input' | 'onOutput' | 'variables'> {
+export interface MirrorReader extends Pick<Launch, 'input' | 'onOutput' | 'variables'> {
   command: readonly string[];
-  mirror: Mirror;
+  mirror: {
+    root: string;
+    /** The folders outside the mirror that its links lead into. */
+    lent: string[];
+    /** Turns a file into a link to a copy, which the program sees at `seenAt`. */
+    divert(path: string, copy: string, seenAt: string): void;
+  };
   /** Where the program is installed. */
   installs: readonly string[];
   /** The project paths of files that it must be able to write, such as a lock file. */
@@ -52,7 +57,7 @@ export function tempFolderOf(kind: RunnerKind, folder: string): string {
 export function startReader(
   kind: RunnerKind,
   options: SandboxOptions,
-  { command, mirror, installs, rewrites, folder, ...streams }: Reader,
+  { command, mirror, installs, rewrites, folder, ...streams }: MirrorReader,
 ): Promise<RunningCommand> {
   // Mount points are made in it, and the last reader may have left links there.
   removeTree(join(folder, 'empty'));

@@ -6,20 +6,24 @@
 
 import fs from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
-import { setImmediate as yieldToEvents } from 'node:timers/promises';
+import { setTimeout as sleep, setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.ts';
 import { statOf } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
 import type { Entry } from '../../draft/entry.ts';
-import { parentsOf } from '../../draft/paths.ts';
-import { hasCode } from '../../platform/errors.ts';
+import { makeWay, removeEmptyParents, removeIn } from '../../draft/files/confined.ts';
+import { listFolder } from '../../draft/files/walk.ts';
+import { parentsOf, pathInside } from '../../draft/paths.ts';
+import type { Project } from '../../draft/project.ts';
+import { makePrivateFolder } from '../../platform/durable-file.ts';
+import { hasCode, unlessMissing } from '../../platform/errors.ts';
+import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { isSecretPath } from '../secrets.ts';
-import { makeWay, removeEmptyParents, removeIn } from '../views/confined.ts';
-import { Layer } from '../views/layer.ts';
-import { pathInside, Redirect } from '../views/redirect.ts';
-import { outputFolderOf } from './output-folder.ts';
-import { type Item, MAX_MIRRORED_BYTES, Scan, type Tree } from './scan.ts';
+import { readOutput } from '../views/held-back.ts';
+import { Redirect } from '../views/redirect.ts';
+import type { MirrorItem, MirrorTree } from './scan.ts';
+import { MAX_MIRRORED_BYTES, MirrorScan } from './scan.ts';
 
 const FILES_PER_PAUSE = 100;
 
@@ -43,8 +47,8 @@ export type Overrides = ReadonlyMap<string, Entry>;
 export class Mirror {
   readonly root: string;
   private readonly options: MirrorOptions;
-  private readonly shown = new Map<string, Item>();
-  private tree: Tree = { items: new Map(), lent: new Set() };
+  private readonly shown = new Map<string, MirrorItem>();
+  private tree: MirrorTree = { items: new Map(), lent: new Set() };
   private redirects: Redirect[] = [];
   private origins: string[] = [];
 
@@ -55,7 +59,7 @@ export class Mirror {
     fs.mkdirSync(this.root, { recursive: true });
   }
 
-  get items(): ReadonlyMap<string, Item> {
+  get items(): ReadonlyMap<string, MirrorItem> {
     return this.shown;
   }
 
@@ -68,14 +72,13 @@ export class Mirror {
   async scan(signal: AbortSignal): Promise<void> {
     const { draft, settings, wants } = this.options;
     const projectRoot = draft.project.root;
-    const layer = new Layer(draft);
-    const output = { layer, root: outputFolderOf(draft, layer) };
+    const output = readOutput(draft);
     const mirrorRoot = this.root;
     const aliases = [
-      ...new Set([projectRoot, draft.project.original.root, layer.seenAt ?? projectRoot]),
+      ...new Set([projectRoot, draft.project.original.root, output.layer.seenAt ?? projectRoot]),
     ];
     const places = { projectRoot, aliases, mirrorRoot, output };
-    this.tree = await new Scan({ ...places, settings, wants, signal }).run();
+    this.tree = await new MirrorScan({ ...places, settings, wants, signal }).run();
     this.origins = [mirrorRoot, output.root, projectRoot];
     this.redirects = aliases.map((from) => new Redirect(from, mirrorRoot));
   }
@@ -121,7 +124,7 @@ export class Mirror {
   }
 
   /** What `show` would make the mirror hold. */
-  plan(overrides: Overrides): ReadonlyMap<string, Item> {
+  plan(overrides: Overrides): ReadonlyMap<string, MirrorItem> {
     const wanted = new Map(this.tree.items);
     const taken = new Set<string>();
     for (const [path, entry] of overrides) {
@@ -143,7 +146,7 @@ export class Mirror {
     return wanted;
   }
 
-  private itemFor(path: string, entry: Entry): Item | undefined {
+  private itemFor(path: string, entry: Entry): MirrorItem | undefined {
     const { draft, settings, wants } = this.options;
     const { root, blobs } = draft.project;
     if (entry.kind === 'absent' || isSecretPath(path, settings)) return undefined;
@@ -158,7 +161,7 @@ export class Mirror {
     return { kind: 'copy', source, version: entry.hash, isDependency: false };
   }
 
-  private place(path: string, item: Item, events: FileEvent[]): void {
+  private place(path: string, item: MirrorItem, events: FileEvent[]): void {
     try {
       makeWay(this.root, path, (file) => {
         removeTree(file);
@@ -192,4 +195,44 @@ export class Mirror {
 /** On Windows, a junction needs no privilege. Other systems ignore the type. */
 function linkTypeFor(source: string): 'file' | 'junction' {
   return statOf(source)?.isFile() ? 'file' : 'junction';
+}
+
+/* HEADER-OF-JOINED-FILE The folders that mirrors live in. They hold nothing of value, so exit never waits to remove one. */
+
+const FOLDER = 'mirrors';
+const REMOVE_AFTER_MS = 2000;
+
+/** A new folder, named after this process. Those that ended processes left are removed. */
+export function makeMirrorFolder(project: Project): string {
+  const parent = join(project.folder, FOLDER);
+  makePrivateFolder(parent);
+  for (const folder of deadMirrors(project.folder)) void removeQuietly(folder);
+  return fs.realpathSync.native(fs.mkdtempSync(join(parent, `${identifyProcess()}.`)));
+}
+
+/** The folders that ended processes left. */
+export function deadMirrors(projectFolder: string): string[] {
+  const parent = join(projectFolder, FOLDER);
+  return (unlessMissing(() => fs.readdirSync(parent)) ?? [])
+    .filter((name) => !isAlive(name.split('.')[0] ?? ''))
+    .map((name) => join(parent, name));
+}
+
+/** Removes the folder soon, if Hamster is still running by then. */
+export function dropMirrorFolder(folder: string): void {
+  setTimeout(() => void removeQuietly(folder), REMOVE_AFTER_MS).unref();
+}
+
+async function removeQuietly(folder: string): Promise<void> {
+  // Whatever is left goes at a later start.
+  await removeGradually(folder).catch(() => {});
+}
+
+/** One folder at a time, with pauses in which Hamster is free to work or to exit. */
+async function removeGradually(folder: string): Promise<void> {
+  for (const entry of listFolder(folder, '')) {
+    if (entry.isDirectory()) await removeGradually(join(folder, entry.name));
+  }
+  removeTree(folder);
+  await sleep(0, undefined, { ref: false });
 }

@@ -1,18 +1,26 @@
 /** Works out what a mirror holds for the project and the draft's ignored output. */
 
 import fs from 'node:fs';
-import { dirname, join, posix, resolve, sep } from 'node:path';
+import { dirname } from 'node:path';
+import { join } from 'node:path';
+import { posix } from 'node:path';
+import { resolve } from 'node:path';
+import { sep } from 'node:path';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.ts';
 import { statOf } from '../../draft/disk.ts';
 import { childPath } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { count, formatSize } from '../../platform/wording.ts';
-import { isSecretPath, matchesPatterns } from '../secrets.ts';
-import type { Output } from '../views/held-back.ts';
-import { pathInside } from '../views/redirect.ts';
-import { signatureOf, waitOutTick } from '../views/signature.ts';
-import { type Found, Lister, type Versions } from './listing.ts';
+import { count } from '../../platform/wording.ts';
+import { formatSize } from '../../platform/wording.ts';
+import { isSecretPath } from '../secrets.ts';
+import { matchesPatterns } from '../secrets.ts';
+import type { IgnoredOutput } from '../views/held-back.ts';
+import { pathInside } from '../../draft/paths.ts';
+import { signatureOf } from '../../draft/files/signature.ts';
+import { waitOutTick } from '../../draft/files/signature.ts';
+import { parentsOf } from '../../draft/paths.ts';
+import { listFolder } from '../../draft/files/walk.ts';
 
 const MAX_FILES = 100_000;
 const MAX_TOTAL_BYTES = 512 * 1024 * 1024;
@@ -27,7 +35,7 @@ const SKIPPED = new Set(['.git', '__pycache__', '.tox', '.nox', '.next', '.cache
 /** A folder with one of these is a build cache, such as Cargo's `target`, or a Conda environment. */
 const SKIPPED_BY = ['CACHEDIR.TAG', 'conda-meta'];
 
-export interface Item {
+export interface MirrorItem {
   /** A copy of the file at `source`, or a link to it. */
   kind: 'copy' | 'link';
   source: string;
@@ -37,37 +45,37 @@ export interface Item {
   isDependency: boolean;
 }
 
-export interface Tree {
-  items: Map<string, Item>;
+export interface MirrorTree {
+  items: Map<string, MirrorItem>;
   /** The real folders of packages that links lead into. */
   lent: Set<string>;
 }
 
-export interface ScanOptions {
+export interface MirrorScanOptions {
   projectRoot: string;
   /** Every path by which a link or an editable install may name the project. */
   aliases: string[];
   mirrorRoot: string;
   settings: Settings;
-  output: Output;
+  output: IgnoredOutput;
   wants(path: string): boolean;
   signal: AbortSignal;
 }
 
-export class Scan {
-  private readonly options: ScanOptions;
+export class MirrorScan {
+  private readonly options: MirrorScanOptions;
   private readonly lister: Lister;
-  private readonly tree: Tree = { items: new Map(), lent: new Set() };
+  private readonly tree: MirrorTree = { items: new Map(), lent: new Set() };
   private bytes = 0;
   private lastWrite = 0;
   private lastPause = performance.now();
 
-  constructor(options: ScanOptions) {
+  constructor(options: MirrorScanOptions) {
     this.options = options;
     this.lister = new Lister(options.projectRoot, options.output);
   }
 
-  async run(): Promise<Tree> {
+  async run(): Promise<MirrorTree> {
     await this.visit('', this.lister.origins, false);
     // Within the tick, one more save would leave a signature as it is. The copy must have it.
     await waitOutTick(this.lastWrite);
@@ -89,7 +97,7 @@ export class Scan {
     }
   }
 
-  private takeLeaf(path: string, { origin, entry }: Found, inEnvironment: boolean): void {
+  private takeLeaf(path: string, { origin, entry }: ListedEntry, inEnvironment: boolean): void {
     if (entry.isSymbolicLink()) {
       this.takeLink(path, origin, inEnvironment || PACKAGES.test(path));
     } else if (inEnvironment ? INTERPRETER.test(entry.name) : this.isWanted(path)) {
@@ -109,8 +117,8 @@ export class Scan {
   }
 
   /** A package is lent whole. Only what leads back into the project is the mirror's own. */
-  private takePackage(path: string, versions: Versions): void {
-    const isWhole = ({ origin }: Found): boolean =>
+  private takePackage(path: string, versions: EntryVersions): void {
+    const isWhole = ({ origin }: ListedEntry): boolean =>
       ['package.json', '__init__.py'].some((name) => fs.existsSync(join(origin, path, name)));
     // The output may hold no more of a package than a cache that a command wrote in it.
     const [top, installed] = versions;
@@ -160,7 +168,7 @@ export class Scan {
     this.add(path, { kind: 'link', source, version, isDependency });
   }
 
-  private add(path: string, item: Item): void {
+  private add(path: string, item: MirrorItem): void {
     if (this.tree.items.set(path, item).size > MAX_FILES) throw tooLarge(count(MAX_FILES, 'file'));
   }
 
@@ -172,7 +180,7 @@ export class Scan {
   }
 }
 
-function foldersIn(versions: Versions): string[] {
+function foldersIn(versions: EntryVersions): string[] {
   return versions.filter(({ entry }) => entry.isDirectory()).map(({ origin }) => origin);
 }
 
@@ -192,5 +200,61 @@ function readLink(file: string): string | undefined {
     return fs.readlinkSync(file);
   } catch {
     return undefined;
+  }
+}
+/* FORWARD */ export type { MirrorItem as Item };
+
+/* HEADER-OF-JOINED-FILE Lists a folder as commands see it: the project's entries, under the draft's ignored output. */
+
+export interface ListedEntry {
+  /** The project's root, or the output's. */
+  origin: string;
+  entry: fs.Dirent;
+}
+
+/** What one name stands for: the project's entry, the output's, or both. The topmost is first. */
+export type EntryVersions = [ListedEntry, ...ListedEntry[]];
+
+export class Lister {
+  /** Those of the root folder. */
+  readonly origins: string[];
+  private readonly projectRoot: string;
+  private readonly output: IgnoredOutput;
+  private readonly aboveOutput: Set<string>;
+
+  constructor(projectRoot: string, output: IgnoredOutput) {
+    this.projectRoot = projectRoot;
+    this.output = output;
+    this.aboveOutput = new Set([...output.layer.output.keys()].flatMap(parentsOf));
+    this.origins = output.layer.output.size > 0 ? [output.root, projectRoot] : [projectRoot];
+  }
+
+  /** `origins` are those that have the folder, the topmost first. */
+  list(folder: string, origins: readonly string[]): Map<string, EntryVersions> {
+    const listing = new Map<string, EntryVersions>();
+    for (const origin of origins.toReversed()) {
+      for (const entry of this.entriesOf(origin, folder)) {
+        // An overlay marks what a command removed with a device.
+        if (entry.isCharacterDevice()) listing.delete(entry.name);
+        else listing.set(entry.name, [{ origin, entry }, ...(listing.get(entry.name) ?? [])]);
+      }
+    }
+    return listing;
+  }
+
+  private entriesOf(origin: string, folder: string): fs.Dirent[] {
+    return listFolder(origin, folder).filter(({ name }) => {
+      const path = childPath(folder, name);
+      return origin === this.projectRoot ? !this.isRemoved(path) : this.leadsToOutput(path);
+    });
+  }
+
+  private leadsToOutput(path: string): boolean {
+    return this.aboveOutput.has(path) || this.output.layer.isOutput(path);
+  }
+
+  private isRemoved(path: string): boolean {
+    const { layer, root } = this.output;
+    return layer.kind === 'clone' && layer.output.has(path) && !statOf(join(root, path));
   }
 }

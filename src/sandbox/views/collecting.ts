@@ -4,25 +4,25 @@ import { absorbWrites, type ViewWrite } from '../../draft/absorb.ts';
 import { MAX_FILE_BYTES } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { ABSENT, type Base, type Entry, sameEntry, UNKNOWN } from '../../draft/entry.ts';
+import { statIn } from '../../draft/files/confined.ts';
 import type { Activity } from '../../draft/history.ts';
 import { isGitPath } from '../../draft/paths.ts';
 import { formatSize, listSome } from '../../platform/wording.ts';
 import { findIgnored, type OutputKind } from '../ignored.ts';
 import { findErasing, findLostWork } from '../lost-work.ts';
 import { findTracked } from '../repository.ts';
-import { describeCautions, noteCautions } from './cautions.ts';
-import { statIn } from './confined.ts';
 import { type FolderChange, updatesForFolders, type ViewFolders } from './folders.ts';
 import { describeNeverApplied } from './held-back.ts';
 import { SOME_ACTIVITY } from './layer.ts';
-import { findMovedIntoOutput } from './moved.ts';
-import { claimOutput, existsIn, noteWriter, own } from './output.ts';
+import { findMovedIntoOutput } from './moved-files.ts';
+import { addOutput, claimOutput, existsIn, noteWriter } from './output.ts';
 import { isTemporary, type Placer } from './placing.ts';
-import { readShown, readWritten } from './read-entry.ts';
-import type { Scope, Touched, View, ViewContext } from './view.ts';
+import { describeEffects, noteUnappliedEffects } from './unapplied-effects.ts';
+import type { FolderScope, Touched, View, ViewContext } from './view.ts';
+import { readShown, readWritten } from './view.ts';
 
 /** The command that writes are put down to. */
-export interface Writer {
+export interface WritingCommand {
   command: string;
   /** Without one, writes are dropped. */
   activity?: Activity | undefined;
@@ -40,30 +40,32 @@ export interface Collected {
   notes: string[];
 }
 
-export interface Collection {
+export interface CollectRequest {
   draft: Draft;
   view: View;
   context: ViewContext;
   placer: Placer;
   folders: ViewFolders;
-  writer: Writer;
+  writer: WritingCommand;
   lastRead(path: string): Entry | undefined;
   hasReadAll(path: string): boolean;
   /** False after a power cut, when a missing file may just never have reached the disk. */
   trustsRemovals: boolean;
-  only: Scope | undefined;
+  only: FolderScope | undefined;
   /** Whether the writer had ended before the draft's latest edits. */
   isLate: boolean;
 }
 
-export async function collectWrites(collection: Collection): Promise<Collected> {
+export async function collectWrites(collection: CollectRequest): Promise<Collected> {
   const { draft, view, context, writer } = collection;
   const { layer } = context;
   const knownTops = new Set(layer.output.values());
   const touched = await view.findTouched(collection.only);
   const { rewritten, ...taken } = await takeWrites(collection, touched);
   const changed = [...new Set([...taken.changed, ...(await takeFolders(collection, touched))])];
-  const cautions = writer.activity ? await noteCautions(collection, touched, taken.changed) : [];
+  const cautions = writer.activity
+    ? await noteUnappliedEffects(collection, touched, taken.changed)
+    : [];
   for (const path of writer.givenBack ?? []) {
     layer.output.delete(path);
     layer.placed.set(path, { entry: UNKNOWN });
@@ -92,7 +94,7 @@ export async function collectWrites(collection: Collection): Promise<Collected> 
   const notes = [
     ...taken.notes,
     ...inPlaceOfSecrets,
-    ...describeCautions(cautions),
+    ...describeEffects(cautions),
     ...neverApplied,
   ];
   return { ...taken, changed, ignored, notes };
@@ -104,7 +106,7 @@ function isHoldableSize({ ownRoot }: View, path: string): boolean {
 
 /** `rewritten` is all that was written, if only with the bytes that it had. */
 async function takeWrites(
-  collection: Collection,
+  collection: CollectRequest,
   touched: Touched,
 ): Promise<Omit<Collected, 'ignored'> & { rewritten: string[] }> {
   const { draft, view, context, writer } = collection;
@@ -162,7 +164,7 @@ async function takeWrites(
 }
 
 /** Follows the files. Returns those whose pending state has changed, each with a slash. */
-async function takeFolders(collection: Collection, touched: Touched): Promise<string[]> {
+async function takeFolders(collection: CollectRequest, touched: Touched): Promise<string[]> {
   const { draft, context, folders, writer, trustsRemovals } = collection;
   const { project, layer } = context;
   const { activity, command } = writer;
@@ -187,7 +189,7 @@ async function takeFolders(collection: Collection, touched: Touched): Promise<st
 
 /** Takes the ignored ones out of `changed`. One that came or went while empty becomes output. */
 async function setIgnoredFoldersApart(
-  { draft, view, context, folders }: Collection,
+  { draft, view, context, folders }: CollectRequest,
   changed: Map<string, FolderChange>,
 ): Promise<void> {
   const { project } = context;
@@ -208,14 +210,14 @@ function note(text: string, paths: string[]): string[] {
   return paths.length > 0 ? [`${text}: ${listSome(paths)}.`] : [];
 }
 
-function findChangedPlaced({ context, placer }: Collection): string[] {
+function findChangedPlaced({ context, placer }: CollectRequest): string[] {
   return [...context.layer.placed]
     .filter(([path, { entry }]) => entry.kind !== 'unknown' && !placer.holds(path, entry))
     .map(([path]) => path);
 }
 
 /** Makes the ignored and the hidden paths the draft's output, and returns the others. */
-async function setIgnoredApart(collection: Collection, paths: string[]): Promise<string[]> {
+async function setIgnoredApart(collection: CollectRequest, paths: string[]): Promise<string[]> {
   const { draft, view, context } = collection;
   const { project, layer } = context;
   const { changes } = draft;
@@ -224,14 +226,14 @@ async function setIgnoredApart(collection: Collection, paths: string[]): Promise
 
   // What a command puts in a hidden file's place serves later commands, and never the project.
   const hidden = candidates.filter((path) => context.hidden.files.has(path));
-  for (const path of hidden) own(view, layer, { path, top: path, kind: 'secret' });
+  for (const path of hidden) addOutput(view, layer, { path, top: path, kind: 'secret' });
   claimOutput(view, context, ignored);
   const apart = new Set([...ignored.keys(), ...hidden]);
   return paths.filter((path) => !apart.has(path) && !isTemporary(path));
 }
 
 function readWrites(
-  { draft, view, context, trustsRemovals }: Collection,
+  { draft, view, context, trustsRemovals }: CollectRequest,
   paths: string[],
 ): { writes: ViewWrite[]; unreadable: string[] } {
   const { project, layer } = context;
@@ -257,7 +259,7 @@ function readWrites(
 
 /** A file that looks new, but that git tracks, is one that the user deleted while the command ran. */
 async function doubtDeletedMeanwhile(
-  { view, context }: Collection,
+  { view, context }: CollectRequest,
   writes: ViewWrite[],
 ): Promise<void> {
   const doubtful = writes.filter(
@@ -270,7 +272,7 @@ async function doubtDeletedMeanwhile(
 
 /** False for a `touch`, and for a write of the very bytes that the user has just saved. */
 function isRealChange(
-  { context: { project } }: Collection,
+  { context: { project } }: CollectRequest,
   { path, shown, now }: ViewWrite,
 ): boolean {
   const before = shown.kind === 'unknown' ? project.tryCapture(path) : shown;
@@ -281,7 +283,10 @@ function isRealChange(
  * A collection that died before it saved the layer is done again. A write that had ended a pending
  * change must not come back as a new one.
  */
-function isTakenAlready({ draft, context }: Collection, { path, shown, now }: ViewWrite): boolean {
+function isTakenAlready(
+  { draft, context }: CollectRequest,
+  { path, shown, now }: ViewWrite,
+): boolean {
   const placed = context.layer.placed.get(path);
   if (!placed || placed.isRestored || draft.changes.has(path)) return false;
   const move = draft.history.movesSince(path, 0).at(-1);

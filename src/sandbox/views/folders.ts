@@ -15,10 +15,15 @@ import {
   folderAfter,
   hasFolder,
 } from '../../draft/entry.ts';
+import {
+  makeFolderIn,
+  reachFolder,
+  removeEmptyParents,
+  statIn,
+} from '../../draft/files/confined.ts';
+import { isHoldable, isOpenFolder, listFolder } from '../../draft/files/walk.ts';
 import { isDraftPath, isWithin, parentsOf } from '../../draft/paths.ts';
-import { makeFolderIn, reachFolder, removeEmptyParents, statIn } from './confined.ts';
 import type { View, ViewContext } from './view.ts';
-import { isHoldable, isOpenFolder, listFolder } from './walk.ts';
 
 /** A view keeps each folder open to its owner, so only these bits can be a command's doing. */
 const OTHERS = 0o1077;

@@ -4,41 +4,49 @@
  */
 
 import fs from 'node:fs';
-import { join, relative } from 'node:path';
-import {
-  captureEntry,
-  isUsualFolderMode,
-  MAX_FILE_BYTES,
-  statOf,
-  unlessUnreadable,
-} from '../../draft/disk.ts';
+import { join } from 'node:path';
+import { relative } from 'node:path';
+import { captureEntry } from '../../draft/disk.ts';
+import { isUsualFolderMode } from '../../draft/disk.ts';
+import { MAX_FILE_BYTES } from '../../draft/disk.ts';
+import { statOf } from '../../draft/disk.ts';
+import { unlessUnreadable } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
-import {
-  ABSENT,
-  type Change,
-  type Changes,
-  FOLDER_BITS,
-  sameEntry,
-  UNKNOWN,
-} from '../../draft/entry.ts';
-import { isDraftPath, isWithin, parentsOf } from '../../draft/paths.ts';
+import { ABSENT } from '../../draft/entry.ts';
+import type { Change } from '../../draft/entry.ts';
+import type { Changes } from '../../draft/entry.ts';
+import { FOLDER_BITS } from '../../draft/entry.ts';
+import { sameEntry } from '../../draft/entry.ts';
+import { UNKNOWN } from '../../draft/entry.ts';
+import { isDraftPath } from '../../draft/paths.ts';
+import { isWithin } from '../../draft/paths.ts';
+import { parentsOf } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { formatSize, listSome } from '../../platform/wording.ts';
+import { formatSize } from '../../platform/wording.ts';
+import { listSome } from '../../platform/wording.ts';
 import { quoteWord } from '../runners/shell.ts';
-import { currentCautions, describeCautions } from './cautions.ts';
-import { moveBetween, reach, readIn, removeIn, statIn } from './confined.ts';
-import { findGitFolders } from './git-folders.ts';
-import type { Layer, Origin } from './layer.ts';
+import { describeUnapplied } from './unapplied-effects.ts';
+import { moveBetween } from '../../draft/files/confined.ts';
+import { reach } from '../../draft/files/confined.ts';
+import { readIn } from '../../draft/files/confined.ts';
+import { removeIn } from '../../draft/files/confined.ts';
+import { statIn } from '../../draft/files/confined.ts';
+import { findGitFolders } from '../../draft/files/git-folders.ts';
+import { ViewLayer } from './layer.ts';
+import type { OutputOrigin } from './layer.ts';
 import { listFiles } from './output.ts';
 import { Redirect } from './redirect.ts';
-import { hasChangedSince } from './signature.ts';
-import { listFolder } from './walk.ts';
+import { hasChangedSince } from '../../draft/files/signature.ts';
+import { listFolder } from '../../draft/files/walk.ts';
+import { basename } from 'node:path';
+import { clonesFolder } from './clone/pool.ts';
+import { readMarker } from './view-lock.ts';
 
 /** The draft's ignored output, and the folder that holds it now. */
-export interface Output {
-  layer: Layer;
+export interface IgnoredOutput {
+  layer: ViewLayer;
   root: string;
 }
 
@@ -49,12 +57,12 @@ const STASH_LINE = /^[\da-f]+ ([\da-f]{7})[\da-f]* [^\t]*\t(.*)$/;
 
 const NEVER_PICKED = /(^|\/)(__pycache__|node_modules)\//;
 
-function isCommandsFile({ kind, activities }: Origin): boolean {
+function isCommandsFile({ kind, activities }: OutputOrigin): boolean {
   return kind === 'file' && activities.length > 0;
 }
 
 /** The top of each ignored folder or file in which a command, not a check, has written. */
-export function listIgnoredFiles(layer: Layer): string[] {
+export function listIgnoredFiles(layer: ViewLayer): string[] {
   const shown = [...layer.output].filter(
     ([path]) => isCommandsFile(layer.originOf(path)) && !layer.placed.has(path),
   );
@@ -68,7 +76,7 @@ export function describeIgnoredFiles(tops: readonly string[]): string {
 }
 
 /** The tops of `paths` that are installed packages or caches, which are never applied. */
-export function describeNeverApplied(layer: Layer, paths: readonly string[]): string[] {
+export function describeNeverApplied(layer: ViewLayer, paths: readonly string[]): string[] {
   const kinds = { dependency: 'Installed packages', cache: 'Caches' };
   return Object.entries(kinds).flatMap(([kind, name]) => {
     const ofKind = paths.filter((path) => layer.originOf(path).kind === kind);
@@ -79,21 +87,30 @@ export function describeNeverApplied(layer: Layer, paths: readonly string[]): st
   });
 }
 
+/** The same, for all of the caches that commands have written. */
+export function describeCaches(layer: ViewLayer): string[] {
+  const caches = [...layer.output.keys()].filter((path) => {
+    const { kind, activities } = layer.originOf(path);
+    return kind === 'cache' && activities.length > 0;
+  });
+  return describeNeverApplied(layer, caches);
+}
+
 /** What the user must know that an apply leaves behind. */
-export function describeHeldBack(draft: Draft, output: Output): string[] {
+export function describeHeldBack(draft: Draft, output: IgnoredOutput): string[] {
   const [files, commits] = [listIgnoredFiles(output.layer), listCommits(draft, output)];
   const ofCommits = `Commits made in the draft are not applied, only their files: ${listSome(commits)}.`;
   return [
     ...(files.length > 0 ? [describeIgnoredFiles(files)] : []),
     ...(commits.length > 0 ? [ofCommits] : []),
-    ...describeCautions(currentCautions(draft, output.layer)),
+    ...describeUnapplied(draft, output.layer),
   ];
 }
 
 /** The ignored files that differ from the project's, as changes that could be made pending. */
 export function readIgnoredFiles(
   draft: Draft,
-  { layer, root }: Output,
+  { layer, root }: IgnoredOutput,
   isWanted: (path: string) => boolean,
   onUnholdable: (path: string) => void = refuseUnholdable,
 ): Map<string, Change> {
@@ -124,7 +141,7 @@ export function readIgnoredFiles(
 }
 
 /** Each new folder there that its files would not bring along as it is. */
-function findIgnoredFolders({ changes, project }: Draft, { layer, root }: Output): Changes {
+function findIgnoredFolders({ changes, project }: Draft, { layer, root }: IgnoredOutput): Changes {
   const folders = new Map<string, Change>();
   const visit = (path: string): void => {
     const stats = statIn(root, path);
@@ -154,9 +171,12 @@ function refuseUnholdable(path: string): never {
 }
 
 /** Each file that a command wrote or removed there, unless it is pending already. */
-export function findIgnoredFiles(draft: Draft, { layer, root }: Output): Map<string, Origin> {
+export function findIgnoredFiles(
+  draft: Draft,
+  { layer, root }: IgnoredOutput,
+): Map<string, OutputOrigin> {
   const { changes, project } = draft;
-  const files = new Map<string, Origin>();
+  const files = new Map<string, OutputOrigin>();
   // Sorted, so that a path inside another has the last word.
   for (const owned of [...layer.output.keys()].sort()) {
     const origin = layer.originOf(owned);
@@ -174,7 +194,7 @@ export function findIgnoredFiles(draft: Draft, { layer, root }: Output): Map<str
 }
 
 /** Once all of an ignored folder or file is pending, it is output no longer. The layer is stored. */
-export function releaseTaken(draft: Draft, layer: Layer, taken: Changes): void {
+export function releaseTaken(draft: Draft, layer: ViewLayer, taken: Changes): void {
   const places = new Set([...taken.keys()].flatMap((path) => [...parentsOf(path), path]));
   for (const owned of [...layer.output.keys()].filter((path) => places.has(path))) {
     if (layer.originOf(owned).kind !== 'file') continue;
@@ -191,7 +211,7 @@ export function releaseTaken(draft: Draft, layer: Layer, taken: Changes): void {
 }
 
 /** Takes the files that commands made out of the stored layer, so that checks see what apply leaves. */
-export function withhold(layer: Layer): void {
+export function withhold(layer: ViewLayer): void {
   const isHeld = (path: string): boolean => {
     const { kind, activities } = layer.originOf(path);
     return (kind === 'file' || kind === 'secret') && activities.length > 0;
@@ -215,7 +235,7 @@ export function withhold(layer: Layer): void {
 }
 
 /** Puts them back, in the place of whatever checks have built there. Safe to repeat after a crash. */
-export function restoreWithheld(layer: Layer): void {
+export function restoreWithheld(layer: ViewLayer): void {
   const { withheld, withheldFolder, store } = layer;
   if (!fs.existsSync(withheldFolder)) return;
   fs.mkdirSync(store, { recursive: true });
@@ -238,7 +258,7 @@ export function restoreWithheld(layer: Layer): void {
 /** Each commit and stash that was made in the draft, as its short id and subject. */
 export function listCommits(
   { project }: Pick<Draft, 'project'>,
-  { layer, root }: Output,
+  { layer, root }: IgnoredOutput,
 ): string[] {
   const git = layer.git.has('.git') ? findGitFolders(project.fileOf('.git')) : undefined;
   const linesOf = (real: string | undefined, name: string, pattern: RegExp): string[] => {
@@ -257,4 +277,21 @@ export function listCommits(
     ...linesOf(git?.own, 'logs/HEAD', COMMIT_LINE),
     ...linesOf(git?.common, 'logs/refs/stash', STASH_LINE),
   ];
+}
+/* FORWARD */ export type { IgnoredOutput as Output };
+
+/** Where the draft's ignored output is at this moment. While a job runs, its view has it. */
+export function outputFolderOf(draft: Draft, layer: ViewLayer): string {
+  const { project } = draft;
+  const address = readMarker(draft)?.address;
+  if (!address) return layer.store;
+  return address.kind === 'overlay'
+    ? join(layer.folder, 'overlay', 'upper')
+    : join(clonesFolder(project), address.slot ?? '', 'tree', basename(project.root));
+}
+
+/** The draft's ignored output where it is at this moment, for reading only. */
+export function readOutput(draft: Draft): IgnoredOutput {
+  const layer = new ViewLayer(draft);
+  return { layer, root: outputFolderOf(draft, layer) };
 }

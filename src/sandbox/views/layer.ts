@@ -7,7 +7,9 @@ import { isWithin, parentsOf } from '../../draft/paths.ts';
 import { replaceFile } from '../../platform/durable-file.ts';
 import { readStored } from '../../platform/stored-json.ts';
 import { kindOfOutput, OUTPUT_KINDS } from '../ignored.ts';
-import { removeEmptyParents, removeIn, statIn } from './confined.ts';
+import { removeEmptyParents } from '../../draft/files/confined.ts';
+import { removeIn } from '../../draft/files/confined.ts';
+import { statIn } from '../../draft/files/confined.ts';
 
 const placedSchema = z.object({
   /** Unknown after a write that the draft did not take, which the next placing removes. */
@@ -30,14 +32,14 @@ const originSchema = z.object({
 });
 
 /** Where a piece of ignored output came from. */
-export type Origin = z.infer<typeof originSchema>;
+export type OutputOrigin = z.infer<typeof originSchema>;
 
 /** Stands for any activity, where it is not known which one wrote something. */
 export const SOME_ACTIVITY = 'unknown';
 
 const withheldSchema = z.object({ top: z.string(), origin: originSchema, isRemoved: z.boolean() });
 
-const cautionSchema = z.object({
+const unappliedEffectSchema = z.object({
   reason: z.enum(['secret', 'repository', 'special', 'mode', 'readOnly', 'plain']),
   path: z.string(),
   /** How many operations the draft had. A later apply, discard or undo ends the matter. */
@@ -45,7 +47,7 @@ const cautionSchema = z.object({
 });
 
 /** Something that a command did and an apply will not do, other than writing ignored output. */
-export type Caution = z.infer<typeof cautionSchema>;
+export type UnappliedEffect = z.infer<typeof unappliedEffectSchema>;
 
 const layerSchema = z.object({
   format: z.literal(1),
@@ -56,7 +58,7 @@ const layerSchema = z.object({
   origins: z.array(z.tuple([z.string(), originSchema])).optional(),
   withheld: z.array(z.tuple([z.string(), withheldSchema])).optional(),
   folders: z.array(z.string()),
-  cautions: z.array(cautionSchema).optional(),
+  cautions: z.array(unappliedEffectSchema).optional(),
   git: z.array(z.tuple([z.string(), z.string()])),
 });
 
@@ -73,7 +75,7 @@ export function withheldFolderOf(draft: Pick<Draft, 'folder'>): string {
  * What a draft lays over the project in a view. While no command runs, the layer's files wait in
  * `store`, so that a view itself holds nothing of value. Only the view lock's holder may save.
  */
-export class Layer {
+export class ViewLayer {
   readonly folder: string;
   readonly store: string;
   /** The git metadata of a linked worktree, which lies outside the project. */
@@ -89,13 +91,13 @@ export class Layer {
   /** Ignored paths that are the draft's own, each with the top of what is ignored around it. */
   readonly output: Map<string, string>;
   /** By the paths of `output`. Read it through `originOf`. */
-  readonly origins: Map<string, Origin>;
+  readonly origins: Map<string, OutputOrigin>;
   /** Output that waits in `withheldFolder` while checks run. */
   readonly withheld: Map<string, z.infer<typeof withheldSchema>>;
   readonly withheldFolder: string;
   /** Empty folders that commands made in a `.git`. No draft holds them, but git needs them. */
   readonly folders: Set<string>;
-  cautions: Caution[];
+  cautions: UnappliedEffect[];
   /** For each `.git` that commands changed, the state of the real one at the time. */
   readonly git: Map<string, string>;
   private readonly file: string;
@@ -136,7 +138,7 @@ export class Layer {
   }
 
   /** Output with no record of its origin counts as any command's, and as built from all the draft. */
-  originOf(path: string): Origin {
+  originOf(path: string): OutputOrigin {
     const unknown = { since: 0, writtenAt: 0, after: Number.MAX_SAFE_INTEGER };
     const known = this.output.has(path) && this.origins.get(path);
     if (known) return known;
@@ -174,7 +176,7 @@ export class Layer {
   }
 
   /** Becomes a copy of `other`, less its files. Its output counts as that of the last operation. */
-  copyFrom(other: Layer, { operations }: History): void {
+  copyFrom(other: ViewLayer, { operations }: History): void {
     const last = [operations.at(-1)?.id ?? SOME_ACTIVITY];
     this.kind = other.kind;
     this.seenAt = other.seenAt;
@@ -208,3 +210,4 @@ export class Layer {
     });
   }
 }
+/* FORWARD */ export { ViewLayer as Layer };

@@ -1,26 +1,27 @@
 /** Moves a draft's ignored output aside, or copies it to a fork. */
 
-import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { join, relative } from 'node:path';
-import { promisify } from 'node:util';
+import * as z from 'zod';
 import type { Draft } from '../../draft/draft.ts';
+import { makeWay, moveBetween, statIn } from '../../draft/files/confined.ts';
+import type { Operation } from '../../draft/history.ts';
 import { isGitPath, parentsOf } from '../../draft/paths.ts';
+import { replaceFile } from '../../platform/durable-file.ts';
 import { makeLink } from '../../platform/links.ts';
+import { askProgram } from '../../platform/program.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
+import { readStored } from '../../platform/stored-json.ts';
 import { listSome } from '../../platform/wording.ts';
-import { makeWay, moveBetween, statIn } from './confined.ts';
 import { listCommits, restoreWithheld } from './held-back.ts';
-import { Layer, type Origin } from './layer.ts';
-import { forgetStaleOutput, noteStaleOutput } from './stale-output.ts';
-
-const run = promisify(execFile);
+import type { OutputOrigin } from './layer.ts';
+import { SOME_ACTIVITY, ViewLayer, viewFolderOf } from './layer.ts';
 
 /** Git adds a line to it whenever HEAD moves, so its origin stands for the whole repository's. */
 const HEAD_LOG = '.git/logs/HEAD';
 
 /** The top-level paths of the output, such as `node_modules/`. */
-export function listOutput(layer: Layer): string[] {
+export function listOutput(layer: ViewLayer): string[] {
   return [...new Set(layer.output.values())].filter((top) => !isGitPath(top)).sort();
 }
 
@@ -32,7 +33,7 @@ export interface SetAside {
 }
 
 /** Says which output has to go. */
-export type Outdated = (origin: Origin) => boolean;
+export type Outdated = (origin: OutputOrigin) => boolean;
 
 export function describeStale({ paths, folder, commits }: SetAside): string {
   const output = `Ignored output may no longer match (${listSome(paths)}), so it is now in ${folder}.`;
@@ -43,7 +44,7 @@ export function describeStale({ paths, folder, commits }: SetAside): string {
 /** Takes output out of a stored layer, by default all of it. Undefined if nothing of note went. */
 export function setAside(
   draft: Draft,
-  layer: Layer,
+  layer: ViewLayer,
   isOutdated: Outdated = () => true,
 ): SetAside | undefined {
   restoreWithheld(layer);
@@ -75,7 +76,7 @@ export function setAside(
 }
 
 /** Half of a repository or of an install is of no use, so each goes whole. Folders come first. */
-function chooseOutput(layer: Layer, isOutdated: Outdated): string[] {
+function chooseOutput(layer: ViewLayer, isOutdated: Outdated): string[] {
   const isGoing = (path: string): boolean => {
     const top = layer.output.get(path) ?? '';
     const log = `${top}logs/HEAD`;
@@ -96,8 +97,8 @@ function chooseOutput(layer: Layer, isOutdated: Outdated): string[] {
 }
 
 /** `root` holds the files of `layer`: its store, or the view that has them now. */
-export async function copyOutput(layer: Layer, root: string, to: Draft): Promise<void> {
-  const fork = new Layer(to);
+export async function copyOutput(layer: ViewLayer, root: string, to: Draft): Promise<void> {
+  const fork = new ViewLayer(to);
   restoreWithheld(fork);
   if (layer.output.size === 0) return;
   removeTree(fork.store);
@@ -118,9 +119,9 @@ async function copy(source: string, target: string, place: string, stats: fs.Sta
   if (stats.isCharacterDevice()) return fs.linkSync(source, target);
   if (stats.isDirectory() && process.platform === 'linux') {
     // Unlike Node, `cp` keeps those marks, and the attributes that an overlay puts on folders.
-    await run('cp', ['-a', '--reflink=auto', '--', source, target]);
+    await askProgram('cp', ['-a', '--reflink=auto', '--', source, target]);
   } else if (stats.isDirectory() && process.platform === 'darwin') {
-    await run('/bin/cp', ['-cRp', source, target]);
+    await askProgram('/bin/cp', ['-cRp', source, target]);
   } else {
     const mode = fs.constants.COPYFILE_FICLONE;
     // Node would make a symbolic link of a junction.
@@ -136,4 +137,65 @@ async function copy(source: string, target: string, place: string, stats: fs.Sta
       filter,
     });
   }
+}
+
+/** What those operations wrote, and what was built after them. An install does not depend on code. */
+export function outputOfOperations(operations: readonly Operation[]): Outdated | undefined {
+  if (operations.length === 0) return undefined;
+  const first = operations.reduce((least, { number }) => Math.min(least, number), Infinity);
+  const ids = new Set([SOME_ACTIVITY, ...operations.map(({ id }) => id)]);
+  return ({ kind, after, activities }) =>
+    activities.some((id) => ids.has(id)) || (kind !== 'dependency' && after >= first);
+}
+
+/**
+ * Runs `operate`, which drops pending changes, and then sets aside the output that was built from
+ * them. If the process dies between the two steps, a note on the disk has a later one finish.
+ */
+export async function dropWithOutput<T>(
+  draft: Draft,
+  operate: () => Promise<T>,
+  findOutdated: (result: T) => Outdated | undefined,
+  setOutputAside: (isOutdated: Outdated) => Promise<void>,
+): Promise<T> {
+  if (isOutputStale(draft)) await setOutputAside(() => true);
+  const layer = new ViewLayer(draft);
+  noteStaleOutput(layer, draft.history.operations.length);
+  const result = await operate();
+  const isOutdated = findOutdated(result);
+  if (isOutdated) await setOutputAside(isOutdated);
+  forgetStaleOutput(layer);
+  return result;
+}
+
+/* HEADER-OF-JOINED-FILE
+ * An undo or a discard is two steps: its record, then moving aside the output that was built from
+ * what it dropped. A note lets a later process take the second step, if this one never does.
+ */
+
+const DROPPING_KINDS = ['discard', 'undo', 'redo', 'restore'];
+
+const staleNoteSchema = z.object({
+  format: z.literal(1),
+  /** The output is stale if the operation after this one drops changes. Without it, it is stale. */
+  after: z.int().nonnegative().optional(),
+});
+
+function staleNoteFile(viewFolder: string): string {
+  return join(viewFolder, 'stale-output.json');
+}
+
+export function noteStaleOutput(layer: ViewLayer, after?: number): void {
+  if (layer.output.size === 0) return;
+  replaceFile(staleNoteFile(layer.folder), JSON.stringify({ format: 1, after }));
+}
+
+export function isOutputStale(draft: Draft): boolean {
+  const note = readStored(staleNoteFile(viewFolderOf(draft)), staleNoteSchema);
+  if (note?.after === undefined) return note !== undefined;
+  return DROPPING_KINDS.includes(draft.history.operations[note.after]?.kind ?? '');
+}
+
+export function forgetStaleOutput(layer: ViewLayer): void {
+  fs.rmSync(staleNoteFile(layer.folder), { force: true });
 }

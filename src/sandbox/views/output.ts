@@ -2,13 +2,13 @@
 
 import fs from 'node:fs';
 import { statOf } from '../../draft/disk.ts';
+import { moveBetween, statIn } from '../../draft/files/confined.ts';
+import { TICK_MS } from '../../draft/files/signature.ts';
+import { listFolder, walk } from '../../draft/files/walk.ts';
 import { isGitPath, isWithin, parentsOf } from '../../draft/paths.ts';
 import { type Exists, isDependency, kindOfOutput, type OutputKind } from '../ignored.ts';
-import { moveBetween, statIn } from './confined.ts';
-import type { Layer } from './layer.ts';
-import { TICK_MS } from './signature.ts';
+import type { ViewLayer } from './layer.ts';
 import type { View, ViewContext } from './view.ts';
-import { listFolder, walk } from './walk.ts';
 
 /** Past this many changes in one ignored folder, the draft takes the folder whole. */
 const MAX_SINGLE_FILES = 200;
@@ -30,14 +30,18 @@ export function claimOutput(view: View, context: ViewContext, ignored: Map<strin
     const topPath = top.replace(/\/$/, '');
     const isMany = (counts.get(top) ?? 0) > MAX_SINGLE_FILES;
     const owned = isMany ? topPath : widestClaim(view, context, path, topPath);
-    own(view, layer, { path: owned, top, kind: kindOfOutput(owned, existsIn(view, context)) });
+    addOutput(view, layer, {
+      path: owned,
+      top,
+      kind: kindOfOutput(owned, existsIn(view, context)),
+    });
   }
 }
 
 /** Makes one path the draft's own. `noteWriter` then says who wrote it. */
-export function own(
+export function addOutput(
   { address: { since } }: View,
-  layer: Layer,
+  layer: ViewLayer,
   { path, top, kind }: { path: string; top: string; kind: OutputKind },
 ): void {
   layer.placed.delete(path);
@@ -55,7 +59,7 @@ export function existsIn(view: View, { project }: ViewContext): Exists {
  */
 export function noteWriter(
   { ownRoot, address }: View,
-  layer: Layer,
+  layer: ViewLayer,
   { activity, after }: { activity: string | undefined; after: number },
 ): string[] {
   const isWritten = (path: string): boolean => {
@@ -134,7 +138,7 @@ export function storeLayer(root: string, { layer }: ViewContext): void {
 }
 
 /** The paths to move to take the layer out of `root`, each folder before what is in it. */
-export function layerPaths(root: string, layer: Layer): string[] {
+export function layerPaths(root: string, layer: ViewLayer): string[] {
   const files = [...layer.placed.keys()].filter((path) => !statIn(root, path)?.isDirectory());
   return [...layer.output.keys(), ...files].sort();
 }

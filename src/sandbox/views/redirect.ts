@@ -3,8 +3,9 @@
  * installs that name the project would run its code, not the draft's. They are rewritten.
  */
 
+import { pathInside } from '../../draft/paths.ts';
 import fs from 'node:fs';
-import { dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
+import { dirname, isAbsolute, join, posix, relative, resolve } from 'node:path';
 import escapeStringRegexp from 'escape-string-regexp';
 import type { Blobs } from '../../draft/blobs.ts';
 import type { Entry } from '../../draft/entry.ts';
@@ -16,12 +17,6 @@ const GIT_CONFIG = /(^|\/)\.git\/modules\/.*\/config$/;
 /** Windows has no mode for a script. pnpm's launchers in `.bin` name the project's packages. */
 const WINDOWS_SCRIPT = /\.(sh|cmd|bat|ps1)$|(^|\/)node_modules\/\.bin\/[^/.]+$/i;
 const QUOTED_SHEBANG = /^#!\/usr\/bin\/env -S "([^"\n]+)"/;
-
-/** `path` relative to `folder`, or undefined if it lies outside. */
-export function pathInside(folder: string, path: string): string | undefined {
-  const inside = relative(folder, path);
-  return inside.split(sep)[0] === '..' || isAbsolute(inside) ? undefined : inside;
-}
 
 export class Redirect {
   readonly from: string;
@@ -116,3 +111,4 @@ function realPathOf(path: string): string {
     return parent === path ? path : join(realPathOf(parent), relative(parent, path));
   }
 }
+/* FORWARD */ export { pathInside } from '../../draft/paths.ts';

@@ -2,11 +2,16 @@
 
 import type { Folders } from '../../config/folders.ts';
 import type { Settings } from '../../config/settings.ts';
+import { captureEntry, unlessUnreadable } from '../../draft/disk.ts';
+import type { Base } from '../../draft/entry.ts';
+import { ABSENT, sameContent, UNKNOWN } from '../../draft/entry.ts';
+import { reach } from '../../draft/files/confined.ts';
 import type { Project } from '../../draft/project.ts';
+import type { Given } from '../given/given.ts';
+import type { Namespace } from '../namespace.ts';
 import type { Hidden } from '../project-secrets.ts';
-import type { JailExtras } from '../runners/bubblewrap.ts';
 import type { Launch } from '../runners/runner.ts';
-import type { Layer } from './layer.ts';
+import type { ViewLayer } from './layer.ts';
 import type { Redirect } from './redirect.ts';
 
 export type ViewName = 'overlay' | 'clone';
@@ -17,7 +22,7 @@ export interface ViewContext {
   folders: Folders;
   startFolder: string;
   /** What the draft lays over the project. */
-  layer: Layer;
+  layer: ViewLayer;
   /** The secret files that commands must not see as they are. */
   hidden: Hidden;
   notify(text: string): void;
@@ -52,7 +57,7 @@ export function nothingTouched(): Touched {
 }
 
 /** What a view took from the project at one path. */
-export type Showed =
+export type ShownVersion =
   | 'nothing'
   /** The project has nothing there, but the user may have deleted it since the view opened. */
   | 'nothing-now'
@@ -61,19 +66,29 @@ export type Showed =
   | 'other';
 
 /** Some folders, with all those above them. */
-export type Scope = ReadonlySet<string>;
+export type FolderScope = ReadonlySet<string>;
 
 /** What a watched view can do besides. It is kept from one command to the next. */
-export interface Watched {
+export interface WatchedView {
   /** Where something has changed, and where `pending` lie. Undefined ends the watch. */
-  findChanged(pending: Iterable<string>): Promise<Scope | undefined>;
+  findChanged(pending: Iterable<string>): Promise<FolderScope | undefined>;
   /** Lets other processes have the view, as if this one had died. */
   rest(): void;
   /** Takes it back. False if it is gone. */
   wake(): Promise<boolean>;
   stop(): void;
   /** After `putAway`: the view that `open` would give, at the cost of `only`. */
-  renew(context: ViewContext, only: Scope): Promise<View>;
+  renew(context: ViewContext, only: FolderScope): Promise<View>;
+}
+
+/** What a jail needs to show a view that is mounted, and so is no plain folder. */
+export interface ViewMounts {
+  /** The namespace in which the view is mounted. */
+  namespace: Namespace;
+  /** More folders of that namespace, and where commands should find them. */
+  alsoShown: { folder: string; at: string }[];
+  /** What a jail that starts there is given, if that has only just been found. */
+  found: { startFolder: string; given: Given } | undefined;
 }
 
 export interface View {
@@ -89,8 +104,8 @@ export interface View {
   /** Set when commands see the view at a path other than the project's. */
   readonly redirect?: Redirect | undefined;
   /** Set for as long as a watcher can tell what has changed. */
-  readonly watched?: Watched | undefined;
-  readonly jailExtras?: JailExtras | undefined;
+  readonly watched?: WatchedView | undefined;
+  readonly jailExtras?: ViewMounts | undefined;
 
   /** What to run so that `command` behaves in this view as it would in the project. */
   adapt?(launch: Pick<Launch, 'command' | 'variables'>): Pick<Launch, 'command' | 'variables'>;
@@ -99,12 +114,12 @@ export interface View {
   /** Makes the view of a dead process readable again. False if it is gone. */
   resume(): Promise<boolean>;
   /** With `only`, it looks into no other folder that it knows. */
-  findTouched(only?: Scope): Promise<Touched>;
-  showed(path: string): Showed;
+  findTouched(only?: FolderScope): Promise<Touched>;
+  showed(path: string): ShownVersion;
   /** The mode of the folder that the view took from the project at `path`, if it took one. */
   showedFolder(path: string): number | undefined;
   /** The paths that the user has changed since the view opened, outside `isSkipped` folders. */
-  findStale(isSkipped: (folder: string) => boolean, only?: Scope): Promise<string[]>;
+  findStale(isSkipped: (folder: string) => boolean, only?: FolderScope): Promise<string[]>;
   /** Gives the layer's files back and drops all else. Safe to repeat after a crash. */
   putAway(): Promise<void>;
   /** Lets go of the view. Unless it was put away, its contents stay for a later recovery. */
@@ -126,4 +141,29 @@ export interface ViewKind {
   open(context: ViewContext, options: OpenOptions): Promise<View>;
   /** The view that a dead process left, unless it is no longer this draft's. */
   reopen(context: ViewContext, address: ViewAddress): Promise<View | undefined>;
+}
+
+/** What a command left at `path`, less any redirect. `shown` is what was there before. */
+export function readWritten(view: View, { blobs }: Project, path: string, shown: Base): Base {
+  const found = unlessUnreadable(
+    () => reach(view.ownRoot, path, (file) => captureEntry(blobs, file)) ?? ABSENT,
+  );
+  const { redirect } = view;
+  if (!redirect || found.kind === 'unknown') return found;
+  if (found.kind === 'symlink') {
+    if (shown.kind === 'symlink' && sameContent(found, redirect.entry(blobs, path, shown))) {
+      return shown;
+    }
+    if (!found.target.startsWith(redirect.to)) return found;
+  }
+  return redirect.reversed().entry(blobs, path, found);
+}
+
+/** The version that the view took from the project at `path`, if the project still has it. */
+export function readShown(view: View, project: Project, path: string): Base {
+  const showed = view.showed(path);
+  if (showed !== 'current') return showed === 'other' ? UNKNOWN : ABSENT;
+  const entry = project.tryCapture(path);
+  // A save may land between the check and the read.
+  return view.showed(path) === 'current' ? entry : UNKNOWN;
 }

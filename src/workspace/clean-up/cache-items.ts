@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { isSetAside } from '../../platform/damage.ts';
 import { liveOwner } from '../../platform/lock.ts';
 import { holdsUncollectedWork } from '../../sandbox/views/clone/pool.ts';
-import { markerFile } from '../../sandbox/views/marker.ts';
+import { markerFile } from '../../sandbox/views/view-lock.ts';
 import { type Item, needed, type Standing } from './item.ts';
 import { isFolder, modifiedAt, removeFolder } from './own-folders.ts';
 import type { ProjectState } from './project-state.ts';

@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { liveOwner } from '../../platform/lock.ts';
-import { markerFile } from '../../sandbox/views/marker.ts';
+import { markerFile } from '../../sandbox/views/view-lock.ts';
 import { DAY_MS, DEAD, type Item, type Need, needed, type Standing } from './item.ts';
 import { leftover } from './leftovers.ts';
 import { foldersIn, isFolder, modifiedAt, removeFolder } from './own-folders.ts';

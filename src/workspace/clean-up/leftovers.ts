@@ -5,7 +5,7 @@ import { compiledCodeFolder } from '../../config/folders.ts';
 import { isAlive } from '../../platform/process-identity.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { runningFolder } from '../../platform/running.ts';
-import { deadMirrors } from '../../sandbox/mirror/scratch.ts';
+import { deadMirrors } from '../../sandbox/mirror/mirror.ts';
 import { DAY_MS, DEAD, HISTORY_MS, type Item } from './item.ts';
 import { foldersIn, isFolder, modifiedAt, pathsIn, trashOf } from './own-folders.ts';
 

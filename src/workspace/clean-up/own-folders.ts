@@ -4,10 +4,10 @@ import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { statOf } from '../../draft/disk.ts';
+import { listFolder } from '../../draft/files/walk.ts';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { type Release, tryLock } from '../../platform/lock.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { listFolder } from '../../sandbox/views/walk.ts';
 
 const BLOCK_BYTES = 512;
 

@@ -1,15 +1,60 @@
-/**
+import { randomUUID } from 'node:crypto';
+import fs from 'node:fs';
+import { join, posix } from 'node:path';
+import * as z from 'zod';
+import { hashOf } from '../../../draft/blobs.ts';
+import { DamagedStateError } from '../../../platform/damage.ts';
+import { createFile, replaceFile } from '../../../platform/durable-file.ts';
+import { unlessMissing } from '../../../platform/errors.ts';
+import { readStored } from '../../../platform/stored-json.ts';
+
+const PACK_NAME = /^manifest-[\w-]+\.pack$/;
+
+export const labelSchema = z.object({ name: z.string().regex(PACK_NAME), checksum: z.string() });
+
+/** Many texts in one file that never changes. Only those that are needed are ever decoded. */
+export interface ManifestPack {
+  label: z.infer<typeof labelSchema>;
+  bytes: Buffer;
+}
+
+/** Where a text starts and ends, in bytes. */
+export type PackSpan = [start: number, end: number];
+
+export function writePack(
+  place: string,
+  texts: readonly string[],
+): { pack: ManifestPack; spans: PackSpan[] } {
+  const spans: PackSpan[] = [];
+  let size = 0;
+  for (const text of texts) {
+    const start = size;
+    size += Buffer.byteLength(text);
+    spans.push([start, size]);
+  }
+  const bytes = Buffer.from(texts.join(''));
+  const label = { name: `manifest-${randomUUID()}.pack`, checksum: hashOf(bytes) };
+  createFile(join(place, label.name), bytes, 0o600);
+  return { pack: { label, bytes }, spans };
+}
+
+/** Undefined if it is missing, or not as it was written. */
+export function readPack(place: string, label: ManifestPack['label']): ManifestPack | undefined {
+  const bytes = unlessMissing(() => fs.readFileSync(join(place, label.name)));
+  return bytes && hashOf(bytes) === label.checksum ? { label, bytes } : undefined;
+}
+
+export function removeOtherPacks(place: string, kept: ManifestPack | undefined): void {
+  for (const name of fs.readdirSync(place)) {
+    if (PACK_NAME.test(name) && name !== kept?.label.name) fs.rmSync(join(place, name));
+  }
+}
+
+/* HEADER-OF-JOINED-FILE
  * What a clone took from the project. Its index has a record for each folder. The lists of the
  * folders' files are most of its size, and few are needed for one command, so they lie in a pack
  * beside it. Lists that have changed since the pack was written stay in the index.
  */
-
-import { join, posix } from 'node:path';
-import * as z from 'zod';
-import { DamagedStateError } from '../../../platform/damage.ts';
-import { replaceFile } from '../../../platform/durable-file.ts';
-import { readStored } from '../../../platform/stored-json.ts';
-import { labelSchema, type Pack, readPack, removeOtherPacks, writePack } from './pack.ts';
 
 /** Past this much of lists in the index, all are packed anew. */
 const MAX_LOOSE_CHARACTERS = 256 * 1024;
@@ -31,15 +76,14 @@ const folderSchema = z.object({
 export type CopiedFolder = z.infer<typeof folderSchema>;
 
 const indexSchema = z.object({
-  /** Format 1 has no pack. */
-  format: z.literal([1, 2]),
+  format: z.literal(2),
   pack: labelSchema.optional(),
   rules: z.string(),
   folders: z.array(z.tuple([z.string(), folderSchema])),
   leftOut: z.array(z.string()),
 });
 
-interface Contents {
+interface ManifestContents {
   /** The settings that decided what was taken. */
   rules: string;
   folders: ReadonlyMap<string, CopiedFolder>;
@@ -52,30 +96,30 @@ export function manifestFile(place: string): string {
 }
 
 /** Only a file that is listed here can count as deleted. */
-export class Manifest implements Contents {
+export class CloneManifest implements ManifestContents {
   readonly rules: string;
   readonly folders: ReadonlyMap<string, CopiedFolder>;
   readonly leftOut: string[];
   private readonly place: string;
-  private readonly pack: Pack | undefined;
+  private readonly pack: ManifestPack | undefined;
   private readonly unpacked = new Map<string, Map<string, Copied>>();
 
-  static empty(place: string): Manifest {
-    return new Manifest(place, { rules: '', folders: new Map(), leftOut: [] }, undefined);
+  static empty(place: string): CloneManifest {
+    return new CloneManifest(place, { rules: '', folders: new Map(), leftOut: [] }, undefined);
   }
 
-  static read(place: string): Manifest {
+  static read(place: string): CloneManifest {
     const stored = readStored(manifestFile(place), indexSchema);
-    if (!stored) return Manifest.empty(place);
+    if (!stored) return CloneManifest.empty(place);
     const { pack: label, folders, ...rest } = stored;
     const pack = label && readPack(place, label);
     if (label && !pack) {
       throw new DamagedStateError(manifestFile(place), `${label.name} is missing or has changed`);
     }
-    return new Manifest(place, { ...rest, folders: new Map(folders) }, pack);
+    return new CloneManifest(place, { ...rest, folders: new Map(folders) }, pack);
   }
 
-  private constructor(place: string, contents: Contents, pack: Pack | undefined) {
+  private constructor(place: string, contents: ManifestContents, pack: ManifestPack | undefined) {
     this.place = place;
     this.rules = contents.rules;
     this.folders = contents.folders;
@@ -89,13 +133,15 @@ export class Manifest implements Contents {
   }
 
   /** Stores `contents`, whose records may be this manifest's own, in its place. */
-  replaceWith(contents: Contents): Manifest {
+  replaceWith(contents: ManifestContents): CloneManifest {
     let loose = 0;
     for (const { files } of contents.folders.values()) {
       if (typeof files === 'string') loose += files.length;
     }
     const isLoose = loose <= MAX_LOOSE_CHARACTERS;
-    const next = isLoose ? new Manifest(this.place, contents, this.pack) : this.repack(contents);
+    const next = isLoose
+      ? new CloneManifest(this.place, contents, this.pack)
+      : this.repack(contents);
     const { pack, rules, folders, leftOut } = next;
     const index = { format: 2, pack: pack?.label, rules, folders: [...folders], leftOut };
     replaceFile(manifestFile(this.place), JSON.stringify(index));
@@ -137,14 +183,14 @@ export class Manifest implements Contents {
     return this.pack?.bytes.toString('utf8', ...files) ?? '';
   }
 
-  private repack(contents: Contents): Manifest {
+  private repack(contents: ManifestContents): CloneManifest {
     const records = [...contents.folders];
     const lists = records.map(([, record]) => this.listOf(record));
     const { pack, spans } = writePack(this.place, lists);
     const folders = new Map(
       records.map(([path, record], index) => [path, { ...record, files: spans[index] ?? '' }]),
     );
-    return new Manifest(this.place, { ...contents, folders }, pack);
+    return new CloneManifest(this.place, { ...contents, folders }, pack);
   }
 }
 

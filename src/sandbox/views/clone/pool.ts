@@ -11,8 +11,8 @@ import { unlessMissing } from '../../../platform/errors.ts';
 import { acquireLock, type Release, tryLock } from '../../../platform/lock.ts';
 import { readStored } from '../../../platform/stored-json.ts';
 import { addWorkFolder, isPlainPath, workFolderOf } from '../../../platform/work-folders.ts';
-import { markerFile } from '../marker.ts';
 import type { ViewContext } from '../view.ts';
+import { markerFile } from '../view-lock.ts';
 
 const leaseSchema = z.object({ format: z.literal(1), marker: z.string() });
 

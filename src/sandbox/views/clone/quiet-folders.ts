@@ -6,8 +6,9 @@
 import fs from 'node:fs';
 import { uptime } from 'node:os';
 import * as z from 'zod';
-import { hasSlowTick, signatureOf } from '../signature.ts';
-import { findStill, type Still } from './find-still.ts';
+import { hasSlowTick, signatureOf } from '../../../draft/files/signature.ts';
+import type { UnwrittenFolder } from './gnu-find.ts';
+import { findUnwrittenFolders } from './gnu-find.ts';
 
 /** How far the clock may seem to have moved against the uptime without having been set. */
 const DRIFT_MS = 50;
@@ -21,7 +22,7 @@ const momentSchema = z.object({ format: z.literal(1), time: z.number(), bootedAt
 type Moment = z.infer<typeof momentSchema>;
 
 /** The moment up to which all changes in a tree are known, kept in a file of its own. */
-export class Watermark {
+export class LastScan {
   private readonly root: string;
   private readonly file: string;
   private lookedAt: Moment | undefined;
@@ -42,9 +43,13 @@ export class Watermark {
       const isLocal = LOCAL_DISKS.includes(fs.statfsSync(this.root).type);
       if (!isClockSteady || !isLocal) return new Set();
 
-      const still = await findStill(this.root, [...signatures.keys()], mark.time - MARGIN_MS);
+      const still = await findUnwrittenFolders(
+        this.root,
+        [...signatures.keys()],
+        mark.time - MARGIN_MS,
+      );
       const { dev } = fs.lstatSync(this.root);
-      const isQuiet = ({ folder, stats }: Still): boolean =>
+      const isQuiet = ({ folder, stats }: UnwrittenFolder): boolean =>
         stats.dev === dev && signatureOf(stats) === signatures.get(folder) && !hasSlowTick(stats);
       return new Set(still.filter(isQuiet).map(({ folder }) => folder));
     } catch {

@@ -1,15 +1,11 @@
 /** Makes a clone match the project, copying only what differs. */
 
+import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { statOf } from '../../../draft/disk.ts';
 import { FOLDER_BITS } from '../../../draft/entry.ts';
-import { childPath, folderOf, isGitPath } from '../../../draft/paths.ts';
-import { hasCode } from '../../../platform/errors.ts';
-import { removeTree } from '../../../platform/remove-tree.ts';
-import { count } from '../../../platform/wording.ts';
-import type { Redirect } from '../redirect.ts';
 import {
   isRecent,
   isWrittenSince,
@@ -17,15 +13,22 @@ import {
   mayBeHalfWritten,
   signatureOf,
   waitOutTick,
-} from '../signature.ts';
-import type { Scope, ViewContext } from '../view.ts';
-import { isHoldable } from '../walk.ts';
-import { copyFile, seedWithCp } from './copy-file.ts';
-import type { Copied, CopiedFolder, Manifest } from './manifest.ts';
-import type { Watermark } from './quiet-folders.ts';
-import { Sources } from './sources.ts';
-import { removeStrangers } from './strangers.ts';
-import { type CloneWatch, withParents } from './watch.ts';
+} from '../../../draft/files/signature.ts';
+import { isGarbled, isHoldable } from '../../../draft/files/walk.ts';
+import { childPath, folderOf, isGitPath } from '../../../draft/paths.ts';
+import { hasCode } from '../../../platform/errors.ts';
+import { makeLink } from '../../../platform/links.ts';
+import { askProgram } from '../../../platform/program.ts';
+import { removeTree } from '../../../platform/remove-tree.ts';
+import { count } from '../../../platform/wording.ts';
+import { Redirect } from '../redirect.ts';
+import type { FolderScope, ViewContext } from '../view.ts';
+import type { CloneManifest, Copied, CopiedFolder } from './manifest.ts';
+import type { LastScan } from './quiet-folders.ts';
+import type { CloneSource } from './sources.ts';
+import { CloneSources } from './sources.ts';
+import type { CloneWatch } from './watch.ts';
+import { withParents } from './watch.ts';
 
 /** Reads, searches and edits go on during a first copy, and each of their steps may wait this long. */
 const PAUSE_EVERY_MS = 8;
@@ -42,24 +45,24 @@ const GIT_SETTINGS = /(^|\/)\.git\/(.*\/)?(config(\.worktree)?|credentials)$/;
 export interface RefreshOptions {
   context: ViewContext;
   tree: string;
-  previous: Manifest;
+  previous: CloneManifest;
   /** Whether copies must be checked too, because the manifest may be behind the tree. */
   checksCopies: boolean;
   /** Of the project. */
-  watermark: Watermark;
+  watermark: LastScan;
   redirect: Redirect | undefined;
   signal: AbortSignal | undefined;
   watch: CloneWatch | undefined;
   /** With this, any other folder that the clone has is left as it is. */
-  only: Scope | undefined;
+  only: FolderScope | undefined;
 }
 
 export class Refresh {
   private readonly options: RefreshOptions;
-  private readonly sources: Sources;
+  private readonly sources: CloneSources;
   private readonly folders: Map<string, CopiedFolder>;
   private readonly visited: string[] = [];
-  private readonly only: Scope | undefined;
+  private readonly only: FolderScope | undefined;
   /** The folders that lack something for the sake of this draft's layer. */
   private readonly layered: Set<string>;
   private quiet = new Set<string>();
@@ -73,7 +76,7 @@ export class Refresh {
 
   constructor(options: RefreshOptions) {
     this.options = options;
-    this.sources = new Sources(options.context);
+    this.sources = new CloneSources(options.context);
     const { placed, output } = options.context.layer;
     this.layered = new Set([...placed.keys(), ...output.keys()].map(folderOf));
     this.folders = new Map(options.previous.folders);
@@ -81,7 +84,7 @@ export class Refresh {
   }
 
   /** Stores and returns the new manifest: `previous` itself if nothing changed. */
-  async run(): Promise<Manifest> {
+  async run(): Promise<CloneManifest> {
     const { context, tree, previous, checksCopies, watch } = this.options;
     const { view } = context.settings;
     const withheld = [[...context.hidden.files.keys()], [...context.hidden.gitConfigs.keys()]];
@@ -114,7 +117,7 @@ export class Refresh {
 
   private async seed(): Promise<void> {
     const { context, tree, signal } = this.options;
-    const folders = [...new Sources(context).list('', [context.project.root]).values()]
+    const folders = [...new CloneSources(context).list('', [context.project.root]).values()]
       .filter(({ name, from }) => Array.isArray(from) && name !== '.git')
       .flatMap(({ from }) => from);
     const mark = markTime();
@@ -181,7 +184,7 @@ export class Refresh {
     const { tree, previous } = this.options;
     const leftOutBefore = this.sources.leftOut.length;
     const sources = this.sources.list(folder, origins);
-    const present = removeStrangers(`${tree}/${folder}`, sources);
+    const present = removeExtraEntries(`${tree}/${folder}`, sources);
     const known = previous.filesIn(folder);
     const files = new Map<string, Copied>();
     const folders: string[] = [];
@@ -302,6 +305,102 @@ async function copyAside(source: string, target: string): Promise<boolean> {
     return true;
   } catch {
     removeTree(target);
+    return false;
+  }
+}
+
+/** Removes what the project does not have from a folder of the clone. Returns the names left. */
+export function removeExtraEntries(folder: string, sources: Map<string, CloneSource>): Set<string> {
+  const mode = statOf(folder)?.mode ?? 0;
+  if ((mode & 0o700) !== 0o700) fs.chmodSync(folder, mode | 0o700);
+
+  const present = new Set<string>();
+  for (const item of fs.readdirSync(folder, { withFileTypes: true })) {
+    const from = sources.get(item.name)?.from;
+    if (from && (Array.isArray(from) ? item.isDirectory() : isHoldable(item)))
+      present.add(item.name);
+    else if (isGarbled(folder, item.name)) removeGarbled(folder);
+    else removeTree(`${folder}/${item.name}`);
+  }
+  return present;
+}
+
+function removeGarbled(folder: string): void {
+  for (const name of fs.readdirSync(folder, 'buffer').filter((name) => !isUtf8(name))) {
+    fs.rmSync(Buffer.concat([Buffer.from(`${folder}/`), name]), { recursive: true, force: true });
+  }
+}
+
+const GIT_CONFIG = /(^|\/)\.git\/config(\.worktree)?$/;
+/** The settings that tell git that its working tree is elsewhere, or that it has none. */
+const WORKTREE_SETTING = /^[ \t]*(worktree[ \t]*=.*|bare[ \t]*=[ \t]*true.*)\r?\n?/gim;
+/**
+ * A copy has its original's size and time, but not its inode. Without this, git takes every file for
+ * touched: `git status` reads them all, and `git checkout .` writes them anew, with other line ends.
+ */
+const TRUST_COPIES = '\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n';
+
+export interface FileCopy {
+  path: string;
+  source: string;
+  stats: fs.Stats;
+  target: string;
+  redirect: Redirect | undefined;
+  /** Whether `target` is an exact copy already. */
+  isSeeded: boolean;
+  /** What the copy holds in place of the source's text, which has credentials in it. */
+  standIn: string | undefined;
+}
+
+/** Copies working-tree bytes, with no git filter, and never as a hard link. */
+export function copyFile(copy: FileCopy): void {
+  const { path, source, stats, target, redirect, isSeeded } = copy;
+  if (stats.isSymbolicLink()) {
+    const link = fs.readlinkSync(source);
+    if (isSeeded) fs.unlinkSync(target);
+    // What the link leads to may not have been copied yet, so the original tells its kind.
+    makeLink(redirect?.link(path, link) ?? link, target, target, source);
+    return;
+  }
+
+  const content = rewrite(copy);
+  if (isSeeded && !content) return;
+  if (content) {
+    fs.rmSync(target, { force: true });
+    fs.writeFileSync(target, content, { flag: 'wx' });
+    fs.chmodSync(target, stats.mode & 0o777);
+  } else {
+    fs.copyFileSync(source, target, fs.constants.COPYFILE_FICLONE | fs.constants.COPYFILE_EXCL);
+  }
+  fs.utimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+}
+
+function rewrite({ path, source, stats, redirect, standIn }: FileCopy): Buffer | undefined {
+  const given = standIn === undefined ? undefined : Buffer.from(standIn);
+  const read = (): Buffer => given ?? fs.readFileSync(source);
+  if (GIT_CONFIG.test(path)) {
+    const text = read().toString('latin1').replace(WORKTREE_SETTING, '');
+    return Buffer.from(text + TRUST_COPIES, 'latin1');
+  }
+  if (!redirect || !Redirect.mayApply(path, stats.mode, stats.size)) return given;
+  return redirect.content(path, read()) ?? given;
+}
+
+/**
+ * Fills an empty folder with APFS clones of `sources`, which Node cannot make. The caller still
+ * checks every file. False, with the folder empty again, if `cp` failed, as it does across volumes.
+ */
+export async function seedWithCp(
+  sources: string[],
+  tree: string,
+  signal: AbortSignal | undefined,
+): Promise<boolean> {
+  try {
+    await askProgram('/bin/cp', ['-cRp', ...sources, tree], { signal });
+    return true;
+  } catch {
+    removeTree(tree);
+    fs.mkdirSync(tree);
     return false;
   }
 }

@@ -2,15 +2,14 @@
 
 import fs from 'node:fs';
 import { isAbsolute, join } from 'node:path';
-import { childPath, isGitPath } from '../../../draft/paths.ts';
+import { findGitFolders } from '../../../draft/files/git-folders.ts';
+import { isGarbled, isHoldable } from '../../../draft/files/walk.ts';
+import { childPath, isGitPath, pathInside } from '../../../draft/paths.ts';
 import { hasCode } from '../../../platform/errors.ts';
 import { matchesPatterns } from '../../secrets.ts';
-import { findGitFolders } from '../git-folders.ts';
-import { pathInside } from '../redirect.ts';
 import type { ViewContext } from '../view.ts';
-import { isGarbled, isHoldable } from '../walk.ts';
 
-export interface Source {
+export interface CloneSource {
   name: string;
   path: string;
   /** A file or link, or the folders that are laid over each other, topmost first. */
@@ -24,7 +23,7 @@ const LEADS_BACK = new Set(['worktrees', 'commondir', 'gitdir']);
 const PER_WORKTREE =
   /HEAD$|_(MSG|MODE)$|^(index|logs|modules|sequencer|config\.worktree|rebase-.*)$/;
 
-export class Sources {
+export class CloneSources {
   readonly leftOut: string[] = [];
   private readonly context: ViewContext;
 
@@ -36,14 +35,14 @@ export class Sources {
     this.leftOut.push(`${path || '.'} (${reason})`);
   }
 
-  list(folder: string, origins: string[]): Map<string, Source> {
-    const sources = new Map<string, Source>();
+  list(folder: string, origins: string[]): Map<string, CloneSource> {
+    const sources = new Map<string, CloneSource>();
     for (const [depth, origin] of origins.entries()) this.add(sources, folder, origin, depth > 0);
     return sources;
   }
 
   private add(
-    sources: Map<string, Source>,
+    sources: Map<string, CloneSource>,
     folder: string,
     origin: string,
     isBelow: boolean,
@@ -69,7 +68,12 @@ export class Sources {
     }
   }
 
-  private take(path: string, origin: string, item: fs.Dirent, isGit: boolean): Source | undefined {
+  private take(
+    path: string,
+    origin: string,
+    item: fs.Dirent,
+    isGit: boolean,
+  ): CloneSource | undefined {
     const { name } = item;
     const file = `${origin}/${name}`;
     const isFolder = item.isDirectory();
@@ -93,7 +97,7 @@ export class Sources {
   }
 
   /** A `.git` that would lead back to real metadata becomes a folder with a copy of it. */
-  private takeGitPointer(path: string, file: string, item: fs.Dirent): Source | undefined {
+  private takeGitPointer(path: string, file: string, item: fs.Dirent): CloneSource | undefined {
     const git = findGitFolders(file);
     if (!git) return undefined;
     const { own, common } = git;

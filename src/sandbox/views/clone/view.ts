@@ -2,32 +2,35 @@
 
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
+import { statOf } from '../../../draft/disk.ts';
+import { makeWay, moveBetween, statIn } from '../../../draft/files/confined.ts';
+import { markTime, signatureOf, waitOutTick } from '../../../draft/files/signature.ts';
+import { isGarbled, isHoldable, listFolder, listOwnFolder } from '../../../draft/files/walk.ts';
 import { childPath, folderOf } from '../../../draft/paths.ts';
 import { settingAside } from '../../../platform/damage.ts';
 import { makeLink } from '../../../platform/links.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
 import { listSome } from '../../../platform/wording.ts';
-import { makeWay, moveBetween, statIn } from '../confined.ts';
 import { layerPaths, listFiles, storeLayer } from '../output.ts';
 import { Redirect } from '../redirect.ts';
-import { markTime, signatureOf, waitOutTick } from '../signature.ts';
-import {
-  nothingTouched,
-  type Scope,
-  type Showed,
-  type Touched,
-  type View,
-  type ViewAddress,
-  type ViewContext,
-  type ViewKind,
-  type Watched,
+import type {
+  FolderScope,
+  ShownVersion,
+  Touched,
+  View,
+  ViewAddress,
+  ViewContext,
+  ViewKind,
+  WatchedView,
 } from '../view.ts';
-import { Manifest, manifestFile } from './manifest.ts';
-import { isRedirected, LEASE_LOSS, type Lease, leaseClone, resumeLease } from './pool.ts';
-import { Watermark } from './quiet-folders.ts';
+import { nothingTouched } from '../view.ts';
+import type { Copied } from './manifest.ts';
+import { CloneManifest, manifestFile } from './manifest.ts';
+import type { Lease } from './pool.ts';
+import { isRedirected, LEASE_LOSS, leaseClone, resumeLease } from './pool.ts';
+import { LastScan } from './quiet-folders.ts';
 import { Refresh } from './refresh.ts';
-import { Sources } from './sources.ts';
-import { findTouched } from './touched.ts';
+import { CloneSources } from './sources.ts';
 import { CloneWatch, withParents } from './watch.ts';
 
 export const cloneView: ViewKind = {
@@ -45,8 +48,8 @@ export const cloneView: ViewKind = {
 interface RefreshRequest {
   signal?: AbortSignal | undefined;
   /** The manifest, if it is at hand. */
-  previous?: Manifest;
-  only?: Scope;
+  previous?: CloneManifest;
+  only?: FolderScope;
 }
 
 class Clone implements View {
@@ -59,8 +62,8 @@ class Clone implements View {
   private readonly context: ViewContext;
   private lease: Lease;
   private watch: CloneWatch | undefined;
-  private readonly watermark: Watermark;
-  private manifest: Manifest;
+  private readonly watermark: LastScan;
+  private manifest: CloneManifest;
   /** False for a dead process's clone, which it may have left in any state. */
   private isRefreshed = false;
   private isPutAway = false;
@@ -69,7 +72,7 @@ class Clone implements View {
     const { root } = context.project.original;
     this.context = context;
     this.lease = lease;
-    this.manifest = Manifest.empty(lease.folder);
+    this.manifest = CloneManifest.empty(lease.folder);
     this.address = { kind: 'clone', slot: lease.slot, since };
     // Tools name things after their folder, so the clone's has the project's name.
     this.folder = join(fs.realpathSync.native(lease.folder), 'tree', basename(root));
@@ -77,10 +80,10 @@ class Clone implements View {
     this.ownRoot = this.folder;
     this.gitFolder = join(this.folder, '.git');
     this.redirect = isRedirected(lease.slot) ? new Redirect(root, this.folder) : undefined;
-    this.watermark = new Watermark(this.folder, join(lease.folder, 'clone-seen.json'));
+    this.watermark = new LastScan(this.folder, join(lease.folder, 'clone-seen.json'));
   }
 
-  get watched(): Watched | undefined {
+  get watched(): WatchedView | undefined {
     const { watch } = this;
     if (!watch) return undefined;
     return {
@@ -108,10 +111,7 @@ class Clone implements View {
       const previous =
         known ?? this.readManifest(manifestFile(lease.folder), 'The project is copied again.');
       const checksCopies = lease.wasAbandoned;
-      const watermark = new Watermark(
-        context.project.root,
-        join(lease.folder, 'project-seen.json'),
-      );
+      const watermark = new LastScan(context.project.root, join(lease.folder, 'project-seen.json'));
       const options = { context, tree, previous, checksCopies, watermark, redirect, signal };
       this.manifest = await new Refresh({ ...options, watch, only }).run();
       watermark.advance();
@@ -147,18 +147,18 @@ class Clone implements View {
     return !this.manifest.isEmpty && fs.existsSync(this.folder);
   }
 
-  async findTouched(only?: Scope): Promise<Touched> {
+  async findTouched(only?: FolderScope): Promise<Touched> {
     const { context, folder: tree, manifest } = this;
     const quiet = only
       ? new Set<string>()
       : await this.watermark.findQuiet(manifest.signatures('copy'));
     // A clone that is gone as a whole was cleaned away. No command meant to delete every file.
     return fs.existsSync(tree)
-      ? findTouched(context, { tree, manifest, quiet, only })
+      ? findTouchedInClone(context, { tree, manifest, quiet, only })
       : nothingTouched();
   }
 
-  showed(path: string): Showed {
+  showed(path: string): ShownVersion {
     const copied = this.manifest.file(path);
     if (!copied) return 'nothing';
     const stats = this.context.project.stat(path);
@@ -170,11 +170,11 @@ class Clone implements View {
     return record && (record.mode ?? statIn(this.folder, path)?.mode);
   }
 
-  async findStale(isIgnored: (folder: string) => boolean, only?: Scope): Promise<string[]> {
+  async findStale(isIgnored: (folder: string) => boolean, only?: FolderScope): Promise<string[]> {
     const isSkipped = (folder: string): boolean =>
       (only !== undefined && !only.has(folder) && this.manifest.folders.has(folder)) ||
       isIgnored(folder);
-    const sources = new Sources(this.context);
+    const sources = new CloneSources(this.context);
     const current = new Set<string>();
     const stale = new Set<string>();
     const visit = (folder: string, origins: string[]): void => {
@@ -213,7 +213,7 @@ class Clone implements View {
   private async findChanged(
     watch: CloneWatch,
     pending: Iterable<string>,
-  ): Promise<Scope | undefined> {
+  ): Promise<FolderScope | undefined> {
     const { placed, output } = this.context.layer;
     for (const path of pending) watch.clone.doubt(path);
     const changed = await watch.findChanged();
@@ -235,8 +235,8 @@ class Clone implements View {
   }
 
   /** If the manifest is damaged, `doubtful` is set aside. */
-  private readManifest(doubtful: string, loss: string): Manifest {
-    return settingAside(doubtful, loss, () => Manifest.read(this.lease.folder));
+  private readManifest(doubtful: string, loss: string): CloneManifest {
+    return settingAside(doubtful, loss, () => CloneManifest.read(this.lease.folder));
   }
 }
 
@@ -256,4 +256,94 @@ function redirectInPlace(root: string, path: string, redirect: Redirect): void {
       fs.writeFileSync(file, content, { mode: stats.mode });
     }
   });
+}
+
+/* HEADER-OF-JOINED-FILE Reads what commands did from a clone, by comparing it with its manifest. */
+
+export interface CloneComparison {
+  tree: string;
+  manifest: CloneManifest;
+  /** The folders that are known to be as the manifest has them, but for their subfolders. */
+  quiet: ReadonlySet<string>;
+  only: FolderScope | undefined;
+}
+
+interface CloneScan extends ViewContext, CloneComparison {
+  touched: Touched;
+}
+
+export function findTouchedInClone(context: ViewContext, comparison: CloneComparison): Touched {
+  const touched = nothingTouched();
+  scanFolder({ ...context, ...comparison, touched }, '');
+  return touched;
+}
+
+function scanFolder(scan: CloneScan, folder: string): void {
+  (scan.quiet.has(folder) ? passBy : lookInto)(scan, folder);
+}
+
+function passBy(scan: CloneScan, folder: string): void {
+  for (const name of scan.manifest.folders.get(folder)?.folders ?? []) {
+    const path = childPath(folder, name);
+    if (!scan.layer.owns(path, true)) scanFolder(scan, path);
+  }
+}
+
+function lookInto(scan: CloneScan, folder: string): void {
+  const { tree, layer, manifest, touched } = scan;
+  touched.folders.set(folder, statOf(`${tree}/${folder}`)?.mode);
+  const items = listOwnFolder(tree, folder);
+  const files = manifest.filesIn(folder);
+  const subfolders: string[] = [];
+  for (const item of items) {
+    const path = childPath(folder, item.name);
+    if (layer.owns(path, item.isDirectory())) continue;
+    if (isGarbled(`${tree}/${folder}`, item.name)) touched.garbled.push(path);
+    else if (item.isDirectory()) subfolders.push(item.name);
+    else if (!layer.placed.has(path)) checkFile(scan, path, item, files.get(item.name));
+  }
+  addRemoved(scan, folder, items);
+  scanSubfolders(scan, folder, subfolders);
+}
+
+/** One that the project no longer has is about to go from the clone, so all of it is compared. */
+function scanSubfolders(scan: CloneScan, folder: string, names: string[]): void {
+  const { project, manifest, only } = scan;
+  const originals = only && names.length > 0 ? listFolder(project.root, folder) : [];
+  const staying = new Set(originals.filter((item) => item.isDirectory()).map(({ name }) => name));
+  for (const name of names) {
+    const path = childPath(folder, name);
+    if (!only || only.has(path)) scanFolder(scan, path);
+    else if (!staying.has(name) || !manifest.folders.has(path)) {
+      scanFolder({ ...scan, only: undefined }, path);
+    }
+  }
+}
+
+/** What the manifest has in `folder` and `items` lack. Only such a file can count as deleted. */
+function addRemoved(scan: CloneScan, folder: string, items: fs.Dirent[]): void {
+  const { layer, manifest, touched } = scan;
+  const isFolder = new Map(items.map((item) => [item.name, item.isDirectory()]));
+  for (const name of manifest.filesIn(folder).keys()) {
+    const path = childPath(folder, name);
+    if (isFolder.get(name) !== false && !layer.covers(path)) touched.removed.push(path);
+  }
+  for (const name of manifest.folders.get(folder)?.folders ?? []) {
+    const path = childPath(folder, name);
+    if (isFolder.get(name) || layer.isOutput(path)) continue;
+    touched.folders.set(path, undefined);
+    addRemoved(scan, path, []);
+  }
+}
+
+function checkFile(
+  scan: CloneScan,
+  path: string,
+  item: fs.Dirent,
+  copied: Copied | undefined,
+): void {
+  const stats = copied && statOf(`${scan.tree}/${path}`);
+  const isChanged = copied ? !stats || signatureOf(stats) !== copied[1] : isHoldable(item);
+  if (isChanged) scan.touched.written.push(path);
+  if (item.isFIFO() || item.isSocket()) scan.touched.special.push(path);
 }

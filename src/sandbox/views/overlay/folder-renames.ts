@@ -61,6 +61,10 @@ sub become_command {
   exit($! == 2 ? 127 : 126);
 }
 
+# The command may neither trace this process nor take its descriptors. This has to come before the
+# fork, since the command may run before this process does again. An exec undoes it for the command.
+syscall($PRCTL + 0, 4, 0, 0, 0, 0);
+
 # With flag 32, from Linux 5.19, a signal does not cut short a rename that is being looked at.
 $filter = pack("H*", $filter);
 my $program = pack("S x6 P", length($filter) / 8, $filter);
@@ -74,8 +78,6 @@ syscall($PRCTL + 0, 36, 1, 0, 0, 0);
 my $command = fork() // die "fork: $!\n";
 become_command() if $command == 0;
 $0 = "hamster-renames";
-# The command may neither trace this process nor take its descriptors.
-syscall($PRCTL + 0, 4, 0, 0, 0, 0);
 $SIG{$_} = "IGNORE" for qw(HUP INT QUIT TERM PIPE USR1 USR2 ALRM);
 $SIG{CHLD} = sub {};
 close($_) for STDIN, STDOUT, STDERR;

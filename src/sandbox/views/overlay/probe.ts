@@ -3,16 +3,16 @@
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { statOf } from '../../../draft/disk.ts';
+import { listFolder } from '../../../draft/files/walk.ts';
+import { pathInside } from '../../../draft/paths.ts';
 import { explain } from '../../../platform/errors.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
 import { Namespace } from '../../namespace.ts';
 import { mergedFolderOf } from '../../overlays.ts';
 import type { Probe, RunnerContext } from '../../runners/runner.ts';
 import { quoteWord } from '../../runners/shell.ts';
-import { pathInside } from '../redirect.ts';
-import { listFolder } from '../walk.ts';
 import { findRenameObstacle, RENAME_VARIABLES, withFolderRenames } from './folder-renames.ts';
-import { makeWhiteouts } from './whiteouts.ts';
+import { makeWhiteouts } from './view.ts';
 
 /** Owners are checked this far only, so that the check costs the same in any project. */
 const MAX_CHECKED = 100;

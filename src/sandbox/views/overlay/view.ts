@@ -6,34 +6,48 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { statOf } from '../../../draft/disk.ts';
-import { childPath, parentsOf } from '../../../draft/paths.ts';
-import { HamsterError } from '../../../platform/errors.ts';
-import { removeTree } from '../../../platform/remove-tree.ts';
-import { findGiven } from '../../given/given.ts';
-import { Namespace } from '../../namespace.ts';
-import { mergedFolderOf, type Overlay } from '../../overlays.ts';
-import { findPackageRoots } from '../../package-roots.ts';
-import type { JailExtras } from '../../runners/bubblewrap.ts';
-import { overlaysFor } from '../../runners/cache-overlays.ts';
-import { findJailPaths } from '../../runners/find-jail-paths.ts';
-import type { JailPaths } from '../../runners/jail-paths.ts';
-import type { Launch } from '../../runners/runner.ts';
-import { makeWay, statIn } from '../confined.ts';
-import { findGitFolders } from '../git-folders.ts';
-import { storeLayer } from '../output.ts';
-import { pathInside } from '../redirect.ts';
+import { makeWay, statIn } from '../../../draft/files/confined.ts';
+import { findGitFolders } from '../../../draft/files/git-folders.ts';
 import {
   hasChangedSince,
   isMovedSince,
   isWrittenSince,
   markTime,
   waitOutTickBeside,
-} from '../signature.ts';
-import type { Showed, Touched, View, ViewAddress, ViewContext, ViewKind } from '../view.ts';
-import { isHoldable, listFolder } from '../walk.ts';
+} from '../../../draft/files/signature.ts';
+import {
+  isGarbled,
+  isHoldable,
+  listFolder,
+  listOwnFolder,
+  walk,
+} from '../../../draft/files/walk.ts';
+import { childPath, parentsOf, pathInside } from '../../../draft/paths.ts';
+import { HamsterError } from '../../../platform/errors.ts';
+import { outputOf, runProgramSync } from '../../../platform/program.ts';
+import { removeTree } from '../../../platform/remove-tree.ts';
+import { findGiven } from '../../given/given.ts';
+import { Namespace } from '../../namespace.ts';
+import type { Overlay } from '../../overlays.ts';
+import { mergedFolderOf } from '../../overlays.ts';
+import { findPackageRoots } from '../../package-roots.ts';
+import { requireProgram } from '../../programs.ts';
+import { overlaysFor } from '../../runners/cache-overlays.ts';
+import { findJailPaths } from '../../runners/find-jail-paths.ts';
+import type { JailPaths } from '../../runners/jail-paths.ts';
+import type { Launch } from '../../runners/runner.ts';
+import { storeLayer } from '../output.ts';
+import type {
+  ShownVersion,
+  Touched,
+  View,
+  ViewAddress,
+  ViewContext,
+  ViewKind,
+  ViewMounts,
+} from '../view.ts';
+import { nothingTouched } from '../view.ts';
 import { RENAME_VARIABLES, withFolderRenames } from './folder-renames.ts';
-import { findTouched } from './touched.ts';
-import { copyFolderModes, makeWhiteouts } from './whiteouts.ts';
 
 export const overlayView: ViewKind = {
   open: async (context) => new OverlayView(context, markTime()),
@@ -50,7 +64,7 @@ class OverlayView implements View {
   private readonly outsideGit: (Overlay & { common: string; own: string }) | undefined;
   private namespace: Namespace | undefined;
   /** As found for the command that opened the view. A later one must look again. */
-  private found: JailExtras['found'];
+  private found: ViewMounts['found'];
 
   constructor(context: ViewContext, since: number) {
     const { project, layer } = context;
@@ -77,7 +91,7 @@ class OverlayView implements View {
     return this.mounted().reach(join(mergedFolderOf(git), pathInside(git.common, git.own) ?? ''));
   }
 
-  get jailExtras(): JailExtras {
+  get jailExtras(): ViewMounts {
     const git = this.outsideGit;
     const alsoShown = git ? [{ folder: mergedFolderOf(git), at: git.common }] : [];
     return { namespace: this.mounted(), alsoShown, found: this.found };
@@ -120,12 +134,16 @@ class OverlayView implements View {
   async findTouched(): Promise<Touched> {
     const { ownRoot: upper, root: merged } = this;
     this.requireHolder();
-    const touched = findTouched(this.context, { upper, merged, since: this.address.since });
+    const touched = findTouchedInOverlay(this.context, {
+      upper,
+      merged,
+      since: this.address.since,
+    });
     this.requireHolder();
     return touched;
   }
 
-  showed(path: string): Showed {
+  showed(path: string): ShownVersion {
     const { project } = this.context;
     const { since } = this.address;
     if (isHoldable(project.stat(path))) {
@@ -234,4 +252,120 @@ class OverlayView implements View {
     copyFolderModes(root, mask);
     overlay.lower = [mask, root];
   }
+}
+
+/* HEADER-OF-JOINED-FILE Reads what commands did from an overlay's upper folder, at the cost of what changed. */
+
+export interface Mounted {
+  upper: string;
+  merged: string;
+  since: number;
+}
+
+export function findTouchedInOverlay(context: ViewContext, mounted: Mounted): Touched {
+  const touched = nothingTouched();
+  scanFolder({ ...context, ...mounted, touched }, '', true);
+  return touched;
+}
+
+interface OverlayScan extends ViewContext, Mounted {
+  touched: Touched;
+}
+
+function scanFolder(scan: OverlayScan, folder: string, isInProject: boolean): void {
+  const { project, upper, merged, touched } = scan;
+  // One that lies over a folder which the user has just removed is no command's new one.
+  if (isInProject || !isMerged(scan, folder))
+    touched.folders.set(folder, statOf(`${upper}/${folder}`)?.mode);
+  const written = new Map(listOwnFolder(upper, folder).map((item) => [item.name, item]));
+  const originals = isInProject ? listFolder(project.root, folder) : [];
+  // A folder that was removed and made again has no mark that Node can read. Its listing tells.
+  const shown = new Set(listOwnFolder(merged, folder).map((item) => item.name));
+  const mayHideAll = isInProject && !isMerged(scan, folder);
+  for (const original of originals) {
+    const item = written.get(original.name);
+    const isThere = item ? isSameSort(item, original) : !mayHideAll || shown.has(original.name);
+    if (!isThere) addRemoved(scan, folder, original, item !== undefined);
+  }
+  const folders = new Set(originals.filter((item) => item.isDirectory()).map(({ name }) => name));
+  for (const item of written.values()) addWritten(scan, folder, item, folders.has(item.name));
+}
+
+/**
+ * Whether a folder provably still lies over one of the project's, whose inode number it then shows.
+ * Its listing may be of a folder that the user has since replaced, so it proves no removal.
+ */
+function isMerged({ project, upper, merged }: OverlayScan, folder: string): boolean {
+  const [own, shown] = [upper, merged].map((root) => statOf(`${root}/${folder}`));
+  const original = statOf(`${project.root}/${folder}`) ?? statOf(project.root);
+  return original?.dev === own?.dev && shown?.ino !== own?.ino;
+}
+
+function addWritten(
+  scan: OverlayScan,
+  folder: string,
+  item: fs.Dirent,
+  isProjectFolder: boolean,
+): void {
+  const { layer, upper, touched } = scan;
+  const path = childPath(folder, item.name);
+  if (layer.owns(path, item.isDirectory())) return;
+  if (isGarbled(`${upper}/${folder}`, item.name)) touched.garbled.push(path);
+  else if (item.isDirectory()) scanFolder(scan, path, isProjectFolder);
+  else if (isHoldable(item) && !layer.placed.has(path)) touched.written.push(path);
+  else if (item.isFIFO() || item.isSocket()) touched.special.push(path);
+}
+
+/**
+ * The project is read now, not when the command ran, so a newer file may never have shown.
+ * `wasNamed` says that the upper folder has a mark for this, or for a folder around it.
+ */
+function addRemoved(
+  scan: OverlayScan,
+  folder: string,
+  original: fs.Dirent,
+  wasNamed: boolean,
+): void {
+  const { project, layer, since, touched } = scan;
+  const path = childPath(folder, original.name);
+  if (layer.output.has(path)) return;
+  if (original.isDirectory()) {
+    if (!hasChangedSince(project.root, path, since)) touched.folders.set(path, undefined);
+    for (const inside of listFolder(project.root, path)) addRemoved(scan, path, inside, wasNamed);
+  } else if (isHoldable(original) && !layer.placed.has(path)) {
+    if (!hasChangedSince(project.root, path, since)) touched.removed.push(path);
+    else if (wasNamed || (project.stat(path)?.ctimeMs ?? since) < since) touched.spared.push(path);
+  }
+}
+
+/** False for the mark of a removal, and where a file and a folder have changed places. */
+function isSameSort(item: fs.Dirent, original: fs.Dirent): boolean {
+  return original.isDirectory() ? item.isDirectory() : isHoldable(item);
+}
+
+/** Marks paths as removed in an overlay's layer. The mark is a device, which Node cannot make. */
+export function makeWhiteouts(root: string, paths: readonly string[]): void {
+  const [first, ...others] = paths;
+  if (first === undefined) return;
+  makeWay(root, first, () => {});
+  outputOf('mknod', runProgramSync(requireProgram('mknod'), [join(root, first), 'c', '0', '0']));
+  for (const path of others) makeWay(root, path, (file) => fs.linkSync(join(root, first), file));
+}
+
+/** An overlay shows a folder with the mode that it has in the topmost layer. */
+export function copyFolderModes(
+  projectRoot: string,
+  root: string,
+  isOwn: (folder: string) => boolean = () => false,
+): void {
+  const copyMode = (folder: string): void => {
+    const stats = statOf(join(projectRoot, folder));
+    if (stats?.isDirectory()) fs.chmodSync(join(root, folder), stats.mode | 0o700);
+  };
+  copyMode('');
+  walk(root, '', (path, item) => {
+    if (!item.isDirectory() || isOwn(path)) return false;
+    copyMode(path);
+    return true;
+  });
 }

@@ -5,16 +5,16 @@
 
 import fs from 'node:fs';
 import type { Draft } from '../../draft/draft.ts';
+import { statIn } from '../../draft/files/confined.ts';
 import type { Operation } from '../../draft/history.ts';
 import { folderOf, isGitPath, parentsOf } from '../../draft/paths.ts';
 import { hasCode } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import { findIgnored } from '../ignored.ts';
-import { statIn } from './confined.ts';
-import type { Caution, Layer } from './layer.ts';
+import type { UnappliedEffect, ViewLayer } from './layer.ts';
 import type { Touched, View, ViewContext } from './view.ts';
 
-const WORDS: Record<Caution['reason'], string> = {
+const WORDS: Record<UnappliedEffect['reason'], string> = {
   secret: 'Not moved or removed with its folder, being a hidden secret file',
   repository: "Not made, moved or removed, being a repository's own, so the user has to do that",
   special: 'Not kept, being a socket or a pipe',
@@ -23,14 +23,19 @@ const WORDS: Record<Caution['reason'], string> = {
   plain: 'Applied as a plain file, with no hard link or set-id bit',
 };
 
-export function describeCautions(cautions: readonly Caution[]): string[] {
+export function describeEffects(cautions: readonly UnappliedEffect[]): string[] {
   return Object.entries(WORDS).flatMap(([reason, words]) => {
     const paths = cautions.filter((it) => it.reason === reason).map(({ path }) => path);
     return paths.length > 0 ? `${words}: ${listSome(paths)}.` : [];
   });
 }
 
-export function currentCautions({ history }: Draft, { cautions }: Layer): Caution[] {
+/** Sentences about the effects that have come up since the last apply, discard or undo. */
+export function describeUnapplied(draft: Draft, layer: ViewLayer): string[] {
+  return describeEffects(currentEffects(draft, layer));
+}
+
+function currentEffects({ history }: Draft, { cautions }: ViewLayer): UnappliedEffect[] {
   if (cautions.length === 0) return [];
   const isEnd = ({ kind }: Operation): boolean => !['turn', 'exec', 'edit', 'sync'].includes(kind);
   const end = history.operations.findLast(isEnd)?.number ?? 0;
@@ -38,11 +43,11 @@ export function currentCautions({ history }: Draft, { cautions }: Layer): Cautio
 }
 
 /** Adds to the layer's cautions, and returns the new ones. `changed` have just become pending. */
-export async function noteCautions(
+export async function noteUnappliedEffects(
   { draft, view, context }: { draft: Draft; view: View; context: ViewContext },
   { folders, special }: Touched,
   changed: readonly string[],
-): Promise<Caution[]> {
+): Promise<UnappliedEffect[]> {
   const { project, layer, hidden } = context;
   const isRemoved = (folder: string): boolean => folders.has(folder) && !folders.get(folder);
   const isMoreThanPlain = (path: string): boolean => {
@@ -62,7 +67,7 @@ export async function noteCautions(
   const dotGits = [...new Set(layer.output.values())]
     .filter(isGitPath)
     .map((top) => top.replace(/\/$/, ''));
-  const found: [Caution['reason'], string[]][] = [
+  const found: [UnappliedEffect['reason'], string[]][] = [
     ['secret', [...hidden.files.keys()].filter((path) => isRemoved(folderOf(path)))],
     ['repository', dotGits.filter((path) => !project.stat(path) !== !statIn(view.root, path))],
     ['special', special.filter((path) => !ignored.has(path))],
@@ -71,7 +76,7 @@ export async function noteCautions(
     ['plain', changed.filter(isMoreThanPlain)],
   ];
 
-  const known = currentCautions(draft, layer);
+  const known = currentEffects(draft, layer);
   const told = new Set(known.map(({ reason, path }) => `${reason} ${path}`));
   const after = draft.history.operations.length;
   const fresh = found

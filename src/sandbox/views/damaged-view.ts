@@ -3,13 +3,12 @@
  * So when a record is damaged they all go aside together, and the draft gets a fresh view.
  */
 
-import type { Draft } from '../draft/draft.ts';
-import { DamagedStateError, moveAside } from '../platform/damage.ts';
-import { moveLeasedAside } from '../sandbox/views/clone/pool.ts';
-import { Layer, viewFolderOf } from '../sandbox/views/layer.ts';
-import { readMarker } from '../sandbox/views/marker.ts';
-import { isOutputStale } from '../sandbox/views/stale-output.ts';
-import { ViewLock } from '../sandbox/views/view-lock.ts';
+import type { Draft } from '../../draft/draft.ts';
+import { DamagedStateError, moveAside } from '../../platform/damage.ts';
+import { moveLeasedAside } from './clone/pool.ts';
+import { ViewLayer, viewFolderOf } from './layer.ts';
+import { isOutputStale } from './output-transfer.ts';
+import { readMarker, ViewLock } from './view-lock.ts';
 
 export function setDamagedViewAside(draft: Draft, notify: (text: string) => void): void {
   // A Hamster that has the view open holds its records in memory, and writes them again.
@@ -32,7 +31,7 @@ export function setDamagedViewAside(draft: Draft, notify: (text: string) => void
 
 function findDamage(draft: Draft): DamagedStateError | undefined {
   try {
-    new Layer(draft);
+    new ViewLayer(draft);
     readMarker(draft);
     isOutputStale(draft);
     return undefined;
