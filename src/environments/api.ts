@@ -16,7 +16,7 @@ import type {
   NewDelivery,
   NewEnvironment,
   RepoAddress,
-  Retry,
+  RetryInput,
   Withdrawal,
 } from './inputs.ts';
 
@@ -53,7 +53,7 @@ export interface Environments {
   /** Resolves once it has ended. Tasks that had landed keep their branch, and the others get one. */
   cancelDelivery(id: string): Promise<Delivery>;
   /** A new delivery, which goes on from the branches of one that ended without shipping. */
-  retryDelivery(id: string, input?: Retry): Promise<Delivery>;
+  retryDelivery(id: string, input?: RetryInput): Promise<Delivery>;
   diffDelivery(id: string): Promise<RepoDiff[]>;
   /** Pushes each branch to its repo's source, with the credentials of the holding machine. */
   pushDelivery(id: string, input?: { pullRequest?: boolean }): Promise<Delivery>;
@@ -90,6 +90,8 @@ export interface Repo {
 export type SuggestedCommands = Pick<Repo, 'install' | 'build' | 'test'>;
 
 export interface Environment {
+  /** It stays through a rename. */
+  id: string;
   name: string;
   /** That of its latest build. */
   status: EnvironmentStatus;
@@ -105,6 +107,8 @@ export interface Environment {
   repos: Repo[];
   /** Their names. */
   variables: string[];
+  /** Counts the changes to the variables. */
+  revision: number;
   backend: BackendName;
   image: string | null;
   createdAt: number;

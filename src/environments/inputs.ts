@@ -5,7 +5,7 @@ import { BACKEND_NAMES } from '../config/sections/environments.ts';
 import { imageName } from '../config/sections/runners.ts';
 import { MAX_JOBS } from '../config/sections/ship.ts';
 import { formatSize } from '../platform/wording.ts';
-import { REPO_FIELDS } from './merge-edit.ts';
+import { REPO_FIELDS, type RepoField } from './merge-edit.ts';
 import { Refusal } from './refusal.ts';
 
 export const LIMITS = {
@@ -107,10 +107,11 @@ const editedFields = z.strictObject({
 export const environmentEditSchema = editedFields.extend({
   /**
    * Those fields as the sender last read them. What others have saved since is then kept, and the
-   * edit is refused if it changes the same thing.
+   * edit is refused if it changes the same thing. `revision` stands for the variables, and `id`
+   * finds the environment though its name has passed to another.
    */
-  was: editedFields.default({}),
-  /** Added to those that there are. The last write wins for each key. */
+  was: editedFields.extend({ id: line(100).optional(), revision: z.int().optional() }).default({}),
+  /** Added to those that there are. */
   variables: paste.optional(),
   removeVariables: z.array(line(250)).max(LIMITS.variables).optional(),
   /** Whether a snapshot that is now stale is rebuilt at once, or by the next delivery. */
@@ -139,8 +140,11 @@ const by = line(320).optional();
 /** The sender's own name for a request. However often they send it, it begins one delivery. */
 const requestId = line(200);
 
-/** An option that is left out stays as the earlier delivery had it. */
-export const retrySchema = givenOptions.extend({ by });
+/** An option that is left out stays as the earlier delivery had it. Null lifts its cost limit. */
+export const retrySchema = givenOptions.extend({
+  by,
+  maxCost: givenOptions.shape.maxCost.nullable(),
+});
 
 export const newDeliverySchema = deliveryOptionsSchema.extend({
   environment: environmentName,
@@ -175,11 +179,13 @@ export const logCursorSchema = cursorSchema.extend({
 
 export type RepoInput = z.input<typeof repoSchema>;
 export type RepoAddress = z.input<typeof repoAddressSchema>;
-export type Retry = z.input<typeof retrySchema>;
+export type Retry = GivenOptions & { by?: string | undefined };
+export type RetryInput = z.input<typeof retrySchema>;
 export type Withdrawal = z.input<typeof withdrawalSchema>;
 export type NewEnvironment = z.input<typeof newEnvironmentSchema>;
 export type EnvironmentEdit = z.input<typeof environmentEditSchema>;
 export type NewDelivery = z.input<typeof newDeliverySchema>;
+export type GivenOptions = z.input<typeof givenOptions>;
 export type DeliveryOptions = z.output<typeof deliveryOptionsSchema>;
 export type DeliveryFilter = z.input<typeof deliveryFilterSchema>;
 export type Cursor = z.input<typeof cursorSchema>;
@@ -199,7 +205,7 @@ export function readInput<Schema extends z.ZodType>(
 
 /** Where a field's name in the API is not what people call it. */
 const FIELD_WORDS: Record<string, string> = {
-  ...REPO_FIELDS,
+  source: 'address',
   email: 'email address',
   slackUser: 'Slack member ID',
   maxCost: 'cost limit',
@@ -213,7 +219,7 @@ function describeField(path: readonly PropertyKey[]): string {
   if (field === undefined) return 'the request';
   const [list, place] = path;
   if (list !== 'repos' || typeof place !== 'number') return `the ${FIELD_WORDS[field] ?? field}`;
-  const words = field === 'name' ? 'folder name' : FIELD_WORDS[field];
+  const words: string | undefined = REPO_FIELDS[field as RepoField];
   return `${words ? `the ${words} of ` : ''}repo ${place + 1}`;
 }
 
@@ -223,5 +229,6 @@ export function optionsFor(
   { by: _, ...given }: z.output<typeof retrySchema>,
 ): DeliveryOptions {
   const stated = Object.entries(given).filter(([, value]) => value !== undefined);
-  return { ...earlier, ...Object.fromEntries(stated) };
+  const options = { ...earlier, ...Object.fromEntries(stated) };
+  return { ...options, maxCost: options.maxCost ?? undefined };
 }

@@ -80,7 +80,7 @@ function environmentMethods(
     },
     async editEnvironment(name, input) {
       const change = readInput(inputs.environmentEditSchema, input);
-      return saved(await edit(site, store.environmentNamed(name).id, change));
+      return saved(await edit(site, change.was.id ?? store.environmentNamed(name).id, change));
     },
     async refreshEnvironment(name) {
       const record = store.environmentNamed(name);

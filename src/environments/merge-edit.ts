@@ -3,11 +3,11 @@
  * bring a refused form up to date.
  */
 
-import type { Repo } from './api.ts';
 import { nameAfter } from './repos/name-after.ts';
 
 /** What people call each field of a repo. */
 export const REPO_FIELDS = {
+  name: 'folder name',
   source: 'address',
   branch: 'branch',
   install: 'install command',
@@ -34,7 +34,7 @@ export interface Merged<T> {
 }
 
 type Text = string | null | undefined;
-type EditedRepo = Omit<Repo, 'name'> & { name?: string | undefined };
+type EditedRepo = { source: string } & { [Field in RepoField]?: string | undefined };
 
 /** `subject` names the field: `the name`. A blank is the same as no value. */
 export function mergeField<T extends Text>(subject: string, versions: Versions<T>): Merged<T> {
@@ -50,32 +50,70 @@ export function describeChange(subject: string, value: Text): string {
   return `changed ${subject} to "${value.length > 200 ? `${value.slice(0, 200)}…` : value}"`;
 }
 
-/** Repos are paired by name, and merged field by field. */
+/** Each repo is merged field by field. */
 export function mergeRepos<T extends EditedRepo>(versions: Versions<readonly T[]>): Merged<T[]> {
   const { was, edited, now } = versions;
   const merged: Merged<T[]> = { value: [], conflicts: [] };
+  const theirs = new Set(now);
   for (const repo of edited) {
-    const name = folderNameOf(repo);
-    const [old, present] = [findRepo(was, name), findRepo(now, name)];
-    if (present) {
-      const fields = REPO_FIELD_NAMES.map((field) => {
-        const own = { was: old?.[field], edited: repo[field], now: present[field] };
-        const { value, conflicts } = mergeField(`the ${REPO_FIELDS[field]} of ${name}`, own);
-        merged.conflicts.push(...conflicts);
-        return [field, value];
-      });
-      merged.value.push({ ...repo, name, ...Object.fromEntries(fields) });
-    } else if (!old || !isSameRepo(old, repo)) {
-      if (old) merged.conflicts.push(`removed the repo ${name}`);
+    const old = counterpartOf(repo, edited, was);
+    const present = old ? counterpartOf(old, was, now) : counterpartOf(repo, edited, now);
+    if (present && theirs.delete(present)) {
+      const { value, conflicts } = mergeRepo(old, repo, present);
+      merged.value.push(value);
+      merged.conflicts.push(...conflicts);
+    } else if (!isSameRepo(repo, old)) {
+      if (old) merged.conflicts.push(`removed the repo ${folderNameOf(old)}`);
       merged.value.push(repo);
     }
   }
-  for (const repo of now.filter((each) => !findRepo(edited, folderNameOf(each)))) {
-    const old = findRepo(was, folderNameOf(repo));
+  for (const repo of theirs) {
+    const old = counterpartOf(repo, now, was);
     if (!old) merged.value.push(repo);
-    else if (!isSameRepo(old, repo)) merged.conflicts.push(`edited the repo ${folderNameOf(repo)}`);
+    else merged.conflicts.push(...changedFields(old, repo).map((it) => describeField(repo, it)));
   }
   return merged;
+}
+
+function mergeRepo<T extends EditedRepo>(was: T | undefined, edited: T, now: T): Merged<T> {
+  const fields = REPO_FIELD_NAMES.map((field) => {
+    const versions = {
+      was: was && fieldOf(was, field),
+      edited: fieldOf(edited, field),
+      now: fieldOf(now, field),
+    };
+    return [
+      field,
+      mergeField(`the ${REPO_FIELDS[field]} of ${folderNameOf(now)}`, versions),
+    ] as const;
+  });
+  const value = { ...edited, ...Object.fromEntries(fields.map(([name, it]) => [name, it.value])) };
+  return { value, conflicts: fields.flatMap(([, { conflicts }]) => conflicts) };
+}
+
+/** The repo among `others` that has its name, or else its address under a name that is gone. */
+export function counterpartOf<T extends EditedRepo>(
+  repo: T,
+  own: readonly T[],
+  others: readonly T[],
+): T | undefined {
+  const named = (repos: readonly T[], like: T): T | undefined =>
+    repos.find((each) => folderNameOf(each) === folderNameOf(like));
+  return named(others, repo) ?? others.find((it) => it.source === repo.source && !named(own, it));
+}
+
+export function changedFields(before: EditedRepo, after: EditedRepo): RepoField[] {
+  return REPO_FIELD_NAMES.filter(
+    (it) => (fieldOf(before, it) || '') !== (fieldOf(after, it) || ''),
+  );
+}
+
+export function describeField(repo: EditedRepo, field: RepoField): string {
+  return describeChange(`the ${REPO_FIELDS[field]} of ${folderNameOf(repo)}`, fieldOf(repo, field));
+}
+
+function fieldOf(repo: EditedRepo, field: RepoField): string | undefined {
+  return field === 'name' ? folderNameOf(repo) : repo[field];
 }
 
 export function folderNameOf({ name, source }: EditedRepo): string {
@@ -83,10 +121,5 @@ export function folderNameOf({ name, source }: EditedRepo): string {
 }
 
 export function isSameRepo(a: EditedRepo, b: EditedRepo | undefined): boolean {
-  if (!b || folderNameOf(a) !== folderNameOf(b)) return false;
-  return REPO_FIELD_NAMES.every((field) => (a[field] || '') === (b[field] || ''));
-}
-
-export function findRepo<T extends EditedRepo>(repos: readonly T[], name: string): T | undefined {
-  return repos.find((repo) => folderNameOf(repo) === name);
+  return b !== undefined && changedFields(a, b).length === 0;
 }

@@ -11,6 +11,8 @@ export function environmentOf(record: EnvironmentRecord): Environment {
   const { name, status, build, problem, snapshot, repos, backend, image, createdAt } = record;
   const reasons = staleReasons(record);
   return {
+    id: record.id,
+    revision: record.revision,
     name,
     status,
     build,

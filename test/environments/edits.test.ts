@@ -15,9 +15,8 @@ describe('an edit', () => {
       api.editEnvironment('app', { repos, was: { repos: [app, web] }, rebuild: false, ...more });
 
     expect((await edit([{ ...app, install: 'one' }, web, docs])).changes).toEqual([
-      'changed the install command of app to "one"',
-      'added the repo docs',
-      `changed the address of docs to "${docs.source}"`,
+      'changed the install command of app',
+      `added the repo docs from ${docs.source}`,
     ]);
     const { environment, changes } = await edit([{ ...app, test: 'two' }], { variables: 'A=b' });
     expect(environment.repos).toMatchObject([{ install: 'one', test: 'two' }, docs]);
@@ -26,7 +25,10 @@ describe('an edit', () => {
     for (const [repos, cause] of [
       [[{ ...app, install: 'other' }], 'changed the install command of app to "one"'],
       [[app, { ...web, test: 'x' }], 'removed the repo web'],
-      [[docs], 'edited the repo app'],
+      [
+        [docs],
+        'changed the install command of app to "one", changed the test command of app to "two"',
+      ],
     ]) {
       const refusal = { kind: 'stale', message: `Meanwhile, somebody has ${cause}.` };
       await expect(edit(repos, { variables: 'B=c' })).rejects.toMatchObject(refusal);
@@ -38,6 +40,25 @@ describe('an edit', () => {
       repos: [{ install: 'one', test: 'two' }, docs],
       variables: ['A'],
     });
+  });
+
+  it('follows a renamed environment or repo, and replaces no variable that was set meanwhile', async () => {
+    const { api, create } = await openTeam();
+    const { id, repos, revision } = await create({ source: sourceWith(), name: 'app' }, 'A=1\nB=1');
+    const theirs = { name: 'old', repos: [{ ...repos[0], install: 'true' }], variables: 'A=2' };
+    await api.editEnvironment('app', theirs);
+    await create({ source: sourceWith() });
+    const edit = (change) =>
+      api.editEnvironment('app', { ...change, was: { id, repos, revision } });
+
+    await expect(edit({ variables: 'A=3' })).rejects.toThrow('somebody has set A');
+    await expect(edit({ removeVariables: ['A'] })).rejects.toThrow('somebody has set A');
+    const saved = await edit({ variables: 'A=2\nB=3', repos: [{ ...repos[0], name: 'front' }] });
+    expect(saved.environment).toMatchObject({
+      name: 'old',
+      repos: [{ name: 'front', install: 'true' }],
+    });
+    expect(await api.getEnvironment('app')).toMatchObject({ variables: [] });
   });
 
   it('names a field as people know it', async () => {
@@ -52,6 +73,7 @@ describe('an edit', () => {
 it.each([
   ['A=1\nDB PASSWORD=xx\n', 'line 2 (DB PASSWORD)'],
   ['\ufeffexport MY KEY = xx\r\n\r\n# note\r\nA=1\r\nhunter2\r\n', 'line 1 (MY KEY), line 5'],
+  ['A=1\nDatabase:\nB=2', 'line 2, line 3 (B)'],
   ['A=-----BEGIN\nhunter2+/hunter2==\npostgres://u:hunter2@db?a=b', 'line 2, line 3'],
   ['A="one\nDB PASSWORD=xx\nB=2\n"\nA=\'two\nlines\' # note\nC: 3\n', undefined],
 ])('names the lines that a paste skips, and no value: %j', (text, lines) => {
@@ -96,6 +118,7 @@ describe('a request to deliver', () => {
     const asked = { requestId: 'a', by: 'me' };
     const [first, ...others] = await Promise.all([begin(asked), begin(asked), begin(asked)]);
     expect([...others, await begin(asked)].map(({ id }) => id)).toEqual(Array(3).fill(first.id));
+    await expect(begin({ ...asked, network: true })).rejects.toThrow('has begun already');
     expect(await api.listBriefs('app')).toMatchObject([{ delivery: { id: first.id, by: 'me' } }]);
 
     expect(await api.withdrawDelivery({ ...asked, by: 'another' })).toEqual({ delivery: null });
@@ -116,8 +139,10 @@ describe('a retry', () => {
     expect(blocked.report?.blocked).toMatchObject([
       { failedChecks: [{ output: expect.stringContaining('sum is [masked KEY]') }] },
     ]);
-    const retried = await ended(api, await api.retryDelivery(blocked.id, { checks: false }));
-    expect(retried).toMatchObject({ status: 'shipped', options: { checks: false, maxCost: 5 } });
+    const again = await ended(api, await api.retryDelivery(blocked.id, { maxCost: null, jobs: 2 }));
+    expect(again.options).not.toHaveProperty('maxCost');
+    const retried = await ended(api, await api.retryDelivery(again.id, { checks: false }));
+    expect(retried).toMatchObject({ status: 'shipped', options: { checks: false, jobs: 2 } });
     expect([blocked, retried].map(isUnverified)).toEqual([false, true]);
   });
 

@@ -46,12 +46,16 @@ export async function openPage(options: BrowserContextOptions = {}) {
   return { ...(await openTab()), faults, openTab };
 }
 
-/** A browser in which that member is signed in, at `place` in the page. */
-export async function openAs(site: Site, { id }: { id: string }, place = '') {
-  const opened = await openPage();
+export async function signInAs(page: Page, site: Site, { id }: { id: string }) {
   const name = `hamster${new URL(site.url).port}-session`;
   const value = site.team().credentials.issue('web', id);
-  await opened.page.context().addCookies([{ name, value, url: site.url }]);
+  await page.context().addCookies([{ name, value, url: site.url }]);
+}
+
+/** A browser in which that member is signed in, at `place` in the page. */
+export async function openAs(site: Site, member: { id: string }, place = '') {
+  const opened = await openPage();
+  await signInAs(opened.page, site, member);
   await opened.page.goto(`${site.url}/#/${place}`);
   return opened;
 }

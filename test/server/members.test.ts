@@ -72,6 +72,8 @@ it('tells the truth to an account that was made again, and lets an admin mend it
   await list('remade');
   expect(site.team().members.find(creator.id)).toMatchObject({ role: 'creator', warning: null });
   await expect(list('creator')).rejects.toThrow('with another account');
+  await list('remade');
+  expect(site.team().members.find(creator.id)?.warning).toBeNull();
 });
 
 it('follows a changed address, closes its invitation, and keeps their deliveries theirs', async () => {

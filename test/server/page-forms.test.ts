@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { ADDING, built, sourceWith } from '../environments/support.ts';
 import { latch } from '../ship/support.ts';
 import { write } from '../support/agent.ts';
-import { confirm, hasChromium, look, openAs } from './browser.ts';
+import { confirm, hasChromium, look, openAs, signInAs } from './browser.ts';
 import { serve } from './support.ts';
 
 const field = (page: Page, label: string) => page.getByLabel(label, { exact: true });
@@ -104,6 +104,27 @@ describe.runIf(hasChromium)("the page's forms", { timeout: 300_000 }, () => {
     await page.getByText('creator@example.com').first().waitFor({ state: 'hidden' });
     await hasFocusInMain(page);
     expect(first.faults).toEqual([]);
+  });
+
+  it('saves no command that it has not shown, and keeps a form through a sign-out', async () => {
+    const site = await serve();
+    await site.createApp(sourceWith({ 'package.json': '{"scripts": {"test": "exit 1"}}' }));
+    const admin = site.join('admin');
+    const { page, press, see, openTab } = await openAs(site, admin, 'environments/app');
+    await press('Edit');
+    await field(page, 'Branch').fill('main');
+    const second = await openTab();
+    await second.page.goto(site.url);
+    await second.press('Sign out');
+    await second.see('Sign in to Hamster');
+    await press('Save and build');
+    await see('Sign in in another tab');
+
+    await signInAs(page, site, admin);
+    await press('Save and build');
+    await closed(page);
+    const [repo] = (await site.team().environments.getEnvironment('app')).repos;
+    expect([repo.branch, repo.test]).toEqual(['main', undefined]);
   });
 
   it('delivers once though a reply is lost, and stops what is cancelled', async () => {

@@ -135,7 +135,7 @@ it('lets a member deliver under their own name, into an Active environment only'
     {
       actor: admin.email,
       action: 'environment.edit',
-      detail: 'changed the install command of app to "exit 7"; began build 2',
+      detail: 'changed the install command of app; began build 2',
     },
     { actor: member.email, action: 'delivery.start', via: 'cli', detail: 'demo into app' },
   ]);

@@ -72,6 +72,8 @@ export interface RequestRecord {
   id: string;
   /** Null if the request was withdrawn before it had begun one. */
   delivery: string | null;
+  /** What it asked for, as JSON. */
+  asked?: string;
 }
 
 /** Every snapshot that takes up room, from before its build begins until it has been removed. */

@@ -19,7 +19,7 @@ export function readPaste(text: string): { variables: Variables; skipped: string
     throw refuse(`The paste has over ${LONGEST_BLANK} blank characters in a row.`, 'Remove them.');
   }
   const variables = parse(text);
-  const lines = findSkippedLines(text);
+  const lines = findSkippedLines(text, variables);
   const skipped = lines.length > 0 ? listSome(lines, 10) : undefined;
   const hint = 'Each line should look like KEY=value, with no space in the key.';
   if (skipped && Object.keys(variables).length === 0) {
@@ -33,21 +33,31 @@ export function readPaste(text: string): { variables: Variables; skipped: string
  * A line that sets nothing by itself may still be part of a value in quotes. The parser is asked
  * again with each such line marked, and with each key made unique, so that no value is replaced.
  */
-function findSkippedLines(text: string): string[] {
+function findSkippedLines(text: string, variables: Variables): string[] {
   const doubtful = new Map<number, string>();
-  const marked = text.split(/\r\n?|\n/).map((line, place) => {
+  const lines = text.split(/\r\n?|\n/);
+  const marked = lines.map((line, place) => {
     if (/^\s*(#|$)/.test(line)) return line;
     if (Object.keys(parse(line)).length > 0) return line.replace(/^\s*(export\s+)?/, `${place}.`);
     doubtful.set(place, line);
     return `\0${place}\0${line}`;
   });
-  const values = Object.values(parse(marked.join('\n'))).join('');
+  const parsed = parse(marked.join('\n'));
+  // After a line such as `Database:`, the parser takes the next one for its value.
+  for (const key of Object.keys(parsed)) {
+    const place = Number.parseInt(key, 10);
+    const isLost = !Object.hasOwn(variables, key.slice(`${place}.`.length));
+    if (isLost) doubtful.set(place, lines[place] ?? '');
+  }
+  const values = Object.values(parsed).join('');
   for (const [, place] of values.matchAll(/\0(\d+)\0/g)) doubtful.delete(Number(place));
-  return [...doubtful].map(([place, line]) => {
-    // Only what looks like a key is repeated: any other text may be a secret.
-    const key = /^\s*(?:export\s+)?([\p{L}_$][\p{L}\d_$ .-]{0,60})=[^=]/u.exec(line)?.[1];
-    return `line ${place + 1}${key ? ` (${key.trim()})` : ''}`;
-  });
+  return [...doubtful]
+    .sort(([a], [b]) => a - b)
+    .map(([place, line]) => {
+      // Only what looks like a key is repeated: any other text may be a secret.
+      const key = /^\s*(?:export\s+)?([\p{L}_$][\p{L}\d_$ .-]{0,60})=[^=]/u.exec(line)?.[1];
+      return `line ${place + 1}${key ? ` (${key.trim()})` : ''}`;
+    });
 }
 
 function checkVariable(name: string, value: string): void {

@@ -15,6 +15,8 @@ export interface SealedVariable {
   size: number;
   /** The nonce, the tag and the ciphertext, in base64. */
   box: string;
+  /** The environment's revision that gave it this value. Absent if that is the first. */
+  revision?: number;
 }
 
 /** An environment, by its id. */

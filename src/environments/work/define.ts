@@ -3,14 +3,15 @@
 import type * as z from 'zod';
 import { listSome } from '../../platform/wording.ts';
 import { isBuilding } from '../api.ts';
-import type { environmentEditSchema, newEnvironmentSchema } from '../inputs.ts';
+import { COMMAND_NAMES, type environmentEditSchema, type newEnvironmentSchema } from '../inputs.ts';
 import {
+  changedFields,
+  counterpartOf,
   describeChange,
-  findRepo,
+  describeField,
   type Merged,
   mergeField,
   mergeRepos,
-  REPO_FIELD_NAMES,
   REPO_FIELDS,
   type Versions,
 } from '../merge-edit.ts';
@@ -22,7 +23,7 @@ import type { EnvironmentRecord } from '../store/records.ts';
 import { newId } from '../store/store.ts';
 import { findOrMakeKey } from '../variables/key.ts';
 import { readPaste } from '../variables/paste.ts';
-import { sealVariables } from '../variables/sealed.ts';
+import { type SealedVariable, sealVariables } from '../variables/sealed.ts';
 import { beginBuild } from './build.ts';
 import { untilEnded } from './recovery.ts';
 import type { Site } from './site.ts';
@@ -68,8 +69,7 @@ export async function edit(
     const variables = without(before, change.removeVariables ?? []);
     const edited = addTo({ ...before, ...mergeEdit(before, change), variables });
     checkNameIsFree(site, edited);
-    const isSame = JSON.stringify(edited.variables) === JSON.stringify(before.variables);
-    const record = { ...edited, revision: before.revision + (isSame ? 0 : 1) };
+    const record = { ...edited, ...reviseVariables(before, edited.variables, change.was.revision) };
 
     const isChanged = recipeOf(record) !== recipeOf(before);
     const isBehind = staleReasons(record).length > 0 || record.status === 'needs_action';
@@ -109,21 +109,44 @@ function mergeEdit(
   };
 }
 
-/** Of variables, it gives only the names. */
+/** A value cannot be read back, so one that was set since the revision `seen` is not replaced. */
+function reviseVariables(
+  before: EnvironmentRecord,
+  edited: SealedVariable[],
+  seen = before.revision,
+): Pick<EnvironmentRecord, 'variables' | 'revision'> {
+  const [added, gone] = [lacking(before.variables, edited), lacking(edited, before.variables)];
+  refuseIfStale(
+    gone.filter(({ revision = 0 }) => revision > seen).map(({ name }) => `set ${name}`),
+  );
+  const revision = before.revision + (added.length + gone.length > 0 ? 1 : 0);
+  return {
+    revision,
+    variables: edited.map((it) => (added.includes(it) ? { ...it, revision } : it)),
+  };
+}
+
+/** Those of `all` that `some` lacks, or has with another value. An unchanged one keeps its box. */
+function lacking(some: SealedVariable[], all: SealedVariable[]): SealedVariable[] {
+  const boxes = new Set(some.map(({ box }) => box));
+  return all.filter(({ box }) => !boxes.has(box));
+}
+
+/** It gives no value of a variable or a command: the audit log keeps this for ever. */
 function describeEdit(before: EnvironmentRecord, after: EnvironmentRecord): string[] {
   const fields = (['name', 'backend', 'image'] as const)
     .filter((field) => before[field] !== after[field])
     .map((field) => describeChange(`the ${field}`, after[field]));
   const repos = after.repos.flatMap((repo) => {
-    const old = findRepo(before.repos, repo.name);
-    const changes = REPO_FIELD_NAMES.filter((field) => old?.[field] !== repo[field]).map((field) =>
-      describeChange(`the ${REPO_FIELDS[field]} of ${repo.name}`, repo[field]),
+    const old = counterpartOf(repo, after.repos, before.repos);
+    if (!old) return [`added the repo ${repo.name} from ${repo.source}`];
+    return changedFields(old, repo).map((field) =>
+      repo[field] && COMMAND_NAMES.some((name) => name === field)
+        ? `changed the ${REPO_FIELDS[field]} of ${repo.name}`
+        : describeField(repo, field),
     );
-    return old ? changes : [`added the repo ${repo.name}`, ...changes];
   });
-  const goneRepos = before.repos.filter(({ name }) => !findRepo(after.repos, name));
-  // A value that has not changed keeps its box.
-  const boxes = new Set(before.variables.map(({ box }) => box));
+  const goneRepos = before.repos.filter((it) => !counterpartOf(it, before.repos, after.repos));
   const names = new Set(after.variables.map(({ name }) => name));
   const listed = (verb: string, some: { name: string }[]): string[] =>
     some.length > 0
@@ -138,10 +161,7 @@ function describeEdit(before: EnvironmentRecord, after: EnvironmentRecord): stri
     ...fields,
     ...repos,
     ...listed('removed the repo', goneRepos),
-    ...listed(
-      'set',
-      after.variables.filter(({ box }) => !boxes.has(box)),
-    ),
+    ...listed('set', lacking(before.variables, after.variables)),
     ...listed(
       'removed',
       before.variables.filter(({ name }) => !names.has(name)),

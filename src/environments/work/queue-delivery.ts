@@ -28,16 +28,17 @@ export async function queueDelivery(
   const { store } = site;
   const { environment: name, brief: typed, repo, by = null, requestId, ...options } = input;
   const request = requestId && requestKeyOf({ requestId, by });
-  const repeated = findRepeated(site, request);
+  const asked = JSON.stringify(input);
+  const repeated = findRepeated(site, request, asked);
   if (repeated) return repeated;
   const environment = store.environmentNamed(name);
   const order = { options, by, ...(await findBrief(site, environment, typed, repo)) };
   return store.database.transaction(() => {
     // The same request may have come again, or been withdrawn, while the repos were fetched.
-    const overtaking = findRepeated(site, request);
+    const overtaking = findRepeated(site, request, asked);
     if (overtaking) return overtaking;
     const record = draftOf(site, environment, order);
-    if (request) store.requests.put({ id: request, delivery: record.id });
+    if (request) store.requests.put({ id: request, delivery: record.id, asked });
     return begin(site, record, order);
   });
 }
@@ -56,11 +57,19 @@ function requestKeyOf({ by, requestId }: { by?: string | null; requestId: string
   return JSON.stringify([by ?? null, requestId]);
 }
 
-function findRepeated({ store }: Site, key: string | undefined): DeliveryRecord | undefined {
+function findRepeated(
+  { store }: Site,
+  key: string | undefined,
+  asked: string,
+): DeliveryRecord | undefined {
   const request = key ? store.requests.find(key) : undefined;
   if (!request) return undefined;
-  if (request.delivery) return store.delivery(request.delivery);
-  throw new Refusal('conflict', 'That delivery was cancelled before it began.');
+  if (!request.delivery)
+    throw new Refusal('conflict', 'That delivery was cancelled before it began.');
+  const record = store.delivery(request.delivery);
+  if (request.asked === asked) return record;
+  const message = `${quote(record.brief.title)} has begun already, as it was first asked for.`;
+  throw new Refusal('conflict', message, 'Stop that delivery before you ask for something else.');
 }
 
 export async function queueRetry(

@@ -71,12 +71,16 @@ function configuring(
     },
     async editEnvironment(name, edit) {
       requireRole(member, 'creator', 'edit an environment');
-      const { repos } = readInput(environmentEditSchema, edit);
-      const before = await all.getEnvironment(name);
+      const { repos, was } = readInput(environmentEditSchema, edit);
+      const known = (await all.listEnvironments()).find(({ id }) => id === was.id);
+      const before = known ?? (await all.getEnvironment(name));
       const added = sourcesOf(repos).filter((source) => !sourcesOf(before.repos).includes(source));
       requireSources(member, added, repoFolders);
 
-      const saved = await all.editEnvironment(name, edit);
+      const saved = await all.editEnvironment(name, {
+        ...edit,
+        was: { id: before.id, ...edit.was },
+      });
       const detail = saved.changes.join('; ');
       if (detail) audit.record(actor, 'environment.edit', before.name, detail);
       return saved;

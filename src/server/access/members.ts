@@ -178,7 +178,10 @@ export class Members {
   /** A member's address follows the provider's. An invitation of the new one is theirs to claim. */
   private followAddress(actor: Actor, email: string | undefined): Member {
     const { member } = actor;
-    if (!email || email === member.email) return member;
+    if (!email || email === member.email) {
+      this.warn(member, null);
+      return { ...member, warning: null };
+    }
     const [listed] = this.select('WHERE email = ?', email);
     if (listed && this.hasJoined(listed)) {
       this.warn(member, `Now signs in as ${email}, which is listed for another member.`);
@@ -203,7 +206,7 @@ export class Members {
     return this.select('WHERE id = ? AND issuer = ?', id, this.issuer).length > 0;
   }
 
-  private warn({ id, warning }: Member, text: string): void {
+  private warn({ id, warning }: Member, text: string | null): void {
     if (warning === text) return;
     this.write(() => this.database.run('UPDATE members SET warning = ? WHERE id = ?', text, id));
   }

@@ -28,6 +28,8 @@ export interface Actor {
 
 export const OWNER = 'owner';
 
+export const NOT_SIGNED_IN = 'You are not signed in.';
+
 /** The header in which a page gives the id of the member whom it shows. */
 export const SHOWN_MEMBER = 'hamster-member';
 

@@ -2,7 +2,7 @@ import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { Refusal } from '../../environments/refusal.ts';
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { actingAs, requireRole } from '../access/acting-as.ts';
-import type { Actor, Role } from '../access/roles.ts';
+import { type Actor, NOT_SIGNED_IN, type Role } from '../access/roles.ts';
 import { Denial, toFailure } from '../failure.ts';
 import type { Team } from '../team.ts';
 import {
@@ -90,7 +90,7 @@ function admit(team: Team, context: Context, access: Role | 'mcp'): Actor {
   }
   const metadata = ` resource_metadata="${team.origin}/.well-known/oauth-protected-resource/mcp"`;
   context.header('www-authenticate', `Bearer${access === 'mcp' ? metadata : ''}`);
-  throw new Denial('unauthenticated', 'You are not signed in.', 'Sign in, and try again.');
+  throw new Denial('unauthenticated', NOT_SIGNED_IN, 'Sign in, and try again.');
 }
 
 function fail({ log, signal }: Team, context: Context, error: Error): Response {

@@ -19,17 +19,17 @@ export class RateLimit {
     this.isBehindProxy = isBehindProxy;
   }
 
-  /** Throws if the caller has no request left. It counts none. */
+  /** Throws if the caller's own address has no request left. It counts none. */
   async check(context: Context): Promise<void> {
-    const uses = await Promise.all([this.each.get(this.callerOf(context)), this.all.get('')]);
-    const spent = uses.find((use) => use?.remainingPoints === 0);
-    if (spent) throw tooMany(context, spent);
+    const use = await this.each.get(this.callerOf(context));
+    if (use?.remainingPoints === 0) throw tooMany(context, use);
   }
 
   /** Counts the request, and throws if it is one too many. */
   async count(context: Context): Promise<void> {
     // Checked first, so that new addresses cannot fill the memory once the total is spent.
-    await this.check(context);
+    const total = await this.all.get('');
+    if (total?.remainingPoints === 0) throw tooMany(context, total);
     await this.each
       .consume(this.callerOf(context))
       .then(() => this.all.consume(''))

@@ -1,9 +1,9 @@
 import type { Page } from '../../environments/api.ts';
-import { SHOWN_MEMBER } from '../access/roles.ts';
+import { NOT_SIGNED_IN, SHOWN_MEMBER } from '../access/roles.ts';
 import type { Failure, FailureKind } from '../failure.ts';
 
 const WAIT_MS = 25_000;
-const RETRY_MS = 1000;
+const RETRY_MS = 2000;
 
 /** Tells the page of `offline`, `online`, and a `session` that may have changed. */
 export const link = new EventTarget();
@@ -13,10 +13,14 @@ export class Unreachable extends Error {}
 /** The server's answer to a request that it did not carry out. */
 export class Refused extends Error {
   readonly kind: string;
+  /** The message without its advice. */
+  readonly reason: string;
 
   constructor({ kind, message, hint }: Failure['error']) {
-    super([message, hint].join('\n').trim());
+    const advice = message === NOT_SIGNED_IN ? 'Sign in in another tab, and try again.' : hint;
+    super([message, advice].join('\n').trim());
     this.kind = kind;
+    this.reason = message;
   }
 }
 

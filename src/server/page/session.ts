@@ -53,6 +53,9 @@ export function useSession(): SessionState {
 function learn(before: Known, session: Session): Known {
   const [shown, now] = [before.session?.member, session.member];
   if (shown && now && shown.id !== now.id) return { ...before, other: now };
+  // A filled form waits for them to sign in again. The page gives way once it is closed.
+  if (shown && !now && !session.wasRemoved && document.querySelector('dialog.filled'))
+    return before;
   showMember(now?.id);
   const newRole =
     shown && now && shown.role !== now.role

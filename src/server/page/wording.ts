@@ -8,19 +8,26 @@ export const ROLE_NAMES: Record<Role, string> = {
   admin: 'Admin',
 };
 
-/** The page's control for each flag that a message may advise. */
 export const OPTION_LABELS = {
-  '--allow-old-failures': 'Allow old failures',
-  '--no-checks': 'Skip the checks',
-  '--network': 'Allow the network',
-  '--max-cost': 'Cost limit',
-} as const;
+  allowOldFailures: 'Allow old failures',
+  skipsChecks: 'Skip the checks',
+  network: 'Allow the network',
+  maxCost: 'Cost limit',
+};
+
+/** The page's control for each flag that a message may advise. */
+const CONTROLS: Record<string, string> = {
+  '--allow-old-failures': OPTION_LABELS.allowOldFailures,
+  '--no-checks': OPTION_LABELS.skipsChecks,
+  '--network': OPTION_LABELS.network,
+  '--max-cost': OPTION_LABELS.maxCost,
+};
 
 /** Advice begins a sentence with a flag, or has it after "with". A flag in a command stays. */
-const FLAGS = new RegExp(`(?<=^|\\. |with )(${Object.keys(OPTION_LABELS).join('|')})\\b`, 'gm');
-
 export function withOptionLabels(text: string): string {
-  return text.replace(FLAGS, (flag) => `“${OPTION_LABELS[flag as keyof typeof OPTION_LABELS]}”`);
+  return text.replace(/(?<=^|\. |with )--[a-z-]+/gm, (flag) =>
+    CONTROLS[flag] ? `“${CONTROLS[flag]}”` : flag,
+  );
 }
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what it finds

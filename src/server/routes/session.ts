@@ -23,6 +23,8 @@ export interface Session {
   provider: string | null;
   /** Why this browser's last sign-in failed, or why the member whom its page shows is signed out. */
   problem: string | null;
+  /** Whether the member whom the page shows is one no longer. */
+  wasRemoved: boolean;
 }
 
 /** A place in the page, so it cannot lead to another site. */
@@ -45,6 +47,8 @@ const attemptSchema = z.object({
 /** Of all those cookies together. A proxy refuses a header line of 8 KB. */
 const ATTEMPTS_LENGTH = 5000;
 
+const REMOVED = 'An admin has removed you from this server.';
+
 const loginSchema = z.strictObject({ idToken: z.string(), accessToken: z.string().optional() });
 
 export function sessionRoutes(team: Team): Route[] {
@@ -55,7 +59,8 @@ export function sessionRoutes(team: Team): Route[] {
       const failure = readCookie(context, origin, 'problem');
       if (failure) writeCookie(context, origin, 'problem');
       const problem = failure || (member ? null : whySignedOut(team, context));
-      return { member, origin, provider: signIn.label, problem };
+      const wasRemoved = problem === REMOVED;
+      return { member, origin, provider: signIn.label, problem, wasRemoved };
     }),
     route('member', 'DELETE /api/session', ({ context }) => {
       const { via, token } = presented(team, context);
@@ -119,7 +124,7 @@ function whySignedOut({ members }: Team, context: Context): string | null {
   const shown = context.req.header(SHOWN_MEMBER);
   if (!shown) return null;
   const member = members.find(shown);
-  if (!member) return 'An admin has removed you from this server.';
+  if (!member) return REMOVED;
   if (!member.joinedAt) return 'An admin has invited you again, which signs you out.';
   return 'You were signed out in another tab or browser, or your sign-in ran out.';
 }

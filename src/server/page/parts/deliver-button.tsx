@@ -1,6 +1,6 @@
 import { useState } from 'hono/jsx/dom';
 import type { BriefSummary, Delivery, Environment } from '../../../environments/api.ts';
-import type { Retry } from '../../../environments/inputs.ts';
+import type { GivenOptions } from '../../../environments/inputs.ts';
 import { count } from '../../../platform/wording.ts';
 import { holds, type Member } from '../../access/roles.ts';
 import { useData } from '../hooks.ts';
@@ -104,17 +104,19 @@ function BriefChoice({ brief, place }: { brief: BriefSummary; place: number }): 
 class DeliveryRequests {
   private readonly environment: string;
   private readonly ids = new Map<BriefSummary, string>();
+  private couldNotWithdraw = false;
   private sending = new AbortController();
 
   constructor(environment: string) {
     this.environment = environment;
   }
 
-  async send(briefs: BriefSummary[], options: Retry): Promise<Delivery[]> {
+  async send(briefs: BriefSummary[], options: GivenOptions): Promise<Delivery[]> {
     const { environment } = this;
     this.sending = new AbortController();
     const { signal } = this.sending;
     const started: Delivery[] = [];
+    await this.withdrawSome([...this.ids.keys()].filter((brief) => !briefs.includes(brief)));
     for (const brief of briefs) {
       const requestId = this.ids.get(brief) ?? crypto.randomUUID();
       this.ids.set(brief, requestId);
@@ -128,19 +130,23 @@ class DeliveryRequests {
   /** Stops all that was asked for, whether or not the server's answer came. */
   async withdraw(): Promise<void> {
     this.sending.abort();
-    const outcomes = await Promise.all(
-      [...this.ids].map(([brief, id]) => this.withdrawOne(brief, id)),
-    );
+    await this.withdrawSome([...this.ids.keys()]).catch(({ message }: Error) => {
+      if (this.couldNotWithdraw) return showToast(message, 'Look for it under Deliveries.');
+      this.couldNotWithdraw = true;
+      throw new Error(`${message} Cancel tries once more, and then closes this.`);
+    });
+  }
+
+  private async withdrawSome(briefs: BriefSummary[]): Promise<void> {
+    const outcomes = await Promise.all(briefs.map((brief) => this.withdrawOne(brief)));
     if (outcomes.length > 0) showToast(...outcomes);
   }
 
-  private async withdrawOne(brief: BriefSummary, id: string): Promise<string> {
-    const path = `/delivery-requests/${id}`;
+  private async withdrawOne(brief: BriefSummary): Promise<string> {
+    const path = `/delivery-requests/${this.ids.get(brief)}`;
     const { delivery } = await request<{ delivery: Delivery | null }>('DELETE', path).catch(
       ({ message }: Error) => {
-        throw new Error(
-          `${brief.title} may still be delivered. ${message} Cancel again to stop it.`,
-        );
+        throw new Error(`${brief.title} may still be delivered. ${message}`);
       },
     );
     this.ids.delete(brief);

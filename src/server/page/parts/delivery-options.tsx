@@ -1,4 +1,4 @@
-import type { DeliveryOptions, Retry } from '../../../environments/inputs.ts';
+import type { DeliveryOptions, GivenOptions } from '../../../environments/inputs.ts';
 import { holds, type Member } from '../../access/roles.ts';
 import { OPTION_LABELS } from '../wording.ts';
 import type { View } from './basics.tsx';
@@ -6,11 +6,11 @@ import type { View } from './basics.tsx';
 /** `earlier` are those of the delivery that is being retried. */
 export function OptionFields(props: { member: Member; earlier?: DeliveryOptions }): View {
   const { member, earlier } = props;
-  const choice = (flag: keyof typeof OPTION_LABELS, about: string, isOn = false): View => (
+  const choice = (option: keyof typeof OPTION_LABELS, about: string, isOn = false): View => (
     <label>
-      <input type="checkbox" name={flag} checked={isOn} />
+      <input type="checkbox" name={option} checked={isOn} />
       <span>
-        <strong>{OPTION_LABELS[flag]}</strong>
+        <strong>{OPTION_LABELS[option]}</strong>
         <small>{about}</small>
       </span>
     </label>
@@ -20,19 +20,19 @@ export function OptionFields(props: { member: Member; earlier?: DeliveryOptions 
       <summary>Options</summary>
       <div class="choices">
         {choice(
-          '--allow-old-failures',
+          'allowOldFailures',
           'Commit despite failures that the snapshot has too.',
           earlier?.allowOldFailures,
         )}
-        {choice('--no-checks', 'The delivery is then unverified.', earlier?.checks === false)}
+        {choice('skipsChecks', 'The delivery is then unverified.', earlier?.checks === false)}
         {holds(member, 'creator') &&
-          choice('--network', "For a worker's command that asks for it.", earlier?.network)}
+          choice('network', "For a worker's command that asks for it.", earlier?.network)}
       </div>
       <label class="field">
-        {OPTION_LABELS['--max-cost']}, in dollars
+        {OPTION_LABELS.maxCost}, in dollars
         <input
           type="number"
-          name="--max-cost"
+          name="maxCost"
           min="0.01"
           step="any"
           placeholder="The server's own"
@@ -43,11 +43,11 @@ export function OptionFields(props: { member: Member; earlier?: DeliveryOptions 
   );
 }
 
-export function optionsIn(form: FormData): Retry {
+export function optionsIn(form: FormData): GivenOptions {
   return {
-    allowOldFailures: form.has('--allow-old-failures'),
-    checks: !form.has('--no-checks'),
-    network: form.has('--network'),
-    maxCost: Number(form.get('--max-cost')) || undefined,
+    allowOldFailures: form.has('allowOldFailures'),
+    checks: !form.has('skipsChecks'),
+    network: form.has('network'),
+    maxCost: Number(form.get('maxCost')) || undefined,
   };
 }

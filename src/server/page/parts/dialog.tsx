@@ -47,7 +47,7 @@ export function Dialog(props: DialogProps): View {
     void sending.run(() => submit(new FormData(event.target as HTMLFormElement)).then(close));
   };
   return (
-    <dialog ref={dialog} aria-labelledby="dialog-title">
+    <dialog ref={dialog} class={holdsInput ? 'filled' : ''} aria-labelledby="dialog-title">
       <form onSubmit={onSubmit} onInput={() => setHasInput(true)} autocomplete="off">
         <h2 id="dialog-title">{title}</h2>
         <div class="fields">{children}</div>

@@ -21,13 +21,15 @@ export function EnvironmentDialog({ environment, onSaved, onClose }: Props): Vie
   const [name, setName] = useState(base?.name ?? '');
   const [removed, setRemoved] = useState<string[]>([]);
   const repoForm = useRepoForm(base?.repos ?? []);
-  const kept = environment?.variables.filter((key) => !removed.includes(key)) ?? [];
+  const present = (environment?.id === base?.id ? environment : base)?.variables ?? [];
+  const kept = present.filter((key) => !removed.includes(key));
   const hasOtherRepos = (): boolean =>
     repoForm.repos.length !== base?.repos.length ||
     repoForm.repos.some((repo, place) => !isSameRepo(repo, base.repos[place]));
 
   async function submit(form: FormData): Promise<void> {
-    await repoForm.suggest();
+    // An edit saves only what the form has shown.
+    if (!base) await repoForm.suggest();
     const variables = String(form.get('variables')) || undefined;
     const body = { name, repos: repoForm.repos, variables };
     const saved = await (base
@@ -42,13 +44,16 @@ export function EnvironmentDialog({ environment, onSaved, onClose }: Props): Vie
     const body: EnvironmentEdit = {
       ...(name !== was.name && { name }),
       ...(hasOtherRepos() && { repos: repoForm.repos }),
-      was: { name: was.name, repos: was.repos },
+      was: { id: was.id, name: was.name, repos: was.repos, revision: was.revision },
       variables,
-      removeVariables: removed.filter((key) => environment?.variables.includes(key)),
+      removeVariables: removed.filter((key) => present.includes(key)),
     };
     return request<Saved>('PATCH', path, { body }).catch(async (error) => {
       if (!isRefused(error, 'stale')) throw error;
-      const now = await request<Environment>('GET', path);
+      const now = (await request<Environment[]>('GET', '/environments')).find(
+        ({ id }) => id === was.id,
+      );
+      if (!now) throw error;
       repoForm.load(
         mergeRepos<RepoInput>({ was: was.repos, edited: repoForm.repos, now: now.repos }).value,
       );

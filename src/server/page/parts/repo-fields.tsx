@@ -1,11 +1,11 @@
 /** The repos of an environment's form: a chip for each, and the fields of the one that is picked. */
 
-import { useState } from 'hono/jsx/dom';
+import { useEffect, useState } from 'hono/jsx/dom';
 import type { SuggestedCommands } from '../../../environments/api.ts';
 import type { RepoInput } from '../../../environments/inputs.ts';
 import { folderNameOf } from '../../../environments/merge-edit.ts';
 import { nameAfter } from '../../../environments/repos/name-after.ts';
-import { request } from '../request.ts';
+import { Refused, request } from '../request.ts';
 import { Prose, typedIn, type View } from './basics.tsx';
 import { Chip } from './dialog.tsx';
 
@@ -19,21 +19,26 @@ export const COMMANDS = [
 const SUGGESTED = ['install', 'build', 'test'] as const;
 const ABOUT = 'Its commands are filled in from the files that it holds.';
 
-interface Entry {
+/** How long a save of a new environment waits for a suggestion. */
+const PATIENCE_MS = 5000;
+
+interface RepoEntry {
   key: number;
   repo: RepoInput;
+  /** The address that it was saved with. While it has that, nothing is suggested for it. */
+  savedSource: string;
   /** The fields that a person has filled or emptied, which no suggestion replaces. */
-  chosen: Set<string>;
-  /** The address and branch that were last looked into, and the end of that. */
-  look: { at: string; done?: Promise<void> };
+  typedFields: Set<string>;
+  /** The last request for a suggestion. */
+  lookup?: { address: string; stopper: AbortController; done: Promise<void> };
   hint: string;
 }
 
 export class RepoForm {
-  entries: Entry[] = [];
-  picked: Entry | undefined;
+  entries: RepoEntry[] = [];
+  picked: RepoEntry | undefined;
   private readonly redraw: () => void;
-  private made = 0;
+  private nextKey = 0;
 
   constructor(repos: readonly RepoInput[], redraw: () => void) {
     this.redraw = redraw;
@@ -55,43 +60,52 @@ export class RepoForm {
     this.pick(this.entries.at(-1));
   }
 
-  remove(entry: Entry): void {
+  remove(entry: RepoEntry): void {
     this.entries = this.entries.filter((each) => each !== entry);
     this.pick(entry === this.picked ? this.entries[0] : this.picked);
   }
 
-  pick(entry: Entry | undefined): void {
+  pick(entry: RepoEntry | undefined): void {
     this.picked = entry;
     this.redraw();
   }
 
-  set(entry: Entry, field: keyof RepoInput, value: string | undefined): void {
+  set(entry: RepoEntry, field: keyof RepoInput, value: string | undefined): void {
     entry.repo = { ...entry.repo, [field]: value };
-    entry.chosen.add(field);
+    entry.typedFields.add(field);
     this.redraw();
   }
 
-  /** Resolves once each repo has been looked into at its present address. It never rejects. */
+  /** Asks about each repo whose address is new. Resolves when all have answered, or soon. */
   async suggest(): Promise<void> {
     for (const entry of this.entries) {
-      const at = addressOf(entry.repo);
-      if (at === entry.look.at || !entry.repo.source.trim()) continue;
-      entry.look = { at, done: this.lookInto(entry, at) };
+      const { source, branch } = entry.repo;
+      const address = JSON.stringify([source.trim(), branch]);
+      if (address === entry.lookup?.address) continue;
+      entry.lookup?.stopper.abort();
+      if (['', entry.savedSource].includes(source.trim())) continue;
+      const stopper = new AbortController();
+      entry.lookup = { address, stopper, done: this.lookUp(entry, stopper.signal) };
     }
-    await Promise.all(this.entries.map(({ look }) => look.done));
+    const answered = Promise.all(this.entries.map(({ lookup }) => lookup?.done));
+    await Promise.race([answered, new Promise((wake) => setTimeout(wake, PATIENCE_MS))]);
   }
 
-  private async lookInto(entry: Entry, at: string): Promise<void> {
+  stopSuggesting(): void {
+    for (const { lookup } of this.entries) lookup?.stopper.abort();
+  }
+
+  private async lookUp(entry: RepoEntry, signal: AbortSignal): Promise<void> {
     const body = { source: entry.repo.source, branch: entry.repo.branch };
     entry.hint = 'Looking at the files that it holds…';
     this.redraw();
-    const found = await request<SuggestedCommands>('POST', '/suggested-commands', { body }).catch(
-      (error: Error) => error,
-    );
-    if (entry.look.at !== at) return;
-    if (found instanceof Error) entry.hint = found.message.replace(/\s*Nothing was changed.$/, '');
+    const asked = request<SuggestedCommands>('POST', '/suggested-commands', { body, signal });
+    const found = await asked.catch((error: Error) => error);
+    if (signal.aborted) return;
+    if (found instanceof Error)
+      entry.hint = found instanceof Refused ? found.reason : found.message;
     else {
-      const open = SUGGESTED.filter((field) => !entry.chosen.has(field));
+      const open = SUGGESTED.filter((field) => !entry.typedFields.has(field));
       entry.repo = { ...entry.repo, ...Object.fromEntries(open.map((it) => [it, found[it]])) };
       entry.hint = found.test
         ? 'Its commands were filled in from its files. Check them.'
@@ -101,27 +115,24 @@ export class RepoForm {
   }
 
   /** A name that only repeats the address is dropped, so that it follows a corrected one. */
-  private entryOf(given: RepoInput): Entry {
+  private entryOf(given: RepoInput): RepoEntry {
     const repo = given.name === nameAfter(given.source) ? { ...given, name: undefined } : given;
-    const chosen = new Set<string>(SUGGESTED.filter((field) => repo[field]));
+    const typedFields = new Set<string>(SUGGESTED.filter((field) => repo[field]));
     const hint = repo.source ? '' : ABOUT;
-    return { key: this.made++, repo, chosen, look: { at: addressOf(repo) }, hint };
+    return { key: this.nextKey++, repo, typedFields, savedSource: repo.source, hint };
   }
-}
-
-function addressOf({ source, branch }: RepoInput): string {
-  return JSON.stringify([source.trim(), branch]);
 }
 
 export function useRepoForm(repos: readonly RepoInput[]): RepoForm {
   const [, setDrawn] = useState(0);
   const [form] = useState(() => new RepoForm(repos, () => setDrawn((drawn) => drawn + 1)));
+  useEffect(() => () => form.stopSuggesting(), []);
   return form;
 }
 
 export function RepoFields({ form }: { form: RepoForm }): View {
   const { entries, picked } = form;
-  const labelOf = ({ repo }: Entry): string => (repo.source ? folderNameOf(repo) : 'new repo');
+  const labelOf = ({ repo }: RepoEntry): string => (repo.source ? folderNameOf(repo) : 'new repo');
   const add = (): void => {
     form.add();
     requestAnimationFrame(() => document.getElementById('source')?.focus());
@@ -152,7 +163,7 @@ export function RepoFields({ form }: { form: RepoForm }): View {
   );
 }
 
-function EntryFields({ form, entry }: { form: RepoForm; entry: Entry }): View {
+function EntryFields({ form, entry }: { form: RepoForm; entry: RepoEntry }): View {
   const { repo, hint } = entry;
   const suggest = (): void => void form.suggest();
   // Enter here would save the form before anyone had seen the commands.

@@ -112,7 +112,8 @@ function Controls({ delivery, member }: { delivery: Delivery; member: Member }):
     request('POST', `${deliveryPath(id)}/${deed}`, { body });
   const push = (form: FormData): Promise<unknown> => post('push', { pullRequest: form.has('pr') });
   const retry = async (form: FormData): Promise<void> => {
-    const begun = await post('retry', optionsIn(form)).catch(async (error) => {
+    const { maxCost = null, ...others } = optionsIn(form);
+    const begun = await post('retry', { ...others, maxCost }).catch(async (error) => {
       // An earlier press may have done it, with its reply lost.
       const now = await request<Delivery>('GET', deliveryPath(id));
       return now.retriedAs ? { id: now.retriedAs } : Promise.reject(error);

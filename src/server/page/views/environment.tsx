@@ -1,4 +1,4 @@
-import { useState } from 'hono/jsx/dom';
+import { useEffect, useState } from 'hono/jsx/dom';
 import type { Delivery, Environment, LogEntry, Repo } from '../../../environments/api.ts';
 import { holds, type Member } from '../../access/roles.ts';
 import { useData, useFeed } from '../hooks.ts';
@@ -33,7 +33,9 @@ export function EnvironmentView({ name, member }: { name: string; member: Member
         {holds(member, 'creator') && (
           <Controls environment={environment} isGone={!!loaded.problem} />
         )}
-        {!loaded.problem && <DeliverButton environment={environment} member={member} />}
+        {!loaded.problem && (
+          <DeliverButton key={environment.id} environment={environment} member={member} />
+        )}
       </Heading>
       <Problem text={loaded.problem ?? problem} />
       <p class="note">{environment.stale && status === 'active' ? staleness : ''}</p>
@@ -68,12 +70,14 @@ export function EnvironmentView({ name, member }: { name: string; member: Member
   );
 }
 
-/** A form stays open though its environment `isGone`, so that what was typed can be copied. */
+/** A form stays open though its environment `isGone`, since it may only have been renamed. */
 function Controls({ environment, isGone }: { environment: Environment; isGone: boolean }): View {
   const [deed, setDeed] = useState<(typeof DEEDS)[number] | undefined>(undefined);
   const { name } = environment;
   const path = environmentPath(name);
   const onClose = (): void => setDeed(undefined);
+  // Its name may pass to another environment while the question is open.
+  useEffect(() => setDeed((open) => (open === 'Edit' ? open : undefined)), [environment.id]);
   const asked = { title: `${deed} ${name}?`, verb: deed ?? '', isDangerous: true, onClose };
   const showRenamed = (saved: Environment): void => {
     location.hash = environmentPath(saved.name);

@@ -37,7 +37,7 @@ export function EnvironmentsView({ member }: { member: Member }): View {
       )}
       <ul class="card rows" aria-label="Environments">
         {environments?.map((environment) => (
-          <EnvironmentRow key={environment.name} environment={environment} member={member} />
+          <EnvironmentRow key={environment.id} environment={environment} member={member} />
         ))}
       </ul>
       {isCreating && <EnvironmentDialog onSaved={setCreated} onClose={() => setCreating(false)} />}
