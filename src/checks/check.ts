@@ -1,4 +1,4 @@
-import { quoteWord } from '../sandbox/runners/shell.ts';
+import { quoteWord } from '../platform/shell-words.ts';
 
 /** In the order in which they run: the quick ones first, so that a budget covers the most. */
 export const KINDS = ['types', 'lint', 'test'] as const;

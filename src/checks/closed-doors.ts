@@ -10,10 +10,10 @@ import {
   describeDoor,
   findClosedDoors,
   needsNetwork,
-  VARIABLE,
-} from '../sandbox/doors/closed-doors.ts';
+  VARIABLE_NAME,
+} from '../sandbox/closed-doors.ts';
 import { isDependency } from '../sandbox/ignored.ts';
-import { readIfAllowed } from '../sandbox/secret-search.ts';
+import { readIfAllowed } from '../sandbox/jail/host-paths.ts';
 import type { Site } from './site.ts';
 import { SOURCE_FILE } from './weakened-tests.ts';
 
@@ -47,7 +47,7 @@ function hiddenFromTest(site: Site, output: string): string | undefined {
 }
 
 function hiddenFile({ draft, sandbox }: Site, output: string, lead: string): string | undefined {
-  const named = new Set(output.match(VARIABLE));
+  const named = new Set(output.match(VARIABLE_NAME));
   for (const path of sandbox.secrets.hidden.files.keys()) {
     const name = new RegExp(
       `(?<![\\w.-])${escapeStringRegexp(posix.basename(path))}(?![\\w-]|\\.\\w)`,

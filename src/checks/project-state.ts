@@ -9,9 +9,9 @@ import { listFolder, walk } from '../draft/files/walk.ts';
 import { childPath, isGitPath, isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { askGit, splitRecords } from '../platform/git.ts';
+import { matchesPatterns } from '../platform/secrets/names.ts';
 import { BUILT_IN_IGNORES } from '../sandbox/ignored.ts';
 import { isRepository } from '../sandbox/repository.ts';
-import { matchesPatterns } from '../sandbox/secrets.ts';
 
 export interface ProjectState {
   /** By path. Any write moves a file's ctime, which no program can set back. */

@@ -1,7 +1,7 @@
 import picomatch from 'picomatch';
 import { findWeakenedTests, type Weakening } from '../checks/weakened-tests.ts';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
-import { ANY_MARK } from '../sandbox/doors/mask.ts';
+import { ANY_MARK } from '../platform/secrets/mask.ts';
 
 /** A reason to look twice at a change. */
 export type Flag =

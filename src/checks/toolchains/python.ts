@@ -2,7 +2,7 @@
 
 import { join, posix } from 'node:path';
 import { childPath } from '../../draft/paths.ts';
-import { quoteWord } from '../../sandbox/runners/shell.ts';
+import { quoteWord } from '../../platform/shell-words.ts';
 import type { Check, Kind, Tree } from '../check.ts';
 import { upFrom } from '../tree.ts';
 

@@ -4,12 +4,11 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { HamsterError } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { runnerContextOf } from '../isolation.ts';
-import { probeRunner } from '../probe-cache.ts';
-import { bubblewrapRunner, type JailLaunch } from '../runners/bubblewrap.ts';
+import { probeRunner, runnerContextOf } from '../isolation.ts';
+import { bubblewrapRunner } from '../runners/bubblewrap.ts';
 import { JAIL_TEMP } from '../runners/bubblewrap-mounts.ts';
 import { hostRunner } from '../runners/host.ts';
-import type { Launch, RunnerKind, RunningCommand } from '../runners/runner.ts';
+import type { JailLaunch, Launch, RunnerKind, StartedCommand } from '../runners/runner.ts';
 import { seatbeltRunner } from '../runners/seatbelt.ts';
 import type { SandboxOptions } from '../sandbox-api.ts';
 
@@ -58,7 +57,7 @@ export function startReader(
   kind: RunnerKind,
   options: SandboxOptions,
   { command, mirror, installs, rewrites, folder, ...streams }: MirrorReader,
-): Promise<RunningCommand> {
+): Promise<StartedCommand> {
   // Mount points are made in it, and the last reader may have left links there.
   removeTree(join(folder, 'empty'));
   const within = (name: string): string => {

@@ -19,7 +19,7 @@ import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { hasCode, unlessMissing } from '../../platform/errors.ts';
 import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { isSecretPath } from '../secrets.ts';
+import { isSecretPath } from '../../platform/secrets/names.ts';
 import { readOutput } from '../views/held-back.ts';
 import { Redirect } from '../views/redirect.ts';
 import type { MirrorItem, MirrorTree } from './scan.ts';

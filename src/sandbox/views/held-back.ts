@@ -26,7 +26,7 @@ import { printableLine } from '../../platform/printable.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { formatSize } from '../../platform/wording.ts';
 import { listSome } from '../../platform/wording.ts';
-import { quoteWord } from '../runners/shell.ts';
+import { quoteWord } from '../../platform/shell-words.ts';
 import { describeUnapplied } from './unapplied-effects.ts';
 import { moveBetween } from '../../draft/files/confined.ts';
 import { reach } from '../../draft/files/confined.ts';

@@ -12,7 +12,7 @@ import { isHoldable, walk } from '../../draft/files/walk.ts';
 import { folderOf, isGitPath, parentsOf } from '../../draft/paths.ts';
 import { makeLink } from '../../platform/links.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { examplePathsOf } from '../secrets.ts';
+import { examplePathsOf } from '../../platform/secrets/names.ts';
 import type { ViewFolders } from './folders.ts';
 import type { View, ViewContext } from './view.ts';
 

@@ -7,10 +7,8 @@ import type { Base } from '../../draft/entry.ts';
 import { ABSENT, sameContent, UNKNOWN } from '../../draft/entry.ts';
 import { reach } from '../../draft/files/confined.ts';
 import type { Project } from '../../draft/project.ts';
-import type { Given } from '../given/given.ts';
-import type { Namespace } from '../namespace.ts';
-import type { Hidden } from '../project-secrets.ts';
-import type { Launch } from '../runners/runner.ts';
+import type { HiddenSecrets } from '../project-secrets.ts';
+import type { JailExtras, Launch } from '../runners/runner.ts';
 import type { ViewLayer } from './layer.ts';
 import type { Redirect } from './redirect.ts';
 
@@ -24,7 +22,7 @@ export interface ViewContext {
   /** What the draft lays over the project. */
   layer: ViewLayer;
   /** The secret files that commands must not see as they are. */
-  hidden: Hidden;
+  hidden: HiddenSecrets;
   notify(text: string): void;
   progress(text: string | undefined): void;
 }
@@ -81,16 +79,6 @@ export interface WatchedView {
   renew(context: ViewContext, only: FolderScope): Promise<View>;
 }
 
-/** What a jail needs to show a view that is mounted, and so is no plain folder. */
-export interface ViewMounts {
-  /** The namespace in which the view is mounted. */
-  namespace: Namespace;
-  /** More folders of that namespace, and where commands should find them. */
-  alsoShown: { folder: string; at: string }[];
-  /** What a jail that starts there is given, if that has only just been found. */
-  found: { startFolder: string; given: Given } | undefined;
-}
-
 export interface View {
   readonly address: ViewAddress;
   /** The folder that the runner gets. */
@@ -105,7 +93,7 @@ export interface View {
   readonly redirect?: Redirect | undefined;
   /** Set for as long as a watcher can tell what has changed. */
   readonly watched?: WatchedView | undefined;
-  readonly jailExtras?: ViewMounts | undefined;
+  readonly jailExtras?: JailExtras | undefined;
 
   /** What to run so that `command` behaves in this view as it would in the project. */
   adapt?(launch: Pick<Launch, 'command' | 'variables'>): Pick<Launch, 'command' | 'variables'>;

@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { describe, expect, test, vi } from 'vitest';
 import { requireProgram } from '../../../src/sandbox/programs.ts';
-import { encodeOptions } from '../../../src/sandbox/runners/bubblewrap-script.ts';
+import { encodeOptions } from '../../../src/sandbox/runners/bubblewrap.ts';
 import { jailVariables } from '../../../src/sandbox/runners/variables.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { commandLineOf, descendants } from '../../support/process-list.ts';

@@ -6,7 +6,7 @@ import { findGitFolders } from '../../../draft/files/git-folders.ts';
 import { isGarbled, isHoldable } from '../../../draft/files/walk.ts';
 import { childPath, isGitPath, pathInside } from '../../../draft/paths.ts';
 import { hasCode } from '../../../platform/errors.ts';
-import { matchesPatterns } from '../../secrets.ts';
+import { matchesPatterns } from '../../../platform/secrets/names.ts';
 import type { ViewContext } from '../view.ts';
 
 export interface CloneSource {

@@ -10,7 +10,7 @@
 
 import fs from 'node:fs';
 import { unlessMissing } from '../../../platform/errors.ts';
-import type { Command } from '../../runners/runner.ts';
+import type { CommandLine } from '../../runners/runner.ts';
 import {
   ALLOW,
   CALL_OFFSET,
@@ -200,7 +200,7 @@ export function findRenameObstacle(): { reason: string; fix: string } | undefine
 }
 
 /** The result needs `RENAME_VARIABLES`. */
-export function withFolderRenames(command: Command): string[] {
+export function withFolderRenames(command: CommandLine): string[] {
   const { program, args } = invocationOf(command);
   const [calls, perl] = [CALLS[process.arch], findPerl()];
   if (!calls || !perl) return [program, ...args];

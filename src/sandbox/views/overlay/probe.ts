@@ -7,10 +7,10 @@ import { listFolder } from '../../../draft/files/walk.ts';
 import { pathInside } from '../../../draft/paths.ts';
 import { explain } from '../../../platform/errors.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
+import { quoteWord } from '../../../platform/shell-words.ts';
 import { Namespace } from '../../namespace.ts';
 import { mergedFolderOf } from '../../overlays.ts';
 import type { Probe, RunnerContext } from '../../runners/runner.ts';
-import { quoteWord } from '../../runners/shell.ts';
 import { findRenameObstacle, RENAME_VARIABLES, withFolderRenames } from './folder-renames.ts';
 import { makeWhiteouts } from './view.ts';
 

@@ -26,26 +26,17 @@ import { childPath, parentsOf, pathInside } from '../../../draft/paths.ts';
 import { HamsterError } from '../../../platform/errors.ts';
 import { outputOf, runProgramSync } from '../../../platform/program.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
-import { findGiven } from '../../given/given.ts';
+import { findJailContents } from '../../jail/contents.ts';
+import type { JailPaths } from '../../jail/paths.ts';
+import { findJailPaths } from '../../jail/paths.ts';
 import { Namespace } from '../../namespace.ts';
 import type { Overlay } from '../../overlays.ts';
-import { mergedFolderOf } from '../../overlays.ts';
+import { mergedFolderOf, overlaysFor } from '../../overlays.ts';
 import { findPackageRoots } from '../../package-roots.ts';
 import { requireProgram } from '../../programs.ts';
-import { overlaysFor } from '../../runners/cache-overlays.ts';
-import { findJailPaths } from '../../runners/find-jail-paths.ts';
-import type { JailPaths } from '../../runners/jail-paths.ts';
-import type { Launch } from '../../runners/runner.ts';
+import type { JailExtras, Launch } from '../../runners/runner.ts';
 import { storeLayer } from '../output.ts';
-import type {
-  ShownVersion,
-  Touched,
-  View,
-  ViewAddress,
-  ViewContext,
-  ViewKind,
-  ViewMounts,
-} from '../view.ts';
+import type { ShownVersion, Touched, View, ViewAddress, ViewContext, ViewKind } from '../view.ts';
 import { nothingTouched } from '../view.ts';
 import { RENAME_VARIABLES, withFolderRenames } from './folder-renames.ts';
 
@@ -64,7 +55,7 @@ class OverlayView implements View {
   private readonly outsideGit: (Overlay & { common: string; own: string }) | undefined;
   private namespace: Namespace | undefined;
   /** As found for the command that opened the view. A later one must look again. */
-  private found: ViewMounts['found'];
+  private found: JailExtras['found'];
 
   constructor(context: ViewContext, since: number) {
     const { project, layer } = context;
@@ -91,7 +82,7 @@ class OverlayView implements View {
     return this.mounted().reach(join(mergedFolderOf(git), pathInside(git.common, git.own) ?? ''));
   }
 
-  get jailExtras(): ViewMounts {
+  get jailExtras(): JailExtras {
     const git = this.outsideGit;
     const alsoShown = git ? [{ folder: mergedFolderOf(git), at: git.common }] : [];
     return { namespace: this.mounted(), alsoShown, found: this.found };
@@ -119,7 +110,7 @@ class OverlayView implements View {
     };
     await this.mount(prepare, async () => {
       const packageRoots = await findPackageRoots(machine.projectRoot, startFolder);
-      this.found = { startFolder, given: findGiven(machine, { packageRoots, paths }) };
+      this.found = { startFolder, given: findJailContents(machine, { packageRoots, paths }) };
     });
     // A save with an earlier time than the mark has then begun before anything is looked up.
     await waitOutTickBeside(project.root, this.overlay.folder, this.address.since);
