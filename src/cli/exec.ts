@@ -1,12 +1,11 @@
 import { InvalidArgumentError } from 'commander';
-import { makeCurrent } from '../draft/drafts.ts';
-import { startActivity } from '../draft/history.ts';
+import { chosenOrNewDraft } from '../operations/drafts.ts';
+import { execInDraft } from '../operations/exec.ts';
 import { describeIsolation } from '../operations/reports/changes.ts';
-import { withoutKeys } from '../platform/api-keys.ts';
 import { ExitCode } from '../platform/errors.ts';
-import { headline, listSome } from '../platform/wording.ts';
+import { listSome } from '../platform/wording.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { chosenOrNewDraft, confirmProject, inWorkspace, openHere } from './open.ts';
+import { confirmProject, inWorkspace, openHere } from './open.ts';
 import { type DraftOptions, draftOption, positiveInteger } from './options.ts';
 import type { Subcommand } from './subcommand.ts';
 import { interruption } from './terminal/interrupt.ts';
@@ -31,34 +30,30 @@ export const exec: Subcommand = (command) =>
     .action(async (words: string[], options: ExecOptions) => {
       const setup = await openHere();
       await confirmProject(setup, options);
-      const draft = chosenOrNewDraft(setup, options);
+      const draft = chosenOrNewDraft(setup.project, options.draft);
       await inWorkspace(setup, draft, (workspace) => runCommand(workspace, words, options));
     });
 
 async function runCommand(
-  { draft, sandbox }: Workspace,
+  workspace: Workspace,
   words: string[],
   { network, publish }: ExecOptions,
 ): Promise<void> {
-  makeCurrent(draft);
+  const { draft, sandbox } = workspace;
   const isolation = await sandbox.isolation();
   if (isolation.notes.length > 0 || process.stderr.isTTY) warn(describeIsolation(isolation));
 
-  const line = words.join(' ');
-  const result = await sandbox
-    .run({
-      command: words.length === 1 ? line : words,
-      activity: startActivity('exec', headline(withoutKeys(line), 200)),
-      network,
-      publish,
-      input: process.stdin,
-      signal: interruption,
-      onOutput(chunk, stream) {
-        showProgress(undefined);
-        process[stream].write(chunk);
-      },
-    })
-    .finally(() => process.stdin.destroy());
+  const result = await execInDraft(workspace, {
+    command: words.length === 1 ? words.join() : words,
+    network,
+    publish,
+    input: process.stdin,
+    signal: interruption,
+    onOutput(chunk, stream) {
+      showProgress(undefined);
+      process[stream].write(chunk);
+    },
+  }).finally(() => process.stdin.destroy());
 
   result.notes.forEach(warn);
   if (result.changed.length > 0) warn(`Changed in draft ${draft.id}: ${listSome(result.changed)}.`);

@@ -2,8 +2,8 @@
 
 import { spawn } from 'node:child_process';
 import type { SettingsInput } from '../config/settings.ts';
-import { Draft } from '../draft/draft.ts';
-import { currentDraft, findDraft, makeCurrent } from '../draft/drafts.ts';
+import type { Draft } from '../draft/draft.ts';
+import { chosenDraft, otherPendingDrafts } from '../operations/drafts.ts';
 import { isUnwritable, UsageError } from '../platform/errors.ts';
 import { noteRunning } from '../platform/running.ts';
 import { listSome } from '../platform/wording.ts';
@@ -58,18 +58,6 @@ export async function confirmProject({ project }: Setup, { yes = false }): Promi
   throw new UsageError(warning, "Start Hamster in a project's folder, or add --yes.");
 }
 
-function chosenDraft({ project }: Setup, { draft }: DraftOptions): Draft | undefined {
-  return draft === undefined ? currentDraft(project) : findDraft(project, draft);
-}
-
-export function chosenOrNewDraft(setup: Setup, options: DraftOptions): Draft {
-  const chosen = chosenDraft(setup, options);
-  if (chosen) return chosen;
-  const draft = Draft.create(setup.project);
-  makeCurrent(draft);
-  return draft;
-}
-
 export async function inWorkspace(
   setup: Setup,
   draft: Draft,
@@ -91,10 +79,9 @@ export async function withDraft(
   work: (workspace: Workspace) => Promise<void>,
 ): Promise<void> {
   const setup = await openHere();
-  const draft = chosenDraft(setup, options);
+  const draft = chosenDraft(setup.project, options.draft);
   if (draft) return inWorkspace(setup, draft, work);
   // The note of which draft is current may have been damaged, and set aside.
-  const { otherPendingDrafts } = await import('../operations/reports/history.ts');
   const pending = otherPendingDrafts(setup.project, undefined);
   if (pending.length === 0) return warn(NO_DRAFT);
   warn(`No draft is the current one. These have pending changes: ${listSome(pending)}.`);

@@ -1,4 +1,4 @@
-import { describeRules, removeRule } from '../operations/saved-rules.ts';
+import { describeRules, removeRule } from '../operations/permissions.ts';
 import { openHere } from './open.ts';
 import { positiveInteger } from './options.ts';
 import type { Subcommand } from './subcommand.ts';

@@ -1,5 +1,5 @@
 import { Argument } from 'commander';
-import type { Agent } from '../agent/verify.ts';
+import type { Agent } from '../agent/checked-turn.ts';
 import { assure } from '../operations/qa/assure.ts';
 import { qaJson } from '../operations/reports/qa.ts';
 import { ExitCode } from '../platform/errors.ts';

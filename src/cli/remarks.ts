@@ -1,7 +1,7 @@
 /** What subcommands say on standard error once a model has worked. */
 
 import type { Usage } from '../model/model.ts';
-import { describeUsage } from '../operations/reports/usage.ts';
+import { describeUsage } from '../operations/reports/agent.ts';
 import { warn } from './terminal/output.ts';
 
 export function tellUsage(usage: Usage): void {

@@ -1,24 +1,26 @@
+import type { Agent, CheckedTurn } from '../agent/checked-turn.ts';
 import { connectModel } from '../agent/connect.ts';
 import { latestConversation } from '../agent/conversations.ts';
 import type { TurnResult } from '../agent/events.ts';
 import { Session } from '../agent/session.ts';
-import type { Verified } from '../agent/verify.ts';
 import { lineOf } from '../checks/check.ts';
 import { findDraft } from '../draft/drafts.ts';
-import { ApplyRefusal, applyChanges } from '../operations/apply.ts';
-import { seeToInstalls } from '../operations/installs.ts';
-import { changeRows, describePending } from '../operations/reports/changes.ts';
-import { verdictJson } from '../operations/reports/checks.ts';
-import { describeApplied } from '../operations/reports/operations.ts';
+import { ApplyRefusal, applyAfterTurn } from '../operations/apply.ts';
+import { runBestOf } from '../operations/attempts.ts';
+import { attemptRows, describeAttempted } from '../operations/reports/attempts.ts';
+import { changeRows, describeApplied, describePending } from '../operations/reports/changes.ts';
+import { describeVerdict, verdictJson } from '../operations/reports/checks.ts';
+import { runTurn } from '../operations/turn.ts';
 import { ExitCode, UsageError } from '../platform/errors.ts';
 import { checkAttemptCount, MAX_ATTEMPTS, splitModels } from '../workflows/attempts/limit.ts';
+import type { Attempted } from '../workflows/attempts/run-attempts.ts';
 import { buildReview } from '../workspace/review.ts';
 import type { AppliedDraft, Workspace } from '../workspace/workspace.ts';
 import { confirmProject, flagsFrom, openHere } from './open.ts';
 import { addAgentOptions, checkFlagsFrom, positiveInteger, type RunOptions } from './options.ts';
 import { tellNextSteps, tellUsage } from './remarks.ts';
-import { attemptsOf, runBestOf, runOnce } from './run-work.ts';
 import type { Subcommand } from './subcommand.ts';
+import { warningDialogue } from './terminal/dialogue.ts';
 import { makeFrontEnd } from './terminal/front-end.ts';
 import { interruption } from './terminal/interrupt.ts';
 import { print, printJson, printJsonError, warn } from './terminal/output.ts';
@@ -65,57 +67,83 @@ async function runInSession(text: string, options: RunOptions): Promise<void> {
     draft: options.draft === undefined ? undefined : findDraft(setup.project, options.draft),
   });
   try {
-    const work = attemptsOf(options) > 1 || options.models ? runBestOf : runOnce;
-    await conclude(session.workspace, await work({ session, frontEnd }, text, options), options);
+    const turn = await work({ session, frontEnd }, text, options);
+    await conclude(session.workspace, turn, options);
   } finally {
     await session.close();
   }
 }
 
+function attemptsOf({ attempts, models }: RunOptions): number {
+  return attempts ?? models?.length ?? 1;
+}
+
+function work(agent: Agent, text: string, options: RunOptions): Promise<CheckedTurn> {
+  const { apply: willApply, models, json } = options;
+  const amount = attemptsOf(options);
+  const signal = interruption;
+  if (amount === 1 && !models) return runTurn(agent, { text }, { signal, willApply });
+
+  const onRanked = (attempted: Attempted): void => {
+    if (json) {
+      printJson({ type: 'attempts', attempts: attemptRows(attempted) });
+      return;
+    }
+    warn(describeAttempted(attempted));
+    const answer = attempted.picked?.result.answer.trim();
+    if (answer) print(answer);
+    if (attempted.picked?.verdict) warn(describeVerdict(attempted.picked.verdict));
+  };
+  return runBestOf(agent, { text, amount, modelIds: models ?? [], willApply, signal, onRanked });
+}
+
+/** Prints the result once: after the apply and before its installs, or else with nothing applied. */
 async function conclude(
   workspace: Workspace,
-  { result, verdict }: Verified,
+  turn: CheckedTurn,
   { apply, install, allowOldFailures, json }: RunOptions,
 ): Promise<void> {
   const { draft } = workspace;
   const review = await buildReview(workspace);
-  process.exitCode = exitCodeOf(result);
-  if (!json) tellUsage(result.usage);
+  process.exitCode = exitCodeOf(turn.result);
+  if (!json) tellUsage(turn.result.usage);
 
-  const approver = { is: 'nobody' as const, wasChecked: verdict !== undefined, allowOldFailures };
-  let outcome: AppliedDraft | undefined;
-  let refusal: unknown;
-  try {
-    if (apply && result.reason === 'done') {
-      outcome = await applyChanges(workspace, { revision: review.revision, approver, tell: warn });
+  const report = (outcome?: AppliedDraft): void => {
+    const applied = outcome?.changes.size ? outcome : undefined;
+    if (json) {
+      printJson({
+        type: 'result',
+        draft: draft.id,
+        reason: turn.result.reason,
+        changes: changeRows(review),
+        ignored: review.ignored,
+        verdict: verdictJson(review.verdict),
+        applied: applied !== undefined,
+        installs: (outcome?.installs ?? []).map(lineOf),
+      });
+    } else if (applied) {
+      print(describeApplied(draft, applied));
+    } else if (review.files.length > 0) {
+      print(describePending(draft.id, review));
+      tellNextSteps();
     }
-  } catch (error) {
-    if (!(error instanceof ApplyRefusal)) throw error;
-    refusal = error;
-  }
-  const applied = outcome?.changes.size ? outcome : undefined;
+    if (json || !applied) outcome?.notes.forEach(warn);
+  };
+  if (!apply) return report();
 
-  if (json) {
-    printJson({
-      type: 'result',
-      draft: draft.id,
-      reason: result.reason,
-      changes: changeRows(review),
-      ignored: review.ignored,
-      verdict: verdictJson(review.verdict),
-      applied: applied !== undefined,
-      installs: (outcome?.installs ?? []).map(lineOf),
-    });
-  } else if (applied) {
-    print(describeApplied(draft, applied));
-  } else if (review.files.length > 0) {
-    print(describePending(draft.id, review));
-    tellNextSteps();
+  const installs = install ? 'run' : 'name';
+  const request = {
+    revision: review.revision,
+    allowOldFailures,
+    installs,
+    onApplied: report,
+  } as const;
+  try {
+    if (!(await applyAfterTurn(workspace, turn, request, warningDialogue))) report();
+  } catch (error) {
+    if (error instanceof ApplyRefusal) report();
+    throw error;
   }
-  if (json || !applied) outcome?.notes.forEach(warn);
-  if (refusal) throw refusal;
-  const listener = { say: warn, signal: interruption };
-  await seeToInstalls(draft.project, outcome?.installs ?? [], { install }, listener);
 }
 
 function exitCodeOf({ reason }: TurnResult): number {

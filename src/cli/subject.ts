@@ -1,10 +1,10 @@
 /** What `review` and `qa` share: the choice of what they look at, and a session for their fixes. */
 
 import type { Command } from 'commander';
+import type { Agent } from '../agent/checked-turn.ts';
 import { connectModel } from '../agent/connect.ts';
 import type { FrontEnd } from '../agent/events.ts';
 import { Session } from '../agent/session.ts';
-import type { Agent } from '../agent/verify.ts';
 import { Draft } from '../draft/draft.ts';
 import { currentDraft, findDraft } from '../draft/drafts.ts';
 import type { Setup } from '../workspace/setup.ts';

@@ -1,7 +1,7 @@
 import { chargingModel } from '../agent/usage.ts';
 import type { Adviser } from '../briefs/advice/consult.ts';
 import type { Usage } from '../model/model.ts';
-import { describeUsage } from '../operations/reports/usage.ts';
+import { describeUsage } from '../operations/reports/agent.ts';
 import type { CommandHost } from './slash-command.ts';
 
 /** The live session's model, which sees what is pending but not the conversation. */

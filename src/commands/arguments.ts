@@ -1,8 +1,7 @@
 /** Reads what follows a command's name. */
 
-import { typedPaths } from '../operations/paths.ts';
+import type { GivenPaths } from '../operations/paths.ts';
 import { UsageError } from '../platform/errors.ts';
-import type { Workspace } from '../workspace/workspace.ts';
 
 /** Quotes hold a word together. Nothing else is special, so `app/(auth)` and `a\b` stay as typed. */
 export function wordsOf(argument: string): string[] {
@@ -39,10 +38,7 @@ export function wholeNumber(typed: string): number {
   throw new UsageError(`"${typed}" is not a whole number, 1 or more.`);
 }
 
-/** Completion writes a path as `@src/a.ts`, so the `@` goes unless a pending path has it. */
-export function pathsOf(workspace: Workspace, words: string[]): string[] | undefined {
-  const pending = [...workspace.draft.changes.keys()];
-  const bare = (word: string): string =>
-    pending.some((path) => `/${path}`.includes(`/${word}`)) ? word : word.replace(/^@/, '');
-  return typedPaths(workspace, words.map(bare));
+/** An argument that holds only paths. */
+export function pathsIn(argument: string): GivenPaths {
+  return { names: wordsOf(argument), from: 'message' };
 }

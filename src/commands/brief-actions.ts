@@ -11,7 +11,7 @@ import { checkKey } from '../briefs/write/naming.ts';
 import { makeCurrent } from '../draft/drafts.ts';
 import { FIRST_BRIEF, NO_BRIEFS, pickBrief } from '../operations/plan/pick-brief.ts';
 import { describeImported, describePlan } from '../operations/reports/briefs.ts';
-import { inSlashWords } from '../operations/reports/slash-words.ts';
+import { inSlashWords } from '../operations/reports/wording.ts';
 import { adviserIn, tellCost } from './adviser.ts';
 import { wordsOf } from './arguments.ts';
 import { TEXT, withOptions } from './options.ts';

@@ -1,4 +1,4 @@
-import { describeUsage } from '../operations/reports/usage.ts';
+import { describeUsage } from '../operations/reports/agent.ts';
 import type { SlashCommand } from './slash-command.ts';
 
 export const cost: SlashCommand = {

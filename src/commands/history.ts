@@ -1,23 +1,61 @@
-import { describeHistory } from '../operations/reports/history.ts';
-import { describeRestored } from '../operations/reports/operations.ts';
+/** The slash commands that move through a draft's history, and between drafts. */
+
+import type { Draft } from '../draft/draft.ts';
+import type { Direction } from '../draft/undo.ts';
+import { describeDraftRow, draftRows, useDraft } from '../operations/drafts.ts';
+import { showHistory, undoOrRedo } from '../operations/history.ts';
+import { describeStepped, describeWhatIsLeft } from '../operations/reports/changes.ts';
 import { UsageError } from '../platform/errors.ts';
-import { wholeNumber } from './arguments.ts';
+import { wholeNumber, withTake } from './arguments.ts';
 import type { SlashCommand } from './slash-command.ts';
+
+export const undo = stepping('undo', 'take back the last N operations; the conversation stays');
+export const redo = stepping('redo', 'do again what /undo took back');
+
+function stepping(direction: Direction, summary: string): SlashCommand {
+  return {
+    name: direction,
+    usage: '[N] [--take mine|draft]',
+    summary,
+    async run(argument, { session: { workspace }, dialogue }) {
+      const { words, take } = withTake(argument, ['mine', 'draft']);
+      const steps = wholeNumber(words.join(' ') || '1');
+      const stepped = await undoOrRedo(workspace, direction, { steps, take });
+      dialogue.say(describeStepped(workspace.draft, direction, stepped));
+    },
+  };
+}
 
 export const history: SlashCommand = {
   name: 'history',
   usage: '[--restore N]',
   summary: "list the draft's last 30 days, or go back to a state",
   async run(argument, { session: { workspace }, dialogue }) {
-    if (argument === '') {
-      await workspace.sandbox.collect();
-      dialogue.say(describeHistory(workspace.draft));
-      return;
-    }
     const typed = /^--restore[=\s]+(.*)$/.exec(argument)?.[1];
-    if (typed === undefined) throw new UsageError('To go back, type /history --restore N.');
-    const number = wholeNumber(typed);
-    await workspace.restore(number);
-    dialogue.say(describeRestored(workspace.draft, number));
+    if (argument && !typed) throw new UsageError('To go back, type /history --restore N.');
+    const { text } = await showHistory(workspace, typed ? wholeNumber(typed) : undefined);
+    dialogue.say(text);
   },
 };
+
+export const drafts: SlashCommand = {
+  name: 'drafts',
+  usage: '[id]',
+  summary: "list this project's drafts, or go on in another",
+  async run(argument, host) {
+    const { conversation, workspace } = host.session;
+    if (argument === '') return host.dialogue.say(describeDrafts(workspace.draft));
+    const enter = (draft: Draft): Promise<void> => host.switchTo({ conversation, draft });
+    const chosen = await useDraft(workspace.draft.project, argument, enter);
+    host.dialogue.say(`Now in draft ${chosen.id}. ${describeWhatIsLeft(chosen)}`);
+  },
+};
+
+/** It marks the session's draft, which need not be the project's current one. */
+function describeDrafts({ project, id }: Draft): string {
+  const { rows, problems } = draftRows(project);
+  const lines = rows.map((row) => describeDraftRow({ ...row, current: row.id === id }));
+  const hasOthers = rows.some((row) => row.id !== id);
+  const advice = hasOthers ? '/drafts <id> goes on in another.' : 'There is no other.';
+  return [...lines, ...problems, `You are in draft ${id}. ${advice}`].join('\n');
+}

@@ -1,4 +1,4 @@
-import { inSlashWords } from '../operations/reports/slash-words.ts';
+import { inSlashWords } from '../operations/reports/wording.ts';
 import { TEXT, withOptions } from './options.ts';
 import type { SlashCommand } from './slash-command.ts';
 

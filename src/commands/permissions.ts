@@ -1,4 +1,4 @@
-import { describeRules, removeRule } from '../operations/saved-rules.ts';
+import { describeRules, removeRule } from '../operations/permissions.ts';
 import { UsageError } from '../platform/errors.ts';
 import { Rules } from '../tools/permission/rules.ts';
 import { wholeNumber } from './arguments.ts';

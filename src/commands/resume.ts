@@ -3,7 +3,7 @@ import type { StoredConversation } from '../agent/conversations.ts';
 import { listConversations } from '../agent/conversations.ts';
 import type { Project } from '../draft/project.ts';
 import type { Dialogue, Option } from '../operations/dialogue.ts';
-import { describeMoment } from '../operations/reports/moment.ts';
+import { describeMoment } from '../operations/reports/wording.ts';
 import { describeError, UsageError } from '../platform/errors.ts';
 import { headline } from '../platform/wording.ts';
 import type { SlashCommand } from './slash-command.ts';

@@ -1,5 +1,5 @@
-import { describeUsage } from '../operations/reports/usage.ts';
-import { pathsOf } from './arguments.ts';
+import { resolvePaths } from '../operations/paths.ts';
+import { describeUsage } from '../operations/reports/agent.ts';
 import { FLAG, TEXT, withOptions } from './options.ts';
 import type { SlashCommand } from './slash-command.ts';
 
@@ -32,7 +32,7 @@ export const review: SlashCommand = {
 
     const { reviewCode } = await import('../operations/code-review/review-code.ts');
     const { codeReviewJson } = await import('../operations/reports/code-review.ts');
-    const paths = pathsOf(workspace, positionals);
+    const paths = await resolvePaths(workspace, { names: positionals, from: 'message' });
     const beforeFixing = (): Promise<void> => host.prepareCommands(dialogue.signal);
     const done = await reviewCode(host, dialogue, { ...values, paths, beforeFixing });
     const { usage } = done.outcome;

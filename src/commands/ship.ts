@@ -1,5 +1,5 @@
 import { EFFORTS } from '../config/providers.ts';
-import { inSlashWords } from '../operations/reports/slash-words.ts';
+import { inSlashWords } from '../operations/reports/wording.ts';
 import type { ShipRequest } from '../operations/ship/request.ts';
 import { UNCOMMITTED } from '../operations/ship/request.ts';
 import { UsageError } from '../platform/errors.ts';

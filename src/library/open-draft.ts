@@ -1,20 +1,17 @@
-import { resolve } from 'node:path';
 import { connectModel } from '../agent/connect.ts';
 import type { AgentEvent, FrontEnd } from '../agent/events.ts';
 import { Session } from '../agent/session.ts';
-import { areChecksDue, verifyTurn } from '../agent/verify.ts';
-import { pendingPatches } from '../draft/diff/pending-patches.ts';
 import type { Draft } from '../draft/draft.ts';
-import { makeCurrent } from '../draft/drafts.ts';
-import { startActivity } from '../draft/history.ts';
 import { describeOperation } from '../draft/undo.ts';
 import { createModel } from '../model/create-model.ts';
-import { applyChanges } from '../operations/apply.ts';
-import { describeInstall } from '../operations/installs.ts';
-import { typedPaths } from '../operations/paths.ts';
+import type { ApplyRequest } from '../operations/apply.ts';
+import { applyPending } from '../operations/apply.ts';
+import { unattendedDialogue } from '../operations/dialogue.ts';
+import { execInDraft } from '../operations/exec.ts';
+import { undoOrRedo } from '../operations/history.ts';
+import { diffPending, reviewPending } from '../operations/pending.ts';
+import { runTurn } from '../operations/turn.ts';
 import { explain, UsageError } from '../platform/errors.ts';
-import { headline } from '../platform/wording.ts';
-import { buildReview } from '../workspace/review.ts';
 import type { Setup } from '../workspace/setup.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type * as api from './api.d.ts';
@@ -60,14 +57,10 @@ export class OpenDraft implements api.Draft {
   ): Promise<api.ExecResult> {
     return this.#alone(async () => {
       checkOptions('exec', options);
-      const { draft, sandbox } = this.#workspace;
-      const line = [command].flat().join(' ');
-      if (line.trim() === '') throw new UsageError('There is no command.');
+      if ([command].flat().join('').trim() === '') throw new UsageError('There is no command.');
       await this.#tellIsolation();
-      makeCurrent(draft);
-      const { code, ending, output, changed, notes } = await sandbox.run({
+      const { code, ending, output, changed, notes } = await execInDraft(this.#workspace, {
         command,
-        activity: startActivity('exec', headline(line, 200)),
         timeoutMs: options.timeout && options.timeout * 1000,
         network: options.network,
         signal: this.#orClosing(options.signal),
@@ -95,12 +88,8 @@ export class OpenDraft implements api.Draft {
       await this.#tellIsolation();
 
       const signal = this.#orClosing(options.signal);
-      const sent = await session.send({ text: task }, signal);
-      await this.#workspace.sandbox.settle();
       const agent = { session, frontEnd: this.#frontEnd };
-      const { result, verdict } = areChecksDue(agent, sent)
-        ? await verifyTurn(agent, sent, { signal })
-        : { result: sent, verdict: undefined };
+      const { result, verdict } = await runTurn(agent, { text: task }, { signal });
 
       const { steps: _, hasUnknownCost: __, usage, ...ending } = result;
       const checks = verdict?.stale ? 'unverified' : verdict?.status;
@@ -109,13 +98,13 @@ export class OpenDraft implements api.Draft {
   }
 
   async changes(): Promise<api.Change[]> {
-    const { files } = await buildReview(this.#workspace);
+    const { files } = await reviewPending(this.#workspace);
     return files.map(({ path, kind }) => ({ path, kind }));
   }
 
   async diff(): Promise<Uint8Array> {
-    await this.#workspace.sandbox.collect();
-    return Buffer.concat([...pendingPatches(this.#workspace.draft)]);
+    const { patches } = await diffPending(this.#workspace);
+    return Buffer.concat([...patches]);
   }
 
   apply(options: api.ApplyOptions = {}): Promise<string[]> {
@@ -124,23 +113,27 @@ export class OpenDraft implements api.Draft {
       const { paths, take, force } = options;
       // To the code below, no paths means all of them.
       if (paths?.length === 0) return [];
-      const fromRoot = paths?.map((path) => resolve(this.root, path)) ?? [];
-      const chosen = typedPaths(this.#workspace, fromRoot);
-      const unattended = { is: 'nobody' as const, wasChecked: false, byHand: 'pass `force: true`' };
-      const approver = force ? { is: 'decided' as const } : unattended;
-      const request = { paths: chosen, take, approver, tell: this.#notify };
-      const { changes, notes, installs } = await applyChanges(this.#workspace, request);
-      for (const note of [...notes, ...installs.map(describeInstall)]) this.#notify(note);
+      const request = {
+        paths: paths && { names: paths, from: 'program' },
+        take,
+        approver: force
+          ? { is: 'decided' }
+          : { is: 'nobody', wasChecked: false, byHand: 'pass `force: true`' },
+        installs: 'name',
+        onApplied: ({ notes }) => notes.forEach((note) => void this.#notify(note)),
+      } satisfies ApplyRequest;
+      const { changes } = await applyPending(
+        this.#workspace,
+        request,
+        unattendedDialogue(this.#notify),
+      );
       return [...changes.keys()];
     });
   }
 
   undo(steps: number = 1): Promise<string[]> {
     return this.#alone(async () => {
-      if (!Number.isInteger(steps) || steps < 1) {
-        throw new UsageError(`Undo takes a whole number from 1, not ${steps}.`);
-      }
-      const { operations, notes } = await this.#workspace.step('undo', { steps });
+      const { operations, notes } = await undoOrRedo(this.#workspace, 'undo', { steps });
       for (const note of notes) this.#notify(note);
       return operations.map(describeOperation);
     });

@@ -1,8 +1,9 @@
 /**
- * Apply, as every front end does it: one list of cautions, and one policy. A caution of the
- * `stopping` kind needs a person's yes, and so stops an apply that has nobody to give one.
+ * Apply, as every front end does it: resolve the paths, give the cautions, write, see to installs,
+ * and commit. A stopping caution needs a person's yes, and so stops an apply that has nobody to ask.
  */
 
+import type { CheckedTurn } from '../agent/checked-turn.ts';
 import type { Obstacle, Standing } from '../checks/verdict.ts';
 import { obstacleOf } from '../checks/verdict.ts';
 import type { ApplyOptions } from '../draft/apply.ts';
@@ -12,18 +13,27 @@ import { ConflictError } from '../draft/merge/conflict.ts';
 import { selectChanges } from '../draft/selection.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
+import type { Committed } from '../workspace/commit.ts';
 import type { Flag } from '../workspace/flags.ts';
 import { FLAG_TEXT } from '../workspace/flags.ts';
 import type { Review, ReviewedFile } from '../workspace/review.ts';
 import { buildReview } from '../workspace/review.ts';
 import type { AppliedDraft, Workspace } from '../workspace/workspace.ts';
+import type { CommitRequest } from './commit.ts';
+import type { Dialogue } from './dialogue.ts';
+import { askYesOrNo, unattendedDialogue } from './dialogue.ts';
+import type { InstallChoice } from './installs.ts';
+import { seeToInstalls } from './installs.ts';
+import type { Paths } from './paths.ts';
+import { resolvePaths } from './paths.ts';
 import { summarizeVerdict } from './reports/checks.ts';
 
-/** Who stands behind an apply. */
+/** Who takes responsibility for an apply. */
 export type Approver =
   /** A person who has seen the cautions in the review, or who typed `hamster apply`, which never prompts. */
   | { is: 'decided' }
-  | { is: 'asked'; confirm(question: string): Promise<boolean> }
+  /** A person who is asked about the stopping cautions, if there are any. */
+  | { is: 'asked' }
   | {
       is: 'nobody';
       /** Whether checks ran for this apply. If so, their verdict must allow it. */
@@ -33,15 +43,24 @@ export type Approver =
       byHand?: string;
     };
 
-export interface ApplyRequest extends ApplyOptions {
+export interface ApplyRequest extends Omit<ApplyOptions, 'paths'> {
+  paths?: Paths | undefined;
   approver: Approver;
   /** The paths in which the user has rejected something that this apply would write. */
   rejected?: readonly string[] | undefined;
-  /** Hears each caution that nobody was asked about, before anything is written. */
-  tell(text: string): void;
+  /** Gets the result once the files are written, so that it can be shown before any install. */
+  onApplied?: ((applied: AppliedDraft) => void) | undefined;
+  /** Without this they are only in the result, for a caller that sees to them later. */
+  installs?: InstallChoice;
+  /** Commits what was applied, after the installs. */
+  commit?: Omit<CommitRequest, 'paths'> | undefined;
 }
 
-export interface Caution {
+export interface ApplyResult extends AppliedDraft {
+  committed?: Committed;
+}
+
+export interface ApplyCaution {
   text: string;
   /** Whether it is so seldom meant that it needs a person's yes. */
   isStopping: boolean;
@@ -63,50 +82,96 @@ const REFUSALS: Record<Obstacle, [problem: string, way: string]> = {
   ],
 };
 
-/** An apply that nobody stood behind, and that the policy does not let through. */
+/** An apply that no person approved, and that the policy does not let through. */
 export class ApplyRefusal extends HamsterError {}
 
-/** Undefined if the user was asked, and said no. */
-export function applyChanges(
+/** Merges pending changes into the project. Undefined if the user was asked, and said no. */
+export function applyPending(
   workspace: Workspace,
   request: ApplyRequest & { approver: { is: 'decided' | 'nobody' } },
-): Promise<AppliedDraft>;
-export function applyChanges(
+  dialogue: Dialogue,
+): Promise<ApplyResult>;
+export function applyPending(
   workspace: Workspace,
   request: ApplyRequest,
-): Promise<AppliedDraft | undefined>;
-export async function applyChanges(
+  dialogue: Dialogue,
+): Promise<ApplyResult | undefined>;
+export async function applyPending(
   workspace: Workspace,
-  { approver, rejected = [], tell, ...options }: ApplyRequest,
-): Promise<AppliedDraft | undefined> {
-  const { draft } = workspace;
-  const { paths } = options;
+  request: ApplyRequest,
+  dialogue: Dialogue,
+): Promise<ApplyResult | undefined> {
+  const { parts, take, installs, commit } = request;
+  const paths = await resolvePaths(workspace, request.paths);
+  // What would stop the commit is found out while nothing has been written.
+  const commits = commit && (await import('./commit.ts'));
+  await commits?.checkCanCommit(workspace);
+
   await workspace.pickIgnored(paths);
-  const review = await buildReview(workspace, paths, options.parts);
+  const review = await buildReview(workspace, paths, parts);
+  if (!(await approve(workspace.draft, review, { ...request, paths }, dialogue))) return undefined;
+  // Only what the cautions were about is written.
+  const revision = request.revision ?? review.revision;
+  const applied = await workspace.apply({ paths, parts, take, revision });
+  request.onApplied?.(applied);
+
+  if (installs) await seeToInstalls(workspace.draft.project, applied.installs, installs, dialogue);
+  if (!commits) return applied;
+  const committed = await commits.commitApplied(workspace, { ...commit, paths }, dialogue);
+  if (committed) return { ...applied, committed };
+  throw new HamsterError('There is no message, so nothing was committed.', {
+    hint: 'The changes stay applied. `hamster apply --commit` commits them.',
+  });
+}
+
+/** Applies a turn's work with nobody to ask, as `run --apply` does. Only a finished turn's is. */
+export async function applyAfterTurn(
+  workspace: Workspace,
+  { result, verdict }: CheckedTurn,
+  { allowOldFailures, ...request }: Omit<ApplyRequest, 'approver'> & { allowOldFailures?: boolean },
+  dialogue: Dialogue,
+): Promise<ApplyResult | undefined> {
+  if (result.reason !== 'done') return undefined;
+  const approver = { is: 'nobody' as const, wasChecked: verdict !== undefined, allowOldFailures };
+  return applyPending(workspace, { ...request, approver }, dialogue);
+}
+
+/** Kept only until every front end calls `applyPending`. */
+export function applyChanges(
+  workspace: Workspace,
+  {
+    tell,
+    ...request
+  }: ApplyRequest & { approver: { is: 'decided' | 'nobody' }; tell(text: string): void },
+): Promise<AppliedDraft> {
+  return applyPending(workspace, request, unattendedDialogue(tell));
+}
+
+/** Gives each caution before anything is written: in the question if it is a stopping one. */
+async function approve(
+  draft: Draft,
+  review: Review,
+  { approver, rejected = [], paths }: Pick<ApplyRequest, 'approver' | 'rejected'> & ApplyOptions,
+  dialogue: Dialogue,
+): Promise<boolean> {
   const selected = selectChanges(draft.changes, paths);
   const cautions = [
     ...cautionsAbout(review.files, review.verdict),
     ...cautionAboutRejected(rejected.filter((path) => selected.has(path))),
   ];
-  const question = questionAbout(cautions);
-
   if (approver.is === 'nobody') refuseUnattended(draft, review, approver);
-  const isAsked = approver.is === 'asked' && question !== undefined;
-  for (const { text, isStopping } of cautions) if (!(isAsked && isStopping)) tell(text);
-  if (review.files.length > 0) review.warnings.forEach((warning) => void tell(warning));
-  if (isAsked && !(await approver.confirm(question))) {
-    return undefined;
-  }
-  // Only what the cautions were about is written.
-  return workspace.apply({ ...options, revision: options.revision ?? review.revision });
+  const question = approver.is === 'asked' ? questionAbout(cautions) : undefined;
+  for (const { text, isStopping } of cautions) if (!(question && isStopping)) dialogue.say(text);
+  if (review.files.length > 0) for (const warning of review.warnings) dialogue.say(warning);
+  return question === undefined || askYesOrNo(dialogue, question);
 }
 
 /** What to know before these files are applied, the gravest first. */
 export function cautionsAbout(
   files: readonly Pick<ReviewedFile, 'path' | 'flags'>[],
   verdict: Standing | undefined,
-): Caution[] {
-  const flagged = [...STOPPING_FLAGS, ...OTHER_FLAGS].flatMap((flag): Caution[] => {
+): ApplyCaution[] {
+  const flagged = [...STOPPING_FLAGS, ...OTHER_FLAGS].flatMap((flag): ApplyCaution[] => {
     const paths = pathsWith(flag, files);
     const text = `The change to ${listSome(paths, 3)} ${FLAG_TEXT[flag]}.`;
     return paths.length > 0 ? [{ text, isStopping: STOPPING_FLAGS.includes(flag) }] : [];
@@ -119,12 +184,12 @@ export function cautionsAbout(
 }
 
 /** Undefined if none of them needs a person's yes. */
-export function questionAbout(cautions: readonly Caution[]): string | undefined {
+export function questionAbout(cautions: readonly ApplyCaution[]): string | undefined {
   const stopping = cautions.filter(({ isStopping }) => isStopping).map(({ text }) => text);
   return stopping.length > 0 ? [...stopping, 'Apply anyway?'].join(' ') : undefined;
 }
 
-function cautionAboutRejected(paths: readonly string[]): Caution[] {
+function cautionAboutRejected(paths: readonly string[]): ApplyCaution[] {
   const text = `This includes what you rejected in ${listSome(paths, 3)}; /pick leaves it out.`;
   return paths.length > 0 ? [{ text, isStopping: true }] : [];
 }

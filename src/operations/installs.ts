@@ -4,8 +4,8 @@ import type { Install } from '../checks/installs.ts';
 import type { Project } from '../draft/project.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
-import { askYesOrNo } from './ask-yes-or-no.ts';
 import type { Dialogue } from './dialogue.ts';
+import { askYesOrNo } from './dialogue.ts';
 
 export function describeInstall(install: Install): string {
   return `${install.reason}. Run ${nameOf(install)} to update your dependencies.`;
@@ -24,16 +24,21 @@ export async function offerInstalls(
   }
 }
 
-/** Names them, or with `--install` runs them. One that fails is an error: the project needs it. */
+/** What becomes of the installs that an apply needs. */
+export type InstallChoice = 'name' | 'offer' | 'run';
+
+/** With `run`, one that fails is an error, since the project needs it. */
 export async function seeToInstalls(
   project: Project,
   installs: readonly Install[],
-  flags: { install?: boolean | undefined },
-  listener: Pick<Dialogue, 'say' | 'signal'>,
+  choice: InstallChoice,
+  dialogue: Dialogue,
 ): Promise<void> {
-  if (!flags.install) return installs.map(describeInstall).forEach(listener.say);
+  if (choice === 'offer') return offerInstalls(project, installs, dialogue);
+  if (choice === 'name')
+    return installs.forEach((install) => void dialogue.say(describeInstall(install)));
   for (const [index, install] of installs.entries()) {
-    if (await runAndTell(project, install, listener)) continue;
+    if (await runAndTell(project, install, dialogue)) continue;
     const left = installs.slice(index).map(nameOf).join(', then ');
     throw new HamsterError('The changes are applied, but their dependencies are not installed.', {
       hint: `Run ${left}, or take the changes back with \`hamster undo\`.`,
@@ -44,7 +49,7 @@ export async function seeToInstalls(
 async function runAndTell(
   project: Project,
   install: Install,
-  { say, signal }: Pick<Dialogue, 'say' | 'signal'>,
+  { say, signal }: Dialogue,
 ): Promise<boolean> {
   const { runInstall } = await import('../workspace/installs.ts');
   say(`Running \`${install.command}\`…`);

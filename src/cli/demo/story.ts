@@ -1,10 +1,16 @@
 import type { FrontEnd } from '../../agent/events.ts';
 import { recordedModel } from '../../agent/recorded-model.ts';
 import { Session } from '../../agent/session.ts';
-import { applyChanges } from '../../operations/apply.ts';
-import { describeIsolation, describePending } from '../../operations/reports/changes.ts';
-import { describeApplied, describeStepped } from '../../operations/reports/operations.ts';
-import { describeToolCall } from '../../operations/reports/tool-calls.ts';
+import { applyPending } from '../../operations/apply.ts';
+import { unattendedDialogue } from '../../operations/dialogue.ts';
+import { undoOrRedo } from '../../operations/history.ts';
+import { describeToolCall } from '../../operations/reports/agent.ts';
+import {
+  describeApplied,
+  describeIsolation,
+  describePending,
+  describeStepped,
+} from '../../operations/reports/changes.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { renderDiff } from '../../ui/diff/render-diff.ts';
 import { buildReview } from '../../workspace/review.ts';
@@ -58,11 +64,8 @@ async function reviewApplyAndUndo(workspace: Workspace): Promise<void> {
     process.stdout.write(`${renderDiff(file, { columns: COLUMNS }).join('\n')}\n`);
   }
 
-  const applied = await applyChanges(workspace, {
-    revision: review.revision,
-    approver: { is: 'decided' },
-    tell: print,
-  });
+  const request = { revision: review.revision, approver: { is: 'decided' as const } };
+  const applied = await applyPending(workspace, request, unattendedDialogue(print));
   print(`\n== Apply\n\n${describeApplied(draft, applied)}`);
-  print(`\n== Undo\n\n${describeStepped(draft, 'undo', await workspace.step('undo'))}`);
+  print(`\n== Undo\n\n${describeStepped(draft, 'undo', await undoOrRedo(workspace, 'undo'))}`);
 }

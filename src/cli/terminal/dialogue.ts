@@ -53,3 +53,6 @@ async function choose<T>(question: string, options: Option<T>[]): Promise<T | un
     if (answer === undefined || option) return option?.value;
   }
 }
+
+/** The same for an operation whose words are not the result, and so go to standard error. */
+export const warningDialogue: Dialogue = { ...terminalDialogue, say: warn };

@@ -1,8 +1,9 @@
 /** The agent's events and questions for `hamster run`: plain lines, or one JSON object a line. */
 
+import { withSharedApproval } from '../../agent/check-permission.ts';
 import type { AgentEvent, FrontEnd } from '../../agent/events.ts';
-import { withSharedApproval } from '../../agent/verify-consent.ts';
 import { decodeLine } from '../../draft/text.ts';
+import { describeToolCall } from '../../operations/reports/agent.ts';
 import { describeAttemptEvent } from '../../operations/reports/attempts.ts';
 import {
   describeCheckStart,
@@ -10,7 +11,6 @@ import {
   describeVerdict,
   verdictJson,
 } from '../../operations/reports/checks.ts';
-import { describeToolCall } from '../../operations/reports/tool-calls.ts';
 import { asSentence } from '../../platform/wording.ts';
 import { type Ask, answerUnattended } from '../../tools/permission/question.ts';
 import { hasTerminal, terminalDialogue } from './dialogue.ts';

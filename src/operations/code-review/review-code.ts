@@ -1,8 +1,8 @@
 /** A code review from start to end, for any front end. */
 
+import type { Agent } from '../../agent/checked-turn.ts';
 import type { FrontEnd } from '../../agent/events.ts';
 import { addUsage, chargingModel } from '../../agent/usage.ts';
-import type { Agent } from '../../agent/verify.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { printableLine } from '../../platform/printable.ts';
@@ -16,8 +16,8 @@ import type { Subject, SubjectChoice } from '../../workflows/code-review/subject
 import { findSubject } from '../../workflows/code-review/subject.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { Dialogue } from '../dialogue.ts';
+import { describeToolCall } from '../reports/agent.ts';
 import { describeCodeReview, describeResolutions, placeOf } from '../reports/code-review.ts';
-import { describeToolCall } from '../reports/tool-calls.ts';
 import type { Fixes } from './triage.ts';
 import { decideOn, fixFindings } from './triage.ts';
 

@@ -1,8 +1,8 @@
 /** What becomes of critical findings: each is fixed, acknowledged or marked a false positive. */
 
-import { Allowance } from '../../agent/allowance.ts';
-import type { Agent } from '../../agent/verify.ts';
-import { verifyTurn } from '../../agent/verify.ts';
+import type { Agent } from '../../agent/checked-turn.ts';
+import { verifyTurn } from '../../agent/checked-turn.ts';
+import { SharedLimits } from '../../agent/limits.ts';
 import { obstacleOf } from '../../checks/verdict.ts';
 import type { Usage } from '../../model/model.ts';
 import { headline } from '../../platform/wording.ts';
@@ -62,7 +62,7 @@ export async function fixFindings(
   const { session } = agent;
   const { workspace, model } = session;
   const { draft, sandbox, setup } = workspace;
-  const allowance = new Allowance(setup.settings);
+  const allowance = new SharedLimits(setup.settings);
   const fixes = (problem?: string): Fixes => ({ draft: draft.id, problem, usage: allowance.usage });
 
   for (const finding of findings) {

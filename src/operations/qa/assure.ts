@@ -1,7 +1,7 @@
 /** A QA run from start to end, for any front end. */
 
-import type { Agent } from '../../agent/verify.ts';
-import { refuseCheck } from '../../agent/verify-consent.ts';
+import { refuseCheck } from '../../agent/check-permission.ts';
+import type { Agent } from '../../agent/checked-turn.ts';
 import { printableLine } from '../../platform/printable.ts';
 import type { SubjectChoice } from '../../workflows/code-review/subject.ts';
 import type { Fixing } from '../../workflows/qa/fix-loop.ts';

@@ -8,9 +8,9 @@ import { asSentence, count, headline } from '../../platform/wording.ts';
 import type { Outcome } from '../../workflows/attempts/ranking.ts';
 import { weakensTests } from '../../workflows/attempts/ranking.ts';
 import type { Attempted } from '../../workflows/attempts/run-attempts.ts';
+import { describeToolCall } from './agent.ts';
 import { changeRows } from './changes.ts';
 import { summarizeVerdict, verdictJson } from './checks.ts';
-import { describeToolCall } from './tool-calls.ts';
 
 const CHECKS = {
   'old-failures': 'old failures',

@@ -1,11 +1,20 @@
-/** Pending changes as text, for any front end. */
+/** Pending changes, and what an operation did with them, as text. Each report names its draft. */
 
+import type { Applied } from '../../draft/apply.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import { shownPath } from '../../draft/diff/file-diff.ts';
 import { isUsualFolderMode } from '../../draft/disk.ts';
+import type { Draft } from '../../draft/draft.ts';
+import { fileChangeOf, kindOf } from '../../draft/entry.ts';
+import type { Conflict } from '../../draft/merge/conflict.ts';
+import { describeConflict } from '../../draft/merge/conflict.ts';
+import type { Synced } from '../../draft/sync.ts';
+import type { Direction, Stepped } from '../../draft/undo.ts';
+import { describeOperation } from '../../draft/undo.ts';
 import { printableLine } from '../../platform/printable.ts';
-import { count } from '../../platform/wording.ts';
+import { count, headline, listSome } from '../../platform/wording.ts';
 import type { Isolation } from '../../sandbox/sandbox-api.ts';
+import type { Committed } from '../../workspace/commit.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
 import type { Review, ReviewedFile } from '../../workspace/review.ts';
 
@@ -75,4 +84,71 @@ export function changeRows({ files }: { files: readonly (ChangeRow & FileDiff)[]
     removed,
     flags,
   }));
+}
+
+const MOST_LISTED = 30;
+
+export function describeApplied(draft: Draft, applied: Applied): string {
+  const { changes, writes, folderWrites, merged, notes } = applied;
+  if (changes.size === 0) return [...notes, `Draft ${draft.id} has nothing to apply.`].join('\n');
+
+  const written = new Set([...writes, ...folderWrites].map(({ path }) => path));
+  const lines = [...changes].slice(0, MOST_LISTED).map(([path, change]) => {
+    const remark = merged.includes(path) ? '  (merged with your edits)' : '';
+    const name = `${KIND_LETTER[kindOf(change)]} ${printableLine(path)}${fileChangeOf(change) ? '' : '/'}`;
+    return `  ${name}${written.has(path) ? remark : '  (yours stays as it is)'}`;
+  });
+  if (changes.size > MOST_LISTED) lines.push(`  and ${changes.size - MOST_LISTED} more`);
+  const rest = draft.changes.size > 0 ? [describeWhatIsLeft(draft)] : [];
+  const title = `Applied ${count(changes.size, 'change')} from draft ${draft.id}:`;
+  return [title, ...lines, ...rest, ...notes].join('\n');
+}
+
+export function describeDiscarded(draft: Draft, paths: string[]): string {
+  if (paths.length === 0) return `Draft ${draft.id} has nothing to discard.`;
+  const what = `${count(paths.length, 'change')} from draft ${draft.id}`;
+  return `Discarded ${what}: ${listSome(paths)}. Undo brings ${paths.length > 1 ? 'them' : 'it'} back.`;
+}
+
+export function describeSynced(draft: Draft, { updated }: Synced): string {
+  return updated.length > 0
+    ? `Merged your edits into draft ${draft.id}: ${listSome(updated)}.`
+    : `Draft ${draft.id} is up to date with your files.`;
+}
+
+export function describeConflicts(conflicts: readonly Conflict[]): string[] {
+  return conflicts.map((conflict) => `Conflict in ${describeConflict(conflict)}.`);
+}
+
+export function describeStepped(draft: Draft, direction: Direction, stepped: Stepped): string {
+  const { operations, writes, notes } = stepped;
+  if (operations.length === 0) {
+    return [...notes, `Draft ${draft.id} has nothing to ${direction}.`].join('\n');
+  }
+  const lines = operations.map((operation) => {
+    const paths =
+      operation.kind === 'turn' || operation.kind === 'exec' ? operation.steps : undefined;
+    const where = paths ? ` (${listSome([...paths.keys()])})` : '';
+    const verb = direction === 'undo' ? 'Undid' : 'Redid';
+    return `${verb} the ${describeOperation(operation)}${where} in draft ${draft.id}.`;
+  });
+  if (writes.length > 0)
+    lines.push(`Changed in your project: ${listSome(writes.map(({ path }) => path))}.`);
+  const wayBack = direction === 'undo' ? ' Redo reverses this.' : '';
+  return [...lines, describeWhatIsLeft(draft) + wayBack, ...notes].join('\n');
+}
+
+export function describeWhatIsLeft({ changes }: Draft): string {
+  return changes.size === 0
+    ? 'Nothing is pending.'
+    : `Pending now: ${count(changes.size, 'change')}.`;
+}
+
+export function describeRestored(draft: Draft, number: number): string {
+  return `Draft ${draft.id} is as it was after operation ${number}. ${describeWhatIsLeft(draft)}`;
+}
+
+export function describeCommitted({ id, message, paths, notes }: Committed): string {
+  const title = `Committed ${count(paths.length, 'file')} as ${id.slice(0, 7)}: ${headline(message)}`;
+  return [title, `  ${printableLine(listSome(paths, 10))}`, ...notes].join('\n');
 }

@@ -4,9 +4,9 @@ import type { DeliveredBranch, Delivery, UnlandedWork } from '../../environments
 import { canRetry, isLive, isUnverified, refspecOf } from '../../environments/api.ts';
 import { headline } from '../../platform/wording.ts';
 import { quoteWord } from '../../sandbox/runners/shell.ts';
-import { describeMoment } from './moment.ts';
 import { describePullRequest, describeWork } from './ship.ts';
 import { describeTable } from './table.ts';
+import { describeMoment } from './wording.ts';
 
 export function describeDeliveries(all: readonly Delivery[]): string {
   const rows = all.map(({ id, status, report, environment, brief, createdAt, branches }) => [

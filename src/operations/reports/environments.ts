@@ -4,8 +4,8 @@ import type { Environment, EnvironmentStatus, Repo } from '../../environments/ap
 import { COMMAND_NAMES } from '../../environments/inputs.ts';
 import { count, listSome } from '../../platform/wording.ts';
 import { quoteWord } from '../../sandbox/runners/shell.ts';
-import { describeMoment } from './moment.ts';
 import { describeTable } from './table.ts';
+import { describeMoment } from './wording.ts';
 
 const LABELS: Record<EnvironmentStatus, string> = {
   pending: 'Pending',

@@ -9,8 +9,8 @@ import { count, headline, listSome } from '../../platform/wording.ts';
 import type { Board, Row } from '../../workflows/ship/board.ts';
 import type { ShipEvent, Step, TaskState } from '../../workflows/ship/events.ts';
 import type { Draw } from '../dialogue.ts';
+import { describeToolCall } from './agent.ts';
 import { describeReview } from './ship.ts';
-import { describeToolCall } from './tool-calls.ts';
 
 const MARKS: Record<TaskState, string> = {
   waiting: '·',

@@ -11,8 +11,8 @@ import type {
   WaveReview,
 } from '../../workflows/ship/events.ts';
 import type { PullRequest } from '../../workflows/ship/git/pull-request.ts';
+import { describeUsage } from './agent.ts';
 import { describeVerdict, verdictJson } from './checks.ts';
-import { describeUsage } from './usage.ts';
 
 export function describeReport(report: Report): string {
   return [describeWork(report), nextSteps(report).join('\n')].filter(Boolean).join('\n\n');

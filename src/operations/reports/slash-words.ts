@@ -1,14 +1,1 @@
-const SAME_NAMES =
-  'apply sync undo redo history drafts permissions login set-key init setup brief ask plan ship';
-const SLASH_NAMES = new Map([
-  ...SAME_NAMES.split(' ').map((name): [string, string] => [name, name]),
-  ['status', 'pending'],
-  ['resume', 'ship resume'],
-]);
-
-/** Advice written for the shell, as it reads inside a conversation: `/undo` for `hamster undo`. */
-export function inSlashWords(advice: string): string {
-  return advice.replace(/`hamster ([\w-]+)/g, (whole, name) =>
-    SLASH_NAMES.has(name) ? `\`/${SLASH_NAMES.get(name)}` : whole,
-  );
-}
+/* FORWARD */ export { inSlashWords } from './wording.ts';

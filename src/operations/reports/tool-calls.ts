@@ -1,23 +1,2 @@
-import { printableLine } from '../../platform/printable.ts';
-import { headline } from '../../platform/wording.ts';
-
-const VERBS = new Map([
-  ['search_codebase', 'Search'],
-  ['read_file', 'Read'],
-  ['edit_file_patch', 'Edit'],
-  ['write_file', 'Write'],
-  ['web_search', 'Web'],
-  ['run_sandbox_command', 'Run'],
-  ['find_mcp_tools', 'Find tools'],
-  ['call_mcp_tool', 'MCP'],
-]);
-
-export function verbOf(toolName: string): string {
-  if (toolName.startsWith('mcp__')) return 'MCP';
-  return VERBS.get(toolName) ?? printableLine(headline(toolName));
-}
-
-/** One quiet line: `Read src/cart.js`. */
-export function describeToolCall({ name, subject }: { name: string; subject: string }): string {
-  return `${verbOf(name)} ${printableLine(headline(subject, 100))}`.trimEnd();
-}
+/* FORWARD */ export { verbOf } from './agent.ts';
+/* FORWARD */ export { describeToolCall } from './agent.ts';

@@ -1,7 +1,7 @@
 import { HamsterError } from '../../platform/errors.ts';
 import type { Report } from '../../workflows/ship/events.ts';
 import { findDestination, publish } from '../../workflows/ship/git/pull-request.ts';
-import { askYesOrNo } from '../ask-yes-or-no.ts';
+import { askYesOrNo } from '../dialogue.ts';
 import { describePullRequest } from '../reports/ship.ts';
 import type { ShipFrontEnd, ShipRequest } from './request.ts';
 

@@ -1,0 +1,95 @@
+/** Tries a task several times side by side, and goes on from one of the attempts. */
+
+import type { Agent, CheckedTurn } from '../agent/checked-turn.ts';
+import { areChecksDue, checkAndRepair } from '../agent/checked-turn.ts';
+import { connectModel } from '../agent/connect.ts';
+import { findVerdict } from '../checks/verdict-store.ts';
+import type { Model } from '../model/model.ts';
+import type { Outcome } from '../workflows/attempts/ranking.ts';
+import type { Attempted } from '../workflows/attempts/run-attempts.ts';
+import { runAttempts } from '../workflows/attempts/run-attempts.ts';
+import type { Dialogue } from './dialogue.ts';
+import { describeOutcome } from './reports/attempts.ts';
+import type { InteractiveAgent } from './turn.ts';
+
+export interface AttemptsRequest {
+  text: string;
+  amount: number;
+  /** The models that share the attempts. With none, the session's own makes them all. */
+  modelIds: readonly string[];
+}
+
+export interface BestOfRequest extends AttemptsRequest {
+  willApply?: boolean | undefined;
+  signal: AbortSignal;
+  /** Gets the ranking before any further checks run. */
+  onRanked(attempted: Attempted): void;
+}
+
+/** Picks the best attempt with no question, as `hamster run --attempts` does. */
+export async function runBestOf(agent: Agent, request: BestOfRequest): Promise<CheckedTurn> {
+  const { text, amount, willApply, signal } = request;
+  const attempted = await runAttempts(agent, {
+    prompt: { text },
+    amount,
+    models: await connectAll(agent, request),
+    signal,
+    pick: async ([best]) => best,
+  });
+  request.onRanked(attempted);
+  const { picked, usage } = attempted;
+  if (!picked) {
+    return { result: { reason: 'cancelled', answer: '', steps: 0, usage }, verdict: undefined };
+  }
+
+  const { verdict } = picked;
+  const result = { ...picked.result, usage };
+  const { draft, setup } = agent.session.workspace;
+  const hasNoChecks = !verdict && draft.changes.size > 0;
+  if (!willApply || !areChecksDue(agent, result, true) || hasNoChecks) return { result, verdict };
+  // The project may have changed while the slower attempts ran.
+  const stored = await findVerdict(draft, setup.ownPaths);
+  if (stored && !stored.stale) return { result, verdict };
+  return checkAndRepair(agent, result, { signal, isAtStake: true, mayRepair: false });
+}
+
+/** Lets the user compare the attempts and pick one. `show` puts one on the screen. */
+export async function compareAttempts(
+  agent: InteractiveAgent,
+  request: AttemptsRequest & { show(attempt: Outcome): void },
+  dialogue: Dialogue,
+): Promise<Attempted> {
+  const { session, frontEnd } = agent;
+  const { text, amount, show } = request;
+  const { signal } = dialogue;
+  const models = await connectAll(agent, request);
+  await agent.prepareCommands(signal);
+  signal.throwIfAborted();
+  return runAttempts(
+    { session, frontEnd },
+    { prompt: { text }, amount, models, signal, pick: (all) => askWhich(all, show, dialogue) },
+  );
+}
+
+function connectAll({ session }: Agent, { modelIds }: AttemptsRequest): Promise<Model[]> {
+  return Promise.all(modelIds.map((id) => connectModel(session.workspace.setup, id)));
+}
+
+/** Choosing an attempt shows it. Only the next question picks it. */
+async function askWhich(
+  ranked: readonly Outcome[],
+  show: (attempt: Outcome) => void,
+  dialogue: Dialogue,
+): Promise<Outcome | undefined> {
+  const options = ranked.map((outcome) => ({ label: describeOutcome(outcome), value: outcome }));
+  for (;;) {
+    const shown = await dialogue.choose('Which attempt to look at? The best is first.', options);
+    if (!shown) return undefined;
+    show(shown);
+    const isPicked = await dialogue.choose(`Go on from attempt ${shown.number}?`, [
+      { label: 'Yes, pick it', value: true },
+      { label: 'Look at another', value: false },
+    ]);
+    if (isPicked) return shown;
+  }
+}

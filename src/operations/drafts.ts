@@ -1,0 +1,127 @@
+/** A project's drafts: listing them, choosing one, and taking over those left by a move. */
+
+import { Draft } from '../draft/draft.ts';
+import {
+  currentDraft,
+  currentDraftId,
+  findDraft,
+  lastWorkedAt,
+  listDrafts,
+  makeCurrent,
+} from '../draft/drafts.ts';
+import { Project } from '../draft/project.ts';
+import { printableLine } from '../platform/printable.ts';
+import { headline, listSome } from '../platform/wording.ts';
+import {
+  describeOffer,
+  dismissOffers,
+  findOffers,
+  unlessDismissed,
+} from '../workspace/earlier-drafts.ts';
+import type { Setup } from '../workspace/setup.ts';
+import type { Dialogue } from './dialogue.ts';
+import { describeMoment } from './reports/wording.ts';
+
+export interface DraftRow {
+  id: string;
+  current: boolean;
+  pending: number;
+  branch: string | null;
+  updatedAt: string;
+  /** What was first asked of it. */
+  title: string;
+}
+
+/** The drafts that have been worked in, the latest first, and why any others could not be opened. */
+export function draftRows(project: Project): { rows: DraftRow[]; problems: string[] } {
+  const currentId = currentDraftId(project);
+  const { drafts, problems } = listDrafts(project);
+  const rows = drafts
+    .filter(({ id, history }) => id === currentId || history.revision > 0)
+    .map((draft) => ({
+      id: draft.id,
+      current: draft.id === currentId,
+      pending: draft.changes.size,
+      branch: draft.header.branch ?? null,
+      updatedAt: new Date(lastWorkedAt(draft)).toISOString(),
+      title: headline(draft.history.operations[0]?.label ?? '', 50),
+    }));
+  return { rows, problems: problems.map(({ message }) => message) };
+}
+
+export function describeDraftRow({ id, current, pending, updatedAt, title }: DraftRow): string {
+  const when = describeMoment(Date.parse(updatedAt));
+  const state = `${pending} pending`.padEnd(11);
+  return `${current ? '*' : ' '} ${id}  ${when}  ${state} ${printableLine(title)}`.trimEnd();
+}
+
+/** The other drafts that hold pending work. */
+export function otherPendingDrafts(project: Project, id: string | undefined): string[] {
+  const { rows } = draftRows(project);
+  return rows.filter((row) => row.id !== id && row.pending > 0).map((row) => row.id);
+}
+
+export function describeOtherDrafts(ids: string[]): string[] {
+  if (ids.length === 0) return [];
+  return [`Other drafts have pending changes too: ${listSome(ids)}. See \`hamster drafts\`.`];
+}
+
+/** Makes the draft `id` the current one. A live session goes on in it first, through `enter`. */
+export async function useDraft(
+  project: Project,
+  id: string,
+  enter?: (draft: Draft) => Promise<void>,
+): Promise<Draft> {
+  const draft = findDraft(project, id);
+  await enter?.(draft);
+  makeCurrent(draft);
+  return draft;
+}
+
+/** The draft that `id` names, or else the current one. */
+export function chosenDraft(project: Project, id: string | undefined): Draft | undefined {
+  return id === undefined ? currentDraft(project) : findDraft(project, id);
+}
+
+/** The same, but a project that has no current draft gets a new one. */
+export function chosenOrNewDraft(project: Project, id: string | undefined): Draft {
+  const chosen = chosenDraft(project, id);
+  if (chosen) return chosen;
+  const draft = Draft.create(project);
+  makeCurrent(draft);
+  return draft;
+}
+
+export interface EarlierDraftsChoice {
+  /** True for what is on offer, or the path that the project had. */
+  adopt?: string | true | undefined;
+  dismiss?: boolean | undefined;
+}
+
+/**
+ * Adopts, dismisses or names the drafts that the project had before a move or a fresh clone.
+ * Returns the project with the state that it has afterwards.
+ */
+export async function settleEarlierDrafts(
+  setup: Setup,
+  { adopt, dismiss }: EarlierDraftsChoice,
+  { say }: Dialogue,
+): Promise<Project> {
+  const { folders, project, notices } = setup;
+  const offers = findOffers(folders, project);
+  const offered = offers.map(describeOffer);
+  notices.filter((notice) => !offered.includes(notice)).forEach(say);
+
+  if (adopt !== undefined) {
+    const { adoptDrafts } = await import('./adopt.ts');
+    (await adoptDrafts(setup, adopt === true ? undefined : adopt)).forEach(say);
+    return Project.open(project.root, folders.state);
+  }
+  if (dismiss) {
+    dismissOffers(project, offers);
+    say('Earlier drafts are no longer offered. `hamster drafts --adopt` can still take them.');
+  } else {
+    unlessDismissed(project, offers).map(describeOffer).forEach(say);
+  }
+  return project;
+}
