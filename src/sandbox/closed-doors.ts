@@ -1,4 +1,7 @@
-/** What a failed command's output names that the user has and commands lack, and the setting that opens it. */
+/**
+ * Reads a failed command's output for things that the user has and commands lack, such as a
+ * variable, a port or a file, and names the setting that would open each door.
+ */
 
 import fs from 'node:fs';
 import { join, posix, resolve } from 'node:path';
@@ -14,7 +17,7 @@ import { readIfAllowed, realPathOf, statIfAllowed } from './jail/host-paths.ts';
 import { contains, findMachine, showableOn } from './jail/paths.ts';
 import type { WithheldCredential } from './jail/settings-files.ts';
 import { hostsIn } from './jail/settings-files.ts';
-import { listed, pathOf, TOOLCHAINS } from './jail/toolchains.ts';
+import { entriesOf, pathOf, TOOLCHAINS } from './jail/toolchains.ts';
 import {
   hostVariables,
   isSettingsVariable,
@@ -24,7 +27,10 @@ import {
 
 export const MISSING_FILE =
   /ENOENT|no such file|not found|cannot find|could not find|does not exist|not permitted|no module named|can't open|cannot (open|access)/i;
-/** Only a name such as `API_URL`. `TERM` and `USER` are words too, and no test wants them by name. */
+/**
+ * Matches names such as `API_URL`. Single words such as `TERM` and `USER` are left out, since they
+ * appear in output for other reasons.
+ */
 export const VARIABLE_NAME = /\b[A-Z][A-Z\d]*(?:_[A-Z\d]+)+\b|\b(?:TOKEN|SECRET|PASSWORD)\b/g;
 
 const NO_ROUTE =
@@ -46,7 +52,10 @@ export interface ClosedDoor {
   value: string | number;
   /** Why it is needed. A sentence about the command starts with `It`. */
   reason: string;
-  /** False where it would open far more than the command needs. Then it is named, and never offered. */
+  /**
+   * False if it would open far more than the command needs. Such a door is reported, but never
+   * offered to the user.
+   */
   isOffered: boolean;
 }
 
@@ -63,13 +72,13 @@ export interface CommandFailure {
 
 export function findClosedDoors(failure: CommandFailure): ClosedDoor[] {
   if (!failure.isJail) return missingVariables(failure);
-  const given = lastJailContents(failure);
+  const contents = lastJailContents(failure);
   const doors = [
-    ...closedLinks(failure, given),
-    ...missingCredentials(failure, given),
+    ...closedLinks(failure, contents),
+    ...missingCredentials(failure, contents),
     ...missingVariables(failure),
     ...closedPort(failure),
-    ...pathsOutside(failure, given),
+    ...pathsOutside(failure, contents),
   ];
   return doors.filter((door, at) => doors.findIndex((it) => it.value === door.value) === at);
 }
@@ -79,13 +88,17 @@ export function describeDoor({ reason, setting }: ClosedDoor): string {
   return `${reason} The setting \`${setting}\` ${verb} it.`;
 }
 
-/** With no network, a proxy on this machine refuses as any closed port does. */
+/**
+ * Whether the output shows that the command lacked the network. Offline, a proxy on this machine
+ * refuses connections like any closed port.
+ */
 export function needsNetwork(output: string): boolean {
   const isNamed = (proxy: string): boolean =>
     new RegExp(escapeStringRegexp(proxy).replace(':', '\\D{1,10}')).test(output);
   return NO_ROUTE.test(output) || (REFUSED.test(output) && proxiesIn(process.env).some(isNamed));
 }
 
+/** The doors noted for each project. The entry of a door that has been taken is undefined. */
 const waiting = new WeakMap<Project, Map<string, ClosedDoor | undefined>>();
 
 /** Keeps a door for a front end to ask about. Only the user's answer there can open it. */
@@ -96,7 +109,7 @@ export function noteDoor({ original }: Project, door: ClosedDoor): void {
   if (door.isOffered && !doors.has(key)) doors.set(key, door);
 }
 
-/** The doors that nobody has been asked about. Each is handed out once. */
+/** Returns the doors that the user has not been asked about. Each is returned only once. */
 export function takeDoors({ original }: Project): ClosedDoor[] {
   const doors = waiting.get(original) ?? new Map<string, ClosedDoor | undefined>();
   const taken = [...doors.values()].filter((door) => door !== undefined);
@@ -106,9 +119,9 @@ export function takeDoors({ original }: Project): ClosedDoor[] {
 
 function missingVariables({ output, settings, isJail }: CommandFailure): ClosedDoor[] {
   const sources = { inherited: process.env, passed: passedVariables(settings), tempFolder: '' };
-  const given = isJail ? jailVariables({ ...sources, homeFolder: '' }) : hostVariables(sources);
+  const contents = isJail ? jailVariables({ ...sources, homeFolder: '' }) : hostVariables(sources);
   return [...new Set(output.match(VARIABLE_NAME))]
-    .filter((name) => process.env[name] !== undefined && given[name] === undefined)
+    .filter((name) => process.env[name] !== undefined && contents[name] === undefined)
     .filter((name) => !isModelKey(name))
     .map((value) => {
       const reason = `It names ${value}, which commands do not get.`;
@@ -119,18 +132,24 @@ function missingVariables({ output, settings, isJail }: CommandFailure): ClosedD
 /** Offline, a 401 comes from the project's own tests, unless the output names the credential's host. */
 function missingCredentials(
   { output, hasNetwork, settings }: CommandFailure,
-  given: JailContents,
+  contents: JailContents,
 ): ClosedDoor[] {
   if (!TURNED_AWAY.test(output)) return [];
-  const all = [...given.leftOut, ...strippedVariables(settings), ...credentialFiles(given)];
-  const isProxys = /\bE?407\b|proxy auth/i.test(output);
+  const all = [
+    ...contents.withheldCredentials,
+    ...strippedVariables(settings),
+    ...credentialFiles(contents),
+  ];
+  const isFromProxy = /\bE?407\b|proxy auth/i.test(output);
   const byHost = all.filter(({ hosts }) => hosts.some((host) => mentions(output, host)));
-  const byTool = all.filter(({ tool }) => (isProxys ? tool === 'proxy' : mentions(output, tool)));
+  const byTool = all.filter(({ tool }) =>
+    isFromProxy ? tool === 'proxy' : mentions(output, tool),
+  );
   const byBoth = byHost.filter((it) => byTool.includes(it));
-  const isByTool = hasNetwork && byTool.length > 0 && (isProxys || byHost.length === 0);
+  const isByTool = hasNetwork && byTool.length > 0 && (isFromProxy || byHost.length === 0);
   const likely = isByTool ? byTool : byBoth.length > 0 ? byBoth : byHost;
   return likely.map(({ setting, value }) => {
-    const name = setting === 'reveal' ? shorten(value, given.home) : value;
+    const name = setting === 'reveal' ? shorten(value, contents.home) : value;
     const reason = `It was refused a login, and commands do not get the credentials in ${name}.`;
     return { setting, value: name, reason, isOffered: true };
   });
@@ -138,9 +157,14 @@ function missingCredentials(
 
 function strippedVariables(settings: Settings): WithheldCredential[] {
   const passed = passedVariables(settings);
-  const given = jailVariables({ inherited: process.env, passed, tempFolder: '', homeFolder: '' });
+  const contents = jailVariables({
+    inherited: process.env,
+    passed,
+    tempFolder: '',
+    homeFolder: '',
+  });
   return Object.entries(process.env)
-    .filter(([name, text]) => isSettingsVariable(name) && given[name] !== text)
+    .filter(([name, text]) => isSettingsVariable(name) && contents[name] !== text)
     .map(([value, text = '']) => {
       const tool = /proxy$/i.test(value) ? 'proxy' : value.replace(/_.*/, '').toLowerCase();
       return { tool, setting: 'passEnv', value, hosts: hostsIn(text) };
@@ -149,7 +173,7 @@ function strippedVariables(settings: Settings): WithheldCredential[] {
 
 function credentialFiles({ home, revealed }: JailContents): WithheldCredential[] {
   return TOOLCHAINS.flatMap((toolchain) =>
-    listed('credentials', [toolchain])
+    entriesOf('credentials', [toolchain])
       .flatMap((place) => pathOf(place, home, process.env) ?? [])
       .filter((file) => statIfAllowed(file)?.isFile() && !revealed.includes(file))
       .map((value): WithheldCredential => {
@@ -170,7 +194,10 @@ function closedLinks(failure: CommandFailure, { closedLinks, home }: JailContent
     });
 }
 
-/** A proxy's port is the whole network, which is granted for one command at a time. */
+/**
+ * A proxy's port is never reported: it would open the whole network, which is granted for one
+ * command at a time.
+ */
 function closedPort({ output, settings, hasNetwork }: CommandFailure): ClosedDoor[] {
   const port = REFUSED.test(output) ? LOCAL_PORT.exec(output)?.[1] : undefined;
   if (!port || hasNetwork || settings.services.map(String).includes(port)) return [];
@@ -181,17 +208,17 @@ function closedPort({ output, settings, hasNetwork }: CommandFailure): ClosedDoo
   ];
 }
 
-/** Linux lists the ports that are listened on. Elsewhere any may be. */
+/** Whether something on the host may be listening on `port`. Only Linux can rule it out. */
 function mayListenOn(port: number): boolean {
   const tables = ['tcp', 'tcp6'].flatMap((name) => readIfAllowed(`/proc/net/${name}`) ?? []);
   const listening = new RegExp(`:${port.toString(16).padStart(4, '0')} 0+:0000 0A`, 'i');
   return tables.length === 0 || tables.some((table) => listening.test(table));
 }
 
-/** The files that the output calls missing, though the user has them. */
-function pathsOutside(failure: CommandFailure, given: JailContents): ClosedDoor[] {
+/** Finds the paths that the output reports as missing, although they exist on the host. */
+function pathsOutside(failure: CommandFailure, contents: JailContents): ClosedDoor[] {
   const { output, projectRoot, startFolder, folders, settings } = failure;
-  const { home, readable, caches, hidden, copies, links, revealed } = given;
+  const { home, readable, caches, hidden, copies, links, revealed } = contents;
   const opened = [...revealed, ...settings.services.map(String), ...links.map(({ at }) => at)];
   const shown = [projectRoot, '/dev', '/proc', ...readable, ...caches.map(({ path }) => path)];
   const isShown = (file: string): boolean =>
@@ -199,7 +226,7 @@ function pathsOutside(failure: CommandFailure, given: JailContents): ClosedDoor[
     copies.some(({ path, text }) => path === file && text !== undefined) ||
     (shown.some((it) => contains(it, file) || contains(file, it)) &&
       !hidden.some((it) => contains(it, file)));
-  const isEverywhere = (path: string): boolean =>
+  const isInEveryJail = (path: string): boolean =>
     contains(path, home) || /^(\/var)?\/tmp$/.test(path);
   const named = [...linesWith(output, MISSING_FILE), ...linesWith(output, REFUSED)]
     .flatMap((line) => [...(line.match(QUOTED_PATH) ?? []), ...(line.match(BARE_PATH) ?? [])])
@@ -211,13 +238,14 @@ function pathsOutside(failure: CommandFailure, given: JailContents): ClosedDoor[
     .slice(0, MOST_PATHS)
     .filter(
       (path) =>
-        !isShown(path) && !isEverywhere(path) && !own.some((folder) => contains(folder, path)),
+        !isShown(path) && !isInEveryJail(path) && !own.some((folder) => contains(folder, path)),
     )
     .filter((path) => fs.existsSync(path))
     .map((path) => {
       const setting = statIfAllowed(path)?.isSocket() ? 'services' : 'reveal';
       const reason = `It names ${path}, which a jail does not have.`;
-      // Programs keep their logins in such folders, under names that no rule knows.
+      // Programs keep logins in their folders under `~/.*` and `~/Library`, in files that no rule
+      // recognises.
       const isProgramsOwn =
         /^~\/(\.|Library\/)/.test(shorten(path, home)) && statIfAllowed(path)?.isDirectory();
       const isOffered = !isProgramsOwn && isNarrow(path, failure);
@@ -225,7 +253,10 @@ function pathsOutside(failure: CommandFailure, given: JailContents): ClosedDoor[
     });
 }
 
-/** A command chooses what its output names, so no question comes of keys, or of a folder that holds them. */
+/**
+ * Whether it is safe to offer to reveal `path`. A command controls its own output, so it must not
+ * be able to cause a question about keys, or about a folder that holds them.
+ */
 function isNarrow(path: string, failure: CommandFailure): boolean {
   const machine = findMachine(failure);
   const real = realPathOf(path) ?? path;

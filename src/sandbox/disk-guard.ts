@@ -7,13 +7,16 @@ import { formatSize, listSome } from '../platform/wording.ts';
 import { removeIn } from './views/confined.ts';
 import { walk } from './views/walk.ts';
 
-/** Faster than a disk takes writes, so that the reserve cannot go between two looks. */
+/** No disk is written faster than this, so the reserve cannot be used up between two polls. */
 const FASTEST_BYTES_PER_MS = 5_000_000;
 const POLL_MS = { least: 2, most: 500 };
 /** A command that has written less than this is not what fills a disk. */
 const LEAST_BYTES = 8 * 1024 * 1024;
 
-/** A folder that commands write. Files in it are found at `own`, and removed through `shown`. */
+/**
+ * A folder that commands can write. Its new files are listed under `own`, and removed through
+ * `shown`.
+ */
 export interface WritableFolder {
   own: string;
   shown: string;
@@ -42,7 +45,7 @@ export class DiskGuard {
     return this.reserve > 0 ? freeBytes(this.folder) - this.reserve : Infinity;
   }
 
-  /** Calls `onLow` when the reserve is reached, until the result is called. */
+  /** Calls `onLow` when free space falls to the reserve. Returns a function that ends the watch. */
   watch(onLow: () => void): () => void {
     let timer: NodeJS.Timeout | undefined;
     const look = (): void => {
@@ -56,7 +59,7 @@ export class DiskGuard {
   }
 
   /** Removes the largest files written since `since`, until most of the space is back. */
-  giveBack(
+  freeSpace(
     places: readonly WritableFolder[],
     since: number,
   ): { note: string; removed: WrittenFile[] } {
@@ -75,13 +78,14 @@ export class DiskGuard {
     const taken = this.atStart - left;
     const written = files.reduce((sum, { size }) => sum + size, 0);
     const removed: WrittenFile[] = [];
-    // If the files come to less, another program is what fills the disk.
-    for (let owed = written * 2 >= taken ? written * 0.9 : 0; owed > 0; ) {
+    // If the new files are under half of the space that was lost, another program is filling the
+    // disk, and nothing is removed.
+    for (let toFree = written * 2 >= taken ? written * 0.9 : 0; toFree > 0; ) {
       const file = files[removed.length];
       if (!file) break;
       removeIn(file.shown, file.path);
       removed.push(file);
-      owed -= file.size;
+      toFree -= file.size;
     }
     const cause = `Stopped before the disk was full: ${formatSize(taken)} went while it ran, which left ${formatSize(left)}.`;
     const names = removed.map(({ path, size }) => `${path} (${formatSize(size)})`);

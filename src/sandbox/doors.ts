@@ -1,4 +1,6 @@
-/** The ways into a draft that the user has opened by name. */
+/**
+ * Doors are the openings in a jail that the user has asked for: `reveal`, `passEnv` and `services`.
+ */
 
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
@@ -10,12 +12,18 @@ const KEY_VARIABLES = PROVIDERS.flatMap(({ keyVariables }) => keyVariables);
 /** Local servers are given words such as `ollama` for a key, and those are no secrets. */
 const SHORTEST_KEY = 16;
 
-/** Whether a variable may pay for a model. No command gets one, or is offered one, by itself. */
+/**
+ * Whether a variable may hold a model's API key. Such a variable is never passed by default, or
+ * offered as a door.
+ */
 export function isModelKey(name: string): boolean {
   return NEVER_PASSED.test(name) || KEY_VARIABLES.includes(name.toUpperCase());
 }
 
-/** The keys in the providers' variables. Some have no form by which they could be known. */
+/**
+ * The API keys in the providers' variables. They are masked by value, since some have no
+ * recognisable format.
+ */
 export function modelKeys(): [name: string, value: string][] {
   return KEY_VARIABLES.flatMap((name) => {
     const value = process.env[name]?.trim() ?? '';
@@ -23,7 +31,10 @@ export function modelKeys(): [name: string, value: string][] {
   });
 }
 
-/** No setting hands a command the key that pays for the model. The project may need another's. */
+/**
+ * No setting passes the key of the provider in use. Another provider's key may be passed, since the
+ * project may need it.
+ */
 function canBePassed(name: string, settings: Settings): boolean {
   const inUse = findProvider(settings)?.keyVariables ?? [];
   return !NEVER_PASSED.test(name) && !inUse.includes(name.toUpperCase());
@@ -38,7 +49,10 @@ export function describeDoors(settings: Settings): string[] {
   ];
 }
 
-/** A symbol: it follows a copy of the settings, and no JSON of them can hold it. */
+/**
+ * The key is a symbol, so the variables survive a copy of the settings but never appear in their
+ * JSON.
+ */
 const EXTRA = Symbol('variables');
 
 export interface ExtraVariables {
@@ -49,8 +63,8 @@ export interface ExtraVariables {
 type WithExtraVariables = Settings & { [EXTRA]?: ExtraVariables };
 
 /** Settings under which every command also gets these variables. The secret ones are masked. */
-export function withVariables(settings: Settings, given: ExtraVariables): WithExtraVariables {
-  return { ...settings, [EXTRA]: given };
+export function withVariables(settings: Settings, extra: ExtraVariables): WithExtraVariables {
+  return { ...settings, [EXTRA]: extra };
 }
 
 export function passedVariables(settings: WithExtraVariables): Record<string, string> {
@@ -70,12 +84,25 @@ function inheritedVariables(settings: Settings): Record<string, string> {
   );
 }
 
-/** A path from the settings: relative to the project's root, absolute, or starting with `~/`. */
+/**
+ * Resolves a path in the settings, which is absolute, relative to the project's root, or starts
+ * with `~/`.
+ */
 export function resolveSettingPath(projectRoot: string, path: string): string {
   return path.startsWith('~/') ? resolve(homedir(), path.slice(2)) : resolve(projectRoot, path);
 }
 
-/** The port that an entry of `services` names, or undefined for a socket's path. */
-export function portOf(service: number | string): number | undefined {
-  return /^\d+$/.test(String(service)) ? Number(service) : undefined;
+/** The ports among the `services` setting. */
+export function servicePorts({ services }: Settings): number[] {
+  return services.filter(isPort).map(Number);
+}
+
+/** The full paths of the sockets among the `services` setting, whether or not they exist. */
+export function serviceSockets(projectRoot: string, { services }: Settings): string[] {
+  const sockets = services.filter((service) => !isPort(service));
+  return sockets.map((path) => resolveSettingPath(projectRoot, String(path)));
+}
+
+function isPort(service: number | string): boolean {
+  return /^\d+$/.test(String(service));
 }

@@ -39,17 +39,20 @@ export interface HintContext {
 export class Hints {
   private readonly named = new Set<string>();
 
-  /** Each hidden file is named once: after every failing test, it would pass for the cause. */
-  about(result: CommandResult, circumstances: HintContext): string[] {
+  /**
+   * The hints for one result. Each hidden file is named only once: repeated after every failing
+   * test, it would be mistaken for the cause.
+   */
+  about(result: CommandResult, context: HintContext): string[] {
     const hasFailed = result.code !== 0 && result.ending === 'exited' && !result.limit;
     // A failure in a pipeline, as in `npm test | tail`, does not show in the exit code.
     const isMissed = (path: string): boolean =>
       MISSING_FILE.test(result.output) && result.output.includes(posix.basename(path));
-    const hidden = circumstances.hidden.filter(
+    const hidden = context.hidden.filter(
       (path) => !this.named.has(path) && (hasFailed || isMissed(path)),
     );
     for (const path of hidden) this.named.add(path);
-    const { project } = circumstances.options.draft;
+    const { project } = context.options.draft;
     // A project's `.env` has a question of its own, before the first command.
     for (const value of hidden.filter(
       (path) => isMissed(path) && posix.basename(path) !== '.env',
@@ -58,15 +61,18 @@ export class Hints {
       noteDoor(project, { setting: 'reveal', value, reason, isOffered: true });
     }
     return [
-      ...hintsFor(result, { ...circumstances, hidden }),
-      ...this.aboutWithheld(circumstances),
+      ...hintsFor(result, { ...context, hidden }),
+      ...this.aboutWithheld(context),
       ...(hasFailed || MISSING_FILE.test(result.output)
-        ? aboutDoors(result, circumstances, hasFailed)
+        ? aboutDoors(result, context, hasFailed)
         : []),
     ];
   }
 
-  /** Without its settings a tool may well succeed, and do something else than the user's does. */
+  /**
+   * Names the settings files that were withheld, even after a success, since a tool may succeed
+   * without them and yet behave differently from the user's.
+   */
   private aboutWithheld({ isolation, options }: HintContext): string[] {
     if (!isolation.isJail) return [];
     const { copies } = lastJailContents({
@@ -102,11 +108,12 @@ function aboutDoors(
     hasNetwork,
     output,
   };
-  // Seatbelt shares the loopback, and elsewhere a port that nothing listens on is the draft's own.
-  const isBeside = ({ value, isOffered }: ClosedDoor): boolean =>
+  // A port is no cause under Seatbelt, which shares the loopback. Elsewhere, a port on which the
+  // host does not listen must be one of the draft's own.
+  const isIrrelevant = ({ value, isOffered }: ClosedDoor): boolean =>
     typeof value === 'number' && (isolation.runner === 'seatbelt' || !isOffered);
   const doors = findClosedDoors(failure)
-    .filter((door) => !isBeside(door) && (hasFailed || door.setting === 'reveal'))
+    .filter((door) => !isIrrelevant(door) && (hasFailed || door.setting === 'reveal'))
     .slice(0, MOST_DOORS);
   for (const door of doors) noteDoor(project, door);
   return doors.map(describeDoor);

@@ -1,4 +1,7 @@
-/** Which of the paths that commands write are ignored output, and what kind of output each is. */
+/**
+ * Decides which of the paths that commands write are ignored output, and what kind of output each
+ * is.
+ */
 
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -12,7 +15,10 @@ import { removeTree } from '../platform/remove-tree.ts';
 import { matchesPatterns } from '../platform/secrets/names.ts';
 import { groupByRepository, listTracked } from './repository.ts';
 
-/** Folders that are never anybody's work, unless git tracks them. So is a virtual environment. */
+/**
+ * Folders that are always ignored unless git tracks them. A virtual environment is treated in the
+ * same way.
+ */
 const CACHES = [
   'node_modules/',
   '.pnpm-store/',
@@ -22,7 +28,7 @@ const CACHES = [
   '.ruff_cache/',
 ];
 
-/** What stands in for `.gitignore` outside git, in the same syntax. */
+/** The rules that replace `.gitignore` in a project outside git, in the same syntax. */
 export const BUILT_IN_IGNORES: readonly string[] = [
   ...CACHES,
   '.venv/',
@@ -44,7 +50,7 @@ export const BUILT_IN_IGNORES: readonly string[] = [
   '.DS_Store',
 ];
 
-/** The same, as pathspecs with which `git grep` leaves them out. */
+/** The built-in rules as pathspecs, which make `git grep` skip those paths. */
 export function builtInExcludes(): string[] {
   return BUILT_IN_IGNORES.map((name) => `:(exclude,glob)**/${name.replace(/\/$/, '/**')}`);
 }
@@ -170,7 +176,7 @@ async function rulesOfRepository(question: IgnoreQuery, paths: string[]): Promis
   const { project, repository, exists, changes } = question;
   const folder = project.fileOf(repository);
   const isInCache = remembered((level) => isCache(childPath(repository, level), exists));
-  // Git refuses the whole question if one path in it leads through a link.
+  // `git check-ignore` fails as a whole if one of its paths leads through a link.
   const isAskable = (level: string): boolean =>
     !levelsOf(level).some(isInCache) && !project.blockingParent(childPath(repository, level));
   const levels = [...new Set(paths.flatMap(levelsOf))].filter(isAskable);

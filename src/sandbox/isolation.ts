@@ -1,9 +1,11 @@
-/** Picks the view and the runner, and says what they cannot promise. */
+/**
+ * Chooses the runner and the view by probing what works here, and notes what they cannot promise.
+ */
 
 import { HamsterError } from '../platform/errors.ts';
 import { describeDoors } from './doors.ts';
-import { makeCommandFolders } from './plain-folders.ts';
-import { withPlainFolders } from './plain-folders.ts';
+import { makeCommandFolders } from './command-folders.ts';
+import { withPlainFolders } from './command-folders.ts';
 import { bubblewrapRunner } from './runners/bubblewrap.ts';
 import { hostRunner } from './runners/host.ts';
 import type { Probe } from './runners/runner.ts';
@@ -137,11 +139,6 @@ function sentence(text: string): string {
 /* FORWARD */ export type { ChosenIsolation as Pair };
 /* FORWARD */ export { chooseIsolation as choosePair };
 
-/* HEADER-OF-JOINED-FILE
- * Remembers probes that passed, for as long as nothing that they depend on is seen to change.
- * A stale entry cannot weaken isolation: the jail then fails to start, and nothing runs.
- */
-
 const MOST_RECORDS = 100;
 const KERNEL_FACTS = [
   'kernel/random/boot_id',
@@ -150,12 +147,19 @@ const KERNEL_FACTS = [
   'user/max_user_namespaces',
 ].map((name) => `/proc/sys/${name}`);
 
-/** Only bubblewrap's result is remembered: the facts below are those that it depends on. */
+/**
+ * Probes a runner. Only bubblewrap's result is cached, since `readFacts` covers only what
+ * bubblewrap depends on.
+ */
 export function probeRunner(kind: RunnerKind, context: RunnerContext): Promise<Probe> {
   const run = (): Promise<Probe> => kind.probe(context);
   return kind.name === 'bubblewrap' ? probeOnce(context, kind.name, run) : run();
 }
 
+/**
+ * Caches a probe that passed, until something that it depends on is seen to change. A stale entry
+ * cannot weaken isolation: the jail then fails to start, and nothing runs.
+ */
 export async function probeOnce(
   { folders, projectRoot }: Pick<RunnerContext, 'folders' | 'projectRoot'>,
   name: 'bubblewrap' | 'overlay',
@@ -169,7 +173,8 @@ export async function probeOnce(
   if (passed.includes(record)) return { works: true };
 
   const result = await probe();
-  // Replaced whole and readable by all, so that one run under `sudo` does not lock the user out.
+  // The file is replaced whole and is readable by all, so that one run under `sudo` does not lock
+  // the user out.
   if (result.works) replaceFile(file, [record, ...passed].slice(0, MOST_RECORDS).join('\n'), 0o644);
   // A full disk says nothing of the jail, and must not make `auto` settle for a weaker one.
   else if (isDiskFull(folders.state)) throw diskFullError(folders.state);

@@ -1,4 +1,7 @@
-/** One command's way through the sandbox: into the view, through the runner, and out again. */
+/**
+ * Runs one command: opens the view, starts the command in the runner, enforces its limits, and
+ * collects what it wrote.
+ */
 
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -20,6 +23,7 @@ const MEGABYTE = 1024 * 1024;
 const DRAFT_ONLY =
   "Commits and checkouts made here are draft-only: apply takes files, never the draft's git history.";
 
+/** What all the commands of one sandbox share. */
 export interface CommandContext {
   options: SandboxOptions;
   stage: Stage;
@@ -75,9 +79,9 @@ export async function launch(
     const finished = outcome
       .then((ended) => {
         if (ended.ending !== 'disk-limit') return ended;
-        // To collect its writes would be to store them all a second time.
+        // Its writes are dropped, since collecting them would store them all a second time.
         visit.activity = undefined;
-        const { note, removed } = disk.giveBack(writablesOf(showing), startedAt);
+        const { note, removed } = disk.freeSpace(writablesOf(showing), startedAt);
         visit.givenBack = removed
           .filter((it) => it.shown === showing.view.root)
           .map((it) => it.path);
@@ -137,7 +141,10 @@ function writablesOf({ view, context: { layer, project } }: Showing): WritableFo
   return [{ own: view.ownRoot, shown: view.root }, ...others.map((own) => ({ own, shown: own }))];
 }
 
-/** Git adds a line to this log whenever HEAD moves. A command may leave anything in its place. */
+/**
+ * The size of git's log of HEAD, which grows whenever HEAD moves. A command may have replaced the
+ * file with anything, so any error counts as 0.
+ */
 function headLogSize({ view }: Showing): number {
   try {
     return fs.lstatSync(join(view.gitFolder, 'logs/HEAD')).size;
@@ -145,8 +152,6 @@ function headLogSize({ view }: Showing): number {
     return 0;
   }
 }
-
-/* HEADER-OF-JOINED-FILE Starts a command and ends it at its time limit, its output limit, a disk that is nearly full, or a cancel. */
 
 /** A longer delay makes a timer fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -160,6 +165,10 @@ export interface Supervision extends Pick<CommandRequest, 'timeoutMs' | 'onOutpu
   disk: DiskGuard;
 }
 
+/**
+ * Starts a command, and stops it at its time limit, at its output limit, when the disk is nearly
+ * full, or on a cancel.
+ */
 export async function supervise(
   runner: Runner,
   launch: Omit<Launch, 'onOutput'>,
@@ -194,7 +203,7 @@ export async function supervise(
   const stopWatching = disk.watch(() => end('disk-limit'));
   const outcome = running.exited
     .then((exit): CommandEnding => {
-      // A very fast writer may have run into the end of the disk between two looks.
+      // A very fast writer may have filled the disk between two polls.
       const hasFilledDisk = ending === 'exited' && exit.code !== 0 && disk.room < 0;
       return { ...exit, ending: hasFilledDisk ? 'disk-limit' : ending };
     })

@@ -16,7 +16,7 @@ const LOCKFILE = /(^|\/)([^/]*[.-]lock(\.json|\.yaml|b)?|npm-shrinkwrap\.json|go
 
 const LFS_POINTER = /^version https:\/\/git-lfs\S+\noid sha256:([\da-f]{64})\n/;
 
-/** One path, as it was and as it has become. */
+/** One path, before and after a change. */
 interface PathChange {
   path: string;
   from: Base;
@@ -24,8 +24,8 @@ interface PathChange {
 }
 
 /**
- * The paths from which one command's writes took uncommitted work. Work that was only moved counts
- * too, since its new place may go later: `findLostWork` has the last word.
+ * The paths at which one command's writes erased uncommitted work. Work that was only moved counts
+ * too, since its new file may be removed later. `findLostWork` makes the final decision.
  */
 export function findErasing(
   draft: Draft,

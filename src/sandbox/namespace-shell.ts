@@ -1,30 +1,37 @@
 /**
- * A shell that waits for scripts. It starts a program several times sooner than Node, which has to
- * copy its page tables for each.
+ * The shells that run in a draft's namespace on Linux, and wait for scripts from Hamster. A shell
+ * starts a program several times faster than Node, which has to copy its page tables each time.
  */
 
-import type { ChildProcessWithoutNullStreams } from 'node:child_process';
-import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import type { Socket } from 'node:net';
 import { createInterface } from 'node:readline';
 import { HamsterError, unlessMissing } from '../platform/errors.ts';
+import { type StartedProgram, startProgram } from '../platform/program.ts';
 import { Queue } from '../platform/queue.ts';
-import { SCRATCH } from './overlays.ts';
+import { NAMESPACE_SCRATCH } from './overlays.ts';
 import { requireProgram, SYSTEM_PATH } from './programs.ts';
 
 const DONE = 'hamster-done';
-/** Ends the shell's whole process group once its input ends. `&` alone would give it no input. */
+/**
+ * Starts a guard that kills the shell's whole process group when the shell's input ends. The input
+ * is passed on descriptor 3, because `&` alone would give the guard none.
+ */
 const START_GUARD = '{ { read -r _ <&3; kill -s KILL 0; } & } 3<&0';
 const END_GUARD = 'kill -s KILL $!; wait $! 2>/dev/null';
 
-/** The variables that such a shell hands on: those it is given, and those that shells add. */
+/**
+ * The variables that the shell passes to its programs: those that it is given, and those that
+ * shells add.
+ */
 export const SHELL_VARIABLES = ['PATH', 'LC_ALL', 'PWD', 'OLDPWD', 'SHLVL', '_'];
+
+type PipedChild = StartedProgram['child'] & Record<'stdin' | 'stdout' | 'stderr', Socket>;
 
 export class NamespaceShell {
   /** Whether a script that may take long is running. */
   isOccupied = false;
-  private readonly child: ChildProcessWithoutNullStreams;
+  private readonly child: PipedChild;
   private readonly lines: AsyncIterator<string>;
   private readonly closed: Promise<void>;
   private readonly answers = new Queue();
@@ -33,28 +40,27 @@ export class NamespaceShell {
   /** `program` and `args` lead up to the shell, as `nsenter … --` does. */
   constructor([program = '', ...args]: readonly string[]) {
     // A session of its own keeps Ctrl-C from it. It ends with its input, and so with Hamster.
-    this.child = spawn(program, [...args, '/bin/sh'], {
+    const { child } = startProgram(program, [...args, '/bin/sh'], {
       cwd: '/',
       env: { PATH: `${SYSTEM_PATH}:${process.env.PATH}`, LC_ALL: 'C' },
       detached: true,
       stdio: ['pipe', 'pipe', 'pipe', ...coverInheritedDescriptors()],
-    }) as ChildProcessWithoutNullStreams;
+    });
+    this.child = child as PipedChild;
     const noteError = (error: unknown): void => {
       this.errors += String(error);
     };
-    const { stdin, stdout, stderr } = this.child.on('error', noteError);
+    const { stdout, stderr } = this.child.on('error', noteError);
     this.lines = createInterface({ input: stdout })[Symbol.asyncIterator]();
     this.closed = new Promise((resolve) => this.child.on('close', () => resolve()));
     stderr.on('data', noteError);
-    // If the shell is gone, its own error says why.
-    stdin.on('error', () => {});
   }
 
   get isFree(): boolean {
     return !this.isOccupied && this.child.exitCode === null && this.child.signalCode === null;
   }
 
-  /** The first thing that the shell or its programs have complained of. */
+  /** The first line of error output from the shell or its programs. */
   get complaint(): string {
     return this.errors.trim().split('\n')[0] ?? '';
   }
@@ -66,8 +72,8 @@ export class NamespaceShell {
   }
 
   /**
-   * The same for a script that may take long, during which nothing else may be asked. It runs in
-   * the foreground, since a shell makes its background programs ignore SIGINT.
+   * Like `ask`, for a script that may take long, during which nothing else may be asked. The script
+   * runs in the foreground, since a shell makes its background programs ignore SIGINT.
    */
   async occupy(script: string): Promise<string[]> {
     this.isOccupied = true;
@@ -80,7 +86,7 @@ export class NamespaceShell {
 
   keepProcessAlive(isKept: boolean): void {
     const { child } = this;
-    const handles = [child, ...([child.stdin, child.stdout, child.stderr] as Socket[])];
+    const handles = [child, child.stdin, child.stdout, child.stderr];
     for (const handle of handles) handle[isKept ? 'ref' : 'unref']();
   }
 
@@ -102,16 +108,16 @@ export class NamespaceShell {
   }
 }
 
-/* HEADER-OF-JOINED-FILE
- * Keeps from a jail the descriptors that Hamster's own parent left open, such as an editor's logs
- * and sockets. Node stops only low numbers from passing to a child, and bubblewrap none.
- */
-
 const CLOSE_ON_EXEC = 0o2000000;
 
 let covers: (number | 'ignore')[] | undefined;
 
-/** What follows the standard three in `stdio`. Node cannot close one, so each becomes `/dev/null`. */
+/**
+ * The `stdio` entries after the standard three. They keep a jail from the descriptors that
+ * Hamster's own parent left open, such as an editor's logs and sockets. Node stops only low numbers
+ * from passing to a child, and bubblewrap stops none. Node cannot close one for the child, so each
+ * becomes `/dev/null`.
+ */
 export function coverInheritedDescriptors(): (number | 'ignore')[] {
   // All that Node opens later is closed when a child starts.
   covers ??= makeCovers(fs.readdirSync('/proc/self/fd').map(Number).filter(passesToChildren));
@@ -132,27 +138,30 @@ function makeCovers(inherited: number[]): (number | 'ignore')[] {
   );
 }
 
-/* HEADER-OF-JOINED-FILE
- * Starts the shells that hold namespaces. Each serves one, once. A process that runs many commands
- * starts the next one's while it waits for the last.
+/**
+ * How long a spare shell is kept. Its namespace keeps every mount busy, even a disk that the user
+ * has since ejected.
  */
-
-/** A spare keeps its copy of each mount in use, even of a disk that the user has since ejected. */
 const SPARE_MS = 60_000;
 
 /**
- * Bubblewrap rather than `unshare`: it raises the loopback, and one AppArmor profile covers all.
- * With `--die-with-parent` it would end before Hamster's pipes close, which a starting jail relies on.
+ * The namespace is made by bubblewrap rather than `unshare`, because it brings the loopback up, and
+ * one AppArmor profile then covers everything. `--die-with-parent` is left out: the shell would end
+ * before Hamster's pipes close, and a starting jail relies on those pipes to tell that Hamster has
+ * died.
  */
 const NAMESPACE_ARGUMENTS = [
   ...['--unshare-user', '--uid', '0', '--gid', '0', '--cap-add', 'ALL'],
-  ...['--unshare-net', '--dev-bind', '/', '/', '--tmpfs', SCRATCH, '--'],
+  ...['--unshare-net', '--dev-bind', '/', '/', '--tmpfs', NAMESPACE_SCRATCH, '--'],
 ];
 
 let spare: { shell: NamespaceShell; facts: string; expiry: NodeJS.Timeout } | undefined;
 let taken = 0;
 
-/** A shell in a new namespace, which sees the mounts that this process sees. */
+/**
+ * Returns a shell that owns a new namespace, with the same mounts as this process. Each is used
+ * only once.
+ */
 export function takeOwnerShell(): NamespaceShell {
   taken++;
   if (!spare?.shell.isFree || spare.facts !== readInheritedState()) dropSpare();
@@ -163,7 +172,10 @@ export function takeOwnerShell(): NamespaceShell {
   return shell;
 }
 
-/** For a moment with nothing else to do. One command alone is no sign that another will follow. */
+/**
+ * Starts the next namespace's shell ahead of time, while this process waits for a command. It does
+ * so only from the second command on, since a single command is no sign that another will follow.
+ */
 export function startSpareShell(): void {
   if (spare || taken < 2) return;
   try {
@@ -171,7 +183,7 @@ export function startSpareShell(): void {
     spare = { shell: startOwnerShell(), facts, expiry: setTimeout(dropSpare, SPARE_MS).unref() };
     spare.shell.keepProcessAlive(false);
   } catch {
-    // The command that needs a holder will meet the same error, and report it.
+    // The next command will meet the same error when it starts its own shell, and report it.
   }
 }
 
@@ -185,7 +197,10 @@ function startOwnerShell(): NamespaceShell {
   return new NamespaceShell([requireProgram('bwrap'), ...NAMESPACE_ARGUMENTS]);
 }
 
-/** What a holder takes from this process, as it was when it started. */
+/**
+ * The state that a shell inherits from this process. A spare is usable only while this is
+ * unchanged.
+ */
 function readInheritedState(): string {
   return `${process.env.PATH}\n${process.umask()}\n${fs.readFileSync('/proc/self/mountinfo', 'latin1')}`;
 }

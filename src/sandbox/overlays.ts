@@ -1,4 +1,4 @@
-/** The folders of an overlay, and the command that mounts them. */
+/** The folders of an overlay file system, and the command that mounts them. */
 
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
@@ -9,10 +9,11 @@ import type { JailPaths } from './jail/paths.ts';
 import { walk } from './views/walk.ts';
 
 /**
- * A folder in memory that each namespace has to itself, so that nothing there needs cleaning up.
- * It covers a place that every system has and the namespace does not use: a jail has its own.
+ * A folder in memory that is private to each namespace, so nothing in it needs cleaning up. It is
+ * mounted over a path that every system has and the namespace does not need, since a jail mounts
+ * its own `/dev`.
  */
-export const SCRATCH = '/dev/pts';
+export const NAMESPACE_SCRATCH = '/dev/pts';
 
 export interface Overlay {
   /** Holds `upper`, which the caller may fill beforehand, and the kernel's `work`. */
@@ -23,7 +24,7 @@ export interface Overlay {
 
 /** Where an overlay is mounted, in a namespace that has it. */
 export function mergedFolderOf({ folder }: Pick<Overlay, 'folder'>): string {
-  return join(SCRATCH, createHash('sha256').update(folder).digest('hex').slice(0, 16));
+  return join(NAMESPACE_SCRATCH, createHash('sha256').update(folder).digest('hex').slice(0, 16));
 }
 
 export function makeOverlayFolders({ folder }: Overlay): void {
@@ -33,10 +34,11 @@ export function makeOverlayFolders({ folder }: Overlay): void {
 }
 
 /**
- * The kernel leaves a work folder with mode 000, which would fail a backup or an `rm -rf`. It is
- * removed only for the next mount, while the namespace starts and there is time to spare.
+ * The kernel leaves a work folder with mode 000, which would make a backup or `rm -rf` fail. Only
+ * its mode is changed here. It is removed before the next mount, while the namespace starts and
+ * there is time to spare.
  */
-export function openUpWork({ folder }: Pick<Overlay, 'folder'>): void {
+export function makeWorkFolderReadable({ folder }: Pick<Overlay, 'folder'>): void {
   const work = join(folder, 'work');
   walk(work, '', (path, item) => {
     if (!item.isSymbolicLink()) unlessMissing(() => fs.chmodSync(join(work, path), 0o700));
@@ -60,8 +62,8 @@ export function layOutMounts(root: string, overlays: readonly Overlay[]): string
     const layers = `lowerdir=${lower.join(':')},upperdir=${own}/upper,workdir=${own}/work`;
     return `overlay ${merged} overlay userxattr,volatile,${layers}\n`;
   });
-  fs.writeFileSync(`${root}${SCRATCH}/table`, lines.join(''));
-  return `mount -n -c --all --fstab ${SCRATCH}/table`;
+  fs.writeFileSync(`${root}${NAMESPACE_SCRATCH}/table`, lines.join(''));
+  return `mount -n -c --all --fstab ${NAMESPACE_SCRATCH}/table`;
 }
 
 type PackageCache = JailPaths['caches'][number];
@@ -76,3 +78,5 @@ export function overlaysFor(
     return { ...cache, folder: join(cacheFolder, name), lower: [cache.path] };
   });
 }
+/* FORWARD */ export { makeWorkFolderReadable as openUpWork };
+/* FORWARD */ export { NAMESPACE_SCRATCH as SCRATCH };

@@ -1,4 +1,7 @@
-/** The folders where a project keeps its settings, found without a walk of the tree. */
+/**
+ * Finds the folders of a project that hold its packages, from its manifests and without walking the
+ * tree.
+ */
 
 import fs from 'node:fs';
 import { join } from 'node:path';

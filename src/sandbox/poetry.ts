@@ -8,10 +8,14 @@ import { listFolder } from './views/walk.ts';
 
 const INSTALLS = /\bpoetry (?:\S+ )*?(add|install|remove|sync|update)\b/;
 
-/** Has an install make `.venv` in the draft. Poetry and the checks prefer that one from then on. */
+/**
+ * The variables that make a Poetry install create `.venv` in the draft. Poetry and the checks
+ * prefer that environment from then on.
+ */
 export function poetryVariables(command: string): CommandVariables {
   if (!command.split(/[;&|\n]/).some((part) => INSTALLS.test(part.slice(0, 500)))) return {};
-  // It goes on with an environment that it finds elsewhere, so it is shown none.
+  // Poetry would reuse an environment that it finds elsewhere, so it is pointed at a folder that
+  // has none.
   return { POETRY_VIRTUALENVS_IN_PROJECT: 'true', POETRY_VIRTUALENVS_PATH: '.venv/none' };
 }
 

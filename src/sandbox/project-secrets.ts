@@ -1,5 +1,8 @@
-/** A project's secret files: which of them commands must do without, and the mask for their values. */
+/**
+ * A project's secret files: which of them are hidden from commands, and the mask for their values.
+ */
 
+import { runProgramSync } from '../platform/program.ts';
 import fs from 'node:fs';
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -31,7 +34,6 @@ import { isPublic } from '../platform/secrets/names.ts';
 import type { Suspicion } from '../platform/secrets/names.ts';
 import { suspicionOf } from '../platform/secrets/names.ts';
 import { signatureOf } from './views/signature.ts';
-import { spawnSync } from 'node:child_process';
 import { gitVariables } from '../platform/git.ts';
 import { NO_MONITOR } from '../platform/git.ts';
 import type { SecretSpan } from '../platform/secrets/mask.ts';
@@ -44,7 +46,7 @@ import { isRepository } from './repository.ts';
 const FRESH_MS = 2000;
 /** A larger file is still hidden, but is not read for values. */
 const MAX_READ_BYTES = 64 * 1024 * 1024;
-/** Such a manifest says where a secret is, or holds it encrypted. */
+/** A Kubernetes manifest of these kinds only refers to a secret, or holds it encrypted. */
 const POINTS_TO_SECRET =
   /^kind: (ExternalSecret|SealedSecret|(Cluster)?SecretStore|SecretProviderClass)\b/m;
 /** The git commands that can print or bring back an old version of a file. */
@@ -53,13 +55,16 @@ const READS_HISTORY =
 
 /** What commands get in place of the project's secret files. */
 export interface HiddenSecrets {
-  /** By project path: the text of a settings file less its credentials, or undefined for nothing. */
+  /**
+   * By project path: a settings file's text without its credentials, or undefined if the file is
+   * hidden entirely.
+   */
   files: ReadonlyMap<string, string | undefined>;
   /** The same for git's own settings, by their real paths, which may lie outside the project. */
   gitConfigs: ReadonlyMap<string, string>;
 }
 
-/** What one version of a file holds. */
+/** One version of a file that holds secrets. */
 interface SecretFile {
   suspicion: Suspicion;
   text: string;
@@ -80,7 +85,7 @@ export class Secrets {
   private readonly project: Project;
   private readonly options: SecretsOptions;
   private files = new Map<string, SecretFile>();
-  /** Those whose values are masked, and that are not treated as secret files otherwise. */
+  /** Files whose values are masked, but that are not otherwise treated as secret files. */
   private masked: SecretFile[] = [];
   private secretPaths: string[] = [];
   private committed = { state: '', versions: [] as SecretFile[] };
@@ -98,19 +103,25 @@ export class Secrets {
     this.project = options.project.original;
   }
 
-  /** When a name last came or went anywhere in the project, as of the last search. */
+  /**
+   * When a file or folder was last added to the project or removed from it, as of the last search.
+   */
   get projectChangedAt(): number {
     return this.shared.search.changedAt;
   }
 
-  /** Searches now, for a command that is about to run: everywhere, or `only` where its view has changed. */
+  /**
+   * Searches for secret files before a command runs: everywhere, or `only` in the folders that have
+   * changed.
+   */
   refreshFor(command: string, only?: ReadonlySet<string>): Promise<void> {
     return this.shared.queue.add(() => this.search(READS_HISTORY.test(command), only));
   }
 
   /**
-   * The same, but `prepare` may run meanwhile, on the secrets that the last search found. Resolves
-   * to whether those were still the ones to hide. If not, what it prepared must not be used.
+   * Like `refreshFor`, but runs `prepare` at the same time, with the secrets that the last search
+   * found. Resolves to whether those are still the ones to hide. If not, what it prepared must not
+   * be used.
    */
   async refreshDuring(command: string, prepare: () => Promise<void>): Promise<boolean> {
     const { search, queue } = this.shared;
@@ -133,7 +144,10 @@ export class Secrets {
     return this.mask;
   }
 
-  /** For passed variables and revealed files as they are now, and the rest as of the last search. */
+  /**
+   * The mask. It covers passed variables and revealed files as they are now, and other files as of
+   * the last search.
+   */
   get mask(): Mask {
     const { settings } = this.options;
     // A key with a known form is masked wherever it stands, under the name `key`.
@@ -169,14 +183,20 @@ export class Secrets {
     return this.files.has(path);
   }
 
-  /** The same, with a look into the file, which may be newer than that search or in a dependency. */
+  /**
+   * Like `has`, but also reads the file, which may be newer than the last search or lie in a
+   * dependency.
+   */
   isSecretNow(path: string): boolean {
     if (this.has(path)) return true;
     const contents = this.project.stat(path) && this.inspect(path, this.project.fileOf(path));
     return !!contents && countsIfTracked(contents);
   }
 
-  /** The user has said yes to this file, so its values are masked no longer, unless it is revealed. */
+  /**
+   * Records that the user has let the model read this file. Its values are no longer masked, unless
+   * the file is also revealed.
+   */
   open(path: string): void {
     const contents = this.files.get(path) ?? this.inspect(path, this.project.fileOf(path));
     if (!contents) return;
@@ -233,7 +253,7 @@ export class Secrets {
     this.hidden = this.chooseHidden(tracked, configs);
   }
 
-  /** A link passes its name on to the file that it leads to. */
+  /** Reads the suspect files. If one is a link, its target counts as a secret file too. */
   private inspectAll(paths: readonly string[]): Map<string, SecretFile> {
     const { project } = this;
     const files = new Map<string, SecretFile>();
@@ -249,7 +269,10 @@ export class Secrets {
     return files;
   }
 
-  /** A tracked file stays: history shows it anyway, and without it tests break and `git diff` prints it. */
+  /**
+   * A tracked file is never hidden. Git's history shows it anyway, and without it tests would break
+   * and `git diff` would print it.
+   */
   private chooseHidden(
     tracked: ReadonlySet<string>,
     configs: readonly (readonly [string, SecretFile])[],
@@ -306,7 +329,10 @@ export class Secrets {
     return contents;
   }
 
-  /** `known` is for git's settings and for a revealed file, which are what they are whatever their names. */
+  /**
+   * Finds the secrets in a file's text. `known` overrides what its name suggests, for git's
+   * settings and for revealed files.
+   */
   private judge(path: string, text: string, known?: Suspicion): SecretFile | undefined {
     const { settings } = this.options;
     const suspicion = known ?? (isKeyFile(path, text) ? 'secret' : suspicionOf(path, settings));
@@ -318,7 +344,7 @@ export class Secrets {
       });
       return values.certain.length > 0 ? { suspicion, text, values } : undefined;
     }
-    // What a file still has in common with its example is there for all to read.
+    // A value that is also in the file's example, such as `.env.example`, is no secret.
     const examples = examplePathsOf(path).map((it) => readIfAllowed(this.project.fileOf(it)) ?? '');
     const isShared = (value: string): boolean =>
       !looksRandom(value) && examples.some((example) => example.includes(value));
@@ -328,7 +354,10 @@ export class Secrets {
   }
 }
 
-/** Many a tracked `prod.tfvars` or `secrets.yml` has nothing secret in it. */
+/**
+ * Whether a file counts as secret although git tracks it. Many tracked files such as `prod.tfvars`
+ * or `secrets.yml` hold nothing secret.
+ */
 function countsIfTracked({ suspicion, values }: SecretFile): boolean {
   if (suspicion !== 'likely') return suspicion !== 'code';
   const isTokenLike = ([, value]: NamedValue): boolean =>
@@ -342,8 +371,6 @@ function isRevealed(path: string, { reveal }: Pick<Settings, 'reveal'>): boolean
 }
 /* FORWARD */ export type { HiddenSecrets as Hidden };
 
-/* HEADER-OF-JOINED-FILE Makes a project's mask: of its secret values, of what has a secret's form, and of no ordinary word. */
-
 const PRIVATE_KEY_BLOCK =
   /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----END)[\s\S]){0,14000}/g;
 const PASSWORD = /(?<=\w:\/\/[^/\s:@"']{0,100}:)[^/\s@"']{8,200}(?=@)/g;
@@ -356,9 +383,13 @@ export interface MaskSources extends SecretValues {
   isOpen(text: string): boolean;
 }
 
+/**
+ * Makes the mask for a project's secret values and for anything in a secret's format. Ordinary
+ * words of the project are not masked.
+ */
 export function makeMask({ certain, plain, isOpen, ...place }: MaskSources): Mask {
   const names = new Map(plain.flatMap(([name, value]) => partsOf(value).map((it) => [it, name])));
-  // Here each value is its own name, so that a span tells which one it is.
+  // In this mask each value is its own name, so that a span tells which value was found.
   const plainMask = new Mask([...names.keys()].map((value) => [value, value]));
   const isOrdinary = new Map<string, boolean>();
 
@@ -382,8 +413,9 @@ export function makeMask({ certain, plain, isOpen, ...place }: MaskSources): Mas
 }
 
 /**
- * The project's paths, and those of `values` that its ordinary files hold. It is asked only when such
- * a value turns up. A git that gives no answer has found none, so they stay masked.
+ * Returns text with the project's paths, and with those of `values` that its ordinary files
+ * contain. It runs only when such a value appears in text. If git gives no answer, nothing is
+ * found, so the values stay masked.
  */
 function searchOrdinaryFiles(
   { project, secretPaths }: Pick<MaskSources, 'project' | 'secretPaths'>,
@@ -391,8 +423,8 @@ function searchOrdinaryFiles(
 ): string {
   // The values go by standard input: any user of the machine can read a command's arguments.
   const git = (args: string[], input = ''): string => {
-    const options = { cwd: project.root, env: gitVariables(), input, maxBuffer: Infinity };
-    const { status, stdout } = spawnSync('git', [...NO_MONITOR, ...args], options);
+    const options = { cwd: project.root, env: gitVariables(), input };
+    const { status, stdout } = runProgramSync('git', [...NO_MONITOR, ...args], options);
     return status === 0 ? stdout.toString() : '';
   };
   const inGit = isRepository(project, '');

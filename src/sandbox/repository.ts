@@ -1,6 +1,7 @@
 /**
- * What the real project's repositories track, and what their commits hold. A git that gives no
- * answer is an error here: taking it for "nothing" would pass the user's work for a build's.
+ * Asks git what the real project's repositories track, and what their commits hold. If git gives no
+ * answer, these functions throw: treating that as "nothing" would mistake the user's work for build
+ * output.
  */
 
 import fs from 'node:fs';
@@ -15,7 +16,10 @@ import { listFolder } from './views/walk.ts';
 /** Past this many, git lists all tracked files faster than it matches each name. */
 const MAX_NAMED_PATHS = 100;
 
-/** Each path relative to its repository's folder. Those in none come under undefined. */
+/**
+ * Groups paths by repository, each relative to that repository's folder. Paths outside any
+ * repository have the key undefined.
+ */
 export function groupByRepository(
   project: Project,
   paths: readonly string[],
@@ -45,7 +49,8 @@ export function isRepository(project: Project, folder: string): boolean {
   if (!stats.isDirectory()) return true;
   const names = listFolder(project.root, path).map(({ name }) => name);
   if (names.includes('index')) return true;
-  // Nothing was ever added here, so there is no work that only git could tell from a build's.
+  // With no index, nothing was ever added here, so no tracked work could be mistaken for build
+  // output. Git is then asked only if it is installed and the folder is valid.
   return findGitFolders(project.fileOf(path)) !== undefined && isGitInstalled();
 }
 
@@ -70,7 +75,10 @@ export async function findTracked(
   return tracked;
 }
 
-/** At least the tracked files at or under `tops`, in the repository at `folder`. */
+/**
+ * Lists the tracked files at or under `tops`, in the repository at `folder`. It may list other
+ * tracked files too.
+ */
 export async function listTracked(folder: string, tops: readonly string[]): Promise<string[]> {
   if (tops.length === 0) return [];
   const named = tops.length > MAX_NAMED_PATHS ? [] : tops;

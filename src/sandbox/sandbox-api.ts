@@ -1,4 +1,4 @@
-/** What the layers above know of views and runners. */
+/** The interface that the layers above use to run commands in a draft. */
 
 import type { Folders } from '../config/folders.ts';
 import type { Settings } from '../config/settings.ts';
@@ -22,7 +22,7 @@ export interface SandboxOptions {
   hasReadAll?(path: string): boolean;
   confirm(question: string): Promise<boolean>;
   notify(text: string): void;
-  /** Passing news, such as a first copy's file count. Undefined clears it. */
+  /** Shows a temporary status, such as the file count of a first copy. Undefined clears it. */
   progress(text: string | undefined): void;
 }
 
@@ -32,7 +32,7 @@ export interface Isolation {
   isJail: boolean;
   /** Whether absolute paths into the project lead into the draft. */
   showsProjectPath: boolean;
-  /** Why `auto` fell back, what this pair cannot promise, and the fix. */
+  /** Why `auto` fell back, what this runner and view cannot promise, and how to fix it. */
   notes: string[];
   /** Open doors, each as a short phrase: `reveal .env`. */
   doors: string[];
@@ -53,7 +53,7 @@ export interface CommandRequest {
   publish?: readonly number[];
   input?: NodeJS.ReadableStream;
   signal?: AbortSignal;
-  /** Raw and unbounded. */
+  /** Gets all the output as it arrives, with no masking and no limit. */
   onOutput?(chunk: Buffer, stream: 'stdout' | 'stderr'): void;
 }
 
@@ -63,7 +63,10 @@ export interface CommandResult extends Exit {
   output: string;
   /** The paths whose pending state the command changed. */
   changed: string[];
-  /** Without an activity: the pending paths that it changed, so it ran on other bytes than theirs. */
+  /**
+   * For a command with no activity: the pending paths that it changed. It then ran on other
+   * contents than the draft has there.
+   */
   dropped?: string[];
   /** What the model should know, such as a hint about a failure that the view caused. */
   notes: string[];
@@ -90,19 +93,19 @@ export interface Sandbox {
   start(request: CommandRequest): Promise<Job>;
   jobs(): Job[];
   /**
-   * Collects what jobs, or a dead process's commands, wrote, and whatever a watcher has missed.
-   * With `isQuick`, between a turn's steps, it takes the watcher's word.
+   * Collects what jobs or a dead process's commands wrote, and any change that a watcher missed.
+   * With `isQuick`, which is for between a turn's steps, the watcher is trusted.
    */
   collect(options?: { isQuick?: boolean }): Promise<void>;
-  /** Compares in full a view that was kept for a turn's next command, and closes it. */
+  /** Closes a view that was kept open for the turn's next command, after a full comparison. */
   endTurn(): Promise<void>;
-  /** Shows the draft's latest edits to running jobs. Free when there are none. */
+  /** Shows the draft's latest edits to running jobs. It costs nothing when no job runs. */
   refresh(): Promise<void>;
   /** Stops all jobs and collects what they wrote. */
   settle(): Promise<void>;
   /** The top-level paths of the draft's ignored output, such as `node_modules/`. */
   ignoredOutput(): Promise<string[]>;
-  /** The ignored output where it lies now, to be read. */
+  /** Where the ignored output can be read now. */
   readOutput(): Output;
   /** Makes the chosen ignored files pending, and returns their paths. */
   pickIgnored(activity: Activity, isWanted: (path: string) => boolean): Promise<string[]>;

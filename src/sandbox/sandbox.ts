@@ -43,7 +43,7 @@ class DraftSandbox implements Sandbox {
   private readonly hints = new Hints();
   private readonly toldOfIgnored = new Set<string>();
   private closing = new AbortController();
-  private pair: Promise<ChosenIsolation> | undefined;
+  private chosen: Promise<ChosenIsolation> | undefined;
   private runner: Runner | undefined;
 
   constructor(options: SandboxOptions) {
@@ -71,14 +71,14 @@ class DraftSandbox implements Sandbox {
   async run(request: CommandRequest): Promise<CommandResult> {
     const signal = eitherOf(this.closing.signal, request.signal);
     const runToEnd = async (): Promise<CommandResult> => {
-      const venue = await this.venue();
+      const context = await this.commandContext();
       const { output, hidden, finished } = await launch(
-        venue,
+        context,
         { ...request, signal },
         { stop: signal, isJob: false },
       );
       const result = { ...(await this.finish(await finished)), output: output.take() };
-      const hints = this.hints.about(result, { ...venue, hasNetwork: request.network, hidden });
+      const hints = this.hints.about(result, { ...context, hasNetwork: request.network, hidden });
       return { ...result, notes: [...result.notes, ...hints] };
     };
     try {
@@ -100,13 +100,17 @@ class DraftSandbox implements Sandbox {
     const stopper = new AbortController();
     const stop = eitherOf(this.closing.signal, stopper.signal);
     const signal = eitherOf(stop, request.signal);
-    const venue = await this.venue();
-    const { output, finished } = await launch(venue, { ...request, signal }, { stop, isJob: true });
+    const context = await this.commandContext();
+    const { output, finished } = await launch(
+      context,
+      { ...request, signal },
+      { stop, isJob: true },
+    );
     const ended = finished.then(
       (result) => {
         const { code, limit, notes } = result;
         job.exit = limit ? { code, limit } : { code };
-        const hints = this.hints.about({ ...result, output: '' }, { ...venue, hidden: [] });
+        const hints = this.hints.about({ ...result, output: '' }, { ...context, hidden: [] });
         for (const note of [...notes, ...hints]) notify(`Job ${job.id}: ${note}`);
       },
       (error) => {
@@ -184,7 +188,10 @@ class DraftSandbox implements Sandbox {
     this.runner = undefined;
   }
 
-  /** Takes in what the draft's own rules do not ignore, and names each ignored file that is left, once. */
+  /**
+   * Makes pending the output that the draft's own `.gitignore` files do not ignore, and names each
+   * remaining ignored file once.
+   */
   private async finish<T extends Collected>(ended: T): Promise<T> {
     if (ended.ignored.length === 0 && !ended.changed.some(isIgnoreFile)) return ended;
     const changed = [...ended.changed, ...(await this.stage.takeUnignored())].sort();
@@ -201,15 +208,15 @@ class DraftSandbox implements Sandbox {
   }
 
   private choosePair(): Promise<ChosenIsolation> {
-    this.pair ??= chooseIsolation(this.options).catch((error) => {
+    this.chosen ??= chooseIsolation(this.options).catch((error) => {
       // The user may fix the cause and try again.
-      this.pair = undefined;
+      this.chosen = undefined;
       throw error;
     });
-    return this.pair;
+    return this.chosen;
   }
 
-  private async venue(): Promise<CommandContext> {
+  private async commandContext(): Promise<CommandContext> {
     this.options.draft.project.checkInPlace();
     const { kind, isolation } = await this.choosePair();
     this.runner ??= kind.create(runnerContextOf(this.options));

@@ -25,7 +25,10 @@ import { findGitFolders, gitStateOf } from './views/git-folders.ts';
 import { isRecent } from './views/signature.ts';
 import { listFolder } from './views/walk.ts';
 
-/** Raised when the rules in `secrets.ts` change, so that what the old ones found is not reused. */
+/**
+ * Raise this when the rules in `platform/secrets/names.ts` change, so that what the old rules found
+ * is not reused.
+ */
 const RULES_VERSION = 1;
 /** A dependency's test keys and examples are not the user's secrets. */
 const SKIPPED = new Set([
@@ -35,13 +38,16 @@ const SKIPPED = new Set([
   '.pnpm-store',
   '__pycache__',
 ]);
-/** Writing into a file leaves its folder's time alone, so the latest ones are looked at each time. */
+/**
+ * Writing to a file does not change its folder's time, so this many of the newest files are checked
+ * at every search.
+ */
 const MOST_WATCHED = 1000;
 const MOST_COMMITS = 5000;
 const MOST_OLD_VERSIONS = 500;
 const PAUSE_EVERY_MS = 50;
-/** No file has this time, so a folder or file that is given it is looked at again. */
-const DOUBTFUL = 0;
+/** No file has this time, so a folder or file that is recorded with it is checked again. */
+const UNKNOWN_TIME = 0;
 
 /** Paths with their ctimes, as two lists, which are read several times faster than pairs. */
 const timesSchema = z.object({
@@ -65,13 +71,13 @@ const indexSchema = z.object({
 type SearchIndex = z.infer<typeof indexSchema>;
 
 export class SecretSearch {
-  /** Files with a telling name or a private key in them, and each `.git`. */
+  /** Files whose name suggests a secret or that hold a private key, and each `.git`. */
   readonly suspects: Set<string>;
   private readonly project: Project;
   private readonly settings: SecretSettings;
   private readonly skipped: readonly string[];
   private readonly index: SearchIndex;
-  /** Made from the index only when one of them has changed. */
+  /** Each folder's time. It is built from the index only when a folder has changed. */
   private folders = new Map<string, number>();
   private readonly watched: Map<string, number>;
   private isChanged = false;
@@ -87,7 +93,10 @@ export class SecretSearch {
     this.watched = toMap(this.index.watched);
   }
 
-  /** When a name last came or went anywhere in the project, outside its dependencies. */
+  /**
+   * When a file or folder was last added to the project or removed from it, outside its
+   * dependencies.
+   */
   get changedAt(): number {
     let latest = 0;
     for (const time of this.index.folders.times) latest = Math.max(latest, time || Date.now());
@@ -109,7 +118,10 @@ export class SecretSearch {
     return this.index.folders.paths.length > 0;
   }
 
-  /** With `only`, no other folder that it knows is looked at. */
+  /**
+   * Lists again the folders that have changed. With `only`, known folders outside it are not
+   * checked.
+   */
   async searchFolders(only?: ReadonlySet<string>): Promise<void> {
     const { paths, times } = this.index.folders;
     const found = only ? undefined : await findTimes(this.project.root, paths);
@@ -167,7 +179,7 @@ export class SecretSearch {
     this.isChanged = true;
   }
 
-  /** It only saves time, so a disk that is full or read-only is no reason to stop. */
+  /** Stores the index. It is only a cache, so a full or read-only disk is not an error. */
   save(): void {
     if (!this.isChanged) return;
     this.isChanged = false;
@@ -242,9 +254,12 @@ export class SecretSearch {
   }
 }
 
-/** Within the clock's tick, one more change would leave the time as it is. */
+/**
+ * A very recent time is not trusted, since another change within the same clock tick would leave it
+ * the same.
+ */
 function timeOf({ ctimeMs }: fs.Stats): number {
-  return isRecent(ctimeMs) ? DOUBTFUL : ctimeMs;
+  return isRecent(ctimeMs) ? UNKNOWN_TIME : ctimeMs;
 }
 
 /** Reading an old version there would download it into `.git`. A jail cannot read it either. */
@@ -259,7 +274,7 @@ function indexFile({ folder }: Project): string {
   return join(folder, 'secret-search.json');
 }
 
-/** One that is missing, damaged or made by other rules costs a full search, and nothing else. */
+/** An index that is missing, damaged or made under other rules only costs a full search. */
 function readIndex(project: Project, { secrets }: SecretSettings): SearchIndex {
   const rules = JSON.stringify([RULES_VERSION, project.root, secrets.paths]);
   try {
@@ -274,7 +289,7 @@ function readIndex(project: Project, { secrets }: SecretSettings): SearchIndex {
 }
 
 function toMap({ paths, times }: SearchIndex['folders']): Map<string, number> {
-  return new Map(paths.map((path, index) => [path, times[index] ?? DOUBTFUL]));
+  return new Map(paths.map((path, index) => [path, times[index] ?? UNKNOWN_TIME]));
 }
 
 function fromMap(times: ReadonlyMap<string, number>): SearchIndex['folders'] {

@@ -4,7 +4,9 @@ import type { Mask } from './mask.ts';
 
 const HEAD_LENGTH = 8000;
 const TAIL_LENGTH = 16_000;
-/** Kept beyond each cut, so that the mask can still know a secret that the cut splits. */
+/**
+ * Extra text kept beyond each cut, so that the mask still recognises a secret that spans the cut.
+ */
 const MARGIN = 16_000;
 
 type OutputStream = 'stdout' | 'stderr';

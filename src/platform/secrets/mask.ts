@@ -4,14 +4,14 @@ import { stripVTControlCharacters } from 'node:util';
 
 export type NamedValue = readonly [name: string, value: string];
 
-/** Where a secret stands in a text. */
+/** The position of a secret in a text. */
 export interface SecretSpan {
   start: number;
   end: number;
   name: string;
 }
 
-/** Finds secrets that nobody has listed, by their form. */
+/** Recognises secrets by their format, such as private keys, without knowing their values. */
 export interface SecretForms {
   names: readonly string[];
   find(text: string): SecretSpan[];
@@ -20,7 +20,10 @@ export interface SecretForms {
 /** Shorter values, such as `true` or `3000`, are no secrets and would match all over the place. */
 export const MIN_LENGTH = 6;
 
-/** What examples and local set-ups use for a password. It guards nothing, and code is full of it. */
+/**
+ * Placeholder passwords from examples and local set-ups. They protect nothing, and are common in
+ * code.
+ */
 const STOCK_WORD =
   /^(?:true|false|yes|no|on|off|null|none|undefined|localhost|production|development|staging|testing|test|local|default|postgres|postgresql|mysql|redis|root|admin|guest|user|username|pass|password|secret|token|example|change_?-?me|dummy|required|optional|enabled|disabled|bearer|basic|x-oauth-basic)$/i;
 
@@ -29,7 +32,10 @@ const DUMP_LINE = /^(?:\d+\t)?(?:[\da-f]{6,8}:?)?((?: {1,2}(?:[\da-f]{2}){1,2}\b
 
 const SHORTEST_WRAPPED_LINE = 16;
 
-/** What each line adds to a text that a program has spread over several. */
+/**
+ * Programs spread a value over several lines in these ways. Each function returns the part of a
+ * line that continues such a value, or a line break if the line does not continue it.
+ */
 const SPREADS: ((line: string) => string)[] = [
   // `base64` and `xxd -p` wrap their output, and a reader may put a number or a path before it.
   (line) => {
@@ -53,7 +59,10 @@ export class Mask {
     this.forms = forms;
   }
 
-  /** With `from` and `to`, only that part of the text. A secret that a cut would split is masked. */
+  /**
+   * Masks `text`, or only the part between `from` and `to`. A secret that spans either cut is
+   * masked too.
+   */
   apply(text: string, from = 0, to = text.length): string {
     let [masked, position] = ['', from];
     for (const { start, end, name } of this.find(text)) {
@@ -75,12 +84,14 @@ export class Mask {
     return [...new Set(names)].map(markOf);
   }
 
-  /** How much of `text` can be masked now, whatever follows it. */
+  /** For streamed text: the length of the prefix that can be masked now, whatever arrives next. */
   safeLength(text: string): number {
     return this.values.length === 0 ? text.length : this.spellings.safeLength(text);
   }
 
-  /** In order. Text may pass here twice, so a mark is never masked again. */
+  /**
+   * The secrets in `text`, in order. Text may be masked twice, so a match inside a mark is skipped.
+   */
   find(text: string): SecretSpan[] {
     const formed = this.forms?.find(text) ?? [];
     const known =
@@ -100,7 +111,7 @@ export class Mask {
     return this.built;
   }
 
-  /** Masks the whole of each line that has a part of such a secret. */
+  /** Finds secrets that are spread over several lines. Each span covers those lines whole. */
   private findSpread(text: string): SecretSpan[] {
     const lines = text.split('\n');
     const lineStarts = startsOf(lines, 1);
@@ -122,7 +133,10 @@ export class Mask {
   }
 }
 
-/** Every way to write each value. A project may have thousands, so they are looked up by their starts. */
+/**
+ * Every encoding of each value. A project may have thousands, so they are indexed by their first
+ * characters.
+ */
 class Spellings {
   private readonly byStart = new Map<string, NamedValue[]>();
   private readonly shortStarts = new Set<string>();
@@ -143,7 +157,7 @@ class Spellings {
     }
   }
 
-  /** From the left, and the longest where several start together. */
+  /** Scans from the left. Where several values start at one position, the longest wins. */
   find(text: string): SecretSpan[] {
     const spans: SecretSpan[] = [];
     for (let start = 0; start + MIN_LENGTH <= text.length; start++) {
@@ -176,7 +190,9 @@ class Spellings {
   }
 }
 
-/** As it is, in JSON, in an address, in hex, and in base64 wherever it falls among the bytes. */
+/**
+ * The encodings of a value: plain, JSON, URL, hex, and base64 at each of its three byte offsets.
+ */
 function spell(value: string): string[] {
   const bytes = Buffer.from(value);
   const hex = bytes.toString('hex');
@@ -230,7 +246,9 @@ export function isStockWord(value: string): boolean {
   return STOCK_WORD.test(value);
 }
 
-/** Each line on its own, and the password in an address: programs print those apart. */
+/**
+ * The parts of a value that a program may print separately: each line, and the password in a URL.
+ */
 export function partsOf(value: string): string[] {
   const password = /:\/\/[^/\s:@]*:([^/\s@]+)@/.exec(value)?.[1] ?? '';
   const parts = [...value.split('\n'), isStockWord(password) ? '' : password];

@@ -1,4 +1,4 @@
-/** Which files hold secrets, by their names and by what is in them. */
+/** Decides which files hold secrets, from their names and their contents. */
 
 import { posix } from 'node:path';
 import type { Ignore } from 'ignore';
@@ -9,7 +9,7 @@ export interface SecretSettings {
   secrets: { paths: readonly string[] };
 }
 
-/** What a file's name says of it. */
+/** What a file's name suggests about its contents. */
 export type Suspicion =
   /** It holds secrets, whatever is in it. */
   | 'secret'
@@ -20,7 +20,9 @@ export type Suspicion =
   /** Part of the program, which has to stay as it is. Only the credentials in it are masked. */
   | 'code';
 
-/** Each is the end of a path, from the start of a name. */
+/**
+ * Makes a pattern for paths that end in one of `patterns`, starting at a whole file or folder name.
+ */
 const endingIn = (patterns: string): RegExp =>
   new RegExp(`(?:^|/)(?:${patterns.trim().split(/\s+/).join('|')})$`, 'i');
 
@@ -68,14 +70,16 @@ const NAMES: [Suspicion, RegExp][] = [
 const HINT =
   /env|rc|key|id_|pass|secret|cred|token|conf|settings|auth|\.(?:dev|p[128efpr]|kdbx|vault|docker|s3|boto|tf|jks|ovpn|my)|bunfig|pip\.|uv\.|mcp\.|properties|application/i;
 const EXAMPLE = /[._-](example|sample|template|tmpl|dist|defaults|schema)(\.|$)|\.d\.ts$/i;
-/** Such a file is about secrets, and holds none: translated labels, a workflow, a chart's template. */
+/**
+ * Files in these folders only mention secrets: translated labels, workflows and chart templates.
+ */
 const ABOUT_SECRETS =
   /(^|\/)(locales?|i18n|l10n|lang|langs|translations?|messages|templates|\.github\/workflows)\//i;
 /** A header with key material after it, on the next line or, in JSON, after an escaped break. */
 const PRIVATE_KEY =
   /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[rn])+(?:Proc-Type|Version:|Comment:|[\w+/=-]{8})(?<!-----END)|^PuTTY-User-Key-File-\d|^AGE-SECRET-KEY-1/m;
 const PUBLIC_BLOCK = /-----BEGIN (?![A-Z\d ]*PRIVATE)[A-Z\d ]+-----/;
-/** Code, prose and media. A key in one of these is masked by its form, and the file stays usable. */
+/** Code, prose and media. Such a file stays visible, and a key in it is masked by its format. */
 const NEVER_A_KEY =
   /\.(?:[cm]?[jt]sx?|py[ci]?|go|rs|rb|java|class|kts?|scala|cs|swift|php|exs?|[ch](?:pp|c)?|mm?|dart|lua|sh|sql|vue|svelte|astro|html?|s?css|less|mdx?|rst|map|snap|lock|svg|png|jpe?g|gif|webp|ico|woff2?|ttf|pdf|zip|gz|jar|wasm|[oad]|so|rlib|rmeta|po|proto)$/i;
 
@@ -92,12 +96,12 @@ export function suspicionOf(path: string, settings: SecretSettings): Suspicion |
   return suspicion === 'secret' || !ABOUT_SECRETS.test(path) ? suspicion : undefined;
 }
 
-/** A quick look, which is false for most names. */
+/** A cheap first test, which is false for most names. */
 export function maySuggestSecret(name: string): boolean {
   return HINT.test(name);
 }
 
-/** Whether the name alone makes the file at `path` a secret one. Revealed or not. */
+/** Whether its name alone makes a file secret, even if the user has revealed it. */
 export function isSecretPath(path: string, settings: SecretSettings): boolean {
   return suspicionOf(path, settings) === 'secret';
 }

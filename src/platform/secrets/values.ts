@@ -5,15 +5,18 @@ import { parse as parseVariables } from 'dotenv';
 import type { NamedValue } from './mask.ts';
 import { isStockWord, MIN_LENGTH } from './mask.ts';
 
-/** The values in one file that are not for a model's eyes. */
+/** The values in one file that must not reach a model. */
 export interface SecretValues {
   /** Tokens and passwords, which are masked wherever they stand. */
   certain: NamedValue[];
-  /** Those that may as well be a word or an id of the project's own. They are masked unless they are. */
+  /**
+   * Values that could also be an ordinary word or id. Each is masked unless the project's ordinary
+   * files contain it.
+   */
   plain: NamedValue[];
 }
 
-/** A value, and where it stands in its file. */
+/** A named value, and its position in the file. */
 interface FoundValue {
   name: string;
   value: string;
@@ -25,7 +28,10 @@ interface FoundValue {
 const MAX_VALUE_CHARACTERS = 8192;
 const VALUE = String.raw`"((?:[^"\\\n]|\\.){0,${MAX_VALUE_CHARACTERS}})"|'([^'\n]{0,${MAX_VALUE_CHARACTERS}})'|([^\s"'{[][^\r\n]{0,${MAX_VALUE_CHARACTERS}})`;
 
-/** Each has the name, then the value. The first only looks ahead, so one inside another is found. */
+/**
+ * Each pattern captures a name and then its value. The first is a lookahead, so that it also finds
+ * an assignment inside another.
+ */
 const ASSIGNMENTS = [
   new RegExp(
     String.raw`(?<![\w.-])(?=([\w.-]{1,100})["']?(?:[ \t]*=>?|:(?=[ \t"'])|(?<=password|token):)[ \t]*(?:${VALUE}))`,
@@ -46,9 +52,11 @@ const SECRET_NAME =
 /** The last word says what a value is: `TOKEN_URL` is an address, and `AUTH_MODE` a mode. */
 const PLAIN_NAME =
   /(?:^|_)(?:name|user|username|login|host|hostname|domain|server|port|url|uri|endpoint|registry|repository|region|zone|location|env|environment|mode|type|kind|providers?|driver|method|strategy|algorithm|model|level|version|path|file|dir|folder|bucket|database|db|schema|table|prefix|email|from|tz|timezone|locale|ttl|expiry|in|timeout|length|enabled|title|description|image|tag|branch|scope|scopes|header|hasher|backend|limit|format|count|size|policy|ref|store)$/;
-/** A value that only says where the real one is, or that there is none yet. */
+/** A reference to a value that is kept elsewhere, or a placeholder. */
 const REFERENCE = /^(?:\$\{.*\}|\$\(.*\)|\$[A-Z_]+|%\w+%|\{\{.*\}\}|<.*>|[|>][-+]?|(.)\1*)$/;
-/** As of a tool whose name sounds secret, such as `git-secrets`. */
+/**
+ * A version number is no secret, even for a tool whose name suggests one, such as `git-secrets`.
+ */
 export const VERSION = /^["']?(?:v?\d{1,3}\.\d{1,3}\.\d{1,3}|latest)["']?$/;
 const WORDS = /^[a-z]{1,14}\d{0,2}(?:[ ._/-]+(?:[a-z]{1,14}\d{0,2}|\d{1,4})){0,1}$/i;
 const NUMBER_OR_PLACE =
@@ -88,7 +96,7 @@ export function credentialsIn(text: string, { isCode = false } = {}): SecretValu
   return sortValues([...findLogins(text), ...assignments.map(withoutScheme)]);
 }
 
-/** The same settings, with each of those left empty. */
+/** Returns the settings with every token and password left empty. */
 export function withoutCredentials(text: string): string {
   const cuts = [
     ...findLogins(text).map(({ start, whole }) => [start, start + whole.length] as const),
@@ -160,7 +168,8 @@ function sortValues(found: readonly NamedFind[]): SecretValues {
     if (!isSecretName(named) && findLogins(value).length === 0) {
       if (isUnusual(named)) sorted.plain.push([name, value]);
     } else if (value.length < MIN_LENGTH || WORD_OR_NUMBER.test(value)) {
-      // Beside its name, such a value is a secret whatever else it may be.
+      // A short or common value is always masked where it follows its name, and elsewhere only if
+      // it is not an ordinary word of the project.
       sorted.certain.push([name, whole]);
       sorted.plain.push([name, value]);
     } else {
@@ -171,7 +180,10 @@ function sortValues(found: readonly NamedFind[]): SecretValues {
   return sorted;
 }
 
-/** Any kind of key counts if its value looks like one, and `SORT_KEY=created_at` does not. */
+/**
+ * Any other name that ends in `key` counts only if its value looks like a key, so
+ * `SORT_KEY=created_at` does not.
+ */
 function isSecretName({ name, value }: NamedFind): boolean {
   const words = wordsOf(name);
   if (PLAIN_NAME.test(words)) return false;
@@ -190,7 +202,10 @@ function isCredential(assignment: FoundValue): boolean {
   return !REFERENCE.test(value) && !isStockWord(value) && !VERSION.test(value);
 }
 
-/** A header's value is printed with its scheme, such as `Bearer`, and without. */
+/**
+ * Drops a scheme such as `Bearer` from a header's value, since the token is also printed without
+ * it.
+ */
 function withoutScheme(assignment: FoundValue): NamedFind {
   const last = /\b(?:basic|bearer|token) +(\S+)$/i.exec(assignment.value)?.[1];
   return { ...assignment, value: last ?? assignment.value };

@@ -1,4 +1,7 @@
-/** Takes the credentials out of a user's settings, or finds that this cannot be done for certain. */
+/**
+ * Removes the credentials from a user's tool settings, or reports that this cannot be done with
+ * certainty.
+ */
 
 import { findKeys } from '../../platform/api-keys.ts';
 import {
@@ -8,7 +11,7 @@ import {
   withoutCredentials,
 } from '../../platform/secrets/values.ts';
 
-/** What stands in an address in place of a token, so that the address still leads to its own host. */
+/** Replaces a token in a URL, so that the URL still points to the same host. */
 const STAND_IN = 'hidden';
 
 const SECRET_VARIABLE =
@@ -18,9 +21,9 @@ const HOST_LOGIN = /^BUNDLE_(?!BUILD__|MIRROR__|LOCAL__|GEM__)\S*__/i;
 
 /** A password may hold a slash, an at sign or a quote, but not the start of another address. */
 const LOGIN = /(?<=\b([\w+]+):\/\/)(?:[^\s/"'<>,|]*|[^\s/:"'<>]*:(?:(?!:\/\/)[^\s"<>])*)@/g;
-/** What looks like a login, and is a host with its port before a path or a list that has an at sign. */
+/** Looks like a login, but is `host:port` followed by a path or a list that contains an at sign. */
 const HOST_AND_PORT = /^(?:(?:[\w-]+\.[\w.-]+|localhost):\d+[/,|']|[\w-]+:\d+(?:\/[^@]*)?\/@$)/;
-/** A password with a space in it, whose end nothing marks. */
+/** A login whose password contains a space, so that its end cannot be found. */
 const LOOSE_LOGIN = /:\/\/[^\s/:@${}[]+:(?!\d+\b)[^\r\n@${}/]*@/;
 const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
 const OPTION = /(?<![^\s=])-{1,2}D?([\w.-]+)(?:=|[ \t]+(?!-))((?:"[^"\n]*"|'[^'\n]*'|\S)*)[ \t]*/g;
@@ -35,7 +38,7 @@ const SETTING =
   /^(\s*(?:- |export )?["']?([^\s"'=]+?)["']?(?:\s*=\s*|\s*:\s+|:$|\s+(?=["'\w])))(.*)$/;
 const QUOTED = /^("(?:[^"\\]|\\.)*"|'[^']*')(\s*,)?\s*(?:#.*)?$/;
 const HARMLESS = /^["']?(?:true|false|null|\$\{[\w.]+\})["']?,?\s*$/i;
-/** A value that goes on over more lines, or has parts. */
+/** A value that continues on the next line, or is a list or an object. */
 const OPEN_VALUE = /^["'[{|>&*!]|\\$/;
 const NAMED_STRUCTURE = /([\w.-]{1,100})["']?[ \t]*[=:][ \t]*(?:[[{]|"""|''')/g;
 
@@ -49,14 +52,14 @@ export type SettingsFormat = 'npmrc' | 'properties' | 'script' | 'other';
 
 export interface CleanedSettings {
   text: string;
-  /** False if no more than comments went. */
+  /** False if nothing but comments was removed. */
   hadCredentials: boolean;
 }
 
-/** By format and text. The same few files are read before every command. */
+/** Results by format and text, since the same few files are read before every command. */
 const cleaned = new Map<string, CleanedSettings | undefined>();
 
-/** Undefined if a credential might be left. */
+/** Returns the settings without credentials, or undefined if one might remain. */
 export function cleanSettings(
   original: string,
   format: SettingsFormat,
@@ -79,7 +82,8 @@ function clean(original: string, format: SettingsFormat): CleanedSettings | unde
   if (blanked === undefined) return undefined;
   const named = withoutTokens(withoutLogins(blanked));
   const text = withoutCredentials(named);
-  // If an odd number of quotes went, a value was cut in its middle, and the rest of it is still there.
+  // If an odd number of quotes was removed, a value was cut in the middle, and the rest of it is
+  // still there.
   if ((named.split('"').length - text.split('"').length) % 2 !== 0) return undefined;
   const hasStructure = [...text.matchAll(NAMED_STRUCTURE)].some(([, name = '']) => isSecret(name));
   if (hasStructure || stillHoldsCredential(text)) return undefined;
@@ -90,7 +94,10 @@ export function isSecretVariable(name: string): boolean {
   return SECRET_VARIABLE.test(name) || HOST_LOGIN.test(name);
 }
 
-/** A variable's value, or one of git's, without credentials. Undefined if they cannot be told from the rest. */
+/**
+ * Returns the value of a variable or a git setting without credentials, or undefined if they cannot
+ * be separated from the rest.
+ */
 export function cleanValue(name: string, value: string): string | undefined {
   // A compiler's `-DMAX_TOKENS=4096` is no credential, and neither is a switch or an empty option.
   const plain = /FLAGS$/.test(name) ? /^(\d*|true|false)$/ : /^(true|false|)$/;
@@ -110,7 +117,8 @@ export function cleanValue(name: string, value: string): string | undefined {
 
 /** Whether a shell line has no credential. Part of one cannot be cut out without changing what it does. */
 export function isCleanCommand(line: string): boolean {
-  // A commit's id, and a pattern or a placeholder where a password would be.
+  // A commit's id is no credential, and neither is a pattern or a placeholder in a password's
+  // position.
   const rest = (CLUE.test(line) ? line : line.replace(/\b[\da-f]{40}\b/g, '')).replace(
     /[\w.-]+(?:[=:] ?)(?:\.[*+]|\[[^\]]*\][*+]?|[A-Z_]+\b|\$\w+)/g,
     '',
@@ -122,7 +130,7 @@ function stillHoldsCredential(text: string): boolean {
   return text.includes('PRIVATE KEY') || findKeys(text).length > 0 || LOOSE_LOGIN.test(text);
 }
 
-/** Such an option stands among others in one setting, and those stay. */
+/** Removes Java options such as `-Dpassword=x`, and keeps the other options of the same setting. */
 function withoutJavaSecrets(text: string): string {
   return text.replace(OPTION, (option, key: string) =>
     option.startsWith('-D') && isSecret(key) ? '' : option,
@@ -145,7 +153,7 @@ function withoutTellingComments(text: string): string {
     .join('');
 }
 
-/** Undefined if a credential does not end on its line. */
+/** Empties each secret setting. Returns undefined if a credential continues on the next line. */
 function blankLines(text: string, format: SettingsFormat): string | undefined {
   const parts = text.split(/(\r\n|\n|\r)/);
   const blanked = parts.map((line, index) => {

@@ -1,11 +1,14 @@
-/** All that a jail is given of the user's machine for one command, whichever runner confines it. */
+/**
+ * Works out what a jail contains of the user's machine for one command, whichever runner confines
+ * it.
+ */
 
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
 import { passedVariables, resolveSettingPath } from '../doors.ts';
 import type { CommandVariables } from '../runners/variables.ts';
 import { findGitSettings } from './git-settings.ts';
-import { foldersAbove, follow, realPathOf, statIfAllowed } from './host-paths.ts';
+import { foldersAbove, followLinks, realPathOf, statIfAllowed } from './host-paths.ts';
 import type { ClosedLink } from './link-targets.ts';
 import { LinkTargets } from './link-targets.ts';
 import type { JailPaths, ProjectFolders } from './paths.ts';
@@ -21,7 +24,7 @@ import {
 } from './paths.ts';
 import type { SettingsCopy, WithheldCredential } from './settings-files.ts';
 import { findUserSettings } from './settings-files.ts';
-import { listed, pathOf } from './toolchains.ts';
+import { entriesOf, pathOf } from './toolchains.ts';
 
 export interface JailLink {
   at: string;
@@ -32,9 +35,9 @@ export interface JailLink {
 export interface JailContents extends JailPaths {
   home: string;
   copies: SettingsCopy[];
-  /** Paths that must lead in the jail where they lead outside it. */
+  /** Paths that must resolve to the same file inside the jail as outside it. */
   followed: string[];
-  /** What those need besides all that is shown. */
+  /** The links that must be added to the jail for the `followed` paths to resolve. */
   links: JailLink[];
   /** The part of `readable` that a container can use: packages, and what the settings name. */
   portable: string[];
@@ -42,11 +45,11 @@ export interface JailContents extends JailPaths {
   revealed: string[];
   /** Folders that tools are set to write to. */
   scratch: string[];
-  /** How the user came into the project, if that was through a link. */
-  entrance: JailLink | undefined;
-  /** Besides those of `jailVariables`. */
+  /** The link through which the user's shell entered the project, if there is one. */
+  projectLink: JailLink | undefined;
+  /** Variables to set in addition to those of `jailVariables`. */
   variables: CommandVariables;
-  leftOut: WithheldCredential[];
+  withheldCredentials: WithheldCredential[];
   closedLinks: ClosedLink[];
 }
 
@@ -61,7 +64,7 @@ type JailContext = ProjectFolders & { settings: Settings };
 
 const latest = new WeakMap<Settings, JailContents>();
 
-/** What the latest command under these settings was given, to explain its failure by. */
+/** The contents of the latest jail under these settings, for explaining why its command failed. */
 export function lastJailContents(context: JailContext): JailContents {
   return latest.get(context.settings) ?? findJailContents(context, { packageRoots: [''] });
 }
@@ -85,7 +88,7 @@ export function findJailContents(
   const copies = [...files.copies, ...git.copies].filter(({ path }) => !revealed.includes(path));
   const placesOf = (
     column: 'programs' | 'data' | 'scratch' | 'caches' | 'stores' | 'downloads',
-  ): string[] => listed(column).flatMap((place) => pathOf(place, home, env) ?? []);
+  ): string[] => entriesOf(column).flatMap((place) => pathOf(place, home, env) ?? []);
   const moreCaches = [...new Set(files.cache)]
     .filter(
       (path) =>
@@ -104,7 +107,7 @@ export function findJailContents(
     (path) => resolve(path),
   );
   for (const path of named) targets.addNamed(path);
-  const searched = listed('searched').flatMap((name) => env[name]?.split(delimiter) ?? []);
+  const searched = entriesOf('searched').flatMap((name) => env[name]?.split(delimiter) ?? []);
   for (const path of searched.filter((it) => isAbsolute(it))) targets.addNamed(resolve(path));
   for (const path of git.programs) targets.addProgram(path);
   const toolchains = placesOf('programs');
@@ -120,9 +123,9 @@ export function findJailContents(
   const withheld = copies.filter(({ text }) => text === undefined).map(({ path }) => path);
   const replaced = git.sources.filter((file) => !git.copies.some(({ path }) => path === file));
   const secrets = [...findCredentials(machine), ...targets.secrets, ...withheld, ...replaced];
-  const entrance = findEntrance(env.PWD, projectRoot);
-  const followed = [...targets.followed, ...(entrance ? [entrance.at] : [])];
-  const given: JailContents = {
+  const projectLink = findProjectLink(env.PWD, projectRoot);
+  const followed = [...targets.followed, ...(projectLink ? [projectLink.at] : [])];
+  const contents: JailContents = {
     home,
     readable,
     caches,
@@ -136,7 +139,8 @@ export function findJailContents(
         .flatMap((path) => realPathOf(path) ?? [])
         .filter((real) => readable.some((it) => contains(it, real))),
     ]),
-    // A linked package that the user has opened still keeps its secret files to itself.
+    // A revealed package that is linked into the project is left out here, so that its secret files
+    // stay hidden.
     revealed: revealed.filter((path) => !targets.packages.includes(path)),
     scratch: [
       ...placesOf('scratch'),
@@ -146,24 +150,26 @@ export function findJailContents(
       ...files.cache,
       ...files.scratch,
     ],
-    entrance,
+    projectLink,
     variables: git.variables,
-    leftOut: [...files.leftOut, ...git.leftOut],
+    withheldCredentials: [...files.withheldCredentials, ...git.withheldCredentials],
     closedLinks: targets.closed,
   };
-  latest.set(settings, given);
-  return given;
+  latest.set(settings, contents);
+  return contents;
 }
 
-/** Where a jail that shows these folders at their own paths ends up when it resolves `path`. */
+/** Resolves `path` as a jail would that has only the `shown` folders, at their own paths. */
 export function resolveInJail(path: string, shown: readonly string[]): string {
   if (!shown.some((folder) => contains(folder, path))) return path;
   const isInside = (link: string): boolean =>
     shown.some((folder) => folder !== link && contains(folder, link));
-  return follow(path, isInside).end;
+  return followLinks(path, isInside).end;
 }
 
-/** The links that a jail with only `shown` lacks, for `paths` to lead where they do outside it. */
+/**
+ * The links to add to a jail that has only `shown`, so that `paths` resolve as they do outside it.
+ */
 export function findLinks(paths: readonly string[], shown: readonly string[]): JailLink[] {
   const links = new Map<string, string>();
   for (const path of paths) {
@@ -176,14 +182,14 @@ export function findLinks(paths: readonly string[], shown: readonly string[]): J
 
 /** Node and Java do not start without a file that their options name, such as a hook or an agent. */
 function filesInOptions(env: NodeJS.ProcessEnv): string[] {
-  const names = listed('variables').filter((name) => /_OPT(ION)?S$/.test(name));
+  const names = entriesOf('variables').filter((name) => /_OPT(ION)?S$/.test(name));
   return names
     .flatMap((name) => env[name]?.match(/(?<=")\/[^"]+|(?<=[\s=:])\/[^\s"=]+/g) ?? [])
     .filter((path) => statIfAllowed(path)?.isFile());
 }
 
 /** A shell keeps the path as the user typed it, and tools store it in what they build. */
-function findEntrance(typed: string | undefined, projectRoot: string): JailLink | undefined {
+function findProjectLink(typed: string | undefined, projectRoot: string): JailLink | undefined {
   if (!typed || !isAbsolute(typed) || contains(projectRoot, typed)) return undefined;
   return [resolve(typed), ...foldersAbove(resolve(typed))]
     .map((at) => ({ at, to: realPathOf(at) ?? '' }))

@@ -1,11 +1,12 @@
 /**
- * The user's git settings for a jail. Git is asked for them in the real project, so that it decides
- * which files count and which `includeIf` holds, wherever commands see the draft.
+ * The user's git settings for a jail. They are read by running git in the real project, so that git
+ * itself decides which files apply and which `includeIf` conditions hold, at whatever path commands
+ * see the draft.
  */
 
-import { spawnSync } from 'node:child_process';
 import { isAbsolute, join, resolve } from 'node:path';
 import { withoutGitLocation } from '../../platform/git.ts';
+import { runProgramSync } from '../../platform/program.ts';
 import { isCredentialName } from '../../platform/secrets/values.ts';
 import { quoteWord } from '../../platform/shell-words.ts';
 import type { CommandVariables } from '../runners/variables.ts';
@@ -19,7 +20,7 @@ export interface GitSettings extends Omit<UserSettings, 'cache' | 'scratch'> {
   variables: CommandVariables;
   /** Programs that filters, drivers and aliases name by their paths. */
   programs: string[];
-  /** The files that the settings came from. The copies stand in for them. */
+  /** The files that the settings came from. In the jail, the copies replace them. */
   sources: string[];
 }
 
@@ -29,7 +30,7 @@ interface GitConfigEntry {
   key: string;
   /** A key with no value means true. */
   value: string | undefined;
-  /** Set for a command that commands do not get. */
+  /** Set if the value is a shell command that was withheld, because it may hold a credential. */
   isRefused?: boolean;
 }
 
@@ -37,7 +38,10 @@ interface GitConfigEntry {
 const PLACEHOLDER = '[user]\n\tname = Hamster draft\n\temail = draft@hamster.invalid\n';
 
 const SIGNING = /^((commit|tag|push)\.gpgsign|tag\.forcesignannotated)$/;
-/** These need a key, an agent, a daemon or a desktop, or were resolved already. */
+/**
+ * Settings that are dropped: they need a key, an agent, a daemon or a desktop, or git has already
+ * resolved them.
+ */
 const UNUSABLE =
   /^(include(if\..*)?\.path|credential\..*|core\.(askpass|fsmonitor)|log\.showsignature|user\.signingkey|maintenance\..*|trace2\..*|sendemail\..*|http\.(.*\.)?(sslbackend|sslcert|sslkey|cookiefile))$/;
 const NAMES_PATH =
@@ -55,7 +59,7 @@ export function findGitSettings(user: UserContext): GitSettings {
     from.filter((it) => it.scope === scope);
   const sources = [...new Set(entries.map(({ file }) => file).filter(Boolean))];
 
-  // A revealed file is read where it lies, so that its credentials are never copied.
+  // A revealed file is included from its own path, so that its credentials are never copied.
   const included = sources
     .filter((file) => revealed.includes(file))
     .map((value): GitConfigEntry => ({ scope: '', file: '', key: 'include.path', value }));
@@ -91,7 +95,7 @@ export function findGitSettings(user: UserContext): GitSettings {
     copies,
     sources,
     variables: asVariables([...inScope('command'), ...signingOff(all ?? [])]),
-    leftOut: stripped
+    withheldCredentials: stripped
       .filter(({ file }) => !revealed.includes(file))
       .map(({ file, key, value }) => {
         return { tool: 'git', setting: 'reveal', value: file, hosts: hostsIn(`${key} ${value}`) };
@@ -130,7 +134,10 @@ function refuse(entry: GitConfigEntry): GitConfigEntry {
   return { ...entry, value: entry.key.startsWith('alias.') ? `!${line}` : line, isRefused: true };
 }
 
-/** Git passes over a filter that fails, and would write the wrong bytes, unless the filter is required. */
+/**
+ * Marks each withheld filter as required. Otherwise git would ignore its failure and write the
+ * wrong bytes.
+ */
 function withRequiredFilters(entries: GitConfigEntry[]): GitConfigEntry[] {
   const refused = entries.filter(({ key, isRefused }) => isRefused && key.startsWith('filter.'));
   const has = (key: string): boolean => entries.some((entry) => entry.key === key);
@@ -152,8 +159,8 @@ function withRequiredFilters(entries: GitConfigEntry[]): GitConfigEntry[] {
 /** Undefined if git gave no answer. */
 function readEntries({ projectRoot, env }: UserContext): GitConfigEntry[] | undefined {
   const args = ['config', '--list', '--includes', '--show-scope', '--show-origin', '-z'];
-  const options = { cwd: projectRoot, env: withoutGitLocation(env), maxBuffer: Infinity };
-  const { status, stdout } = spawnSync('git', args, options);
+  const options = { cwd: projectRoot, env: withoutGitLocation(env) };
+  const { status, stdout } = runProgramSync('git', args, options);
   if (status !== 0) return undefined;
   return [...stdout.toString().matchAll(/([^\0]*)\0([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)].map(
     ([, scope = '', origin = '', key = '', value]) => {
@@ -163,7 +170,7 @@ function readEntries({ projectRoot, env }: UserContext): GitConfigEntry[] | unde
   );
 }
 
-/** The files that git would have read, as withheld ones. */
+/** For when git gave no answer: the files that it would have read, each marked as withheld. */
 function findUnread({ home, env }: UserContext): SettingsCopy[] {
   const inConfig = join(env.XDG_CONFIG_HOME || join(home, '.config'), 'git/config');
   const own = env.GIT_CONFIG_GLOBAL
@@ -175,7 +182,10 @@ function findUnread({ home, env }: UserContext): SettingsCopy[] {
     .map((path) => ({ ...withheld, path, text: undefined }));
 }
 
-/** Git guesses from the machine's name what is not set, and may find nothing to go by. */
+/**
+ * Whether both a name and an address are set. Otherwise git guesses them from the machine's name,
+ * and that can fail.
+ */
 function hasIdentity(entries: readonly GitConfigEntry[], { env }: UserContext): boolean {
   const has = (key: string): boolean =>
     entries.some((entry) => entry.key === key && /^(system|global)$/.test(entry.scope));
@@ -217,8 +227,9 @@ function withCleanValue(
     return user.revealed.includes(entry.file) ? undefined : refuse(entry);
   }
   if (NAMES_PATH.test(key)) return { ...entry, value: locate(value, user) };
-  // An identity is published with every commit, however random it looks. With the line ends of old
-  // Macs, git takes the rest of the file for part of it.
+  // An identity is published with every commit, so it is kept however random it looks. But in a
+  // file whose lines end in CR alone, git reads the rest of the file into the value, and an `=`
+  // shows that.
   const isIdentity = /^(user|author|committer)\.(name|email)$/.test(key) && !value.includes('=');
   const text = isIdentity ? value : cleanValue(partsOf(key).name, value);
   return text === undefined ? undefined : { ...entry, value: text };
@@ -230,13 +241,19 @@ function holdsCredential(entry: GitConfigEntry, cleaned: GitConfigEntry | undefi
   );
 }
 
-/** A real path needs no link in the jail, and means the same under another home folder. */
+/**
+ * Resolves a path in a setting to its real path, which needs no link in the jail and does not
+ * depend on the home folder.
+ */
 function locate(value: string, { home, projectRoot }: UserContext): string {
   const path = value.replace(/^~(?=\/)/, () => home);
   return !isAbsolute(path) || contains(projectRoot, path) ? path : (realPathOf(path) ?? path);
 }
 
-/** The repository's own settings, or a revealed file, may ask for it too. Variables win over both. */
+/**
+ * Turns signing off through variables, which override the repository's own settings and any
+ * revealed file.
+ */
 function signingOff(entries: readonly GitConfigEntry[]): GitConfigEntry[] {
   const asking = entries.filter(({ key, value }) => SIGNING.test(key) && value !== 'false');
   return asking.map((entry) => ({ ...entry, value: 'false' }));

@@ -1,4 +1,6 @@
-/** Looks at paths outside the project, where any of them may be missing, closed or a loop. */
+/**
+ * Reads paths outside the project, where any of them may be missing, unreadable or a loop of links.
+ */
 
 import fs from 'node:fs';
 import { dirname, join, parse, resolve, sep } from 'node:path';
@@ -6,7 +8,10 @@ import { hasCode } from '../../platform/errors.ts';
 
 const MOST_LINKS = 40;
 
-/** What this user cannot reach, none of their commands can, so the reason does not matter. */
+/**
+ * Gives undefined for any file system error. If this user cannot reach a path, neither can their
+ * commands.
+ */
 function ifAllowed<T>(look: () => T): T | undefined {
   try {
     return look();
@@ -50,7 +55,7 @@ export function readIfAllowed(file: string): string | undefined {
   }
 }
 
-/** Nearest first. */
+/** The folders that contain `path`, nearest first. */
 export function foldersAbove(path: string): string[] {
   const folders: string[] = [];
   for (let inner = path; dirname(inner) !== inner; inner = dirname(inner))
@@ -58,12 +63,12 @@ export function foldersAbove(path: string): string[] {
   return folders;
 }
 
-/** Where each link lies that is followed on the way to `path`. */
+/** The path of each link that is followed while `path` is resolved. */
 export function linksOnTheWay(path: string): string[] {
-  return realPathOf(path) === path ? [] : follow(path, () => true).links;
+  return realPathOf(path) === path ? [] : followLinks(path, () => true).links;
 }
 
-/** Undefined if `path` is no link. */
+/** The target of the link at `path`, or undefined if it is not a link. */
 export function targetOf(path: string): string | undefined {
   return ifAllowed(() =>
     fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()
@@ -73,7 +78,7 @@ export function targetOf(path: string): string | undefined {
 }
 
 /** Resolves `path`, but follows only the links for which `isFollowed` holds. */
-export function follow(
+export function followLinks(
   path: string,
   isFollowed: (link: string) => boolean,
 ): { end: string; links: string[] } {

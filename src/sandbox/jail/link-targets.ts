@@ -1,12 +1,13 @@
 /**
- * What the links on `PATH` and in dependency folders lead to. Only the real project is read, so a
- * link that a draft has made opens nothing. Nor does one that git tracks, or that git cannot speak for.
+ * Finds the targets of the links on `PATH` and in dependency folders, which a jail must also show.
+ * Only the real project is read, so a link that a draft has made opens nothing. Neither does a link
+ * that git tracks, or one about which git gives no answer.
  */
 
-import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { gitVariables, NO_MONITOR, splitRecords } from '../../platform/git.ts';
+import { runProgramSync } from '../../platform/program.ts';
 import {
   isKeyFile,
   MAX_KEY_FILE_BYTES,
@@ -41,7 +42,7 @@ export interface ClosedLink {
   target: string;
 }
 
-/** Its links are the system's own, and there are hundreds. */
+/** These folders are skipped: they hold hundreds of links, all of them the system's own. */
 const SYSTEM_PROGRAMS = /^(\/usr)?\/s?bin$|^\/(nix|gnu|snap)\//;
 /** As in the project, a dependency's test keys and examples are not the user's secrets. */
 const INSTALLED = /^(node_modules|site-packages|__pycache__|\.?venv)$/;
@@ -56,14 +57,14 @@ export class LinkTargets {
   readonly packages: string[] = [];
   /** Real paths of the secret files in them. */
   readonly secrets: string[] = [];
-  /** Paths that must lead in the jail where they lead outside it. */
+  /** Paths that must resolve to the same file inside the jail as outside it. */
   readonly followed: string[] = [];
   readonly closed: ClosedLink[] = [];
-  private readonly around: LinkRules;
+  private readonly rules: LinkRules;
   private readonly listed = new Set<string>();
 
-  constructor(around: LinkRules) {
-    this.around = around;
+  constructor(rules: LinkRules) {
+    this.rules = rules;
   }
 
   addProgramsIn(folder: string): void {
@@ -78,7 +79,10 @@ export class LinkTargets {
     }
   }
 
-  /** For a folder that is shown only because it lies beside one of the user's own on `PATH`. */
+  /**
+   * Hides the secret files in a folder that is shown only because it is beside one of the user's
+   * own `PATH` folders.
+   */
   hideSecretsIn(folder: string): void {
     const real = realPathOf(folder);
     if (real && this.isShown(folder)) this.secrets.push(...(findSecretsIn(real) ?? []));
@@ -92,9 +96,9 @@ export class LinkTargets {
   }
 
   addProgram(path: string, real = realPathOf(path)): void {
-    if (!real || contains(this.around.projectRoot, real)) return;
+    if (!real || contains(this.rules.projectRoot, real)) return;
     if (!this.isShown(real)) {
-      if (!isProgram(real) || !this.around.isShowable(path)) return;
+      if (!isProgram(real) || !this.rules.isShowable(path)) return;
       this.showProgram(real);
     }
     if (path !== real) this.followed.push(path);
@@ -103,7 +107,7 @@ export class LinkTargets {
   /** A file or folder that the user's settings name. */
   addNamed(path: string): void {
     const real = realPathOf(path);
-    if (!real || this.isShown(path) || !this.around.isShowable(path)) return;
+    if (!real || this.isShown(path) || !this.rules.isShowable(path)) return;
     if (!this.isShown(real) && !this.show(real)) return;
     if (path !== real) this.followed.push(path);
     if (statIfAllowed(real)?.isDirectory()) this.addProgramsIn(real);
@@ -119,7 +123,7 @@ export class LinkTargets {
   }
 
   private open(all: readonly LinkedDependency[]): void {
-    const { projectRoot, revealed, isShowable } = this.around;
+    const { projectRoot, revealed, isShowable } = this.rules;
     const outside = all.filter(({ target }) => !contains(projectRoot, target));
     const unshown = outside.filter(({ target }) => !this.isShown(target));
     const doubtful = findDoubtful(unshown.flatMap(decidingPaths), projectRoot);
@@ -154,7 +158,7 @@ export class LinkTargets {
   /** Node looks for a package's own dependencies in it, and in each folder above it. */
   private showModulesAround(folder: string): LinkedDependency[] {
     const above = foldersAbove(folder).map((it) => join(it, 'node_modules'));
-    const hoisted = above.filter((it) => realPathOf(it) === it && this.around.isShowable(it));
+    const hoisted = above.filter((it) => realPathOf(it) === it && this.rules.isShowable(it));
     this.shown.push(...hoisted.filter((it) => !this.isShown(it)));
     return [...this.nodeLinks(folder), ...hoisted.flatMap((it) => this.linksIn(it))];
   }
@@ -163,7 +167,7 @@ export class LinkTargets {
     const path = join(folder, 'node_modules');
     const target = realPathOf(path);
     if (!target) return [];
-    if (contains(this.around.projectRoot, target) || target === path) return this.linksIn(path);
+    if (contains(this.rules.projectRoot, target) || target === path) return this.linksIn(path);
     return [{ kind: 'modules', name: 'node_modules', path, target }];
   }
 
@@ -187,7 +191,7 @@ export class LinkTargets {
     });
   }
 
-  /** An editable install is a link in all but form: a file that names the folder with the code. */
+  /** An editable install acts as a link: it is a file that names the folder with the code. */
   private linksInVenv(venv: string): LinkedDependency[] {
     const python = join(venv, 'bin/python');
     const interpreter = realPathOf(python);
@@ -214,32 +218,37 @@ export class LinkTargets {
     ];
   }
 
-  /** The program, and the package that it belongs to. A folder that merely holds it stays closed. */
+  /**
+   * Shows a program and the package that it belongs to, but not a folder that merely contains it.
+   */
   private showProgram(real: string): void {
     const modules = foldersAbove(real).findLast((it) => basename(it) === 'node_modules');
     const prefix = basename(dirname(real)) === 'bin' ? resolve(real, '../..') : undefined;
     const has = (name: string): boolean => !!prefix && fs.existsSync(join(prefix, name));
     const whole = modules ?? (['pyvenv.cfg', ...TOOLCHAIN_MARKS].some(has) ? prefix : undefined);
-    if (whole && this.around.isShowable(whole)) {
+    if (whole && this.rules.isShowable(whole)) {
       this.shown.push(whole);
       if (has('pyvenv.cfg')) this.addProgram(join(whole, 'bin/python'));
       return;
     }
     const own = foldersAbove(real).find((folder) => fs.existsSync(join(folder, 'package.json')));
-    if (own && isProgramOf(own, real) && this.around.isShowable(own) && this.show(own)) {
+    if (own && isProgramOf(own, real) && this.rules.isShowable(own) && this.show(own)) {
       this.open(this.showModulesAround(own));
       return;
     }
     this.shown.push(real);
     for (const name of BESIDE_PROGRAMS.filter(has)) {
       const path = join(prefix ?? '', name);
-      if (realPathOf(path) === path && !this.isShown(path) && this.around.isShowable(path)) {
+      if (realPathOf(path) === path && !this.isShown(path) && this.rules.isShowable(path)) {
         this.show(path);
       }
     }
   }
 
-  /** False if it is a secret file itself, or too large to search for them. */
+  /**
+   * Shows a file or folder, without the secret files in it. Returns false, and shows nothing, if it
+   * is itself a secret file or is too large to search.
+   */
   private show(real: string): boolean {
     const isFolder = statIfAllowed(real)?.isDirectory();
     const secrets = isFolder ? findSecretsIn(real) : isSecretFile(real) ? undefined : [];
@@ -250,7 +259,7 @@ export class LinkTargets {
   }
 
   private isShown(path: string): boolean {
-    return this.around.isShown(path) || this.shown.some((folder) => contains(folder, path));
+    return this.rules.isShown(path) || this.shown.some((folder) => contains(folder, path));
   }
 
   private isNew(folder: string): boolean {
@@ -263,7 +272,7 @@ interface LinkedDependency {
   name: string;
   path: string;
   target: string;
-  /** The file that holds `path`, if that is no link. */
+  /** For an editable install, the file that names `path`. */
   namedIn?: string;
 }
 
@@ -273,7 +282,10 @@ function decidingPaths({ path, namedIn }: LinkedDependency): string[] {
   return [...file, ...linksOnTheWay(path)];
 }
 
-/** A manifest can have an install link to any folder, so the target must be what such links are for. */
+/**
+ * A manifest can make an install link to any folder, so the target must really be the kind of thing
+ * that the link stands for.
+ */
 function isWhatItClaims({ kind, target }: LinkedDependency): boolean {
   const has = (...names: string[]): boolean => names.some((it) => fs.existsSync(join(target, it)));
   if (kind === 'package') return has('package.json', 'index.js');
@@ -284,9 +296,9 @@ function isWhatItClaims({ kind, target }: LinkedDependency): boolean {
 }
 
 /**
- * Those of `paths` that someone other than the user may have made. In the project, that is all but
- * what is untracked and lies in a dependency folder, where apply never writes. A link in the place of
- * that folder may have been applied.
+ * Returns those of `paths` that someone other than the user may have made. In the project, only
+ * untracked paths inside a dependency folder are trusted, since apply never writes there. A link
+ * that replaces the dependency folder itself may have been applied, so it is not trusted.
  */
 function findDoubtful(paths: readonly string[], projectRoot: string): Set<string> {
   const doubtful = new Set<string>();
@@ -305,21 +317,23 @@ function findDoubtful(paths: readonly string[], projectRoot: string): Set<string
   return doubtful;
 }
 
-/** By repository. Git is asked again only when its index, or the question, has changed. */
+/**
+ * Git's last answer for each repository. It is asked again only when its index or the paths have
+ * changed.
+ */
 const answers = new Map<string, { question: string; tracked: string[] }>();
 
-/** All of them, if git gives no answer. Where the disk ignores case, any spelling is the same link. */
+/**
+ * Returns those of `paths` that git tracks, or all of them if git gives no answer. Case is ignored,
+ * since on some disks every spelling names the same link.
+ */
 function mayBeTracked(root: string, paths: string[]): string[] {
   const question = JSON.stringify([paths, gitStateOf(join(root, '.git'))]);
   const known = answers.get(root);
   if (known?.question === question) return known.tracked;
   const names = paths.map((path) => `:(literal,icase)${relative(root, path)}`);
-  const options = { cwd: root, env: gitVariables(), maxBuffer: Infinity };
-  const { status, stdout } = spawnSync(
-    'git',
-    [...NO_MONITOR, 'ls-files', '-z', '--', ...names],
-    options,
-  );
+  const args = [...NO_MONITOR, 'ls-files', '-z', '--', ...names];
+  const { status, stdout } = runProgramSync('git', args, { cwd: root, env: gitVariables() });
   if (status !== 0) return paths;
   const listed = splitRecords(stdout).map((path) => join(root, path).toLowerCase());
   const tracked = paths.filter((path) => listed.includes(path.toLowerCase()));
@@ -345,7 +359,10 @@ function isProgramOf(folder: string, program: string): boolean {
   }
 }
 
-/** Undefined if there is too much to search. A repository's history counts as secret. */
+/**
+ * The secret files under `root`, or undefined if there is too much to search. A `.git` folder
+ * counts as secret.
+ */
 function findSecretsIn(root: string): string[] | undefined {
   const secrets: string[] = [];
   const folders = basename(root) === 'node_modules' ? [] : [root];

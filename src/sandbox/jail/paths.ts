@@ -1,11 +1,14 @@
-/** What a jailed command may see of the machine, beside its draft. Everything else is absent. */
+/**
+ * Decides which of the machine's folders a jailed command may see besides its draft. Everything
+ * else is absent.
+ */
 
 import { homedir } from 'node:os';
 import { posix, sep } from 'node:path';
 import type { Folders } from '../../config/folders.ts';
 import { findHolders } from '../../platform/work-folders.ts';
 import { linksOnTheWay, realPathOf } from './host-paths.ts';
-import { listed, pathOf } from './toolchains.ts';
+import { entriesOf, pathOf } from './toolchains.ts';
 
 export interface HostMachine {
   platform: NodeJS.Platform;
@@ -18,7 +21,7 @@ export interface HostMachine {
   node: string;
   /** Where a path really leads, or undefined if it does not exist. */
   realPath(path: string): string | undefined;
-  /** Where each link lies that is followed on the way there. */
+  /** The path of each link that is followed while `path` is resolved. */
   linksOnTheWay?(path: string): string[];
 }
 
@@ -42,7 +45,10 @@ const SYSTEM: Partial<Record<NodeJS.Platform, string[]>> = {
 
 /** What a program in `<prefix>/bin` loads from beside it. */
 export const BESIDE_PROGRAMS = words('lib lib64 libexec include pyvenv.cfg');
-/** These mark a prefix as one of Go or of a JDK, which needs all of it and shares it with nothing. */
+/**
+ * These files mark a prefix as an installation of Go or a JDK, which needs the whole prefix and
+ * shares it with no other program.
+ */
 export const TOOLCHAIN_MARKS = words('pkg/tool lib/jrt-fs.jar');
 
 const HOME_CREDENTIALS = words(`.ssh .gnupg .aws .azure .kube .docker .local/share/keyrings
@@ -53,7 +59,7 @@ const SYSTEM_CREDENTIALS = words(`/etc/shadow /etc/shadow- /etc/gshadow /etc/gsh
 
 /** Full of sockets or of other people's files: never shown whole, whatever PATH says. */
 const SHARED_FOLDERS = words('/tmp /var/tmp /run /var/run /run/user /dev /proc /mnt /media /srv');
-/** Under WSL, the programs of Windows. They would run outside the jail. */
+/** Under WSL, these drives hold Windows programs, which would run outside the jail. */
 const WINDOWS_DRIVE = /^\/mnt\/[a-z]\//;
 
 export function jailPaths(machine: HostMachine): JailPaths {
@@ -67,22 +73,22 @@ export function jailPaths(machine: HostMachine): JailPaths {
       .map(tidy);
 
   // A variable that points elsewhere does not stop the scripts in the usual place from being run.
-  const programs = [...find(listed('programs')), ...find(listed('programs'), {})];
+  const programs = [...find(entriesOf('programs')), ...find(entriesOf('programs'), {})];
   const toolchains = [...new Set([...programs, ...programFolders(machine).map(tidy)])];
   const system = (SYSTEM[platform] ?? []).filter((path) => realPath(path));
   const readable = outermost([...system, ...toolchains.filter(isShowable)]);
 
-  const readOnce = find([...listed('stores'), ...listed('downloads')]);
-  const caches = outermost([...find(listed('caches')), ...readOnce].filter(isShowable)).map(
+  const readOnce = find([...entriesOf('stores'), ...entriesOf('downloads')]);
+  const caches = outermost([...find(entriesOf('caches')), ...readOnce].filter(isShowable)).map(
     (path) => ({ path, worksReadOnly: readOnce.includes(path) }),
   );
   const shown = [...readable, ...caches.map(({ path }) => path)];
   return { readable, caches, hidden: shownPlacesOf(findCredentials(machine), shown, machine) };
 }
 
-/** What stays closed even inside a folder that is shown. */
+/** The paths that stay hidden even inside a folder that is shown. */
 export function findCredentials({ home, env, ownFolders }: HostMachine): string[] {
-  const tools = listed('credentials').flatMap((place) => pathOf(place, home, env) ?? []);
+  const tools = entriesOf('credentials').flatMap((place) => pathOf(place, home, env) ?? []);
   return [...findKeyFolders(home), ...tools, ...ownFolders, home];
 }
 
@@ -118,7 +124,11 @@ function programFolders({ env, node, realPath }: HostMachine): string[] {
   });
 }
 
-/** A path that exists, holds no more than it should, and is not the view's to show. */
+/**
+ * Makes a test for whether a jail may show a path. The path must exist, must not contain a broad
+ * folder such as the home folder, and must not lie in the project, Hamster's own folders or a
+ * folder of keys.
+ */
 export function showableOn(machine: HostMachine): (path: string) => boolean {
   const { env, home, projectRoot, ownFolders, realPath } = machine;
   const inHome = ['.local/share', '.config', '.cache'].map((path) => posix.join(home, path));
@@ -139,18 +149,20 @@ export function showableOn(machine: HostMachine): (path: string) => boolean {
   return (path) => {
     const real = posix.isAbsolute(path) && !WINDOWS_DRIVE.test(path) ? realPath(path) : undefined;
     if (real === undefined || tooMuch.some((folder) => contains(real, folder))) return false;
-    // A link in the project is not the user's word, whichever path leads through it.
+    // Someone else may have put a link in the project, so no path that leads through one is shown.
     const links = real === path ? [] : (machine.linksOnTheWay?.(path) ?? []);
     return !offLimits.some((folder) => [real, path, ...links].some((it) => contains(folder, it)));
   };
 }
 
+/** Whether `path` is `folder` or lies inside it. */
 export function contains(folder: string, path: string): boolean {
   if (!path.startsWith(folder)) return folder === '/';
   const next = path[folder.length];
   return folder === '/' || next === undefined || next === '/' || next === sep;
 }
 
+/** Drops each path that lies inside another. */
 export function outermost(paths: readonly string[]): string[] {
   const unique = [...new Set(paths)];
   return unique.filter((path) => !unique.some((other) => other !== path && contains(other, path)));
@@ -176,7 +188,7 @@ export function findMachine({ projectRoot, folders }: ProjectFolders): HostMachi
   };
   return {
     platform: process.platform,
-    // Each look at `process.env` is a call into the system, and there are hundreds.
+    // Each read of `process.env` is a native call, and there are hundreds, so it is copied once.
     env: process.platform === 'win32' ? process.env : { ...process.env },
     home: homedir(),
     projectRoot,

@@ -1,4 +1,7 @@
-/** Puts the user's settings into the project's private home folder, before each command. */
+/**
+ * Fills the project's private home folder before each command, with the user's settings and links
+ * to their caches.
+ */
 
 import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
@@ -14,17 +17,20 @@ import type { JailContents, JailLink } from './contents.ts';
 import { listIfAllowed, readIfAllowed, realPathOf } from './host-paths.ts';
 import { contains } from './paths.ts';
 import { forAnotherHome } from './settings-files.ts';
-import { listed, pathOf, usualPathOf } from './toolchains.ts';
+import { entriesOf, pathOf, usualPathOf } from './toolchains.ts';
 
 export type HomeEntry = { text: string; isProgram?: boolean } | { target: string };
 
-/** By their paths from the home folder. */
+/** Entries by their paths relative to the home folder. */
 export type HomeEntries = Map<string, HomeEntry>;
 
-/** It lies in the home folder, to move with it. A command that alters it reaches nothing outside. */
+/**
+ * Lists the entries that Hamster has put in the home folder. It is kept there so that it moves with
+ * the folder. A command can alter it, but cannot make Hamster touch anything outside that folder.
+ */
 const RECORD = '.hamster/given';
 
-/** Whatever was put there for an earlier command, and is not among `entries`, is removed. */
+/** Writes `entries`, and removes any others that were written for an earlier command. */
 export function fillHome(homeFolder: string, entries: HomeEntries): void {
   const before = readIn(homeFolder, RECORD) ?? '';
   for (const path of before.split('\0').filter((it) => isDraftPath(it) && !entries.has(it))) {
@@ -34,13 +40,16 @@ export function fillHome(homeFolder: string, entries: HomeEntries): void {
       (file) => statOf(file)?.isDirectory() || fs.rmSync(file, { force: true }),
     );
   }
-  // Recorded first: a copy that no record names would never be removed.
+  // The record is written first, because a copy that it does not list would never be removed.
   const paths = [...entries.keys()].join('\0');
   if (paths !== before) makeWay(homeFolder, RECORD, (file) => putEntry(file, { text: paths }));
   for (const [path, entry] of entries) makeWay(homeFolder, path, (file) => putEntry(file, entry));
 }
 
-/** A file with `text` that no command can write, to be mounted in the place of `path`. */
+/**
+ * Stores `text` where no command can write it, and returns the file, to be mounted in place of
+ * `path`.
+ */
 export function storeCopy(homeFolder: string, path: string, text: string): string {
   const file = join(copiesFolderOf(homeFolder), nameFor(path));
   makePrivateFolder(dirname(file));
@@ -48,7 +57,10 @@ export function storeCopy(homeFolder: string, path: string, text: string): strin
   return file;
 }
 
-/** A folder with nothing but these links, by their names, to be mounted where the host has others. */
+/**
+ * Makes a folder that holds only these links, to be mounted in place of the host's folder that
+ * holds them among other files.
+ */
 export function storeLinks(homeFolder: string, links: readonly JailLink[]): string {
   const folder = join(copiesFolderOf(homeFolder), nameFor(JSON.stringify(links)));
   makePrivateFolder(folder);
@@ -84,33 +96,33 @@ function nameFor(path: string): string {
 
 export interface OtherHome {
   folder: string;
-  /** Its path for commands. */
+  /** The path at which commands see the folder. */
   seenAt: string;
-  /** The path at which commands see one of the host's. */
+  /** Converts a path on the host to the path at which commands see it. */
   toJail(path: string): string;
 }
 
 /** For a jail whose home folder is not at the user's path: each file goes where its tool will look. */
 export function entriesForOtherHome(
-  given: JailContents,
+  contents: JailContents,
   { seenAt, toJail }: OtherHome,
 ): { entries: HomeEntries; variables: CommandVariables } {
   const entries: HomeEntries = new Map();
-  const variables = { ...given.variables };
-  for (const { path, usual, variable, text } of given.copies) {
+  const variables = { ...contents.variables };
+  for (const { path, usual, variable, text } of contents.copies) {
     if (text === undefined || !(usual || variable)) continue;
     const place = usual ?? `.hamster/${nameFor(path)}/${basename(path)}`;
-    entries.set(place, { text: forAnotherHome(text, given.home) });
+    entries.set(place, { text: forAnotherHome(text, contents.home) });
     if (variable && !usual) variables[variable] ??= `${seenAt}/${place}`;
   }
-  const isOpen = (path: string): boolean => given.revealed.includes(path);
-  const isPortable = (path: string): boolean => given.portable.some((it) => contains(it, path));
+  const isOpen = (path: string): boolean => contents.revealed.includes(path);
+  const isPortable = (path: string): boolean => contents.portable.some((it) => contains(it, path));
   const linked = [
-    ...findUsual(listed('data'), given.home)
+    ...findUsual(entriesOf('data'), contents.home)
       .filter(({ real }) => isPortable(real))
       .map(({ usual, real }) => ({ usual, path: real })),
-    ...findUsual([...listed('settings'), ...listed('credentials')], given.home).filter(({ path }) =>
-      isOpen(path),
+    ...findUsual([...entriesOf('settings'), ...entriesOf('credentials')], contents.home).filter(
+      ({ path }) => isOpen(path),
     ),
   ];
   for (const { usual, path } of linked) entries.set(usual, { target: toJail(path) });
@@ -129,13 +141,16 @@ export function findUsual(
   });
 }
 
-/** The user's downloads, with a link for each version, so that commands can add others beside them. */
+/**
+ * Links to the user's downloaded programs, one link for each version, so that commands can add
+ * other versions beside them.
+ */
 export function linkDownloads(
-  given: JailContents,
+  contents: JailContents,
   { folder, toJail }: OtherHome,
-): { entries: HomeEntries; lent: string[] } {
+): { entries: HomeEntries; sources: string[] } {
   const entries: HomeEntries = new Map();
-  const lent: string[] = [];
+  const sources: string[] = [];
   const link = (from: string, at: string, depth: number): void => {
     for (const item of listIfAllowed(from).filter((it) => it.isDirectory())) {
       const [path, place] = [join(from, item.name), `${at}/${item.name}`];
@@ -144,17 +159,16 @@ export function linkDownloads(
       else if (!statIn(folder, place)?.isDirectory()) entries.set(place, { target: toJail(path) });
     }
   };
-  for (const { path, usual } of findUsual(listed('downloads'), given.home)) {
-    if (!given.caches.some((cache) => cache.path === path)) continue;
-    lent.push(path);
+  for (const { path, usual } of findUsual(entriesOf('downloads'), contents.home)) {
+    if (!contents.caches.some((cache) => cache.path === path)) continue;
+    sources.push(path);
     link(path, usual, 2);
   }
-  return { entries, lent };
+  return { entries, sources };
 }
 
-/* HEADER-OF-JOINED-FILE The user's package caches, for jails that cannot lay a writable overlay on them. */
-
-export interface BorrowedCache {
+/** One of the user's package caches, for a jail that cannot lay a writable overlay on it. */
+export interface ReadOnlyCache {
   /** The variable that points the tool at `root`. */
   variable: string;
   root: string;
@@ -166,7 +180,7 @@ export interface BorrowedCache {
  * The caches to show read-only. A command with the network needs one that it can write, so it
  * fills the private cache in `homeFolder`, and that one serves all later commands.
  */
-export function borrowedCaches(homeFolder: string, network: boolean): BorrowedCache[] {
+export function readOnlyCaches(homeFolder: string, network: boolean): ReadOnlyCache[] {
   if (network) return [];
   const { CARGO_HOME, GOMODCACHE, GOPATH } = process.env;
   const goPath = GOPATH?.split(delimiter)[0] || join(homedir(), 'go');
@@ -186,7 +200,7 @@ export function borrowedCaches(homeFolder: string, network: boolean): BorrowedCa
   ];
   return caches.flatMap(({ variable, root, parts, own }) => {
     const present = parts.filter((part) => fs.existsSync(join(root, part)));
-    const isBorrowed = present.length > 0 && !fs.existsSync(join(homeFolder, own));
-    return isBorrowed ? [{ variable, root, parts: present }] : [];
+    const isShown = present.length > 0 && !fs.existsSync(join(homeFolder, own));
+    return isShown ? [{ variable, root, parts: present }] : [];
   });
 }

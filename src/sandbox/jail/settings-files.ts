@@ -13,12 +13,12 @@ import {
   statIfAllowed,
 } from './host-paths.ts';
 import { contains } from './paths.ts';
-import { listed, pathOf, TOOLCHAINS, usualPathOf, variableOf } from './toolchains.ts';
+import { entriesOf, pathOf, TOOLCHAINS, usualPathOf, variableOf } from './toolchains.ts';
 
 export interface SettingsCopy {
   /** Where the user's tool finds the file. */
   path: string;
-  /** Where the tool looks in another home folder, if it does so of itself. */
+  /** Where the tool looks for the file by default, relative to a home folder. */
   usual: string | undefined;
   /** The variable that can point the tool at it. */
   variable: string | undefined;
@@ -40,8 +40,11 @@ export interface WithheldCredential {
 
 export interface UserSettings {
   copies: SettingsCopy[];
-  leftOut: WithheldCredential[];
-  /** What the settings name: to be read, such as a certificate; as a cache; or else to be written. */
+  withheldCredentials: WithheldCredential[];
+  /**
+   * The paths that the settings name, by use: files to read (such as a certificate), caches, and
+   * other folders to write.
+   */
   read: string[];
   cache: string[];
   scratch: string[];
@@ -51,16 +54,19 @@ export interface UserContext {
   home: string;
   env: NodeJS.ProcessEnv;
   projectRoot: string;
-  /** The names of the variables that commands get whole. */
+  /** The names of the variables that commands get unchanged. */
   passed: readonly string[];
-  /** The paths that they get whole. */
+  /** The files that commands get unchanged. */
   revealed: readonly string[];
 }
 
 const MAX_BYTES = 1024 * 1024;
 const REFERENCE = /\$\{(?:env\.)?(\w+)(?::?-[^}]*|\?)?\}/g;
 const READS_VARIABLES = ['npm', 'pnpm', 'yarn', 'bun', 'maven', 'conda'];
-/** For a file that a tool finds in the system's folders, which only bubblewrap can cover. */
+/**
+ * Variables that point a tool at the copy of a system-wide file. Only bubblewrap can mount the copy
+ * over the original.
+ */
 const SYSTEM_VARIABLES: Record<string, string> = {
   npmrc: 'NPM_CONFIG_GLOBALCONFIG',
   'pip.conf': 'PIP_CONFIG_FILE',
@@ -76,14 +82,23 @@ const PATH_KEYS = {
 };
 
 const USES = ['read', 'cache', 'scratch'] as const;
-/** Cargo goes by file times, so in a folder outside the view one draft's build would pass for another's. */
+/**
+ * Cargo compares only file times, so with a build folder outside the view, one draft's build would
+ * be taken for another's.
+ */
 const SHARED_BUILD = /^[ \t]*(build\.)?(target|build)-dir[ \t]*=[ \t]*["'][/~{].*$/gm;
 
 export function findUserSettings(user: UserContext): UserSettings {
-  const found: UserSettings = { copies: [], leftOut: [], read: [], cache: [], scratch: [] };
+  const found: UserSettings = {
+    copies: [],
+    withheldCredentials: [],
+    read: [],
+    cache: [],
+    scratch: [],
+  };
   const above = foldersAbove(user.projectRoot);
   for (const toolchain of TOOLCHAINS) {
-    const places = listed('settings', [toolchain]);
+    const places = entriesOf('settings', [toolchain]);
     if (toolchain.name === 'npm') places.push(resolve(process.execPath, '../../etc/npmrc'));
     for (const file of places.flatMap((place) => findFiles(place, above, user))) {
       const known = found.copies.find(({ path }) => path === file.path);
@@ -101,7 +116,10 @@ function pathsIn(text: string, use: keyof typeof PATH_KEYS, home: string): strin
     .map(([, , path = '']) => resolve(path.trim().replace(/^(~|\$\{.*?\})/, () => home)));
 }
 
-/** For a jail with a home folder at another path, which cannot write to the user's folders either. */
+/**
+ * Rewrites settings for a jail whose home folder is at another path. Paths to read become absolute,
+ * and paths to write are dropped, since the jail cannot write to the user's folders.
+ */
 export function forAnotherHome(text: string, home: string): string {
   return text.replace(PATH_SETTING, (line, key: string, path: string) => {
     if (PATH_KEYS.cache.test(key) || PATH_KEYS.scratch.test(key)) return '';
@@ -129,7 +147,7 @@ function findFiles(
   if (place.startsWith('^')) {
     return above
       .map((folder) => `${folder}${place.slice(1)}`)
-      .filter((path) => isFile(path) && isOwn(path))
+      .filter((path) => isFile(path) && isOwnedByUser(path))
       .map((path) => resolve(path))
       .map((path) => ({ path, usual: inHome(path), variable: undefined, isAbove: true }));
   }
@@ -152,11 +170,14 @@ function findFiles(
 }
 
 /** Anyone may have put a file in a folder such as `/tmp`. */
-function isOwn(path: string): boolean {
+function isOwnedByUser(path: string): boolean {
   return fs.lstatSync(path).uid === (process.getuid?.() ?? 0);
 }
 
-/** A worktree or a submodule lies in another repository, whose files are no more the user's word. */
+/**
+ * Whether the file belongs to a repository around the project, as it can for a worktree or a
+ * submodule. Such a file is trusted no more than the project's own.
+ */
 function isFromRepository({ path, isAbove }: SettingsFile, home: string): boolean {
   const folders = isAbove ? foldersAbove(path).filter((folder) => !contains(folder, home)) : [];
   return folders.some((folder) => fs.existsSync(join(folder, '.git')));
@@ -177,10 +198,10 @@ function addCopy(found: UserSettings, file: SettingsFile, tool: string, user: Us
   const { path } = file;
   const isSmall = (statIfAllowed(path)?.size ?? 0) <= MAX_BYTES;
   const isForeign = isFromRepository(file, user.home);
-  const isUsersWord = !linksOnTheWay(path).some(
+  const isTrusted = !linksOnTheWay(path).some(
     (link) => isForeign || contains(user.projectRoot, link),
   );
-  const original = isSmall && isUsersWord ? readIfAllowed(path) : '\0';
+  const original = isSmall && isTrusted ? readIfAllowed(path) : '\0';
   if (original === undefined) return;
 
   const filled = READS_VARIABLES.includes(tool) && !isForeign ? fillIn(original, user) : original;
@@ -195,15 +216,18 @@ function addCopy(found: UserSettings, file: SettingsFile, tool: string, user: Us
     .filter((name) => !user.passed.includes(name) && name !== 'HOME')
     .filter((name) => !text?.includes(user.env[name] ?? ''));
   for (const value of new Set(variables)) {
-    found.leftOut.push({ tool, setting: 'passEnv', value, hosts });
+    found.withheldCredentials.push({ tool, setting: 'passEnv', value, hosts });
   }
   const own = filled === original ? cleaned : cleanSettings(original, formatOf(path, tool));
   if (own?.hadCredentials !== false && !user.revealed.includes(path)) {
-    found.leftOut.push({ tool, setting: 'reveal', value: path, hosts });
+    found.withheldCredentials.push({ tool, setting: 'reveal', value: path, hosts });
   }
 }
 
-/** Yarn stops at a reference to a variable that is not set, and most are not set in a jail. */
+/**
+ * Expands references to variables. Yarn fails on a variable that is not set, and most are not set
+ * in a jail.
+ */
 function fillIn(text: string, { env, passed }: UserContext): string {
   return text.replace(REFERENCE, (reference, name: string) => {
     const value = env[name];

@@ -23,7 +23,7 @@ export interface ToolchainAccess {
   caches?: string;
   /** Caches that are of use even when read-only. */
   stores?: string;
-  /** The same, with a folder for each version of a browser or another program. */
+  /** Read-only caches that have a folder for each version of a browser or another program. */
   downloads?: string;
   /** Folders that the tool writes to, and that start empty. */
   scratch?: string;
@@ -31,7 +31,7 @@ export interface ToolchainAccess {
   credentials?: string;
 }
 
-/** Where a place lies when its variable is not set. */
+/** The default for each variable that a place can start with. */
 export const USUAL_PLACES: Record<string, string> = {
   XDG_CONFIG_HOME: '~/.config',
   XDG_CACHE_HOME: '~/.cache',
@@ -278,7 +278,7 @@ export const TOOLCHAINS: readonly ToolchainAccess[] = [
 type ToolchainColumn = Exclude<keyof ToolchainAccess, 'name'>;
 
 /** The entries of one column, for one tool or for all. */
-export function listed(
+export function entriesOf(
   column: ToolchainColumn,
   toolchains: readonly ToolchainAccess[] = TOOLCHAINS,
 ): string[] {

@@ -1,4 +1,7 @@
-/** What each command of a line would do, seen through the programs that only run others. */
+/**
+ * Works out what each command of a shell line would do, looking through wrappers such as `env`,
+ * `xargs` and `sh -c`.
+ */
 
 import type { SimpleCommand, Word } from './simple-commands.ts';
 import { parseLine } from './simple-commands.ts';
@@ -46,25 +49,26 @@ export function traceLine(line: string): TracedCommand[] {
   return trace(line, { depth: 0, isFedDownload: false, downloads: new Set() });
 }
 
-function trace(line: string, around: TraceContext): TracedCommand[] {
+function trace(line: string, context: TraceContext): TracedCommand[] {
   const { commands, isUnderstood, isTooDeep } = parseLine(line);
   if (isTooDeep) return [{ text: line, actions: [{ kind: 'too-deep' }] }];
   const steps = commands.map((command) => ({
     text: command.text,
-    actions: traceCommand(command, around),
+    actions: traceCommand(command, context),
   }));
   return isUnderstood ? steps : [...steps, { text: line, actions: [{ kind: 'run-unknown' }] }];
 }
 
-function traceCommand(command: SimpleCommand, around: TraceContext): ShellAction[] {
+function traceCommand(command: SimpleCommand, context: TraceContext): ShellAction[] {
   const { words, assignments, files, document } = command;
   const inputs = [command, ...files, ...(document ? [document] : [])];
-  const isFedDownload = around.isFedDownload || inputs.some((input) => hasDownload(input, around));
-  const calls = traceWords(words, { ...around, isFedDownload, document });
+  const isFedDownload =
+    context.isFedDownload || inputs.some((input) => hasDownload(input, context));
+  const calls = traceWords(words, { ...context, isFedDownload, document });
 
   const downloads = calls.some((call) => call.kind === 'call' && DOWNLOADER.test(call.program));
-  if (downloads || isFedDownload || words.some((word) => hasDownload(word, around))) {
-    around.downloads.add(command);
+  if (downloads || isFedDownload || words.some((word) => hasDownload(word, context))) {
+    context.downloads.add(command);
   }
   return [
     ...calls,
@@ -78,21 +82,21 @@ function hasDownload({ sources }: Word | SimpleCommand, { downloads }: TraceCont
   return downloads.size > 0 && sources.some((source) => downloads.has(source));
 }
 
-function traceWords([first, ...args]: Word[], around: TraceContext): ShellAction[] {
+function traceWords([first, ...args]: Word[], context: TraceContext): ShellAction[] {
   if (!first) return [];
-  if (around.depth > DEEPEST_NESTING) return [{ kind: 'too-deep' }];
-  if (hasDownload(first, around)) return [{ kind: 'run-download' }];
+  if (context.depth > DEEPEST_NESTING) return [{ kind: 'too-deep' }];
+  if (hasDownload(first, context)) return [{ kind: 'run-download' }];
 
   const name = first.value;
   const program = bareName(name);
-  const [download] = around.downloads;
-  const sources = around.isFedDownload && download ? [download] : [];
+  const [download] = context.downloads;
+  const sources = context.isFedDownload && download ? [download] : [];
   const { own, inner, isTransparent } = unwrap(program, args, {
     value: '',
     form: 'unknown',
     sources,
   });
-  const deeper = { ...around, depth: around.depth + 1 };
+  const deeper = { ...context, depth: context.depth + 1 };
   return [
     { kind: 'call', name, program, args: own, isTransparent },
     ...(first.form === 'literal' ? [] : [{ kind: 'run-unknown' } as const]),
@@ -106,29 +110,30 @@ function bareName(name: string): string {
   return file.toLowerCase().replace(/\.(exe|cmd|bat|com)$/, '');
 }
 
-function traceInner(inner: WrappedCode, around: TraceContext): ShellAction[] {
+function traceInner(inner: WrappedCode, context: TraceContext): ShellAction[] {
   switch (inner.kind) {
     case 'command':
-      return traceWords(inner.words, around);
+      return traceWords(inner.words, context);
     case 'shell-code':
-      return traceShellCode(inner.code, around);
+      return traceShellCode(inner.code, context);
     case 'other-code':
-      return hasDownload(inner.code, around) ? [{ kind: 'run-download' }] : [];
+      return hasDownload(inner.code, context) ? [{ kind: 'run-download' }] : [];
     case 'input-code':
-      if (around.isFedDownload) return [{ kind: 'run-download' }];
+      if (context.isFedDownload) return [{ kind: 'run-download' }];
       if (!inner.isShell) return [];
-      return around.document ? traceShellCode(around.document, around) : [{ kind: 'run-unknown' }];
+      return context.document
+        ? traceShellCode(context.document, context)
+        : [{ kind: 'run-unknown' }];
   }
 }
 
-function traceShellCode(code: Word, around: TraceContext): ShellAction[] {
-  if (hasDownload(code, around)) return [{ kind: 'run-download' }];
-  const actions = trace(code.value, around).flatMap((step) => step.actions);
+function traceShellCode(code: Word, context: TraceContext): ShellAction[] {
+  if (hasDownload(code, context)) return [{ kind: 'run-download' }];
+  const actions = trace(code.value, context).flatMap((step) => step.actions);
   return code.form === 'literal' ? actions : [...actions, { kind: 'run-unknown' }];
 }
 
-/* HEADER-OF-JOINED-FILE Programs that run other commands or code, and where in their arguments those are. */
-
+/** A command or code that a wrapper runs. */
 export type WrappedCode =
   | { kind: 'command'; words: Word[] }
   | { kind: 'shell-code'; code: Word }
@@ -176,7 +181,10 @@ const OTHER_SHELL = /^(zsh|ksh|mksh|fish|csh|tcsh)$/;
 const INTERPRETER = /^(python[\d.]*|node|perl|ruby|php|pwsh|powershell|cmd|iex|invoke-expression)$/;
 const STANDARD_INPUT = /^(-|\/dev\/stdin|\/dev\/fd\/0)$/;
 
-/** `fed` stands for the arguments that the program could take from its input. */
+/**
+ * Splits a program's arguments into its own and the code that it runs. `fed` stands for the
+ * arguments that it could read from its input, as `xargs` does.
+ */
 export function unwrap(program: string, args: Word[], fed: Word): Unwrapped {
   const prefix = PREFIXES.get(program);
   if (prefix) return unwrapPrefix(program, args, countOwn(args, prefix), fed);

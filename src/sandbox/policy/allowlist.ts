@@ -1,4 +1,7 @@
-/** What one approval covers on the host: everyday tools, aimed at the view. */
+/**
+ * The allowlist: the commands that a single approval covers when there is no jail. They are
+ * everyday tools whose arguments stay inside the view.
+ */
 
 import { posix } from 'node:path';
 import type { ProgramCall, ShellAction } from './actions.ts';

@@ -1,4 +1,7 @@
-/** The command policy: whether a line may run at all, and what an approval of it has to cover. */
+/**
+ * The command policy: whether a line may run at all, whatever the user has approved, and what an
+ * approval of it has to cover.
+ */
 
 import { homedir } from 'node:os';
 import { findShell } from '../runners/shell.ts';
@@ -29,7 +32,10 @@ export interface JudgedCommand {
    * line decides what it runs, this is the whole line, so that a saved rule covers nothing else.
    */
   text: string;
-  /** What does the work: `npm` for `timeout 60 npm test`. Empty if that is nothing or unknown. */
+  /**
+   * The program that does the work: `npm` for `timeout 60 npm test`. Empty if there is none or it
+   * is unknown.
+   */
   program: string;
   isAllowlisted: boolean;
 }
@@ -89,13 +95,14 @@ function toPart({ text, actions }: TracedCommand, scope: AllowlistScope): Judged
 }
 /* FORWARD */ export type { JudgedCommand as Part };
 
-/* HEADER-OF-JOINED-FILE What is never run, whatever the user has approved. */
-
 const ELEVATING = new Set(['sudo', 'sudoedit', 'su', 'doas', 'pkexec', 'run0', 'runas', 'gsudo']);
 const DELETING = new Set(['rm', 'unlink', 'shred', 'del', 'erase', 'rd', 'remove-item']);
 const CHANGING_RIGHTS = new Set(['chmod', 'chown', 'chgrp', 'icacls', 'takeown']);
 
-/** The reason, worded for the model, with what to do instead. */
+/**
+ * Why an action is never run, if it is not. The reason is worded for the model, and says what to do
+ * instead.
+ */
 export function reasonToRefuse(action: ShellAction, isJail: boolean): string | undefined {
   if (action.kind === 'run-download') {
     return 'Running a download unread is always refused. Save it to a file and read it first.';

@@ -14,7 +14,7 @@ export interface Word {
 }
 
 export interface SimpleCommand {
-  /** The same for two spellings only if they mean the same. */
+  /** The normalised command. Two spellings have the same text only if they mean the same. */
   text: string;
   /** The program and its arguments. */
   words: Word[];
@@ -30,12 +30,15 @@ export interface SimpleCommand {
 export interface ParsedLine {
   /** Each comes after its sources. */
   commands: SimpleCommand[];
-  /** If not, `commands` are only those that could be made out. */
+  /** False after a syntax error. Then `commands` holds only those that could be parsed. */
   isUnderstood: boolean;
   isTooDeep: boolean;
 }
 
-/** Of the syntax tree. A command inside `$(…)` lies about five levels below the one around it. */
+/**
+ * The limit on the syntax tree's depth. A command inside `$(…)` is about five levels below the one
+ * around it.
+ */
 const DEEPEST_SYNTAX = 300;
 
 type ParseState = ParsedLine & { depth: number };
@@ -47,7 +50,7 @@ export function parseLine(line: string): ParsedLine {
   try {
     visit(parse(line), [], walk);
   } catch (error) {
-    // From the limit, or from the parser's own stack.
+    // The error comes from the depth limit, or from a stack overflow in the parser.
     if (!(error instanceof RangeError)) throw error;
     walk.isTooDeep = true;
   }

@@ -6,7 +6,7 @@ import { dirname, join, relative } from 'node:path';
 import { statOf } from '../../draft/disk.ts';
 import { unlessMissing } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { portOf, resolveSettingPath } from '../doors.ts';
+import { serviceSockets } from '../doors.ts';
 import type { JailContents } from '../jail/contents.ts';
 import { resolveInJail } from '../jail/contents.ts';
 import type { JailPaths } from '../jail/paths.ts';
@@ -31,23 +31,23 @@ export function jailHome(): string {
 export async function mountArguments(
   context: RunnerContext,
   launch: JailLaunch,
-  given: JailContents,
+  contents: JailContents,
   namespace: Namespace,
 ): Promise<string[]> {
-  const scratch = mountScratch(context, given, launch.cacheFolder);
+  const scratch = mountScratch(context, contents, launch.cacheFolder);
   const all: BubblewrapMount[] = [
     { kind: 'dev', at: '/dev' },
     { kind: 'proc', at: '/proc' },
     ...scratch,
-    ...given.readable.map(showSystem),
-    ...given.hidden.map(hide),
+    ...contents.readable.map(showSystem),
+    ...contents.hidden.map(hide),
     { kind: 'bind', from: context.tempFolder, at: JAIL_TEMP },
     { kind: 'bind', from: context.tempFolder, at: '/var/tmp' },
     { kind: 'bind', from: context.homeFolder, at: jailHome() },
-    ...(await mountCaches(given.caches, launch.cacheFolder, namespace)),
-    ...given.links.map(({ at, to }): BubblewrapMount => ({ kind: 'symlink', from: to, at })),
-    ...mountSettings(context, given),
-    ...[...given.revealed, ...openedSockets(context, launch)].map(readOnly),
+    ...(await mountCaches(contents.caches, launch.cacheFolder, namespace)),
+    ...contents.links.map(({ at, to }): BubblewrapMount => ({ kind: 'symlink', from: to, at })),
+    ...mountSettings(context, contents),
+    ...[...contents.revealed, ...openedSockets(context, launch)].map(readOnly),
     ...(launch.alsoShown ?? []).map(
       ({ folder, at }): BubblewrapMount => ({ kind: 'bind', from: folder, at }),
     ),
@@ -78,27 +78,32 @@ function hide(at: string): BubblewrapMount {
   return isFolder ? { kind: 'tmpfs', at } : { kind: 'ro-bind', from: '/dev/null', at };
 }
 
-/** Most copies are files in the private home. One for any other place is mounted there. */
-function mountSettings(context: RunnerContext, given: JailContents): BubblewrapMount[] {
+/**
+ * Most copies of settings become files in the private home folder. A copy that belongs anywhere
+ * else is mounted there.
+ */
+function mountSettings(context: RunnerContext, contents: JailContents): BubblewrapMount[] {
   const { homeFolder, projectRoot } = context;
   const machine = findMachine(context);
-  const shown = [...given.readable, ...given.caches.map(({ path }) => path)];
+  const shown = [...contents.readable, ...contents.caches.map(({ path }) => path)];
   const isIn = (folders: string[], path: string): boolean =>
     folders.some((it) => contains(it, path));
   const inHome: HomeEntries = new Map();
-  const mounts = given.copies.flatMap(({ path, text, isChanged }) => {
+  const mounts = contents.copies.flatMap(({ path, text, isChanged }) => {
     if (text === undefined) return [];
     const place = resolveInJail(path, shown);
-    // The original may be in sight too, under its own path or that of a link's target.
+    // The original may be visible too, at its own path or at a link's target, and must be covered
+    // there.
     const places = isChanged ? shownPlacesOf([path], shown, machine) : [];
-    // The private home covers a system folder that holds the user's.
+    // The private home folder is mounted over the user's, even where that lies in a system folder
+    // that is shown.
     const over = shown.filter((it) => !contains(it, jailHome()) || !contains(jailHome(), place));
-    if (!isIn([...over, ...given.revealed, projectRoot], place)) {
+    if (!isIn([...over, ...contents.revealed, projectRoot], place)) {
       if (contains(jailHome(), place)) inHome.set(relative(jailHome(), place), { text });
       else places.push(place);
     }
     return places
-      .filter((at) => !isIn(given.hidden, at))
+      .filter((at) => !isIn(contents.hidden, at))
       .map(
         (at): BubblewrapMount => ({ kind: 'ro-bind', from: storeCopy(homeFolder, path, text), at }),
       );
@@ -110,10 +115,12 @@ function mountSettings(context: RunnerContext, given: JailContents): BubblewrapM
 /** A tool that is set to write outside the home folder gets a folder of the draft's own there. */
 function mountScratch(
   { projectRoot }: RunnerContext,
-  given: JailContents,
+  contents: JailContents,
   cacheFolder: string,
 ): (BubblewrapMount & { from: string })[] {
-  const caches = given.caches.filter(({ worksReadOnly }) => worksReadOnly).map(({ path }) => path);
+  const caches = contents.caches
+    .filter(({ worksReadOnly }) => worksReadOnly)
+    .map(({ path }) => path);
   const taken = [
     jailHome(),
     JAIL_TEMP,
@@ -121,11 +128,11 @@ function mountScratch(
     '/dev',
     '/proc',
     projectRoot,
-    ...given.readable,
+    ...contents.readable,
     ...caches,
   ];
-  const links = given.links.map(({ at }) => at);
-  const free = given.scratch.filter(
+  const links = contents.links.map(({ at }) => at);
+  const free = contents.scratch.filter(
     (path) => path !== '/' && ![...taken, ...links].some((it) => contains(it, path)),
   );
   return outermost(free).map((at) => {
@@ -140,9 +147,8 @@ function openedSockets(
   { projectRoot, settings }: RunnerContext,
   { network }: JailLaunch,
 ): string[] {
-  const sockets = settings.services.filter((service) => portOf(service) === undefined);
   const resolver = network ? unlessMissing(() => fs.realpathSync('/etc/resolv.conf')) : undefined;
-  const named = sockets.map((path) => resolveSettingPath(projectRoot, String(path)));
+  const named = serviceSockets(projectRoot, settings);
   return [...named, ...(resolver ? [resolver] : [])].filter(fs.existsSync);
 }
 
@@ -172,22 +178,22 @@ function makeMountPoint(
   namespace: Namespace,
 ): boolean {
   const others = mounts.filter((other) => other !== mount);
-  const holder = others.findLast(({ at }) => at !== mount.at && contains(at, mount.at));
+  const parent = others.findLast(({ at }) => at !== mount.at && contains(at, mount.at));
   const isLink = mount.kind === 'symlink';
   // A mount at or below a link would be made wherever the link leads.
   if (isLink && !contains('/usr', mount.from) && others.some(({ at }) => contains(mount.at, at)))
     return false;
-  if (holder?.kind !== 'bind' || !ownFolders.includes(holder.from)) {
-    return !isLink || holder === undefined;
+  if (parent?.kind !== 'bind' || !ownFolders.includes(parent.from)) {
+    return !isLink || parent === undefined;
   }
-  const path = relative(holder.at, mount.at);
+  const path = relative(parent.at, mount.at);
   if (isLink) {
-    makeWay(holder.from, path, (file) => putEntry(file, { target: mount.from }));
+    makeWay(parent.from, path, (file) => putEntry(file, { target: mount.from }));
     return false;
   }
   const isFolder = !('from' in mount) || fs.statSync(namespace.reach(mount.from)).isDirectory();
-  if (isFolder) makeFolderIn(holder.from, path);
-  else makeWay(holder.from, path, makeFile);
+  if (isFolder) makeFolderIn(parent.from, path);
+  else makeWay(parent.from, path, makeFile);
   return true;
 }
 

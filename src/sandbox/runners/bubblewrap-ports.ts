@@ -1,16 +1,16 @@
-/** Carries single ports between the host's loopback and a namespace's own. */
+/** Forwards single ports between the host's loopback and the loopback of a draft's namespace. */
 
-import type { ChildProcess } from 'node:child_process';
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Server, Socket } from 'node:net';
 import { connect, createServer } from 'node:net';
 import { HamsterError, hasCode } from '../../platform/errors.ts';
+import { startProgram } from '../../platform/program.ts';
 import type { Namespace } from '../namespace.ts';
 
 /**
- * Runs inside the namespace and hands sockets of it to Hamster, which keep to the network that
- * they were made in. It either listens on a port, or serves a host listener from that port.
+ * A Node script that runs inside the namespace. A socket stays in the network where it was made,
+ * even after it is sent to another process. So the script either listens on the port and sends that
+ * listener to Hamster, or takes a listener from Hamster and forwards its connections to the port.
  */
 const FORWARDER = `
 const net = require('node:net');
@@ -34,8 +34,8 @@ export type ClosePort = () => Promise<void>;
 
 /** Lets commands in the namespace reach `port` of the host. */
 export async function forwardService(namespace: Namespace, port: number): Promise<ClosePort> {
-  const { agent, server } = await startForwarder(namespace, port, 'listen');
-  await agent.exited;
+  const { exited, server } = await startForwarder(namespace, port, 'listen');
+  await exited;
   const sockets = new Set<Socket>();
   Object.assign(server, { allowHalfOpen: true }).on('connection', (inner) => {
     const outer = connect({ host: 'localhost', port, allowHalfOpen: true, autoSelectFamily: true });
@@ -58,10 +58,10 @@ export async function publishPort(namespace: Namespace, port: number): Promise<C
   const listener = createServer().listen(port, '127.0.0.1');
   try {
     await once(listener, 'listening');
-    const { agent } = await startForwarder(namespace, port, 'serve', listener);
+    const { kill, exited } = await startForwarder(namespace, port, 'serve', listener);
     return () => {
-      agent.process.kill('SIGKILL');
-      return agent.exited;
+      kill();
+      return exited;
     };
   } catch (error) {
     if (!hasCode(error, 'EADDRINUSE', 'EACCES')) throw error;
@@ -78,7 +78,7 @@ async function startForwarder(
   port: number,
   task: 'listen' | 'serve',
   listener?: Server,
-): Promise<{ agent: { process: ChildProcess; exited: Promise<void> }; server: Server }> {
+): Promise<{ server: Server; exited: Promise<void>; kill(): void }> {
   const [program = '', ...args] = [
     ...namespace.enter('own'),
     process.execPath,
@@ -86,18 +86,18 @@ async function startForwarder(
     FORWARDER,
     `${port}`,
   ];
-  const child = spawn(program, args, {
+  const { child, ended } = startProgram(program, args, {
     env: {},
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     detached: true,
   });
-  const exited = new Promise<void>((resolve) => child.on('close', () => resolve()));
+  const exited = ended.then(() => {});
   const server = await new Promise<Server>((resolve, reject) => {
-    const fail = (): void =>
-      reject(new HamsterError(`Port ${port} could not be opened in the jail.`));
     child.on('message', (_, handle) => resolve(handle as Server));
-    child.on('error', fail).on('close', fail);
+    void exited.then(() =>
+      reject(new HamsterError(`Port ${port} could not be opened in the jail.`)),
+    );
     child.send(task, listener);
   });
-  return { agent: { process: child, exited }, server };
+  return { server, exited, kill: () => void child.kill('SIGKILL') };
 }

@@ -1,9 +1,13 @@
-/** The Linux jail. Commands that run at the same time share one loopback, the draft's own. */
+/**
+ * The bubblewrap runner, which is the jail on Linux. Commands that run at the same time share the
+ * draft's namespace, and so its loopback. A shell in that namespace starts each jail, and Hamster
+ * then follows the jail by its first process.
+ */
 
 import { join } from 'node:path';
 import { explain } from '../../platform/errors.ts';
 import { Queue } from '../../platform/queue.ts';
-import { portOf } from '../doors.ts';
+import { servicePorts } from '../doors.ts';
 import type { ClosePort } from './bubblewrap-ports.ts';
 import { forwardService } from './bubblewrap-ports.ts';
 import { publishPort } from './bubblewrap-ports.ts';
@@ -23,7 +27,7 @@ import { relative } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { JailContents } from '../jail/contents.ts';
 import { findJailContents } from '../jail/contents.ts';
-import { SCRATCH } from '../overlays.ts';
+import { NAMESPACE_SCRATCH } from '../overlays.ts';
 import { findPackageRoots } from '../package-roots.ts';
 import { SHELL_VARIABLES } from '../namespace-shell.ts';
 import { JAIL_TEMP } from './bubblewrap-mounts.ts';
@@ -59,10 +63,10 @@ export const bubblewrapRunner: RunnerKind = {
   isJail: true,
   showsProjectPath: true,
   probe,
-  create: (context) => new Bubblewrap(context),
+  create: (context) => new BubblewrapRunner(context),
 };
 
-class Bubblewrap implements Runner {
+class BubblewrapRunner implements Runner {
   private readonly context: RunnerContext;
   private readonly queue = new Queue();
   private namespace: Namespace | undefined;
@@ -80,14 +84,17 @@ class Bubblewrap implements Runner {
       this.running++;
       try {
         const namespace = this.namespace ?? (await this.openShared(launch));
-        // On the host's network, the port is the host's own already.
+        // A command on the host's network listens on the host's ports directly.
         const ports = launch.network ? [] : new Set(launch.publish);
         for (const port of ports) published.push(await publishPort(namespace, port));
         const { exited, stop } = await startJail(this.context, launch, namespace);
         startSpareShell();
-        return { exited: exited.finally(() => this.queue.add(() => this.leave(published))), stop };
+        return {
+          exited: exited.finally(() => this.queue.add(() => this.release(published))),
+          stop,
+        };
       } catch (error) {
-        await this.leave(published);
+        await this.release(published);
         throw error;
       }
     });
@@ -98,13 +105,13 @@ class Bubblewrap implements Runner {
   private async openShared(launch: JailLaunch): Promise<Namespace> {
     const namespace = launch.namespace ?? (await Namespace.open());
     if (!launch.namespace) this.shared.push(() => namespace.close());
-    const ports = this.context.settings.services.flatMap((service) => portOf(service) ?? []);
+    const ports = servicePorts(this.context.settings);
     for (const port of new Set(ports)) this.shared.push(await forwardService(namespace, port));
     this.namespace = namespace;
     return namespace;
   }
 
-  private async leave(published: ClosePort[]): Promise<void> {
+  private async release(published: ClosePort[]): Promise<void> {
     for (const close of published) await close();
     if (--this.running > 0) return;
     this.namespace = undefined;
@@ -120,7 +127,10 @@ async function probe(context: RunnerContext): Promise<Probe> {
 }
 
 function tryBubblewrap(context: RunnerContext): Promise<string | undefined> {
-  const runner = new Bubblewrap({ ...context, settings: { ...context.settings, services: [] } });
+  const runner = new BubblewrapRunner({
+    ...context,
+    settings: { ...context.settings, services: [] },
+  });
   return tryJail(context, (launch, scratch) =>
     runner.start({ ...launch, cacheFolder: join(scratch, 'caches') }),
   ).catch((error) => explain(error).message);
@@ -128,14 +138,13 @@ function tryBubblewrap(context: RunnerContext): Promise<string | undefined> {
 /* FORWARD */ export type { JailExtras } from './runner.ts';
 /* FORWARD */ export type { JailLaunch } from './runner.ts';
 
-/* HEADER-OF-JOINED-FILE Starts one command under bubblewrap, inside the draft's namespace. */
-
 /**
- * The jail's first process. The kernel ends all others before it counts as gone, so nothing can
- * write to the view afterwards. Stragglers such as `> >(tee log)` get a moment first.
+ * The script of the jail's first process. The kernel ends all the others before this one counts as
+ * gone, so nothing can write to the view afterwards. Processes such as `> >(tee log)` first get a
+ * moment to finish.
  *
- * Bubblewrap ties the jail's life to its own only as it starts this. If Hamster died before then,
- * nobody reads the status pipe, and nothing runs.
+ * Bubblewrap applies `--die-with-parent` only as it starts this script. If Hamster died before
+ * then, nobody reads the status pipe, so the write to it fails and the command never runs.
  */
 const INIT_SCRIPT = `exec 8>&2 2>/dev/null
 echo >&6 || exit
@@ -147,6 +156,7 @@ code=$?
 kill -0 -1 && sleep 0.1
 exit $code`;
 
+/** Starts one command under bubblewrap, inside the draft's namespace. */
 export async function startJail(
   context: RunnerContext,
   launch: JailLaunch,
@@ -175,7 +185,7 @@ export async function startJail(
 }
 
 function nameFiles(): JailFiles {
-  const stem = join(SCRATCH, randomUUID());
+  const stem = join(NAMESPACE_SCRATCH, randomUUID());
   return {
     stdin: `${stem}.stdin`,
     stdout: `${stem}.stdout`,
@@ -198,7 +208,7 @@ async function runJail(
     stdout: openReader(namespace.reach(files.stdout)),
     stderr: openReader(namespace.reach(files.stderr)),
   };
-  // The shell waits for the input to end too.
+  // The shell also waits for the input to end, so the input is closed when bubblewrap exits.
   status.on('close', () => streams.stdin?.destroy());
   try {
     const shell = namespace.shellForJail(launch.network ? 'host' : 'own');
@@ -210,7 +220,7 @@ async function runJail(
     return superviseJail(context, {
       ended,
       reported,
-      connection: new CommandStreams(launch, streams),
+      streams: new CommandStreams(launch, streams),
     });
   } catch (error) {
     for (const stream of [status, ...Object.values(streams)]) stream?.destroy();
@@ -224,19 +234,19 @@ async function jailOptions(
   namespace: Namespace,
 ): Promise<string[]> {
   const { found, startFolder } = launch;
-  const given =
+  const contents =
     found?.startFolder === startFolder
       ? found.given
       : findJailContents(context, {
           packageRoots: await findPackageRoots(context.projectRoot, startFolder),
         });
-  const pointers = given.copies.flatMap(({ variable, path }) =>
+  const pointers = contents.copies.flatMap(({ variable, path }) =>
     variable?.startsWith('GIT_') && (variable === 'GIT_CONFIG_GLOBAL' || process.env[variable])
       ? [[variable, path]]
       : [],
   );
   const own = {
-    ...given.variables,
+    ...contents.variables,
     ...Object.fromEntries(pointers),
     ...bypassForLoopback(process.env, launch.network),
   };
@@ -253,21 +263,24 @@ async function jailOptions(
     ...['--as-pid-1', '--new-session', '--die-with-parent'],
     ...SHELL_VARIABLES.flatMap((name) => ['--unsetenv', name]),
     ...Object.entries(variables).flatMap((variable) => ['--setenv', ...variable]),
-    ...(await mountArguments(context, launch, given, namespace)),
-    ...['--chdir', startPathOf(context, launch, given)],
+    ...(await mountArguments(context, launch, contents, namespace)),
+    ...['--chdir', startPathOf(context, launch, contents)],
   ];
 }
 
-/** The path by which the user came there, so that `$PWD` is what it is in their terminal. */
+/**
+ * The start folder, through the link by which the user entered the project, so that `$PWD` is the
+ * same as in their terminal.
+ */
 function startPathOf(
   { projectRoot }: RunnerContext,
   launch: JailLaunch,
-  { entrance, links }: JailContents,
+  { projectLink, links }: JailContents,
 ): string {
   const real = join(projectRoot, launch.startFolder);
-  const isMade = links.some(({ at }) => at === entrance?.at);
-  if (!entrance || !isMade || !contains(entrance.to, real)) return real;
-  return join(entrance.at, relative(entrance.to, real));
+  const isMade = links.some(({ at }) => at === projectLink?.at);
+  if (!projectLink || !isMade || !contains(projectLink.to, real)) return real;
+  return join(projectLink.at, relative(projectLink.to, real));
 }
 
 function commandWords({ settings }: RunnerContext, { command }: JailLaunch): string[] {
@@ -277,16 +290,20 @@ function commandWords({ settings }: RunnerContext, { command }: JailLaunch): str
   return ['/bin/sh', '-c', INIT_SCRIPT, 'sh', `${taskLimit}`, program, ...args];
 }
 
-/* HEADER-OF-JOINED-FILE The script with which a standing shell runs bubblewrap, and then prints its exit code. */
-
-/** Paths that need no quoting. The first four are named pipes. */
+/**
+ * The files through which Hamster talks to one jail. Their paths need no quoting, and the first
+ * four are named pipes.
+ */
 export interface JailFiles {
   stdin: string;
   stdout: string;
   stderr: string;
   /** Bubblewrap names the jail's first process there, and closes it as it exits. */
   status: string;
-  /** They hold variables, which any user could read on a command line. */
+  /**
+   * Bubblewrap's options. They include variables, which any user could read if they were on a
+   * command line.
+   */
   options: string;
   filter: string;
 }
@@ -310,8 +327,9 @@ export function encodeOptions(options: string[]): string {
 }
 
 /**
- * All three of the shell's own streams are replaced, so that the jail cannot speak for it. Its first
- * process finds the status pipe on descriptor 6, and must close that.
+ * The script with which a namespace's shell runs bubblewrap and then prints its exit code. All
+ * three of the shell's streams are replaced, so that the jail cannot forge the shell's answers. The
+ * jail's first process gets the status pipe on descriptor 6, and must close it.
  */
 export function jailScript({ command, files, hasInput, hasFilter }: JailScriptParts): string {
   const bubblewrap = [
@@ -323,11 +341,10 @@ export function jailScript({ command, files, hasInput, hasFilter }: JailScriptPa
   ];
   const outputs = `exec 9>${files.status} 6>&9 >${files.stdout} 2>${files.stderr}`;
   const jail = `(${outputs}; ${RAISE_OOM_SCORE}; exec ${bubblewrap.join(' ')})`;
-  // Through an unnamed pipe: opening a named one as `/dev/stdin` hangs once the input has ended.
+  // The input goes through an unnamed pipe, since opening a named one as `/dev/stdin` hangs once
+  // the input has ended.
   return `${hasInput ? `{ cat | ${jail}; } <${files.stdin}` : `${jail} </dev/null`}; echo $?`;
 }
-
-/* HEADER-OF-JOINED-FILE Follows a running jail by its first process: watches its limits, stops it, and sees it gone. */
 
 /** What a shell reports for a command that SIGKILL ended. */
 const KILLED = 137;
@@ -335,14 +352,18 @@ const KILLED = 137;
 interface StartedJail {
   /** Bubblewrap's exit code. Fails if the shell that started it is lost. */
   ended: Promise<number>;
-  /** The first line of its status: empty, if it never got that far. */
+  /** The first line of bubblewrap's status. It is empty if bubblewrap failed before writing one. */
   reported: string;
-  connection: CommandStreams;
+  streams: CommandStreams;
 }
 
+/**
+ * Follows a running jail by its first process: watches its limits, stops it on request, and waits
+ * until it is gone.
+ */
 export function superviseJail(
   { settings }: RunnerContext,
-  { ended, reported, connection }: StartedJail,
+  { ended, reported, streams }: StartedJail,
 ): StartedCommand {
   const pid = Number(/"child-pid": (\d+)/.exec(reported)?.[1] ?? 0);
   const init = identifyProcess(pid);
@@ -357,7 +378,7 @@ export function superviseJail(
     // Bubblewrap waits for the jail, unless it was killed itself.
     while (killInit()) await sleep(1);
     clearTimeout(killTimer);
-    await connection.close();
+    await streams.close();
     return limit ? { code, limit } : { code };
   }
 
@@ -371,11 +392,6 @@ export function superviseJail(
   return { exited: waitForAll(), stop };
 }
 
-/* HEADER-OF-JOINED-FILE
- * Stops a jail that takes too much memory or starts too many processes. An ordinary user has no
- * cgroup to rely on, so the jail's own `/proc` is read at short intervals.
- */
-
 const POLL_MS = 100;
 const MEGABYTE = 1024 * 1024;
 
@@ -384,7 +400,11 @@ export interface LimitWatch {
   end(): Exit['limit'];
 }
 
-/** `findInit` gives the host's id of the jail's first process, once the jail is set up. */
+/**
+ * Stops a jail that uses too much memory or starts too many processes. An ordinary user cannot rely
+ * on a cgroup, so the jail's own `/proc` is polled. `findInit` gives the host's id of the jail's
+ * first process.
+ */
 export function watchLimits(
   { memoryMb, processes }: Settings['bubblewrap'],
   findInit: () => number | undefined,
@@ -416,7 +436,8 @@ function findExceeded(init: number, maxBytes: number, maxProcesses: number): Exi
   if (fs.readlinkSync(`${proc}/1/ns/pid`) !== fs.readlinkSync(`/proc/${init}/ns/pid`)) return;
   const pids = fs.readdirSync(proc).filter((name) => /^\d+$/.test(name));
   if (pids.length > maxProcesses) return 'processes';
-  // The jail cannot hold more than the whole machine does, which takes one reading and not one each.
+  // If the whole machine uses less than the limit, so does the jail. That takes one reading,
+  // instead of one for each process.
   if (totalmem() - freemem() <= maxBytes) return;
 
   // Files in `/dev/shm` are memory too, and a process shows only those pages that it has mapped.
@@ -445,7 +466,7 @@ const INSTALL_COMMANDS = {
   apk: 'sudo apk add',
 };
 
-/** The one command that would give this system a jail, given why bubblewrap failed. */
+/** Suggests the command that would make bubblewrap work on this system, given why it failed. */
 export function bubblewrapFix(reason: string): string {
   if (reason.endsWith('is not installed')) {
     const name = reason.startsWith('bwrap') ? 'bubblewrap' : 'util-linux';

@@ -1,10 +1,11 @@
-import { execFile, spawnSync } from 'node:child_process';
+/** Finds and ends all the processes that one command started, wherever they have moved since. */
+
 import fs from 'node:fs';
 import { win32 } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HamsterError } from '../../platform/errors.ts';
 import { readStatus } from '../../platform/process-identity.ts';
-import { describeFailure } from '../../platform/wording.ts';
+import { outputOf, runProgram, runProgramSync, whyProgramFailed } from '../../platform/program.ts';
 
 /** Time between TERM and KILL, in which a program can remove its lock files. */
 export const GRACE_MS = 500;
@@ -14,7 +15,7 @@ const POLL_MS = 15;
 /** The exit code of `taskkill` for a process that has ended already. */
 const NO_SUCH_PROCESS = 128;
 
-/** The processes of this machine, or of a container. */
+/** Lists and signals the processes of this machine, or of a container. */
 export interface ProcessControl {
   list(): Promise<ProcessRow[]>;
   /** A negative target is a process group. */
@@ -56,7 +57,7 @@ export function endLocalTree(root: TreeRoot): Promise<void> {
   });
 }
 
-/** False if the target has gone already, or runs as another user. */
+/** Returns false if the target is gone, or belongs to another user. */
 export function sendSignal(target: number, name: NodeJS.Signals): boolean {
   try {
     return process.kill(target, name);
@@ -65,23 +66,20 @@ export function sendSignal(target: number, name: NodeJS.Signals): boolean {
   }
 }
 
-/** By its full path, since Windows looks for a bare name in the working folder first. */
+/**
+ * Names `taskkill` by its full path, since Windows looks for a bare name in the working folder
+ * first.
+ */
 export function taskkillCommand(pid: number, env: NodeJS.ProcessEnv): [string, string[]] {
   const program = win32.join(env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe');
   return [program, ['/PID', String(pid), '/T', '/F']];
 }
 
-export function endWindowsTree(pid: number): Promise<void> {
-  const [program, args] = taskkillCommand(pid, process.env);
-  return new Promise((resolve, reject) => {
-    execFile(program, args, { windowsHide: true }, (error) => {
-      if (!error || error.code === NO_SUCH_PROCESS) resolve();
-      else reject(new HamsterError(`taskkill failed: ${error.message.trim()}`));
-    });
-  });
+export async function endWindowsTree(pid: number): Promise<void> {
+  const result = await runProgram(...taskkillCommand(pid, process.env));
+  if (result.status === 0 || result.status === NO_SUCH_PROCESS) return;
+  throw new HamsterError(`taskkill failed: ${whyProgramFailed(result)}`);
 }
-
-/* HEADER-OF-JOINED-FILE Finds the live processes that one command started, wherever they have moved since. */
 
 export interface ProcessRow {
   pid: number;
@@ -94,7 +92,7 @@ export interface ProcessRow {
 
 export interface TreeRoot {
   pid: number;
-  /** In the kernel's ticks. No older process can belong to the tree. */
+  /** When the root started, in the kernel's ticks. No older process can belong to the tree. */
   startTime: number;
   /** A `NAME=value` that only this command's environment holds. */
   mark: string;
@@ -125,12 +123,7 @@ export function readProcessTable(root: TreeRoot): ProcessRow[] {
 /** A `ps` that fails throws: an empty table would say that every process has ended. */
 export function askPs(program: string, mark: string): ProcessRow[] {
   const args = ['-xEww', '-o', 'pid=,ppid=,pgid=,stat=,command='];
-  const { error, status, signal, stdout, stderr } = spawnSync(program, args, {
-    encoding: 'latin1',
-    maxBuffer: Number.POSITIVE_INFINITY,
-  });
-  if (status === 0) return parsePsListing(stdout, mark);
-  throw new HamsterError(`ps failed: ${error?.message ?? describeFailure(stderr, status, signal)}`);
+  return parsePsListing(outputOf('ps', runProgramSync(program, args)).toString('latin1'), mark);
 }
 
 /** Reads lines of `pid ppid pgid state command environment`, as macOS prints them. */

@@ -10,7 +10,7 @@ import { runTrial } from './trial.ts';
 import type { CommandVariables } from './variables.ts';
 import { hostVariables, redirectIntoView } from './variables.ts';
 
-/** An exit code of 0 does not show that anything ran. */
+/** The probe must print this, since an exit code of 0 does not prove that anything ran. */
 const PROOF = 'it-ran';
 
 export const hostRunner: RunnerKind = {

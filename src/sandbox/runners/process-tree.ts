@@ -1,7 +1,8 @@
-/** Runs a program so that nothing it starts outlives it, a stop, or Hamster. */
+/**
+ * Runs a program so that nothing that it starts outlives it, a stop, or Hamster. A watchdog process
+ * ends running commands if Hamster dies without a chance to, as under `kill -9`.
+ */
 
-import type { ChildProcess } from 'node:child_process';
-import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { constants } from 'node:os';
@@ -9,6 +10,7 @@ import { delimiter, resolve as resolvePath } from 'node:path';
 import type { Writable } from 'node:stream';
 import { hasCode } from '../../platform/errors.ts';
 import { identifyProcess } from '../../platform/process-identity.ts';
+import { type StartedProgram, startProgram } from '../../platform/program.ts';
 import { endLocalTree, endWindowsTree } from './end-tree.ts';
 import type { Exit, Launch, StartedCommand } from './runner.ts';
 import type { StandardStreams } from './streams.ts';
@@ -52,10 +54,10 @@ export function spawnTree(options: TreeOptions): StartedCommand {
 function startChild(
   { program, args, cwd, env, input, isVerbatim }: TreeOptions,
   mark: string,
-): { child: ChildProcess; streams: StandardStreams } {
+): { child: StartedProgram['child']; streams: StandardStreams } {
   const pipes = process.platform === 'linux' ? openOutputPipes() : undefined;
   try {
-    const child = spawn(program, args, {
+    const { child } = startProgram(program, args, {
       cwd,
       env: { ...env, [MARK_VARIABLE]: mark },
       // A session of its own has no terminal to prompt on. On Windows this would open a window.
@@ -65,7 +67,6 @@ function startChild(
         pipes?.stdout.writeEnd ?? 'pipe',
         pipes?.stderr.writeEnd ?? 'pipe',
       ],
-      windowsHide: true,
       windowsVerbatimArguments: isVerbatim,
     });
     const stdout = pipes?.stdout.reader ?? child.stdout;
@@ -76,7 +77,7 @@ function startChild(
   }
 }
 
-function reportFailedStart(child: ChildProcess, options: TreeOptions): StartedCommand {
+function reportFailedStart(child: StartedProgram['child'], options: TreeOptions): StartedCommand {
   const exited = new Promise<Exit>((resolve) => {
     child.on('error', (error) => {
       const { code, message } = describeFailedStart(error, options);
@@ -92,7 +93,8 @@ function describeFailedStart(
   { program, cwd, env }: TreeOptions,
 ): { code: number; message: string } {
   if (!fs.existsSync(cwd)) return { code: 126, message: `${cwd}: no such folder` };
-  // One closed folder on PATH, as after `su`, makes the system report any missing program as denied.
+  // One unreadable folder on PATH, as after `su`, makes the system report any missing program as
+  // denied.
   const places = program.includes('/') ? [cwd] : (env.PATH ?? '').split(delimiter);
   const isThere = places.some((place) => fs.existsSync(resolvePath(cwd, place, program)));
   const isMissing = hasCode(error, 'ENOENT') || (hasCode(error, 'EACCES') && !isThere);
@@ -103,13 +105,13 @@ function describeFailedStart(
 
 /** The tree is ended once: later, its leader's id may be another process's. */
 function treeEnder(
-  child: ChildProcess,
+  child: StartedProgram['child'],
   pid: number,
   mark: string,
   { onOutput }: TreeOptions,
 ): () => Promise<void> {
   let ending: Promise<void> | undefined;
-  // The command's own result still holds, so this failure goes with its output.
+  // The command's own result is still valid, so this failure is only added to its output.
   const report = ({ message }: Error): void => {
     child.kill('SIGKILL');
     onOutput(Buffer.from(`Processes of this command may still be running. ${message}\n`), 'stderr');
@@ -123,13 +125,15 @@ function treeEnder(
   return () => (ending ??= endLocalTree({ pid, startTime, mark }).catch(report).finally(release));
 }
 
-/* HEADER-OF-JOINED-FILE Ends running commands when Hamster dies without a chance to, as under `kill -9`. */
-
+/**
+ * Each command gets a unique value in this variable, its mark, by which its processes can be found.
+ */
 export const MARK_VARIABLE = 'HAMSTER_COMMAND_ID';
 
 /**
- * Each input line lists the process groups that are running. The input ends when Hamster does.
- * Those that left their group are found by their mark, in rounds, since they may be forking.
+ * Each line of the watchdog's input lists the process groups that are running, and the input ends
+ * when Hamster does. Processes that left their group are found by their mark, in several rounds,
+ * since they may be forking.
  */
 const WATCHDOG_SCRIPT = `
 while read -r line; do groups=$line; done
@@ -153,20 +157,24 @@ export function newMark(): string {
 /** Starts the watchdog unless it runs. Call it before a command starts, so that no gap is left. */
 export function ensureWatchdog(): void {
   if (watchdog) return;
-  const child = spawn('/bin/sh', ['-c', WATCHDOG_SCRIPT, 'hamster-watchdog', markPrefix], {
-    cwd: '/',
-    env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
-    detached: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
-  });
+  const { child } = startProgram(
+    '/bin/sh',
+    ['-c', WATCHDOG_SCRIPT, 'hamster-watchdog', markPrefix],
+    {
+      cwd: '/',
+      env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
+      detached: true,
+      stdio: ['pipe', 'ignore', 'ignore'],
+    },
+  );
   const forget = (): void => {
     watchdog = undefined;
   };
   child.on('error', forget).on('exit', forget).unref();
-  watchdog = child.stdin?.on('error', () => {});
+  watchdog = child.stdin ?? undefined;
 }
 
-/** Puts a process group in the watchdog's care, until the returned function is called. */
+/** Has the watchdog kill a process group if Hamster dies, until the returned function is called. */
 export function watchGroup(group: number): () => void {
   const report = (): void => void watchdog?.write(`${[...watchedGroups].join(' ')}\n`);
   watchedGroups.add(group);

@@ -1,4 +1,4 @@
-/** The seam between the sandbox and whatever confines a command. */
+/** The interface between the sandbox and a runner, which is whatever confines a command. */
 
 import type { JailContents } from '../jail/contents.ts';
 import type { Namespace } from '../namespace.ts';
@@ -48,7 +48,7 @@ export interface JailExtras {
   namespace: Namespace;
   /** More folders of that namespace, and where commands should find them. */
   alsoShown: { folder: string; at: string }[];
-  /** What a jail that starts there is given, if that has only just been found. */
+  /** The contents of a jail that starts in `startFolder`, if the view has just worked them out. */
   found: { startFolder: string; given: JailContents } | undefined;
 }
 

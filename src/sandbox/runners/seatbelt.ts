@@ -1,30 +1,33 @@
-/** The macOS jail. It cannot move a folder, so commands see the view at its own path. */
+/**
+ * The Seatbelt runner, which is the jail on macOS. It cannot mount a folder elsewhere, so commands
+ * see the view at its real path.
+ */
 
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { foldersDownTo } from '../../draft/paths.ts';
-import { portOf, resolveSettingPath } from '../doors.ts';
+import { resolveSettingPath, serviceSockets } from '../doors.ts';
 import type { JailContents } from '../jail/contents.ts';
 import { findJailContents } from '../jail/contents.ts';
 import { foldersAbove, listIfAllowed, realPathOf } from '../jail/host-paths.ts';
 import { contains, findMachine } from '../jail/paths.ts';
 import type { HomeEntries } from '../jail/private-home.ts';
 import {
-  borrowedCaches,
   entriesForOtherHome,
   fillHome,
   findUsual,
   linkDownloads,
+  readOnlyCaches,
 } from '../jail/private-home.ts';
-import { listed, pathOf } from '../jail/toolchains.ts';
+import { entriesOf, pathOf } from '../jail/toolchains.ts';
 import { findPackageRoots } from '../package-roots.ts';
 import { statIn } from '../views/confined.ts';
 import type { TreeOptions } from './process-tree.ts';
 import { spawnTree } from './process-tree.ts';
 import type { Launch, Probe, RunnerContext, RunnerKind, StartedCommand } from './runner.ts';
 import { invocationOf } from './shell.ts';
-import { LEAK, tryJail } from './trial.ts';
+import { tryJail, WRITE_ESCAPED } from './trial.ts';
 import type { CommandVariables } from './variables.ts';
 import {
   jailVariables,
@@ -46,8 +49,11 @@ const MANAGERS = [
   'UV_PYTHON_INSTALL_DIR',
 ];
 
-/** Cargo's home while it reads the user's downloads. Its own stays free for a command with the network. */
-const LENT_CARGO = '.hamster/cargo';
+/**
+ * Cargo's home while it reads the user's downloads. The private `.cargo` stays free for a command
+ * with the network.
+ */
+const READ_ONLY_CARGO = '.hamster/cargo';
 const OWN_PROGRAMS = '.hamster/bin';
 
 /** With no template, the `mktemp` of macOS uses a folder that all of the user's programs share. */
@@ -91,8 +97,8 @@ export function seatbeltCommand(
   launch: Launch,
   packageRoots = foldersDownTo(launch.startFolder),
 ): TreeOptions {
-  const given = findJailContents(context, { packageRoots });
-  const { text, parameters } = seatbeltProfile(accessFor(context, launch, given));
+  const contents = findJailContents(context, { packageRoots });
+  const { text, parameters } = seatbeltProfile(accessFor(context, launch, contents));
   const { program, args } = invocationOf(launch.command);
   // Through a shell, a missing program is exit 127, as under the other runners.
   const command = ['/bin/sh', '-c', 'exec "$@"', 'sh', program, ...args];
@@ -100,7 +106,7 @@ export function seatbeltCommand(
     program: '/usr/bin/sandbox-exec',
     args: [...parameters.flatMap((pair) => ['-D', pair]), '-p', text, ...command],
     cwd: join(launch.viewFolder, launch.startFolder),
-    env: variablesFor(context, launch, given, prepareHome(context, launch, given)),
+    env: variablesFor(context, launch, contents, prepareHome(context, launch, contents)),
     input: launch.input,
     onOutput: launch.onOutput,
   };
@@ -109,13 +115,12 @@ export function seatbeltCommand(
 function accessFor(
   context: RunnerContext,
   { viewFolder, network }: Launch,
-  given: JailContents,
+  contents: JailContents,
 ): SeatbeltAccess {
   const { projectRoot, settings, tempFolder, homeFolder } = context;
-  const { readable, caches, hidden, copies } = given;
+  const { readable, caches, hidden, copies } = contents;
   const originals = (isChanged: boolean): string[] =>
     copies.filter((copy) => copy.isChanged === isChanged).map(({ path }) => path);
-  const sockets = settings.services.filter((service) => portOf(service) === undefined);
   const real = (paths: string[]): string[] =>
     paths
       .map((path) => resolveSettingPath(projectRoot, path))
@@ -133,7 +138,7 @@ function accessFor(
     // With the real project closed, a path that was not redirected fails and never runs its code.
     hidden: real([...hidden, ...originals(true), projectRoot, ...findMachine(context).ownFolders]),
     revealed: real([
-      ...given.revealed,
+      ...contents.revealed,
       ...settings.reveal.filter((path) =>
         contains(projectRoot, resolveSettingPath(projectRoot, path)),
       ),
@@ -142,7 +147,7 @@ function accessFor(
     writable: [viewFolder, tempFolder, homeFolder].map((folder) =>
       join(fs.realpathSync.native(dirname(folder)), basename(folder)),
     ),
-    sockets: real(sockets.map(String)),
+    sockets: real(serviceSockets(projectRoot, settings)),
     network,
     proxyPorts: proxiesIn(process.env)
       .flatMap((proxy) => /:(\d+)$/.exec(proxy)?.[1] ?? [])
@@ -154,11 +159,14 @@ function accessFor(
 function prepareHome(
   { homeFolder }: RunnerContext,
   { network }: Launch,
-  given: JailContents,
+  contents: JailContents,
 ): CommandVariables {
   const home = { folder: homeFolder, seenAt: homeFolder, toJail: (path: string) => path };
-  const moved = entriesForOtherHome(given, home);
-  const entries: HomeEntries = new Map([...moved.entries, ...linkDownloads(given, home).entries]);
+  const moved = entriesForOtherHome(contents, home);
+  const entries: HomeEntries = new Map([
+    ...moved.entries,
+    ...linkDownloads(contents, home).entries,
+  ]);
   entries.set(`${OWN_PROGRAMS}/mktemp`, { text: MKTEMP, isProgram: true });
   const variables: CommandVariables = {
     ...moved.variables,
@@ -166,16 +174,17 @@ function prepareHome(
     GOPATH: join(homeFolder, 'go'),
   };
 
-  const borrowed = borrowedCaches(homeFolder, network);
-  for (const { variable, root, parts } of borrowed) {
-    variables[variable] = variable === 'CARGO_HOME' ? join(homeFolder, LENT_CARGO) : root;
+  const caches = readOnlyCaches(homeFolder, network);
+  for (const { variable, root, parts } of caches) {
+    variables[variable] = variable === 'CARGO_HOME' ? join(homeFolder, READ_ONLY_CARGO) : root;
     if (variable !== 'CARGO_HOME') continue;
-    for (const part of parts) entries.set(`${LENT_CARGO}/${part}`, { target: join(root, part) });
+    for (const part of parts)
+      entries.set(`${READ_ONLY_CARGO}/${part}`, { target: join(root, part) });
     const config = entries.get('.cargo/config.toml');
-    if (config) entries.set(`${LENT_CARGO}/config.toml`, config);
+    if (config) entries.set(`${READ_ONLY_CARGO}/config.toml`, config);
   }
-  const stores = listed('stores').filter((place) => !/CARGO_HOME|GOMODCACHE/.test(place));
-  for (const { usual, path } of network ? [] : findUsual(stores, given.home)) {
+  const stores = entriesOf('stores').filter((place) => !/CARGO_HOME|GOMODCACHE/.test(place));
+  for (const { usual, path } of network ? [] : findUsual(stores, contents.home)) {
     if (!statIn(homeFolder, usual)?.isDirectory()) entries.set(usual, { target: path });
   }
   fs.mkdirSync(homeFolder, { recursive: true });
@@ -186,13 +195,13 @@ function prepareHome(
 function variablesFor(
   context: RunnerContext,
   launch: Launch,
-  given: JailContents,
+  contents: JailContents,
   own: CommandVariables,
 ): CommandVariables {
   const { projectRoot, homeFolder, tempFolder } = context;
   const { viewFolder, network } = launch;
   const managers = MANAGERS.map(
-    (name) => [name, pathOf(`$${name}`, given.home, process.env) ?? ''] as const,
+    (name) => [name, pathOf(`$${name}`, contents.home, process.env) ?? ''] as const,
   ).filter(([, folder]) => fs.existsSync(folder));
   const users = withoutHomePlaces(network ? process.env : withoutProxies(process.env));
   const inherited = { ...users, ...Object.fromEntries(managers) };
@@ -202,11 +211,13 @@ function variablesFor(
     ...own,
     ...temporaryPlaces(context, basics),
     PATH: [join(homeFolder, OWN_PROGRAMS), basics.PATH ?? '/usr/bin:/bin'].join(':'),
-    ...trustViewInMise(projectRoot, viewFolder, given),
+    ...trustViewInMise(projectRoot, viewFolder, contents),
     ...launch.variables,
   };
   const roots =
-    given.entrance?.to === projectRoot ? [projectRoot, given.entrance.at] : [projectRoot];
+    contents.projectLink?.to === projectRoot
+      ? [projectRoot, contents.projectLink.at]
+      : [projectRoot];
   return {
     ...roots.reduce(
       (all, root) => redirectIntoView(all, { projectRoot: root, viewFolder }),
@@ -232,7 +243,10 @@ function trustViewInMise(
   return { MISE_TRUSTED_CONFIG_PATHS: [...trusted, ...view].join(':') };
 }
 
-/** For the programs that ask macOS for these folders, whatever `TMPDIR` and `HOME` say. */
+/**
+ * Variables for programs that ask macOS for their temporary and home folders, whatever `TMPDIR` and
+ * `HOME` say.
+ */
 function temporaryPlaces(
   { tempFolder, homeFolder }: RunnerContext,
   basics: CommandVariables,
@@ -255,10 +269,10 @@ async function probe(context: RunnerContext): Promise<Probe> {
   if (process.platform !== 'darwin') return { works: false, reason: 'it runs only on macOS' };
   const reason = await tryJail(context, (launch) => start(context, launch));
   if (!reason) return { works: true };
-  return reason === LEAK ? { works: false, reason } : { works: false, reason, fix: NESTED_FIX };
+  return reason === WRITE_ESCAPED
+    ? { works: false, reason }
+    : { works: false, reason, fix: NESTED_FIX };
 }
-
-/* HEADER-OF-JOINED-FILE The Seatbelt profile for one command. Where two rules match, the later one decides. */
 
 /** All paths are real ones: Seatbelt sees `/private/tmp`, never `/tmp`. */
 export interface SeatbeltAccess {
@@ -335,13 +349,15 @@ const BASIC_RULES = [
   '(allow file-read*)',
   '(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (subpath "/dev/fd"))',
   '(allow file-ioctl (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/dtracehelper"))',
-  // A command may make terminals. The user's own lack the mark that those get, and stay closed.
+  // A command may make terminals. The user's own terminals lack the sandbox extension that those
+  // get, so they stay closed.
   '(allow pseudo-tty)',
   '(allow file-write-data file-ioctl (literal "/dev/ptmx"))',
   '(deny file-read-data (regex #"^/dev/ttys"))',
   '(allow file-read-data file-write* file-ioctl (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))',
 ];
 
+/** The Seatbelt profile for one command. Where two rules match, the later one decides. */
 export function seatbeltProfile(access: SeatbeltAccess): SeatbeltProfile {
   const parameters: string[] = [];
   function parameter(path: string): string {

@@ -1,4 +1,7 @@
-/** Seccomp filters, which are programs in classic BPF. */
+/**
+ * Builds seccomp filters, which are programs in classic BPF, and the filter that every bubblewrap
+ * jail gets.
+ */
 
 import { constants } from 'node:os';
 
@@ -10,7 +13,7 @@ export const [IF_EQUAL, IF_ABOVE, IF_AT_LEAST] = [0x15, 0x25, 0x35];
 export const [CALL_OFFSET, CONVENTION_OFFSET] = [0, 4];
 export const ALLOW = 0x7fff0000;
 
-/** For a little-endian processor. */
+/** Encodes a filter for a little-endian processor. */
 export function encodeFilter(filter: readonly Instruction[]): Buffer {
   const encode = ([code, value, ifTrue = 0, ifFalse = 0]: Instruction): Buffer => {
     const bytes = Buffer.from([code, 0, ifTrue, ifFalse, 0, 0, 0, 0]);
@@ -19,11 +22,6 @@ export function encodeFilter(filter: readonly Instruction[]): Buffer {
   };
   return Buffer.concat(filter.map(encode));
 }
-
-/* HEADER-OF-JOINED-FILE
- * A seccomp filter that keeps a jail from the kernel's keyrings. No namespace covers those, and a
- * login session's may hold Kerberos tickets, disk keys and other programs' passwords.
- */
 
 /**
  * For each calling convention, its `AUDIT_ARCH` and the number of `add_key`, which `request_key`
@@ -41,7 +39,11 @@ const CONVENTIONS = {
 const WITHOUT_X32_BIT = 0xbfffffff;
 const REFUSE = 0x00050000 | constants.errno.EPERM;
 
-/** The filter as bubblewrap's `--seccomp` reads it, or undefined on a processor that is not listed. */
+/**
+ * A filter that keeps a jail from the kernel's keyrings. No namespace covers those, and a login
+ * session's may hold Kerberos tickets, disk keys and other programs' passwords. Returns it as
+ * bubblewrap's `--seccomp` reads it, or undefined on a processor that is not listed.
+ */
 export function keyringFilter(): Buffer | undefined {
   if (!(process.arch in CONVENTIONS)) return undefined;
   const checks = Object.values(CONVENTIONS).flatMap(([convention, addKey]): Instruction[] => [

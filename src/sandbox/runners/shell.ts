@@ -1,4 +1,4 @@
-/** Which shell runs a command line, and how the line reaches it unchanged. */
+/** Chooses the shell that runs a command line, and passes the line to it unchanged. */
 
 import { escapeForCmd, quoteForWindows } from '../../platform/shell-words.ts';
 import { spawnSync } from 'node:child_process';
@@ -49,9 +49,12 @@ export function findShell(system: ShellSystem = thisSystem): Shell {
   });
 }
 
-/** A placeholder, such as Wine's PowerShell, exits with 0 and runs nothing: every check would pass. */
+/**
+ * Whether a shell really runs commands. A placeholder, such as Wine's PowerShell, exits with 0 and
+ * runs nothing, so every check would pass.
+ */
 function runsLines(shell: Shell): boolean {
-  // A system whose own Bash ran nothing would not have started, and the trial slows each start.
+  // A system with a broken /bin/bash would not have booted, and the trial would slow every start.
   if (shell.program === '/bin/bash') return true;
   const known = trials.get(shell.program);
   if (known !== undefined) return known;

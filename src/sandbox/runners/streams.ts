@@ -1,6 +1,5 @@
 /** Carries a running command's input and output. */
 
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -8,6 +7,7 @@ import { join, resolve } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { setImmediate as afterPendingReads } from 'node:timers/promises';
+import { outputOf, runProgramSync } from '../../platform/program.ts';
 import type { Launch } from './runner.ts';
 
 /** How long output may stay open after a command's end: `> >(tee log)` needs a moment. */
@@ -48,18 +48,16 @@ export class CommandStreams {
     clearTimeout(timer);
   }
 
-  /** Lingers, and then lets go: a process that could not be found may still hold the pipes. */
+  /**
+   * Waits for the last output, and then closes the streams, since a process that could not be found
+   * may still hold them open.
+   */
   async close(): Promise<void> {
     await this.linger();
     this.streams.stdout?.destroy();
     this.streams.stderr?.destroy();
   }
 }
-
-/* HEADER-OF-JOINED-FILE
- * Real pipes for a command. Node's own are sockets, which Linux will not open by name, so with
- * those a script's `echo > /dev/stderr` would fail in a draft and nowhere else.
- */
 
 const { O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY } = fs.constants;
 
@@ -69,7 +67,10 @@ interface OutputPipe {
   writeEnd: number;
 }
 
-/** For a command that Node starts. */
+/**
+ * Opens real pipes for a command that Node starts. Node's own are sockets, which Linux will not
+ * open by name, so a script's `echo > /dev/stderr` would fail in a draft and nowhere else.
+ */
 export function openOutputPipes(): Record<'stdout' | 'stderr', OutputPipe> {
   const folder = fs.mkdtempSync(resolve(tmpdir(), 'hamster-pipes-'));
   const open = (name: string): OutputPipe => ({
@@ -77,11 +78,8 @@ export function openOutputPipes(): Record<'stdout' | 'stderr', OutputPipe> {
     writeEnd: fs.openSync(join(folder, name), O_WRONLY),
   });
   try {
-    execFileSync('mkfifo', ['stdout', 'stderr'], {
-      cwd: folder,
-      env: { PATH: `/usr/bin:/bin:${process.env.PATH}` },
-      stdio: ['ignore', 'ignore', 'pipe'],
-    });
+    const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
+    outputOf('mkfifo', runProgramSync('mkfifo', ['stdout', 'stderr'], { cwd: folder, env }));
     return { stdout: open('stdout'), stderr: open('stderr') };
   } finally {
     fs.rmSync(folder, { recursive: true });
@@ -93,7 +91,9 @@ export function openReader(path: string): Readable {
   return new Socket({ fd: fs.openSync(path, O_RDONLY | O_NONBLOCK), writable: false });
 }
 
-/** Writes to a named pipe, whose reader may come later, but must do so before the end. */
+/**
+ * Writes to a named pipe. Its reader may open it later, but must do so before this writer closes.
+ */
 export function openWriter(path: string): Writable {
   return new Socket({ fd: fs.openSync(path, O_RDWR | O_NONBLOCK), readable: false });
 }

@@ -1,3 +1,5 @@
+/** The trial commands with which a probe finds out whether a runner works. */
+
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { removeTree } from '../../platform/remove-tree.ts';
@@ -23,7 +25,7 @@ export async function runTrial(
   return { code, output: output.trim() };
 }
 
-export const LEAK = 'a write outside the draft went through';
+export const WRITE_ESCAPED = 'a write outside the draft went through';
 
 /**
  * Runs a command that writes inside its view and outside. Returns why the jail does not work, or
@@ -40,7 +42,7 @@ export async function tryJail(
   try {
     fs.mkdirSync(viewFolder);
     const { output } = await runTrial({ command, viewFolder }, (launch) => start(launch, scratch));
-    if (fs.existsSync(outside)) return LEAK;
+    if (fs.existsSync(outside)) return WRITE_ESCAPED;
     return fs.existsSync(join(viewFolder, 'inside')) ? undefined : output || 'nothing ran';
   } finally {
     removeTree(scratch);

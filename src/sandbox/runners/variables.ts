@@ -3,7 +3,7 @@
 import escapeStringRegexp from 'escape-string-regexp';
 import { withoutGitLocation } from '../../platform/git.ts';
 import { cleanValue, isSecretVariable } from '../jail/clean-settings.ts';
-import { listed, USUAL_PLACES, variableOf } from '../jail/toolchains.ts';
+import { entriesOf, USUAL_PLACES, variableOf } from '../jail/toolchains.ts';
 
 export type CommandVariables = Record<string, string>;
 
@@ -34,28 +34,30 @@ const UNATTENDED: CommandVariables = {
 };
 
 const WRITTEN_PLACES = [
-  ...listed('caches'),
-  ...listed('stores'),
-  ...listed('downloads'),
-  ...listed('scratch'),
+  ...entriesOf('caches'),
+  ...entriesOf('stores'),
+  ...entriesOf('downloads'),
+  ...entriesOf('scratch'),
 ];
-const READ_PLACES = [...listed('programs'), ...listed('data')];
-/** They say where a tool keeps its settings and what it writes. */
-const HOME_NAMES = new Set([...WRITTEN_PLACES, ...listed('settings')].map(variableOf));
+const READ_PLACES = [...entriesOf('programs'), ...entriesOf('data')];
+/** The variables that say where a tool keeps its settings and the files that it writes. */
+const HOME_NAMES = new Set([...WRITTEN_PLACES, ...entriesOf('settings')].map(variableOf));
 const READ_NAMES = new Set(READ_PLACES.map(variableOf));
 const JAIL_NAMES = new Set([
-  ...listed('variables'),
+  ...entriesOf('variables'),
   ...Object.keys(USUAL_PLACES),
   ...HOME_NAMES,
   ...READ_NAMES,
 ]);
-const JAIL_PREFIXES = listed('variables')
+const JAIL_PREFIXES = entriesOf('variables')
   .filter((name) => name.endsWith('*'))
   .map((name) => name.slice(0, -1));
 /** What npm or Cargo tells a program that it starts, as `npx` does Hamster. These are no settings. */
 const FROM_PARENT =
   /^(npm_config_(local_prefix|global_prefix|user_agent|npm_version|node_gyp|call|package|yes|argv)|PNPM_(SCRIPT_SRC_DIR|PACKAGE_NAME)|CARGO_(PKG|MANIFEST)_.*|CARGO_MAKEFLAGS|COREPACK_ROOT)$/i;
-/** In a folder outside the view, what one draft has built or installed would pass for another's. */
+/**
+ * With a build folder outside the view, one draft's build or install would be taken for another's.
+ */
 const SHARED_BUILD = /^(CARGO_(BUILD_)?(TARGET|BUILD)_DIR|UV_PROJECT_ENVIRONMENT)=[/~]/;
 const PROXY = /^(https?|all|ftp)_proxy$/i;
 const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
@@ -63,7 +65,10 @@ const LOOPBACK = ['localhost', '127.0.0.1', '::1'];
 const ADDRESS_WITH_PASSWORD = /:\/\/[^/\s:@]*:[^/\s@]+@/;
 /** `GIT_CONFIG_KEY_0` names a setting, and git fails if one of the counted pairs is missing. */
 const GIT_SETTING = /^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)$/;
-/** Hamster's own, those that make a shell run a file first, and where Hamster's parent stood. */
+/**
+ * Hamster's own variables, those that make a shell run a file first, and those that name the
+ * working folder of Hamster's parent.
+ */
 const NOT_FOR_COMMANDS = /^(HAMSTER_.*|BASH_ENV|ENV|BASH_FUNC_.*|CDPATH|PWD|OLDPWD|INIT_CWD)$/i;
 
 /** Nothing is inherited but the settings of the tools in `toolchains.ts`, without credentials. */
@@ -105,7 +110,10 @@ export function settingsVariables(inherited: NodeJS.ProcessEnv): CommandVariable
   );
 }
 
-/** For a jail with a home folder at another path, where tools keep their things in the usual places. */
+/**
+ * Drops the variables that locate a tool's own folders. In a jail whose home folder is at another
+ * path, tools must use their default places.
+ */
 export function withoutHomePlaces(inherited: NodeJS.ProcessEnv): CommandVariables {
   const isHomePlace = (name: string): boolean =>
     HOME_NAMES.has(name) && (!READ_NAMES.has(name) || /^(XDG_|MISE_STATE_)/.test(name));
@@ -143,7 +151,7 @@ export function hostVariables({
   const isKept = (name: string, value: string): boolean =>
     !NOT_FOR_COMMANDS.test(name) && !GIT_SETTING.test(name) && !looksSecret(name, value);
   return {
-    // Without its proxy, a command would try to go round it.
+    // Proxies are kept, without their logins, or a command would try to connect directly.
     ...settingsVariables(select(inherited, (name) => PROXY.test(name))),
     ...select(withoutGitLocation(inherited), isKept),
     TMPDIR: tempFolder,

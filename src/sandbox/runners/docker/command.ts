@@ -1,4 +1,7 @@
-/** Follows one command in a container to its end, and ends what it left behind. */
+/**
+ * Runs one command in a container, follows it to its end, and ends the processes that it left
+ * behind.
+ */
 
 import { randomUUID } from 'node:crypto';
 import type { Duplex } from 'node:stream';
@@ -17,14 +20,17 @@ const POLL_MS = 20;
 const CONTAINER_LOST =
   '\nThe container ended under this command. The next command gets a new one.\n';
 
-/** The caller has counted this command in `container.commands`, and counts it out at its exit. */
+/**
+ * The caller must add this command to `container.commands` first, and subtract it once it has
+ * exited.
+ */
 export async function runCommand(
   container: Container,
   options: ExecutionOptions,
 ): Promise<StartedCommand> {
   const mark = newMark();
   // This also waits for an earlier command's last signal, which would hit the new one.
-  const before = await container.keeper.countLimits();
+  const before = await container.control.countLimits();
   const variables = { ...options.variables, [MARK_VARIABLE]: mark };
   const execution = await execute(container.handle, { ...options, variables }, container.isPodman);
   const stopping = new AbortController();
@@ -33,13 +39,14 @@ export async function runCommand(
     await waitForEnd(container, execution, before, stopping.signal);
     const isAlone = container.commands === 1;
     if (execution.pid !== undefined) await endProcesses(container, execution.pid, mark);
-    const limit = limitReached(before, await container.keeper.countLimits());
-    if (container.keeper.isGone) {
+    const limit = limitReached(before, await container.control.countLimits());
+    if (container.control.isGone) {
       await container.remove();
       options.onOutput(Buffer.from(CONTAINER_LOST), 'stderr');
     }
     const code = await execution.finish();
-    // The counts are the container's, so beside other commands only a failure takes the blame.
+    // The counts cover the whole container, so while other commands run, only a command that failed
+    // is said to have reached the limit.
     return limit && (isAlone || code !== 0) ? { code, limit } : { code };
   }
   return { exited: follow(), stop: () => stopping.abort() };
@@ -52,7 +59,7 @@ async function waitForEnd(
   before: LimitCounts,
   stopping: AbortSignal,
 ): Promise<void> {
-  const { keeper } = container;
+  const { control } = container;
   let counts = before;
   let wake = (): void => {};
   let pause = WATCH_MS;
@@ -63,9 +70,9 @@ async function waitForEnd(
     wake();
   });
 
-  while (pid !== undefined && !stopping.aborted && (await keeper.signal([pid], '0'))) {
+  while (pid !== undefined && !stopping.aborted && (await control.signal([pid], '0'))) {
     const previous = counts;
-    counts = await keeper.countLimits();
+    counts = await control.countLimits();
     if (container.commands === 1 && counts.processes > previous.processes) return;
     await new Promise<void>((resolve) => {
       const timer = setTimeout(resolve, stopping.aborted ? 0 : pause);
@@ -79,10 +86,11 @@ async function waitForEnd(
 }
 
 async function endProcesses(container: Container, pid: number, mark: string): Promise<void> {
-  const { keeper } = container;
-  // With no other command to spare, one signal reaches even the processes that cannot be traced.
+  const { control } = container;
+  // When no other command is running, one signal to every process reaches even those that cannot be
+  // traced to this command.
   const signalAll = async (name: 'TERM' | 'KILL' | '0'): Promise<boolean> =>
-    container.commands === 1 && (await keeper.signal([EVERY_PROCESS], name));
+    container.commands === 1 && (await control.signal([EVERY_PROCESS], name));
 
   let isLeft = await signalAll('TERM');
   for (let waited = 0; isLeft && waited < GRACE_MS; waited += POLL_MS) {
@@ -90,7 +98,7 @@ async function endProcesses(container: Container, pid: number, mark: string): Pr
     isLeft = await signalAll('0');
   }
   if (isLeft) await signalAll('KILL');
-  if (isLeft || container.commands > 1) await endTree(pid, keeper.processes(mark));
+  if (isLeft || container.commands > 1) await endTree(pid, control.processes(mark));
 }
 
 function limitReached(before: LimitCounts, after: LimitCounts): Exit['limit'] {
@@ -98,23 +106,25 @@ function limitReached(before: LimitCounts, after: LimitCounts): Exit['limit'] {
   return after.processes > before.processes ? 'processes' : undefined;
 }
 
-/* HEADER-OF-JOINED-FILE One process started in a container, with its streams. */
-
 export interface ExecutionOptions extends Pick<Launch, 'input' | 'onOutput'> {
   command: CommandLine;
   folder: string;
   variables: CommandVariables;
 }
 
+/** One process that was started in a container. */
 export interface Execution {
   /** Its id in the container, which is also its session's. Undefined if it never ran. */
   pid: number | undefined;
   outputClosed: Promise<void>;
-  /** Call it once the process is gone. */
+  /** Closes the streams and returns the exit code. Call it once the process is gone. */
   finish(): Promise<number>;
 }
 
-/** The engine tells only the id that a process has outside, so the first line gives the inner one. */
+/**
+ * The engine reports only a process's id on the host, so the shell prints its id in the container
+ * as the first line of output.
+ */
 const ANNOUNCE = 'echo $$; ';
 const ENTER = 'cd "$1" || exit 126; shift';
 const RUN_PROGRAM = `${ENTER}; exec "$@"`;
@@ -152,14 +162,14 @@ export async function execute(
   });
   const announced = forwardOutput(container.modem, stream, onOutput);
   const pid = await Promise.race([announced, outputClosed.then(() => undefined)]);
-  const inlet = pipe && pid !== undefined ? await pipe.attach() : stream;
-  input?.pipe(inlet);
+  const inputTarget = pipe && pid !== undefined ? await pipe.attach() : stream;
+  input?.pipe(inputTarget);
 
   async function finish(): Promise<number> {
-    input?.unpipe(inlet);
+    input?.unpipe(inputTarget);
     await Promise.race([outputClosed, sleep(DRAIN_MS, undefined, { ref: false })]);
     stream.destroy();
-    inlet.destroy();
+    inputTarget.destroy();
     const code = await exitCode(exec);
     // A shell that never gave its id has not run the command, whatever it exits with.
     return pid === undefined && code === 0 ? NOT_RUN : code;

@@ -38,7 +38,7 @@ export interface ContainerPlan {
   viewFolder: string;
   homeFolder: string;
   tempFolder: string;
-  /** What it sees of the host besides those three folders. */
+  /** What the container sees of the host besides the three folders above. */
   mounts: ContainerMount[];
   /** `none`, `host`, or `container:<id>` to share another's loopback. */
   network: string;
@@ -71,7 +71,8 @@ export function containerSpec(blueprint: ContainerPlan): Docker.ContainerCreateO
       // With remapped ids, what a command writes would not be the user's.
       UsernsMode: hasFeature(facts, 'userns') ? 'host' : '',
       ReadonlyRootfs: true,
-      // It counts as memory, and must not be able to take all of it for good.
+      // Files in `/tmp` count as memory and outlast a command, so they may take only half of the
+      // limit.
       Tmpfs: { '/tmp': `exec,mode=1777,size=${Math.floor(parseMemory(limits.memory) / 2)}` },
       Mounts: mounts.map(({ source, target, isReadOnly = false }) => ({
         Type: 'bind',

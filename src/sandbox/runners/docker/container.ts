@@ -13,7 +13,7 @@ import { parsePsListing } from '../end-tree.ts';
 
 export interface Container {
   handle: Docker.Container;
-  keeper: ControlShell;
+  control: ControlShell;
   isPodman: boolean;
   /** How many commands are running or starting in it. */
   commands: number;
@@ -33,22 +33,22 @@ export async function startContainer(
     OpenStdin: true,
     StdinOnce: true,
   });
-  let keeper: ControlShell | undefined;
+  let control: ControlShell | undefined;
   let removal: Promise<void> | undefined;
   const remove = (): Promise<void> => {
-    removal ??= removeContainer(handle).finally(() => keeper?.dismiss());
+    removal ??= removeContainer(handle).finally(() => control?.close());
     return removal;
   };
 
   try {
     const streams = { stream: true, hijack: true, stdin: true, stdout: true, stderr: true };
     const socket = (await handle.attach(streams)) as Socket;
-    keeper = new ControlShell(socket, client.modem);
+    control = new ControlShell(socket, client.modem);
     await handle.start();
-    await keeper.countLimits();
-    if (keeper.isGone) {
+    await control.countLimits();
+    if (control.isGone) {
       throw new HamsterError(
-        `A shell does not start in ${spec.Image}: ${keeper.complaint.trim()}`,
+        `A shell does not start in ${spec.Image}: ${control.errorOutput.trim()}`,
         {
           hint: 'Set docker.image to an image for this machine that has /bin/sh.',
         },
@@ -56,7 +56,7 @@ export async function startContainer(
     }
     // An idle container must not keep Hamster from exiting.
     socket.unref();
-    return { handle, keeper, isPodman, commands: 0, remove };
+    return { handle, control, isPodman, commands: 0, remove };
   } catch (error) {
     await remove();
     throw error;
@@ -97,12 +97,10 @@ export async function removeAbandoned(client: Docker): Promise<void> {
 }
 /* FORWARD */ export { removeContainer } from './engine.ts';
 
-/* HEADER-OF-JOINED-FILE
- * A container's main process: a shell that serves requests on its input. When Hamster dies the
- * input closes, the shell ends, and the engine removes the container with all that runs in it.
+/**
+ * The control shell's script. It uses only built-in commands, so it still works when the process
+ * limit is reached.
  */
-
-/** It uses built-in commands only, so it still works when the process limit is reached. */
 export const CONTROL_SCRIPT = `
 set -f
 list() {
@@ -140,16 +138,22 @@ export interface LimitCounts {
   processes: number;
 }
 
-/** A keeper that is starved or stopped for this long takes its container down with it. */
-const PATIENCE_MS = 30_000;
+/**
+ * If the control shell does not answer within this time, it is closed, which ends its container.
+ */
+const ANSWER_TIMEOUT_MS = 30_000;
 
-/** As a signal's target, all but the keeper and init. */
+/** As a signal's target, this means every process except the control shell and init. */
 export const EVERY_PROCESS = -1;
 
+/**
+ * A container's main process: a shell that serves requests on its input. When Hamster dies, the
+ * input closes, the shell ends, and the engine removes the container with all that runs in it.
+ */
 export class ControlShell {
   isGone = false;
   /** What the shell or the container's init said, should it fail to start. */
-  complaint = '';
+  errorOutput = '';
   private readonly stream: Duplex;
   private readonly waiting: ((lines: string[]) => void)[] = [];
 
@@ -157,7 +161,7 @@ export class ControlShell {
     this.stream = stream;
     const stdout = new PassThrough();
     const stderr = new PassThrough().on('data', (chunk) => {
-      this.complaint = `${this.complaint}${chunk}`.slice(-1000);
+      this.errorOutput = `${this.errorOutput}${chunk}`.slice(-1000);
     });
     modem.demuxStream(stream, stdout, stderr);
 
@@ -166,8 +170,8 @@ export class ControlShell {
       if (line === '.') this.waiting.shift()?.(lines.splice(0));
       else lines.push(line);
     });
-    for (const event of ['error', 'end', 'close']) stream.on(event, () => this.dismiss());
-    // dockerode's request body reaches the shell as the start of a line.
+    for (const event of ['error', 'end', 'close']) stream.on(event, () => this.close());
+    // dockerode's request body reaches the shell as an unfinished line, so that line is ended here.
     stream.write('\n');
   }
 
@@ -179,7 +183,7 @@ export class ControlShell {
     };
   }
 
-  /** Whether any target was there. */
+  /** Sends a signal, and returns whether any of the targets existed. */
   async signal(targets: number[], name: 'TERM' | 'KILL' | '0'): Promise<boolean> {
     return (await this.ask(`signal ${name} ${targets.join(' ')}`)).length > 0;
   }
@@ -191,16 +195,16 @@ export class ControlShell {
     };
   }
 
-  dismiss(): void {
+  close(): void {
     this.isGone = true;
     this.stream.destroy();
     for (const answer of this.waiting.splice(0)) answer([]);
   }
 
-  /** Requests are served in order. A keeper that is gone answers with nothing. */
+  /** Requests are served in order. Once the shell is gone, every answer is empty. */
   private async ask(request: string): Promise<string[]> {
     if (this.isGone) return [];
-    const timer = setTimeout(() => this.dismiss(), PATIENCE_MS);
+    const timer = setTimeout(() => this.close(), ANSWER_TIMEOUT_MS);
     this.stream.write(`${request}\n`);
     const lines = await new Promise<string[]>((resolve) => this.waiting.push(resolve));
     clearTimeout(timer);

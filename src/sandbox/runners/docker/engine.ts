@@ -1,4 +1,7 @@
-/** The connection to Docker or Podman, and what its failures mean. */
+/**
+ * Finds and connects to Docker or Podman, and explains their errors. The Docker backend of
+ * environments uses this file too.
+ */
 
 import type { Settings } from '../../../config/settings.ts';
 import { parseMemory } from '../../../config/sections/runners.ts';
@@ -119,7 +122,7 @@ export function resourceLimits(
   };
 }
 
-/** The limits that this engine cannot enforce. It would drop them with hardly a word. */
+/** The limits that this engine cannot enforce. It would ignore them almost silently. */
 export function droppedLimits(facts: EngineFacts): string[] {
   const support = { memory: facts.MemoryLimit, CPU: facts.CpuCfsQuota, process: facts.PidsLimit };
   return Object.entries(support).flatMap(([name, isSupported]) => (isSupported ? [] : [name]));
@@ -129,7 +132,8 @@ export async function removeContainer(handle: Docker.Container): Promise<void> {
   try {
     await handle.remove({ force: true, v: true });
   } catch (error) {
-    // The engine is at it already. Any other failure leaves the job to the keeper's end.
+    // With 409 the engine is already removing it. After any other failure, a draft's container is
+    // still removed when its control shell ends.
     if (hasStatus(error, 409)) await handle.wait({ condition: 'removed' }).catch(() => {});
   }
 }
@@ -146,8 +150,6 @@ export async function pullImage({ client }: DockerEngine, image: string): Promis
 }
 /* FORWARD */ export type { DockerEngine as Engine };
 
-/* HEADER-OF-JOINED-FILE Where the container engine listens. dockerode knows neither contexts nor rootless sockets. */
-
 export interface DockerClientHost {
   platform: NodeJS.Platform;
   env: NodeJS.ProcessEnv;
@@ -162,7 +164,10 @@ export type EngineEndpoint = { socketPath: string } | { host: string; port: numb
 const clientConfig = z.object({ currentContext: z.string().optional() });
 const contextMeta = z.object({ Endpoints: z.object({ docker: z.object({ Host: z.string() }) }) });
 
-/** The address that the `docker` command would use, else that of a rootless engine or Podman. */
+/**
+ * The address that the `docker` command would use, or else that of a rootless engine or Podman.
+ * dockerode itself knows neither contexts nor rootless sockets.
+ */
 export function findAddress(machine: DockerClientHost): string {
   const { platform, env, home, exists } = machine;
   const chosen = env.DOCKER_HOST || contextAddress(machine);

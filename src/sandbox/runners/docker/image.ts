@@ -1,4 +1,4 @@
-/** Which image suits a project, and what has to run in it. */
+/** Chooses the image that suits a project, says what has to run in it, and downloads it. */
 
 import fs from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';

@@ -4,17 +4,17 @@ import fs from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { toProjectPath } from '../../../draft/resolve-path.ts';
 import { unlessMissing } from '../../../platform/errors.ts';
-import { portOf, resolveSettingPath } from '../../doors.ts';
+import { serviceSockets } from '../../doors.ts';
 import type { JailContents } from '../../jail/contents.ts';
 import { findJailContents, findLinks } from '../../jail/contents.ts';
 import { realPathOf, statIfAllowed } from '../../jail/host-paths.ts';
 import { contains, outermost } from '../../jail/paths.ts';
 import type { HomeEntry } from '../../jail/private-home.ts';
 import {
-  borrowedCaches,
   entriesForOtherHome,
   fillHome,
   linkDownloads,
+  readOnlyCaches,
   storeCopy,
   storeLinks,
 } from '../../jail/private-home.ts';
@@ -41,7 +41,10 @@ export interface ContainerLayout {
   mounts: ContainerMount[];
   /** The user's settings, and where their files and the caches are. */
   variables: CommandVariables;
-  /** A mount keeps showing a source that was replaced. This changes whenever one has been. */
+  /**
+   * Changes whenever the source of a mount has been replaced, since a mount would keep showing the
+   * old one.
+   */
   identity: string;
 }
 
@@ -49,28 +52,28 @@ export interface ContainerLayout {
 export async function findLayout(context: RunnerContext, launch: Launch): Promise<ContainerLayout> {
   const { tempFolder, homeFolder, settings } = context;
   const { viewFolder, network, startFolder } = launch;
-  const given = findJailContents(context, {
+  const contents = findJailContents(context, {
     packageRoots: await findPackageRoots(context.projectRoot, startFolder),
   });
   const home = { folder: homeFolder, seenAt: HOME, toJail: (path: string) => containerPath(path) };
-  const moved = entriesForOtherHome(given, home);
+  const moved = entriesForOtherHome(contents, home);
   // Browsers that were built for another system would not run.
-  const downloads = process.platform === 'linux' ? linkDownloads(given, home) : undefined;
+  const downloads = process.platform === 'linux' ? linkDownloads(contents, home) : undefined;
   const entries = [...moved.entries].map(([path, entry]) => forImage(path, entry));
   fillHome(homeFolder, new Map([...entries, ...(downloads?.entries ?? [])]));
 
-  const caches = borrowedCaches(homeFolder, network);
-  const portable = given.portable.filter((path) => canMount(path, given.home));
+  const caches = readOnlyCaches(homeFolder, network);
+  const portable = contents.portable.filter((path) => canMount(path, contents.home));
   const atOwnPaths = [
     ...findSockets(context),
-    ...given.revealed,
+    ...contents.revealed,
     ...portable,
-    ...(downloads?.lent ?? []),
+    ...(downloads?.sources ?? []),
   ];
   const cargo = new Map(entries).get('.cargo/config.toml');
   const shown = [
     ...[...new Set(atOwnPaths)].map((path) => ({ source: path, target: containerPath(path) })),
-    ...mountCopiesAndCovers(homeFolder, given, portable),
+    ...mountCopiesAndCovers(homeFolder, contents, portable),
     ...caches.flatMap(({ variable, root, parts }) =>
       parts.map((part) => ({
         source: join(root, part),
@@ -82,11 +85,11 @@ export async function findLayout(context: RunnerContext, launch: Launch): Promis
     const target = `${CACHES}/CARGO_HOME/config.toml`;
     shown.push({ source: storeCopy(homeFolder, target, cargo.text), target });
   }
-  shown.push(...mountLinks(context, given, portable, shown));
-  const { entrance } = given;
+  shown.push(...mountLinks(context, contents, portable, shown));
+  const { projectLink } = contents;
   const entered =
-    entrance?.to === context.projectRoot
-      ? [{ source: viewFolder, target: containerPath(entrance.at) }]
+    projectLink?.to === context.projectRoot
+      ? [{ source: viewFolder, target: containerPath(projectLink.at) }]
       : [];
   const mounts = [...shown.map((mount) => ({ ...mount, isReadOnly: true })), ...entered];
   const sources = [viewFolder, tempFolder, homeFolder, ...mounts.map(({ source }) => source)];
@@ -120,28 +123,24 @@ function canMount(path: string, home: string): boolean {
 /** The sockets outside the project that the user has opened to commands. */
 function findSockets({ projectRoot, settings }: RunnerContext): string[] {
   const isOutside = (path: string): boolean => toProjectPath(projectRoot, path) === undefined;
-  const sockets = settings.services.filter((service) => portOf(service) === undefined);
-  return sockets
-    .map((path) => resolveSettingPath(projectRoot, String(path)))
-    .filter(isOutside)
-    .filter(fs.existsSync);
+  return serviceSockets(projectRoot, settings).filter(isOutside).filter(fs.existsSync);
 }
 
 /** Settings above the project, and covers for the secret files in what is shown. */
 function mountCopiesAndCovers(
   homeFolder: string,
-  given: JailContents,
+  contents: JailContents,
   portable: readonly string[],
 ): ContainerMount[] {
   const isShown = (path: string): boolean => portable.some((folder) => contains(folder, path));
-  const covers = given.hidden
-    .filter((path) => isShown(path) && !given.revealed.includes(path))
+  const covers = contents.hidden
+    .filter((path) => isShown(path) && !contents.revealed.includes(path))
     .map((path) => {
       const isFolder = statIfAllowed(path)?.isDirectory();
       const source = isFolder ? storeLinks(homeFolder, []) : storeCopy(homeFolder, '', '');
       return { source, target: containerPath(path) };
     });
-  const copies = given.copies.flatMap(({ path, text, isAbove, isChanged }) => {
+  const copies = contents.copies.flatMap(({ path, text, isAbove, isChanged }) => {
     const real = realPathOf(path) ?? path;
     const places = [...(isAbove ? [path] : []), ...(isChanged && isShown(real) ? [real] : [])];
     return text === undefined
@@ -157,11 +156,11 @@ function mountCopiesAndCovers(
 /** A container cannot be given a link, but it can be given a folder that holds one. */
 function mountLinks(
   { homeFolder, projectRoot }: RunnerContext,
-  given: JailContents,
+  contents: JailContents,
   portable: readonly string[],
   others: readonly ContainerMount[],
 ): ContainerMount[] {
-  const links = findLinks(given.followed, [projectRoot, ...portable]).filter(({ to }) =>
+  const links = findLinks(contents.followed, [projectRoot, ...portable]).filter(({ to }) =>
     portable.some((folder) => contains(folder, to)),
   );
   const taken = [projectRoot, HOME, ...others.map(({ target }) => target)];

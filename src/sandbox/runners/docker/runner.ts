@@ -1,10 +1,15 @@
+/**
+ * The Docker runner, which also works with Podman. A draft has one container for its commands, and
+ * short-lived ones beside it for commands with the network and for forwarding ports.
+ */
+
 import fs from 'node:fs';
 import { release } from 'node:os';
 import { join } from 'node:path';
 import { explain, HamsterError } from '../../../platform/errors.ts';
 import { Queue } from '../../../platform/queue.ts';
 import { removeTree } from '../../../platform/remove-tree.ts';
-import { portOf } from '../../doors.ts';
+import { servicePorts } from '../../doors.ts';
 import type {
   CommandLine,
   Launch,
@@ -30,20 +35,22 @@ import { openRelay } from './relay.ts';
 export const dockerRunner: RunnerKind = {
   name: 'docker',
   isJail: true,
-  // A Windows path has a stand-in, /c/code for C:\code, and the real project is out of reach.
+  // On Windows the project is at a path such as /c/code for C:\code. The real project is out of
+  // reach either way.
   showsProjectPath: true,
   probe: probeDocker,
-  create: (context) => new DraftContainers(context),
+  create: (context) => new DockerRunner(context),
 };
 
-/* HEADER-OF-JOINED-FILE A draft's container, and the short-lived ones beside it for the network and for ports. */
-
-export class DraftContainers implements Runner {
+export class DockerRunner implements Runner {
   private readonly context: RunnerContext;
   private setup: DockerSetup | undefined;
-  /** Where commands without the network go, for as long as its mounts hold. */
+  /** The container for commands without the network. It is replaced when its mounts change. */
   private current: { container: Container; identity: string } | undefined;
-  /** Those on the draft's own loopback. A replaced one stays until its last command ends. */
+  /**
+   * The containers on the draft's own loopback. One that was replaced stays until its last command
+   * ends.
+   */
   private readonly offline = new Set<Container>();
   private readonly online = new Set<Container>();
   private readonly publishers = new Set<PortRelay>();
@@ -99,7 +106,7 @@ export class DraftContainers implements Runner {
     for (const limit of droppedLimits(facts)) {
       notify(`This Docker engine cannot enforce the ${limit} limit, so commands run without it.`);
     }
-    // Tidying up after others must not stand in this command's way.
+    // A failure to remove other processes' containers must not stop this command.
     await removeAbandoned(client).catch(() => {});
     return this.setup;
   }
@@ -118,7 +125,7 @@ export class DraftContainers implements Runner {
     }
 
     const previous = this.current;
-    if (previous?.identity === identity && !previous.container.keeper.isGone) {
+    if (previous?.identity === identity && !previous.container.control.isGone) {
       return previous.container;
     }
     if (previous?.container.commands === 0) await this.remove(previous.container);
@@ -131,13 +138,13 @@ export class DraftContainers implements Runner {
 
   private loopback(): string {
     const members = [...(this.services ? [this.services.container] : []), ...this.offline];
-    const member = members.find(({ keeper }) => !keeper.isGone);
+    const member = members.find(({ control }) => !control.isGone);
     return member ? `container:${member.handle.id}` : 'none';
   }
 
   private async openServices(viewFolder: string, setup: DockerSetup): Promise<void> {
-    const ports = this.context.settings.services.flatMap((service) => portOf(service) ?? []);
-    if (ports.length === 0 || this.services?.container.keeper.isGone === false) return;
+    const ports = servicePorts(this.context.settings);
+    if (ports.length === 0 || this.services?.container.control.isGone === false) return;
     await this.services?.close();
     this.services = await this.relay('out', ports, viewFolder, setup);
   }
@@ -167,9 +174,10 @@ export class DraftContainers implements Runner {
   private async release(container: Container, publisher: PortRelay | undefined): Promise<void> {
     container.commands -= 1;
     if (container.commands === 0) {
-      // Commands that ended together have each spared what might have been the other's.
+      // Commands that ended at the same time each left alone the processes that might have been the
+      // other's.
       if (container === this.current?.container)
-        await container.keeper.signal([EVERY_PROCESS], 'KILL');
+        await container.control.signal([EVERY_PROCESS], 'KILL');
       else await this.remove(container);
     }
     if (publisher) this.publishers.delete(publisher);
