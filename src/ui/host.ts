@@ -7,35 +7,34 @@ import type { FileDiff } from '../draft/diff/file-diff.ts';
 import { pauseBeforeCommands } from '../operations/before-commands.ts';
 import type { Dialogue } from '../operations/dialogue.ts';
 import { withoutKeys } from '../platform/api-keys.ts';
-import { findImages, type Image } from './input/images.ts';
-import { prepareCommands } from './prompts/before-commands.ts';
-import { dialogueOf } from './prompts/dialogue.ts';
-import { offerDoors } from './prompts/door-offer.ts';
-import { Reviews } from './reviews.ts';
-import type { Sessions } from './sessions.ts';
+import { dialogueOf } from './prompts/dialogue.tsx';
+import { offerDoors, prepareCommands } from './prompts/permission.tsx';
+import { ReviewScheduler } from './review/scheduler.ts';
+import type { ReplSession } from './status-line.ts';
+import type { Image } from './submit.ts';
+import { findImages } from './submit.ts';
 import { editExternally } from './terminal/external-editor.ts';
 import { splash } from './transcript/art.ts';
-import { showDiffs } from './transcript/diffs.ts';
-import { replay } from './transcript/replay.ts';
+import { replay, showDiffs } from './transcript/transcript.ts';
 import type { Ui } from './ui.ts';
 
 /** What the REPL can be asked to do, by a slash command or by the user's own keys. */
 export class ReplHost implements CommandHost {
   readonly dialogue: Dialogue;
-  readonly reviews: Reviews;
+  readonly reviews: ReviewScheduler;
   readonly exit: () => void;
   /** While a turn runs: the messages that are to steer it, and have not yet reached the model. */
   steering: string[] | undefined;
 
   private readonly ui: Ui;
-  private readonly sessions: Sessions;
+  private readonly sessions: ReplSession;
 
-  constructor(ui: Ui, sessions: Sessions, exit: () => void) {
+  constructor(ui: Ui, sessions: ReplSession, exit: () => void) {
     this.ui = ui;
     this.sessions = sessions;
     this.exit = exit;
     this.dialogue = dialogueOf(ui);
-    this.reviews = new Reviews(ui, this);
+    this.reviews = new ReviewScheduler(ui, this);
   }
 
   get session(): Session {
@@ -100,7 +99,7 @@ export class ReplHost implements CommandHost {
     const { pick } = this.reviews;
     if (!pick?.rejections.size) return [];
     const { diffChange } = await import('../draft/diff/file-diff.ts');
-    const { stillRejected } = await import('./review/choices.ts');
+    const { stillRejected } = await import('./review/rejections.ts');
     const { draft } = this.session.workspace;
     const files = [...draft.changes]
       .filter(([path]) => pick.rejections.has(path))

@@ -18,9 +18,9 @@
  * unless the prompt has a text field open and claims it.
  */
 
-import type { Key } from './terminal/keys.ts';
+import type { Key } from './terminal/terminal.ts';
 
-export type Route =
+export type KeyRoute =
   /** The key edits the message. */
   | 'message'
   /** The key is the prompt's. */
@@ -68,7 +68,7 @@ export class InputGuard {
     this.openedAt = now;
   }
 
-  route(key: Key, message: MessageState, now: number = performance.now()): Route {
+  route(key: Key, message: MessageState, now: number = performance.now()): KeyRoute {
     const isFirst = message.text === '';
     if (isFirst) this.hasSeenPrompt = now - this.openedAt >= SEEN_AFTER_MS;
     if (key.name === 'paste' && !message.isClaimed) this.isFocused = false;
@@ -91,7 +91,7 @@ export class InputGuard {
     this.previous = undefined;
   }
 
-  private routeUnfocused({ name }: Key, { text, isCompleting, isClaimed }: MessageState): Route {
+  private routeUnfocused({ name }: Key, { text, isCompleting, isClaimed }: MessageState): KeyRoute {
     if (name === 'enter') return this.routeEnter(text);
     if (name === 'escape') return isCompleting ? 'message' : 'prompt';
     if (name === 'tab') return isCompleting ? 'message' : 'focus';
@@ -100,7 +100,7 @@ export class InputGuard {
     return isClaimed || WAYS_IN.includes(name) ? 'prompt' : 'message';
   }
 
-  private routeEnter(text: string): Route {
+  private routeEnter(text: string): KeyRoute {
     if (text === '') return 'nowhere';
     if (this.previous?.wasFirst && this.previous.key.name === 'text') return 'answer';
     const isMeant = this.isHoldingEnter || this.hasSeenPrompt || text.startsWith('/');

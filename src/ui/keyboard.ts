@@ -1,13 +1,15 @@
 import { MODES } from '../config/modes.ts';
 import type { Option } from '../operations/dialogue.ts';
 import type { ReplHost } from './host.ts';
-import { MARKER_WIDTH } from './input/field-view.ts';
+import { MARKER_WIDTH } from './input/editor.ts';
 import type { InputGuard } from './input-guard.ts';
-import { ListPrompt } from './prompts/list-prompt.tsx';
-import type { Prompt } from './prompts/prompts.ts';
+import { ListPrompt } from './prompts/dialogue.tsx';
+import type { UserPrompt } from './prompts/prompts.ts';
 import { submit } from './submit.ts';
-import { type Key, keyOf } from './terminal/keys.ts';
-import { keySheet } from './transcript/key-sheet.ts';
+import type { Key } from './terminal/terminal.ts';
+import { keyOf } from './terminal/terminal.ts';
+import { wrap } from './text.ts';
+import { theme } from './theme.ts';
 import type { Ui } from './ui.ts';
 
 /** Shortcuts that work whatever has the keyboard. */
@@ -68,7 +70,7 @@ export class Keyboard {
     return this.ui.composer.editor.text === '';
   }
 
-  private pressGuarded(key: Key, prompt: Prompt, guard: InputGuard): void {
+  private pressGuarded(key: Key, prompt: UserPrompt, guard: InputGuard): void {
     const { composer, prompts } = this.ui;
     const message = { text: composer.editor.text, isCompleting: composer.completion !== undefined };
     const route = guard.route(key, { ...message, isClaimed: prompt.claims?.(key) ?? false });
@@ -102,7 +104,7 @@ export class Keyboard {
   }
 
   /** Ctrl-C takes away the nearest thing: the work, a prompt, the message, and at last Hamster. */
-  private cancel(prompt: Prompt | undefined, wasExitArmed: boolean): void {
+  private cancel(prompt: UserPrompt | undefined, wasExitArmed: boolean): void {
     const { composer, prompts, tasks } = this.ui;
     const isWorking = tasks.isBusy && !tasks.signal.aborted;
     if (!this.isEmpty && (!prompt || prompt.guard)) composer.set('');
@@ -148,4 +150,28 @@ export class Keyboard {
     // The signal goes to the whole job, as the terminal would send it, and returns after `fg`.
     await this.ui.display.lend(async () => process.kill(0, 'SIGTSTP'));
   }
+}
+
+const KEYS = [
+  ['Enter', 'send; while the agent works, steer it'],
+  ['Ctrl-J, \\ Enter', 'new line (also Alt-Enter)'],
+  ['Esc', 'interrupt the agent'],
+  ['Shift-Tab', 'change mode: draft, ask, plan'],
+  ['/', 'commands; /help describes them'],
+  ['@', "name a file; an image's path attaches it"],
+  ['!', 'run a command in the draft'],
+  ['Tab', 'complete, or go to an open prompt'],
+  ['Up, Down, Ctrl-R', 'recall or search earlier messages'],
+  ['Ctrl-G', 'write the message in $EDITOR'],
+  ['Ctrl-O', "unfold the last tool call's output"],
+  ['Ctrl-A E B F', 'move, as in readline (Alt-B F by word)'],
+  ['Ctrl-U K W Y _', 'cut, paste and undo'],
+  ['Ctrl-L, Ctrl-Z', 'clear the screen, suspend'],
+  ['Ctrl-C, Ctrl-D', 'clear the message, exit'],
+] as const;
+
+const KEY_COLUMN = 18;
+
+export function keySheet(width: number): string[] {
+  return KEYS.flatMap(([keys, action]) => wrap(action, width, theme.key(keys.padEnd(KEY_COLUMN))));
 }

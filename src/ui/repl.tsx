@@ -1,29 +1,32 @@
 import type { ReactNode } from 'react';
 import type { AgentEvent } from '../agent/events.ts';
 import type { Place, Source } from '../agent/live-session.ts';
+import { describeUsage } from '../operations/reports/usage.ts';
+import { count } from '../platform/wording.ts';
 import type { Setup } from '../workspace/setup.ts';
-import { completionSources } from './completion-sources.ts';
-import { LiveArea } from './components/live-area.tsx';
-import { SPIN_MS, type Work } from './components/work-lines.ts';
+import { ActionQueue } from './action-queue.ts';
 import { ReplHost } from './host.ts';
-import { Composer } from './input/composer.ts';
-import { InputHistory } from './input/history.ts';
+import { completionSources } from './input/completion.ts';
+import { Composer, InputHistory } from './input/composer.ts';
 import { Keyboard } from './keyboard.ts';
+import type { RunningWork } from './live-area.tsx';
+import { LiveArea, SPIN_MS } from './live-area.tsx';
 import { loadHighlighter } from './markdown/highlight.ts';
-import { greet, type Opening, takeLeave } from './opening.ts';
-import { askPermission } from './prompts/permission.ts';
-import { Prompts } from './prompts/prompts.ts';
-import { Sessions } from './sessions.ts';
-import { Tasks } from './tasks.ts';
+import { askPermission } from './prompts/permission.tsx';
+import { PromptStack } from './prompts/prompts.ts';
+import { ReplSession } from './status-line.ts';
+import { submit } from './submit.ts';
 import { Display } from './terminal/display.ts';
 import type { Size } from './terminal/screen.ts';
 import type { Terminal } from './terminal/terminal.ts';
 import { loadLayoutEngine } from './terminal/yoga.ts';
+import { theme } from './theme.ts';
+import { farewell, splash } from './transcript/art.ts';
 import { EventView } from './transcript/event-view.ts';
-import { Transcript } from './transcript/transcript.ts';
+import { replay, Transcript } from './transcript/transcript.ts';
 import type { Ui } from './ui.ts';
 
-export interface ReplOptions extends Opening {
+export interface ReplOptions extends GreetingOptions {
   /** Already taken, so that no key has been lost. */
   terminal: Terminal;
   setup: Setup;
@@ -45,7 +48,7 @@ export async function runRepl(options: ReplOptions): Promise<void> {
 class Repl {
   private readonly options: ReplOptions;
   private readonly ui: Ui;
-  private readonly sessions: Sessions;
+  private readonly sessions: ReplSession;
   private readonly host: ReplHost;
   private readonly keyboard: Keyboard;
   private readonly ending = new AbortController();
@@ -57,7 +60,7 @@ class Repl {
     const { setup, place, source } = options;
     this.options = options;
     this.ui = this.makeUi();
-    this.sessions = new Sessions(setup, place, source, {
+    this.sessions = new ReplSession(setup, place, source, {
       emit: (event) => this.show(event),
       ask: (question, signal) => askPermission(this.ui, question, signal),
     });
@@ -96,7 +99,7 @@ class Repl {
       display.close();
       await stopped;
       await this.sessions.close();
-      if (!this.crash) takeLeave(this.ui, this.host, this.options);
+      if (!this.crash) sayGoodbye(this.ui, this.host, this.options);
     } finally {
       display.screen.leave();
     }
@@ -113,8 +116,8 @@ class Repl {
       transcript,
       events,
       composer: new Composer(new InputHistory(setup.project.folder), sources),
-      prompts: new Prompts(display.drawSoon),
-      tasks: new Tasks({
+      prompts: new PromptStack(display.drawSoon),
+      tasks: new ActionQueue({
         onEnd() {
           events.rest();
           display.drawSoon();
@@ -151,7 +154,7 @@ class Repl {
     );
   }
 
-  private work(): Work | undefined {
+  private work(): RunningWork | undefined {
     const { tasks, events } = this.ui;
     if (tasks.startedAt === undefined) return undefined;
     const elapsedMs = performance.now() - tasks.startedAt;
@@ -185,4 +188,71 @@ function whenAborted(...signals: AbortSignal[]): Promise<unknown> {
       signal.addEventListener('abort', resolve);
     }
   });
+}
+
+/* HEADER-OF-JOINED-FILE What the REPL says and does as it opens, and as it closes. */
+
+export interface GreetingOptions {
+  /** The first message. */
+  task?: string;
+  /** Whether to begin with the list of conversations. */
+  resume?: boolean | undefined;
+  /** What to say in place of how to go on later, where nothing is kept. */
+  parting?: string;
+}
+
+export function greet(
+  ui: Ui,
+  host: ReplHost,
+  sessions: ReplSession,
+  opening: GreetingOptions,
+): void {
+  const { transcript, tasks } = ui;
+  const { conversation, workspace } = host.session;
+  transcript.add(splash(workspace.setup.project, transcript.width));
+  for (const notice of workspace.setup.notices) transcript.notice(notice);
+  replay(conversation, transcript);
+
+  tasks.add({ run: () => connect(host, sessions) });
+  if (opening.resume) tasks.add({ run: () => chooseConversation(host) });
+  tasks.add({ run: async () => mentionPending(ui, host, !opening.task) });
+  if (opening.task) submit(ui, host, { text: opening.task, shown: opening.task });
+}
+
+export function sayGoodbye(
+  { transcript }: Ui,
+  { session }: ReplHost,
+  { parting }: GreetingOptions,
+): void {
+  const { conversation, workspace } = session;
+  const { size } = workspace.draft.changes;
+  const notes: string[] = [];
+  if (parting) notes.push(parting);
+  else if (size > 0) notes.push(`${count(size, 'pending change')} will be here next time.`);
+  if (!parting && conversation.lastTurn) {
+    notes.push(theme.muted(describeUsage(conversation.usage)));
+    notes.push(theme.muted('`hamster --continue` goes on from here.'));
+  }
+  transcript.add(farewell(notes, transcript.width));
+}
+
+async function connect(host: ReplHost, sessions: ReplSession): Promise<void> {
+  if (await sessions.connect()) return;
+  const { guideToKey } = await import('../operations/account.ts');
+  host.dialogue.say('Hamster needs a model. To look around first, run `hamster demo`.');
+  if (await guideToKey(sessions.setup, host.dialogue)) await host.reload();
+  else host.dialogue.say('There is no key yet. /set-key stores one.');
+}
+
+async function chooseConversation(host: ReplHost): Promise<void> {
+  const { runSlashCommand } = await import('../commands/commands.ts');
+  await runSlashCommand('/resume', host);
+}
+
+function mentionPending({ transcript }: Ui, host: ReplHost, opensReview: boolean): void {
+  const { id, changes } = host.session.workspace.draft;
+  if (changes.size === 0) return;
+  const pending = count(changes.size, 'pending change');
+  transcript.notice(`Draft ${id} has ${pending} from before. /new starts afresh and keeps it.`);
+  if (opensReview) host.reviews.offer();
 }

@@ -1,11 +1,21 @@
 /** What Enter does with a message: a slash command, a `!command`, steering, or a new turn. */
 
+import fs from 'node:fs';
+import { homedir } from 'node:os';
+import { extname, resolve } from 'node:path';
+import { StringDecoder } from 'node:string_decoder';
 import { slashNameOf } from '../commands/slash-line.ts';
+import { makeCurrent } from '../draft/drafts.ts';
+import { startActivity } from '../draft/history.ts';
+import { IMAGE_TYPES, MAX_IMAGE_BYTES } from '../model/images.ts';
 import { KEY_STAND_IN, withoutKeys } from '../platform/api-keys.ts';
+import { HamsterError } from '../platform/errors.ts';
+import { formatSize, headline, listSome } from '../platform/wording.ts';
+import type { CommandResult } from '../sandbox/sandbox-api.ts';
+import { runSandboxCommand } from '../tools/run-sandbox-command.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import type { ReplHost } from './host.ts';
 import type { Submission } from './input/composer.ts';
-import type { Image } from './input/images.ts';
-import { runShellCommand } from './shell-command.ts';
 import type { Ui } from './ui.ts';
 
 export function submit(ui: Ui, host: ReplHost, submission: Submission): void {
@@ -33,7 +43,7 @@ function queueSlashCommand(ui: Ui, host: ReplHost, name: string, typed: Submissi
       remember(ui, isOpen ? typed.text : bare);
       const { conversation } = host.session;
       const line =
-        command?.takesSecret || command?.runsArgument ? typed.text : keyless(ui, typed.text);
+        command?.takesSecret || command?.runsArgument ? typed.text : dropApiKeys(ui, typed.text);
       await runSlashCommand(line, host).finally(() => conversation.storeCharges());
       ui.alert(`${bare} has finished.`);
       await host.offerDoors();
@@ -57,7 +67,7 @@ function queueShellCommand(ui: Ui, host: ReplHost, { text, shown }: Submission):
 
 function sendMessage(ui: Ui, host: ReplHost, { text, shown }: Submission): void {
   const { transcript, tasks, composer } = ui;
-  const message = keyless(ui, text);
+  const message = dropApiKeys(ui, text);
   if (message !== text && message === KEY_STAND_IN) return;
 
   let images: Image[];
@@ -82,7 +92,7 @@ function sendMessage(ui: Ui, host: ReplHost, { text, shown }: Submission): void 
   });
 }
 
-function keyless({ transcript }: Ui, text: string): string {
+function dropApiKeys({ transcript }: Ui, text: string): string {
   const kept = withoutKeys(text);
   if (kept !== text) {
     transcript.notice('Something like an API key was left out. /set-key is the way to store one.');
@@ -96,4 +106,78 @@ function remember({ composer, transcript }: Ui, text: string): void {
   } catch (error) {
     transcript.failure(error);
   }
+}
+
+/** The user asked to see this output, so far more of it stays than of the agent's commands. */
+const OUTPUT_ROWS = 200;
+
+/** Runs `!command` in the draft. What the user typed is its own consent. */
+export async function runShellCommand(
+  { events, transcript, display }: Ui,
+  { draft, sandbox }: Workspace,
+  command: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const activity = startActivity('exec', headline(withoutKeys(command), 200));
+  const { id } = activity;
+  const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
+  const onOutput = (chunk: Buffer, stream: keyof typeof decoders): void => {
+    events.show({ type: 'tool_output', id, text: decoders[stream].write(chunk) });
+    display.drawSoon();
+  };
+
+  makeCurrent(draft);
+  events.show({ type: 'tool_start', id, name: runSandboxCommand.name, subject: command });
+  const result = await sandbox.run({ command, activity, signal, onOutput }).catch((error) => {
+    events.endCall(id, { ok: false, outcome: 'not run' }, 0);
+    throw error;
+  });
+
+  const ok = result.ending === 'exited' && result.code === 0;
+  events.endCall(id, { ok, outcome: describeEnding(result) }, OUTPUT_ROWS);
+  for (const note of result.notes) transcript.notice(note);
+  if (result.changed.length > 0) {
+    transcript.say(`Changed in the draft: ${listSome(result.changed)}.`);
+  }
+}
+
+function describeEnding({ ending, code, limit }: CommandResult): string {
+  if (ending === 'output-limit') return 'stopped: too much output';
+  if (ending !== 'exited') return ending;
+  return limit ? `exit ${code}: hit the limit on ${limit}` : `exit ${code}`;
+}
+
+export interface Image {
+  /** As the message names it. */
+  path: string;
+  url: string;
+}
+
+/** A word as a terminal writes a dropped file: in quotes, or with its spaces escaped. */
+const WORD = /(?<=^|[\s(])@?(?:"([^"\n]+)"|'([^'\n]+)'|((?:\\ |\S)+))/g;
+
+/** The image files that `text` names, looked for in each of `folders`. */
+export function findImages(text: string, folders: readonly string[]): Image[] {
+  const words = Array.from(text.matchAll(WORD), ([, double, single, bare = '']) => {
+    return double ?? single ?? bare.replaceAll('\\ ', ' ').replace(/^\(|[).,;:!?]{1,3}$/g, '');
+  });
+  return [...new Set(words)].flatMap((path) => {
+    const type = IMAGE_TYPES[extname(path).toLowerCase()];
+    const file = type && locate(path, folders);
+    return file ? [{ path, url: `data:${type};base64,${read(file)}` }] : [];
+  });
+}
+
+function locate(path: string, folders: readonly string[]): string | undefined {
+  const expanded = path.replace(/^~(?=\/)/, homedir);
+  return folders
+    .map((folder) => resolve(folder, expanded))
+    .find((file) => fs.existsSync(file) && fs.statSync(file).isFile());
+}
+
+function read(file: string): string {
+  if (fs.statSync(file).size <= MAX_IMAGE_BYTES) return fs.readFileSync(file, 'base64');
+  throw new HamsterError(`${file} is over ${formatSize(MAX_IMAGE_BYTES)}, so nothing was sent.`, {
+    hint: 'Make the image smaller, or take its name out of the message.',
+  });
 }

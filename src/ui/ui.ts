@@ -1,6 +1,6 @@
+import type { ActionQueue } from './action-queue.ts';
 import type { Composer } from './input/composer.ts';
-import type { Prompts } from './prompts/prompts.ts';
-import type { Tasks } from './tasks.ts';
+import type { PromptStack } from './prompts/prompts.ts';
 import type { Display } from './terminal/display.ts';
 import type { EventView } from './transcript/event-view.ts';
 import type { Transcript } from './transcript/transcript.ts';
@@ -11,8 +11,8 @@ export interface Ui {
   transcript: Transcript;
   events: EventView;
   composer: Composer;
-  prompts: Prompts;
-  tasks: Tasks;
+  prompts: PromptStack;
+  tasks: ActionQueue;
   /** How long ago the last key was pressed. */
   idleMs(): number;
   /** Calls a user who has probably looked away. */

@@ -1,13 +1,13 @@
 import { expect, it } from 'vitest';
-import { dialogueOf } from '../../src/ui/prompts/dialogue.ts';
-import { Prompts } from '../../src/ui/prompts/prompts.ts';
+import { dialogueOf } from '../../src/ui/prompts/dialogue.tsx';
+import { PromptStack } from '../../src/ui/prompts/prompts.ts';
 
 it.each([
   ['has just asked for it', 100, '', false],
   ['has been waiting for work to end', 60_000, '', true],
   ['is writing a message', 100, 'and then', true],
 ])('guards a list or not, for a user who %s', (_, idleMs, text, isGuarded) => {
-  const prompts = new Prompts(() => {});
+  const prompts = new PromptStack(() => {});
   const dialogue = dialogueOf({
     prompts,
     composer: { editor: { text } },

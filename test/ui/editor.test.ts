@@ -1,10 +1,8 @@
 import { describe, expect, it } from 'vitest';
-import { Composer } from '../../src/ui/input/composer.ts';
-import { Editor } from '../../src/ui/input/editor.ts';
-import { InputHistory } from '../../src/ui/input/history.ts';
-import { findImages } from '../../src/ui/input/images.ts';
-import { layOut, pointOf, rowsOf } from '../../src/ui/input/layout.ts';
-import { keyOf } from '../../src/ui/terminal/keys.ts';
+import { Composer, InputHistory } from '../../src/ui/input/composer.ts';
+import { Editor, layOut, pointOf, rowsOf } from '../../src/ui/input/editor.ts';
+import { findImages } from '../../src/ui/submit.ts';
+import { keyOf } from '../../src/ui/terminal/terminal.ts';
 import { makeFolder } from '../support/folders.ts';
 
 /** `text` has a bar for the caret, and so has the result. */

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { KeyDecoder } from '../../src/ui/terminal/keys.ts';
+import { KeyDecoder } from '../../src/ui/terminal/terminal.ts';
 
 function decode(...chunks: string[]) {
   const decoder = new KeyDecoder();

@@ -1,9 +1,10 @@
 import chalk from 'chalk';
 import { expect, it } from 'vitest';
-import { type Status, statusLines } from '../../src/ui/components/status-line.ts';
+import type { SessionStatus } from '../../src/ui/status-line.ts';
+import { statusLines } from '../../src/ui/status-line.ts';
 import { clip, wrap } from '../../src/ui/text.ts';
 import { EventView } from '../../src/ui/transcript/event-view.ts';
-import { OutputTail } from '../../src/ui/transcript/output-tail.ts';
+import { OutputTail } from '../../src/ui/transcript/tool-call.ts';
 import type { Transcript } from '../../src/ui/transcript/transcript.ts';
 
 chalk.level = 0;
@@ -32,7 +33,7 @@ it('keeps only the tail of endless output, and counts all of it', () => {
 });
 
 it('leaves nothing out of the status in a narrow window', () => {
-  const status: Status = {
+  const status: SessionStatus = {
     model: '~anthropic/claude-sonnet-latest',
     mode: 'plan',
     isolation: { runner: 'host', isJail: false },

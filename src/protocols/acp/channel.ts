@@ -1,30 +1,30 @@
 import { randomUUID } from 'node:crypto';
-import {
-  type AgentContext,
-  type ClientCapabilities,
-  type ContentBlock,
-  methods,
-  type SessionUpdate,
+import type {
+  AgentContext,
+  ClientCapabilities,
+  ContentBlock,
+  SessionUpdate,
 } from '@agentclientprotocol/sdk';
-import { asMarkdown } from './markdown.ts';
+import { methods } from '@agentclientprotocol/sdk';
+import { printable } from '../../platform/printable.ts';
 
-export interface Editor {
+export interface ConnectedEditor {
   client: AgentContext;
   capabilities: ClientCapabilities;
 }
 
-type Voice = 'user_message_chunk' | 'agent_message_chunk' | 'agent_thought_chunk';
+type ChunkKind = 'user_message_chunk' | 'agent_message_chunk' | 'agent_thought_chunk';
 
 /** The way to one of the editor's threads. The SDK writes updates in the order of the calls. */
-export class Channel {
-  readonly editor: Editor;
+export class ThreadChannel {
+  readonly editor: ConnectedEditor;
   readonly sessionId: string;
 
   private readonly said = new Set<string>();
-  private message: { voice: Voice; id: string } | undefined;
-  private readonly spoken = new Set<Voice>();
+  private message: { voice: ChunkKind; id: string } | undefined;
+  private readonly spoken = new Set<ChunkKind>();
 
-  constructor(editor: Editor, sessionId: string) {
+  constructor(editor: ConnectedEditor, sessionId: string) {
     this.editor = editor;
     this.sessionId = sessionId;
   }
@@ -36,7 +36,7 @@ export class Channel {
   }
 
   /** Adds to the open message, or begins one. */
-  stream(voice: Voice, content: ContentBlock): void {
+  stream(voice: ChunkKind, content: ContentBlock): void {
     const isNew = this.message?.voice !== voice;
     const id = isNew || !this.message ? randomUUID() : this.message.id;
     this.message = { voice, id };
@@ -71,4 +71,31 @@ export class Channel {
     if (!this.said.has(text)) this.say(text);
     this.said.add(text);
   }
+}
+
+/* HEADER-OF-JOINED-FILE Editors render all text as Markdown. What Hamster, a file or a command says must stay text. */
+
+/** Signs that can start markup anywhere. An underscore within a word cannot. */
+const INLINE_SIGNS = /[\\`*[<&~|]|(?<![\p{L}\d])_/gu;
+/** Signs that can start a heading, quote or list. The last character is the one to escape. */
+const BLOCK_START = /^(\d*)((?<=\d)[.)](?= |$)|(?<!\d)[#>+=-])/gm;
+const HAS_COLUMNS = /^ |\t| {2}/m;
+
+/** Prose can wrap. A report whose spacing matters becomes a code block. */
+export function asMarkdown(text: string): string {
+  const plain = printable(text);
+  if (HAS_COLUMNS.test(plain)) return codeBlock(plain);
+  const escaped = plain.replace(INLINE_SIGNS, '\\$&').replace(BLOCK_START, '$1\\$2');
+  return escaped.replaceAll('\n', '  \n');
+}
+
+/** `text` between fences that nothing in it can close. */
+export function fenced(text: string): string {
+  const runs = text.match(/`+/g) ?? [];
+  const fence = '`'.repeat(runs.reduce((most, { length }) => Math.max(most, length), 2) + 1);
+  return `${fence}\n${text.replace(/\n$/, '')}\n${fence}`;
+}
+
+export function codeBlock(text: string): string {
+  return fenced(printable(text));
 }

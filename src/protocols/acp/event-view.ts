@@ -1,3 +1,4 @@
+import type { PlanEntryStatus } from '@agentclientprotocol/sdk';
 import type { AgentEvent, Ending } from '../../agent/events.ts';
 import type { Standing } from '../../checks/verdict.ts';
 import type { Draw } from '../../operations/dialogue.ts';
@@ -10,28 +11,25 @@ import {
 import { inSlashWords } from '../../operations/reports/slash-words.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { asSentence } from '../../platform/wording.ts';
-import { Card, output } from './card.ts';
-import type { Channel } from './channel.ts';
-import { LiveBoard } from './live-board.ts';
-import { PlanView } from './plan-view.ts';
-import type { ProjectFiles } from './project-files.ts';
-import { faceOfCall } from './tool-faces.ts';
+import type { ThreadChannel } from './channel.ts';
+import type { ProjectFiles } from './tool-calls.ts';
+import { EditorCall, fieldsOfCall, output } from './tool-calls.ts';
 
 type EventOf<Type> = Extract<AgentEvent, { type: Type }>;
 
 /** Work that is no tool call, and has a card for as long as it goes on. */
-type Chore = 'checks' | 'progress' | 'attempts';
+type NonToolWork = 'checks' | 'progress' | 'attempts';
 
 /** Turns the agent's events into the editor's updates. */
-export class EventView {
-  private readonly channel: Channel;
+export class EditorEventView {
+  private readonly channel: ThreadChannel;
   private readonly files: ProjectFiles;
-  private readonly calls = new Map<string, { subject: string; card: Card }>();
-  private readonly chores = new Map<Chore, Card>();
+  private readonly calls = new Map<string, { subject: string; card: EditorCall }>();
+  private readonly chores = new Map<NonToolWork, EditorCall>();
   private plan: PlanView | undefined;
   private board: LiveBoard | undefined;
 
-  constructor(channel: Channel, files: ProjectFiles) {
+  constructor(channel: ThreadChannel, files: ProjectFiles) {
     this.channel = channel;
     this.files = files;
   }
@@ -64,7 +62,7 @@ export class EventView {
       case 'tool_start':
         this.calls.set(event.id, {
           subject: event.subject,
-          card: new Card(channel, faceOfCall(event, this.files)),
+          card: new EditorCall(channel, fieldsOfCall(event, this.files)),
         });
         break;
       case 'tool_output':
@@ -108,7 +106,7 @@ export class EventView {
   }
 
   /** The running call that a question is about, if that is beyond doubt. */
-  cardAbout(subject: string): Card | undefined {
+  cardAbout(subject: string): EditorCall | undefined {
     const running = [...this.calls.values()];
     const likely =
       running.length > 1 ? running.filter((call) => call.subject === subject) : running;
@@ -139,15 +137,15 @@ export class EventView {
     this.calls.delete(id);
   }
 
-  private showChore(chore: Chore, title: string): Card {
+  private showChore(chore: NonToolWork, title: string): EditorCall {
     const open = this.chores.get(chore);
     open?.update({ title });
-    const card = open ?? new Card(this.channel, { title, kind: 'other' });
+    const card = open ?? new EditorCall(this.channel, { title, kind: 'other' });
     this.chores.set(chore, card);
     return card;
   }
 
-  private endChore(chore: Chore, isOk: boolean): void {
+  private endChore(chore: NonToolWork, isOk: boolean): void {
     this.chores.get(chore)?.end(isOk);
     this.chores.delete(chore);
   }
@@ -170,5 +168,73 @@ export class EventView {
     this.plan = undefined;
     if ('message' in ending) channel.say(ending.message);
     if (ending.reason === 'planned') channel.say('To carry this out, leave plan mode and say so.');
+  }
+}
+
+/** A turn's plan as the editor's checklist. Each update holds all of it. */
+export class PlanView {
+  private readonly channel: ThreadChannel;
+  private readonly steps: string[];
+  private finished = 0;
+
+  constructor(channel: ThreadChannel, steps: string[]) {
+    this.channel = channel;
+    this.steps = steps;
+    this.show('in_progress');
+  }
+
+  /** Steps count from 1. */
+  begin(step: number): void {
+    this.finished = step - 1;
+    this.show('in_progress');
+  }
+
+  /** A plan that was left unfinished shows how far it got. */
+  end(isDone: boolean): void {
+    if (isDone) this.finished = this.steps.length;
+    this.show('pending');
+  }
+
+  private show(current: PlanEntryStatus): void {
+    const statusOf = (index: number): PlanEntryStatus => {
+      if (index === this.finished) return current;
+      return index < this.finished ? 'completed' : 'pending';
+    };
+    const entries = this.steps.map((step, index) => ({
+      content: step,
+      priority: 'medium' as const,
+      status: statusOf(index),
+    }));
+    this.channel.update({ sessionUpdate: 'plan', entries });
+  }
+}
+
+const SIZE = { columns: 80, rows: 40 };
+const REDRAW_MS = 1000;
+
+/** A command's own picture of its work, as a card that is kept up to date. */
+export class LiveBoard {
+  private readonly card: EditorCall;
+  private readonly draw: Draw;
+  private readonly timer: NodeJS.Timeout;
+  private shown = '';
+
+  constructor(channel: ThreadChannel, draw: Draw) {
+    this.card = new EditorCall(channel, { title: 'Progress', kind: 'other' });
+    this.draw = draw;
+    this.timer = setInterval(() => this.redraw(), REDRAW_MS);
+    this.redraw();
+  }
+
+  end(): void {
+    clearInterval(this.timer);
+    this.redraw();
+    this.card.end(true);
+  }
+
+  private redraw(): void {
+    const picture = this.draw(SIZE).join('\n');
+    if (picture !== this.shown) this.card.update({ content: [output(picture)] });
+    this.shown = picture;
   }
 }

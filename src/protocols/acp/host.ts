@@ -1,5 +1,8 @@
+import type { RunChecks } from '../../agent/checked-turn.ts';
+import { areChecksDue, runChecks, verifyTurn } from '../../agent/checked-turn.ts';
 import type { AgentEvent, Ending, FrontEnd, TurnResult } from '../../agent/events.ts';
-import { LiveSession, type Place, type Source } from '../../agent/live-session.ts';
+import type { Place, Source } from '../../agent/live-session.ts';
+import { LiveSession } from '../../agent/live-session.ts';
 import type { Session } from '../../agent/session.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
@@ -10,19 +13,18 @@ import { describePending } from '../../operations/reports/changes.ts';
 import { summarizeVerdict } from '../../operations/reports/checks.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { count } from '../../platform/wording.ts';
+import { NO_CHECKS } from '../../workspace/checks.ts';
 import { buildReview } from '../../workspace/review.ts';
 import type { Setup } from '../../workspace/setup.ts';
-import { Card } from './card.ts';
-import type { Channel } from './channel.ts';
-import { checkTurn } from './check-turn.ts';
-import { EventView } from './event-view.ts';
-import type { ProjectFiles } from './project-files.ts';
-import { Questions } from './questions.ts';
-import type { Message } from './read-prompt.ts';
-import { faceOfChange } from './tool-faces.ts';
+import type { ThreadChannel } from './channel.ts';
+import { EditorEventView } from './event-view.ts';
+import { EditorQuestions } from './questions.ts';
+import type { EditorMessage } from './read-prompt.ts';
+import type { ProjectFiles } from './tool-calls.ts';
+import { EditorCall, fieldsOfChange } from './tool-calls.ts';
 
-export interface Surroundings {
-  channel: Channel;
+export interface EditorHostOptions {
+  channel: ThreadChannel;
   files: ProjectFiles;
   source: Source;
 }
@@ -34,23 +36,23 @@ const NOT_APPLIED =
 /** What one of the editor's threads can be asked to do, by a message or by a slash command. */
 export class EditorHost implements CommandHost {
   readonly live: LiveSession;
-  readonly view: EventView;
+  readonly view: EditorEventView;
   /** The signal of the prompt that is being answered. */
   signal: AbortSignal = AbortSignal.abort();
   /** How that prompt's last turn ended, if it has had one. */
   ending: Ending | undefined;
 
-  private readonly channel: Channel;
+  private readonly channel: ThreadChannel;
   private readonly files: ProjectFiles;
-  private readonly questions: Questions;
+  private readonly questions: EditorQuestions;
   /** The state of the draft that the user was last told of. */
   private told: string | undefined;
 
-  constructor(setup: Setup, place: Place, { channel, files, source }: Surroundings) {
+  constructor(setup: Setup, place: Place, { channel, files, source }: EditorHostOptions) {
     this.channel = channel;
     this.files = files;
-    this.view = new EventView(channel, files);
-    this.questions = new Questions(channel, files);
+    this.view = new EditorEventView(channel, files);
+    this.questions = new EditorQuestions(channel, files);
     this.live = new LiveSession(setup, place, source, {
       emit: (event) => this.show(event),
       ask: (question, signal) => {
@@ -92,7 +94,10 @@ export class EditorHost implements CommandHost {
     if (answer) question.save(answer);
   }
 
-  async send(typed: string, { images = [], attached = [] }: Partial<Message> = {}): Promise<void> {
+  async send(
+    typed: string,
+    { images = [], attached = [] }: Partial<EditorMessage> = {},
+  ): Promise<void> {
     const { session, signal } = this;
     const text = withoutKeys(typed);
     if (text !== typed) this.channel.say('Something like an API key was left out of the message.');
@@ -145,7 +150,7 @@ export class EditorHost implements CommandHost {
 
   showDiffs(diffs: readonly FileDiff[]): void {
     for (const diff of diffs.slice(0, MOST_FILES_SHOWN)) {
-      new Card(this.channel, faceOfChange(diff, this.files));
+      new EditorCall(this.channel, fieldsOfChange(diff, this.files));
     }
     const more = diffs.length - MOST_FILES_SHOWN;
     if (more > 0) this.channel.say(`${count(more, 'more file')} not shown. /diff takes paths.`);
@@ -183,4 +188,25 @@ export class EditorHost implements CommandHost {
     const { id, history } = this.session.workspace.draft;
     return `${id}:${history.revision}`;
   }
+}
+
+/** Checks and repairs a turn that changed the draft. The user waits, so checks get the budget. */
+export async function checkTurn(
+  host: CommandHost,
+  channel: ThreadChannel,
+  result: TurnResult,
+): Promise<TurnResult> {
+  const { session, frontEnd } = host;
+  const { signal } = host.dialogue;
+  const { budget } = session.workspace.setup.settings.checks;
+  if (!areChecksDue(host, result)) return result;
+
+  const emit = (event: AgentEvent): void => {
+    if (event.type === 'notice' && event.text === NO_CHECKS) channel.sayOnce(event.text);
+    else frontEnd.emit(event);
+  };
+  const prepare = (): Promise<void> => host.prepareCommands(signal);
+  const check: RunChecks = (agent) => runChecks(agent, { seconds: budget, signal, prepare });
+  const agent = { session, frontEnd: { ask: frontEnd.ask, emit } };
+  return (await verifyTurn(agent, result, { signal, check })).result;
 }

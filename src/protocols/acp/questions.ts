@@ -12,9 +12,9 @@ import type { Option } from '../../operations/dialogue.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Answer, Question } from '../../tools/permission/question.ts';
-import { Card, type Face, prose, verbatim } from './card.ts';
-import type { Channel } from './channel.ts';
-import type { ProjectFiles } from './project-files.ts';
+import type { ThreadChannel } from './channel.ts';
+import type { CallFields, ProjectFiles } from './tool-calls.ts';
+import { EditorCall, prose, verbatim } from './tool-calls.ts';
 
 interface Button<T> extends Option<T> {
   kind: PermissionOptionKind;
@@ -24,19 +24,23 @@ interface Button<T> extends Option<T> {
 const MOST_OPTIONS = 20;
 const DECLINES = /^(no|cancel)\b/i;
 
-export class Questions {
-  private readonly channel: Channel;
+export class EditorQuestions {
+  private readonly channel: ThreadChannel;
   private readonly files: ProjectFiles;
 
-  constructor(channel: Channel, files: ProjectFiles) {
+  constructor(channel: ThreadChannel, files: ProjectFiles) {
     this.channel = channel;
     this.files = files;
   }
 
   /** Asks on the card of the call that waits for the answer, or else on a card of its own. */
-  async permit(question: Question, call: Card | undefined, signal: AbortSignal): Promise<Answer> {
+  async permit(
+    question: Question,
+    call: EditorCall | undefined,
+    signal: AbortSignal,
+  ): Promise<Answer> {
     const { title, subject, notes, diff, choices } = question;
-    const face: Face = {
+    const face: CallFields = {
       // Some editors show nothing but the title.
       title: printableLine(`${title} ${headline(subject, 200)}`.trimEnd()),
       kind: call?.face.kind ?? 'other',
@@ -110,11 +114,11 @@ export class Questions {
   }
 
   private async requestApart<T>(
-    face: Face,
+    face: CallFields,
     buttons: Button<T>[],
     signal: AbortSignal,
   ): Promise<Button<T> | undefined> {
-    const card = new Card(this.channel, { ...face, status: 'pending' });
+    const card = new EditorCall(this.channel, { ...face, status: 'pending' });
     const pressed = await this.request(card, face, buttons, signal);
     const answer = printableLine(pressed?.label ?? 'not answered');
     card.end(pressed !== undefined, { title: `${face.title} → ${answer}` });
@@ -122,8 +126,8 @@ export class Questions {
   }
 
   private async request<T>(
-    card: Card,
-    face: Face,
+    card: EditorCall,
+    face: CallFields,
     buttons: Button<T>[],
     signal: AbortSignal,
   ): Promise<Button<T> | undefined> {

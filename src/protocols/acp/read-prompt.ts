@@ -12,9 +12,9 @@ import { formatSize, headline } from '../../platform/wording.ts';
 import { isHidden } from '../../tools/locate.ts';
 import { realLocation } from '../../workspace/setup.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { fenced } from './markdown.ts';
+import { fenced } from './channel.ts';
 
-export interface Message {
+export interface EditorMessage {
   /** What was typed, with each mention as a path or address. */
   text: string;
   /** `data:` URLs. */
@@ -31,8 +31,8 @@ const STANDS_APART = /^[.,;:!?)]*(\s|$)/;
 
 const base64 = z.base64().min(1);
 
-export function readPrompt(blocks: readonly ContentBlock[], workspace: Workspace): Message {
-  const message: Message = { text: '', images: [], attached: [] };
+export function readPrompt(blocks: readonly ContentBlock[], workspace: Workspace): EditorMessage {
+  const message: EditorMessage = { text: '', images: [], attached: [] };
   for (const block of blocks) {
     const words = readBlock(block, workspace, message);
     const touches = /[^\s(]/.test(message.text.at(-1) ?? '') && !STANDS_APART.test(words);
@@ -46,7 +46,7 @@ export function readPrompt(blocks: readonly ContentBlock[], workspace: Workspace
 }
 
 /** Adds what `block` holds to `message`, and returns the words that stand for it. */
-function readBlock(block: ContentBlock, workspace: Workspace, message: Message): string {
+function readBlock(block: ContentBlock, workspace: Workspace, message: EditorMessage): string {
   switch (block.type) {
     case 'text':
       return block.text;

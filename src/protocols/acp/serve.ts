@@ -1,26 +1,36 @@
 /** The Agent Client Protocol's methods, each mapped to its part of Hamster. */
 
+import { pipeline, Readable, Transform, Writable } from 'node:stream';
+import type {
+  AgentApp,
+  AgentCapabilities,
+  AgentContext,
+  ClientCapabilities,
+  SessionModeState,
+  Stream,
+} from '@agentclientprotocol/sdk';
 import {
-  type AgentApp,
-  type AgentCapabilities,
-  type AgentContext,
   agent,
-  type ClientCapabilities,
+  DEFAULT_MAX_MESSAGE_BYTES,
   methods,
+  ndJsonStream,
   PROTOCOL_VERSION,
   RequestError,
-  type Stream,
 } from '@agentclientprotocol/sdk';
 import manifest from '../../../package.json' with { type: 'json' };
+import { MODE_MEANING } from '../../commands/mode.ts';
+import { MODES } from '../../config/modes.ts';
+import type { Mode } from '../../config/sections/agent.ts';
 import { describeError, UsageError } from '../../platform/errors.ts';
-import type { Editor } from './channel.ts';
-import { modeState, readMode } from './modes.ts';
+import { headline } from '../../platform/wording.ts';
+import { LineReader } from '../line-reader.ts';
+import type { ConnectedEditor } from './channel.ts';
 import { authenticate, authMethodsFor } from './sign-in.ts';
-import { listThreads } from './stored-threads.ts';
 import type { Thread } from './thread.ts';
-import { type OpenSetup, Threads } from './threads.ts';
+import type { OpenSetup } from './threads.ts';
+import { listThreads, Threads } from './threads.ts';
 
-export interface ServerOptions {
+export interface EditorServerOptions {
   openSetup: OpenSetup;
   /** The folder for a request that names none. */
   cwd: string;
@@ -40,7 +50,7 @@ const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;
 
 /** Serves until the editor goes or `signal` aborts, then stops all work. */
-export async function serveEditor(stream: Stream, options: ServerOptions): Promise<void> {
+export async function serveEditor(stream: Stream, options: EditorServerOptions): Promise<void> {
   const threads = new Threads(options.openSetup);
   const connection = buildAgent(threads, options).connect(stream);
   if (options.signal.aborted) connection.close();
@@ -49,14 +59,16 @@ export async function serveEditor(stream: Stream, options: ServerOptions): Promi
   await threads.closeAll();
 }
 
-function buildAgent(threads: Threads, { cwd, log }: ServerOptions): AgentApp {
+function buildAgent(threads: Threads, { cwd, log }: EditorServerOptions): AgentApp {
   const { session } = methods.agent;
   let capabilities: ClientCapabilities = {};
-  const editorAt = (client: AgentContext): Editor => ({ client, capabilities });
+  const editorAt = (client: AgentContext): ConnectedEditor => ({ client, capabilities });
 
   /** The response goes out first: an editor drops updates for a thread that it does not know. */
   const greetSoon = (thread: Thread): void => {
-    setImmediate(() => explaining(async () => thread.greet()).catch(({ message }) => log(message)));
+    setImmediate(() =>
+      withReadableErrors(async () => thread.greet()).catch(({ message }) => log(message)),
+    );
   };
 
   return agent({ name: 'hamster' })
@@ -70,19 +82,19 @@ function buildAgent(threads: Threads, { cwd, log }: ServerOptions): AgentApp {
       };
     })
     .onRequest(methods.agent.authenticate, ({ params, signal }) =>
-      explaining(async () => {
+      withReadableErrors(async () => {
         await authenticate(params.methodId, await threads.setupIn(cwd), { say: log, signal });
       }),
     )
     .onRequest(session.new, ({ params, client, signal }) =>
-      explaining(async () => {
+      withReadableErrors(async () => {
         const thread = await threads.create(editorAt(client), params, signal);
         greetSoon(thread);
         return { sessionId: thread.id, modes: modeState(thread.mode) };
       }),
     )
     .onRequest(session.load, ({ params, client, signal }) =>
-      explaining(async () => {
+      withReadableErrors(async () => {
         const thread = await threads.reopen(editorAt(client), params, signal);
         await thread.replay();
         greetSoon(thread);
@@ -90,26 +102,28 @@ function buildAgent(threads: Threads, { cwd, log }: ServerOptions): AgentApp {
       }),
     )
     .onRequest(session.resume, ({ params, client, signal }) =>
-      explaining(async () => {
+      withReadableErrors(async () => {
         const thread = await threads.reopen(editorAt(client), params, signal);
         greetSoon(thread);
         return { modes: modeState(thread.mode) };
       }),
     )
     .onRequest(session.list, ({ params }) =>
-      explaining(async () => {
+      withReadableErrors(async () => {
         const folder = params.cwd ?? cwd;
         return listThreads((await threads.setupIn(folder)).project, folder, params.cursor ?? '0');
       }),
     )
-    .onRequest(session.close, ({ params }) => explaining(() => threads.close(params.sessionId)))
+    .onRequest(session.close, ({ params }) =>
+      withReadableErrors(() => threads.close(params.sessionId)),
+    )
     .onRequest(session.setMode, ({ params }) =>
-      explaining(async () => {
+      withReadableErrors(async () => {
         threads.get(params.sessionId).mode = readMode(params.modeId);
       }),
     )
     .onRequest(session.prompt, ({ params, signal }) =>
-      explaining(async () => ({
+      withReadableErrors(async () => ({
         stopReason: await threads.get(params.sessionId).prompt(params.prompt, signal),
       })),
     )
@@ -117,7 +131,7 @@ function buildAgent(threads: Threads, { cwd, log }: ServerOptions): AgentApp {
 }
 
 /** Editors show an error's message, and the SDK's own would be a bare "Internal error". */
-async function explaining<T>(work: () => Promise<T>): Promise<T> {
+async function withReadableErrors<T>(work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
@@ -126,4 +140,42 @@ async function explaining<T>(work: () => Promise<T>): Promise<T> {
     const code = error instanceof UsageError ? INVALID_PARAMS : INTERNAL_ERROR;
     throw new RequestError(code, describeError(error));
   }
+}
+
+const NAMES: Record<Mode, string> = { draft: 'Draft', ask: 'Ask', plan: 'Plan' };
+
+export function modeState(currentModeId: Mode): SessionModeState {
+  const availableModes = MODES.map((id) => ({
+    id,
+    name: NAMES[id],
+    description: MODE_MEANING[id],
+  }));
+  return { currentModeId, availableModes };
+}
+
+export function readMode(id: string): Mode {
+  const mode = MODES.find((known) => known === id);
+  if (mode) return mode;
+  throw new UsageError(`There is no mode "${headline(id)}".`, `The modes are ${MODES.join(', ')}.`);
+}
+
+/** The SDK's stream, kept from any line so long that it would close the connection. */
+export function streamOnPipes(input: Readable, output: Writable): Stream {
+  const reader = new LineReader(DEFAULT_MAX_MESSAGE_BYTES, {
+    onLine: (line) => lines.push(Buffer.concat([line, Buffer.from('\n')])),
+    onRefusal: (response) => output.write(`${JSON.stringify(response)}\n`),
+  });
+  const lines: Transform = new Transform({
+    transform(chunk, _, done) {
+      reader.push(chunk);
+      done();
+    },
+    flush(done) {
+      reader.endLine();
+      done();
+    },
+  });
+  // A failure reaches the SDK through `lines`, and its hanging up closes `input`.
+  pipeline(input, lines, () => {});
+  return ndJsonStream(Writable.toWeb(output), Readable.toWeb(lines));
 }

@@ -1,23 +1,38 @@
-import type { ContentBlock, SessionUpdate, StopReason } from '@agentclientprotocol/sdk';
+import { printableLine } from '../../platform/printable.ts';
+import type {
+  AvailableCommand,
+  ContentBlock,
+  SessionUpdate,
+  StopReason,
+} from '@agentclientprotocol/sdk';
+import type { Entry } from '../../agent/context/history.ts';
+import { bodyOf } from '../../agent/context/history.ts';
 import type { Conversation } from '../../agent/conversation.ts';
 import type { Ending } from '../../agent/events.ts';
 import type { Source } from '../../agent/live-session.ts';
+import { runSlashCommand, slashCommandsFor } from '../../commands/commands.ts';
+import type { CommandHost } from '../../commands/slash-command.ts';
 import { slashNameOf } from '../../commands/slash-line.ts';
 import type { Mode } from '../../config/sections/agent.ts';
-import { describeError, HamsterError } from '../../platform/errors.ts';
+import type { ToolCall } from '../../model/model.ts';
+import { describeError, HamsterError, UsageError } from '../../platform/errors.ts';
 import { Queue } from '../../platform/queue.ts';
+import { headline } from '../../platform/wording.ts';
+import { CANCELLED, subjectOf } from '../../tools/call-tool.ts';
+import { tools } from '../../tools/tools.ts';
 import type { Setup } from '../../workspace/setup.ts';
-import { Channel, type Editor } from './channel.ts';
-import { availableCommands, runInEditor } from './editor-commands.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import type { ConnectedEditor } from './channel.ts';
+import { ThreadChannel } from './channel.ts';
 import { EditorHost } from './host.ts';
-import { ProjectFiles } from './project-files.ts';
-import { type Message, readPrompt } from './read-prompt.ts';
-import { replay } from './replay.ts';
+import type { EditorMessage } from './read-prompt.ts';
+import { readPrompt } from './read-prompt.ts';
 import { keyRequired } from './sign-in.ts';
-import { titleOf } from './stored-threads.ts';
+import type { CallFields } from './tool-calls.ts';
+import { EditorCall, fieldsOfCall, output, ProjectFiles } from './tool-calls.ts';
 
-export interface Opening {
-  editor: Editor;
+export interface ThreadOptions {
+  editor: ConnectedEditor;
   /** The folder as the editor names it. */
   cwd: string;
   setup: Setup;
@@ -30,7 +45,7 @@ export class Thread {
   readonly id: string;
   readonly root: string;
 
-  private readonly channel: Channel;
+  private readonly channel: ThreadChannel;
   private readonly files: ProjectFiles;
   private readonly host: EditorHost;
   /** The last update of each kind that tells a state, so that only a change is sent. */
@@ -39,10 +54,10 @@ export class Thread {
   private readonly turns = new Queue();
   private isConnected = false;
 
-  constructor({ editor, cwd, setup, conversation, source }: Opening) {
+  constructor({ editor, cwd, setup, conversation, source }: ThreadOptions) {
     this.id = conversation.id;
     this.root = setup.project.root;
-    const channel = new Channel(editor, this.id);
+    const channel = new ThreadChannel(editor, this.id);
     const files = new ProjectFiles(setup, cwd);
     this.channel = channel;
     this.files = files;
@@ -68,7 +83,7 @@ export class Thread {
   /** Shows the conversation so far, and then what is still pending. */
   replay(): Promise<void> {
     return this.turns.add(() => {
-      replay(this.host.session.conversation, this.channel, this.files);
+      replayConversation(this.host.session.conversation, this.channel, this.files);
       return this.host.review();
     });
   }
@@ -100,7 +115,7 @@ export class Thread {
     return this.turns.add(() => this.host.live.close());
   }
 
-  private async answer(message: Message, signal: AbortSignal): Promise<void> {
+  private async answer(message: EditorMessage, signal: AbortSignal): Promise<void> {
     const { host } = this;
     const isCommand = slashNameOf(message.text) !== undefined;
     // Commands work with no key, so that a draft can always be applied.
@@ -123,7 +138,7 @@ export class Thread {
   }
 
   /** A conflict or a slip of the keys is an answer to show, not a failure of the protocol. */
-  private async runCommand({ text, images }: Message, signal: AbortSignal): Promise<void> {
+  private async runCommand({ text, images }: EditorMessage, signal: AbortSignal): Promise<void> {
     if (images.length > 0) this.channel.say('A command takes no image, so it was left out.');
     await runInEditor(text, this.host).catch((error) => {
       if (!signal.aborted || error?.name !== 'AbortError') this.channel.say(describeError(error));
@@ -164,4 +179,86 @@ function stopReasonOf(ending: Ending | undefined): StopReason {
     case undefined:
       return 'end_turn';
   }
+}
+
+/* HEADER-OF-JOINED-FILE The slash commands, as far as they make sense in an editor. */
+
+/** With what to do instead. A thread's id is its conversation's, so it can never hold another. */
+const TERMINAL_ONLY = new Map([
+  ['new', 'Start a new thread in the editor.'],
+  ['resume', "Open the conversation from the editor's history."],
+  ['clear', 'Start a new thread in the editor.'],
+  ['exit', 'Close the thread in the editor. The draft is kept.'],
+  ['pick', '/diff shows the changes, and /apply and /discard take paths.'],
+]);
+
+/** An editor keeps what is typed, so a command that takes a secret is not suggested. */
+export function availableCommands(workspace: Workspace): AvailableCommand[] {
+  return slashCommandsFor(workspace)
+    .filter(({ name, takesSecret }) => !takesSecret && !TERMINAL_ONLY.has(name))
+    .map(({ name, summary, usage }) => ({
+      name,
+      description: headline(summary, 200),
+      ...(usage && { input: { hint: usage } }),
+    }));
+}
+
+export async function runInEditor(line: string, host: CommandHost): Promise<void> {
+  const name = slashNameOf(line) ?? '';
+  const instead = TERMINAL_ONLY.get(name);
+  if (instead) throw new UsageError(`/${name} works only in a terminal.`, instead);
+  await runSlashCommand(line, host);
+}
+
+/* HEADER-OF-JOINED-FILE Shows a stored conversation again: what was typed, answered and called. */
+
+const BAD_ENDING = /^\[(exit [1-9]|timed out|cancelled|stopped:)/m;
+
+export function replayConversation(
+  { history }: Conversation,
+  channel: ThreadChannel,
+  files: ProjectFiles,
+): void {
+  const results = new Map<string, string>();
+  for (const entry of history.entries) {
+    if (entry.message.role === 'tool') results.set(entry.message.callId, bodyOf(entry));
+  }
+
+  for (const entry of history.entries) {
+    const { message } = entry;
+    if (message.role === 'user') replayTyped(entry, message.images ?? [], channel);
+    if (message.role !== 'assistant') continue;
+
+    if (message.text) channel.stream('agent_message_chunk', { type: 'text', text: message.text });
+    channel.endMessage();
+    for (const call of message.toolCalls) {
+      new EditorCall(
+        channel,
+        fieldsOfEndedCall(call, results.get(call.id) ?? CANCELLED.text, files),
+      );
+    }
+  }
+}
+
+/** Only what the model was told is stored, so that has to show whether the call worked. */
+function fieldsOfEndedCall(call: ToolCall, result: string, files: ProjectFiles): CallFields {
+  const face = fieldsOfCall({ name: call.name, subject: subjectOf(tools, call) }, files);
+  const endedBadly = face.kind === 'execute' && BAD_ENDING.test(result);
+  const hasFailed = endedBadly || result === CANCELLED.text || result.startsWith('Error: ');
+  return { ...face, status: hasFailed ? 'failed' : 'completed', content: [output(result)] };
+}
+
+/** Hamster's own prompts were never typed, and do not show. */
+function replayTyped({ typed }: Entry, images: string[], channel: ThreadChannel): void {
+  if (typed === undefined) return;
+  if (typed) channel.stream('user_message_chunk', { type: 'text', text: typed });
+  for (const url of images) {
+    const [mimeType = '', data = ''] = url.slice('data:'.length).split(';base64,');
+    channel.stream('user_message_chunk', { type: 'image', mimeType, data });
+  }
+  channel.beginReply();
+}
+
+export function titleOf({ transcript: [first] }: Conversation): string | undefined {
+  return first && printableLine(headline(first.text));
 }

@@ -1,20 +1,24 @@
 import fs from 'node:fs';
 import { isAbsolute } from 'node:path';
-import { type McpServer, RequestError } from '@agentclientprotocol/sdk';
+import type { ListSessionsResponse, McpServer } from '@agentclientprotocol/sdk';
+import { RequestError } from '@agentclientprotocol/sdk';
 import { connectIfAble } from '../../agent/connect.ts';
 import { Conversation } from '../../agent/conversation.ts';
+import { listConversations } from '../../agent/conversations.ts';
+import type { Project } from '../../draft/project.ts';
 import { UsageError } from '../../platform/errors.ts';
+import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';
-import { isTooBroad, type Setup } from '../../workspace/setup.ts';
-import type { Editor } from './channel.ts';
-import { toServerEntry } from './mcp-servers.ts';
+import type { ServerEntry } from '../../tools/mcp/server-entry.ts';
+import type { Setup } from '../../workspace/setup.ts';
+import { isTooBroad } from '../../workspace/setup.ts';
+import type { ConnectedEditor } from './channel.ts';
 import { keyRequired } from './sign-in.ts';
-import { findConversation } from './stored-threads.ts';
-import { Thread } from './thread.ts';
+import { Thread, titleOf } from './thread.ts';
 
 export type OpenSetup = (cwd: string) => Promise<Setup>;
 
-interface Request {
+interface ThreadRequest {
   cwd: string;
   mcpServers?: McpServer[];
 }
@@ -49,7 +53,11 @@ export class Threads {
   }
 
   /** Each new thread has a draft of its own. */
-  async create(editor: Editor, request: Request, signal: AbortSignal): Promise<Thread> {
+  async create(
+    editor: ConnectedEditor,
+    request: ThreadRequest,
+    signal: AbortSignal,
+  ): Promise<Thread> {
     const setup = await this.setupIn(request.cwd);
     const { project } = setup;
     if (isTooBroad(project.root)) {
@@ -63,8 +71,8 @@ export class Threads {
 
   /** A thread that is open already stays as it is. */
   async reopen(
-    editor: Editor,
-    request: Request & { sessionId: string },
+    editor: ConnectedEditor,
+    request: ThreadRequest & { sessionId: string },
     signal: AbortSignal,
   ): Promise<Thread> {
     const { sessionId, cwd } = request;
@@ -93,7 +101,12 @@ export class Threads {
     await Promise.all(closings);
   }
 
-  private add(editor: Editor, request: Request, setup: Setup, conversation: Conversation): Thread {
+  private add(
+    editor: ConnectedEditor,
+    request: ThreadRequest,
+    setup: Setup,
+    conversation: Conversation,
+  ): Thread {
     const { cwd, mcpServers = [] } = request;
     const source = {
       openSetup: (): Promise<Setup> => this.openSetup(cwd),
@@ -103,5 +116,55 @@ export class Threads {
     const thread = new Thread({ editor, cwd, setup, conversation, source });
     this.open.set(thread.id, thread);
     return thread;
+  }
+}
+
+/** One of the editor's MCP servers, in the form of Hamster's own. */
+export function toServerEntry(server: McpServer): ServerEntry {
+  const { name } = server;
+  if ('command' in server) {
+    const { command, args, env } = server;
+    return { name, type: 'stdio', command, args, env: toRecord(env) };
+  }
+  return { name, type: server.type, url: server.url, headers: toRecord(server.headers) };
+}
+
+function toRecord(pairs: { name: string; value: string }[]): Record<string, string> {
+  return Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
+}
+
+/* HEADER-OF-JOINED-FILE A project's conversations as the editor's history. Those begun in a terminal are among them. */
+
+/** Each one is read in full to find its first message. */
+const PAGE_SIZE = 30;
+
+
+/** The id must be a listed one, so it can name no other file. */
+export function findConversation(project: Project, id: string): Conversation {
+  const isStored = listConversations(project).some((stored) => stored.id === id);
+  if (!isStored) throw RequestError.sessionNotFound(id);
+  return new Conversation(project, id);
+}
+
+export function listThreads(project: Project, cwd: string, cursor: string): ListSessionsResponse {
+  if (!/^\d+$/.test(cursor)) throw new UsageError('That cursor is not one that Hamster gave.');
+  const stored = listConversations(project);
+  const start = Number(cursor);
+  const end = start + PAGE_SIZE;
+  const sessions = stored.slice(start, end).map(({ id, updatedAt }) => ({
+    sessionId: id,
+    cwd,
+    title: storedTitle(project, id),
+    updatedAt: new Date(updatedAt).toISOString(),
+  }));
+  return { sessions, nextCursor: end < stored.length ? String(end) : undefined };
+}
+
+/** One damaged conversation does not hide the rest. Loading it tells what is wrong. */
+function storedTitle(project: Project, id: string): string | undefined {
+  try {
+    return titleOf(new Conversation(project, id));
+  } catch {
+    return `Conversation ${id}, which cannot be read`;
   }
 }

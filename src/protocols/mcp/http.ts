@@ -9,9 +9,9 @@ import {
   toNodeHandler,
 } from '@modelcontextprotocol/node';
 import { createMcpHandler } from '@modelcontextprotocol/server';
-import { listen } from '../listen.ts';
-import { bearerIn, isSameSecret } from '../tokens.ts';
-import { createServer, MAX_MESSAGE_BYTES, type Offer, SESSION_HEADER } from './server.ts';
+import { bearerIn, isSameSecret, listen } from '../http.ts';
+import type { Toolset } from './server.ts';
+import { createServer, MAX_MESSAGE_BYTES, SESSION_HEADER } from './server.ts';
 
 const HOST = '127.0.0.1';
 const PATH = '/mcp';
@@ -22,12 +22,12 @@ export interface HttpOptions {
   token: string;
 }
 
-export interface Listener {
+export interface McpListener {
   url: string;
   close(): Promise<void>;
 }
 
-export async function listenOnLoopback(offer: Offer, options: HttpOptions): Promise<Listener> {
+export async function listenOnLoopback(offer: Toolset, options: HttpOptions): Promise<McpListener> {
   const limit = { maxRequestBodySize: MAX_MESSAGE_BYTES };
   const handler = createMcpHandler(() => createServer(offer), limit);
   const handle = toNodeHandler(handler, limit);

@@ -11,21 +11,21 @@ import {
 } from '@modelcontextprotocol/server';
 import manifest from '../../../package.json' with { type: 'json' };
 import { headline } from '../../platform/wording.ts';
-import type { Served, ServedTool } from './served-tool.ts';
+import type { ServedTool, ToolReply } from './served-tool.ts';
 import { failureOf } from './served-tool.ts';
 
 export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 export const SESSION_HEADER = 'Mcp-Session-Id';
 const HEARTBEAT_MS = 10_000;
 
-export interface Offer {
+export interface Toolset {
   /** For the client's model. */
   instructions: string;
   tools: readonly ServedTool[];
 }
 
 /** Not through `registerTool`, whose check of arguments would come before each tool's own. */
-export function createServer({ instructions, tools }: Offer): McpServer {
+export function createServer({ instructions, tools }: Toolset): McpServer {
   const identity = { name: 'hamster', title: 'Hamster', version: manifest.version };
   const mcp = new McpServer(identity, { instructions });
   mcp.server.registerCapabilities({ tools: {} });
@@ -82,7 +82,7 @@ function startHeartbeat({ _meta, notify }: ServerContext['mcpReq']): NodeJS.Time
   }, HEARTBEAT_MS);
 }
 
-function resultOf(served: Served): CallToolResult {
+function resultOf(served: ToolReply): CallToolResult {
   if (typeof served === 'string') return { content: [{ type: 'text', text: served }] };
   if ('text' in served) return { ...resultOf(served.text), isError: served.isError };
   return { ...resultOf(JSON.stringify(served.data)), structuredContent: { ...served.data } };

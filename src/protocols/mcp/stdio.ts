@@ -9,7 +9,8 @@ import {
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { parseJson } from '../../platform/parse-json.ts';
 import { LineReader } from '../line-reader.ts';
-import { createServer, MAX_MESSAGE_BYTES, type Offer } from './server.ts';
+import type { Toolset } from './server.ts';
+import { createServer, MAX_MESSAGE_BYTES } from './server.ts';
 
 export interface Pipes {
   input: Readable;
@@ -19,7 +20,7 @@ export interface Pipes {
 }
 
 /** Serves until the client goes or `signal` aborts. */
-export async function serveOnPipes(offer: Offer, pipes: Pipes): Promise<void> {
+export async function serveOnPipes(offer: Toolset, pipes: Pipes): Promise<void> {
   const transport = new LineTransport(pipes.input, pipes.output);
   const onerror = ({ message }: Error): void => pipes.log(message);
   const handle = serveStdio(() => createServer(offer), { transport, onerror });

@@ -2,7 +2,7 @@
 
 import { PLUGIN_ID } from './manifests.ts';
 
-export interface Client {
+export interface PluginClient {
   title: string;
   /** Where it looks by itself, from the home folder. Otherwise the plugin stays with Hamster's state. */
   folder?: string;
@@ -47,6 +47,6 @@ export const clients = {
   },
   grok: { title: 'Grok Build', commands: (folder) => [['grok', 'plugin', 'install', folder]] },
   pi: { title: 'Pi', commands: (folder) => [['pi', 'install', folder]] },
-} satisfies Record<string, Client>;
+} satisfies Record<string, PluginClient>;
 
 export type ClientName = keyof typeof clients;

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import which from 'which';
 import { findFolders } from '../../config/folders.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { quoteWord } from '../../sandbox/runners/shell.ts';
-import type { Client } from './clients.ts';
+import { quoteWord } from '../../platform/shell-words.ts';
+import type { PluginClient } from './clients.ts';
 import { SERVER } from './manifests.ts';
 import { buildTree } from './tree.ts';
 import { writeTree } from './write-tree.ts';
@@ -18,7 +18,7 @@ export interface InstallOptions {
   warn(text: string): void;
 }
 
-export async function installPlugin(client: Client, options: InstallOptions): Promise<void> {
+export async function installPlugin(client: PluginClient, options: InstallOptions): Promise<void> {
   const { say, warn } = options;
   const folder = client.folder
     ? join(homedir(), client.folder)
@@ -60,7 +60,7 @@ async function succeeds([program = '', ...args]: string[]): Promise<boolean> {
   return code === 0;
 }
 
-function stoppedAt(left: string[][], { title, ifInstalled }: Client): HamsterError {
+function stoppedAt(left: string[][], { title, ifInstalled }: PluginClient): HamsterError {
   const hints = [
     ...(ifInstalled ? [`If the plugin was installed already, ${ifInstalled}`] : []),
     'These steps are left:',

@@ -2,11 +2,9 @@
 
 import JSZip from 'jszip';
 import { CODEX_MANIFEST, codexListing, manifests, PI_EXTENSION } from './manifests.ts';
-import { markdownFile } from './skill.ts';
-import { skills } from './skills.ts';
-import { workers } from './workers.ts';
+import { markdownFile, skills, workers } from './skills.ts';
 
-export type Tree = Map<string, Buffer>;
+export type PluginTree = Map<string, Buffer>;
 
 export const CODEX_ZIP = 'codex-directory.zip';
 
@@ -33,7 +31,7 @@ PATH. \`hamster plugin install <client>\` installs it.
 These files were made by \`hamster plugin export\`. To change them, change Hamster's source.
 `;
 
-export async function buildTree(): Promise<Tree> {
+export async function buildTree(): Promise<PluginTree> {
   const shared: Record<string, string> = { 'README.md': README, 'assets/icon.svg': ICON };
   for (const { body, ...fields } of skills) {
     shared[`skills/${fields.name}/SKILL.md`] = markdownFile(fields, body);

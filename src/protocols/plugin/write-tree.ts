@@ -9,7 +9,7 @@ import { replaceFile } from '../../platform/durable-file.ts';
 import { HamsterError, unlessMissing } from '../../platform/errors.ts';
 import { readStored } from '../../platform/stored-json.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { Tree } from './tree.ts';
+import type { PluginTree } from './tree.ts';
 
 export const RECEIPT = '.hamster-export.json';
 
@@ -19,7 +19,7 @@ const receiptSchema = z.object({
   files: z.record(pathSchema, z.hash('sha256')),
 });
 
-export function writeTree(folder: string, tree: Tree): void {
+export function writeTree(folder: string, tree: PluginTree): void {
   if (unlessMissing(() => fs.statSync(folder))?.isDirectory() === false) {
     throw new HamsterError(`${folder} is not a folder.`, { hint: 'Name a new or an empty one.' });
   }

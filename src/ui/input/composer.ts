@@ -1,10 +1,15 @@
+import { join } from 'node:path';
+import * as z from 'zod';
 import type { SlashCommand } from '../../commands/slash-command.ts';
 import { mask, maskKeys } from '../../platform/api-keys.ts';
-import type { Key } from '../terminal/keys.ts';
-import { type Completion, type CompletionSources, complete } from './completion.ts';
+import { replaceFile } from '../../platform/durable-file.ts';
+import { HamsterError } from '../../platform/errors.ts';
+import { readOrSetAside } from '../../platform/stored-json.ts';
+import { count, formatSize } from '../../platform/wording.ts';
+import type { Key } from '../terminal/terminal.ts';
+import type { Completion, CompletionSources } from './completion.ts';
+import { complete } from './completion.ts';
 import { Editor, NEW_LINE_KEYS } from './editor.ts';
-import type { InputHistory } from './history.ts';
-import { Pastes } from './pastes.ts';
 
 export interface Submission {
   text: string;
@@ -112,5 +117,61 @@ export class Composer {
     texts[index] = this.fullText;
     this.recall.index += step;
     this.set(text);
+  }
+}
+
+const MOST_LINES_SHOWN = 12;
+const LONGEST_SHOWN = 1500;
+const MAX_BYTES = 1024 * 1024;
+const LABEL = /\[Paste \d+: [^\]]+\]/g;
+
+/** Keeps long pastes out of the editor, where a short label stands for each. */
+export class Pastes {
+  private readonly texts = new Map<string, string>();
+
+  /** What to put in the editor for `text`. */
+  fold(text: string): string {
+    const bytes = Buffer.byteLength(text);
+    if (bytes > MAX_BYTES) {
+      throw new HamsterError(`That text is over ${formatSize(MAX_BYTES)}, so it was left out.`, {
+        hint: 'Save it as a file in the project, and name that in your message.',
+      });
+    }
+    const lines = text.trimEnd().split('\n').length;
+    if (lines <= MOST_LINES_SHOWN && text.length <= LONGEST_SHOWN) return text;
+    const label = `[Paste ${this.texts.size + 1}: ${count(lines, 'line')}, ${formatSize(bytes)}]`;
+    this.texts.set(label, text);
+    return label;
+  }
+
+  unfold(text: string): string {
+    return text.replace(LABEL, (label) => this.texts.get(label) ?? label);
+  }
+}
+
+const MOST_ENTRIES = 500;
+const LONGEST_ENTRY = 10_000;
+
+const schema = z.object({ format: z.literal(1), entries: z.array(z.string()) });
+
+/** What the user has sent in one project. It is read afresh each time, since terminals share it. */
+export class InputHistory {
+  private readonly file: string;
+
+  constructor(folder: string) {
+    this.file = join(folder, 'input-history.json');
+  }
+
+  /** The latest first. */
+  entries(): string[] {
+    const loss = 'The list of your earlier messages starts afresh.';
+    return readOrSetAside(this.file, schema, loss)?.entries ?? [];
+  }
+
+  add(entry: string): void {
+    if (entry.length > LONGEST_ENTRY) return;
+    const others = this.entries().filter((other) => other !== entry);
+    const entries = [entry, ...others].slice(0, MOST_ENTRIES);
+    replaceFile(this.file, JSON.stringify({ format: 1, entries }));
   }
 }

@@ -1,14 +1,17 @@
-import type { Key } from '../terminal/keys.ts';
-import { graphemes } from '../text.ts';
-import { layOut, offsetAt, pointOf } from './layout.ts';
+import stringWidth from 'string-width';
+import { printable } from '../../platform/printable.ts';
+import type { Point, Size } from '../terminal/screen.ts';
+import type { Key } from '../terminal/terminal.ts';
+import { graphemes, windowStart } from '../text.ts';
+import { theme } from '../theme.ts';
 
-interface State {
+interface EditorState {
   text: string;
   caret: number;
 }
 
 /** Finds an offset in the text. */
-type Motion = (state: State) => number;
+type Motion = (state: EditorState) => number;
 
 const back: Motion = ({ text, caret }) => graphemes.segment(text).containing(caret - 1)?.index ?? 0;
 const forward: Motion = ({ text, caret }) =>
@@ -61,11 +64,11 @@ export const LONGEST_FIELD_PASTE = 10_000;
 const MOST_UNDOS = 100;
 
 /** Text and a caret, edited with readline's keys. */
-export class Editor implements State {
+export class Editor implements EditorState {
   text = '';
   caret = 0;
   private killed = '';
-  private readonly undos: State[] = [];
+  private readonly undos: EditorState[] = [];
   private isInWord = false;
 
   press({ name, text }: Key): void {
@@ -116,4 +119,97 @@ export class Editor implements State {
     this.caret = offset ?? this.caret;
     return offset !== undefined;
   }
+}
+
+export const MARKER_WIDTH = 2;
+
+export interface FieldView {
+  lines: string[];
+  /** Set while the field has the keyboard. */
+  caret: Point | undefined;
+}
+
+/** Edited text after a marker, scrolled so that the caret is within `rows`. */
+export function viewField(
+  { text, caret }: { text: string; caret: number },
+  { columns, rows }: Size,
+  placeholder = '',
+  marker = '› ',
+): FieldView {
+  const layout = layOut(text, columns - MARKER_WIDTH);
+  const { x, y } = pointOf(layout, caret);
+  const start = windowStart(y, layout.length, rows);
+  const shown =
+    text === '' ? [theme.muted(placeholder)] : rowsOf(layout.slice(start, start + rows));
+  const first = theme.accent(start > 0 ? '↑ ' : marker);
+  const lines = shown.map((row, index) => (index === 0 ? first : '  ') + row);
+  return { lines, caret: { x: x + MARKER_WIDTH, y: y - start } };
+}
+
+interface Cell {
+  /** Where it starts in the text. */
+  offset: number;
+  shown: string;
+  width: number;
+}
+
+/** Edited text as rows of cells. Each line ends in an empty cell, where the caret can stand. */
+export type TextLayout = Cell[][];
+
+export function layOut(text: string, width: number): TextLayout {
+  let start = 0;
+  return text.split('\n').flatMap((line) => {
+    const cells = cellsOf(line, start);
+    start += line.length + 1;
+    return breakRows(cells, width);
+  });
+}
+
+export function rowsOf(layout: TextLayout): string[] {
+  return layout.map((cells) => cells.map(({ shown }) => shown).join(''));
+}
+
+export function pointOf(layout: TextLayout, offset: number): Point {
+  const y = layout.findLastIndex(([first]) => (first?.offset ?? 0) <= offset);
+  return { x: widthOf(layout[y]?.filter((cell) => cell.offset < offset) ?? []), y };
+}
+
+/** The offset nearest to a point, or undefined if there is no such row. */
+export function offsetAt(layout: TextLayout, { x, y }: Point): number | undefined {
+  let right = 0;
+  for (const cell of layout[y] ?? []) {
+    right += cell.width;
+    if (right > x) return cell.offset;
+  }
+  return layout[y]?.at(-1)?.offset;
+}
+
+function cellsOf(line: string, start: number): Cell[] {
+  const cells = Array.from(graphemes.segment(line), ({ segment, index }) => {
+    const shown = segment === '\t' ? '  ' : printable(segment);
+    return { offset: start + index, shown, width: stringWidth(shown) };
+  });
+  return [...cells, { offset: start + line.length, shown: '', width: 0 }];
+}
+
+/** Breaks after a space where there is one. */
+function breakRows(cells: Cell[], width: number): TextLayout {
+  const rows: TextLayout = [];
+  let row: Cell[] = [];
+  let used = 0;
+  for (const cell of cells) {
+    if (used + cell.width > width && row.length > 0) {
+      const end = row.findLastIndex(({ shown }) => shown === ' ') + 1 || row.length;
+      rows.push(row.slice(0, end));
+      row = row.slice(end);
+      used = widthOf(row);
+    }
+    row.push(cell);
+    used += cell.width;
+  }
+  return [...rows, row];
+}
+
+function widthOf(cells: Cell[]): number {
+  return cells.reduce((sum, { width }) => sum + width, 0);
 }

@@ -1,9 +1,10 @@
+import type { MarkedToken, Token, Tokens } from 'marked';
+import { Lexer } from 'marked';
 import stringWidth from 'string-width';
-import { safe, wrapLine } from '../text.ts';
-import { type Style, theme } from '../theme.ts';
+import { safe, wrap, wrapLine } from '../text.ts';
+import type { Style } from '../theme.ts';
+import { hasColour, theme } from '../theme.ts';
 import { highlight } from './highlight.ts';
-import { isSettled, renderInline } from './inline.ts';
-import { renderTable } from './table.ts';
 
 /** A line of prose, from its first row that is not yet finished. */
 interface Prose {
@@ -169,4 +170,82 @@ function withMargins(rows: string[], { marker, margin }: Omit<Prose, 'source'>):
 
 function renderProse(prose: Prose, width: number): string[] {
   return withMargins(wrapProse(prose, width), prose);
+}
+
+/** Past this length, marked's search for closing marks takes long enough to feel. */
+const LONGEST_STYLED = 5000;
+
+/** A mark that later text may yet close. */
+const OPENING_MARK = /[`[]|(?:\*|~~)\S|(?<!\w)_\S/;
+
+/** One line of Markdown as styled text. */
+export function renderInline(source: string): string {
+  return source.length > LONGEST_STYLED ? source : renderTokens(Lexer.lexInline(source));
+}
+
+/** Whether nothing that follows could change how `source` looks. */
+export function isSettled(source: string): boolean {
+  if (source.length > LONGEST_STYLED) return true;
+  return !Lexer.lexInline(source).some(
+    ({ type, raw }) => type === 'text' && OPENING_MARK.test(raw),
+  );
+}
+
+function renderTokens(tokens: Token[]): string {
+  return (tokens as MarkedToken[]).map(renderToken).join('');
+}
+
+function renderToken(token: MarkedToken): string {
+  switch (token.type) {
+    case 'strong':
+      return theme.strong(renderTokens(token.tokens));
+    case 'em':
+      return theme.emphasis(renderTokens(token.tokens));
+    case 'del':
+      return hasColour() && token.raw.startsWith('~~')
+        ? theme.struck(renderTokens(token.tokens))
+        : token.raw;
+    case 'codespan':
+      return hasColour() ? theme.code(token.text) : token.raw;
+    case 'escape':
+      return token.text;
+    // The address is always shown, so that a link cannot pass for another.
+    case 'link':
+      if (token.raw === token.text || token.text === token.href) return theme.link(token.text);
+      return `${renderTokens(token.tokens)} (${theme.link(token.href)})`;
+    default:
+      return token.raw;
+  }
+}
+
+const GAP = '  ';
+
+/** Lines that begin with a bar: in columns if they are a table that fits, else row by row. */
+export function renderTable(lines: string[], width: number): string[] {
+  const [token, ...rest] = Lexer.lex(lines.join('\n')) as MarkedToken[];
+  if (token?.type !== 'table' || rest.length > 0) return wrap(lines.join('\n'), width);
+
+  const render = (cells: Tokens.TableCell[]): string[] =>
+    cells.map(({ text }) => renderInline(text));
+  const header = render(token.header).map((cell) => theme.strong(cell));
+  const rows = token.rows.map(render);
+  const widths = header.map((_, column) =>
+    Math.max(...[header, ...rows].map((row) => stringWidth(row[column] ?? ''))),
+  );
+  const rule = widths.map((size) => '─'.repeat(size)).join(GAP);
+  if (rule.length > width) return asRecords(header, rows, width);
+
+  const align = (cell: string, column: number): string => {
+    const padding = ' '.repeat((widths[column] ?? 0) - stringWidth(cell));
+    return token.align[column] === 'right' ? padding + cell : cell + padding;
+  };
+  const line = (row: string[]): string => row.map(align).join(GAP).trimEnd();
+  return [line(header), theme.muted(rule), ...rows.map(line)];
+}
+
+function asRecords(header: string[], rows: string[][], width: number): string[] {
+  return rows.flatMap((row) => {
+    const fields = row.map((cell, column) => `${header[column]}: ${cell}`);
+    return wrap(fields.join('\n'), width, '• ');
+  });
 }

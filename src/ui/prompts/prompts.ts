@@ -1,10 +1,10 @@
 import type { ReactNode } from 'react';
 import type { InputGuard } from '../input-guard.ts';
-import type { Key } from '../terminal/keys.ts';
 import type { Size } from '../terminal/screen.ts';
+import type { Key } from '../terminal/terminal.ts';
 
 /** Something that waits for the user, above their message or in its place. */
-export interface Prompt {
+export interface UserPrompt {
   /** With one, the message stays in view, and keeps the keyboard until the guard says otherwise. */
   guard?: InputGuard | undefined;
   /** How to reach it while the message has the keyboard. */
@@ -26,9 +26,9 @@ export interface Prompt {
 export type Settle<T> = (value: T | undefined) => void;
 
 /** The open prompts. One may open over another, as when the review asks for a comment. */
-export class Prompts {
-  readonly stack: Prompt[] = [];
-  private readonly closers = new Map<Prompt, () => void>();
+export class PromptStack {
+  readonly stack: UserPrompt[] = [];
+  private readonly closers = new Map<UserPrompt, () => void>();
   private readonly onChange: () => void;
 
   constructor(onChange: () => void) {
@@ -36,7 +36,7 @@ export class Prompts {
   }
 
   /** Undefined if the prompt is dismissed, or `signal` aborts. */
-  open<T>(make: (settle: Settle<T>) => Prompt, signal: AbortSignal): Promise<T | undefined> {
+  open<T>(make: (settle: Settle<T>) => UserPrompt, signal: AbortSignal): Promise<T | undefined> {
     if (signal.aborted) return Promise.resolve(undefined);
     return new Promise((resolve) => {
       const dismiss = (): void => settle(undefined);
@@ -55,7 +55,7 @@ export class Prompts {
     });
   }
 
-  dismiss(prompt: Prompt): void {
+  dismiss(prompt: UserPrompt): void {
     this.closers.get(prompt)?.();
   }
 }

@@ -8,16 +8,16 @@ import { describeSize } from '../../operations/reports/changes.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { formatSize, headline } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
-import { linesOf, shownLine } from '../diff/diff-lines.ts';
-import { digitsFor, type Row, rowsOf } from '../diff/diff-rows.ts';
-import { cutEnd, piecesOf } from '../diff/widths.ts';
+import type { LazyRow } from '../diff.ts';
+import { digitsFor, linesOf, rowsOf, shownLine } from '../diff.ts';
 import { type Style, theme } from '../theme.ts';
-import type { ShownConflict, ShownFile } from './review-data.ts';
+import { cutEnd, piecesOf } from '../widths.ts';
+import type { ShownConflict, ShownFile } from './pick.ts';
 
 export type PaneRow =
-  | { kind: 'note'; paint: Row }
+  | { kind: 'note'; paint: LazyRow }
   | { kind: 'heading'; hunk: number }
-  | { kind: 'line'; hunk: number; paint: Row };
+  | { kind: 'line'; hunk: number; paint: LazyRow };
 
 export interface Pane {
   rows: PaneRow[];
@@ -44,7 +44,7 @@ export function layOutFile(file: ShownFile, blobs: Blobs, columns: number): Pane
   return { rows: [...rows, { kind: 'heading', hunk: 0 }], starts: [rows.length] };
 }
 
-function wrapped(text: string, style: Style, columns: number): Row[] {
+function wrapped(text: string, style: Style, columns: number): LazyRow[] {
   const safe = printableLine(text);
   return [...piecesOf(safe, columns)].map(
     ([start, end]) =>
@@ -53,7 +53,7 @@ function wrapped(text: string, style: Style, columns: number): Row[] {
   );
 }
 
-function* remarksOn(file: ShownFile, columns: number): Generator<Row> {
+function* remarksOn(file: ShownFile, columns: number): Generator<LazyRow> {
   const { flags, command, before, after, hunks } = file;
   for (const flag of flags)
     yield* wrapped(`! This change ${FLAG_TEXT[flag]}.`, theme.warning, columns);
@@ -72,10 +72,10 @@ function* bothSides(
   { cause, mine, overlaps }: ShownConflict,
   blobs: Blobs,
   columns: number,
-): Generator<Row> {
-  const label = (text: string): Row[] => wrapped(text, theme.strong, columns);
+): Generator<LazyRow> {
+  const label = (text: string): LazyRow[] => wrapped(text, theme.strong, columns);
   const space = { columns, digits: String(overlaps.at(-1)?.range.end ?? 0).length };
-  const side = (lines: string[], sign: string, first?: number): Row[] =>
+  const side = (lines: string[], sign: string, first?: number): LazyRow[] =>
     lines.length === 0
       ? wrapped('  (no lines)', theme.muted, columns)
       : lines.flatMap((line, index) => {

@@ -1,20 +1,25 @@
 import type { AgentEvent, Ending } from '../../agent/events.ts';
+import { addUsage, formatCost, NO_USAGE } from '../../agent/usage.ts';
 import type { Standing } from '../../checks/verdict.ts';
+import type { Usage } from '../../model/model.ts';
 import type { Draw } from '../../operations/dialogue.ts';
 import {
   describeCheckStart,
   describeRepair,
   describeVerdict,
+  summarizeVerdict,
 } from '../../operations/reports/checks.ts';
-import { MarkdownStream } from '../markdown/stream.ts';
-import { safe, wrap } from '../text.ts';
+import { describeToolCall } from '../../operations/reports/tool-calls.ts';
+import { printableLine } from '../../platform/printable.ts';
+import { count, headline } from '../../platform/wording.ts';
+import { MarkdownStream, renderInline } from '../markdown/stream.ts';
+import { clip, safe, windowStart, wrap } from '../text.ts';
 import { theme } from '../theme.ts';
-import { AttemptBoard } from './attempt-board.ts';
-import { checklist, type Plan } from './checklist.ts';
-import { type CallEnd, ToolCall } from './tool-call.ts';
+import type { CallEnd } from './tool-call.ts';
+import { ToolCallView } from './tool-call.ts';
 import type { Transcript } from './transcript.ts';
 
-type Retry = Extract<AgentEvent, { type: 'retry' }>;
+type RetryEvent = Extract<AgentEvent, { type: 'retry' }>;
 
 const CALLS = 'tool calls';
 const LIVE_OUTPUT_ROWS = 5;
@@ -23,16 +28,16 @@ const VERDICT_STYLES = { passed: theme.success, failed: theme.error, unverified:
 
 /** Draws the agent's events: what is over goes to the transcript, and the rest is kept live. */
 export class EventView {
-  plan: Plan | undefined;
+  plan: PlanProgress | undefined;
   /** The latest call to end, which Ctrl-O unfolds. */
-  lastCall: ToolCall | undefined;
+  lastCall: ToolCallView | undefined;
   /** A command's own picture of its work, in place of the agent's. */
   board: Draw | undefined;
 
   private readonly transcript: Transcript;
-  private readonly calls = new Map<string, ToolCall>();
+  private readonly calls = new Map<string, ToolCallView>();
   private reply = new MarkdownStream();
-  private retry: (Retry & { at: number }) | undefined;
+  private retry: (RetryEvent & { at: number }) | undefined;
   private progress: string | undefined;
   private checking: string | undefined;
   private attempts = new AttemptBoard();
@@ -66,7 +71,7 @@ export class EventView {
         transcript.userMessage(event.text);
         break;
       case 'tool_start':
-        this.calls.set(event.id, new ToolCall(event.name, event.subject));
+        this.calls.set(event.id, new ToolCallView(event.name, event.subject));
         break;
       case 'tool_output':
         this.calls.get(event.id)?.output.push(event.text);
@@ -159,7 +164,7 @@ export class EventView {
     if (event.type === 'progress') this.progress = event.text;
   }
 
-  private showRetry(event: Retry): void {
+  private showRetry(event: RetryEvent): void {
     const hadBegun = this.endReply();
     if (hadBegun) this.transcript.notice(`${event.reason} The reply above is dropped.`);
     else if (event.reason !== this.retry?.reason) this.transcript.notice(event.reason);
@@ -191,5 +196,97 @@ export class EventView {
     this.plan = undefined;
     this.retry = undefined;
     this.progress = undefined;
+  }
+}
+
+export interface PlanProgress {
+  steps: string[];
+  /** The step under way, from 0. Past the last one, all are done. */
+  current: number;
+}
+
+/** Up to `most` steps, around the current one. */
+export function checklist({ steps, current }: PlanProgress, most: number = steps.length): string[] {
+  const lines = steps.map((step, index) => {
+    const text = renderInline(safe(step));
+    if (index < current) return `${theme.success('[x]')} ${theme.muted(text)}`;
+    return index === current ? `${theme.accent('[>]')} ${text}` : `[ ] ${text}`;
+  });
+  const start = windowStart(current, steps.length, most);
+  return lines.slice(start, start + most);
+}
+
+interface AttemptActivity {
+  state: 'working' | 'waiting' | 'passed' | 'failed';
+  text: string;
+}
+
+interface AttemptRow extends AttemptActivity {
+  model: string;
+  steps: number;
+  usage: Usage;
+}
+
+const MARKS = {
+  working: () => theme.accent('◦'),
+  waiting: () => theme.muted('•'),
+  passed: () => theme.success('✓'),
+  failed: () => theme.error('✗'),
+};
+
+/** Attempts that run side by side, as one live row each: their own lines would interleave. */
+export class AttemptBoard {
+  private readonly rows = new Map<number, AttemptRow>();
+
+  note(attempt: number, event: AgentEvent): void {
+    const first: AttemptRow = { state: 'working', text: '', model: '', steps: 0, usage: NO_USAGE };
+    const row = { ...(this.rows.get(attempt) ?? first), ...activityOf(event) };
+    if (event.type === 'turn_start') row.model = event.model;
+    if (event.type === 'usage') {
+      row.steps += 1;
+      row.usage = addUsage(row.usage, event.usage);
+    }
+    this.rows.set(attempt, row);
+  }
+
+  lines(width: number): string[] {
+    const rows = [...this.rows].sort(([a], [b]) => a - b);
+    const namesModels = new Set(rows.map(([, { model }]) => model)).size > 1;
+    return rows.map(([number, { state, text, model, steps, usage }]) => {
+      const name = namesModels ? ` ${printableLine(model.slice(model.lastIndexOf('/') + 1))}` : '';
+      const title = `Attempt ${number}${clip(name, width >> 2)}`;
+      const spent = [count(steps, 'step'), formatCost(usage)];
+      const tally = spent.filter(Boolean).join(', ');
+      const room = Math.max(width - title.length - tally.length - 6, 1);
+      const doing = clip(printableLine(safe(headline(text, width))), room);
+      return `${MARKS[state]()} ${theme.strong(title)}  ${doing}  ${theme.muted(tally)}`;
+    });
+  }
+}
+
+function activityOf(event: AgentEvent): AttemptActivity | undefined {
+  const working = (text: string): AttemptActivity => ({ state: 'working', text });
+  switch (event.type) {
+    case 'turn_start':
+    case 'reasoning':
+      return working('Thinking');
+    case 'text':
+      return working('Writing');
+    case 'tool_start':
+      return working(describeToolCall(event));
+    case 'retry':
+      return working(`Retrying in ${Math.ceil(event.delayMs / 1000)} s: ${event.reason}`);
+    case 'check_start':
+      return working(describeCheckStart(event.check, event.isBaseline));
+    case 'verdict': {
+      const { status, stale } = event.verdict;
+      const state = status === 'passed' && !stale ? 'passed' : 'failed';
+      return { state, text: summarizeVerdict(event.verdict) };
+    }
+    case 'turn_end':
+      if ('message' in event) return { state: 'failed', text: event.message };
+      return { state: 'waiting', text: event.reason === 'cancelled' ? 'Interrupted' : 'Done' };
+    default:
+      return undefined;
   }
 }

@@ -4,7 +4,6 @@ import { verbOf } from '../../operations/reports/tool-calls.ts';
 import { count } from '../../platform/wording.ts';
 import { clip, safe, wrap } from '../text.ts';
 import { theme } from '../theme.ts';
-import { OutputTail } from './output-tail.ts';
 
 export interface CallEnd {
   ok: boolean;
@@ -19,7 +18,7 @@ const MOST_UNFOLDED = 1000;
 const LONGEST_FOLDED_LINE = 400;
 
 /** One tool call: a line, with the end of its output under it while it runs. */
-export class ToolCall {
+export class ToolCallView {
   readonly output = new OutputTail();
   private readonly verb: string;
   private readonly subject: string;
@@ -56,7 +55,7 @@ export class ToolCall {
     const { diff, text = '' } = this.result;
     const title = wrap(`${theme.strong(this.verb)} ${this.subject}`, width);
     if (diff) {
-      const { renderDiff } = await import('../diff/render-diff.ts');
+      const { renderDiff } = await import('../diff.ts');
       return [...title, ...renderDiff(diff, { columns: width, maxLines: MOST_UNFOLDED })];
     }
     if (this.output.lineCount === 0) this.output.push(text);
@@ -85,5 +84,33 @@ export class ToolCall {
     return this.output
       .last(most)
       .map((line) => theme.muted(BAR + clip(shorten(line), width - BAR.length)));
+  }
+}
+
+const MOST_KEPT = 64 * 1024;
+
+/** The end of a command's output, which may go on without limit. */
+export class OutputTail {
+  private text = '';
+  private lineBreaks = 0;
+
+  push(chunk: string): void {
+    for (let at = chunk.indexOf('\n'); at !== -1; at = chunk.indexOf('\n', at + 1)) {
+      this.lineBreaks += 1;
+    }
+    this.text += chunk;
+    if (this.text.length > 2 * MOST_KEPT) this.text = this.text.slice(-MOST_KEPT);
+  }
+
+  /** Of all the output, kept or not. */
+  get lineCount(): number {
+    return this.lineBreaks + (this.text === '' || this.text.endsWith('\n') ? 0 : 1);
+  }
+
+  /** Up to `most` last lines. Of a progress bar that redraws its line, only the latest state. */
+  last(most: number): string[] {
+    if (this.text === '' || most <= 0) return [];
+    const lines = this.text.replace(/\n$/, '').split('\n').slice(-most);
+    return lines.map((line) => line.split('\r').findLast((state) => state !== '') ?? '');
   }
 }

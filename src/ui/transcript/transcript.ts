@@ -1,4 +1,12 @@
+import type { Conversation } from '../../agent/conversation.ts';
+import type { FileDiff } from '../../draft/diff/file-diff.ts';
+import { shownPath } from '../../draft/diff/file-diff.ts';
+import { describeSize, KIND_LETTER } from '../../operations/reports/changes.ts';
 import { explain } from '../../platform/errors.ts';
+import { printableLine } from '../../platform/printable.ts';
+import { count } from '../../platform/wording.ts';
+import { renderDiff } from '../diff.ts';
+import { MarkdownStream } from '../markdown/stream.ts';
 import type { Display } from '../terminal/display.ts';
 import { safe, wrap } from '../text.ts';
 import { theme } from '../theme.ts';
@@ -67,4 +75,45 @@ export class Transcript {
     this.display.screen.clear();
     this.lastBlock = undefined;
   }
+}
+
+const MOST_REPLAYED = 20;
+const LONGEST_MESSAGE = 1500;
+
+/** Shows the end of a conversation that is taken up again. */
+export function replay(conversation: Conversation, transcript: Transcript): void {
+  const earlier = conversation.transcript.length - MOST_REPLAYED;
+  if (earlier > 0) transcript.add([theme.muted(`… ${count(earlier, 'earlier message')}`)]);
+
+  for (const { speaker, text } of conversation.transcript.slice(-MOST_REPLAYED)) {
+    if (speaker === 'assistant') {
+      const reply = new MarkdownStream();
+      transcript.add([...reply.push(text, transcript.width), ...reply.end(transcript.width)]);
+    } else {
+      const isLong = text.length > LONGEST_MESSAGE;
+      transcript.userMessage(isLong ? `${text.slice(0, LONGEST_MESSAGE)}…` : text);
+    }
+  }
+}
+
+/** More than this would push everything else out of a usual scrollback. */
+const MOST_DIFF_LINES = 2000;
+
+export function showDiffs(files: readonly FileDiff[], transcript: Transcript): void {
+  let room = MOST_DIFF_LINES;
+  for (const [index, file] of files.entries()) {
+    if (room <= 0) {
+      const left = count(files.length - index, 'more file');
+      transcript.say(`… and ${left}. /pick goes through all of them.`);
+      return;
+    }
+    const lines = renderDiff(file, { columns: transcript.width, maxLines: room });
+    transcript.add([titleOf(file), ...lines]);
+    room -= lines.length;
+  }
+}
+
+function titleOf(file: FileDiff): string {
+  const name = theme.strong(printableLine(shownPath(file)));
+  return `${KIND_LETTER[file.kind]} ${name}  ${theme.muted(describeSize(file))}`;
 }

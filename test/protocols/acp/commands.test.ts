@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { marked } from 'marked';
 import { describe, expect, it } from 'vitest';
-import { asMarkdown } from '../../../src/protocols/acp/markdown.ts';
+import { asMarkdown } from '../../../src/protocols/acp/channel.ts';
 import { briefFiles } from '../../briefs/plans.ts';
 import { patch, shell, write } from '../../support/agent.ts';
 import { git, readText, snapshot, writeFiles } from '../../support/folders.ts';

@@ -3,9 +3,10 @@ import { InMemoryTransport } from '@modelcontextprotocol/server';
 import { onTestFinished } from 'vitest';
 import type { SettingsInput } from '../../../src/config/settings.ts';
 import { currentDraft } from '../../../src/draft/drafts.ts';
-import { openOffer } from '../../../src/protocols/mcp/offer.ts';
-import { createServer, type Offer } from '../../../src/protocols/mcp/server.ts';
-import type { VisitOptions } from '../../../src/protocols/mcp/visit.ts';
+import type { ServeOptions as VisitOptions } from '../../../src/protocols/mcp/served-project.ts';
+import type { Toolset } from '../../../src/protocols/mcp/server.ts';
+import { createServer } from '../../../src/protocols/mcp/server.ts';
+import { openToolset } from '../../../src/protocols/mcp/toolset.ts';
 import { openSetup } from '../../../src/workspace/setup.ts';
 import { makeFolder } from '../../support/folders.ts';
 
@@ -35,7 +36,7 @@ export function callsThrough(client: Client) {
   };
 }
 
-export async function connectTo(offer: Offer) {
+export async function connectTo(offer: Toolset) {
   const [near, far] = InMemoryTransport.createLinkedPair();
   await createServer(offer).connect(far);
   const client = newClient();
@@ -55,7 +56,7 @@ export async function offerIn(cwd: string, { settings, home, ...options }: Serve
   const state = home ?? makeFolder();
   const setup = await openSetup({ cwd, flags, env: { HAMSTER_HOME: state } });
   const usual = { cwd, openSetup: async () => setup, checks: true, log() {} };
-  const offer = openOffer({ ...usual, ...options });
+  const offer = openToolset({ ...usual, ...options });
   onTestFinished(() => offer.close());
   return { offer, setup, home: state, current: () => currentDraft(setup.project) };
 }

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { describe, expect, it } from 'vitest';
 import { applyDraft } from '../../../src/draft/apply.ts';
 import { stepHistory } from '../../../src/draft/undo.ts';
-import { PAGE_SIZE, pageOf } from '../../../src/protocols/mcp/pages.ts';
+import { PAGE_SIZE, pageOf } from '../../../src/protocols/mcp/served-tool.ts';
 import { RECEIPT } from '../../../src/protocols/plugin/write-tree.ts';
 import { schemaOf } from '../../../src/tools/arguments.ts';
 import { Rules } from '../../../src/tools/permission/rules.ts';

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { PAGE_SIZE, pageOf } from '../../../src/protocols/mcp/pages.ts';
+import { PAGE_SIZE, pageOf } from '../../../src/protocols/mcp/served-tool.ts';
 
 it('cuts a long line between characters', () => {
   const start = 'a'.repeat(PAGE_SIZE - 1);

@@ -1,6 +1,6 @@
 import chalk from 'chalk';
 import { expect, test } from 'vitest';
-import { keyOf } from '../../../src/ui/terminal/keys.ts';
+import { keyOf } from '../../../src/ui/terminal/terminal.ts';
 import { hostIn } from '../../commands/slash/host.ts';
 import { SUITE, SUITE_SETTINGS } from '../../support/checks.ts';
 import { makeFolder, numberedLines, readText, writeFiles } from '../../support/folders.ts';

@@ -1,7 +1,9 @@
 import { onTestFinished } from 'vitest';
-import type { Picked } from '../../../src/ui/review/choices.ts';
-import { type Closing, ReviewController } from '../../../src/ui/review/review-controller.ts';
-import { type Key, keyOf } from '../../../src/ui/terminal/keys.ts';
+import type { Picked } from '../../../src/ui/review/rejections.ts';
+import type { ReviewResult } from '../../../src/ui/review/review.tsx';
+import { ReviewController } from '../../../src/ui/review/review.tsx';
+import type { Key } from '../../../src/ui/terminal/terminal.ts';
+import { keyOf } from '../../../src/ui/terminal/terminal.ts';
 import type { TestHost } from '../../commands/slash/host.ts';
 
 const NAMED = /^(enter|escape|up|down|left|right|pageup|pagedown|home|end|backspace|ctrl\+.)$/;
@@ -10,7 +12,7 @@ const NAMED = /^(enter|escape|up|down|left|right|pageup|pagedown|home|end|backsp
 export async function reviewOf(host: TestHost, size = { rows: 30, columns: 80 }, pick?: Picked) {
   const result = { isDone: false, send: undefined as string | undefined, stray: '' };
   let clock = 0;
-  let closing: Closing | undefined;
+  let closing: ReviewResult | undefined;
   const controller = new ReviewController(host, {
     size: () => size,
     onChange() {},

@@ -1,7 +1,9 @@
 /** Briefs and tasks. These need a project alone, with no draft or model, so any server can mount them. */
 
 import * as z from 'zod';
-import { allTasks, type Brief, type Task } from '../../../briefs/brief.ts';
+import type { Brief, PlanDocument, Task } from '../../../briefs/brief.ts';
+import { allTasks, BRIEF_STATUSES, PRIORITIES, TASK_STATUSES } from '../../../briefs/brief.ts';
+import { chooseBrief } from '../../../briefs/choose-brief.ts';
 import { briefJson, briefSummaryJson, taskJson } from '../../../briefs/describe-briefs.ts';
 import { wavesJson } from '../../../briefs/describe-waves.ts';
 import { refuseProblems } from '../../../briefs/problems.ts';
@@ -9,21 +11,13 @@ import { readPlan } from '../../../briefs/read-plan.ts';
 import { planWaves } from '../../../briefs/waves.ts';
 import { addTask, updateBrief, updateTask } from '../../../briefs/write/change-brief.ts';
 import { createBrief } from '../../../briefs/write/create-brief.ts';
+import type { Outline } from '../../../briefs/write/outline.ts';
 import type { Project } from '../../../draft/project.ts';
 import { describePlan } from '../../../operations/reports/briefs.ts';
 import { UsageError } from '../../../platform/errors.ts';
 import { headline, listSome } from '../../../platform/wording.ts';
-import { briefParameter, findBrief } from '../find-brief.ts';
-import { PAGE_SIZE } from '../pages.ts';
-import { type ServedTool, serveTool } from '../served-tool.ts';
-import {
-  briefChanges,
-  changesTo,
-  newBrief,
-  newTask,
-  outlineOf,
-  taskChanges,
-} from './brief-parameters.ts';
+import type { ServedTool } from '../served-tool.ts';
+import { PAGE_SIZE, serveTool } from '../served-tool.ts';
 
 export type OpenProject = () => Promise<Project>;
 
@@ -152,5 +146,110 @@ function findTask(brief: Brief, typed: string): Task {
   throw new UsageError(
     `The brief ${brief.slug} has no task "${headline(typed)}".`,
     `Its tasks are: ${listSome(ids, 30) || 'none'}.`,
+  );
+}
+
+/* HEADER-OF-JOINED-FILE What an outside agent may say of a brief or a task, and what that means for the plan. */
+
+const titleParameter = z.string().trim().min(1);
+const bodyParameter = z.string().describe('Markdown');
+const priorityParameter = z.enum(PRIORITIES).optional();
+const taskIds = z.array(z.string()).optional().describe('task ids, such as ACME-7');
+
+export const newBrief = {
+  title: titleParameter,
+  body: bodyParameter.describe(
+    'the problem, the goal, what is out of scope, and how to tell it is done',
+  ),
+  spec: z.string().optional().describe('names and interfaces that several tasks share'),
+  key: z.string().optional().describe("the ACME of ACME-7; by default, the plan's usual one"),
+  tasks: z.array(
+    z.strictObject({
+      title: titleParameter,
+      body: bodyParameter.describe(
+        'what to build, how to test it, and the path of each file to change',
+      ),
+      priority: priorityParameter,
+      depends_on: z.array(z.coerce.number()).optional().describe('places in this list, from 1'),
+      subtasks: z.array(z.strictObject({ title: titleParameter, body: bodyParameter })).optional(),
+    }),
+  ),
+};
+
+export const newTask = {
+  title: titleParameter,
+  body: bodyParameter,
+  priority: priorityParameter,
+  depends_on: taskIds,
+  parent: z.string().optional().describe('the id of the task whose subtask it is'),
+};
+
+const sharedChanges = {
+  title: titleParameter.optional(),
+  priority: priorityParameter,
+  target_text: z.string().optional().describe('a piece of the body, exactly; without it, appends'),
+  replacement_text: z.string().optional(),
+};
+
+export const briefChanges = { ...sharedChanges, status: z.enum(BRIEF_STATUSES).optional() };
+
+export const taskChanges = {
+  ...sharedChanges,
+  status: z.enum(TASK_STATUSES).optional(),
+  depends_on: taskIds,
+};
+
+export function outlineOf({ tasks, ...brief }: z.infer<z.ZodObject<typeof newBrief>>): Outline {
+  return {
+    ...brief,
+    tasks: tasks.map(({ depends_on, subtasks, ...task }, index) => ({
+      ...task,
+      id: String(index + 1),
+      dependsOn: depends_on?.map(String),
+      subtasks: subtasks?.map((subtask, at) => ({ ...subtask, id: `${index + 1}.${at + 1}` })),
+    })),
+  };
+}
+
+interface BodyPatch {
+  target_text?: string | undefined;
+  replacement_text?: string | undefined;
+}
+
+/** A body is only ever patched: no draft stands behind these writes, so none may erase a save. */
+export function changesTo<Given extends BodyPatch>(
+  document: PlanDocument,
+  { target_text: target, replacement_text: replacement, ...fields }: Given,
+): Omit<Given, keyof BodyPatch> & { body?: string } {
+  if (replacement !== undefined) return { ...fields, body: patched(document, target, replacement) };
+  if (target) throw new UsageError('target_text needs replacement_text.');
+  if (Object.values(fields).some((value) => value !== undefined)) return fields;
+  throw new UsageError('The call names nothing to change.');
+}
+
+function patched(document: PlanDocument, target: string | undefined, replacement: string): string {
+  if (!target) return `${document.body}\n\n${replacement}`.trim();
+  const pieces = document.body.split(target.replaceAll('\r\n', '\n'));
+  if (pieces.length === 2) return pieces.join(replacement);
+  throw new UsageError(
+    `target_text is in the body of ${document.path} ${pieces.length - 1} times, not once.`,
+    'Nothing was written. Read it again, and quote a piece that is there just once.',
+  );
+}
+
+export const briefParameter = z.string().trim().min(1).describe('its slug, title, UUID or URL');
+
+/** It may have problems, so that an agent can read and mend a broken brief. */
+export function findBrief({ root }: Project, name: string): Brief {
+  const { briefs } = readPlan(root);
+  const choice = chooseBrief(briefs, name);
+  if (choice.kind === 'one') return choice.brief;
+  const isUnsure = choice.kind === 'unsure';
+  const folders = (isUnsure ? choice.candidates : briefs).map(({ folder }) => folder);
+  throw new UsageError(
+    `"${headline(name)}" names ${isUnsure ? 'no one brief for sure' : 'no brief'}.`,
+    folders.length > 0
+      ? `Ask the user which they mean: ${listSome(folders, 20)}.`
+      : 'This project has none yet. create_brief writes one.',
   );
 }

@@ -1,22 +1,36 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
+import { refuseCheck } from '../../../agent/check-permission.ts';
+import type { CheckRequest } from '../../../checks/check-draft.ts';
+import type { Standing } from '../../../checks/verdict.ts';
 import { shownPath } from '../../../draft/diff/file-diff.ts';
 import { toGitPatch } from '../../../draft/diff/git-patch.ts';
 import { findDraft } from '../../../draft/drafts.ts';
+import { applyChanges } from '../../../operations/apply.ts';
+import { describeInstall } from '../../../operations/installs.ts';
 import { typedPaths } from '../../../operations/paths.ts';
 import { describePending, describeSize } from '../../../operations/reports/changes.ts';
+import { describeOutputs, describeVerdict } from '../../../operations/reports/checks.ts';
+import { describeApplied } from '../../../operations/reports/operations.ts';
+import { describeQa } from '../../../operations/reports/qa.ts';
 import { statusJson } from '../../../operations/reports/status.ts';
+import { HamsterError } from '../../../platform/errors.ts';
 import { printableLine } from '../../../platform/printable.ts';
 import { isHidden } from '../../../tools/locate.ts';
-import { buildReview, type ReviewedFile } from '../../../workspace/review.ts';
+import { QA_MODES } from '../../../workflows/qa/modes.ts';
+import { runQa } from '../../../workflows/qa/run-qa.ts';
+import { findTarget } from '../../../workflows/qa/target.ts';
+import { checkWorkspace, NO_CHECKS } from '../../../workspace/checks.ts';
+import type { ReviewedFile } from '../../../workspace/review.ts';
+import { buildReview } from '../../../workspace/review.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
-import { pageOf, pageParameter } from '../pages.ts';
-import { type ServedTool, serveTool } from '../served-tool.ts';
-import type { Visit } from '../visit.ts';
+import type { ServedProject } from '../served-project.ts';
+import type { ServedTool } from '../served-tool.ts';
+import { pageOf, pageParameter, serveTool } from '../served-tool.ts';
 
 export const pathsParameter = z.array(z.string()).min(1).optional().describe('files or folders');
 
-export function draftTools(visit: Visit): ServedTool[] {
+export function draftTools(visit: ServedProject): ServedTool[] {
   return [
     serveTool({
       name: 'draft_status',
@@ -70,4 +84,107 @@ function patchFor(file: ReviewedFile, workspace: Workspace): string {
   if (what) return `[${printableLine(file.path)}: ${file.kind}; a ${what} file, so not shown]\n`;
   const patch = toGitPatch(workspace.draft.project.blobs, file).toString();
   return patch || `[${printableLine(shownPath(file))}: ${file.kind}; ${describeSize(file)}]\n`;
+}
+
+/** Only for a server that the user started with `--allow-apply`. It stops where `run --apply` does. */
+export function applyTool(visit: ServedProject): ServedTool {
+  const { checks, allowOldFailures } = visit.leave;
+  return serveTool({
+    name: 'apply_draft',
+    description:
+      "Run the checks, then merge your draft into the user's files: all of it, or none. " +
+      'A conflict or a failing check stops it.',
+    reach: 'writes',
+    parameters: {},
+    run: (_, { signal }) =>
+      visit.inDraft(signal, async (workspace, signal) => {
+        const { draft, sandbox } = workspace;
+        if (!visit.wasGiven(draft)) {
+          throw new HamsterError(`You may apply only the draft you were given, not ${draft.id}.`, {
+            hint: `The user can run \`hamster apply --draft ${draft.id}\`.`,
+          });
+        }
+        await sandbox.settle();
+        const isDue = checks && draft.changes.size > 0;
+        const wasChecked = isDue && (await runChecks(visit, workspace, signal)) !== undefined;
+        signal.throwIfAborted();
+        const told: string[] = [];
+        const applied = await applyChanges(workspace, {
+          approver: { is: 'nobody', wasChecked, allowOldFailures },
+          tell: (text) => told.push(text),
+        });
+        const installs = applied.installs.map(describeInstall);
+        return [...told, describeApplied(draft, applied), ...installs].join('\n');
+      }),
+  });
+}
+
+export const subjectParameters = {
+  branch: z.boolean().optional().describe('take the branch, though your draft has changes'),
+  base: z.string().optional().describe('take the branch, against this ref'),
+};
+
+export function checkTools(visit: ServedProject): ServedTool[] {
+  return [
+    serveTool({
+      name: 'run_checks',
+      description:
+        "Run the project's own tests, lint and types on what applying your draft would write. " +
+        'Each failure is labelled new or old. The user sees this verdict before they apply.',
+      reach: 'drafts',
+      parameters: {},
+      run: (_, { signal }) =>
+        visit.inDraft(signal, async (workspace, signal) => {
+          const verdict = await runChecks(visit, workspace, signal);
+          if (!verdict) return NO_CHECKS;
+          const parts = [describeVerdict(verdict), ...describeOutputs(verdict)];
+          return parts.join('\n\n');
+        }),
+    }),
+    serveTool({
+      name: 'run_qa',
+      description:
+        'Test a change or the whole project, and class what fails. diff: what your draft, or else ' +
+        'the branch, changed. regression: that and its dependents, counting only new failures. ' +
+        'full: everything, with coverage. quick: 30 seconds of lint, types and smoke tests.',
+      reach: 'drafts',
+      parameters: { mode: z.enum(QA_MODES).optional(), ...subjectParameters },
+      run: ({ mode, ...choice }, { signal }) =>
+        visit.inDraft(signal, async (workspace, signal) => {
+          const target = await findTarget(workspace, mode, choice);
+          const report = await runQa(workspace, target, throughGate(visit, workspace, signal));
+          return describeQa(report, target.subject);
+        }),
+    }),
+  ];
+}
+
+export function runChecks(
+  visit: ServedProject,
+  workspace: Workspace,
+  signal: AbortSignal,
+): Promise<Standing | undefined> {
+  const seconds = workspace.setup.settings.checks.timeout;
+  return checkWorkspace(workspace, { ...throughGate(visit, workspace, signal), seconds });
+}
+
+/** A check runs code that the agent may have written, so asking for one is no consent. */
+function throughGate(
+  { frontEnd }: ServedProject,
+  workspace: Workspace,
+  signal: AbortSignal,
+): Omit<CheckRequest, 'seconds'> {
+  const { mode } = workspace.setup.settings;
+  const notify = (text: string): void => frontEnd.emit({ type: 'notice', text });
+  let telling: Promise<void> | undefined;
+  return {
+    signal,
+    async refuse(line) {
+      telling ??= workspace.sandbox.isolation().then(({ notes }) => notes.forEach(notify));
+      await telling;
+      return refuseCheck({ workspace, mode }, frontEnd.ask, line, signal);
+    },
+    notify,
+    onStart() {},
+  };
 }

@@ -11,13 +11,11 @@ import { findSubject } from '../../../workflows/code-review/subject.ts';
 import { takeRetro } from '../../../workflows/retro/retro.ts';
 import { parseWindow } from '../../../workflows/retro/window.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
-import { pageOf, pageParameter } from '../pages.ts';
-import { type ServedTool, serveTool } from '../served-tool.ts';
-import type { Visit } from '../visit.ts';
-import { subjectParameters } from './check-tools.ts';
-import { pathsFromRoot, pathsParameter } from './draft-tools.ts';
+import type { ServedProject } from '../served-project.ts';
+import { pageOf, pageParameter, type ServedTool, serveTool } from '../served-tool.ts';
+import { pathsFromRoot, pathsParameter, subjectParameters } from './draft-tools.ts';
 
-export function reportTools(visit: Visit): ServedTool[] {
+export function reportTools(visit: ServedProject): ServedTool[] {
   return [
     serveTool({
       name: 'check_readiness',

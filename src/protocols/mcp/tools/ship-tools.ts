@@ -1,17 +1,22 @@
+import { EventEmitter, once } from 'node:events';
 import * as z from 'zod';
 import { MAX_JOBS } from '../../../config/sections/ship.ts';
 import { UNCOMMITTED } from '../../../operations/ship/request.ts';
-import { briefParameter } from '../find-brief.ts';
-import { pageOf, pageParameter } from '../pages.ts';
-import { type ServedTool, serveTool } from '../served-tool.ts';
-import type { Shipyard } from '../ship/shipyard.ts';
+import { describeError, UsageError } from '../../../platform/errors.ts';
+import { EMPTY_BOARD } from '../../../workflows/ship/board.ts';
+import { Assignments } from '../assignments.ts';
+import type { ServedProject } from '../served-project.ts';
+import type { ServedShip, StartShipArguments } from '../served-ship.ts';
+import type { ServedTool } from '../served-tool.ts';
+import { pageOf, pageParameter, serveTool } from '../served-tool.ts';
+import { briefParameter } from './brief-tools.ts';
 
 /** Clients commonly give up on a call after 60. */
 const LONGEST_WAIT_SECONDS = 50;
 
 const assignment = z.string().describe('its id, from ship_status');
 
-export function shipTools(shipyard: Shipyard): ServedTool[] {
+export function shipTools(shipyard: ShipRunner): ServedTool[] {
   const { assignments } = shipyard;
   return [
     serveTool({
@@ -90,4 +95,73 @@ export function shipTools(shipyard: Shipyard): ServedTool[] {
       },
     }),
   ];
+}
+
+const MOST_NEWS = 50;
+
+/** The one ship that a server runs at a time. It outlives the call that starts it. */
+export class ShipRunner {
+  private readonly changes = new EventEmitter().setMaxListeners(0);
+  readonly assignments = new Assignments(() => this.changes.emit('change'));
+  private readonly visit: ServedProject;
+  private voyage: ServedShip | undefined;
+
+  constructor(visit: ServedProject) {
+    this.visit = visit;
+  }
+
+  get hasOutsideCrew(): boolean {
+    return this.voyage?.crew === 'client' && !this.voyage.end;
+  }
+
+  /** Settles once the ship is under way, and rejects with whatever keeps it from starting. */
+  async start(wish: StartShipArguments): Promise<void> {
+    if (this.voyage && !this.voyage.end) {
+      const hint = 'Follow it with ship_status, or end it with stop_ship.';
+      throw new UsageError('A ship is already under way.', hint);
+    }
+    const stopper = new AbortController();
+    const voyage: ServedShip = { crew: wish.crew, board: EMPTY_BOARD, news: [], stopper };
+    this.voyage = voyage;
+    await new Promise<void>((onStart, onRefusal) => {
+      const { visit, assignments } = this;
+      // Loaded late: a client waits for the list of tools, and most sessions ship nothing.
+      voyage.ended = import('../served-ship.ts')
+        .then(({ runServedShip }) => runServedShip(voyage, wish, { visit, assignments, onStart }))
+        .catch((error) => {
+          onRefusal(error);
+          const state = stopper.signal.aborted ? 'interrupted' : 'error';
+          voyage.end = { state, report: describeError(error) };
+        })
+        .then(() => void this.changes.emit('change'));
+    });
+  }
+
+  /** As soon as there is work to hand out or the ship has ended, and else after `seconds`. */
+  async status(seconds: number, signal: AbortSignal): Promise<object> {
+    const { voyage } = this;
+    if (!voyage) throw new UsageError('This server has started no ship.', 'start_ship starts one.');
+    const hasOpenWork = this.assignments.list().some(({ state }) => state === 'open');
+    if (!voyage.end && !hasOpenWork && seconds > 0) await this.nextChange(seconds, signal);
+
+    const { crew, board, news, end } = voyage;
+    const { branch, wave, step } = board;
+    const tasks = board.rows.map(({ id, title, wave, state, step }) => {
+      return { id, title, wave, state, step };
+    });
+    const work = { tasks, assignments: this.assignments.list() };
+    const told = news.splice(0).slice(-MOST_NEWS);
+    return { state: 'running', ...end, crew, branch, wave, step, ...work, news: told };
+  }
+
+  /** Like Ctrl-C: finished work is kept for a resume. */
+  async stop(): Promise<void> {
+    this.voyage?.stopper.abort();
+    await this.voyage?.ended;
+  }
+
+  private async nextChange(seconds: number, signal: AbortSignal): Promise<void> {
+    const timer = setTimeout(() => this.changes.emit('change'), seconds * 1000);
+    await once(this.changes, 'change', { signal }).finally(() => clearTimeout(timer));
+  }
 }

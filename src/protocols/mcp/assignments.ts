@@ -1,0 +1,130 @@
+import { randomBytes } from 'node:crypto';
+import { UsageError } from '../../platform/errors.ts';
+import { headline } from '../../platform/wording.ts';
+import type { Assignment } from '../../workflows/ship/crew.ts';
+import type { ServedDraft } from './served-draft.ts';
+
+export interface NewAssignment {
+  kind: Assignment['kind'] | 'review';
+  /** What it is about: a task's id, or a wave. */
+  name: string;
+  worker: WorkerName;
+  prompt: string;
+  earlier: readonly Exchange[];
+  request: string;
+  seat: ServedDraft;
+}
+
+export interface AssignmentResult {
+  answer: string;
+  gaveUp: boolean;
+}
+
+export interface AssignmentRow extends Pick<NewAssignment, 'kind' | 'name' | 'worker'> {
+  id: string;
+  state: 'open' | 'taken';
+  /** Since its worker's last call, so that one that has died shows. */
+  idleSeconds?: number;
+}
+
+interface PostedAssignment extends NewAssignment {
+  seenAt?: number;
+  end(handback: AssignmentResult): void;
+}
+
+/** Work that waits for an outside agent. It waits without limit: only that agent's client can tell. */
+export class Assignments {
+  private readonly posted = new Map<string, PostedAssignment>();
+  private readonly onPost: () => void;
+
+  constructor(onPost: () => void) {
+    this.onPost = onPost;
+  }
+
+  /** Settles when it is handed back, or with undefined at an abort. Its id is dead from then on. */
+  post(posting: NewAssignment, signal: AbortSignal): Promise<AssignmentResult | undefined> {
+    // Random, so that a worker left over from an earlier server can never name a later one's fork.
+    const id = `${posting.kind}-${randomBytes(3).toString('hex')}`;
+    return new Promise((resolve) => {
+      const cancel = (): void => end(undefined);
+      const end = (handback: AssignmentResult | undefined): void => {
+        this.posted.delete(id);
+        signal.removeEventListener('abort', cancel);
+        resolve(handback);
+      };
+      if (signal.aborted) return cancel();
+      signal.addEventListener('abort', cancel);
+      this.posted.set(id, { ...posting, end });
+      this.onPost();
+    });
+  }
+
+  list(): AssignmentRow[] {
+    return [...this.posted].map(([id, { kind, name, worker, seenAt }]) => {
+      const row = { id, kind, name, worker };
+      if (seenAt === undefined) return { ...row, state: 'open' };
+      return { ...row, state: 'taken', idleSeconds: Math.round((Date.now() - seenAt) / 1000) };
+    });
+  }
+
+  /** One that is taken can be taken again, by a worker that stands in for a dead one. */
+  take(id: string): string {
+    const posted = this.find(id);
+    posted.seenAt = Date.now();
+    return assignmentText(id, posted);
+  }
+
+  seatOf(id: string): ServedDraft {
+    const posted = this.find(id);
+    if (posted.seenAt === undefined) {
+      throw new UsageError(`Assignment ${id} has not been taken.`, 'Call take_assignment first.');
+    }
+    posted.seenAt = Date.now();
+    return posted.seat;
+  }
+
+  /** After the calls that its worker has already sent. */
+  async finish(id: string, handback: AssignmentResult, signal: AbortSignal): Promise<void> {
+    await this.find(id).seat.inTurn(signal, async () => this.find(id).end(handback));
+  }
+
+  private find(id: string): PostedAssignment {
+    const posted = this.posted.get(id);
+    if (posted) return posted;
+    throw new UsageError(
+      `There is no assignment "${headline(id)}": it was finished, or its ship was stopped.`,
+      'Do no more work on it. ship_status lists the present ones.',
+    );
+  }
+}
+
+/* HEADER-OF-JOINED-FILE How a ship's work is done over MCP. What the work is comes from ship's own prompts. */
+
+export const WORKERS = { worker: 'task-executor', reviewer: 'wave-reviewer' } as const;
+
+export type WorkerName = (typeof WORKERS)[keyof typeof WORKERS];
+
+/** A request at the same post, and how it was answered. Another agent may have been the one. */
+export interface Exchange {
+  request: string;
+  answer: string;
+}
+
+export function toolRules(id: string): string {
+  return `Your copy of the project exists only inside Hamster. Work in it with Hamster's tools alone \
+(search_codebase, read_file, edit_file_patch, write_file, run_sandbox_command), and give \
+assignment="${id}" in every call. Your own file and shell tools would act on the user's real files: \
+do not use them. When you are done, call finish_assignment with your last message as its answer. \
+Nothing lands until you do.`;
+}
+
+export function assignmentText(
+  id: string,
+  { prompt, earlier, request }: { prompt: string; earlier: readonly Exchange[]; request: string },
+): string {
+  const past = earlier.map(
+    ({ request, answer }) =>
+      `<earlier-request>\n${request}\n</earlier-request>\n<its-answer>\n${answer}\n</its-answer>`,
+  );
+  return [toolRules(id), prompt, ...past, `<request>\n${request}\n</request>`].join('\n\n');
+}

@@ -1,0 +1,162 @@
+import { setMaxListeners } from 'node:events';
+import { withNews } from '../../agent/briefing.ts';
+import type { FrontEnd } from '../../agent/events.ts';
+import type { Draft } from '../../draft/draft.ts';
+import { makeCurrent } from '../../draft/drafts.ts';
+import { startActivity } from '../../draft/history.ts';
+import { Sightings } from '../../draft/sightings.ts';
+import { Queue } from '../../platform/queue.ts';
+import { headline } from '../../platform/wording.ts';
+import type { CallResult } from '../../tools/call-tool.ts';
+import { callTool, subjectOf } from '../../tools/call-tool.ts';
+import { Gate } from '../../tools/permission/gate.ts';
+import { Rules } from '../../tools/permission/rules.ts';
+import { runSandboxCommand } from '../../tools/run-sandbox-command.ts';
+import type { Tool } from '../../tools/tool.ts';
+import type { Setup } from '../../workspace/setup.ts';
+import { Workspace } from '../../workspace/workspace.ts';
+import type { McpCall } from './served-tool.ts';
+
+export interface ServedDraftOptions {
+  setup: Setup;
+  draft: Draft;
+  frontEnd: FrontEnd;
+  tools: readonly Tool[];
+  /** For a ship's fork, which must never become the current draft. */
+  staysAside: boolean;
+}
+
+/** What one client knows of the draft. Another's read must not let it replace a file unseen. */
+interface ClientKnowledge {
+  sightings: Sightings;
+  /** How many of the draft's operations it has heard of. */
+  told: number;
+}
+
+/** An outside agent's place in one draft: what a session is to Hamster's own, less the model. */
+export class ServedDraft {
+  readonly workspace: Workspace;
+  private readonly options: ServedDraftOptions;
+  private readonly gate: Gate;
+  private readonly clients = new Map<string, ClientKnowledge>();
+  /** Of the client whose command ran last, on whose reads that command's writes are based. */
+  private commander: ClientKnowledge | undefined;
+  /** Clients send several calls at once, and expect them to take effect in order. */
+  private readonly turns = new Queue();
+  private readonly closing = new AbortController();
+  private readonly notices: string[] = [];
+  private readonly ownActivities = new Set<string>();
+  private readonly operationsAtStart: number;
+  private hasToldIsolation = false;
+
+  constructor(options: ServedDraftOptions) {
+    const { setup, draft, frontEnd } = options;
+    this.options = options;
+    setMaxListeners(0, this.closing.signal);
+    this.gate = new Gate(new Rules(setup.project), frontEnd.ask);
+    this.operationsAtStart = draft.history.operations.length;
+    this.workspace = new Workspace(setup, draft, {
+      lastRead: (path) => this.commander?.sightings.lastRead(path),
+      hasReadAll: (path) => this.commander?.sightings.hasReadAll(path) ?? false,
+      notify: (text) => this.notify(text),
+      progress: (text) => frontEnd.emit({ type: 'progress', text }),
+      confirm: async () => false,
+    });
+  }
+
+  /** Each call that changes the draft is one step of its history. */
+  call(name: string, args: object, { client, signal }: McpCall): Promise<CallResult> {
+    const knowledge = this.knowledgeOf(client);
+    const { sightings } = knowledge;
+    // Only a read that was answered before this call was sent can have informed it.
+    sightings.deliver();
+    return this.inTurn(signal, async (workspace, signal) => {
+      const { tools, frontEnd, staysAside } = this.options;
+      const call = { id: name, name, arguments: JSON.stringify(args) };
+      const subject = subjectOf(tools, call);
+      frontEnd.emit({ type: 'tool_start', id: call.id, name, subject });
+
+      const activity = startActivity('turn', headline(`${name} ${subject}`, 200));
+      if (tools.some((tool) => tool.name === name && !tool.onlyReads)) {
+        this.ownActivities.add(activity.id);
+        if (!staysAside) makeCurrent(workspace.draft);
+      }
+      const { mode } = workspace.setup.settings;
+      const context = { workspace, sightings, activity, mode, signal };
+      const news = this.takeNews(knowledge);
+      if (name === runSandboxCommand.name) {
+        this.commander = knowledge;
+        await this.tellIsolation();
+      }
+      const result = await callTool(tools, call, this.gate, { ...context, onOutput() {} });
+      return { ...result, text: news + this.withNotices(result.text) };
+    });
+  }
+
+  /** Runs `work` once every earlier call has ended. */
+  async inTurn<T>(
+    given: AbortSignal,
+    work: (workspace: Workspace, signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    const stopper = new AbortController();
+    const stop = (): void => stopper.abort();
+    // `AbortSignal.any` would leave a trace of every call on the seat's own signal.
+    const causes = [given, this.closing.signal];
+    for (const cause of causes) cause.addEventListener('abort', stop);
+    if (causes.some(({ aborted }) => aborted)) stop();
+    try {
+      return await this.turns.add(() => work(this.workspace, stopper.signal), stopper.signal);
+    } finally {
+      for (const cause of causes) cause.removeEventListener('abort', stop);
+    }
+  }
+
+  /** Stops what runs, and settles once all that it wrote is in the draft. */
+  async close(): Promise<void> {
+    this.closing.abort();
+    await this.turns
+      .add(() => this.workspace.sandbox.settle())
+      .finally(() => this.workspace.close());
+  }
+
+  private knowledgeOf(client: string): ClientKnowledge {
+    const knowledge = this.clients.get(client) ?? {
+      sightings: new Sightings(this.workspace.draft),
+      told: this.operationsAtStart,
+    };
+    this.clients.set(client, knowledge);
+    return knowledge;
+  }
+
+  private notify(text: string): void {
+    this.notices.push(text);
+    this.options.frontEnd.emit({ type: 'notice', text });
+  }
+
+  private withNotices(text: string): string {
+    const notices = this.notices.splice(0).map((notice) => `[${notice}]`);
+    return [text, ...notices].join('\n');
+  }
+
+  private async tellIsolation(): Promise<void> {
+    if (this.hasToldIsolation) return;
+    this.hasToldIsolation = true;
+    // With no runner, the command itself fails, and says why.
+    const isolation = await this.workspace.sandbox.isolation().catch(() => undefined);
+    for (const note of isolation?.notes ?? []) this.notify(note);
+  }
+
+  /** What the user has done to the draft since the last call, such as an undo. */
+  private takeNews(knowledge: ClientKnowledge): string {
+    const { draft } = this.workspace;
+    const { operations } = draft.history;
+    const first = operations
+      .slice(knowledge.told)
+      .findIndex(({ id }) => !this.ownActivities.has(id));
+    const told = knowledge.told + first;
+    knowledge.told = operations.length;
+    if (first === -1) return '';
+    const last = { type: 'turn' as const, draft: draft.id, activity: '', told, isPlanning: false };
+    return withNews('', draft, last, false);
+  }
+}

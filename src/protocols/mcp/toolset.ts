@@ -1,0 +1,127 @@
+/** All that `hamster mcp serve` offers. */
+
+import { HamsterError, UsageError } from '../../platform/errors.ts';
+import { schemaOf } from '../../tools/arguments.ts';
+import { runSandboxCommand } from '../../tools/run-sandbox-command.ts';
+import { tools } from '../../tools/tools.ts';
+import { webSearch } from '../../tools/web-search.ts';
+import type { ServedDraft } from './served-draft.ts';
+import type { ServeOptions } from './served-project.ts';
+import { ServedProject } from './served-project.ts';
+import type { ServedTool } from './served-tool.ts';
+import { failureOf } from './served-tool.ts';
+import type { Toolset } from './server.ts';
+import { askTool } from './tools/ask-tool.ts';
+import { briefTools } from './tools/brief-tools.ts';
+import { applyTool, checkTools, draftTools } from './tools/draft-tools.ts';
+import { reportTools } from './tools/report-tools.ts';
+import { ShipRunner, shipTools } from './tools/ship-tools.ts';
+
+const INSTRUCTIONS = `Hamster gives you a draft: a private, runnable view of the user's project, \
+in which commands are jailed and every step can be undone. It also keeps the project's briefs and \
+tasks, and ships them.
+
+What edit_file_patch, write_file and run_sandbox_command change stays in the draft. Your own file \
+and shell tools do not see it, so do a piece of work wholly with Hamster's tools or wholly without. \
+Paths are relative to the project's root. Read a file before you replace it. When you are done, call \
+run_checks, and tell the user to look with \`hamster diff\` and accept with \`hamster apply\`. Do not \
+run that for them, and do not work around a refusal.`;
+
+export interface OpenToolset extends Toolset {
+  visit: ServedProject;
+  close(): Promise<void>;
+}
+
+export function openToolset(options: ServeOptions): OpenToolset {
+  const visit = new ServedProject(options);
+  const shipyard = new ShipRunner(visit);
+  const others = [
+    ...draftTools(visit),
+    ...(options.allowApply ? [applyTool(visit)] : []),
+    ...briefTools(async () => (await visit.setup()).project),
+    askTool(visit),
+    ...shipTools(shipyard),
+    ...reportTools(visit),
+  ];
+  return {
+    visit,
+    instructions: INSTRUCTIONS,
+    tools: [
+      ...visit.place.tools,
+      // These two lists pass the gate for each thing that they read, edit or run.
+      ...agentTools(visit, shipyard),
+      ...checkTools(visit),
+      ...others.map((tool) => withModeCheck(tool, visit)),
+    ].map((tool) => withMasking(tool, visit)),
+    async close() {
+      await Promise.all([shipyard.stop(), visit.close()]);
+    },
+  };
+}
+
+/** Plan mode changes no file of the user's, and ask mode does nothing unasked. */
+function withModeCheck(tool: ServedTool, visit: ServedProject): ServedTool {
+  return {
+    ...tool,
+    async call(args, call) {
+      const { mode } = (await visit.setup()).settings;
+      if (mode === 'plan' && tool.reach === 'writes') {
+        throw new HamsterError('Refused. Plan mode allows no edits. Give your plan and wait.');
+      }
+      if (mode === 'ask') {
+        const question = { title: `Call ${tool.name}?`, subject: '', notes: [], choices: [] };
+        const answer = await visit.frontEnd.ask(question, call.signal);
+        if (answer.approval === 'no') throw new HamsterError(`Permission denied: ${answer.reason}`);
+      }
+      return tool.call(args, call);
+    },
+  };
+}
+
+/** The one place where text leaves for the client, so whatever its route, a secret is masked here. */
+function withMasking(tool: ServedTool, visit: ServedProject): ServedTool {
+  return {
+    ...tool,
+    async call(args, call) {
+      const served = await tool.call(args, call).catch(failureOf);
+      const mask = await visit.findMask();
+      if (typeof served === 'string') return mask.apply(served);
+      if ('text' in served) return { ...served, text: mask.apply(served.text) };
+      const masked = (_: string, value: unknown): unknown =>
+        typeof value === 'string' ? mask.apply(value) : value;
+      return { data: JSON.parse(JSON.stringify(served.data, masked)) };
+    },
+  };
+}
+
+/* HEADER-OF-JOINED-FILE The six tools of Hamster's own agent, under the same names and arguments. */
+
+const ASSIGNMENT = { type: 'string', description: "only in a ship: your assignment's id" };
+
+export function agentTools(visit: ServedProject, shipyard: ShipRunner): ServedTool[] {
+  const seatFor = async (assignment: unknown): Promise<ServedDraft> => {
+    if (assignment) return shipyard.assignments.seatOf(String(assignment));
+    if (!shipyard.hasOutsideCrew) return visit.seat();
+    // A worker that forgot its id would otherwise work where nothing lands, and never know.
+    throw new UsageError(
+      'A ship is under way, so this call needs `assignment`.',
+      "Give your assignment's id. Other work must wait for the ship's end, or for stop_ship.",
+    );
+  };
+
+  return tools.map((tool) => {
+    const { name, description, parameters } = schemaOf(tool);
+    const properties = { ...Object(parameters.properties), assignment: ASSIGNMENT };
+    return {
+      name,
+      description: tool === webSearch ? description : `In Hamster's draft: ${description}`,
+      reach: tool.onlyReads ? 'reads' : 'drafts',
+      isOpenWorld: tool === webSearch || (tool === runSandboxCommand && visit.leave.yes === true),
+      schema: { ...parameters, properties },
+      async call({ assignment, ...args }, call) {
+        const { text, isError } = await (await seatFor(assignment)).call(name, args, call);
+        return { text, isError };
+      },
+    };
+  });
+}

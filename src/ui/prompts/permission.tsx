@@ -1,0 +1,257 @@
+import type { ReactNode } from 'react';
+import type { Session } from '../../agent/session.ts';
+import { readPrivateSettings } from '../../config/private-settings.ts';
+import { saveProjectSetting } from '../../config/save-settings.ts';
+import type { Option } from '../../operations/dialogue.ts';
+import { envFileQuestion } from '../../operations/env-file-question.ts';
+import { withoutKeys } from '../../platform/api-keys.ts';
+import { count } from '../../platform/wording.ts';
+import type { ClosedDoor } from '../../sandbox/closed-doors.ts';
+import { takeDoors } from '../../sandbox/closed-doors.ts';
+import { describeDoors, resolveSettingPath } from '../../sandbox/doors.ts';
+import { statIfAllowed } from '../../sandbox/jail/host-paths.ts';
+import type { Answer, Approval, Question } from '../../tools/permission/question.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { Lines } from '../components.tsx';
+import { InputGuard } from '../input-guard.ts';
+import type { Size } from '../terminal/screen.ts';
+import type { Key } from '../terminal/terminal.ts';
+import { safe, wrap } from '../text.ts';
+import { theme } from '../theme.ts';
+import type { Ui } from '../ui.ts';
+import { TextPrompt } from './dialogue.tsx';
+import type { Settle, UserPrompt } from './prompts.ts';
+
+const KEYS: Record<Approval, string> = { once: 'y', always: 'a', allowlist: 'c' };
+const MOST_DIFF_LINES = 400;
+/** About what the choices, the message and the status line take. */
+const LIVE_ROWS = 9;
+
+/** Puts one of the agent's questions to the user. */
+export async function askPermission(
+  ui: Ui,
+  question: Question,
+  signal: AbortSignal,
+): Promise<Answer> {
+  const choices: KeyedOption<Approval | 'no' | 'explain'>[] = [
+    ...question.choices.map(({ approval, label }) => ({
+      key: KEYS[approval],
+      label,
+      value: approval,
+    })),
+    { key: 'n', label: 'No', value: 'no' },
+  ];
+  if (!question.isHamstersOwn) {
+    choices.push({ key: 'r', label: 'No, and tell the model why', value: 'explain' });
+  }
+  const chosen = (await putQuestion(ui, question, choices, signal)) ?? 'no';
+  if (chosen !== 'explain') return { approval: chosen };
+
+  const reason = await ui.prompts.open<string>(
+    (settle) => new TextPrompt('Why not, or what should it do instead?', false, settle),
+    signal,
+  );
+  return { approval: 'no', reason: reason && withoutKeys(reason) };
+}
+
+/** The question goes to the transcript, where it is whole at any length. Esc interrupts the turn. */
+export async function putQuestion<T>(
+  ui: Ui,
+  question: Omit<Question, 'choices'>,
+  choices: KeyedOption<T>[],
+  signal: AbortSignal,
+): Promise<T | undefined> {
+  const { transcript, prompts, composer, tasks, display } = ui;
+  const notes = question.notes.filter((note) => !transcript.hasTold(note));
+  const lines = await describeQuestion({ ...question, notes }, transcript.width);
+  if (lines.length > Math.max(display.screen.size.rows - LIVE_ROWS, 3)) {
+    lines.push(theme.warning(`  ↑ This question is ${count(lines.length, 'line')} long.`));
+  }
+  transcript.add(lines, question);
+  ui.alert('Hamster has a question.');
+
+  const chosen = await prompts.open<KeyedOption<T>>((settle) => {
+    const prompt: ChoicePrompt<T> = new ChoicePrompt(choices, {
+      settle,
+      onEscape() {
+        // Over the review there is no turn to interrupt, and the review stays.
+        if (prompts.stack.length === 1) tasks.interrupt();
+        settle(undefined);
+      },
+      onStrayInput(text) {
+        prompt.guard.release();
+        composer.editor.insert(text);
+      },
+    });
+    return prompt;
+  }, signal);
+  const answer = safe(chosen?.label ?? 'Not answered');
+  transcript.add(wrap(answer, transcript.width, theme.accent('  → ')), question);
+  return chosen?.value;
+}
+
+async function describeQuestion(
+  { title, subject, notes, diff }: Omit<Question, 'choices'>,
+  width: number,
+): Promise<string[]> {
+  const lines = [
+    ...wrap(theme.strong(safe(title)), width, theme.accent('? ')),
+    ...(subject ? wrap(theme.code(safe(subject)), width, '  ') : []),
+    ...notes.flatMap((note) => wrap(theme.muted(safe(note)), width, '  ')),
+  ];
+  if (!diff) return lines;
+  const { renderDiff } = await import('../diff.ts');
+  const rows = renderDiff(diff, { columns: width - 2, maxLines: MOST_DIFF_LINES });
+  return [...lines, '', ...rows.map((row) => `  ${row}`), ''];
+}
+
+/* HEADER-OF-JOINED-FILE What the user is told and asked before the first command runs. */
+
+export async function prepareCommands(
+  ui: Ui,
+  workspace: Workspace,
+  signal: AbortSignal,
+): Promise<void> {
+  ui.events.endReply();
+  // With no runner, the command itself fails, and says why.
+  const isolation = await workspace.sandbox.isolation().catch(() => undefined);
+  for (const note of isolation?.notes ?? []) ui.transcript.noticeOnce(note);
+
+  const question = await envFileQuestion(workspace);
+  if (!question) return;
+  const { title, notes, options } = question;
+  const choices = options.map((option) => ({ ...option, key: option.value.charAt(0) }));
+  const answer = await putQuestion(ui, { title, subject: '', notes }, choices, signal);
+  if (answer) question.save(answer);
+}
+
+/** False where a command that needs no network is sure to run with no question. */
+export async function mayAskAboutCommands({ workspace, mode }: Session): Promise<boolean> {
+  const isolation = await workspace.sandbox.isolation().catch(() => undefined);
+  return !isolation?.isJail || mode === 'ask' || (await envFileQuestion(workspace)) !== undefined;
+}
+
+/* HEADER-OF-JOINED-FILE After a command has failed for want of something that the jail hides, offers to open it. */
+
+/** One failure can name many things, and a long row of questions gets yeses that nobody meant. */
+const MOST_QUESTIONS = 3;
+
+const DOOR_CHOICES = [
+  { key: 'n', label: 'No', value: false },
+  { key: 'y', label: 'Yes, for this project', value: true },
+];
+
+export async function offerDoors(ui: Ui, workspace: Workspace, signal: AbortSignal): Promise<void> {
+  const { project, settings } = workspace.setup;
+  const isClosed = ({ setting, value }: ClosedDoor): boolean =>
+    !settings[setting].some((it) => it === value);
+  for (const door of takeDoors(project).filter(isClosed).slice(0, MOST_QUESTIONS)) {
+    if (signal.aborted) return;
+    const { title, effect } = describeOffer(door, project.root);
+    const notes = [
+      door.reason.replace(/^It /, 'A command '),
+      `${effect} A yes adds it to the setting ${door.setting}.`,
+    ];
+    ui.events.endReply();
+    if (!(await putQuestion(ui, { title, subject: '', notes }, DOOR_CHOICES, signal))) continue;
+    await openDoor(workspace, door);
+    ui.transcript.say('Commands get it from now on. Run the command again, or tell the model to.');
+  }
+}
+
+function describeOffer(
+  { setting, value }: ClosedDoor,
+  root: string,
+): { title: string; effect: string } {
+  if (setting === 'passEnv') {
+    return { title: `Pass ${value} to commands?`, effect: 'Its value is masked for the model.' };
+  }
+  if (setting === 'services') {
+    const name = typeof value === 'number' ? `port ${value}` : value;
+    return {
+      title: `Let commands reach ${name}?`,
+      effect: 'Undo cannot reach what they write there.',
+    };
+  }
+  const effect = statIfAllowed(resolveSettingPath(root, String(value)))?.isDirectory()
+    ? 'They and the model can then read all that is in this folder.'
+    : 'They can then read it, and the secret values in it are masked for the model.';
+  return { title: `Show ${value} to commands?`, effect };
+}
+
+async function openDoor(
+  { setup, sandbox }: Workspace,
+  { setting, value }: ClosedDoor,
+): Promise<void> {
+  const { folders, project, settings } = setup;
+  // Only what was saved here before: the rest comes from files that may drop it again.
+  const saved = readPrivateSettings(folders, project.root).content.settings[setting];
+  saveProjectSetting(folders, project.root, setting, [
+    ...(Array.isArray(saved) ? saved : []),
+    value,
+  ]);
+  if (setting === 'services') settings.services.push(value);
+  else settings[setting].push(String(value));
+  (await sandbox.isolation()).doors = describeDoors(settings);
+}
+
+export interface KeyedOption<T> extends Option<T> {
+  /** The character that picks it. */
+  key: string;
+}
+
+export interface ChoiceHooks<T> {
+  settle: Settle<KeyedOption<T>>;
+  onEscape(): void;
+  onStrayInput(text: string): void;
+}
+
+/** A few answers to a question that the user did not ask for, so it is always guarded. */
+export class ChoicePrompt<T> implements UserPrompt {
+  readonly guard = new InputGuard();
+  readonly invitation: string;
+
+  private readonly choices: KeyedOption<T>[];
+  private readonly hooks: ChoiceHooks<T>;
+  /** Undefined until the prompt has had a key, so that the first Down lands on the first choice. */
+  private selected: number | undefined;
+
+  constructor(choices: KeyedOption<T>[], hooks: ChoiceHooks<T>) {
+    this.choices = choices;
+    this.hooks = hooks;
+    this.invitation = `Type ${choices.map(({ key }) => key).join(', ')} and Enter, or Tab to choose`;
+  }
+
+  press({ name, text }: Key): void {
+    const last = this.choices.length - 1;
+    const named = this.choices.findIndex(({ key }) => key === text.toLowerCase());
+    if (name === 'escape') this.hooks.onEscape();
+    else if (name === 'enter') this.hooks.settle(this.choices[this.selected ?? 0]);
+    else if (name === 'up') this.selected = Math.max((this.selected ?? 0) - 1, 0);
+    else if (name === 'down') this.selected = Math.min((this.selected ?? -1) + 1, last);
+    else if (named !== -1) this.selected = named;
+    else if (name === 'text') this.hooks.onStrayInput(text);
+  }
+
+  focus(): void {
+    this.selected ??= 0;
+  }
+
+  answer({ text }: Key): void {
+    const choice = this.choices.find(({ key }) => key === text.toLowerCase());
+    if (choice) this.hooks.settle(choice);
+    else this.hooks.onStrayInput(text);
+  }
+
+  view({ columns, rows }: Size): ReactNode {
+    const rowsEach = Math.max(Math.floor(rows / this.choices.length), 1);
+    const lines = this.choices.flatMap(({ key, label }, index) => {
+      const isSelected = this.guard.isFocused && index === (this.selected ?? 0);
+      const marker = `${isSelected ? '❯' : ' '} ${theme.key(key)}  `;
+      const all = wrap(safe(label), columns - 1, marker);
+      const shown = all.slice(0, rowsEach).join('\n') + (all.length > rowsEach ? '…' : '');
+      return (isSelected ? theme.selected(shown) : shown).split('\n');
+    });
+    return <Lines lines={lines} />;
+  }
+}

@@ -1,0 +1,419 @@
+import { once } from 'node:events';
+import { Box } from 'ink';
+import type { Repairs } from '../../agent/checked-turn.ts';
+import type { Install } from '../../checks/installs.ts';
+import type { Standing } from '../../checks/verdict.ts';
+import type { CommandHost } from '../../commands/slash-command.ts';
+import { ConflictError } from '../../draft/merge/conflict.ts';
+import { offerInstalls } from '../../operations/installs.ts';
+import {
+  describeApplied,
+  describeDiscarded,
+  describeWhatIsLeft,
+} from '../../operations/reports/operations.ts';
+import { inSlashWords } from '../../operations/reports/slash-words.ts';
+import { describeError } from '../../platform/errors.ts';
+import { count } from '../../platform/wording.ts';
+import { Field } from '../components.tsx';
+import type { FieldView } from '../input/editor.ts';
+import { InputGuard } from '../input-guard.ts';
+import { mayAskAboutCommands } from '../prompts/permission.tsx';
+import type { UserPrompt } from '../prompts/prompts.ts';
+import type { Size } from '../terminal/screen.ts';
+import type { Key } from '../terminal/terminal.ts';
+import type { Ui } from '../ui.ts';
+import type { CheckRun } from './checks.ts';
+import { ReviewChecks } from './checks.ts';
+import { askToResolve, messageFromComments } from './comments.ts';
+import { drawReview, geometryOf, PANE_MARGIN } from './draw.ts';
+import { claims, react } from './keys.ts';
+import type { Pane } from './pane.ts';
+import { layOutFile } from './pane.ts';
+import type { ShownFile } from './pick.ts';
+import {
+  applyTaken,
+  discardRejected,
+  editFile,
+  loadReview,
+  selectionOf,
+  settleConflict,
+} from './pick.ts';
+import type { Picked } from './rejections.ts';
+import { describeRejected } from './rejections.ts';
+import type { Intent, ReviewEvent, ReviewState } from './state.ts';
+import { currentFile, freshVerdict, INITIAL_STATE, isStale, reduceReview } from './state.ts';
+
+export interface ReviewOptions {
+  /** What the user had rejected when the last review closed. */
+  pick: Picked | undefined;
+  /** Set after a turn whose work is to be checked. */
+  repairs: Repairs | undefined;
+}
+
+const LEAST_ROWS = 13;
+const ANSWER_ROWS = 4;
+/** Letters that act at once, so that they reach the review from the message only with Enter. */
+const ACTING = /^[cxXrv<>]$/;
+
+/** Shows the review until it ends. Undefined if the user interrupted before it could be shown. */
+export async function openReview(
+  ui: Ui,
+  host: CommandHost,
+  { pick, repairs }: ReviewOptions,
+): Promise<ReviewResult | undefined> {
+  const { signal } = ui.tasks;
+  const prompt = new ReviewPrompt(ui, host);
+  const { review } = prompt;
+  await review.open(pick);
+  if (repairs && !review.verdict && !review.ended.aborted) await prompt.check(repairs, signal);
+
+  const wasShown = !signal.aborted;
+  await ui.prompts.open(() => prompt.shown(), AbortSignal.any([signal, review.ended]));
+  const closing = await review.close();
+  return wasShown ? closing : undefined;
+}
+
+class ReviewPrompt {
+  readonly review: ReviewController;
+  private readonly ui: Ui;
+  private readonly host: CommandHost;
+  private guard: InputGuard | undefined;
+  private room: Size;
+
+  constructor(ui: Ui, host: CommandHost) {
+    this.ui = ui;
+    this.host = host;
+    this.room = ui.display.screen.size;
+    this.review = new ReviewController(host, {
+      size: () => this.size(),
+      onChange: ui.display.drawSoon,
+      onStrayInput: (text) => {
+        this.guard?.release();
+        ui.composer.editor.insert(text);
+        ui.display.drawSoon();
+      },
+    });
+  }
+
+  /** Settles once any questions are answered: they must not take keys that were for the review. */
+  async check(repairs: Repairs, signal: AbortSignal): Promise<void> {
+    const { review, host, ui } = this;
+    const mayAsk = await mayAskAboutCommands(host.session);
+    const run = review.check(host.session.workspace.setup.settings.checks.budget);
+    void run.ended.then((hasVerdict) => {
+      const { verdict } = review;
+      if (!hasVerdict || !verdict) return;
+      if (this.isIdle && repairs.areDue(verdict)) review.end({ kind: 'repair', verdict });
+      else if (verdict.status !== 'passed') ui.alert('The checks did not pass.');
+    });
+    if (mayAsk && !signal.aborted) await Promise.race([run.started, once(signal, 'abort')]);
+  }
+
+  shown(): UserPrompt {
+    const { review, ui } = this;
+    this.guard = new InputGuard();
+    return {
+      guard: this.guard,
+      yields: true,
+      get invitation() {
+        const { text } = ui.composer.editor;
+        if (ACTING.test(text)) return `Enter gives ${text} to the review`;
+        return text === '' ? 'Tab into the review, or type a message' : 'Tab into the review';
+      },
+      get wantsRoom() {
+        return review.isEntered;
+      },
+      claims: (key) => claims(review.state, key),
+      press: (key) => void review.press(key),
+      focus() {
+        review.isEntered = true;
+      },
+      view: (room) => {
+        this.room = room;
+        return (
+          <Box marginTop={1} flexDirection="column">
+            <Field {...review.draw()} />
+          </Box>
+        );
+      },
+    };
+  }
+
+  /** Whether closing the review now would take nothing from the user. */
+  private get isIdle(): boolean {
+    const { review, guard, ui } = this;
+    const isInUse = review.isEntered || guard?.isFocused || review.state.rejections.size > 0;
+    return !isInUse && ui.composer.editor.text === '' && ui.tasks.waiting.length === 0;
+  }
+
+  /** Until the user enters it, the review leaves the end of the model's answer in view. */
+  private size(): Size {
+    const all = Math.max(this.room.rows - 1, 1);
+    const part = Math.min(all, Math.max(all - ANSWER_ROWS, LEAST_ROWS));
+    return { columns: this.room.columns, rows: this.review.isEntered ? all : part };
+  }
+}
+
+/* HEADER-OF-JOINED-FILE Joins the review's parts: keys become events and actions, and the state becomes lines. */
+
+export interface ReviewHooks {
+  size(): Size;
+  onChange(): void;
+  /** Gets text that belongs in the user's message. */
+  onStrayInput(text: string): void;
+}
+
+/** How a review ended. */
+export interface ReviewResult {
+  next: FollowUp | undefined;
+  /** What the next review of this draft begins with. */
+  pick: Picked | undefined;
+}
+
+/** `r` acts at once. If stray letters follow at this pace, it began a word, and goes back with them. */
+const SAME_WORD_MS = 700;
+
+export class ReviewController {
+  state: ReviewState = INITIAL_STATE;
+  /** Whether the user has moved or chosen in it. A letter that only asked does not count. */
+  isEntered = false;
+
+  private readonly host: CommandHost;
+  private readonly hooks: ReviewHooks;
+  private readonly checks: ReviewChecks;
+  private readonly ending = new AbortController();
+  private closing: ReviewResult | undefined;
+  private acting: Promise<void> = Promise.resolve();
+  private word: { text: string; at: number } | undefined;
+  private laidOut: { file: ShownFile; columns: number; pane: Pane } | undefined;
+
+  constructor(host: CommandHost, hooks: ReviewHooks) {
+    this.host = host;
+    this.hooks = hooks;
+    this.checks = new ReviewChecks(host, {
+      selection: () => selectionOf(host.session.workspace, this.state),
+      status: () => this.state.checks,
+      show: (checks) => this.dispatch({ type: 'checks', checks }),
+    });
+  }
+
+  /** Aborted when the review has nothing more to show. */
+  get ended(): AbortSignal {
+    return this.ending.signal;
+  }
+
+  /** The verdict on what is taken, if it holds. */
+  get verdict(): Standing | undefined {
+    return freshVerdict(this.state.checks);
+  }
+
+  async open(earlier?: Picked): Promise<void> {
+    await this.goOn({ kind: 'stay' });
+    if (!earlier?.rejections.size || this.ended.aborted) return;
+    this.dispatch({ type: 'restore', earlier });
+    await this.checks.look();
+  }
+
+  check(seconds: number): CheckRun {
+    return this.checks.start(seconds);
+  }
+
+  /** Settles once the key has had its whole effect. */
+  async press(key: Key, now: number = performance.now()): Promise<void> {
+    const { word, hooks, state } = this;
+    const goesOn = word !== undefined && key.name === 'text' && now - word.at < SAME_WORD_MS;
+    this.word = goesOn ? { ...word, at: now } : undefined;
+
+    const { event, stray, check, perform } = react(
+      state,
+      key,
+      geometryOf(state, this.pane(), hooks.size()),
+    );
+    if (event) this.dispatch(event);
+    if (stray) {
+      hooks.onStrayInput((this.word?.text ?? '') + stray);
+      this.word = undefined;
+    } else this.isEntered ||= this.state.mode.kind !== 'confirming';
+    if (check) {
+      this.word = { text: check, at: now };
+      await this.check(this.host.session.workspace.setup.settings.checks.timeout).ended;
+    }
+    if (perform === 'leave') this.end();
+    else if (perform) this.acting = this.act(perform);
+    await this.acting;
+  }
+
+  end(next?: FollowUp): void {
+    this.closing ??= next && { next, pick: this.pick() };
+    this.ending.abort();
+  }
+
+  /** However the review ends, its work is over, and unsent comments wait in the user's message. */
+  async close(): Promise<ReviewResult> {
+    await this.acting;
+    await this.checks.stop();
+    if (this.state.mode.kind === 'commenting') this.dispatch({ type: 'save-comment' });
+    const unsent = messageFromComments(this.state.comments);
+    if (unsent) this.hooks.onStrayInput(unsent);
+    return this.closing ?? { next: undefined, pick: this.pick() };
+  }
+
+  draw(): FieldView {
+    return drawReview(this.state, this.pane(), this.hooks.size());
+  }
+
+  private pick(): Picked {
+    return { files: this.state.data.files, rejections: this.state.rejections };
+  }
+
+  private dispatch(event: ReviewEvent): void {
+    const { rejections } = this.state;
+    this.state = reduceReview(this.state, event);
+    if (this.state.rejections !== rejections) this.checks.noteChoice();
+    this.hooks.onChange();
+  }
+
+  private pane(): Pane {
+    const { columns } = this.hooks.size();
+    const file = currentFile(this.state);
+    if (!file) return { rows: [], starts: [] };
+    if (this.laidOut?.file !== file || this.laidOut.columns !== columns) {
+      const { blobs } = this.host.session.workspace.draft.project;
+      this.laidOut = { file, columns, pane: layOutFile(file, blobs, columns - PANE_MARGIN) };
+    }
+    return this.laidOut.pane;
+  }
+
+  private async act(intent: Intent): Promise<void> {
+    const label = intent === 'apply' ? 'Applying…' : 'Working…';
+    const wasHolding = this.verdict !== undefined;
+    this.dispatch({ type: 'mode', mode: { kind: 'busy', label } });
+    await this.checks.stop();
+
+    // The user said yes to the verdict on the screen, which a save may since have outdated.
+    if (intent === 'apply' && wasHolding) await this.checks.look();
+    if (intent === 'apply' && wasHolding && isStale(this.state.checks)) {
+      const notice = 'Nothing was written: files have changed since the checks ran.';
+      return this.goOn({
+        kind: 'stay',
+        notice: `${notice} r reruns them; a applies all the same.`,
+      });
+    }
+    await this.goOn(await perform(intent, this.state, this.host));
+  }
+
+  private async goOn(outcome: ActionResult): Promise<void> {
+    try {
+      await (outcome.kind === 'stay' ? this.load(outcome) : this.finish(outcome));
+    } catch (error) {
+      this.host.dialogue.say(describeError(error));
+      this.end();
+    }
+  }
+
+  private async load({ notice, focus }: Extract<ActionResult, { kind: 'stay' }>): Promise<void> {
+    const { session, dialogue } = this.host;
+    const data = await loadReview(session.workspace);
+    if (data.files.length > 0) return this.dispatch({ type: 'loaded', data, notice, focus });
+    dialogue.say(notice ?? describeWhatIsLeft(session.workspace.draft));
+    this.closing = { next: undefined, pick: undefined };
+    this.end();
+  }
+
+  private async finish({
+    next,
+    installs = [],
+  }: Extract<ActionResult, { kind: 'close' }>): Promise<void> {
+    const { session, dialogue } = this.host;
+    // Someone who opens the review again after an apply has come for what they rejected.
+    this.closing = { next, pick: next && this.pick() };
+    await this.checks.stop();
+    this.dispatch({ type: 'finishing', keepsComments: next?.kind !== 'message' });
+    await offerInstalls(session.workspace.draft.project, installs, dialogue);
+    this.end();
+  }
+}
+
+/* HEADER-OF-JOINED-FILE Carries out what the user confirmed, and says how the review goes on. */
+
+/** The turn that follows a review. */
+export type FollowUp = { kind: 'message'; text: string } | { kind: 'repair'; verdict: Standing };
+
+export type ActionResult =
+  /** `focus` is the path to show. */
+  | { kind: 'stay'; notice?: string; focus?: string | undefined }
+  | { kind: 'close'; next?: FollowUp | undefined; installs?: Install[] };
+
+/** It never rejects: a failure is told, and the review stays open with the user's choices. */
+export async function perform(
+  intent: Intent,
+  state: ReviewState,
+  host: CommandHost,
+): Promise<ActionResult> {
+  try {
+    return await carryOut(intent, state, host);
+  } catch (error) {
+    if (!(error instanceof ConflictError)) return { kind: 'stay', notice: describeError(error) };
+    const { conflicts } = error;
+    const notice = `Nothing was written: ${count(conflicts.length, 'conflict')} with your own edits.`;
+    return { kind: 'stay', notice, focus: conflicts[0]?.path };
+  }
+}
+
+async function carryOut(
+  intent: Intent,
+  state: ReviewState,
+  host: CommandHost,
+): Promise<ActionResult> {
+  const { workspace } = host.session;
+  const file = currentFile(state);
+  const comments = messageFromComments(state.comments);
+  if (!file) return { kind: 'close' };
+
+  switch (intent) {
+    case 'apply': {
+      const applied = await applyTaken(workspace, state);
+      host.dialogue.say(inSlashWords(describeApplied(workspace.draft, applied)));
+      return { kind: 'close', next: messageOf(comments), installs: applied.installs };
+    }
+    case 'discard':
+      return discard(state, host);
+    case 'send':
+      return { kind: 'close', next: messageOf(comments) };
+    case 'repair': {
+      const verdict = freshVerdict(state.checks);
+      return verdict ? { kind: 'close', next: { kind: 'repair', verdict } } : { kind: 'stay' };
+    }
+    case 'edit': {
+      const isChanged = await editFile(host, file);
+      return {
+        kind: 'stay',
+        notice: isChanged ? 'Your edit is in the draft.' : 'Nothing changed.',
+      };
+    }
+    case 'mine':
+    case 'draft': {
+      await settleConflict(workspace, file, intent);
+      const side = intent === 'mine' ? 'your' : "the draft's";
+      return { kind: 'stay', notice: `${file.path} now has ${side} side. /undo takes that back.` };
+    }
+    case 'resolve':
+      await settleConflict(workspace, file, 'both');
+      return { kind: 'close', next: messageOf(askToResolve(file.path), comments) };
+  }
+}
+
+function messageOf(...parts: (string | undefined)[]): FollowUp | undefined {
+  const text = parts.filter(Boolean).join('\n\n');
+  return text ? { kind: 'message', text } : undefined;
+}
+
+async function discard(state: ReviewState, { session }: CommandHost): Promise<ActionResult> {
+  const { workspace } = session;
+  const dropped = await discardRejected(workspace, state);
+  if (workspace.draft.changes.size === 0) {
+    return { kind: 'stay', notice: describeDiscarded(workspace.draft, dropped) };
+  }
+  const rejected = describeRejected(state.data.files, state.rejections);
+  return { kind: 'stay', notice: `Discarded ${rejected}. /undo brings that back.` };
+}
