@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { AgentEvent } from '../agent/events.ts';
 import type { Place, Source } from '../agent/live-session.ts';
-import { describeUsage } from '../operations/reports/usage.ts';
+import { describeUsage } from '../operations/reports/agent.ts';
 import { count } from '../platform/wording.ts';
 import type { Setup } from '../workspace/setup.ts';
 import { ActionQueue } from './action-queue.ts';

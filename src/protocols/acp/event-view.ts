@@ -8,7 +8,7 @@ import {
   describeRepair,
   describeVerdict,
 } from '../../operations/reports/checks.ts';
-import { inSlashWords } from '../../operations/reports/slash-words.ts';
+import { inSlashWords } from '../../operations/reports/wording.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { asSentence } from '../../platform/wording.ts';
 import type { ThreadChannel } from './channel.ts';

@@ -12,7 +12,7 @@ import {
   describeVerdict,
   summarizeVerdict,
 } from '../../operations/reports/checks.ts';
-import { inSlashWords } from '../../operations/reports/slash-words.ts';
+import { inSlashWords } from '../../operations/reports/wording.ts';
 import { maskKeys, withoutKeys } from '../../platform/api-keys.ts';
 import { printable, printableLine } from '../../platform/printable.ts';
 import { count, headline } from '../../platform/wording.ts';

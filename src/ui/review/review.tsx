@@ -10,8 +10,8 @@ import {
   describeApplied,
   describeDiscarded,
   describeWhatIsLeft,
-} from '../../operations/reports/operations.ts';
-import { inSlashWords } from '../../operations/reports/slash-words.ts';
+} from '../../operations/reports/changes.ts';
+import { inSlashWords } from '../../operations/reports/wording.ts';
 import { describeError } from '../../platform/errors.ts';
 import { count } from '../../platform/wording.ts';
 import { Field } from '../components.tsx';

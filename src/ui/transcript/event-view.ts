@@ -3,13 +3,13 @@ import { addUsage, formatCost, NO_USAGE } from '../../agent/usage.ts';
 import type { Standing } from '../../checks/verdict.ts';
 import type { Usage } from '../../model/model.ts';
 import type { Draw } from '../../operations/dialogue.ts';
+import { describeToolCall } from '../../operations/reports/agent.ts';
 import {
   describeCheckStart,
   describeRepair,
   describeVerdict,
   summarizeVerdict,
 } from '../../operations/reports/checks.ts';
-import { describeToolCall } from '../../operations/reports/tool-calls.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline } from '../../platform/wording.ts';
 import { MarkdownStream, renderInline } from '../markdown/stream.ts';

@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
-import { verbOf } from '../../operations/reports/tool-calls.ts';
+import { verbOf } from '../../operations/reports/agent.ts';
 import { count } from '../../platform/wording.ts';
 import { clip, safe, wrap } from '../text.ts';
 import { theme } from '../theme.ts';

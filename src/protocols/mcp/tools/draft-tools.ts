@@ -9,11 +9,14 @@ import { findDraft } from '../../../draft/drafts.ts';
 import { applyChanges } from '../../../operations/apply.ts';
 import { describeInstall } from '../../../operations/installs.ts';
 import { typedPaths } from '../../../operations/paths.ts';
-import { describePending, describeSize } from '../../../operations/reports/changes.ts';
+import { statusJson } from '../../../operations/pending.ts';
+import {
+  describeApplied,
+  describePending,
+  describeSize,
+} from '../../../operations/reports/changes.ts';
 import { describeOutputs, describeVerdict } from '../../../operations/reports/checks.ts';
-import { describeApplied } from '../../../operations/reports/operations.ts';
 import { describeQa } from '../../../operations/reports/qa.ts';
-import { statusJson } from '../../../operations/reports/status.ts';
 import { HamsterError } from '../../../platform/errors.ts';
 import { printableLine } from '../../../platform/printable.ts';
 import { isHidden } from '../../../tools/locate.ts';
