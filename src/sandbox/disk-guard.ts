@@ -2,10 +2,10 @@
 
 import { join } from 'node:path';
 import { statOf } from '../draft/disk.ts';
+import { removeIn } from '../draft/files/confined.ts';
+import { walk } from '../draft/files/walk.ts';
 import { freeBytes } from '../platform/disk-space.ts';
 import { formatSize, listSome } from '../platform/wording.ts';
-import { removeIn } from './views/confined.ts';
-import { walk } from './views/walk.ts';
 
 /** No disk is written faster than this, so the reserve cannot be used up between two polls. */
 const FASTEST_BYTES_PER_MS = 5_000_000;

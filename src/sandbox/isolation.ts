@@ -24,7 +24,7 @@ import { replaceFile } from '../platform/durable-file.ts';
 import { diskFullError } from '../platform/errors.ts';
 import { unlessMissing } from '../platform/errors.ts';
 import { findProgram } from './programs.ts';
-import { signatureOf } from './views/signature.ts';
+import { signatureOf } from '../draft/files/signature.ts';
 
 const RUNNERS: Record<RunnerName, () => Promise<RunnerKind>> = {
   bubblewrap: async () => bubblewrapRunner,

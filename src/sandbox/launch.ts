@@ -5,6 +5,7 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { TICK_MS } from '../draft/files/signature.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { BoundedOutput } from '../platform/secrets/bounded-output.ts';
 import { quoteWord } from '../platform/shell-words.ts';
@@ -15,9 +16,8 @@ import { poetryVariables } from './poetry.ts';
 import type { CommandLine, Exit, JailLaunch, Launch, Runner } from './runners/runner.ts';
 import type { CommandRequest, CommandResult, Isolation, SandboxOptions } from './sandbox-api.ts';
 import type { Collected } from './views/collecting.ts';
-import type { Showing } from './views/showing.ts';
-import { TICK_MS } from './views/signature.ts';
-import type { Stage, Visit } from './views/stage.ts';
+import type { OpenView } from './views/open-view.ts';
+import type { RunningCommand, ViewKeeper } from './views/view-keeper.ts';
 
 const MEGABYTE = 1024 * 1024;
 const DRAFT_ONLY =
@@ -26,7 +26,7 @@ const DRAFT_ONLY =
 /** What all the commands of one sandbox share. */
 export interface CommandContext {
   options: SandboxOptions;
-  stage: Stage;
+  stage: ViewKeeper;
   runner: Runner;
   isolation: Isolation;
 }
@@ -52,7 +52,7 @@ export async function launch(
       hint: "Have the shell make one, as with `printf '\\0'`.",
     });
   }
-  const visit: Visit = {
+  const visit: RunningCommand = {
     command,
     activity: request.activity,
     isCheck: request.isCheck,
@@ -113,7 +113,7 @@ export function describeCommand(command: CommandLine): string {
 function launchOf(
   options: SandboxOptions,
   request: CommandRequest,
-  showing: Showing,
+  showing: OpenView,
 ): Omit<JailLaunch, 'onOutput'> {
   const { command, input, network = false, publish = [] } = request;
   const startFolder = request.startFolder ?? options.startFolder;
@@ -136,7 +136,7 @@ function launchOf(
   };
 }
 
-function writablesOf({ view, context: { layer, project } }: Showing): WritableFolder[] {
+function writablesOf({ view, context: { layer, project } }: OpenView): WritableFolder[] {
   const others = [join(layer.folder, 'tmp'), join(project.folder, 'home'), layer.caches];
   return [{ own: view.ownRoot, shown: view.root }, ...others.map((own) => ({ own, shown: own }))];
 }
@@ -145,7 +145,7 @@ function writablesOf({ view, context: { layer, project } }: Showing): WritableFo
  * The size of git's log of HEAD, which grows whenever HEAD moves. A command may have replaced the
  * file with anything, so any error counts as 0.
  */
-function headLogSize({ view }: Showing): number {
+function headLogSize({ view }: OpenView): number {
   try {
     return fs.lstatSync(join(view.gitFolder, 'logs/HEAD')).size;
   } catch {

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { unlessMissing } from '../platform/errors.ts';
 import { removeTree } from '../platform/remove-tree.ts';
 import type { JailPaths } from './jail/paths.ts';
-import { walk } from './views/walk.ts';
+import { walk } from '../draft/files/walk.ts';
 
 /**
  * A folder in memory that is private to each namespace, so nothing in it needs cleaning up. It is

@@ -6,8 +6,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { listFolder } from '../draft/files/walk.ts';
 import { childPath, foldersDownTo } from '../draft/paths.ts';
-import { listFolder } from './views/walk.ts';
 
 const MAX_FOLDERS = 2000;
 

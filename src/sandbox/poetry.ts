@@ -3,8 +3,8 @@
 import { createHash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { listFolder } from '../draft/files/walk.ts';
 import type { CommandVariables } from './runners/variables.ts';
-import { listFolder } from './views/walk.ts';
 
 const INSTALLS = /\bpoetry (?:\S+ )*?(add|install|remove|sync|update)\b/;
 

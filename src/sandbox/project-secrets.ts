@@ -33,7 +33,7 @@ import { isKeyFile } from '../platform/secrets/names.ts';
 import { isPublic } from '../platform/secrets/names.ts';
 import type { Suspicion } from '../platform/secrets/names.ts';
 import { suspicionOf } from '../platform/secrets/names.ts';
-import { signatureOf } from './views/signature.ts';
+import { signatureOf } from '../draft/files/signature.ts';
 import { gitVariables } from '../platform/git.ts';
 import { NO_MONITOR } from '../platform/git.ts';
 import type { SecretSpan } from '../platform/secrets/mask.ts';

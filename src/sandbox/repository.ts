@@ -7,11 +7,11 @@
 import fs from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { statOf } from '../draft/disk.ts';
+import { findGitFolders } from '../draft/files/git-folders.ts';
+import { listFolder } from '../draft/files/walk.ts';
 import { childPath, folderOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { askGit, splitRecords } from '../platform/git.ts';
-import { findGitFolders } from './views/git-folders.ts';
-import { listFolder } from './views/walk.ts';
 
 /** Past this many, git lists all tracked files faster than it matches each name. */
 const MAX_NAMED_PATHS = 100;

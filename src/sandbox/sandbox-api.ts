@@ -7,7 +7,7 @@ import type { Entry } from '../draft/entry.ts';
 import type { Activity } from '../draft/history.ts';
 import type { Secrets } from './project-secrets.ts';
 import type { CommandLine, Exit, RunnerName } from './runners/runner.ts';
-import type { Output } from './views/held-back.ts';
+import type { IgnoredOutput } from './views/held-back.ts';
 import type { Outdated, SetAside } from './views/output-transfer.ts';
 
 export interface SandboxOptions {
@@ -106,7 +106,7 @@ export interface Sandbox {
   /** The top-level paths of the draft's ignored output, such as `node_modules/`. */
   ignoredOutput(): Promise<string[]>;
   /** Where the ignored output can be read now. */
-  readOutput(): Output;
+  readOutput(): IgnoredOutput;
   /** Makes the chosen ignored files pending, and returns their paths. */
   pickIgnored(activity: Activity, isWanted: (path: string) => boolean): Promise<string[]>;
   /** Moves ignored output out of the draft, by default all of it, and tells what went where. */

@@ -10,7 +10,6 @@ import type { ChosenIsolation } from './isolation.ts';
 import { chooseIsolation, runnerContextOf } from './isolation.ts';
 import type { CommandContext } from './launch.ts';
 import { describeCommand, launch } from './launch.ts';
-import { outputFolderOf } from './mirror/output-folder.ts';
 import { Secrets } from './project-secrets.ts';
 import type { Runner } from './runners/runner.ts';
 import type {
@@ -22,11 +21,12 @@ import type {
   SandboxOptions,
 } from './sandbox-api.ts';
 import type { Collected } from './views/collecting.ts';
-import { describeIgnoredFiles, listIgnoredFiles, type Output } from './views/held-back.ts';
-import { Layer } from './views/layer.ts';
+import type { IgnoredOutput } from './views/held-back.ts';
+import { describeIgnoredFiles, listIgnoredFiles, outputFolderOf } from './views/held-back.ts';
+import { ViewLayer } from './views/layer.ts';
 import type { Outdated, SetAside } from './views/output-transfer.ts';
 import { listOutput } from './views/output-transfer.ts';
-import { Stage } from './views/stage.ts';
+import { ViewKeeper } from './views/view-keeper.ts';
 
 /** Costs nothing until a command runs. */
 export function openSandbox(options: SandboxOptions): Sandbox {
@@ -36,7 +36,7 @@ export function openSandbox(options: SandboxOptions): Sandbox {
 class DraftSandbox implements Sandbox {
   readonly secrets: Secrets;
   private readonly options: SandboxOptions;
-  private readonly stage: Stage;
+  private readonly stage: ViewKeeper;
   /** A view cannot tell two commands' writes apart, so foreground commands take turns. */
   private readonly foreground = new Queue();
   private readonly started: Job[] = [];
@@ -49,7 +49,7 @@ class DraftSandbox implements Sandbox {
   constructor(options: SandboxOptions) {
     this.options = options;
     this.secrets = new Secrets({ ...options, project: options.draft.project });
-    this.stage = new Stage({ ...options, secrets: this.secrets }, () => {
+    this.stage = new ViewKeeper({ ...options, secrets: this.secrets }, () => {
       if (this.started.every((job) => job.exit)) return;
       options.notify('Stopping background commands: another Hamster needs this draft.');
       void this.stopJobs();
@@ -157,12 +157,12 @@ class DraftSandbox implements Sandbox {
 
   async ignoredOutput(): Promise<string[]> {
     await this.collect();
-    return listOutput(new Layer(this.options.draft));
+    return listOutput(new ViewLayer(this.options.draft));
   }
 
-  readOutput(): Output {
+  readOutput(): IgnoredOutput {
     const { draft } = this.options;
-    const layer = new Layer(draft);
+    const layer = new ViewLayer(draft);
     return { layer, root: outputFolderOf(draft, layer) };
   }
 

@@ -3,27 +3,28 @@
  * was found is stored, names only, so a later search lists just the folders that have changed.
  */
 
-import { readIfAllowed } from './jail/host-paths.ts';
-import { UNREACHABLE } from './jail/host-paths.ts';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import * as z from 'zod';
+import { findGitFolders, gitStateOf } from '../draft/files/git-folders.ts';
+import { isRecent } from '../draft/files/signature.ts';
+import { listFolder } from '../draft/files/walk.ts';
 import { childPath, folderOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { replaceFile } from '../platform/durable-file.ts';
 import { hasCode, isUnwritable } from '../platform/errors.ts';
 import { askGit } from '../platform/git.ts';
-import { findTracked, groupByRepository, isRepository } from './repository.ts';
-import { isKeyFile } from '../platform/secrets/names.ts';
-import { MAX_KEY_FILE_BYTES } from '../platform/secrets/names.ts';
-import { mayBeKeyFile } from '../platform/secrets/names.ts';
-import { suspicionOf } from '../platform/secrets/names.ts';
 import type { SecretSettings } from '../platform/secrets/names.ts';
-import { findTimes } from './views/clone/find-still.ts';
-import { findGitFolders, gitStateOf } from './views/git-folders.ts';
-import { isRecent } from './views/signature.ts';
-import { listFolder } from './views/walk.ts';
+import {
+  isKeyFile,
+  MAX_KEY_FILE_BYTES,
+  mayBeKeyFile,
+  suspicionOf,
+} from '../platform/secrets/names.ts';
+import { readIfAllowed, UNREACHABLE } from './jail/host-paths.ts';
+import { findTracked, groupByRepository, isRepository } from './repository.ts';
+import { findTimes } from './views/clone/gnu-find.ts';
 
 /**
  * Raise this when the rules in `platform/secrets/names.ts` change, so that what the old rules found
@@ -295,4 +296,3 @@ function toMap({ paths, times }: SearchIndex['folders']): Map<string, number> {
 function fromMap(times: ReadonlyMap<string, number>): SearchIndex['folders'] {
   return { paths: [...times.keys()], times: [...times.values()] };
 }
-/* FORWARD */ export { readIfAllowed } from './jail/host-paths.ts';

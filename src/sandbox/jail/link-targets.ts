@@ -6,6 +6,7 @@
 
 import fs from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import { gitStateOf } from '../../draft/files/git-folders.ts';
 import { gitVariables, NO_MONITOR, splitRecords } from '../../platform/git.ts';
 import { runProgramSync } from '../../platform/program.ts';
 import {
@@ -16,7 +17,6 @@ import {
   suspicionOf,
 } from '../../platform/secrets/names.ts';
 import { credentialsIn } from '../../platform/secrets/values.ts';
-import { gitStateOf } from '../views/git-folders.ts';
 import {
   foldersAbove,
   linksOnTheWay,

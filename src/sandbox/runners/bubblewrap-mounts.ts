@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { statOf } from '../../draft/disk.ts';
+import { makeFolderIn, makeWay } from '../../draft/files/confined.ts';
 import { unlessMissing } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { serviceSockets } from '../doors.ts';
@@ -15,7 +16,6 @@ import type { HomeEntries } from '../jail/private-home.ts';
 import { fillHome, putEntry, storeCopy } from '../jail/private-home.ts';
 import type { Namespace } from '../namespace.ts';
 import { mergedFolderOf, overlaysFor } from '../overlays.ts';
-import { makeFolderIn, makeWay } from '../views/confined.ts';
 import type { JailLaunch, RunnerContext } from './runner.ts';
 
 export const JAIL_TEMP = '/tmp';

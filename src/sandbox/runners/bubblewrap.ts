@@ -135,7 +135,6 @@ function tryBubblewrap(context: RunnerContext): Promise<string | undefined> {
     runner.start({ ...launch, cacheFolder: join(scratch, 'caches') }),
   ).catch((error) => explain(error).message);
 }
-/* FORWARD */ export type { JailExtras } from './runner.ts';
 /* FORWARD */ export type { JailLaunch } from './runner.ts';
 
 /**

@@ -90,5 +90,4 @@ export interface RunnerKind {
   probe(context: RunnerContext): Promise<Probe>;
   create(context: RunnerContext): Runner;
 }
-/* FORWARD */ export type { CommandLine as Command };
 /* FORWARD */ export type { StartedCommand as RunningCommand };

@@ -6,6 +6,7 @@
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { statIn } from '../../draft/files/confined.ts';
 import { foldersDownTo } from '../../draft/paths.ts';
 import { resolveSettingPath, serviceSockets } from '../doors.ts';
 import type { JailContents } from '../jail/contents.ts';
@@ -22,7 +23,6 @@ import {
 } from '../jail/private-home.ts';
 import { entriesOf, pathOf } from '../jail/toolchains.ts';
 import { findPackageRoots } from '../package-roots.ts';
-import { statIn } from '../views/confined.ts';
 import type { TreeOptions } from './process-tree.ts';
 import { spawnTree } from './process-tree.ts';
 import type { Launch, Probe, RunnerContext, RunnerKind, StartedCommand } from './runner.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { findJailContents as findGiven } from '../jail/contents.ts';

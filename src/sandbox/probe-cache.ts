@@ -1,1 +1,0 @@
-/* FORWARD */ export { probeRunner } from './isolation.ts';

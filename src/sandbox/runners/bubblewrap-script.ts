@@ -1,1 +1,0 @@
-/* FORWARD */ export { encodeOptions } from './bubblewrap.ts';

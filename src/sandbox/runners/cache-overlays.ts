@@ -1,1 +1,0 @@
-/* FORWARD */ export { overlaysFor } from '../overlays.ts';

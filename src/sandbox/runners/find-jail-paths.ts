@@ -1,1 +1,0 @@
-/* FORWARD */ export { findJailPaths } from '../jail/paths.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { type JailPaths } from '../jail/paths.ts';
