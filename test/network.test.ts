@@ -9,7 +9,7 @@ import { settingsSchema } from '../src/config/settings.ts';
 import { Cluster } from '../src/environments/backends/kubernetes/cluster.ts';
 import { describeError } from '../src/platform/errors.ts';
 import { networkFetch } from '../src/platform/network.ts';
-import { Connection } from '../src/server/connection.ts';
+import { ServerConnection } from '../src/server/client.ts';
 import { reply } from '../src/server/slack/post.ts';
 import { logIn as logInToServer } from '../src/tools/mcp/log-in.ts';
 import { Server } from '../src/tools/mcp/server.ts';
@@ -85,7 +85,7 @@ describe('behind a proxy that alone knows the hosts', () => {
 
     const context = makeContext(provider.variables);
     await logIn(context, provider.client, browser);
-    const connection = new Connection('https://team.test', context);
+    const connection = new ServerConnection('https://team.test', context);
     onTestFinished(() => connection.close());
     const ask = () => connection.get('/session');
     expect(JSON.stringify(await ask())).toContain('tester@example.com');

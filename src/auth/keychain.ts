@@ -1,7 +1,8 @@
-import { type ExecFileException, execFile } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
+import { text } from 'node:stream/consumers';
 import * as z from 'zod';
+import { type ProgramExit, startProgram } from '../platform/program.ts';
 import { count, describeExit, headline } from '../platform/wording.ts';
 import type { AuthContext } from './auth-context.ts';
 
@@ -35,40 +36,38 @@ const replySchema = z.object({
  * be neither cancelled nor left behind, since Node waits for it at exit; a process can be killed.
  * The secret travels on pipes, never as an argument.
  */
-export function callKeychain(
+export async function callKeychain(
   { settings, env }: AuthContext,
   call: KeychainCall,
 ): Promise<KeychainAnswer> {
   if (settings.keychain === 'off') {
-    return Promise.resolve({ ok: false, problem: 'is turned off in your settings' });
+    return { ok: false, problem: 'is turned off in your settings' };
   }
   const library = createRequire(import.meta.url).resolve('@napi-rs/keyring');
   const seconds = settings.keychainTimeout;
 
-  return new Promise((resolve) => {
-    const child = execFile(
-      process.execPath,
-      ['--eval', CALLER],
-      { env, cwd: dirname(library), timeout: Math.round(seconds * 1000), killSignal: 'SIGKILL' },
-      (error, output) => {
-        process.off('exit', stop);
-        const problem = `did not answer within ${count(seconds, 'second')}`;
-        resolve(error?.killed ? { ok: false, problem } : readReply(output, error));
-      },
-    );
-    const stop = (): void => void child.kill('SIGKILL');
-    process.once('exit', stop);
-    // A child that dies before it reads is reported through the callback above.
-    child.stdin?.on('error', () => {}).end(JSON.stringify({ library, ...call }));
+  const { child, ended } = startProgram(process.execPath, ['--eval', CALLER], {
+    env,
+    cwd: dirname(library),
+    timeout: Math.round(seconds * 1000),
+    killSignal: 'SIGKILL',
   });
+  const stop = (): void => void child.kill('SIGKILL');
+  process.once('exit', stop);
+  child.stderr.resume();
+  child.stdin.end(JSON.stringify({ library, ...call }));
+  const [output, exit] = await Promise.all([text(child.stdout).catch(() => ''), ended]);
+  process.off('exit', stop);
+  const problem = `did not answer within ${count(seconds, 'second')}`;
+  return child.killed ? { ok: false, problem } : readReply(output, exit);
 }
 
-function readReply(output: string, failure: ExecFileException | null): KeychainAnswer {
+function readReply(output: string, exit: ProgramExit): KeychainAnswer {
   let reply: z.infer<typeof replySchema>;
   try {
     reply = replySchema.parse(JSON.parse(output));
   } catch {
-    return { ok: false, problem: `could not be called (${whyNoReply(failure)})` };
+    return { ok: false, problem: `could not be called (${whyNoReply(exit)})` };
   }
 
   const { secret, error } = reply;
@@ -79,9 +78,8 @@ function readReply(output: string, failure: ExecFileException | null): KeychainA
 }
 
 /** What the process printed is left out, since it may repeat the secret. */
-function whyNoReply(failure: ExecFileException | null): string {
-  if (!failure) return 'its helper gave no reply';
-  const { code = null, signal } = failure;
-  if (typeof code === 'string') return `its helper did not start: ${code}`;
-  return `its helper ${describeExit(code, signal)}`;
+function whyNoReply({ status, killedBy, error }: ProgramExit): string {
+  if (status === 0) return 'its helper gave no reply';
+  if (error) return `its helper did not start: ${(error as NodeJS.ErrnoException).code}`;
+  return `its helper ${describeExit(status, killedBy)}`;
 }

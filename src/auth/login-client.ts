@@ -1,4 +1,4 @@
-import { GOOGLE_ISSUER } from '../config/sections/account.ts';
+import { GOOGLE_ISSUER } from '../config/sections/team.ts';
 import type { Settings } from '../config/settings.ts';
 import releaseClient from './release-client.json' with { type: 'json' };
 

@@ -6,7 +6,7 @@ import { explain, HamsterError } from '../platform/errors.ts';
 import { parseStored, readStored } from '../platform/stored-json.ts';
 import type { AuthContext } from './auth-context.ts';
 import type { LoginClient } from './login-client.ts';
-import type { Identity, LoginOptions, Proof } from './provider.ts';
+import type { Identity, LoginOptions, LoginProof } from './provider.ts';
 import type { Browser } from './redirect.ts';
 import { readSecret, removeSecret, type SavedSecret, saveSecret } from './secret-store.ts';
 
@@ -29,7 +29,7 @@ const credentialSchema = z.object({
   client: z.object({ issuer: z.string(), id: z.string(), secret: z.string().optional() }),
   refreshToken: z.string(),
 });
-type Credential = z.infer<typeof credentialSchema>;
+type LoginCredential = z.infer<typeof credentialSchema>;
 
 /** Who logged in last. It asks neither the keychain nor the provider. */
 export function storedIdentity(context: AuthContext): Identity | undefined {
@@ -54,7 +54,7 @@ export async function logIn(
 export async function refreshLogin(
   context: AuthContext,
   signal: AbortSignal,
-): Promise<(Proof & { identity: Identity }) | undefined> {
+): Promise<(LoginProof & { identity: Identity }) | undefined> {
   const known = storedIdentity(context);
   const credential = known && (await readCredential(context));
   if (!credential) return undefined;
@@ -93,12 +93,12 @@ export async function logOut(
   return { notices: left ? [...notices, left] : notices };
 }
 
-async function readCredential(context: AuthContext): Promise<Credential | undefined> {
+async function readCredential(context: AuthContext): Promise<LoginCredential | undefined> {
   const stored = await readSecret(context, SECRET_NAME, LOG_IN_AGAIN);
   return stored && parseStored(stored.secret, credentialSchema, `The ${SECRET_NAME}`);
 }
 
-function saveCredential(context: AuthContext, credential: Credential): Promise<SavedSecret> {
+function saveCredential(context: AuthContext, credential: LoginCredential): Promise<SavedSecret> {
   return saveSecret(context, SECRET_NAME, JSON.stringify(credential));
 }
 

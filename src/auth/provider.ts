@@ -2,9 +2,11 @@ import * as oidc from 'openid-client';
 import { HamsterError } from '../platform/errors.ts';
 import { explainNetworkFailure, networkFetch } from '../platform/network.ts';
 import { printableLine } from '../platform/printable.ts';
-import { isGoogle, type LoginClient } from './login-client.ts';
-import { errorCode, explainFailure } from './provider-failure.ts';
-import { type Browser, CALLBACK_PATH, cancelled, visit } from './redirect.ts';
+import { headline } from '../platform/wording.ts';
+import type { LoginClient } from './login-client.ts';
+import { isGoogle } from './login-client.ts';
+import type { Browser } from './redirect.ts';
+import { CALLBACK_PATH, cancelled, visit } from './redirect.ts';
 
 const REQUEST_TIMEOUT_SECONDS = 15;
 
@@ -18,13 +20,13 @@ export interface Identity {
 }
 
 /** What a server is shown, to learn who someone is. */
-export interface Proof {
+export interface LoginProof {
   idToken: string;
   /** Only where the ID token has no address, which the server then asks the provider for. */
   accessToken?: string | undefined;
 }
 
-export interface Grant extends Proof {
+export interface LoginGrant extends LoginProof {
   identity: Identity;
   refreshToken: string;
 }
@@ -39,7 +41,7 @@ export async function authorize(
   client: LoginClient,
   browser: Browser,
   { switchesAccount }: LoginOptions = {},
-): Promise<Grant> {
+): Promise<LoginGrant> {
   const provider = await discover(client, browser.signal);
   const checks = {
     pkceCodeVerifier: oidc.randomPKCECodeVerifier(),
@@ -73,7 +75,7 @@ export async function refresh(
   client: LoginClient,
   refreshToken: string,
   signal: AbortSignal,
-): Promise<Grant | undefined> {
+): Promise<LoginGrant | undefined> {
   const provider = await discover(client, signal);
   try {
     return await toGrant(
@@ -153,7 +155,7 @@ async function toGrant(
   provider: oidc.Configuration,
   tokens: oidc.TokenEndpointResponse & oidc.TokenEndpointResponseHelpers,
   earlierRefreshToken?: string,
-): Promise<Grant> {
+): Promise<LoginGrant> {
   const claims = tokens.claims();
   const refreshToken = tokens.refresh_token ?? earlierRefreshToken;
   if (!claims || !tokens.id_token || !refreshToken) {
@@ -187,4 +189,47 @@ export async function identify(
 function verifiedEmailIn({ email, email_verified }: Record<string, unknown>): string | undefined {
   const isVerified = email_verified === true || email_verified === 'true';
   return isVerified && typeof email === 'string' ? email : undefined;
+}
+
+// What a login provider's refusals and faults mean to the user.
+
+function errorCode(error: unknown): string | undefined {
+  if (error instanceof oidc.WWWAuthenticateChallengeError) {
+    // A bearer challenge is UserInfo's, and about the token.
+    return error.cause[0]?.scheme === 'bearer' ? 'invalid_token' : 'invalid_client';
+  }
+  const isRefusal =
+    error instanceof oidc.ResponseBodyError || error instanceof oidc.AuthorizationResponseError;
+  return isRefusal ? error.error : undefined;
+}
+
+/** No `cause` is kept: the library's errors hold tokens, and `--debug` would print them. */
+export function explainFailure(
+  error: unknown,
+  client: LoginClient,
+  signal: AbortSignal,
+): HamsterError {
+  if (error instanceof HamsterError) return error;
+  if (signal.aborted) return cancelled();
+  const blocked = explainNetworkFailure(error, client.issuer);
+  if (blocked) return new HamsterError(blocked.message, { hint: blocked.hint });
+
+  const { host } = new URL(client.issuer);
+  const hint = 'Run `hamster login` to try again.';
+  const code = errorCode(error);
+  if (code === 'access_denied') return new HamsterError('The login was denied.', { hint });
+  if (code === 'invalid_client' || code === 'unauthorized_client' || code === 'invalid_request') {
+    return new HamsterError(`${host} did not accept Hamster's OAuth client (${code}).`, {
+      hint: 'Check its id and secret: the `login.clientId` and `login.clientSecret` settings.',
+    });
+  }
+  if (code)
+    return new HamsterError(`${host} refused (${printableLine(headline(code))}).`, { hint });
+
+  if (error instanceof oidc.ClientError && error.code !== 'OAUTH_TIMEOUT') {
+    const detail = error.cause instanceof Error ? error.cause.message : error.message;
+    const reason = printableLine(headline(detail, 120));
+    return new HamsterError(`The answer could not be verified as ${host}'s: ${reason}.`, { hint });
+  }
+  return new HamsterError(`${host} could not be reached.`, { hint: 'Check your connection.' });
 }

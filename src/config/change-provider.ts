@@ -18,23 +18,23 @@ export function withProvider(settings: Settings, { name }: Provider): Settings {
   };
 }
 
-interface Choice {
+interface ProviderChoice {
   entry: { key: string; variable?: string };
   value: unknown;
   place: string;
 }
 
 /** Whom a source of settings was written for. `nobody` is before any has said. */
-type Addressee = ProviderName | 'unknown' | 'nobody';
+type IntendedProvider = ProviderName | 'unknown' | 'nobody';
 
 /**
  * Joins the sources of settings, the weakest first, without what they say of another provider than
  * the one that wins. `addresses` keeps where each provider was, for a change back to it.
  */
-export function joinForOneProvider<T extends Choice>(
+export function joinForOneProvider<T extends ProviderChoice>(
   sources: readonly T[][],
 ): { choices: T[]; addresses: Settings['providerUrls'] } {
-  const addressees = findAddressees(sources);
+  const addressees = findIntendedProviders(sources);
   const addresses: Settings['providerUrls'] = {};
   for (const [at, addressee] of addressees.entries()) {
     const address = textOf(sources[at], 'baseUrl');
@@ -47,7 +47,7 @@ export function joinForOneProvider<T extends Choice>(
 
   const winner = addressees.at(-1);
   const lastAddress = sources.findLastIndex((source) => textOf(source, 'baseUrl'));
-  const isForAnother = ({ entry, value, place }: Choice, at: number): boolean => {
+  const isForAnother = ({ entry, value, place }: ProviderChoice, at: number): boolean => {
     const addressee = addressees[at];
     if (addressee === winner || !OF_ONE_PROVIDER.test(entry.key)) return false;
     // A variable's address of unknown kind is where a stronger `provider`'s protocol is spoken. A
@@ -61,9 +61,9 @@ export function joinForOneProvider<T extends Choice>(
   return { choices, addresses };
 }
 
-function findAddressees(sources: readonly Choice[][]): Addressee[] {
+function findIntendedProviders(sources: readonly ProviderChoice[][]): IntendedProvider[] {
   let named: ProviderName | undefined;
-  let addressee: Addressee = 'nobody';
+  let addressee: IntendedProvider = 'nobody';
   return sources.map((source) => {
     const provider = textOf(source, 'provider')?.toLowerCase() as ProviderName | undefined;
     const baseUrl = textOf(source, 'baseUrl');
@@ -75,7 +75,7 @@ function findAddressees(sources: readonly Choice[][]): Addressee[] {
   });
 }
 
-function textOf(source: readonly Choice[] | undefined, key: string): string | undefined {
+function textOf(source: readonly ProviderChoice[] | undefined, key: string): string | undefined {
   const value = source?.find(({ entry }) => entry.key === key)?.value;
   return typeof value === 'string' ? value : undefined;
 }

@@ -2,9 +2,17 @@ import { HamsterError, UsageError } from '../platform/errors.ts';
 import { count, listSome } from '../platform/wording.ts';
 import { joinForOneProvider } from './change-provider.ts';
 import type { Folders } from './folders.ts';
-import { type SettingEntry, settingEntries, startsAsEmptyList, valueAt } from './list-settings.ts';
 import { readPrivateSettings } from './private-settings.ts';
-import { findSetting, isGroup, quoteName, suggestName } from './setting-names.ts';
+import type { SettingEntry } from './setting-names.ts';
+import {
+  findSetting,
+  isGroup,
+  quoteName,
+  settingEntries,
+  startsAsEmptyList,
+  suggestName,
+  valueAt,
+} from './setting-names.ts';
 import { readValue } from './setting-value.ts';
 import { type Settings, type SettingsInput, settingsSchema } from './settings.ts';
 import {
@@ -34,14 +42,14 @@ export interface LoadedSettings {
   sources: Record<string, string>;
 }
 
-interface Choice {
+interface SettingChoice {
   entry: SettingEntry;
   value: unknown;
   place: string;
 }
 
-interface Layer {
-  choices: Choice[];
+interface SettingsSource {
+  choices: SettingChoice[];
   warnings: string[];
 }
 
@@ -73,13 +81,16 @@ export function loadSettings(request: SettingsRequest): LoadedSettings {
   return { settings, sources, warnings, untrusted: project.untrusted };
 }
 
-function privateLayer(folders: Folders, projectRoot: string): Layer {
+function privateLayer(folders: Folders, projectRoot: string): SettingsSource {
   const { file, content } = readPrivateSettings(folders, projectRoot);
   const saved = Object.entries(content.settings);
   return checkFile(saved.map(([key, value]) => ({ path: [key], value, place: file })));
 }
 
-function projectLayer(folders: Folders, projectRoot: string): Layer & { untrusted: string[] } {
+function projectLayer(
+  folders: Folders,
+  projectRoot: string,
+): SettingsSource & { untrusted: string[] } {
   const file = projectSettingsFile(projectRoot);
   const text = file === userSettingsFile(folders) ? '' : (readSettingsText(file) ?? '');
   const { choices, warnings } = checkFile(parseSettingsText(text, file));
@@ -98,8 +109,8 @@ function projectLayer(folders: Folders, projectRoot: string): Layer & { untruste
 }
 
 /** An unknown name is only a warning, so that a file written for a newer release still opens. */
-function checkFile(written: WrittenSetting[]): Layer {
-  const choices = new Map<string, Choice>();
+function checkFile(written: WrittenSetting[]): SettingsSource {
+  const choices = new Map<string, SettingChoice>();
   const unknown: WrittenSetting[] = [];
   for (const { path, value, place } of written) {
     const name = path.join('.');
@@ -131,7 +142,7 @@ function warnOfUnknown(unknown: WrittenSetting[]): string[] {
   return more > 0 ? [...warnings, `That file has ${count(more, 'more unknown name')}.`] : warnings;
 }
 
-function variableChoices(env: NodeJS.ProcessEnv): Choice[] {
+function variableChoices(env: NodeJS.ProcessEnv): SettingChoice[] {
   return settingEntries.flatMap((entry) => {
     const place = entry.variable;
     const text = place && env[place]?.trim();
@@ -139,7 +150,7 @@ function variableChoices(env: NodeJS.ProcessEnv): Choice[] {
   });
 }
 
-function flagChoices(flags: SettingsInput): Choice[] {
+function flagChoices(flags: SettingsInput): SettingChoice[] {
   const place = 'The command line';
   return settingEntries.flatMap((entry) => {
     const given = valueAt(flags, entry.key);
@@ -148,7 +159,7 @@ function flagChoices(flags: SettingsInput): Choice[] {
 }
 
 /** A program reads no warnings, and a mistyped limit would be no limit, so that is an error. */
-function givenChoices(given: object | undefined): Choice[] {
+function givenChoices(given: object | undefined): SettingChoice[] {
   if (!given) return [];
   const place = 'The settings option';
   const written = parseSettingsText(JSON.stringify(given), place);
@@ -158,7 +169,7 @@ function givenChoices(given: object | undefined): Choice[] {
   return checkFile(written.map((each) => ({ ...each, place }))).choices;
 }
 
-function combine(weakestFirst: Choice[]): Pick<LoadedSettings, 'settings' | 'sources'> {
+function combine(weakestFirst: SettingChoice[]): Pick<LoadedSettings, 'settings' | 'sources'> {
   const input: Record<string, unknown> = {};
   const sources: Record<string, string> = {};
   for (const entry of settingEntries) {

@@ -3,8 +3,7 @@ import { replaceFile } from '../platform/durable-file.ts';
 import { readStored } from '../platform/stored-json.ts';
 import type { Folders } from './folders.ts';
 import { locateProject, settingsFileOf } from './known-projects.ts';
-import { startsAsEmptyList } from './list-settings.ts';
-import { findSetting } from './setting-names.ts';
+import { findSetting, startsAsEmptyList } from './setting-names.ts';
 
 const privateSettingsSchema = z.object({
   format: z.literal(1),

@@ -3,8 +3,8 @@ import { replaceFile } from '../platform/durable-file.ts';
 import { rewriteUsersFile } from '../platform/users-file.ts';
 import type { Folders } from './folders.ts';
 import { registerProject } from './known-projects.ts';
-import type { SettingEntry } from './list-settings.ts';
 import { readPrivateSettings, writePrivateSettings } from './private-settings.ts';
+import type { SettingEntry } from './setting-names.ts';
 import { findSetting, isSameName, requireSetting } from './setting-names.ts';
 import { readValue } from './setting-value.ts';
 import {

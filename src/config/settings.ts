@@ -1,20 +1,11 @@
 import * as z from 'zod';
-import { accountSettings } from './sections/account.ts';
 import { agentSettings } from './sections/agent.ts';
-import { checkSettings } from './sections/checks.ts';
-import { doorSettings } from './sections/doors.ts';
 import { environmentSettings } from './sections/environments.ts';
-import { lspSettings } from './sections/lsp.ts';
-import { mcpSettings } from './sections/mcp.ts';
-import { modelSettings } from './sections/model.ts';
-import { providerSettings } from './sections/providers.ts';
-import { reviewSettings } from './sections/review.ts';
-import { runnerSettings } from './sections/runners.ts';
-import { serverSettings } from './sections/server.ts';
-import { shipSettings } from './sections/ship.ts';
-import { storageSettings } from './sections/storage.ts';
-import { viewSettings } from './sections/views.ts';
-import { webSettings } from './sections/web.ts';
+import { modelSettings, providerSettings } from './sections/model.ts';
+import { doorSettings, runnerSettings, storageSettings, viewSettings } from './sections/sandbox.ts';
+import { accountSettings, serverSettings } from './sections/team.ts';
+import { checkSettings, lspSettings, mcpSettings, webSettings } from './sections/tools.ts';
+import { reviewSettings, shipSettings } from './sections/workflows.ts';
 
 export const settingsSchema = z.strictObject({
   ...modelSettings,

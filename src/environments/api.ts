@@ -25,11 +25,11 @@ export interface Environments {
   listEnvironments(): Promise<Environment[]>;
   getEnvironment(name: string): Promise<Environment>;
   /** Saves it as `pending` and begins its build, which `readLog` follows. */
-  createEnvironment(input: NewEnvironment): Promise<Saved>;
+  createEnvironment(input: NewEnvironment): Promise<SavedEnvironment>;
   /** Fetches a repo that is not saved yet, and says which commands its files call for. */
   suggestCommands(repo: RepoAddress, signal?: AbortSignal): Promise<SuggestedCommands>;
   /** Live deliveries go on, with the snapshot and the variables that they began with. */
-  editEnvironment(name: string, edit: EnvironmentEdit): Promise<Saved>;
+  editEnvironment(name: string, edit: EnvironmentEdit): Promise<SavedEnvironment>;
   /** Fetches its repos, and marks the snapshot stale if a lockfile has changed. */
   refreshEnvironment(name: string): Promise<Environment>;
   /** Ends its live deliveries, goes back to `pending` and begins a build. */
@@ -37,7 +37,7 @@ export interface Environments {
   /** Ends its live deliveries. Its past ones stay listed, and keep their branches. */
   deleteEnvironment(name: string): Promise<void>;
   /** A build's output, from its start unless a cursor is given. */
-  readLog(name: string, cursor?: LogCursor, signal?: AbortSignal): Promise<Page<LogEntry>>;
+  readLog(name: string, cursor?: LogCursor, signal?: AbortSignal): Promise<FeedPage<LogEntry>>;
   /** The briefs in the latest commits of its repos. */
   listBriefs(name: string): Promise<BriefSummary[]>;
 
@@ -49,7 +49,7 @@ export interface Environments {
   listDeliveries(filter?: DeliveryFilter): Promise<Delivery[]>;
   getDelivery(id: string): Promise<Delivery>;
   /** From the first, unless a cursor is given. `nextBoard` folds the ship's into a board. */
-  readEvents(id: string, cursor?: Cursor, signal?: AbortSignal): Promise<Page<DeliveryEvent>>;
+  readEvents(id: string, cursor?: Cursor, signal?: AbortSignal): Promise<FeedPage<DeliveryEvent>>;
   /** Resolves once it has ended. Tasks that had landed keep their branch, and the others get one. */
   cancelDelivery(id: string): Promise<Delivery>;
   /** A new delivery, which goes on from the branches of one that ended without shipping. */
@@ -62,13 +62,13 @@ export interface Environments {
    * Every change of an environment or of a delivery's status, by any process. With no cursor it
    * gives no items and the present cursor: take that first, then list, then follow.
    */
-  readChanges(cursor?: Cursor, signal?: AbortSignal): Promise<Page<Change>>;
+  readChanges(cursor?: Cursor, signal?: AbortSignal): Promise<FeedPage<FeedChange>>;
   /** Stops the builds and deliveries that run in this process, and lets go of all else. */
   close(): Promise<void>;
 }
 
 /** Reading on from each page's `cursor` gives every item once, in order. */
-export interface Page<Item> {
+export interface FeedPage<Item> {
   items: Item[];
   cursor: number;
   /** Whether nothing will ever follow this page. */
@@ -114,7 +114,7 @@ export interface Environment {
   createdAt: number;
 }
 
-export interface Saved {
+export interface SavedEnvironment {
   environment: Environment;
   /** The keys that were found in the paste. */
   keys: string[];
@@ -198,7 +198,7 @@ export interface RepoDiff {
 export type DeliveryEvent =
   ShipEvent | { type: 'status'; status: DeliveryStatus; problem: string | null; time: number };
 
-export type Change =
+export type FeedChange =
   | { type: 'environment'; name: string; status: EnvironmentStatus | 'deleted'; stale: boolean }
   | { type: 'delivery'; id: string; environment: string; status: DeliveryStatus }
   /** On a server: a member or a sign-in has changed. */
@@ -226,3 +226,4 @@ export function refspecOf(branch: DeliveredBranch | UnlandedWork): string {
   const { name } = branch;
   return `${'ref' in branch ? branch.ref.replace(/^refs\/heads\//, '') : name}:${name}`;
 }
+/* FORWARD */ export type { SavedEnvironment as Saved };

@@ -1,5 +1,5 @@
 /**
- * The seam between environments and whatever holds their sandboxes. The store, mirrors, staleness,
+ * The interface between environments and whatever holds their sandboxes. The store, mirrors, staleness,
  * branch names, time limits, queueing and the masking of logs and events are not a backend's job.
  */
 
@@ -39,7 +39,7 @@ export interface RepoAt extends Repo {
   commit: string;
 }
 
-interface Job {
+interface BackendJob {
   /** Lowercase letters and digits, so it can be part of any name. A build's is its snapshot's. */
   id: string;
   repos: RepoAt[];
@@ -51,14 +51,14 @@ interface Job {
   timeoutMs: number;
 }
 
-export interface BuildRequest extends Job {
+export interface BuildRequest extends BackendJob {
   /** The image to build on, if the environment names one. */
   image: string | undefined;
   /** Each stream is masked apart, since one may cut into a value in the other. */
   log(text: string, stream?: 'stdout' | 'stderr'): void;
 }
 
-export interface DeliveryRequest extends Job {
+export interface DeliveryRequest extends BackendJob {
   /** It has the same repos, at these earlier commits. */
   snapshot: { id: string; address: string; commits: Record<string, string> };
   /** Its plan is the `.hamster/` of this commit of that repo. */

@@ -1,9 +1,9 @@
-import type { Page } from './api.ts';
+import type { FeedPage } from './api.ts';
 import { type Cursor, LIMITS } from './inputs.ts';
 
 /** Every item of a log or a feed, as it comes: `follow((at) => api.readEvents(id, at, signal))`. */
 export async function* follow<Item>(
-  read: (cursor: Cursor) => Promise<Page<Item>>,
+  read: (cursor: Cursor) => Promise<FeedPage<Item>>,
   after = 0,
 ): AsyncGenerator<Item> {
   for (let cursor = after; ; ) {

@@ -2,8 +2,8 @@
 
 import * as z from 'zod';
 import { BACKEND_NAMES } from '../config/sections/environments.ts';
-import { imageName } from '../config/sections/runners.ts';
-import { MAX_JOBS } from '../config/sections/ship.ts';
+import { imageName } from '../config/sections/sandbox.ts';
+import { MAX_JOBS } from '../config/sections/workflows.ts';
 import { formatSize } from '../platform/wording.ts';
 import { REPO_FIELDS, type RepoField } from './merge-edit.ts';
 import { Refusal } from './refusal.ts';
@@ -179,7 +179,7 @@ export const logCursorSchema = cursorSchema.extend({
 
 export type RepoInput = z.input<typeof repoSchema>;
 export type RepoAddress = z.input<typeof repoAddressSchema>;
-export type Retry = GivenOptions & { by?: string | undefined };
+export type RetryOptions = GivenOptions & { by?: string | undefined };
 export type RetryInput = z.input<typeof retrySchema>;
 export type Withdrawal = z.input<typeof withdrawalSchema>;
 export type NewEnvironment = z.input<typeof newEnvironmentSchema>;
@@ -232,3 +232,4 @@ export function optionsFor(
   const options = { ...earlier, ...Object.fromEntries(stated) };
   return { ...options, maxCost: options.maxCost ?? undefined };
 }
+/* FORWARD */ export type { RetryOptions as Retry };

@@ -1,29 +1,27 @@
 /** The environments of this machine. Any number of processes may have them open at once. */
 
-import type { Delivery, Environments, Page, Saved } from './api.ts';
+import { linkToOpen } from '../workflows/ship/git/pull-request-link.ts';
+import type { Delivery, Environment, Environments, FeedPage, SavedEnvironment } from './api.ts';
 import type { BackendContext, Backends } from './backend.ts';
 import { BACKENDS } from './backends/list.ts';
 import * as inputs from './inputs.ts';
 import { readInput } from './inputs.ts';
-import { deliveryOf, environmentOf } from './public-form.ts';
 import { quote, Refusal } from './refusal.ts';
-import { requirePlace } from './repos/name-repos.ts';
 import { readBriefs, summarize } from './repos/plans.ts';
 import { suggestCommands } from './repos/suggest-commands.ts';
-import type { DeliveryRecord } from './store/records.ts';
+import { staleReasons } from './staleness.ts';
+import type { DeliveryRecord, EnvironmentRecord, StoredBranch } from './store/records.ts';
 import { CHANGES, eventStream, logStream, Store } from './store/store.ts';
-import type { KeyContext } from './variables/key.ts';
+import type { KeyContext } from './variables/encryption.ts';
+import { diffOf, push, refOf } from './work/branches.ts';
 import { KEPT_LOGS } from './work/build.ts';
-import { diffOf } from './work/changes.ts';
-import { create, type Defined, edit, remove, reset } from './work/define.ts';
-import { Jobs } from './work/jobs.ts';
-import { push } from './work/push-delivery.ts';
+import type { WorkContext } from './work/context.ts';
+import type { SavedRecord } from './work/define.ts';
+import { create, edit, remove, requirePlace, reset } from './work/define.ts';
+import { ConcurrencyLimit, Jobs, withTimeLimit } from './work/jobs.ts';
 import { queueDelivery, queueRetry, withdrawRequest } from './work/queue-delivery.ts';
 import { recover, untilEnded } from './work/recovery.ts';
 import { FETCH_LIMIT, refresh } from './work/refresh.ts';
-import type { Site } from './work/site.ts';
-import { Slots } from './work/slots.ts';
-import { withTimeLimit } from './work/time-limit.ts';
 
 export interface LocalOptions extends BackendContext, Pick<KeyContext, 'key' | 'env'> {
   backends?: Backends;
@@ -36,22 +34,22 @@ const NEWEST_FIRST = 'ORDER BY rowid DESC';
 /** Builds and deliveries run in the process that asked for them, until they end or it closes. */
 export async function openEnvironments(options: LocalOptions): Promise<Environments> {
   const store = new Store(options.folders);
-  const slots = new Slots(options.settings.environments.deliveries);
-  const site = { backends: BACKENDS, ...options, store, slots, jobs: new Jobs(store) };
-  await recover(site);
+  const deliveryLimit = new ConcurrencyLimit(options.settings.environments.deliveries);
+  const context = { backends: BACKENDS, ...options, store, deliveryLimit, jobs: new Jobs(store) };
+  await recover(context);
   // Another process may die at any time. What cannot be recovered now is tried again.
-  const watch = setInterval(() => recover(site).catch(() => {}), RECOVERY_MS).unref();
+  const watch = setInterval(() => recover(context).catch(() => {}), RECOVERY_MS).unref();
   return {
-    ...environmentMethods(site),
-    ...deliveryMethods(site),
+    ...environmentMethods(context),
+    ...deliveryMethods(context),
     async readChanges(cursor = {}, signal) {
       const { after, waitMs } = readInput(inputs.cursorSchema, cursor);
       if (after === undefined) return { items: [], cursor: store.streams.end(), isLast: false };
-      return read(site, CHANGES, { after, waitMs, signal });
+      return read(context, CHANGES, { after, waitMs, signal });
     },
     async close() {
       clearInterval(watch);
-      await site.jobs.close();
+      await context.jobs.close();
       store.database.close();
     },
   };
@@ -60,10 +58,10 @@ export async function openEnvironments(options: LocalOptions): Promise<Environme
 type Methods<Pattern extends string> = Pick<Environments, keyof Environments & Pattern>;
 
 function environmentMethods(
-  site: Site,
+  context: WorkContext,
 ): Methods<`${string}Environment${string}` | 'readLog' | 'listBriefs' | 'suggestCommands'> {
-  const { store, jobs } = site;
-  const saved = ({ record, ...told }: Defined): Saved => ({
+  const { store, jobs } = context;
+  const saved = ({ record, ...told }: SavedRecord): SavedEnvironment => ({
     environment: environmentOf(record),
     ...told,
   });
@@ -71,7 +69,7 @@ function environmentMethods(
     listEnvironments: async () => store.environments.select().map(environmentOf),
     getEnvironment: async (name) => environmentOf(store.environmentNamed(name)),
     createEnvironment: async (input) =>
-      saved(await create(site, readInput(inputs.newEnvironmentSchema, input))),
+      saved(await create(context, readInput(inputs.newEnvironmentSchema, input))),
     async suggestCommands(input, signal) {
       const repo = readInput(inputs.repoAddressSchema, input);
       requirePlace(repo.source);
@@ -80,15 +78,15 @@ function environmentMethods(
     },
     async editEnvironment(name, input) {
       const change = readInput(inputs.environmentEditSchema, input);
-      return saved(await edit(site, change.was.id ?? store.environmentNamed(name).id, change));
+      return saved(await edit(context, change.was.id ?? store.environmentNamed(name).id, change));
     },
     async refreshEnvironment(name) {
       const record = store.environmentNamed(name);
-      await refresh(site, record, jobs.closed);
+      await refresh(context, record, jobs.closed);
       return environmentOf(store.environment(record.id));
     },
-    resetEnvironment: async (name) => environmentOf(await reset(site, name)),
-    deleteEnvironment: (name) => remove(site, name),
+    resetEnvironment: async (name) => environmentOf(await reset(context, name)),
+    deleteEnvironment: (name) => remove(context, name),
     async readLog(name, cursor = {}, signal) {
       const { id, build: latest } = store.environmentNamed(name);
       const { build = latest, ...place } = readInput(inputs.logCursorSchema, cursor);
@@ -96,11 +94,11 @@ function environmentMethods(
         const hint = `The latest is ${latest}, and ${KEPT_LOGS} logs are kept.`;
         throw new Refusal('not-found', `${quote(name)} has no log of build ${build}.`, hint);
       }
-      return read(site, logStream(id, build), { ...place, signal });
+      return read(context, logStream(id, build), { ...place, signal });
     },
     async listBriefs(name) {
       const record = store.environmentNamed(name);
-      const briefs = await readBriefs(await refresh(site, record, jobs.closed));
+      const briefs = await readBriefs(await refresh(context, record, jobs.closed));
       const deliveries = store.deliveries.select(`${IN_ENVIRONMENT} ${NEWEST_FIRST}`, record.id);
       return briefs.map((brief) => summarize(brief, deliveries));
     },
@@ -108,21 +106,21 @@ function environmentMethods(
 }
 
 function deliveryMethods(
-  site: Site,
+  context: WorkContext,
 ): Methods<`${string}Deliver${string}` | 'deliver' | 'readEvents'> {
-  const { store, jobs } = site;
+  const { store, jobs } = context;
   const shown = (record: DeliveryRecord): Delivery => deliveryOf(store, record);
   /** Resolves to whether it was live. */
   const stop = async (id: string): Promise<boolean> => {
     const asked = jobs.askToStop((job) => job.id === id, 'It was cancelled.');
-    await untilEnded(site, asked);
+    await untilEnded(context, asked);
     return asked.length > 0;
   };
   return {
     deliver: async (input) =>
-      shown(await queueDelivery(site, readInput(inputs.newDeliverySchema, input))),
+      shown(await queueDelivery(context, readInput(inputs.newDeliverySchema, input))),
     async withdrawDelivery(input) {
-      const id = withdrawRequest(site, readInput(inputs.withdrawalSchema, input));
+      const id = withdrawRequest(context, readInput(inputs.withdrawalSchema, input));
       if (!id) return { delivery: null };
       await stop(id);
       return { delivery: shown(store.delivery(id)) };
@@ -137,7 +135,7 @@ function deliveryMethods(
     getDelivery: async (id) => shown(store.delivery(id)),
     async readEvents(id, cursor = {}, signal) {
       const place = readInput(inputs.cursorSchema, cursor);
-      return read(site, eventStream(store.delivery(id).id), { ...place, signal });
+      return read(context, eventStream(store.delivery(id).id), { ...place, signal });
     },
     async cancelDelivery(given) {
       const { id, status } = store.delivery(given);
@@ -145,18 +143,18 @@ function deliveryMethods(
       throw new Refusal('conflict', `The delivery ${id} has ended: ${status}.`);
     },
     retryDelivery: async (id, input = {}) =>
-      shown(await queueRetry(site, id, readInput(inputs.retrySchema, input))),
-    diffDelivery: async (id) => diffOf(site, store.delivery(id)),
+      shown(await queueRetry(context, id, readInput(inputs.retrySchema, input))),
+    diffDelivery: async (id) => diffOf(context, store.delivery(id)),
     pushDelivery: async (id, input = {}) =>
-      shown(await push(site, store.delivery(id), readInput(inputs.pushSchema, input))),
+      shown(await push(context, store.delivery(id), readInput(inputs.pushSchema, input))),
   };
 }
 
 function read<Item>(
-  { store, jobs }: Site,
+  { store, jobs }: WorkContext,
   stream: string,
   place: { after?: number | undefined; waitMs: number; signal: AbortSignal | undefined },
-): Promise<Page<Item>> {
+): Promise<FeedPage<Item>> {
   const { after = 0, waitMs, signal } = place;
   const isOpen = (): boolean => {
     jobs.closed.throwIfAborted();
@@ -166,4 +164,49 @@ function read<Item>(
     );
   };
   return store.streams.read(stream, { after, waitMs, isOpen });
+}
+
+// Records as the API gives them out.
+
+function environmentOf(record: EnvironmentRecord): Environment {
+  const { name, status, build, problem, snapshot, repos, backend, image, createdAt } = record;
+  const reasons = staleReasons(record);
+  return {
+    id: record.id,
+    revision: record.revision,
+    name,
+    status,
+    build,
+    problem,
+    stale: reasons.length > 0,
+    staleReasons: reasons,
+    snapshot: snapshot && { id: snapshot.id, builtAt: snapshot.builtAt, commits: snapshot.commits },
+    repos,
+    variables: record.variables.map((variable) => variable.name),
+    backend,
+    image,
+    createdAt,
+  };
+}
+
+function deliveryOf(store: Store, record: DeliveryRecord): Delivery {
+  const { environmentId, briefFolder, branchName, repos, ...delivery } = record;
+  const retriedAs = store.retryOf(record.id)?.id ?? null;
+  const branches = record.branches.map((branch) => {
+    const source = repos.find(({ name }) => name === branch.repo)?.source ?? '';
+    return {
+      ...branch,
+      ref: retriedAs ? fixedRefOf(store, record, branch) : `refs/heads/${branch.name}`,
+      takesPullRequests: linkToOpen(source, branch.name, undefined) !== undefined,
+    };
+  });
+  const environmentExists = store.environments.has(environmentId);
+  return { unlanded: [], ...delivery, branches, retriedAs, environmentExists };
+}
+
+/** A retry moves the branch on. The ref of the delivery that made the last commit stays there. */
+function fixedRefOf(store: Store, record: DeliveryRecord, branch: StoredBranch): string {
+  const inherited = record.repos.find(({ name }) => name === branch.repo)?.landed;
+  if (!record.retryOf || inherited !== branch.tip) return refOf(record.id);
+  return fixedRefOf(store, store.delivery(record.retryOf), branch);
 }

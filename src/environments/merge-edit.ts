@@ -3,8 +3,6 @@
  * bring a refused form up to date.
  */
 
-import { nameAfter } from './repos/name-after.ts';
-
 /** What people call each field of a repo. */
 export const REPO_FIELDS = {
   name: 'folder name',
@@ -17,16 +15,16 @@ export const REPO_FIELDS = {
 } as const;
 
 export type RepoField = keyof typeof REPO_FIELDS;
-export const REPO_FIELD_NAMES = Object.keys(REPO_FIELDS) as RepoField[];
+const REPO_FIELD_NAMES = Object.keys(REPO_FIELDS) as RepoField[];
 
-export interface Versions<T> {
+export interface EditVersions<T> {
   /** What the author of the edit saw. */
   was: T;
   edited: T;
   now: T;
 }
 
-export interface Merged<T> {
+export interface MergedEdit<T> {
   /** Where both sides changed one thing, this holds the edit's version. */
   value: T;
   /** Each a clause on what somebody else did: `changed the name to "web"`. */
@@ -37,7 +35,10 @@ type Text = string | null | undefined;
 type EditedRepo = { source: string } & { [Field in RepoField]?: string | undefined };
 
 /** `subject` names the field: `the name`. A blank is the same as no value. */
-export function mergeField<T extends Text>(subject: string, versions: Versions<T>): Merged<T> {
+export function mergeField<T extends Text>(
+  subject: string,
+  versions: EditVersions<T>,
+): MergedEdit<T> {
   const { was, edited, now } = versions;
   const isSame = (a: Text, b: Text): boolean => (a || null) === (b || null);
   if (isSame(edited, was)) return { value: now, conflicts: [] };
@@ -51,9 +52,11 @@ export function describeChange(subject: string, value: Text): string {
 }
 
 /** Each repo is merged field by field. */
-export function mergeRepos<T extends EditedRepo>(versions: Versions<readonly T[]>): Merged<T[]> {
+export function mergeRepos<T extends EditedRepo>(
+  versions: EditVersions<readonly T[]>,
+): MergedEdit<T[]> {
   const { was, edited, now } = versions;
-  const merged: Merged<T[]> = { value: [], conflicts: [] };
+  const merged: MergedEdit<T[]> = { value: [], conflicts: [] };
   const theirs = new Set(now);
   for (const repo of edited) {
     const old = counterpartOf(repo, edited, was);
@@ -75,7 +78,7 @@ export function mergeRepos<T extends EditedRepo>(versions: Versions<readonly T[]
   return merged;
 }
 
-function mergeRepo<T extends EditedRepo>(was: T | undefined, edited: T, now: T): Merged<T> {
+function mergeRepo<T extends EditedRepo>(was: T | undefined, edited: T, now: T): MergedEdit<T> {
   const fields = REPO_FIELD_NAMES.map((field) => {
     const versions = {
       was: was && fieldOf(was, field),
@@ -122,4 +125,12 @@ export function folderNameOf({ name, source }: EditedRepo): string {
 
 export function isSameRepo(a: EditedRepo, b: EditedRepo | undefined): boolean {
   return b !== undefined && changedFields(a, b).length === 0;
+}
+
+/** What a repo is called unless it is given a name. The page shares this file. */
+export function nameAfter(source: string): string {
+  const path = source.replace(/[\\/]*(\.git)?[\\/]*$/, '');
+  const last = path.split(/[\\/:]/).at(-1) ?? '';
+  const name = last.replace(/[^\w.-]+/g, '-').replace(/^[.-]+/, '');
+  return name.slice(0, 64) || 'repo';
 }

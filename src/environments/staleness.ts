@@ -28,10 +28,10 @@ export function staleReasons(environment: EnvironmentRecord): string[] {
   return [...changes.map((what) => `the ${what} changed`), ...snapshot.drift];
 }
 
-type Source = Pick<Repo, 'name' | 'source' | 'branch'>;
+type RepoSource = Pick<Repo, 'name' | 'source' | 'branch'>;
 
-export function haveSameSources(a: readonly Source[], b: readonly Source[]): boolean {
-  const spell = (repos: readonly Source[]): string =>
+export function haveSameSources(a: readonly RepoSource[], b: readonly RepoSource[]): boolean {
+  const spell = (repos: readonly RepoSource[]): string =>
     JSON.stringify(repos.map(({ name, source, branch }) => [name, source, branch]));
   return spell(a) === spell(b);
 }

@@ -8,7 +8,7 @@ import type { Endpoint } from './endpoint.ts';
 import type { AssistantMessage, Attached, Fields, Message, ToolCall } from './model.ts';
 
 /** A part of an assistant message, with what was attached to it. */
-export type Piece =
+export type MessagePiece =
   | { kind: 'message' | 'block'; fields: Fields }
   | { kind: 'text'; text: string; fields: Fields }
   | { kind: 'call'; call: ToolCall; fields: Fields };
@@ -26,12 +26,12 @@ export function isFrom({ model, source }: Attached, endpoint: Endpoint, modelId:
 }
 
 /** A message in the order in which it was written. Blank text, which providers refuse, is left out. */
-export function piecesOf({ text, toolCalls, attached }: AssistantMessage): Piece[] {
+export function piecesOf({ text, toolCalls, attached }: AssistantMessage): MessagePiece[] {
   const parts = attached?.parts ?? [];
   const calls = [...toolCalls];
   const lastText = parts.findLast(({ kind }) => kind === 'text');
   let start = 0;
-  const pieces = parts.flatMap((part): Piece[] => {
+  const pieces = parts.flatMap((part): MessagePiece[] => {
     const { kind, fields, length = 0 } = part;
     if (kind === 'call') return calls.splice(0, 1).map((call) => ({ kind, fields, call }));
     if (kind === 'message') return [{ kind, fields }];
@@ -42,7 +42,7 @@ export function piecesOf({ text, toolCalls, attached }: AssistantMessage): Piece
     return [{ kind, fields, text: stretch }];
   });
   if (!lastText) pieces.push({ kind: 'text', text, fields: {} });
-  pieces.push(...calls.map((call): Piece => ({ kind: 'call', call, fields: {} })));
+  pieces.push(...calls.map((call): MessagePiece => ({ kind: 'call', call, fields: {} })));
 
   const kept = pieces.filter((piece) => piece.kind !== 'text' || piece.text.trim());
   // Reasoning that led to nothing, as when it was cut off, is refused too.

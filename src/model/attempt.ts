@@ -6,12 +6,13 @@ import { parseJson } from '../platform/parse-json.ts';
 import { convertRequest } from './convert-request.ts';
 import { diagnose, diagnoseConnection, LATER_HINT } from './diagnosis.ts';
 import { type Endpoint, headersFor } from './endpoint.ts';
-import { type Answer, fetchFrom } from './lookup.ts';
+import type { EndpointAnswer } from './lookup.ts';
+import { fetchFrom } from './lookup.ts';
 import type { ModelRequest, Reply } from './model.ts';
-import { ModelError } from './model-error.ts';
-import { ReplyProgress } from './reply-progress.ts';
+import { ModelError } from './model.ts';
 import { Watchdog } from './watchdog.ts';
-import type { ClientOptions, Target, WireFormatModule } from './wire-format.ts';
+import type { ClientOptions, RequestTarget, WireFormatModule } from './wire-format.ts';
+import { ReplyProgress } from './wire-format.ts';
 
 const WIRE_FORMATS: Record<WireFormat, () => Promise<WireFormatModule>> = {
   chat: () => import('./chat-completions.ts'),
@@ -27,7 +28,7 @@ const NO_TIMEOUT_MS = 2 ** 31 - 1;
 /** `onEnd` hears of every attempt that got a response, since a failed one may be billed too. */
 export async function attempt(
   request: ModelRequest,
-  target: Target,
+  target: RequestTarget,
   onEnd: (progress: ReplyProgress) => void,
 ): Promise<Reply> {
   const wire = await WIRE_FORMATS[target.endpoint.wireFormat]();
@@ -62,16 +63,16 @@ export async function attempt(
 }
 
 /**
- * Has a maker's client post the request. Failures are diagnosed before the client sees them, since
+ * Posts the request with OpenAI's or Anthropic's client. Failures are diagnosed before the client sees them, since
  * it keeps only some shapes of error, and would read a body of any size for any time.
  */
 async function send(
   post: (options: ClientOptions) => Promise<Response>,
-  { endpoint, modelId }: Target,
+  { endpoint, modelId }: RequestTarget,
   watchdog: Watchdog,
-): Promise<Answer> {
+): Promise<EndpointAnswer> {
   const { signal } = watchdog;
-  const fetchAnswer = async (url: string, init: RequestInit): Promise<Answer> => {
+  const fetchAnswer = async (url: string, init: RequestInit): Promise<EndpointAnswer> => {
     // These tell the user's system and versions, which no endpoint needs.
     const sent = [...(init.headers as Headers)].filter(([name]) => !name.startsWith('x-stainless'));
     const sending = {
@@ -89,13 +90,13 @@ async function send(
     throw diagnose({ status, headers, body: parseJson(said) ?? said }, endpoint, modelId);
   };
 
-  let answering: Promise<Answer> | undefined;
+  let answering: Promise<EndpointAnswer> | undefined;
   const fetch: ClientOptions['fetch'] = (url, init = {}) => {
     answering = fetchAnswer(String(url), init);
     return answering as unknown as Promise<Response>;
   };
   try {
-    return (await post(clientOptions(endpoint, fetch))) as unknown as Answer;
+    return (await post(clientOptions(endpoint, fetch))) as unknown as EndpointAnswer;
   } catch (error) {
     signal.throwIfAborted();
     // The client wraps a failure in an error of its own, or replaces it.
@@ -122,7 +123,7 @@ function clientOptions(endpoint: Endpoint, fetch: ClientOptions['fetch']): Clien
  * The data of each event. The clients' own iterators would hide the end mark and the usage that
  * comes with an error, and wait for a server that leaves its connection open.
  */
-async function* readEvents(response: Answer, watchdog: Watchdog): AsyncGenerator<string> {
+async function* readEvents(response: EndpointAnswer, watchdog: Watchdog): AsyncGenerator<string> {
   if (response.headers.get('content-type')?.includes('json')) {
     return yield* [await readAll(response, watchdog), END_MARK];
   }
@@ -141,13 +142,13 @@ async function* readEvents(response: Answer, watchdog: Watchdog): AsyncGenerator
   yield* parse('\n\n');
 }
 
-async function readAll(response: Answer, watchdog: Watchdog): Promise<string> {
+async function readAll(response: EndpointAnswer, watchdog: Watchdog): Promise<string> {
   let all = '';
   for await (const text of readText(response, watchdog)) all += text;
   return all;
 }
 
-async function* readText({ body }: Answer, watchdog: Watchdog): AsyncGenerator<string> {
+async function* readText({ body }: EndpointAnswer, watchdog: Watchdog): AsyncGenerator<string> {
   try {
     for await (const text of body.setEncoding('utf8').iterator({ destroyOnReturn: false })) {
       watchdog.sawBytes(Buffer.byteLength(text));

@@ -12,18 +12,21 @@ import { mergeFields, piecesOf } from './attachments.ts';
 import { speaksOpenRouter } from './endpoint.ts';
 import type { AssistantMessage, Fields, Message, ModelRequest, UserMessage } from './model.ts';
 import type { Tokens } from './prices.ts';
-import { parseEvent, type ReplyProgress } from './reply-progress.ts';
-import { type SplitText, ThinkTags } from './think-tags.ts';
-import { addFragment, type RawCall } from './tool-calls.ts';
+import type { RawCall } from './tool-calls.ts';
+import { addFragment } from './tool-calls.ts';
+import type {
+  ClientOptions,
+  RawPart,
+  ReplyProgress,
+  ReplyReader,
+  RequestTarget,
+} from './wire-format.ts';
 import {
   amount,
   asJson,
-  type ClientOptions,
   costFields,
-  type RawPart,
-  type ReplyReader,
+  parseEvent,
   reportedCost,
-  type Target,
   withoutClientVariables,
 } from './wire-format.ts';
 
@@ -40,7 +43,7 @@ const ATTRIBUTION = {
 
 export function post(
   request: ModelRequest,
-  target: Target,
+  target: RequestTarget,
   options: ClientOptions,
 ): Promise<Response> {
   const client = withoutClientVariables(() => new OpenAI(options));
@@ -60,7 +63,7 @@ export function post(
   return client.post(PATH, asJson(routed, ATTRIBUTION)).asResponse();
 }
 
-function buildBody({ system, messages, tools }: ModelRequest, target: Target): Body {
+function buildBody({ system, messages, tools }: ModelRequest, target: RequestTarget): Body {
   const { modelId, quirks, maxOutputTokens } = target;
   const functions = tools.map(({ name, description, parameters }) => ({
     type: 'function' as const,
@@ -80,7 +83,7 @@ function buildBody({ system, messages, tools }: ModelRequest, target: Target): B
   };
 }
 
-function effortFields({ effort, quirks, endpoint, settings }: Target): Fields {
+function effortFields({ effort, quirks, endpoint, settings }: RequestTarget): Fields {
   if (effort === undefined) return {};
   if (effort === 'none' && quirks.hasThinkingSwitch) return { thinking: { type: 'disabled' } };
   const isOpenRouter = endpoint.place === 'openrouter' && settings.dialect !== 'plain';
@@ -350,4 +353,76 @@ function continues(last: Fields, piece: Fields): boolean {
   if ((piece.index ?? last.index) !== (last.index ?? piece.index)) return false;
   // A signature covers exactly the text before it, unless the server repeats it on each piece.
   return !last.signature || (piece.signature ? piece.signature === last.signature : !piece.text);
+}
+
+const OPEN = '<think>';
+const CLOSE = '</think>';
+
+export interface SplitText {
+  reasoning: string;
+  text: string;
+}
+
+/**
+ * Takes a leading `<think>…</think>`, which local models write, out of streamed text. The same tags
+ * later in a reply are ordinary text.
+ */
+export class ThinkTags {
+  #stage: 'start' | 'thinking' | 'after-thinking' | 'answer' = 'start';
+  /** Text that may be the first part of a tag. */
+  #held = '';
+  /** What came before it. Kept apart, so that a long run of it is not read again for each piece. */
+  #space = '';
+
+  add(piece: string): SplitText {
+    this.#held += piece;
+    if (this.#stage === 'start') this.#lookForOpening();
+    const reasoning = this.#stage === 'thinking' ? this.#takeReasoning() : '';
+    if (this.#stage === 'after-thinking') {
+      this.#held = this.#held.trimStart();
+      if (this.#held) this.#stage = 'answer';
+    }
+    return { reasoning, text: this.#stage === 'answer' ? this.#take(this.#held.length) : '' };
+  }
+
+  finish(): SplitText {
+    const rest = this.#space + this.#take(this.#held.length);
+    return this.#stage === 'thinking'
+      ? { reasoning: rest, text: '' }
+      : { reasoning: '', text: rest };
+  }
+
+  #lookForOpening(): void {
+    const start = this.#held.trimStart();
+    const space = this.#space + this.#take(this.#held.length - start.length);
+    this.#space = '';
+    if (start.startsWith(OPEN)) {
+      this.#held = start.slice(OPEN.length);
+      this.#stage = 'thinking';
+    } else if (OPEN.startsWith(start)) {
+      this.#space = space;
+    } else {
+      this.#held = space + start;
+      this.#stage = 'answer';
+    }
+  }
+
+  #takeReasoning(): string {
+    const end = this.#held.indexOf(CLOSE);
+    if (end === -1) {
+      const tagStart = this.#held.lastIndexOf('<');
+      const mayClose = tagStart !== -1 && CLOSE.startsWith(this.#held.slice(tagStart));
+      return this.#take(mayClose ? tagStart : this.#held.length);
+    }
+    const reasoning = this.#take(end);
+    this.#take(CLOSE.length);
+    this.#stage = 'after-thinking';
+    return reasoning;
+  }
+
+  #take(length: number): string {
+    const taken = this.#held.slice(0, length);
+    this.#held = this.#held.slice(length);
+    return taken;
+  }
 }

@@ -1,30 +1,37 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Effort, Quirks } from '../config/providers.ts';
+import { EFFORTS, NINE_CHARACTERS, PROVIDERS, STAND_IN_SIGNATURE } from '../config/providers.ts';
+import type { Settings } from '../config/settings.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count } from '../platform/wording.ts';
 import { isFrom } from './attachments.ts';
 import { attempt } from './attempt.ts';
-import { listModels, listModelsIfAny } from './catalogue.ts';
-import { chooseModel, mustChoose, nearestModels, newestSonnet } from './choose-model.ts';
-import { outputShare } from './diagnosis.ts';
-import { type Endpoint, findEndpoint, type ModelAccess, withResponses } from './endpoint.ts';
 import {
-  type Attached,
-  DEFAULT_MODEL,
-  type Message,
-  type ModelEvent,
-  type ModelRequest,
-  type Reply,
-  UNCHOSEN_MODEL,
+  chooseModel,
+  listModels,
+  listModelsIfAny,
+  mustChoose,
+  nearestModels,
+  newestSonnet,
+} from './catalogue.ts';
+import { outputShare } from './diagnosis.ts';
+import type { Endpoint, ModelAccess } from './endpoint.ts';
+import { findEndpoint, speaksOpenRouter, withResponses } from './endpoint.ts';
+import type {
+  Attached,
+  Message,
+  ModelErrorKind,
+  ModelEvent,
+  ModelRequest,
+  Reply,
 } from './model.ts';
-import { ModelError, type ModelErrorKind } from './model-error.ts';
+import { DEFAULT_MODEL, ModelError, UNCHOSEN_MODEL } from './model.ts';
 import { ModelFacts } from './model-facts.ts';
-import { checkPairing } from './pairing.ts';
 import { ownPrices, usageOf } from './prices.ts';
-import { knownQuirks, learnQuirks, nearestEffort } from './quirks.ts';
 import { findSuspects, refusedEarlier, unansweredImages, withoutImages } from './refused-images.ts';
-import type { ReplyProgress } from './reply-progress.ts';
 import { withRetries } from './retry.ts';
-import type { Target } from './wire-format.ts';
+import { checkPairing } from './tool-calls.ts';
+import type { ReplyProgress, RequestTarget } from './wire-format.ts';
 
 /** Below this many tokens, a reply is too short to be worth paying for. */
 const LEAST_USEFUL_OUTPUT = 256;
@@ -35,14 +42,14 @@ const CHARACTERS_A_TOKEN = 3;
 const WORDED: ModelErrorKind[] = ['invalid-request', 'stale-reasoning', 'server'];
 
 /** What refusals have changed about one request. */
-interface Changes {
-  /** The kinds of refusal that get one cure each, and have had it. */
+interface RequestChanges {
+  /** The kinds of refusal for which the request has been changed. Each gets one such try. */
   cured: Set<ModelErrorKind>;
   outputLimit?: number;
   images?: { refusal: ModelError; suspects: string[][] };
 }
 
-/** Completes requests to one model, and cures those refusals that a changed request can. */
+/** Sends requests to one model. Where a changed request would not be refused, it sends that. */
 export class ChatSession {
   modelId: string;
   readonly facts: ModelFacts;
@@ -68,7 +75,7 @@ export class ChatSession {
     ownPrices(this.#access.settings);
     await this.#chooseModel(request);
     await this.#checkEffort(request);
-    const changes: Changes = { cured: new Set() };
+    const changes: RequestChanges = { cured: new Set() };
     for (;;) {
       const target = this.#target(request, changes);
       const leftOut = [
@@ -121,7 +128,7 @@ export class ChatSession {
     if (reasons === false) this.#learntQuirks = { ...quirks, efforts: [] };
   }
 
-  #target(request: ModelRequest, changes: Changes): Target {
+  #target(request: ModelRequest, changes: RequestChanges): RequestTarget {
     const { settings } = this.#access;
     const limits = [
       this.facts.outputLimitSoFar(this.modelId),
@@ -139,7 +146,7 @@ export class ChatSession {
   }
 
   /** `onTaken` is called once, at the first sign that the provider has not refused the request. */
-  async #send(request: ModelRequest, target: Target, onTaken: () => void): Promise<Reply> {
+  async #send(request: ModelRequest, target: RequestTarget, onTaken: () => void): Promise<Reply> {
     let isTaken = false;
     const noteTaken = (): void => {
       if (!isTaken) onTaken();
@@ -180,8 +187,12 @@ export class ChatSession {
     if (usage) request.onEvent({ type: 'usage', usage });
   }
 
-  /** The request passed without the suspects, so they are what the model refuses. */
-  #settleImages({ messages, onEvent }: ModelRequest, { images }: Changes, leftOut: string[]): void {
+  /** The request passed without these images, so they are what the model refuses. */
+  #settleImages(
+    { messages, onEvent }: ModelRequest,
+    { images }: RequestChanges,
+    leftOut: string[],
+  ): void {
     const suspects = images?.suspects[0] ?? [];
     for (const digest of suspects) this.#refusedImages.add(digest);
     const isLeftOut = (digest: string): boolean => leftOut.includes(digest);
@@ -192,7 +203,7 @@ export class ChatSession {
     onEvent({ type: 'notice', text: `${what} left out. ${why}` });
   }
 
-  #explainEffort(request: ModelRequest, { effort: sent, settings }: Target): void {
+  #explainEffort(request: ModelRequest, { effort: sent, settings }: RequestTarget): void {
     const wanted = request.effort ?? settings.effort;
     if (wanted === undefined || wanted === sent || this.#explainedEfforts.has(wanted)) return;
     this.#explainedEfforts.add(wanted);
@@ -213,8 +224,8 @@ export class ChatSession {
   async #cure(
     error: ModelError,
     sent: ModelRequest,
-    target: Target,
-    changes: Changes,
+    target: RequestTarget,
+    changes: RequestChanges,
   ): Promise<boolean> {
     const { kind } = error;
     if (kind === 'bad-image' || kind === 'no-images') {
@@ -233,7 +244,7 @@ export class ChatSession {
     return true;
   }
 
-  #learn({ message }: ModelError, { endpoint, settings, quirks, effort }: Target): boolean {
+  #learn({ message }: ModelError, { endpoint, settings, quirks, effort }: RequestTarget): boolean {
     // OpenAI's newer models take tools with reasoning only there.
     const wantsResponses = endpoint.wireFormat === 'chat' && message.includes('v1/responses');
     if (wantsResponses && settings.wireFormat === 'auto') {
@@ -248,8 +259,8 @@ export class ChatSession {
   #lowerOutput(
     error: ModelError,
     { onEvent }: ModelRequest,
-    target: Target,
-    changes: Changes,
+    target: RequestTarget,
+    changes: RequestChanges,
   ): boolean {
     const { fittingOutput = 0, kind } = error;
     const { maxOutputTokens = Number.POSITIVE_INFINITY } = target;
@@ -305,4 +316,63 @@ export class ChatSession {
       return isStale ? { ...message, attached: undefined } : message;
     });
   }
+}
+
+// Quirks that a refusal shows. The table of providers cannot know what is behind a proxy, or what
+// each of a provider's models takes.
+
+const QUIRKS_BY_WORDING: [RegExp, Quirks][] = [
+  [/use .max_completion_tokens/i, { outputLimitField: 'max_completion_tokens' }],
+  [/stream_options/, { refusesStreamOptions: true }],
+  [/reasoning\.summary|reasoning summaries/i, { refusesSummaries: true }],
+  [/encrypted content is not supported/i, { refusesEncryptedReasoning: true }],
+  [/adaptive.{0,40}not supported|tag 'adaptive'/i, { needsThinkingBudget: true }],
+  [/tool.call ids? (was|should|must)|tool_(use|calls\[\d+\])\.id\b/i, { callIds: NINE_CHARACTERS }],
+  [/roles must alternate|role 'user' after role 'tool'/i, { needsAlternatingRoles: true }],
+  [
+    /missing.{0,10}reasoning_content|reasoning_content.{0,60}(passed back|is missing)/i,
+    { messageDefaults: { reasoning_content: '' } },
+  ],
+  [/missing a .?thought_signature/i, { callDefaults: STAND_IN_SIGNATURE }],
+  [/function_declarations/, { needsPlainSchemas: true }],
+];
+
+const BLAMES_EFFORT =
+  /effort|thinking[._ ](type|level|budget)|not support (thinking|reasoning)|reasoning is mandatory|think value/i;
+
+/** What the table of providers says of one model. */
+function knownQuirks(endpoint: Endpoint, modelId: string, { dialect }: Settings): Quirks {
+  const isRouted = speaksOpenRouter(endpoint, modelId, dialect);
+  const provider = isRouted
+    ? PROVIDERS.find(({ name }) => name === 'openrouter')
+    : endpoint.provider;
+  const own = provider?.modelQuirks?.filter(([ids]) => ids.test(modelId)) ?? [];
+  return Object.assign({}, provider?.quirks, ...own.map(([, quirks]) => quirks));
+}
+
+/** The quirks with which a request that was refused in these words may pass, if they are new. */
+function learnQuirks(refusal: string, quirks: Quirks, effort?: Effort): Quirks | undefined {
+  const candidates = QUIRKS_BY_WORDING.filter(([wording]) => wording.test(refusal)).map(
+    ([, shown]) => ({ ...quirks, ...shown }),
+  );
+  if (effort && BLAMES_EFFORT.test(refusal)) {
+    // The refusal often lists the efforts that the model does take.
+    const isNamed = (each: Effort): boolean => new RegExp(`\\b${each}\\b`).test(refusal);
+    const efforts = (quirks.efforts ?? EFFORTS).filter((each) => each !== effort && isNamed(each));
+    candidates.push({ ...quirks, efforts });
+  }
+  return candidates.find((candidate) => !isDeepStrictEqual(candidate, quirks));
+}
+
+/** The nearest effort that is taken. A wish for some reasoning never becomes none. */
+function nearestEffort(
+  wanted: Effort | undefined,
+  { efforts = EFFORTS }: Quirks,
+): Effort | undefined {
+  if (wanted === undefined) return undefined;
+  const gap = (effort: Effort): number =>
+    Math.abs(EFFORTS.indexOf(effort) - EFFORTS.indexOf(wanted));
+  const usable = efforts.filter((effort) => effort !== 'none' || wanted === 'none');
+  // Of two that are as near, `medium` takes the higher, and `xhigh` the cheaper.
+  return (wanted === 'xhigh' ? usable : usable.reverse()).sort((a, b) => gap(a) - gap(b))[0];
 }

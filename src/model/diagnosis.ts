@@ -1,10 +1,16 @@
-import { explainNetworkFailure } from '../platform/network.ts';
-import { printableLine } from '../platform/printable.ts';
-import { type Complaint, type FailedResponse, readComplaint } from './complaint.ts';
-import type { Endpoint } from './endpoint.ts';
-import { ModelError, type ModelErrorKind } from './model-error.ts';
+/** Turns what a server said went wrong into a plain error with a next step. */
 
-export const CHOOSE_HINT = 'Choose another with HAMSTER_MODEL or the `model` setting.';
+import * as z from 'zod';
+import { explainNetworkFailure } from '../platform/network.ts';
+import { parseJson } from '../platform/parse-json.ts';
+import { printableLine } from '../platform/printable.ts';
+import { headline } from '../platform/wording.ts';
+import type { Endpoint } from './endpoint.ts';
+import type { ModelErrorKind } from './model.ts';
+import { ModelError } from './model.ts';
+import { askedWait, waitForReset } from './retry.ts';
+
+const CHOOSE_HINT = 'Choose another with HAMSTER_MODEL or the `model` setting.';
 export const LATER_HINT = 'Try again in a moment, or choose another model.';
 const ADDRESS_HINT = 'Check HAMSTER_BASE_URL or the `baseUrl` setting. It usually ends in /v1.';
 const VLLM_TOOLS_HINT = 'Start vLLM with --enable-auto-tool-choice and a --tool-call-parser.';
@@ -99,7 +105,7 @@ export function diagnose(
   });
 }
 
-function classify(complaint: Complaint, endpoint: Endpoint): ModelErrorKind {
+function classify(complaint: ServerComplaint, endpoint: Endpoint): ModelErrorKind {
   // Groq, for one request that is over a whole minute's allowance. No wait would help.
   if (complaint.status === 413 && /per minute/.test(complaint.text)) return 'context-overflow';
   const kind =
@@ -112,7 +118,7 @@ function classify(complaint: Complaint, endpoint: Endpoint): ModelErrorKind {
 }
 
 /** Local servers report an image that they cannot read as a fault of their own. */
-function blamesImage(kind: ModelErrorKind, { type, text, status }: Complaint): boolean {
+function blamesImage(kind: ModelErrorKind, { type, text, status }: ServerComplaint): boolean {
   if (kind === 'server')
     return /(load|process|decode|identify|invalid).{0,30}image|image: unknown format/i.test(text);
   const mayBe = ['invalid-request', 'stale-reasoning', 'refused'].includes(kind) || status === 413;
@@ -124,7 +130,7 @@ function blamesImage(kind: ModelErrorKind, { type, text, status }: Complaint): b
   );
 }
 
-function generalKind({ status, type, text }: Complaint): ModelErrorKind {
+function generalKind({ status, type, text }: ServerComplaint): ModelErrorKind {
   if (status === 403 || type === 'permission_denied') return 'refused';
   const isNotFound = status === 404 || type === 'not_found_error';
   if (type === 'not_found' || (isNotFound && /model/i.test(text))) return 'unknown-model';
@@ -138,7 +144,7 @@ function generalKind({ status, type, text }: Complaint): ModelErrorKind {
 
 function phrase(
   kind: ModelErrorKind,
-  { text, status }: Complaint,
+  { text, status }: ServerComplaint,
   endpoint: Endpoint,
   model: string,
 ): [message: string, hint: string] {
@@ -250,4 +256,121 @@ export function diagnoseConnection(cause: unknown, endpoint: Endpoint): ModelErr
     cause,
     retry: { mostAttempts: code === 'ECONNREFUSED' ? 2 : undefined },
   });
+}
+
+/** What a server said went wrong, whichever of the many shapes it said it in. */
+export interface ServerComplaint {
+  /** The HTTP status, or the code of an error inside a stream. */
+  status: number | undefined;
+  /** Such as `rate_limit_exceeded`; empty if there is none. */
+  type: string;
+  /** One printable line with no key and no JSON in it; it may be empty. */
+  text: string;
+  retryable?: boolean;
+  /** The wait that the server asked for in so many words. */
+  retryAfterMs?: number;
+  /** The time until its rate limit is lifted, which it may tell with any response. */
+  resetMs?: number;
+  contextSize?: number;
+}
+
+const word = z.string().optional().catch(undefined);
+const amount = z.number().optional().catch(undefined);
+
+const errorSchema = z.object({
+  message: z.unknown().optional(),
+  detail: z.unknown().optional(),
+  param: word,
+  code: z.union([z.number(), z.string()]).optional().catch(undefined),
+  type: word,
+  error_type: word,
+  http_status: amount,
+  n_ctx: amount,
+  metadata: z
+    .object({
+      error_type: word,
+      limit_source: word,
+      raw: word,
+      headers: z.record(z.string(), z.coerce.string()).optional().catch(undefined),
+    })
+    .optional()
+    .catch({}),
+  /** Google's. */
+  details: z
+    .array(z.object({ retryDelay: word }))
+    .optional()
+    .catch(undefined),
+  availability: z
+    .object({ retryable: z.boolean().optional(), retry_after: amount })
+    .optional()
+    .catch({}),
+});
+
+type ErrorFields = z.output<typeof errorSchema>;
+
+export interface FailedResponse {
+  /** Parsed if it was JSON. */
+  body: unknown;
+  status?: number;
+  headers?: Iterable<[string, string]>;
+}
+
+function readComplaint(response: FailedResponse, apiKey: string | undefined): ServerComplaint {
+  const error = errorFields(response.body);
+  const { metadata, availability, code } = error;
+  const isCreditInFlight = metadata?.limit_source === 'openrouter_in_flight_budget';
+  const namedCode = typeof code === 'string' ? code : undefined;
+  const text = describeComplaint(error, apiKey);
+  // OpenRouter repeats the headers in the body, which is all that an error in a stream has.
+  const given = [...Object.entries(metadata?.headers ?? {}), ...(response.headers ?? [])];
+  const headers = new Map(given.map(([name, value]) => [name.toLowerCase(), value]));
+  const stated =
+    availability?.retry_after ??
+    error.details?.find(({ retryDelay }) => retryDelay)?.retryDelay ??
+    /(?:try again|retry) in ((?:[\d.]+(?:ms|[hms]))+)/i.exec(text)?.[1];
+  return {
+    status: response.status ?? error.http_status ?? (Number(code) || undefined),
+    type: metadata?.error_type ?? error.error_type ?? namedCode ?? error.type ?? '',
+    text,
+    retryable: isCreditInFlight || availability?.retryable,
+    retryAfterMs: askedWait(headers, stated),
+    resetMs: waitForReset(headers),
+    contextSize: error.n_ctx,
+  };
+}
+
+/** The error may be the body, its `error`, the first of a list, or JSON inside a string. */
+function errorFields(body: unknown, depth = 0): ErrorFields {
+  if (depth > 4) return {};
+  if (typeof body === 'string') {
+    const isMarkup = /^\s*[<{[]/.test(body);
+    return isMarkup ? errorFields(parseJson(body), depth + 1) : { message: body };
+  }
+  if (Array.isArray(body)) return errorFields(body[0], depth + 1);
+  if (body instanceof Object && 'error' in body && body.error)
+    return errorFields(body.error, depth + 1);
+  return errorSchema.safeParse(body).data ?? {};
+}
+
+/** OpenRouter's message is often just "Provider returned error", with the reason in `raw`. */
+function describeComplaint(error: ErrorFields, apiKey: string | undefined): string {
+  const parts = [error.message ?? error.detail, error.metadata?.raw].map((part) => wordsOf(part));
+  const said = parts.filter(Boolean).join(': ');
+  const text = error.param && !said.includes(error.param) ? `${said} (${error.param})` : said;
+  // A local server's placeholder key, such as "x", would match inside ordinary words.
+  const masked = apiKey && apiKey.length >= 8 ? text.replaceAll(apiKey, '[key]') : text;
+  const prose = masked.replace(/\bsk-[\w*-]{8,}/g, '[key]').replace(/\{\s*["'].*/s, '');
+  return printableLine(headline(prose.replace(/\s+/g, ' '), 400));
+}
+
+/** As Mistral and other servers built on Pydantic list the fields that they refuse. */
+const violationsSchema = z.array(z.object({ loc: z.array(z.unknown()), msg: z.string() })).min(1);
+
+function wordsOf(part: unknown, depth = 0): string {
+  const violations = violationsSchema.safeParse(part).data;
+  if (violations) return violations.map(({ loc, msg }) => `${loc.join('.')}: ${msg}`).join('; ');
+  const { message, detail } = errorFields(part);
+  const inner = message ?? detail;
+  if (typeof inner === 'string') return inner;
+  return inner && depth < 2 ? wordsOf(inner, depth + 1) : '';
 }

@@ -10,7 +10,7 @@ import {
   type WireFormat,
 } from '../config/providers.ts';
 import type { Settings } from '../config/settings.ts';
-import { ModelError } from './model-error.ts';
+import { ModelError } from './model.ts';
 
 /** What it takes to reach a model. Local servers need no key. */
 export interface ModelAccess {

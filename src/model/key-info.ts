@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { checkKey, findEndpoint, type ModelAccess } from './endpoint.ts';
 import { getJson } from './lookup.ts';
-import { ModelError } from './model-error.ts';
+import { ModelError } from './model.ts';
 
 /** Amounts are in US dollars. The key's limit says nothing of the account's balance. */
 export interface KeyInfo {

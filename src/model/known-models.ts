@@ -8,7 +8,7 @@ import type { ProviderName } from '../config/providers.ts';
 import type { LongPrompt, Prices } from './prices.ts';
 
 /** Sizes in tokens, and prices in US dollars for a million tokens. */
-type Row = [
+type ModelRow = [
   contextSize: number,
   outputLimit: number,
   input: number,
@@ -22,7 +22,7 @@ const OVER_100K: LongPrompt = { above: 100_000, input: 5, output: 5 };
 const OVER_200K: LongPrompt = { above: 200_000, input: 2, output: 1.5 };
 const OVER_272K: LongPrompt = { above: 272_000, input: 2, output: 1.5 };
 
-const MODELS: Partial<Record<ProviderName, Record<string, Row>>> = {
+const MODELS: Partial<Record<ProviderName, Record<string, ModelRow>>> = {
   anthropic: {
     'claude-fable-5': [1_000_000, 128_000, 10, 50, 1, 12.5],
     'claude-fable-5-1': [1_000_000, 128_000, 10, 50, 0.25, 12.5],

@@ -1,7 +1,8 @@
 /** Reaching an endpoint, and reading its documents, such as the list of models. */
 
 import type { IncomingMessage } from 'node:http';
-import { type Sending, sendRequest } from '../platform/network.ts';
+import type { OutgoingRequest } from '../platform/network.ts';
+import { sendRequest } from '../platform/network.ts';
 import { parseJson } from '../platform/parse-json.ts';
 import { diagnose, diagnoseConnection } from './diagnosis.ts';
 import { type Endpoint, headersFor } from './endpoint.ts';
@@ -13,7 +14,7 @@ const MOST_REFUSAL_BYTES = 64 * 1024;
 const API_PATHS = ['/models', '/chat/completions', '/responses'];
 
 /** As much of a `Response` as the clients look at. A true one would load Node's `fetch`. */
-export interface Answer {
+export interface EndpointAnswer {
   ok: boolean;
   status: number;
   url: string;
@@ -30,8 +31,8 @@ export interface Answer {
 export async function fetchFrom(
   { provider }: Endpoint,
   address: string,
-  sending: Sending,
-): Promise<Answer> {
+  sending: OutgoingRequest,
+): Promise<EndpointAnswer> {
   const url = new URL(address);
   const answer = await ask(url, sending);
   if (answer.status !== 404 || provider || !API_PATHS.includes(url.pathname)) return answer;
@@ -42,7 +43,7 @@ export async function fetchFrom(
   return ask(url, sending);
 }
 
-async function ask(url: URL, sending: Sending): Promise<Answer> {
+async function ask(url: URL, sending: OutgoingRequest): Promise<EndpointAnswer> {
   const length = sending.body && { 'content-length': `${Buffer.byteLength(sending.body)}` };
   const sent = { ...sending.headers, ...length, 'accept-encoding': 'identity' };
   const body = await sendRequest(url, { ...sending, headers: sent });
@@ -73,7 +74,7 @@ export async function getJson(
   const timer = setTimeout(abort, LOOKUP_TIMEOUT_MS);
   signal?.addEventListener('abort', abort);
 
-  let response: Answer;
+  let response: EndpointAnswer;
   let text: string;
   try {
     signal?.throwIfAborted();
@@ -93,7 +94,7 @@ export async function getJson(
   return parseJson(text);
 }
 
-async function readStart({ body }: Answer, mostBytes: number): Promise<string> {
+async function readStart({ body }: EndpointAnswer, mostBytes: number): Promise<string> {
   const pieces: Uint8Array[] = [];
   let bytes = 0;
   for await (const piece of body) {

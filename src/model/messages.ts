@@ -9,17 +9,21 @@ import type {
 } from '@anthropic-ai/sdk/resources/messages';
 import * as z from 'zod';
 import type { Effort } from '../config/providers.ts';
-import { mergeFields, type Piece, piecesOf } from './attachments.ts';
+import type { MessagePiece } from './attachments.ts';
+import { mergeFields, piecesOf } from './attachments.ts';
 import type { Fields, Message, ModelRequest } from './model.ts';
-import { parseEvent, type ReplyProgress } from './reply-progress.ts';
+import type {
+  ClientOptions,
+  RawPart,
+  ReplyProgress,
+  ReplyReader,
+  RequestTarget,
+} from './wire-format.ts';
 import {
   amount,
-  type ClientOptions,
   costFields,
-  type RawPart,
-  type ReplyReader,
+  parseEvent,
   reportedCost,
-  type Target,
   withoutClientVariables,
 } from './wire-format.ts';
 
@@ -47,7 +51,7 @@ interface WireMessage {
 /** The base client has none of the other APIs' code to load, and prints no warnings of its own. */
 export function post(
   request: ModelRequest,
-  target: Target,
+  target: RequestTarget,
   options: ClientOptions,
 ): Promise<Response> {
   const own = { openTelemetry: false, streamIdleTimeout: null } as const;
@@ -55,7 +59,7 @@ export function post(
   return client.post('/messages', { body: buildBody(request, target) }).asResponse();
 }
 
-function buildBody(request: ModelRequest, target: Target): Body {
+function buildBody(request: ModelRequest, target: RequestTarget): Body {
   const { endpoint, settings, modelId, maxOutputTokens = USUAL_OUTPUT_TOKENS } = target;
   const messages = encodeMessages(request.messages);
   const tools = request.tools.map(({ name, description, parameters }) => ({
@@ -78,7 +82,7 @@ function buildBody(request: ModelRequest, target: Target): Body {
 }
 
 function effortFields(
-  { effort, quirks }: Target,
+  { effort, quirks }: RequestTarget,
   outputLimit: number,
   messages: WireMessage[],
 ): Pick<Body, 'thinking' | 'output_config'> {
@@ -138,7 +142,7 @@ function encodeImage(url: string): Block {
   return { type: 'image', source: { type: 'base64', media_type: type, data } };
 }
 
-function encodePiece(piece: Piece): Block[] {
+function encodePiece(piece: MessagePiece): Block[] {
   const { fields } = piece;
   switch (piece.kind) {
     case 'text':
@@ -201,7 +205,7 @@ const eventSchema = z.object({
   stop_reason: word,
 });
 
-type Event = z.output<typeof eventSchema>;
+type StreamEvent = z.output<typeof eventSchema>;
 
 export function readReply(progress: ReplyProgress): ReplyReader {
   return new BlockReader(progress);
@@ -253,7 +257,7 @@ class BlockReader implements ReplyReader {
     this.#progress.show('text', part.kind === 'text' ? part.text : '');
   }
 
-  #extend(part: RawPart | undefined, delta: NonNullable<Event['delta']>): void {
+  #extend(part: RawPart | undefined, delta: NonNullable<StreamEvent['delta']>): void {
     const { text, partial_json: json, thinking, signature } = delta;
     if (part?.kind === 'text') {
       part.text += text;
@@ -269,7 +273,7 @@ class BlockReader implements ReplyReader {
     }
   }
 
-  #noteEnding({ type, delta, stop_reason: ofWhole }: Event): void {
+  #noteEnding({ type, delta, stop_reason: ofWhole }: StreamEvent): void {
     const reason = delta?.stop_reason || ofWhole;
     if (reason) this.#progress.end(reason);
     if (type !== 'message_stop') return;

@@ -1,8 +1,7 @@
 /** A model's context size, output limit and prices. */
 
 import * as z from 'zod';
-import { listModelsIfAny, type ModelInfo } from './catalogue.ts';
-import { chooseModel } from './choose-model.ts';
+import { chooseModel, listModelsIfAny, type ModelInfo } from './catalogue.ts';
 import { type Endpoint, findEndpoint, type ModelAccess } from './endpoint.ts';
 import { findKnownModel, type KnownModel, makerOf } from './known-models.ts';
 import { getJson } from './lookup.ts';

@@ -6,19 +6,23 @@ import type {
   ResponseInputItem as Item,
 } from 'openai/resources/responses/responses';
 import * as z from 'zod';
-import { mergeFields, type Piece, piecesOf } from './attachments.ts';
+import type { MessagePiece } from './attachments.ts';
+import { mergeFields, piecesOf } from './attachments.ts';
 import type { AssistantMessage, Fields, Message, ModelRequest } from './model.ts';
 import type { Tokens } from './prices.ts';
-import { parseEvent, type ReplyProgress } from './reply-progress.ts';
+import type {
+  ClientOptions,
+  RawPart,
+  ReplyProgress,
+  ReplyReader,
+  RequestTarget,
+} from './wire-format.ts';
 import {
   amount,
   asJson,
-  type ClientOptions,
   costFields,
-  type RawPart,
-  type ReplyReader,
+  parseEvent,
   reportedCost,
-  type Target,
   withoutClientVariables,
 } from './wire-format.ts';
 
@@ -27,14 +31,14 @@ const LEAST_OUTPUT_TOKENS = 16;
 
 export function post(
   request: ModelRequest,
-  target: Target,
+  target: RequestTarget,
   options: ClientOptions,
 ): Promise<Response> {
   const client = withoutClientVariables(() => new OpenAI(options));
   return client.post('/responses', asJson(buildBody(request, target))).asResponse();
 }
 
-function buildBody(request: ModelRequest, target: Target): Body {
+function buildBody(request: ModelRequest, target: RequestTarget): Body {
   const { modelId, quirks, effort, maxOutputTokens, endpoint, settings } = target;
   const tools = request.tools.map(({ name, description, parameters }) => ({
     type: 'function' as const,
@@ -86,7 +90,7 @@ function encodeMessage(message: Message): Item[] {
  */
 function encodeAssistant(message: AssistantMessage): Item[] {
   const pieces = piecesOf(message).filter(({ kind }) => kind !== 'message');
-  const isHollow = ({ kind, fields }: Piece): boolean =>
+  const isHollow = ({ kind, fields }: MessagePiece): boolean =>
     kind === 'block' && !fields.encrypted_content && !Object(fields.content).length;
   const keepsIds = !pieces.some(isHollow);
   return pieces

@@ -1,11 +1,12 @@
 import type { Settings } from '../config/settings.ts';
 import { formatSize } from '../platform/wording.ts';
-import { ModelError, type RetryAdvice } from './model-error.ts';
+import type { RetryAdvice } from './model.ts';
+import { ModelError } from './model.ts';
 
 const MOST_EVENT_BYTES = 4 * 1024 * 1024;
 const MOST_STREAM_BYTES = 64 * 1024 * 1024;
 
-type TimeLimit = 'firstByteTimeout' | 'idleTimeout' | 'overallTimeout';
+type AttemptTimeLimit = 'firstByteTimeout' | 'idleTimeout' | 'overallTimeout';
 
 /** Ends one attempt when the user cancels, or when it passes a limit of time or size. */
 export class Watchdog {
@@ -64,7 +65,7 @@ export class Watchdog {
     this.#controller.abort(tooLarge(formatSize(limit)));
   }
 
-  #arm(limit: TimeLimit, failing: string, retry: RetryAdvice = {}): NodeJS.Timeout {
+  #arm(limit: AttemptTimeLimit, failing: string, retry: RetryAdvice = {}): NodeJS.Timeout {
     const seconds = this.#limits[limit];
     const expire = (): void => {
       const hint = `Try again. For a slow model, raise the \`request.${limit}\` setting.`;

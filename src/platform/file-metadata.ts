@@ -8,7 +8,7 @@ import { createRequire } from 'node:module';
 import { hasCode } from './errors.ts';
 import { count, listSome } from './wording.ts';
 
-type Library = typeof import('@napi-rs/xattr');
+type XattrLibrary = typeof import('@napi-rs/xattr');
 
 const ACLS = ['system.posix_acl_access', 'system.posix_acl_default', 'system.nfs4_acl'];
 /** These grant rights to, or vouch for, one content. Like setuid, they must not pass to another. */
@@ -19,13 +19,13 @@ const SPECIAL_BITS = { setuid: 0o4000, setgid: 0o2000, sticky: 0o1000 };
 const MOST_LISTED = 20;
 
 /** Null where the library has no binary for this system. */
-let library: Library | null | undefined;
+let library: XattrLibrary | null | undefined;
 
 /** Loaded at the first use, since most runs of Hamster replace no file. */
-function loadLibrary(): Library | null {
+function loadLibrary(): XattrLibrary | null {
   if (library !== undefined) return library;
   try {
-    library = createRequire(import.meta.url)('@napi-rs/xattr') as Library;
+    library = createRequire(import.meta.url)('@napi-rs/xattr') as XattrLibrary;
   } catch {
     library = null;
   }

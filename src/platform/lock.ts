@@ -24,7 +24,7 @@ const POLL_MS = 15;
 const RETRY_MS = 100;
 
 /** This process's owners that have let go, but whose files the disk refused to remove. */
-const departed = new Set<string>();
+const releasedOwners = new Set<string>();
 
 export function tryLock(lock: string): Release | undefined {
   if (liveOwner(lock)) return undefined;
@@ -41,18 +41,18 @@ export function tryLock(lock: string): Release | undefined {
     if (hasCode(error, ...taken)) return undefined;
     throw error;
   }
-  return () => leave(lock, owner);
+  return () => releaseLock(lock, owner);
 }
 
 /** Never throws: the work under the lock is done, and must not be reported as failed. */
-function leave(lock: string, owner: string): void {
+function releaseLock(lock: string, owner: string): void {
   try {
     vacate(lock, owner);
-    departed.delete(owner);
+    releasedOwners.delete(owner);
   } catch {
-    departed.add(owner);
+    releasedOwners.add(owner);
     // To other processes it still looks held.
-    setTimeout(leave, RETRY_MS, lock, owner).unref();
+    setTimeout(releaseLock, RETRY_MS, lock, owner).unref();
   }
 }
 
@@ -91,7 +91,7 @@ export function liveOwner(lock: string): string | undefined {
   const names = unlessMissing(() => fs.readdirSync(lock));
   if (!names) return undefined;
   const [owner] = names;
-  if (owner && isAlive(owner) && !departed.has(owner)) return owner;
+  if (owner && isAlive(owner) && !releasedOwners.has(owner)) return owner;
   vacate(lock, owner);
   return undefined;
 }

@@ -22,7 +22,7 @@ const HARMLESS_HEADERS = ['accept', 'content-type', 'user-agent'];
 /** As Node's own agent has it: an idle connection is kept for five seconds. */
 const POOLING = { keepAlive: true, scheduling: 'lifo', timeout: 5000 } as const;
 
-export interface Sending {
+export interface OutgoingRequest {
   method: string;
   headers: Record<string, string>;
   body?: string | Uint8Array;
@@ -90,7 +90,7 @@ export function explainNetworkFailure(
 }
 
 /** One request, for a caller that follows redirects itself. Resolves once the headers are in. */
-export async function sendRequest(url: URL, sending: Sending): Promise<IncomingMessage> {
+export async function sendRequest(url: URL, sending: OutgoingRequest): Promise<IncomingMessage> {
   const { method, headers, body, signal, lookup, address } = sending;
   signal?.throwIfAborted();
   const proxy = findProxy(url);
@@ -110,7 +110,11 @@ export function networkAgent(url: URL, options: AgentOptions): Agent {
 }
 
 /** Plain http is handed to the proxy whole, since many proxies open tunnels only to port 443. */
-async function forward(url: URL, proxy: ProxyServer, sending: Sending): Promise<IncomingMessage> {
+async function forward(
+  url: URL,
+  proxy: ProxyServer,
+  sending: OutgoingRequest,
+): Promise<IncomingMessage> {
   const { method, headers, body, signal } = sending;
   const outgoing = askProxy(proxy, {
     method,
@@ -130,7 +134,7 @@ async function forward(url: URL, proxy: ProxyServer, sending: Sending): Promise<
 
 function answerTo(
   outgoing: ClientRequest,
-  body: Sending['body'],
+  body: OutgoingRequest['body'],
   signal: AbortSignal | undefined,
 ): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
@@ -259,7 +263,7 @@ function codeOf(error: unknown): string {
 }
 
 /** The body is read whole, so that its length is known and a redirect can send it again. */
-async function readRequest(source: Request | RequestInit): Promise<Sending> {
+async function readRequest(source: Request | RequestInit): Promise<OutgoingRequest> {
   const headers = {
     accept: '*/*',
     'user-agent': 'hamster-agent',
@@ -280,7 +284,11 @@ async function readRequest(source: Request | RequestInit): Promise<Sending> {
   };
 }
 
-function afterRedirect(sending: Sending, status: number, isSameOrigin: boolean): Sending {
+function afterRedirect(
+  sending: OutgoingRequest,
+  status: number,
+  isSameOrigin: boolean,
+): OutgoingRequest {
   const { method, headers, body } = sending;
   const becomesGet = status === 303 ? method !== 'HEAD' : status < 303 && method === 'POST';
   const kept = Object.entries(headers)
@@ -290,7 +298,7 @@ function afterRedirect(sending: Sending, status: number, isSameOrigin: boolean):
   return { ...change, headers: Object.fromEntries(kept) };
 }
 
-function toResponse(answer: IncomingMessage, { method, signal }: Sending): Response {
+function toResponse(answer: IncomingMessage, { method, signal }: OutgoingRequest): Response {
   const { statusCode: status = 0, statusMessage = '' } = answer;
   const headers = Object.entries(answer.headersDistinct).flatMap(([name, values = []]) =>
     values.map((value): [string, string] => [name, value]),
@@ -323,3 +331,4 @@ function toResponse(answer: IncomingMessage, { method, signal }: Sending): Respo
   const isPacked = answer.headers['content-encoding'] === 'gzip';
   return new Response(isPacked ? body.pipeThrough(new DecompressionStream('gzip')) : body, init);
 }
+/* FORWARD */ export type { OutgoingRequest as Sending };

@@ -26,7 +26,7 @@ export interface ProgramExit {
   /** Null if it could not be started, or was killed. */
   status: number | null;
   killedBy?: NodeJS.Signals | undefined;
-  /** Why it could not be started, or was aborted. `ENOENT` means that it is not installed. */
+  /** Why it could not be started, or was stopped. `ENOENT` means that it is not installed. */
   error?: Error | undefined;
 }
 
@@ -88,18 +88,31 @@ export async function runProgram(
   return { ...exit, stdout: Buffer.concat(stdout), stderr: said };
 }
 
+export interface SyncProgramOptions extends Omit<ProgramOptions, 'signal'> {
+  /** On Windows, the arguments go on the command line with no quoting. */
+  isVerbatim?: boolean | undefined;
+  /** It gets no pipes, which a daemon that it leaves behind would hold open. */
+  ignoresOutput?: boolean | undefined;
+}
+
 /** The same, for a caller that cannot wait. It holds up the whole process. */
 export function runProgramSync(
   program: string,
   args: readonly string[],
-  { cwd, env, input, timeoutMs }: Omit<ProgramOptions, 'signal'> = {},
+  { timeoutMs, isVerbatim, ignoresOutput, ...options }: SyncProgramOptions = {},
 ): ProgramResult {
-  const options = { cwd, env, input, timeout: timeoutMs, maxBuffer: Infinity, windowsHide: true };
-  const { status, signal, error, stdout, stderr } = spawnSync(program, args, options);
-  if (status !== null || signal) {
-    return { status, killedBy: signal ?? undefined, stdout, stderr: stderr.toString() };
-  }
-  return { status, error, stdout: Buffer.alloc(0), stderr: whyNotStarted(program, error, cwd) };
+  const { status, signal, error, stdout, stderr } = spawnSync(program, args, {
+    ...options,
+    timeout: timeoutMs,
+    maxBuffer: Infinity,
+    stdio: ignoresOutput ? 'ignore' : 'pipe',
+    windowsHide: true,
+    windowsVerbatimArguments: isVerbatim,
+  });
+  const hasRun = status !== null || signal !== null;
+  const said = hasRun ? (stderr?.toString() ?? '') : whyNotStarted(program, error, options.cwd);
+  const exit = { status, killedBy: signal ?? undefined, error };
+  return { ...exit, stdout: stdout ?? Buffer.alloc(0), stderr: said };
 }
 
 /** The output of a program that must succeed. */

@@ -1,8 +1,7 @@
 import fs from 'node:fs';
 import type * as z from 'zod';
-import { DamagedStateError, moveAside, SetAsideError } from './damage.ts';
+import { DamagedStateError, findSetAside, moveAside, nameAside, SetAsideError } from './damage.ts';
 import { replaceFile } from './durable-file.ts';
-import { LogDamage, type Stretch } from './log-damage.ts';
 import { parseStored } from './stored-json.ts';
 
 export interface LogSchemas<Header, Item> {
@@ -33,7 +32,7 @@ export class RecordLog<Header, Item> {
   private readonly damage: LogDamage;
   private bytesRead = 0;
   private linesRead = 0;
-  private readonly unread: Stretch[] = [];
+  private readonly unread: DamagedLine[] = [];
 
   static create<Header, Item>(file: string, header: Header, records: Item[] = []): void {
     replaceFile(file, [header, ...records].map(toLine).join(''));
@@ -98,7 +97,7 @@ export class RecordLog<Header, Item> {
   }
 
   /** A damaged header is a gap too, since the damage may have run on into records. */
-  private isHeader({ bytes }: Stretch): boolean {
+  private isHeader({ bytes }: DamagedLine): boolean {
     try {
       parseStored(bytes.toString(), this.schemas.header, this.file);
       return true;
@@ -107,7 +106,7 @@ export class RecordLog<Header, Item> {
     }
   }
 
-  private parse(line: Stretch, number: number): Item | undefined {
+  private parse(line: DamagedLine, number: number): Item | undefined {
     try {
       const place = `Line ${number} of ${this.file}`;
       return parseStored(line.bytes.toString(), this.schemas.record, place);
@@ -119,13 +118,13 @@ export class RecordLog<Header, Item> {
   }
 
   /** No write of Hamster's leaves zeros, and any number of records may have been there. */
-  private checkTail(tail: Stretch): void {
+  private checkTail(tail: DamagedLine): void {
     if (!tail.bytes.includes(0)) return;
     this.damage.passOver(tail, new DamagedStateError(this.file, 'its last line holds zeros'));
   }
 
   /** Takes in the new whole lines, and returns what follows them. */
-  private readOn(): Stretch {
+  private readOn(): DamagedLine {
     let rest = readFrom(this.file, this.bytesRead);
     for (let end = rest.indexOf(NEWLINE) + 1; end > 0; end = rest.indexOf(NEWLINE) + 1) {
       this.unread.push({ start: this.bytesRead, bytes: rest.subarray(0, end) });
@@ -149,4 +148,46 @@ function readFrom(file: string, start: number): Buffer {
 
 function toLine(value: unknown): string {
   return `${JSON.stringify(value)}\n`;
+}
+
+// A damaged log is not rewritten, since other processes keep offsets into it and may be writing. It
+// is copied aside as the damage is reported, and readers pass over damage that a copy holds too.
+
+/** A line of a log, or what follows its last newline. */
+export interface DamagedLine {
+  start: number;
+  bytes: Buffer;
+}
+
+class LogDamage {
+  /** Where the log's whole lines ended when damage that has been passed over was reported. */
+  reportedUpTo = 0;
+  private readonly file: string;
+  private readonly loss: string | undefined;
+  private copies: Buffer[] = [];
+
+  /** Without `loss`, new damage is reported and left for a reader that has one. */
+  constructor(file: string, loss: string | undefined) {
+    this.file = file;
+    this.loss = loss;
+  }
+
+  /** Returns only if the user has been told of this damage before. */
+  passOver(stretch: DamagedLine, damage: DamagedStateError): void {
+    if (this.isInCopy(stretch)) return;
+    this.copies = findSetAside(this.file).map((copy) => fs.readFileSync(copy));
+    if (this.isInCopy(stretch)) return;
+    if (this.loss === undefined) throw damage;
+
+    const kept = nameAside(this.file);
+    replaceFile(kept, fs.readFileSync(this.file));
+    throw new SetAsideError(damage, kept, this.loss);
+  }
+
+  private isInCopy({ start, bytes }: DamagedLine): boolean {
+    const end = bytes.at(-1) === 0x0a ? start + bytes.length : undefined;
+    const copy = this.copies.find((candidate) => candidate.subarray(start, end).equals(bytes));
+    if (copy) this.reportedUpTo = Math.max(this.reportedUpTo, copy.lastIndexOf('\n') + 1);
+    return copy !== undefined;
+  }
 }

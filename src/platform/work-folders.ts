@@ -23,7 +23,7 @@ const isWindows = process.platform === 'win32';
 /** Open to every user and kept over a restart. No jail shows either. */
 const SHARED = process.platform === 'darwin' ? '/Users/Shared' : '/var/tmp';
 
-export interface Placing {
+export interface WorkFolderNeeds {
   state: string;
   /** Nothing may be written there. */
   projectRoot: string;
@@ -45,16 +45,16 @@ function followWorkLink(link: string): string | undefined {
 /** The same, but only for this state's own: a copy of the state has links to the original's. */
 export function workFolderOf(state: string, link: string): string | undefined {
   const target = followWorkLink(link);
-  return target && isHolderOf(state, dirname(target)) ? target : undefined;
+  return target && isRootOf(state, dirname(target)) ? target : undefined;
 }
 
 /** Makes `link` lead to a new work folder, unless it is taken. False if there is no place for one. */
-export function addWorkFolder(link: string, placing: Placing): boolean {
+export function addWorkFolder(link: string, needs: WorkFolderNeeds): boolean {
   try {
     if (!lstatOf(link)) {
-      const holder = chooseHolder(dirname(link), placing);
-      if (!holder) return false;
-      makeLink(join(holder, randomName()), link);
+      const workRoot = chooseRoot(dirname(link), needs);
+      if (!workRoot) return false;
+      makeLink(join(workRoot, randomName()), link);
     }
   } catch (error) {
     if (isUnwritable(error)) return false;
@@ -67,18 +67,21 @@ export function addWorkFolder(link: string, placing: Placing): boolean {
  * Turns `folder` into a link to a work folder with the same files, and gives that one's path. After
  * a kill the files are at one of the two, and the next call finishes the move.
  */
-export function moveToWorkFolder(folder: string, placing: Placing): Promise<string | undefined> {
+export function moveToWorkFolder(
+  folder: string,
+  needs: WorkFolderNeeds,
+): Promise<string | undefined> {
   return withLock(`${folder}.lock`, { subject: folder }, () => {
-    while (!workFolderOf(placing.state, folder)) if (!tryMove(folder, placing)) return undefined;
-    return workFolderOf(placing.state, folder);
+    while (!workFolderOf(needs.state, folder)) if (!tryMove(folder, needs)) return undefined;
+    return workFolderOf(needs.state, folder);
   });
 }
 
 /** False if the folder has to stay where it is. */
-function tryMove(folder: string, placing: Placing): boolean {
+function tryMove(folder: string, needs: WorkFolderNeeds): boolean {
   const next = `${folder}.next`;
-  if (!workFolderOf(placing.state, next)) fs.rmSync(next, { force: true });
-  const target = addWorkFolder(next, placing) && workFolderOf(placing.state, next);
+  if (!workFolderOf(needs.state, next)) fs.rmSync(next, { force: true });
+  const target = addWorkFolder(next, needs) && workFolderOf(needs.state, next);
   if (!target || !vacate(folder, target)) return false;
   makePrivateFolder(target);
   try {
@@ -105,7 +108,7 @@ function vacate(folder: string, target: string): boolean {
 }
 
 /** The folders that hold this state's work folders. */
-export function findHolders(state: string): string[] {
+export function findWorkRoots(state: string): string[] {
   const real = unlessMissing(() => fs.realpathSync.native(state));
   if (!real) return [];
   const prefix = prefixOf(real);
@@ -114,20 +117,20 @@ export function findHolders(state: string): string[] {
       .filter((name) => name.startsWith(prefix))
       .map((name) => join(place, name)),
   );
-  return [innerHolder(real), ...outside].filter((holder) => isHolderOf(real, holder));
+  return [innerRoot(real), ...outside].filter((workRoot) => isRootOf(real, workRoot));
 }
 
-export function workFoldersIn(holder: string): string[] {
-  return namesIn(holder)
+export function workFoldersIn(workRoot: string): string[] {
+  return namesIn(workRoot)
     .filter((name) => NAME.test(name))
-    .map((name) => join(holder, name));
+    .map((name) => join(workRoot, name));
 }
 
 function randomName(): string {
   return randomBytes(4).toString('hex');
 }
 
-export function innerHolder(state: string): string {
+export function innerRoot(state: string): string {
   return join(state, 'work');
 }
 
@@ -136,10 +139,10 @@ function prefixOf(state: string): string {
   return `.hamster-${fs.statSync(state, { bigint: true }).ino.toString(36)}-`;
 }
 
-function isHolderOf(state: string, holder: string): boolean {
-  if (!isPrivate(holder)) return false;
-  if (holder === innerHolder(fs.realpathSync.native(state))) return true;
-  return basename(holder).startsWith(prefixOf(state)) && isOnDiskOf(state, holder);
+function isRootOf(state: string, workRoot: string): boolean {
+  if (!isPrivate(workRoot)) return false;
+  if (workRoot === innerRoot(fs.realpathSync.native(state))) return true;
+  return basename(workRoot).startsWith(prefixOf(state)) && isOnDiskOf(state, workRoot);
 }
 
 /** Nearest to the state first. */
@@ -156,31 +159,34 @@ function placesFor(state: string): string[] {
   return [...new Set([...own, ...others])];
 }
 
-function chooseHolder(near: string, { state, projectRoot, maxBytes }: Placing): string | undefined {
+function chooseRoot(
+  near: string,
+  { state, projectRoot, maxBytes }: WorkFolderNeeds,
+): string | undefined {
   if (!isOnDiskOf(state, near)) return undefined;
   const real = fs.realpathSync.native(state);
-  const fits = (holder: string): boolean =>
-    isPlainPath(join(holder, randomName()), maxBytes) &&
-    (holder === innerHolder(real) || !holder.startsWith(join(projectRoot, sep)));
+  const fits = (workRoot: string): boolean =>
+    isPlainPath(join(workRoot, randomName()), maxBytes) &&
+    (workRoot === innerRoot(real) || !workRoot.startsWith(join(projectRoot, sep)));
   // Nobody can take a name beforehand that has a random part.
   const name = prefixOf(real) + randomBytes(2).toString('hex');
-  const fresh = [innerHolder(real), ...placesFor(real).map((place) => join(place, name))];
-  return findHolders(real).find(fits) ?? fresh.filter(fits).find((it) => makeHolder(real, it));
+  const fresh = [innerRoot(real), ...placesFor(real).map((place) => join(place, name))];
+  return findWorkRoots(real).find(fits) ?? fresh.filter(fits).find((it) => makeRoot(real, it));
 }
 
 /**
  * It is made in the state and renamed. That proves that renames between the two work, and on
  * Windows it keeps the state's access list where a new folder would get that of its place.
  */
-function makeHolder(state: string, holder: string): boolean {
+function makeRoot(state: string, workRoot: string): boolean {
   const made = fs.mkdtempSync(join(state, 'holder-probe-'));
   try {
-    fs.renameSync(made, holder);
+    fs.renameSync(made, workRoot);
   } catch {
-    // The place is closed or on another disk, or another Hamster has just made the inner holder.
+    // The place is closed or on another disk, or another Hamster has just made the inner one.
     removeTree(made);
   }
-  return isHolderOf(state, holder);
+  return isRootOf(state, workRoot);
 }
 
 function isPrivate(folder: string): boolean {
@@ -212,3 +218,5 @@ function unlessClosed<T>(read: () => T): T | undefined {
     throw error;
   }
 }
+/* FORWARD */ export { findWorkRoots as findHolders };
+/* FORWARD */ export { innerRoot as innerHolder };

@@ -3,7 +3,7 @@
  * once it is replaced or deleted, the other half goes to a file that no longer has a name.
  */
 
-import { execFile, spawnSync } from 'node:child_process';
+import { type ProgramOptions, type ProgramResult, runProgram, runProgramSync } from './program.ts';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ExitCode, HamsterError, hasCode, unlessMissing } from './errors.ts';
@@ -22,7 +22,7 @@ const MOST_LISTED = 20;
 /** The files to look at, each under the name by which the user knows it. */
 export type NamedFiles = ReadonlyMap<string, string>;
 
-export interface Writer {
+export interface FileWriter {
   name: string;
   /** Such as `vim (process 4312)`. */
   program: string;
@@ -30,7 +30,7 @@ export interface Writer {
 
 /** No choice of side settles this, so it is not a `ConflictError`, though it exits like one. */
 export class BeingWrittenError extends HamsterError {
-  constructor(writers: readonly Writer[]) {
+  constructor(writers: readonly FileWriter[]) {
     const sentences = writers.map(
       ({ name, program }) => `${printableLine(name)} is open for writing in ${program}.`,
     );
@@ -45,7 +45,7 @@ export class BeingWrittenError extends HamsterError {
 
 /** Without an answer, a file that changed lately cannot be taken for a finished save. */
 export class UnknownWritersError extends HamsterError {
-  constructor(targets: readonly Target[], problem: string) {
+  constructor(targets: readonly WatchedFile[], problem: string) {
     const names = listSome(targets.map(({ name }) => name));
     super(`Hamster cannot tell whether a program is still writing ${names}: lsof ${problem}.`, {
       hint: 'Try again when a minute has passed since the last save, or put a working lsof on PATH.',
@@ -53,7 +53,7 @@ export class UnknownWritersError extends HamsterError {
   }
 }
 
-interface Target {
+interface WatchedFile {
   name: string;
   file: string;
   stats: fs.BigIntStats;
@@ -72,7 +72,7 @@ export async function waitForWriters(files: NamedFiles): Promise<void> {
 }
 
 /** One look, for a caller that must not yield. */
-export function findWriters(files: NamedFiles): Writer[] {
+export function findWriters(files: NamedFiles): FileWriter[] {
   const targets = targetsAmong(files);
   return hasProc() ? searchProc(targets) : askLsofSync(targets);
 }
@@ -82,7 +82,7 @@ export function refuseWriters(files: NamedFiles): void {
   if (writers.length > 0) throw new BeingWrittenError(writers);
 }
 
-function targetsAmong(files: NamedFiles): Target[] {
+function targetsAmong(files: NamedFiles): WatchedFile[] {
   // Windows itself refuses to rename a file that a program has open.
   if (process.platform === 'win32') return [];
   return [...files].flatMap(([name, file]) => {
@@ -96,7 +96,7 @@ function hasProc(): boolean {
 }
 
 /** Files are matched by device and inode, since a writer may know one by another name. */
-function searchProc(targets: readonly Target[]): Writer[] {
+function searchProc(targets: readonly WatchedFile[]): FileWriter[] {
   if (targets.length === 0) return [];
   const keyOf = ({ dev, ino }: fs.BigIntStats): string => `${dev}:${ino}`;
   const names = new Map<string, string[]>();
@@ -104,7 +104,7 @@ function searchProc(targets: readonly Target[]): Writer[] {
     names.set(keyOf(stats), [...(names.get(keyOf(stats)) ?? []), name]);
   }
 
-  const writers: Writer[] = [];
+  const writers: FileWriter[] = [];
   for (const pid of fs.readdirSync('/proc').filter((name) => /^\d+$/.test(name))) {
     for (const descriptor of ifVisible(() => fs.readdirSync(`/proc/${pid}/fd`)) ?? []) {
       const stats = statIfWritable(`/proc/${pid}/fd/${descriptor}`);
@@ -143,39 +143,21 @@ function describeProgram(command: string | undefined, pid: string): string {
   return `${printableLine(command?.trim() || 'a program')} (process ${pid})`;
 }
 
-interface LsofResult {
-  /** Its exit code, or the reason why it has none. */
-  ending: number | string;
-  stdout: string;
-  stderr: string;
-}
-
-async function askLsof(targets: readonly Target[]): Promise<Writer[]> {
-  const writers: Writer[] = [];
+async function askLsof(targets: readonly WatchedFile[]): Promise<FileWriter[]> {
+  const writers: FileWriter[] = [];
   for (const batch of lsofBatches(targets)) {
-    const result = await new Promise<LsofResult>((resolve) => {
-      execFile('lsof', lsofArguments(batch), lsofOptions(), (error, stdout, stderr) => {
-        resolve({ ending: error ? (error.code ?? error.signal ?? '') : 0, stdout, stderr });
-      });
-    });
-    writers.push(...readLsof(batch, result));
+    writers.push(...readLsof(batch, await runProgram('lsof', lsofArguments(batch), lsofOptions())));
   }
   return writers;
 }
 
-function askLsofSync(targets: readonly Target[]): Writer[] {
-  return lsofBatches(targets).flatMap((batch) => {
-    const { status, signal, error, ...output } = spawnSync(
-      'lsof',
-      lsofArguments(batch),
-      lsofOptions(),
-    );
-    const ending = (error as NodeJS.ErrnoException | undefined)?.code ?? status ?? signal ?? '';
-    return readLsof(batch, { ending, stdout: output.stdout ?? '', stderr: output.stderr ?? '' });
-  });
+function askLsofSync(targets: readonly WatchedFile[]): FileWriter[] {
+  return lsofBatches(targets).flatMap((batch) =>
+    readLsof(batch, runProgramSync('lsof', lsofArguments(batch), lsofOptions())),
+  );
 }
 
-function lsofBatches(targets: readonly Target[]): Target[][] {
+function lsofBatches(targets: readonly WatchedFile[]): WatchedFile[][] {
   const since = Date.now() - LATELY_MS;
   const recent = targets.filter(({ stats }) => Number(stats.mtimeMs) > since);
   return Array.from({ length: Math.ceil(recent.length / LSOF_BATCH) }, (_, index) =>
@@ -183,26 +165,28 @@ function lsofBatches(targets: readonly Target[]): Target[][] {
   );
 }
 
-function lsofArguments(targets: readonly Target[]): string[] {
+function lsofArguments(targets: readonly WatchedFile[]): string[] {
   return ['-n', '-P', '-w', '-F', 'pcfai', '--', ...targets.map(({ file }) => file)];
 }
 
-function lsofOptions(): { env: NodeJS.ProcessEnv; encoding: 'utf8'; timeout: number } {
+function lsofOptions(): ProgramOptions {
   // macOS keeps lsof in a folder that the PATH of an editor or a service may lack.
   const PATH = [process.env.PATH, '/usr/sbin'].filter(Boolean).join(':');
-  return { env: { PATH, LC_ALL: 'C' }, encoding: 'utf8', timeout: LSOF_TIMEOUT_MS };
+  return { env: { PATH, LC_ALL: 'C' }, timeoutMs: LSOF_TIMEOUT_MS };
 }
 
 /** Each line is one field: a process's id and command, then each descriptor's access and inode. */
-function readLsof(targets: readonly Target[], { ending, stdout, stderr }: LsofResult): Writer[] {
+function readLsof(targets: readonly WatchedFile[], result: ProgramResult): FileWriter[] {
+  const { status, killedBy, error, stdout, stderr } = result;
+  const ending = (error as NodeJS.ErrnoException | undefined)?.code ?? status ?? killedBy;
   // lsof exits with 1 both when it fails and when one of the files is not open.
   if (ending !== 0 && (ending !== 1 || stderr.trim() !== '')) {
     const failure = `failed (${headline(stderr, 200) || ending})`;
     throw new UnknownWritersError(targets, ending === 'ENOENT' ? 'is not installed' : failure);
   }
-  const writers: Writer[] = [];
+  const writers: FileWriter[] = [];
   const fields = new Map<string, string>();
-  for (const line of stdout.split('\n')) {
+  for (const line of stdout.toString().split('\n')) {
     fields.set(line.charAt(0), line.slice(1));
     if (line.startsWith('f')) fields.delete('a');
     if (!line.startsWith('i') || !/[wu]/.test(fields.get('a') ?? '')) continue;
@@ -212,3 +196,4 @@ function readLsof(targets: readonly Target[], { ending, stdout, stderr }: LsofRe
   }
   return writers;
 }
+/* FORWARD */ export type { FileWriter as Writer };

@@ -33,10 +33,10 @@ export class Denial extends HamsterError {
 export const failureSchema = z.object({
   error: z.object({ kind: z.string(), message: z.string(), hint: z.string().optional() }),
 });
-export type Failure = z.infer<typeof failureSchema>;
+export type FailureBody = z.infer<typeof failureSchema>;
 
 export function toFailure(error: HamsterError): {
-  body: Failure;
+  body: FailureBody;
   status: (typeof STATUSES)[FailureKind];
 } {
   const kind = error instanceof Refusal || error instanceof Denial ? error.kind : 'failed';
@@ -44,7 +44,7 @@ export function toFailure(error: HamsterError): {
   return { body: { error: { kind, message, hint } }, status: STATUSES[kind] };
 }
 
-export function fromFailure({ error: { kind, message, hint } }: Failure): HamsterError {
+export function fromFailure({ error: { kind, message, hint } }: FailureBody): HamsterError {
   switch (kind) {
     case 'invalid':
     case 'not-found':

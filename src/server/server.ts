@@ -2,30 +2,31 @@ import { setMaxListeners } from 'node:events';
 import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { finished } from 'node:stream';
-import { getRequestListener, type Http2Bindings, type HttpBindings } from '@hono/node-server';
+import type { Http2Bindings, HttpBindings } from '@hono/node-server';
+import { getRequestListener } from '@hono/node-server';
 import type { Folders } from '../config/folders.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Environments } from '../environments/api.ts';
+import { isLive } from '../environments/api.ts';
 import { Database } from '../environments/store/database.ts';
+import { Store } from '../environments/store/store.ts';
 import { HamsterError, UsageError } from '../platform/errors.ts';
 import { listen } from '../protocols/listen.ts';
 import { noteServing, renewAdminLink } from './access/admin-link.ts';
 import { Audit } from './access/audit.ts';
 import { AccessChanges } from './access/changes.ts';
-import { Credentials } from './access/credentials.ts';
+import { Credentials, Tickets } from './access/credentials.ts';
 import { Members } from './access/members.ts';
 import { SignIn } from './access/sign-in.ts';
-import { Tickets } from './access/tickets.ts';
 import { isLoopback, serverOrigin } from './address.ts';
 import { createApp } from './http/app.ts';
 import type { Peer } from './http/route.ts';
 import { MIGRATIONS } from './migrations.ts';
-import { resumeBuilds } from './resume-builds.ts';
 import { allRoutes } from './routes/routes.ts';
-import { resumeReports } from './slack/reports.ts';
+import { resumeReports } from './slack/post.ts';
 import type { Team } from './team.ts';
 
-export interface ServerOptions {
+export interface TeamServerOptions {
   settings: Settings;
   folders: Folders;
   /** Called once the port is ours, so that a second server by mistake takes up no work. */
@@ -35,14 +36,14 @@ export interface ServerOptions {
   log(text: string): void;
 }
 
-export interface Server {
+export interface TeamServer {
   team: Team;
   port: number;
   adminLink: string | undefined;
   close(): Promise<void>;
 }
 
-export async function startServer(options: ServerOptions): Promise<Server> {
+export async function startServer(options: TeamServerOptions): Promise<TeamServer> {
   const { settings, folders, log } = options;
   const publicOrigin = publicOriginOf(settings.server);
   const listener = await openPort(settings.server);
@@ -58,7 +59,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const answer = async (
     request: Request,
     bindings: HttpBindings | Http2Bindings,
-  ): Promise<Response> => (await app).fetch(native(request), peerOf(bindings));
+  ): Promise<Response> => (await app).fetch(nativeRequest(request), peerOf(bindings));
   listener.on('request', getRequestListener(answer, { overrideGlobalObjects: false }));
   const hangUp = (): void => {
     stopping.abort();
@@ -92,7 +93,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
  * The adapter's stand-in for a request can be copied only if it also replaces the global classes,
  * which the model's client and the login rely on.
  */
-function native({ url, method, headers, body, signal }: Request): Request {
+function nativeRequest({ url, method, headers, body, signal }: Request): Request {
   return new Request(url, { method, headers, body, signal, duplex: 'half' });
 }
 
@@ -105,7 +106,7 @@ function peerOf({ incoming, outgoing }: HttpBindings | Http2Bindings): Peer {
 
 async function openTeam(
   base: Pick<Team, 'origin' | 'settings' | 'folders' | 'log' | 'signal'>,
-  { openEnvironments }: ServerOptions,
+  { openEnvironments }: TeamServerOptions,
 ): Promise<Team> {
   const database = new Database(base.folders);
   database.migrate('server', MIGRATIONS);
@@ -145,4 +146,16 @@ async function openPort(address: Settings['server']): Promise<http.Server> {
     throw new HamsterError(`Hamster cannot listen on ${address.host}.`, { hint, cause });
   });
   return listener;
+}
+
+/** A build that a restart cut off begins again, or members could not deliver until a reset. */
+async function resumeBuilds(environments: Environments, folders: Folders): Promise<void> {
+  const store = new Store(folders);
+  const cutOff = store.environments.select().filter(({ wasCutOff }) => wasCutOff);
+  store.database.close();
+  for (const { name } of cutOff) {
+    // A reset would end what a command on this machine is delivering.
+    const deliveries = await environments.listDeliveries({ environment: name });
+    if (!deliveries.some(({ status }) => isLive(status))) await environments.resetEnvironment(name);
+  }
 }

@@ -4,12 +4,11 @@ import type { Environments } from '../environments/api.ts';
 import type { Database } from '../environments/store/database.ts';
 import type { Audit } from './access/audit.ts';
 import type { AccessChanges } from './access/changes.ts';
-import type { Credentials } from './access/credentials.ts';
+import type { Credentials, Tickets } from './access/credentials.ts';
 import type { Members } from './access/members.ts';
 import type { SignIn } from './access/sign-in.ts';
-import type { Tickets } from './access/tickets.ts';
 
-/** All that a running server holds. */
+/** The parts of a running server, which its routes share. */
 export interface Team {
   /** Where people reach it. */
   origin: string;

@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { listSettings } from '../../src/config/list-settings.ts';
 import { loadSettings } from '../../src/config/load-settings.ts';
 import { saveProjectSetting, saveUserSetting } from '../../src/config/save-settings.ts';
+import { listSettings } from '../../src/config/setting-names.ts';
 import { MAX_SETTINGS_BYTES } from '../../src/config/settings-file.ts';
 import { isTrusted, trustFile } from '../../src/config/trust.ts';
 import { makeFolder, readText, snapshot, writeFiles } from '../support/folders.ts';

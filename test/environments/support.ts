@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { type SettingsInput, settingsSchema } from '../../src/config/settings.ts';
-import type { Environments, Page } from '../../src/environments/api.ts';
+import type { Environments, FeedPage } from '../../src/environments/api.ts';
 import { follow } from '../../src/environments/follow.ts';
 import type { Cursor, NewDelivery, RepoInput } from '../../src/environments/inputs.ts';
 import { type LocalOptions, openEnvironments } from '../../src/environments/local.ts';
@@ -30,7 +30,7 @@ export function commit(root: string, files: Files) {
   return git(root, 'rev-parse', 'HEAD').trim();
 }
 
-export async function readAll<Item>(read: (cursor: Cursor) => Promise<Page<Item>>) {
+export async function readAll<Item>(read: (cursor: Cursor) => Promise<FeedPage<Item>>) {
   const items: Item[] = [];
   for await (const item of follow(read)) items.push(item);
   return items;

@@ -1,8 +1,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { listModels } from '../../src/model/catalogue.ts';
-import { chooseModel } from '../../src/model/choose-model.ts';
+import { chooseModel, listModels } from '../../src/model/catalogue.ts';
 import { createModel } from '../../src/model/create-model.ts';
 import { findEndpoint } from '../../src/model/endpoint.ts';
 import { fetchKeyInfo } from '../../src/model/key-info.ts';

@@ -4,9 +4,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { Allowance } from '../../src/agent/allowance.ts';
+import { SharedLimits } from '../../src/agent/limits.ts';
 import { maskModel } from '../../src/agent/masked-model.ts';
-import { Mask } from '../../src/sandbox/doors/mask.ts';
+import { Mask } from '../../src/platform/secrets/mask.ts';
 import { answered, drive, failure, makeAccess, TASK } from './harness.ts';
 
 /** Answers each request with the same events, or with a refusal. */
@@ -67,7 +67,7 @@ describe('cost', () => {
 
   it('of a lost reply goes by its length, and stops the retries at the limit', async () => {
     const { model, bodies } = await serve('anthropic', () => message(LONG, OVERLOADED));
-    const allowance = new Allowance({ maxCost: 0.1 });
+    const allowance = new SharedLimits({ maxCost: 0.1 });
     const request = { system: '', messages: [TASK], tools: [], conversationId: 'a', onEvent() {} };
     const asked = allowance
       .meter(model)

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { settingEntries } from '../../src/config/list-settings.ts';
 import { PROVIDER_NAMES, PROVIDERS } from '../../src/config/providers.ts';
+import { settingEntries } from '../../src/config/setting-names.ts';
 import { checkKey, findEndpoint } from '../../src/model/endpoint.ts';
 import { findKnownModel } from '../../src/model/known-models.ts';
 import { connect, drive, failure, makeAccess } from './harness.ts';

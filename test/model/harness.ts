@@ -2,7 +2,7 @@ import { onTestFinished } from 'vitest';
 import { type SettingsInput, settingsSchema } from '../../src/config/settings.ts';
 import { createModel } from '../../src/model/create-model.ts';
 import type { Message, ModelEvent, ModelRequest } from '../../src/model/model.ts';
-import { ModelError } from '../../src/model/model-error.ts';
+import { ModelError } from '../../src/model/model.ts';
 import { makeFolder } from '../support/folders.ts';
 import {
   type MockName,

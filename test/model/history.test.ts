@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { acceptableSchema } from '../../src/model/convert-request.ts';
 import type { Message } from '../../src/model/model.ts';
-import { acceptableSchema } from '../../src/model/tool-schemas.ts';
 import { delta } from '../support/scripted-model.ts';
 import { answered, connect, connectTo, drive, failure, READ, refusal, TASK } from './harness.ts';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { ThinkTags } from '../../src/model/think-tags.ts';
+import { ThinkTags } from '../../src/model/chat-completions.ts';
 import { delta } from '../support/scripted-model.ts';
 import { connect, failure } from './harness.ts';
 

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { readRef } from '../../src/environments/repos/git.ts';
+import { readRef } from '../../src/environments/repos/mirror.ts';
 import { checkOutPlan } from '../../src/environments/repos/plans.ts';
 import { checkReadiness } from '../../src/operations/plan/readiness.ts';
 import { askGit, findIdentity } from '../../src/platform/git.ts';

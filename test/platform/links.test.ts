@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { makeLink } from '../../src/platform/links.ts';
-import { copyFile } from '../../src/sandbox/views/clone/copy-file.ts';
+import { copyFile } from '../../src/sandbox/views/clone/refresh.ts';
 import { Redirect } from '../../src/sandbox/views/redirect.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
 

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { findHolders, moveToWorkFolder, workFolderOf } from '../../src/platform/work-folders.ts';
+import { findWorkRoots, moveToWorkFolder, workFolderOf } from '../../src/platform/work-folders.ts';
 import { makeCommandFolder } from '../../src/sandbox/plain-folders.ts';
 import { cleanUp } from '../../src/workspace/clean-up/clean-up.ts';
 import { inject } from '../support/disk-faults.ts';
@@ -85,7 +85,7 @@ describe('a work folder', () => {
     const { state, home, placing } = stateWithHome();
     const holder = dirname((await moveToWorkFolder(home, placing)) as string);
     fs.chownSync(holder, 65534, 65534);
-    expect(findHolders(state)).toEqual([]);
+    expect(findWorkRoots(state)).toEqual([]);
     expect(dirname((await moveToWorkFolder(home, placing)) as string)).not.toBe(holder);
   });
 

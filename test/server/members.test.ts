@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { logIn, refreshLogin } from '../../src/auth/login.ts';
 import { connectToServer } from '../../src/server/client.ts';
-import { RATES } from '../../src/server/http/rate-limit.ts';
+import { RATES } from '../../src/server/http/app.ts';
 import { signIn, startProvider } from '../auth/login-provider.ts';
 import { ended, sourceWith } from '../environments/support.ts';
 import { latch } from '../ship/support.ts';

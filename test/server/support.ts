@@ -9,7 +9,7 @@ import { logIn } from '../../src/auth/login.ts';
 import { type SettingsInput, settingsSchema } from '../../src/config/settings.ts';
 import { openEnvironments } from '../../src/environments/local.ts';
 import { digest } from '../../src/server/access/credentials.ts';
-import type { Role } from '../../src/server/access/roles.ts';
+import type { MemberRole } from '../../src/server/access/roles.ts';
 import { startServer } from '../../src/server/server.ts';
 import { signIn, type startProvider } from '../auth/login-provider.ts';
 import { ADDING, built, sourceWith } from '../environments/support.ts';
@@ -62,7 +62,7 @@ export async function serve(more: SettingsInput = {}, script: Script = ADDING) {
   }
 
   /** Someone who was invited and has joined, with a session of the command line's kind. */
-  function join(role: Role, name: string = role) {
+  function join(role: MemberRole, name: string = role) {
     const { members, credentials, signIn } = server.team;
     const email = `${name}@example.com`;
     members.invite({ member: members.admitOwner(), via: 'web' }, { email, role });

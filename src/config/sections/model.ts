@@ -72,3 +72,10 @@ export const modelSettings = {
     }),
   }),
 };
+
+export const providerSettings = {
+  providerUrls: setting(z.partialRecord(z.enum(PROVIDER_NAMES), webAddress).default({}), {
+    description:
+      'By provider, its address if that is not the usual one. `--provider` and `/model` use it.',
+  }),
+};

@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import type { Backend, BackendContext } from '../backend.ts';
-import { buildSnapshot, type SnapshotSite } from '../snapshot/build.ts';
+import type { SnapshotFolders } from '../snapshot/build.ts';
+import { buildSnapshot } from '../snapshot/build.ts';
 import { environmentsFolder } from '../store/database.ts';
 
 export function openEmbedded(context: BackendContext): Backend {
@@ -17,7 +18,7 @@ export function openEmbedded(context: BackendContext): Backend {
   async function inSandbox<T>(
     id: string,
     snapshot: string,
-    work: (site: SnapshotSite) => Promise<T>,
+    work: (site: SnapshotFolders) => Promise<T>,
   ): Promise<T> {
     const scratch = scratchOf(id);
     makePrivateFolder(scratch);

@@ -2,16 +2,18 @@
 
 import type { TLSSocket } from 'node:tls';
 import { describeError, HamsterError } from '../../platform/errors.ts';
+import { startProgram } from '../../platform/program.ts';
+import { describeExit } from '../../platform/wording.ts';
 import type { Report } from '../../workflows/ship/events.ts';
-import type { Backend, DeliveryRequest } from '../backend.ts';
-import { deliverIn } from './docker/host/deliver.ts';
-import type { HostContext } from './docker/host/visit.ts';
-import { buildImage, LOCAL_REPOSITORY } from './docker/images.ts';
+import type { Backend, BuildRequest, DeliveryRequest } from '../backend.ts';
+import { buildImage, LOCAL_REPOSITORY } from './docker/containers.ts';
+import type { HostContext } from './docker/host.ts';
+import { deliverIn } from './docker/host.ts';
 import { openDocker, openEngine } from './docker.ts';
-import { type Callback, listenForPod } from './kubernetes/callback.ts';
+import type { Callback } from './kubernetes/callback.ts';
+import { listenForPod } from './kubernetes/callback.ts';
 import { Cluster } from './kubernetes/cluster.ts';
 import { DeliveryJob } from './kubernetes/job.ts';
-import { pushImage } from './kubernetes/push.ts';
 
 export function openKubernetes(context: HostContext): Backend {
   const { kubernetes } = context.settings;
@@ -87,4 +89,27 @@ async function waitForPod(
   } finally {
     waiting.abort();
   }
+}
+
+/** With the `docker` command, since that knows the user's registry logins and their helpers. */
+async function pushImage(
+  image: string,
+  { log, signal }: Pick<BuildRequest, 'log' | 'signal'>,
+): Promise<void> {
+  const { child, ended } = startProgram('docker', ['push', image], { signal });
+  child.stdin.end();
+  for (const stream of ['stdout', 'stderr'] as const) {
+    child[stream].setEncoding('utf8').on('data', (text: string) => log(text, stream));
+  }
+  const { status, killedBy, error } = await ended;
+  if (error) {
+    signal.throwIfAborted();
+    const hint = 'Install it on this machine.';
+    throw new HamsterError(`Pushing ${image} needs the docker command.`, { hint, cause: error });
+  }
+  if (status === 0) return;
+  const cause = `docker ${describeExit(status, killedBy)}`;
+  throw new HamsterError(`The snapshot could not be pushed as ${image}: ${cause}.`, {
+    hint: 'Check kubernetes.repository, and run `docker login` for its registry.',
+  });
 }

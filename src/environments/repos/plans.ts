@@ -13,7 +13,7 @@ import { type BriefSummary, isLive } from '../api.ts';
 import type { RepoAt } from '../backend.ts';
 import { quote, Refusal } from '../refusal.ts';
 import type { DeliveryRecord } from '../store/records.ts';
-import { git } from './git.ts';
+import { git } from './mirror.ts';
 
 export interface RepoBrief extends Brief {
   repo: string;

@@ -19,8 +19,7 @@ import { childPath } from '../../draft/paths.ts';
 import { askGit, runGit, splitRecords } from '../../platform/git.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import type { Repo, SuggestedCommands } from '../api.ts';
-import { initRepository, UNATTENDED } from './git.ts';
-import { unfetchable } from './mirror.ts';
+import { initRepository, UNATTENDED, unfetchable } from './mirror.ts';
 
 /** Of other files, only the names count. */
 const READ_FILES =
@@ -65,7 +64,7 @@ async function readFetchedTree(folder: string): Promise<Tree> {
 }
 
 /** A repo in several languages gets a line for each. */
-export function commandsFor(tree: Tree): SuggestedCommands {
+function commandsFor(tree: Tree): SuggestedCommands {
   const found = [forNode, forPython, forCargo, forGo].map((suggest) => suggest(tree));
   const all = (kind: keyof SuggestedCommands): string | undefined =>
     found.flatMap((commands) => commands[kind] ?? []).join('\n') || undefined;

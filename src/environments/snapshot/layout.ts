@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Repo } from '../api.ts';
 import type { RepoAt } from '../backend.ts';
-import { git } from '../repos/git.ts';
+import { git } from '../repos/mirror.ts';
 
 /** In the project's `.git`, where no linter or test runner looks. */
 export const CACHES = 'hamster-caches';
@@ -69,4 +69,9 @@ export function cacheVariables(root: string): Record<string, string> {
     POETRY_VIRTUALENVS_IN_PROJECT: 'true',
     YARN_GLOBAL_FOLDER: cache('yarn'),
   };
+}
+
+/** A shell judges several lines by the last alone, so an earlier failure would pass for success. */
+export function scriptOf(command: string): string {
+  return command.includes('\n') ? `set -e; ${command}` : command;
 }

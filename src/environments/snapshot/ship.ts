@@ -4,6 +4,7 @@ import { connectModel } from '../../agent/connect.ts';
 import { maskModel } from '../../agent/masked-model.ts';
 import type { Brief } from '../../briefs/brief.ts';
 import { HamsterError } from '../../platform/errors.ts';
+import { askGit, splitRecords } from '../../platform/git.ts';
 import { Queue } from '../../platform/queue.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Ask } from '../../tools/permission/question.ts';
@@ -12,16 +13,17 @@ import { connectCrew } from '../../workflows/ship/model-crew.ts';
 import { beginInNewRepository } from '../../workflows/ship/prepare.ts';
 import { withDone } from '../../workflows/ship/schedule.ts';
 import { shipBrief } from '../../workflows/ship/ship.ts';
-import type { DeliveryRequest } from '../backend.ts';
+import type { DeliveryRequest, RepoAt } from '../backend.ts';
+import { FETCH, git, unlandedRefOf } from '../repos/mirror.ts';
 import { obstacleTo } from '../repos/plans.ts';
 import { maskOf } from '../variables/masking.ts';
-import { type Booted, boot } from './boot.ts';
-import type { SnapshotSite } from './build.ts';
-import { type Consignment, HandBack } from './hand-back.ts';
+import type { Booted } from './boot.ts';
+import { boot } from './boot.ts';
+import type { SnapshotFolders } from './build.ts';
 
 export async function shipFromSnapshot(
-  site: SnapshotSite,
-  request: Consignment,
+  site: SnapshotFolders,
+  request: SnapshotDelivery,
   connect: typeof connectModel = connectModel,
 ): Promise<Report> {
   const { options } = request;
@@ -35,7 +37,7 @@ export async function shipFromSnapshot(
   );
 
   const prospect = await beginInNewRepository(setup.project, brief, start);
-  const relay = relayEvents(new HandBack(setup.project.root, request, start), request);
+  const relay = relayEvents(new CommitCopier(setup.project.root, request, start), request);
   const report = await shipBrief({
     setup,
     plan,
@@ -77,7 +79,7 @@ function withoutDraft(note: string): string {
   return note.replace(/, and kept in draft \w+/, '');
 }
 
-interface Relay {
+interface EventRelay {
   emit(event: ShipEvent): void;
   keep(task: string, commit: string): Promise<void>;
   /** Aborts if a commit cannot be handed back. `drain` then rejects. */
@@ -87,7 +89,7 @@ interface Relay {
 }
 
 /** A commit is announced only once it is in the mirror, so none that was seen can be lost. */
-function relayEvents(handBack: HandBack, { emit }: DeliveryRequest): Relay {
+function relayEvents(handBack: CommitCopier, { emit }: DeliveryRequest): EventRelay {
   const queue = new Queue();
   const failure = new AbortController();
   const notes: string[] = [];
@@ -113,4 +115,108 @@ function relayEvents(handBack: HandBack, { emit }: DeliveryRequest): Relay {
     drain: () => queue.add(() => failure.signal.throwIfAborted()),
     translate,
   };
+}
+
+// Copies a ship's commits to the mirrors. One that changes several repos becomes a commit in each.
+
+/** With a `task`, the commit holds that task's unlanded work. */
+export interface CopiedCommit {
+  repo: RepoAt;
+  commit: string;
+  task?: string | undefined;
+}
+
+export interface SnapshotDelivery extends DeliveryRequest {
+  /** Where the repos' mirrors are a container's own, this takes each commit on to the real ones. */
+  forward?(arrival: CopiedCommit): Promise<void>;
+}
+
+/** What stands, in each repo, for one commit of the ship. */
+type Tips = ReadonlyMap<RepoAt, string>;
+
+/** Only one call may be under way at a time. */
+class CommitCopier {
+  private readonly repository: string;
+  private readonly request: SnapshotDelivery;
+  private readonly tips = new Map<string, Tips>();
+  private readonly counterparts = new Map<string, string>();
+  private last: string;
+
+  constructor(repository: string, request: SnapshotDelivery, start: string) {
+    this.repository = repository;
+    this.request = request;
+    this.tips.set(start, new Map(request.repos.map((repo) => [repo, repo.commit])));
+    this.last = start;
+  }
+
+  /** What a commit of the ship is called in a mirror: in the first repo that it changed. */
+  counterpartOf(commit: string): string {
+    return this.counterparts.get(commit) ?? commit;
+  }
+
+  /** Carries all up to `tip`. Returns the paths that lie in no repo, and so were left behind. */
+  async upTo(tip: string): Promise<string[]> {
+    const listed = await git(this.repository, ['rev-list', '--reverse', `${this.last}..${tip}`]);
+    const commits = listed.split('\n').filter(Boolean);
+    if (commits.length === 0) return [];
+    const strays: string[] = [];
+    for (const [place, commit] of commits.entries()) {
+      strays.push(...(await this.split(commit, commits[place - 1] ?? this.last)));
+    }
+    await this.carry(this.last, tip);
+    this.last = tip;
+    return strays;
+  }
+
+  /** Carries a commit that is not on the branch. Its parent is, and has been carried. */
+  async keep(task: string, commit: string): Promise<void> {
+    const parent = await git(this.repository, ['rev-parse', `${commit}^`]);
+    await this.split(commit, parent);
+    await this.carry(parent, commit, task);
+  }
+
+  private tipsAt(commit: string): Tips {
+    return this.tips.get(commit) as Tips;
+  }
+
+  private async carry(from: string, to: string, task?: string): Promise<void> {
+    const { repository, request } = this;
+    const ref = task ? unlandedRefOf(request.id, task) : request.ref;
+    for (const [repo, commit] of this.tipsAt(to)) {
+      if (commit === this.tipsAt(from).get(repo)) continue;
+      await git(repo.mirror, [...FETCH, '--no-tags', repository, `+${commit}:${ref}`]);
+      await request.forward?.({ repo, commit, task });
+    }
+  }
+
+  /** Git keeps no empty folder, so a repo whose last file was deleted is not in the commit. */
+  private async treeOf({ name }: RepoAt, commit: string): Promise<string> {
+    const listed = await git(this.repository, ['ls-tree', '-d', commit, '--', name]);
+    return listed.split(/\s/)[2] ?? git(this.repository, ['mktree']);
+  }
+
+  private async split(commit: string, parent: string): Promise<string[]> {
+    const { repository, request } = this;
+    const tips = new Map(this.tipsAt(parent));
+    this.tips.set(commit, tips);
+    if (request.repos.length === 1) {
+      tips.set(request.repos[0] as RepoAt, commit);
+      return [];
+    }
+
+    const listing = ['diff-tree', '-z', '--name-only', '--no-commit-id', commit];
+    const changed = splitRecords(await askGit(repository, listing));
+    const showing = ['show', '--no-patch', '--no-show-signature', '--format=%B', commit];
+    const input = `${await git(repository, showing)}\n`;
+    const asking = ['config', '--type=bool', '--default=false', 'commit.gpgSign'];
+    const signing = (await git(repository, asking)) === 'true' ? ['-S'] : [];
+    for (const [repo, tip] of tips) {
+      if (!changed.includes(repo.name)) continue;
+      const args = ['commit-tree', ...signing, '-p', tip, await this.treeOf(repo, commit)];
+      const made = await git(repository, args, { input });
+      tips.set(repo, made);
+      if (!this.counterparts.has(commit)) this.counterparts.set(commit, made);
+    }
+    return changed.filter((path) => !request.repos.some(({ name }) => name === path));
+  }
 }

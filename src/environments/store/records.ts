@@ -2,7 +2,7 @@
 
 import type { BackendName } from '../../config/sections/environments.ts';
 import type { DeliveredBranch, Delivery, EnvironmentStatus, Repo } from '../api.ts';
-import type { SealedVariable } from '../variables/sealed.ts';
+import type { SealedVariable } from '../variables/encryption.ts';
 
 export const MIGRATIONS = [
   `CREATE TABLE environments (id TEXT PRIMARY KEY, record TEXT NOT NULL);
@@ -17,7 +17,7 @@ export const MIGRATIONS = [
 ];
 
 /** All that a snapshot is built from, but for the commits. */
-export interface Recipe {
+export interface BuildInputs {
   repos: Repo[];
   backend: BackendName;
   image: string | null;
@@ -25,7 +25,7 @@ export interface Recipe {
   revision: number;
 }
 
-export interface Snapshot extends Recipe {
+export interface EnvironmentSnapshot extends BuildInputs {
   id: string;
   address: string;
   builtAt: number;
@@ -34,7 +34,7 @@ export interface Snapshot extends Recipe {
   drift: string[];
 }
 
-export interface EnvironmentRecord extends Recipe {
+export interface EnvironmentRecord extends BuildInputs {
   id: string;
   name: string;
   variables: SealedVariable[];
@@ -43,7 +43,7 @@ export interface EnvironmentRecord extends Recipe {
   problem: string | null;
   /** Whether the latest build was stopped, so that the next may well succeed. */
   wasCutOff: boolean;
-  snapshot: Snapshot | null;
+  snapshot: EnvironmentSnapshot | null;
   createdAt: number;
 }
 

@@ -2,10 +2,11 @@
 
 import { randomBytes } from 'node:crypto';
 import type { Folders } from '../../config/folders.ts';
-import type { Change, DeliveryEvent } from '../api.ts';
+import type { DeliveryEvent, FeedChange } from '../api.ts';
 import { quote, Refusal } from '../refusal.ts';
 import { staleReasons } from '../staleness.ts';
-import { Database } from './database.ts';
+import { Database, RecordTable } from './database.ts';
+import { Feeds } from './feeds.ts';
 import {
   type DeliveryRecord,
   type EnvironmentRecord,
@@ -14,8 +15,6 @@ import {
   type RequestRecord,
   type SnapshotRecord,
 } from './records.ts';
-import { Streams } from './streams.ts';
-import { Table } from './table.ts';
 
 export const CHANGES = 'changes';
 
@@ -28,23 +27,23 @@ export const newId = (): string => randomBytes(5).toString('hex');
 
 export class Store {
   readonly database: Database;
-  readonly streams: Streams;
-  readonly environments: Table<EnvironmentRecord>;
-  readonly deliveries: Table<DeliveryRecord>;
-  readonly requests: Table<RequestRecord>;
-  readonly snapshots: Table<SnapshotRecord>;
-  readonly jobs: Table<JobRecord>;
+  readonly streams: Feeds;
+  readonly environments: RecordTable<EnvironmentRecord>;
+  readonly deliveries: RecordTable<DeliveryRecord>;
+  readonly requests: RecordTable<RequestRecord>;
+  readonly snapshots: RecordTable<SnapshotRecord>;
+  readonly jobs: RecordTable<JobRecord>;
 
   constructor(folders: Folders) {
     const database = new Database(folders);
     database.migrate('environments', MIGRATIONS);
     this.database = database;
-    this.streams = new Streams(database);
-    this.environments = new Table(database, 'environments');
-    this.deliveries = new Table(database, 'deliveries');
-    this.requests = new Table(database, 'requests');
-    this.snapshots = new Table(database, 'snapshots');
-    this.jobs = new Table(database, 'jobs');
+    this.streams = new Feeds(database);
+    this.environments = new RecordTable(database, 'environments');
+    this.deliveries = new RecordTable(database, 'deliveries');
+    this.requests = new RecordTable(database, 'requests');
+    this.snapshots = new RecordTable(database, 'snapshots');
+    this.jobs = new RecordTable(database, 'jobs');
   }
 
   findNamed(name: string): EnvironmentRecord | undefined {
@@ -114,7 +113,7 @@ export class Store {
     this.note({ type: 'environment', name, status: 'deleted', stale: false });
   }
 
-  private note(change: Change): void {
+  private note(change: FeedChange): void {
     this.streams.append(CHANGES, change);
   }
 }

@@ -1,14 +1,14 @@
 /** Keeps values out of what is stored, shown, or sent to a model. */
 
-import { Mask } from '../../sandbox/doors/mask.ts';
-import type { Variables } from './paste.ts';
+import { Mask } from '../../platform/secrets/mask.ts';
+import type { VariableValues } from './paste.ts';
 
 /** Hamster's own words and names. With `STATE=working` among the variables, they must still read. */
 const STRUCTURE = new Set(
   'type state status outcome severity category id task tip branch brief slug'.split(' '),
 );
 
-export function maskOf(variables: Variables): Mask {
+export function maskOf(variables: VariableValues): Mask {
   return new Mask(Object.entries(variables));
 }
 

@@ -5,7 +5,7 @@ import { count, formatSize, headline, listSome } from '../../platform/wording.ts
 import { LIMITS } from '../inputs.ts';
 import { Refusal } from '../refusal.ts';
 
-export type Variables = Record<string, string>;
+export type VariableValues = Record<string, string>;
 
 /** The programs that set up the jail get the variables too, and these would run code in them. */
 const STEERS_THE_JAIL = /^(LD_.*|DYLD_.*|GCONV_PATH|BASH_ENV|SHELLOPTS|BASHOPTS)$/;
@@ -13,7 +13,10 @@ const STEERS_THE_JAIL = /^(LD_.*|DYLD_.*|GCONV_PATH|BASH_ENV|SHELLOPTS|BASHOPTS)
 const LONGEST_BLANK = 500;
 
 /** `skipped` tells the user of the lines that set nothing. */
-export function readPaste(text: string): { variables: Variables; skipped: string | undefined } {
+export function readPaste(text: string): {
+  variables: VariableValues;
+  skipped: string | undefined;
+} {
   if (text.includes('\0')) throw refuse('The paste is not UTF-8 text.', 'Save it as UTF-8.');
   if (text.match(/\s+/g)?.some((blank) => blank.length > LONGEST_BLANK)) {
     throw refuse(`The paste has over ${LONGEST_BLANK} blank characters in a row.`, 'Remove them.');
@@ -33,7 +36,7 @@ export function readPaste(text: string): { variables: Variables; skipped: string
  * A line that sets nothing by itself may still be part of a value in quotes. The parser is asked
  * again with each such line marked, and with each key made unique, so that no value is replaced.
  */
-function findSkippedLines(text: string, variables: Variables): string[] {
+function findSkippedLines(text: string, variables: VariableValues): string[] {
   const doubtful = new Map<number, string>();
   const lines = text.split(/\r\n?|\n/);
   const marked = lines.map((line, place) => {

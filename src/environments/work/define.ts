@@ -1,80 +1,81 @@
 /** Creates, edits, resets and deletes environments. A refusal changes nothing. */
 
+import { isAbsolute } from 'node:path';
 import type * as z from 'zod';
 import { listSome } from '../../platform/wording.ts';
+import type { Repo } from '../api.ts';
 import { isBuilding } from '../api.ts';
-import { COMMAND_NAMES, type environmentEditSchema, type newEnvironmentSchema } from '../inputs.ts';
+import type { environmentEditSchema, newEnvironmentSchema, repoSchema } from '../inputs.ts';
+import { COMMAND_NAMES } from '../inputs.ts';
+import type { EditVersions, MergedEdit } from '../merge-edit.ts';
 import {
   changedFields,
   counterpartOf,
   describeChange,
   describeField,
-  type Merged,
   mergeField,
   mergeRepos,
+  nameAfter,
   REPO_FIELDS,
-  type Versions,
 } from '../merge-edit.ts';
 import { quote, Refusal, refuseIfStale } from '../refusal.ts';
 import { mirrorOf, removeMirrorIfIdle } from '../repos/mirror.ts';
-import { nameRepos } from '../repos/name-repos.ts';
 import { staleReasons } from '../staleness.ts';
 import type { EnvironmentRecord } from '../store/records.ts';
 import { newId } from '../store/store.ts';
-import { findOrMakeKey } from '../variables/key.ts';
+import type { SealedVariable } from '../variables/encryption.ts';
+import { findOrMakeKey, sealVariables } from '../variables/encryption.ts';
 import { readPaste } from '../variables/paste.ts';
-import { type SealedVariable, sealVariables } from '../variables/sealed.ts';
-import { beginBuild } from './build.ts';
+import { beginBuild, sweepSnapshots } from './build.ts';
+import type { WorkContext } from './context.ts';
 import { untilEnded } from './recovery.ts';
-import type { Site } from './site.ts';
-import { sweepSnapshots } from './sweep.ts';
 
-export interface Defined {
+export interface SavedRecord {
   record: EnvironmentRecord;
   keys: string[];
   changes: string[];
   notices: string[];
 }
 
-interface Paste extends Pick<Defined, 'keys' | 'notices'> {
+interface Paste extends Pick<SavedRecord, 'keys' | 'notices'> {
   addTo(record: EnvironmentRecord): EnvironmentRecord;
 }
 
 export async function create(
-  site: Site,
+  context: WorkContext,
   input: z.output<typeof newEnvironmentSchema>,
-): Promise<Defined> {
-  const { name, backend = site.settings.environments.backend, image = null } = input;
+): Promise<SavedRecord> {
+  const { name, backend = context.settings.environments.backend, image = null } = input;
   const defined = { id: newId(), name, repos: nameRepos(input.repos), backend, image };
   const blank = { variables: [], revision: 0, build: 0, problem: null, wasCutOff: false };
-  checkNameIsFree(site, defined);
-  const { addTo, ...told } = await openPaste(site, input.variables);
-  return site.store.database.transaction(() => {
-    checkNameIsFree(site, defined);
+  checkNameIsFree(context, defined);
+  const { addTo, ...told } = await openPaste(context, input.variables);
+  return context.store.database.transaction(() => {
+    checkNameIsFree(context, defined);
     const unbuilt = { status: 'pending', snapshot: null, createdAt: Date.now() } as const;
-    const record = beginBuild(site, addTo({ ...defined, ...blank, ...unbuilt }));
+    const record = beginBuild(context, addTo({ ...defined, ...blank, ...unbuilt }));
     return { record, changes: [], ...told };
   });
 }
 
 export async function edit(
-  site: Site,
+  context: WorkContext,
   id: string,
   change: z.output<typeof environmentEditSchema>,
-): Promise<Defined> {
-  const { store } = site;
-  const { addTo, ...told } = await openPaste(site, change.variables);
+): Promise<SavedRecord> {
+  const { store } = context;
+  const { addTo, ...told } = await openPaste(context, change.variables);
   return store.database.transaction(() => {
     const before = store.environment(id);
     const variables = without(before, change.removeVariables ?? []);
     const edited = addTo({ ...before, ...mergeEdit(before, change), variables });
-    checkNameIsFree(site, edited);
+    checkNameIsFree(context, edited);
     const record = { ...edited, ...reviseVariables(before, edited.variables, change.was.revision) };
 
     const isChanged = recipeOf(record) !== recipeOf(before);
     const isBehind = staleReasons(record).length > 0 || record.status === 'needs_action';
     const isDue = change.rebuild && (isBuilding(record.status) ? isChanged : isBehind);
-    const saved = isDue ? beginBuild(site, record) : store.saveEnvironment(record);
+    const saved = isDue ? beginBuild(context, record) : store.saveEnvironment(record);
     return { record: saved, changes: describeEdit(before, saved), ...told };
   });
 }
@@ -86,11 +87,11 @@ function mergeEdit(
   const { was } = change;
   const merge = <Field extends 'name' | 'backend' | 'image'>(
     field: Field,
-  ): Merged<EnvironmentRecord[Field]> => {
+  ): MergedEdit<EnvironmentRecord[Field]> => {
     const seen = was[field] === undefined ? now[field] : was[field];
     const edited = change[field] === undefined ? seen : change[field];
     const versions = { was: seen, edited, now: now[field] };
-    return mergeField(`the ${field}`, versions as Versions<EnvironmentRecord[Field]>);
+    return mergeField(`the ${field}`, versions as EditVersions<EnvironmentRecord[Field]>);
   };
   const [name, backend, image] = [merge('name'), merge('backend'), merge('image')];
   const seen = was.repos ? nameRepos(was.repos) : now.repos;
@@ -170,28 +171,28 @@ function describeEdit(before: EnvironmentRecord, after: EnvironmentRecord): stri
   ];
 }
 
-export async function reset(site: Site, name: string): Promise<EnvironmentRecord> {
-  const { store, jobs } = site;
+export async function reset(context: WorkContext, name: string): Promise<EnvironmentRecord> {
+  const { store, jobs } = context;
   const { record, stopped } = store.database.transaction(() => {
     const before = store.environmentNamed(name);
     const reason = 'Its environment was reset.';
     const stopped = jobs.askToStop((job) => job.environmentId === before.id, reason);
-    return { stopped, record: beginBuild(site, before) };
+    return { stopped, record: beginBuild(context, before) };
   });
-  await untilEnded(site, stopped);
+  await untilEnded(context, stopped);
   return record;
 }
 
-export async function remove(site: Site, name: string): Promise<void> {
-  const { store, jobs, folders } = site;
+export async function remove(context: WorkContext, name: string): Promise<void> {
+  const { store, jobs, folders } = context;
   const { record, stopped } = store.database.transaction(() => {
     const record = store.environmentNamed(name);
     store.removeEnvironment(record);
     const reason = 'Its environment was deleted.';
     return { record, stopped: jobs.askToStop((job) => job.environmentId === record.id, reason) };
   });
-  await untilEnded(site, stopped);
-  await sweepSnapshots(site);
+  await untilEnded(context, stopped);
+  await sweepSnapshots(context);
   for (const { source } of record.repos) {
     const isNamed = (): boolean =>
       store.environments
@@ -202,11 +203,11 @@ export async function remove(site: Site, name: string): Promise<void> {
   }
 }
 
-async function openPaste(site: Site, text = ''): Promise<Paste> {
+async function openPaste(context: WorkContext, text = ''): Promise<Paste> {
   const { variables: given, skipped } = readPaste(text);
   const keys = Object.keys(given);
   if (keys.length === 0) return { keys, notices: [], addTo: (record) => record };
-  const { key, notice } = await findOrMakeKey(site);
+  const { key, notice } = await findOrMakeKey(context);
   return {
     keys,
     notices: [skipped, notice].filter((text) => text !== undefined),
@@ -225,9 +226,37 @@ function recipeOf({ repos, backend, image, revision }: EnvironmentRecord): strin
   return JSON.stringify([repos, backend, image, revision]);
 }
 
-function checkNameIsFree({ store }: Site, { id, name }: { id: string; name: string }): void {
-  const holder = store.findNamed(name);
-  if (!holder || holder.id === id) return;
-  const message = `There is already an environment named ${quote(holder.name)}.`;
+function checkNameIsFree({ store }: WorkContext, { id, name }: { id: string; name: string }): void {
+  const other = store.findNamed(name);
+  if (!other || other.id === id) return;
+  const message = `There is already an environment named ${quote(other.name)}.`;
   throw new Refusal('conflict', message, 'Choose another name, or edit that one.');
+}
+
+/** An environment's repos, each with a name and a source of its own. */
+function nameRepos(given: z.output<typeof repoSchema>[]): Repo[] {
+  const repos = given.map(({ name, source, branch, install, build, test, run }) => {
+    requirePlace(source);
+    return { name: name ?? nameAfter(source), source, branch, install, build, test, run };
+  });
+  // They would share a mirror, in which a delivery has one branch.
+  const source = findRepeated(repos.map((repo) => repo.source));
+  if (source) {
+    const hint = 'Name it once: its commands can serve several folders.';
+    throw new Refusal('invalid', `Two repos come from ${quote(source)}.`, hint);
+  }
+  const twin = findRepeated(repos.map(({ name }) => name.toLowerCase()));
+  if (!twin) return repos;
+  throw new Refusal('invalid', `Two repos are named ${twin}.`, 'Give one a name of its own.');
+}
+
+/** A relative path would mean another repo to each process. */
+export function requirePlace(source: string): void {
+  if (isAbsolute(source) || /^[^/]+:/.test(source)) return;
+  const hint = 'Give a git URL or an absolute path.';
+  throw new Refusal('invalid', `${quote(source)} does not say where a repo is.`, hint);
+}
+
+function findRepeated(texts: string[]): string | undefined {
+  return texts.find((text, place) => texts.indexOf(text) !== place);
 }

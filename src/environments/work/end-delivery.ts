@@ -1,28 +1,30 @@
-/** However a delivery ends, what it handed back gets its branch, landed or not. */
+/** Ends a delivery. Whatever the outcome, all of its commits get a branch, landed or not. */
 
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Report } from '../../workflows/ship/events.ts';
 import type { Delivery, UnlandedWork } from '../api.ts';
-import { git } from '../repos/git.ts';
-import { mirrorOf } from '../repos/mirror.ts';
-import { settleUnlanded } from '../repos/unlanded.ts';
+import { git, mirrorOf, settleUnlanded } from '../repos/mirror.ts';
 import type { DeliveryRecord } from '../store/records.ts';
 import { findBranches, refOf, tasksOn } from './branches.ts';
+import { sweepSnapshots } from './build.ts';
+import type { WorkContext } from './context.ts';
 import { Stopped } from './jobs.ts';
-import type { Site } from './site.ts';
-import { sweepSnapshots } from './sweep.ts';
 
 /** Both are masked. An interrupted ship has both: its report, and why it was stopped. */
-export interface Outcome {
+export interface DeliveryOutcome {
   report?: Report | undefined;
   error?: unknown;
 }
 
-export async function endDelivery(site: Site, id: string, outcome: Outcome): Promise<void> {
-  const { store } = site;
+export async function endDelivery(
+  context: WorkContext,
+  id: string,
+  outcome: DeliveryOutcome,
+): Promise<void> {
+  const { store } = context;
   const record = store.delivery(id);
-  const ending = await gatherWork(site, record, outcome).then(
+  const ending = await gatherWork(context, record, outcome).then(
     (work) => ({ ...work, ...verdictOn(outcome) }),
     (error) => verdictOn({ error: unnamed(id, error) }),
   );
@@ -35,15 +37,15 @@ export async function endDelivery(site: Site, id: string, outcome: Outcome): Pro
     });
     store.jobs.remove(id);
   });
-  await sweepSnapshots(site);
+  await sweepSnapshots(context);
 }
 
 async function gatherWork(
-  site: Site,
+  context: WorkContext,
   record: DeliveryRecord,
-  { report }: Outcome,
+  { report }: DeliveryOutcome,
 ): Promise<Pick<DeliveryRecord, 'branches' | 'unlanded'>> {
-  const branches = await findBranches(site, record);
+  const branches = await findBranches(context, record);
   for (const { mirror, name, tip } of branches) {
     await git(mirror, ['update-ref', `refs/heads/${name}`, tip]);
   }
@@ -53,7 +55,7 @@ async function gatherWork(
     // With no report, it may have ended between handing a task to one repo and to the next.
     const own = branches.filter((each) => each.repo === repo).map((at) => ({ ...at, base: start }));
     const landed = report ? new Set(report.done.map(({ id }) => id)) : await tasksOn(own, record);
-    const mirror = mirrorOf(site.folders, source);
+    const mirror = mirrorOf(context.folders, source);
     unlanded.push(...(await settleUnlanded({ repo, mirror }, record.id, landed)));
   }
   return { branches, unlanded };
@@ -65,7 +67,7 @@ function unnamed(id: string, cause: unknown): HamsterError {
   });
 }
 
-function verdictOn({ report, error }: Outcome): Pick<Delivery, 'status' | 'problem'> {
+function verdictOn({ report, error }: DeliveryOutcome): Pick<Delivery, 'status' | 'problem'> {
   if (error !== undefined || !report) {
     const status = error instanceof Stopped ? 'cancelled' : 'failed';
     return { status, problem: describeError(error) };

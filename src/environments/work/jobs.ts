@@ -6,9 +6,11 @@
 import { setMaxListeners } from 'node:events';
 import { HamsterError } from '../../platform/errors.ts';
 import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
+import { count } from '../../platform/wording.ts';
+import { POLL_MS } from '../store/feeds.ts';
 import type { JobRecord } from '../store/records.ts';
-import { newId, type Store } from '../store/store.ts';
-import { POLL_MS } from '../store/streams.ts';
+import type { Store } from '../store/store.ts';
+import { newId } from '../store/store.ts';
 
 /** The reason of an abort that somebody asked for. */
 export class Stopped extends HamsterError {}
@@ -98,5 +100,75 @@ export class Jobs {
   private stopWatching(): void {
     clearInterval(this.timer);
     this.timer = undefined;
+  }
+}
+
+/** Lets so many pieces of work run at once. The others wait, in the order in which they came. */
+export class ConcurrencyLimit {
+  private free: number;
+  private readonly waiting = new Set<() => void>();
+
+  constructor(amount: number) {
+    this.free = amount;
+  }
+
+  get isFull(): boolean {
+    return this.free === 0;
+  }
+
+  async use<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    signal.throwIfAborted();
+    if (this.isFull) await this.wait(signal);
+    else this.free--;
+    try {
+      return await work();
+    } finally {
+      const [next] = this.waiting;
+      if (next) next();
+      else this.free++;
+    }
+  }
+
+  private wait(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const admit = (): void => {
+        this.waiting.delete(admit);
+        resolve();
+      };
+      this.waiting.add(admit);
+      signal.addEventListener('abort', () => {
+        this.waiting.delete(admit);
+        reject(signal.reason);
+      });
+    });
+  }
+}
+
+export interface JobTimeLimit {
+  /** `The build`. */
+  subject: string;
+  seconds: number;
+  hint: string;
+}
+
+/** Whatever `work` rejects with after an abort, this rejects with the abort's own reason. */
+export async function withTimeLimit<T>(
+  { subject, seconds, hint }: JobTimeLimit,
+  outer: AbortSignal,
+  work: (signal: AbortSignal, timeoutMs: number) => Promise<T>,
+): Promise<T> {
+  outer.throwIfAborted();
+  const limit = new AbortController();
+  const passOn = (): void => limit.abort(outer.reason);
+  const message = `${subject} timed out after ${count(seconds, 'second')}.`;
+  const timer = setTimeout(() => limit.abort(new HamsterError(message, { hint })), seconds * 1000);
+  outer.addEventListener('abort', passOn);
+  try {
+    return await work(limit.signal, seconds * 1000);
+  } catch (error) {
+    throw limit.signal.aborted ? limit.signal.reason : error;
+  } finally {
+    clearTimeout(timer);
+    outer.removeEventListener('abort', passOn);
   }
 }

@@ -15,36 +15,39 @@ import { pickBrief, type RepoBrief, readBriefs } from '../repos/plans.ts';
 import { haveSameSources } from '../staleness.ts';
 import type { DeliveryRecord, EnvironmentRecord } from '../store/records.ts';
 import { eventStream, newId } from '../store/store.ts';
+import type { WorkContext } from './context.ts';
 import { refresh } from './refresh.ts';
 import { runDelivery } from './run-delivery.ts';
-import type { Site } from './site.ts';
 
-type Order = Pick<DeliveryRecord, 'options' | 'by'> & { brief: RepoBrief; fetched: RepoAt[] };
+type QueueRequest = Pick<DeliveryRecord, 'options' | 'by'> & {
+  brief: RepoBrief;
+  fetched: RepoAt[];
+};
 
 export async function queueDelivery(
-  site: Site,
+  context: WorkContext,
   input: z.output<typeof newDeliverySchema>,
 ): Promise<DeliveryRecord> {
-  const { store } = site;
+  const { store } = context;
   const { environment: name, brief: typed, repo, by = null, requestId, ...options } = input;
   const request = requestId && requestKeyOf({ requestId, by });
   const asked = JSON.stringify(input);
-  const repeated = findRepeated(site, request, asked);
+  const repeated = findRepeated(context, request, asked);
   if (repeated) return repeated;
   const environment = store.environmentNamed(name);
-  const order = { options, by, ...(await findBrief(site, environment, typed, repo)) };
+  const queued = { options, by, ...(await findBrief(context, environment, typed, repo)) };
   return store.database.transaction(() => {
     // The same request may have come again, or been withdrawn, while the repos were fetched.
-    const overtaking = findRepeated(site, request, asked);
+    const overtaking = findRepeated(context, request, asked);
     if (overtaking) return overtaking;
-    const record = draftOf(site, environment, order);
+    const record = newRecord(context, environment, queued);
     if (request) store.requests.put({ id: request, delivery: record.id, asked });
-    return begin(site, record, order);
+    return begin(context, record, queued);
   });
 }
 
 /** The id of the delivery that the request has begun. If there is none, it never begins one. */
-export function withdrawRequest({ store }: Site, input: Withdrawal): string | null {
+export function withdrawRequest({ store }: WorkContext, input: Withdrawal): string | null {
   const id = requestKeyOf(input);
   return store.database.transaction(() => {
     const request = store.requests.find(id) ?? { id, delivery: null };
@@ -58,7 +61,7 @@ function requestKeyOf({ by, requestId }: { by?: string | null; requestId: string
 }
 
 function findRepeated(
-  { store }: Site,
+  { store }: WorkContext,
   key: string | undefined,
   asked: string,
 ): DeliveryRecord | undefined {
@@ -73,19 +76,19 @@ function findRepeated(
 }
 
 export async function queueRetry(
-  site: Site,
+  context: WorkContext,
   id: string,
   input: z.output<typeof retrySchema>,
 ): Promise<DeliveryRecord> {
-  const { store } = site;
-  const earlier = retryable(site, id);
+  const { store } = context;
+  const earlier = retryable(context, id);
   const environment = store.environment(earlier.environmentId);
-  const found = await findBrief(site, environment, earlier.briefFolder, earlier.brief.repo);
-  const order = { options: optionsFor(earlier.options, input), by: input.by ?? null, ...found };
+  const found = await findBrief(context, environment, earlier.briefFolder, earlier.brief.repo);
+  const queued = { options: optionsFor(earlier.options, input), by: input.by ?? null, ...found };
   return store.database.transaction(() => {
-    retryable(site, id);
-    const fresh = { ...draftOf(site, environment, order), retryOf: earlier.id };
-    if (earlier.branches.length === 0) return begin(site, fresh, order);
+    retryable(context, id);
+    const fresh = { ...newRecord(context, environment, queued), retryOf: earlier.id };
+    if (earlier.branches.length === 0) return begin(context, fresh, queued);
     if (!haveSameSources(earlier.repos, environment.repos)) {
       const message = "The environment's repos have changed since, so its branch cannot go on.";
       throw new Refusal('conflict', message, 'Deliver the brief again.');
@@ -94,11 +97,11 @@ export async function queueRetry(
       const branch = earlier.branches.find((each) => each.repo === repo.name);
       return { ...repo, base: branch?.base, landed: branch?.tip };
     });
-    return begin(site, { ...fresh, repos, branchName: earlier.branchName }, order);
+    return begin(context, { ...fresh, repos, branchName: earlier.branchName }, queued);
   });
 }
 
-function retryable({ store }: Site, id: string): DeliveryRecord {
+function retryable({ store }: WorkContext, id: string): DeliveryRecord {
   const record = store.delivery(id);
   if (isLive(record.status) || record.status === 'shipped') {
     const message = `The delivery ${record.id} is ${record.status}, so there is nothing to retry.`;
@@ -111,28 +114,32 @@ function retryable({ store }: Site, id: string): DeliveryRecord {
 }
 
 async function findBrief(
-  site: Site,
+  context: WorkContext,
   environment: EnvironmentRecord,
   typed: string,
   repo: string | undefined,
-): Promise<Pick<Order, 'brief' | 'fetched'>> {
+): Promise<Pick<QueueRequest, 'brief' | 'fetched'>> {
   const { name, status, snapshot, problem, wasCutOff } = environment;
   if (status === 'needs_action' && !snapshot && !wasCutOff) {
     const message = `${quote(name)} has never been built: ${problem}`;
     throw new Refusal('conflict', message, 'Edit or reset it first.');
   }
-  const fetched = await refresh(site, environment, site.jobs.closed);
+  const fetched = await refresh(context, environment, context.jobs.closed);
   const searched = fetched.filter((each) => repo === undefined || each.name === repo);
   if (searched.length === 0) throw new Refusal('invalid', `${quote(name)} has no repo ${repo}.`);
   return { fetched, brief: pickBrief(await readBriefs(searched), typed) };
 }
 
-function draftOf(site: Site, environment: EnvironmentRecord, order: Order): DeliveryRecord {
-  const { options, by, brief } = order;
+function newRecord(
+  context: WorkContext,
+  environment: EnvironmentRecord,
+  queued: QueueRequest,
+): DeliveryRecord {
+  const { options, by, brief } = queued;
   const id = newId();
   const usual = branchNameOf(brief);
   const sources = new Set(environment.repos.map(({ source }) => source));
-  const isTaken = site.store.deliveries
+  const isTaken = context.store.deliveries
     .select("WHERE record ->> 'branchName' = ?", usual)
     .filter(({ status, branches }) => isLive(status) || branches.length > 0)
     .some(({ repos }) => repos.some(({ source }) => sources.has(source)));
@@ -156,11 +163,15 @@ function draftOf(site: Site, environment: EnvironmentRecord, order: Order): Deli
   };
 }
 
-function begin(site: Site, record: DeliveryRecord, { fetched }: Order): DeliveryRecord {
+function begin(
+  context: WorkContext,
+  record: DeliveryRecord,
+  { fetched }: QueueRequest,
+): DeliveryRecord {
   const { id, environmentId } = record;
-  const { backend } = site.store.environment(environmentId);
-  site.store.saveDelivery(record);
+  const { backend } = context.store.environment(environmentId);
+  context.store.saveDelivery(record);
   const job = { id, kind: 'delivery', environmentId, backend, stream: eventStream(id) } as const;
-  site.jobs.start(job, (signal) => runDelivery(site, record, { fetched, signal }));
+  context.jobs.start(job, (signal) => runDelivery(context, record, { fetched, signal }));
   return record;
 }

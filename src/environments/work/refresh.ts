@@ -4,8 +4,8 @@ import type { RepoAt } from '../backend.ts';
 import { fetchRepos } from '../repos/mirror.ts';
 import { haveSameSources, isLockfile } from '../staleness.ts';
 import type { EnvironmentRecord } from '../store/records.ts';
-import type { Site } from './site.ts';
-import { withTimeLimit } from './time-limit.ts';
+import type { WorkContext } from './context.ts';
+import { withTimeLimit } from './jobs.ts';
 
 export const FETCH_LIMIT = {
   subject: 'The fetch',
@@ -15,7 +15,7 @@ export const FETCH_LIMIT = {
 
 /** Fetches the repos, and records which lockfiles have changed since the snapshot. */
 export async function refresh(
-  { folders, store }: Site,
+  { folders, store }: WorkContext,
   record: EnvironmentRecord,
   signal: AbortSignal,
 ): Promise<RepoAt[]> {

@@ -1,61 +1,69 @@
 /** One delivery, from the queue to its backend. */
 
 import { describeError, HamsterError } from '../../platform/errors.ts';
+import type { Mask } from '../../platform/secrets/mask.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { Mask } from '../../sandbox/doors/mask.ts';
 import type { Report, ShipEvent } from '../../workflows/ship/events.ts';
+import { isBuilding } from '../api.ts';
 import type { DeliveryRequest, RepoAt } from '../backend.ts';
-import { haveSameSources } from '../staleness.ts';
-import type { DeliveryRecord, EnvironmentRecord, JobRecord, Snapshot } from '../store/records.ts';
-import { eventStream } from '../store/store.ts';
+import { haveSameSources, staleReasons } from '../staleness.ts';
+import type {
+  DeliveryRecord,
+  EnvironmentRecord,
+  EnvironmentSnapshot,
+  JobRecord,
+} from '../store/records.ts';
+import { eventStream, logStream } from '../store/store.ts';
 import { maskData, maskOf } from '../variables/masking.ts';
-import { findBranches, refOf, tasksOn } from './branches.ts';
-import { findCommitted } from './changes.ts';
-import { endDelivery, type Outcome } from './end-delivery.ts';
-import { awaitBuild, usableSnapshot, type Waiting } from './ready-snapshot.ts';
+import { findBranches, findCommitted, refOf, tasksOn } from './branches.ts';
+import { beginBuild } from './build.ts';
+import type { WorkContext } from './context.ts';
+import { backendOf, variablesOf } from './context.ts';
+import type { DeliveryOutcome } from './end-delivery.ts';
+import { endDelivery } from './end-delivery.ts';
+import { withTimeLimit } from './jobs.ts';
+import { recover } from './recovery.ts';
 import { refresh } from './refresh.ts';
-import { backendOf, type Site, variablesOf } from './site.ts';
-import { withTimeLimit } from './time-limit.ts';
 
-interface Ground {
+interface StartingPoint {
   environment: EnvironmentRecord;
-  snapshot: Snapshot;
+  snapshot: EnvironmentSnapshot;
   /** At their latest commits. */
   latest: RepoAt[];
 }
 
 /** `fetched` are the repos as they were when it was queued. */
 export async function runDelivery(
-  site: Site,
+  context: WorkContext,
   record: DeliveryRecord,
   { fetched, signal }: { fetched: RepoAt[]; signal: AbortSignal },
 ): Promise<void> {
-  const { store, slots } = site;
+  const { store, deliveryLimit } = context;
   const { id, environmentId } = record;
   const notify = (text: string): void =>
     store.streams.append(eventStream(id), { type: 'notice', text, time: Date.now() });
   const waiting = { environmentId, signal, notify };
-  const hasWaited = slots.isFull;
-  const work = async (): Promise<Outcome> => {
+  const hasWaited = deliveryLimit.isFull;
+  const work = async (): Promise<DeliveryOutcome> => {
     const fetchRepos = (): Promise<RepoAt[]> =>
-      refresh(site, store.environment(environmentId), signal);
+      refresh(context, store.environment(environmentId), signal);
     const known = hasWaited ? await fetchRepos() : fetched;
-    const latest = (await awaitBuild(site, waiting)) ? await fetchRepos() : known;
-    return ship(site, record, takeSnapshot(site, record, latest, waiting), signal);
+    const latest = (await awaitBuild(context, waiting)) ? await fetchRepos() : known;
+    return ship(context, record, takeSnapshot(context, record, latest, waiting), signal);
   };
-  const outcome = await slots
+  const outcome = await deliveryLimit
     .use(signal, work)
     .catch((error) => ({ error: signal.aborted ? signal.reason : error }));
-  await endDelivery(site, id, outcome);
+  await endDelivery(context, id, outcome);
 }
 
 /** Once its job names the snapshot, no sweep removes that. */
 function takeSnapshot(
-  { store }: Site,
+  { store }: WorkContext,
   record: DeliveryRecord,
   latest: RepoAt[],
   waiting: Waiting,
-): Ground {
+): StartingPoint {
   return store.database.transaction(() => {
     const environment = store.environment(record.environmentId);
     if (![record.repos, latest].every((repos) => haveSameSources(repos, environment.repos))) {
@@ -74,12 +82,12 @@ function takeSnapshot(
 }
 
 async function ship(
-  site: Site,
+  context: WorkContext,
   record: DeliveryRecord,
-  ground: Ground,
+  start: StartingPoint,
   stopping: AbortSignal,
-): Promise<Outcome> {
-  const variables = await variablesOf(site, ground.environment);
+): Promise<DeliveryOutcome> {
+  const variables = await variablesOf(context, start.environment);
   const mask = maskOf(variables);
   const named = (report: Report): Report => ({ ...report, branch: record.branchName });
   const emit = (event: ShipEvent): void => {
@@ -88,17 +96,17 @@ async function ship(
       ...(event.type === 'start' && { branch: record.branchName }),
       ...(event.type === 'report' && { report: named(event.report) }),
     };
-    site.store.streams.append(eventStream(record.id), maskData(mask, own));
+    context.store.streams.append(eventStream(record.id), maskData(mask, own));
   };
 
-  const seconds = site.settings.environments.deliveryTimeout;
+  const seconds = context.settings.environments.deliveryTimeout;
   const hint = 'The setting environments.deliveryTimeout allows more.';
   const limit = { subject: 'The delivery', seconds, hint };
-  const order = { ...(await orderOf(site, record, ground)), variables, emit };
-  const backend = await backendOf(site, ground.snapshot.backend);
+  const request = { ...(await requestOf(context, record, start)), variables, emit };
+  const backend = await backendOf(context, start.snapshot.backend);
   return withTimeLimit(limit, stopping, async (signal, timeoutMs) => {
-    const report = maskData(mask, named(await backend.deliver({ ...order, signal, timeoutMs })));
-    const leaked = await findCommitted(site, site.store.delivery(record.id), variables);
+    const report = maskData(mask, named(await backend.deliver({ ...request, signal, timeoutMs })));
+    const leaked = await findCommitted(context, context.store.delivery(record.id), variables);
     if (leaked.length > 0) {
       const text = `Its commits hold the value of ${listSome(leaked)}. Look before you push them.`;
       emit({ type: 'notice', text, time: Date.now() });
@@ -113,10 +121,10 @@ function masked(mask: Mask, error: unknown): HamsterError {
 }
 
 /** A retry reads the latest plan, and goes on from what has landed. */
-async function orderOf(
-  site: Site,
+async function requestOf(
+  context: WorkContext,
   record: DeliveryRecord,
-  { environment, snapshot, latest }: Ground,
+  { environment, snapshot, latest }: StartingPoint,
 ): Promise<Omit<DeliveryRequest, 'variables' | 'emit' | 'signal' | 'timeoutMs'>> {
   const { id, brief, briefFolder, options } = record;
   const repos = latest.map((repo, place) => ({
@@ -130,16 +138,62 @@ async function orderOf(
     repos,
     snapshot: { id: snapshot.id, address: snapshot.address, commits: snapshot.commits },
     brief: { repo: brief.repo, commit, folder: briefFolder },
-    done: await doneBefore(site, record),
+    done: await doneBefore(context, record),
     options,
     ref: refOf(id),
   };
 }
 
 /** A task that reached only some of its repos has unlanded work in the others, and is not done. */
-async function doneBefore(site: Site, record: DeliveryRecord): Promise<string[]> {
+async function doneBefore(context: WorkContext, record: DeliveryRecord): Promise<string[]> {
   if (!record.retryOf) return [];
-  const { unlanded = [] } = site.store.delivery(record.retryOf);
-  const landed = await tasksOn(await findBranches(site, record), record);
+  const { unlanded = [] } = context.store.delivery(record.retryOf);
+  const landed = await tasksOn(await findBranches(context, record), record);
   return [...landed].filter((id) => !unlanded.some(({ task }) => task === id));
+}
+
+// What a delivery waits for: a snapshot that is not stale or, failing that, the last good one.
+
+export interface Waiting {
+  environmentId: string;
+  signal: AbortSignal;
+  notify(text: string): void;
+}
+
+/** Begins a build if one is due, and waits for any that is under way. Returns whether it waited. */
+async function awaitBuild(context: WorkContext, waiting: Waiting): Promise<boolean> {
+  const { store } = context;
+  const { environmentId, signal, notify } = waiting;
+  let record = store.database.transaction(() => {
+    const now = store.environment(environmentId);
+    const reasons = staleReasons(now);
+    // A build that has failed would fail again, and would hold up every delivery while it did.
+    const isDue = now.wasCutOff || (now.status === 'active' && reasons.length > 0);
+    if (!isDue) return now;
+    if (reasons.length > 0) notify(`The snapshot is stale: ${reasons.join('; ')}.`);
+    return beginBuild(context, now);
+  });
+  if (!isBuilding(record.status)) return false;
+  notify(`Waiting for build ${record.build} of the environment.`);
+  while (isBuilding(record.status)) {
+    await store.streams.pause(logStream(record.id, record.build));
+    signal.throwIfAborted();
+    await recover(context);
+    record = store.environment(environmentId);
+  }
+  return true;
+}
+
+function usableSnapshot(record: EnvironmentRecord, { notify }: Waiting): EnvironmentSnapshot {
+  const { snapshot, repos, problem } = record;
+  if (!snapshot || !haveSameSources(snapshot.repos, repos)) {
+    throw new HamsterError(
+      `The environment has no snapshot of its repos. ${problem ?? ''}`.trim(),
+      {
+        hint: 'Edit or reset it, then retry.',
+      },
+    );
+  }
+  if (problem) notify(`Using the last good snapshot, since the latest build failed: ${problem}`);
+  return snapshot;
 }

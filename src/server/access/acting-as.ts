@@ -1,8 +1,10 @@
 /** What each role may do to environments, for the page, the command line, MCP and Slack alike. */
 
+import fs from 'node:fs';
+import { isAbsolute, sep } from 'node:path';
 import type { Delivery, Environments } from '../../environments/api.ts';
+import type { DeliveryOptions } from '../../environments/inputs.ts';
 import {
-  type DeliveryOptions,
   environmentEditSchema,
   newDeliverySchema,
   newEnvironmentSchema,
@@ -15,12 +17,12 @@ import { Refusal } from '../../environments/refusal.ts';
 import { count, listSome } from '../../platform/wording.ts';
 import { Denial } from '../failure.ts';
 import type { Team } from '../team.ts';
-import { type Actor, controls, handleOf, holds, type Member, type Role } from './roles.ts';
-import { requireSources } from './sources.ts';
+import type { Actor, Member, MemberRole } from './roles.ts';
+import { controls, handleOf, holds } from './roles.ts';
 
 export type MemberView = Omit<Environments, 'close'>;
 
-export function requireRole(member: Member, role: Role, deed = 'do that'): void {
+export function requireRole(member: Member, role: MemberRole, deed = 'do that'): void {
   if (holds(member, role)) return;
   const who = role === 'admin' ? 'an admin' : 'a Creator or an admin';
   throw new Denial('forbidden', `Only ${who} may ${deed}.`, 'An admin can change your role.');
@@ -193,4 +195,34 @@ function describeOptions({
     network && 'with the network',
     maxCost !== undefined && `up to $${maxCost}`,
   ].filter((words) => words !== false);
+}
+
+// A path is read with the server's own rights, so it could name any repo on that machine.
+
+/** A URL, or git's short form for SSH, whose host cannot be taken for a drive letter. */
+const REMOTE = /^(https?|ssh|git):\/\/|^([\w.-]+@)?\w[\w.-]+:(?!\/\/|:)/;
+
+function requireSources(member: Member, sources: string[], folders: string[]): void {
+  if (holds(member, 'admin')) return;
+  if (sources.every((source) => REMOTE.test(source) || isInside(source, folders))) return;
+  const allowed = folders.length > 0 ? `, or a path inside ${folders.join(' or ')}` : '';
+  throw new Denial(
+    'forbidden',
+    "Only an admin may name that place on the server's own disk.",
+    `Give a git URL${allowed}.`,
+  );
+}
+
+function isInside(source: string, folders: string[]): boolean {
+  const real = isAbsolute(source) ? realPath(source) : undefined;
+  return folders.map(realPath).some((folder) => folder && real?.startsWith(folder + sep));
+}
+
+/** Every failure looks the same, so that the answer tells nothing of what the disk holds. */
+function realPath(path: string): string | undefined {
+  try {
+    return fs.realpathSync.native(path);
+  } catch {
+    return undefined;
+  }
 }

@@ -1,9 +1,10 @@
 import type { Database } from '../../environments/store/database.ts';
-import { type Actor, type Channel, handleOf } from './roles.ts';
+import type { AccessChannel, Actor } from './roles.ts';
+import { handleOf } from './roles.ts';
 
 const PAGE_SIZE = 100;
 
-export type Action =
+export type AuditAction =
   | `environment.${'create' | 'edit' | 'reset' | 'delete'}`
   | `delivery.${'start' | 'cancel' | 'retry' | 'push'}`
   | `member.${'invite' | 'join' | 'address' | 'edit' | 'remove'}`
@@ -13,8 +14,8 @@ export interface AuditEntry {
   id: number;
   time: number;
   actor: string;
-  via: Channel;
-  action: Action;
+  via: AccessChannel;
+  action: AuditAction;
   subject: string;
   detail: string;
 }
@@ -32,13 +33,13 @@ export class Audit {
     this.database = database;
   }
 
-  record({ member, via }: Actor, action: Action, subject = '', detail = ''): void {
+  record({ member, via }: Actor, action: AuditAction, subject = '', detail = ''): void {
     const sql = `INSERT INTO audit (time, actor, via, action, subject, detail)
       VALUES (?, ?, ?, ?, ?, ?)`;
     this.database.run(sql, Date.now(), handleOf(member), via, action, subject, detail);
   }
 
-  has(action: Action, subject: string): boolean {
+  has(action: AuditAction, subject: string): boolean {
     const sql = 'SELECT 1 FROM audit WHERE subject = ? AND action = ?';
     return this.database.get(sql, subject, action) !== undefined;
   }

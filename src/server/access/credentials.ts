@@ -1,7 +1,8 @@
 /** Every secret that the server gives out. It keeps only their digests. */
 
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash, createHmac, randomBytes } from 'node:crypto';
 import type { Database } from '../../environments/store/database.ts';
+import { isSameSecret } from '../../protocols/tokens.ts';
 
 const MINUTE = 60;
 const HOUR = 60 * MINUTE;
@@ -19,7 +20,7 @@ export const LIFETIMES = {
 
 export type CredentialKind = keyof typeof LIFETIMES;
 
-export interface Credential {
+export interface IssuedCredential {
   member: string | null;
   detail: Record<string, string>;
 }
@@ -31,7 +32,11 @@ export class Credentials {
     this.database = database;
   }
 
-  issue(kind: CredentialKind, member: string | null, detail: Credential['detail'] = {}): string {
+  issue(
+    kind: CredentialKind,
+    member: string | null,
+    detail: IssuedCredential['detail'] = {},
+  ): string {
     const token = randomBytes(32).toString('base64url');
     const now = Date.now();
     this.database.run('DELETE FROM credentials WHERE expires_at <= ?', now);
@@ -40,7 +45,7 @@ export class Credentials {
     return token;
   }
 
-  find(kind: CredentialKind, token: string): Credential | undefined {
+  find(kind: CredentialKind, token: string): IssuedCredential | undefined {
     const sql = 'SELECT * FROM credentials WHERE digest = ? AND kind = ? AND expires_at > ?';
     type Row = { member: string | null; detail: string };
     const row = this.database.get<Row>(sql, digest(token), kind, Date.now());
@@ -48,14 +53,17 @@ export class Credentials {
   }
 
   /** Finds it and ends it, so that it works once. */
-  spend(kind: CredentialKind, token: string): Credential | undefined {
+  spend(kind: CredentialKind, token: string): IssuedCredential | undefined {
     const found = this.find(kind, token);
     if (found) this.database.run('DELETE FROM credentials WHERE digest = ?', digest(token));
     return found;
   }
 
   /** A member's live ones, the oldest first. An `id` is a digest, and opens nothing. */
-  list(kind: CredentialKind, member: string): (Credential & { id: string; issuedAt: number })[] {
+  list(
+    kind: CredentialKind,
+    member: string,
+  ): (IssuedCredential & { id: string; issuedAt: number })[] {
     const sql = `SELECT * FROM credentials WHERE kind = ? AND member = ? AND expires_at > ?
       ORDER BY expires_at`;
     type Row = { digest: string; detail: string; expires_at: number };
@@ -80,4 +88,31 @@ export class Credentials {
 
 export function digest(text: string): string {
   return createHash('sha256').update(text).digest('base64url');
+}
+
+const HOUR_MS = 3_600_000;
+const LIFETIME_HOURS = 24;
+
+/**
+ * Lets plain `git fetch` read one delivery's branches, with no credential helper. A ticket is part
+ * of a URL, and ends after a day, with its member, or with this process.
+ */
+export class Tickets {
+  private readonly key = randomBytes(32);
+
+  issue(member: string, delivery: string): string {
+    return this.sign(member, delivery, Math.ceil(Date.now() / HOUR_MS) + LIFETIME_HOURS);
+  }
+
+  /** The member that it was given to. */
+  holderOf(ticket: string, delivery: string): string | undefined {
+    const [member = '', hour] = ticket.split('.');
+    const isGenuine = isSameSecret(ticket, this.sign(member, delivery, Number(hour)));
+    return isGenuine && Number(hour) * HOUR_MS > Date.now() ? member : undefined;
+  }
+
+  private sign(member: string, delivery: string, hour: number): string {
+    const mac = createHmac('sha256', this.key).update(JSON.stringify([member, delivery, hour]));
+    return `${member}.${hour}.${mac.digest('base64url').slice(0, 24)}`;
+  }
 }

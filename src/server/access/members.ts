@@ -2,14 +2,16 @@ import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
 import type { Identity } from '../../auth/provider.ts';
 import { readInput } from '../../environments/inputs.ts';
-import { type Merged, mergeField } from '../../environments/merge-edit.ts';
+import type { MergedEdit } from '../../environments/merge-edit.ts';
+import { mergeField } from '../../environments/merge-edit.ts';
 import { Refusal, refuseIfStale } from '../../environments/refusal.ts';
 import type { Database, Value } from '../../environments/store/database.ts';
 import { headline } from '../../platform/wording.ts';
 import { Denial } from '../failure.ts';
 import type { Audit } from './audit.ts';
 import type { AccessChanges } from './changes.ts';
-import { type Actor, type Channel, handleOf, holds, type Member, OWNER, ROLES } from './roles.ts';
+import type { AccessChannel, Actor, Member } from './roles.ts';
+import { handleOf, holds, OWNER, ROLES } from './roles.ts';
 
 const SELECT = `SELECT id, email, name, role, slack_user AS slackUser, joined_at AS joinedAt,
   former_emails AS formerEmails, warning FROM members`;
@@ -32,7 +34,7 @@ const editedFields = z.strictObject({
 /** `was` holds the fields as the sender last read them, as in an edit of an environment. */
 const editSchema = editedFields.extend({ was: editedFields.default({}) });
 
-interface Parts {
+interface MembersContext {
   database: Database;
   audit: Audit;
   accessChanges: AccessChanges;
@@ -46,7 +48,7 @@ export class Members {
   private readonly accessChanges: AccessChanges;
   private readonly issuer: string;
 
-  constructor({ database, audit, accessChanges, issuer }: Parts) {
+  constructor({ database, audit, accessChanges, issuer }: MembersContext) {
     this.database = database;
     this.audit = audit;
     this.accessChanges = accessChanges;
@@ -79,7 +81,7 @@ export class Members {
   }
 
   /** An address claims an invitation once. From then on, the subject says who someone is. */
-  admit(identity: Identity, via: Channel): Member {
+  admit(identity: Identity, via: AccessChannel): Member {
     const { issuer, subject, name } = identity;
     const email = identity.email?.toLowerCase();
     const [known] = this.select('WHERE issuer = ? AND subject = ?', issuer, subject);
@@ -142,7 +144,7 @@ export class Members {
   edit(actor: Actor, id: string, input: unknown): Member {
     const edit = readInput(editSchema, input);
     return this.change(actor, id, (before) => {
-      const merge = (field: 'role' | 'slackUser', subject: string): Merged<string | null> => {
+      const merge = (field: 'role' | 'slackUser', subject: string): MergedEdit<string | null> => {
         const was = edit.was[field] ?? before[field];
         return mergeField(subject, { was, edited: edit[field] ?? was, now: before[field] });
       };
@@ -150,9 +152,9 @@ export class Members {
       refuseIfStale(merged.flatMap(({ conflicts }) => conflicts));
       const [role = null, slackUser = null] = merged.map(({ value }) => value || null);
 
-      const holder = slackUser && this.findInSlack(slackUser);
-      if (holder && holder.id !== id) {
-        throw new Refusal('conflict', `${handleOf(holder)} has that Slack ID.`, 'Clear it first.');
+      const other = slackUser && this.findInSlack(slackUser);
+      if (other && other.id !== id) {
+        throw new Refusal('conflict', `${handleOf(other)} has that Slack ID.`, 'Clear it first.');
       }
       const sql = 'UPDATE members SET role = ?, slack_user = ? WHERE id = ?';
       this.database.run(sql, role, slackUser, id);

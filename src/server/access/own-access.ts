@@ -1,9 +1,9 @@
 /** The browsers and MCP clients that can act as a member, which that member may list and revoke. */
 
 import { Refusal } from '../../environments/refusal.ts';
-import { nameOfClient } from '../oauth/clients.ts';
 import type { Team } from '../team.ts';
 import { digest } from './credentials.ts';
+import { nameOfClient } from './oauth-clients.ts';
 import type { Actor } from './roles.ts';
 
 export interface OwnAccess {

@@ -2,7 +2,7 @@
 
 /** From the least. Each may do all that those before it may. */
 export const ROLES = ['member', 'creator', 'admin'] as const;
-export type Role = (typeof ROLES)[number];
+export type MemberRole = (typeof ROLES)[number];
 
 export interface Member {
   id: string;
@@ -11,7 +11,7 @@ export interface Member {
   /** Their earlier deliveries bear these. */
   formerEmails: string[];
   name: string | null;
-  role: Role;
+  role: MemberRole;
   slackUser: string | null;
   /** Null until their first sign-in. */
   joinedAt: number | null;
@@ -19,11 +19,11 @@ export interface Member {
   warning: string | null;
 }
 
-export type Channel = 'web' | 'cli' | 'mcp' | 'slack';
+export type AccessChannel = 'web' | 'cli' | 'mcp' | 'slack';
 
 export interface Actor {
   member: Member;
-  via: Channel;
+  via: AccessChannel;
 }
 
 export const OWNER = 'owner';
@@ -33,7 +33,7 @@ export const NOT_SIGNED_IN = 'You are not signed in.';
 /** The header in which a page gives the id of the member whom it shows. */
 export const SHOWN_MEMBER = 'hamster-member';
 
-export function holds(member: Member, role: Role): boolean {
+export function holds(member: Member, role: MemberRole): boolean {
   return ROLES.indexOf(member.role) >= ROLES.indexOf(role);
 }
 

@@ -3,14 +3,8 @@
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import * as oidc from 'openid-client';
 import { findLoginClient, isGoogle, type LoginClient } from '../../auth/login-client.ts';
-import {
-  accountPrompt,
-  discover,
-  type Identity,
-  identify,
-  type Proof,
-} from '../../auth/provider.ts';
-import { explainFailure } from '../../auth/provider-failure.ts';
+import type { Identity, LoginProof } from '../../auth/provider.ts';
+import { accountPrompt, discover, explainFailure, identify } from '../../auth/provider.ts';
 import type { Settings } from '../../config/settings.ts';
 import { Refusal } from '../../environments/refusal.ts';
 import { HamsterError } from '../../platform/errors.ts';
@@ -20,7 +14,7 @@ import { Denial } from '../failure.ts';
 /** The command line gets a new ID token for each session, so an older one was taken from a log. */
 const TOKEN_AGE = { maxTokenAge: 120, clockTolerance: 60 };
 
-export interface Checks {
+export interface SignInChecks {
   pkceCodeVerifier: string;
   expectedState: string;
   expectedNonce: string;
@@ -50,7 +44,7 @@ export class SignIn {
   async begin(
     redirect: string,
     { switchesAccount }: { switchesAccount: boolean },
-  ): Promise<{ address: URL; checks: Checks }> {
+  ): Promise<{ address: URL; checks: SignInChecks }> {
     const checks = {
       pkceCodeVerifier: oidc.randomPKCECodeVerifier(),
       expectedState: oidc.randomState(),
@@ -69,7 +63,7 @@ export class SignIn {
     return { address, checks };
   }
 
-  async finish(returned: URL, checks: Checks): Promise<Identity> {
+  async finish(returned: URL, checks: SignInChecks): Promise<Identity> {
     const { provider, client } = await this.connect();
     try {
       const tokens = await oidc.authorizationCodeGrant(provider, returned, checks);
@@ -82,7 +76,7 @@ export class SignIn {
   }
 
   /** The tokens of `hamster login`. */
-  async verify({ idToken, accessToken }: Proof): Promise<Identity> {
+  async verify({ idToken, accessToken }: LoginProof): Promise<Identity> {
     const claims = await this.verifyIdToken(idToken);
     return this.identify(claims, accessToken).catch(async (error) => {
       const { message } = explainFailure(error, (await this.connect()).client, this.signal);

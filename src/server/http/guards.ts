@@ -1,15 +1,16 @@
-/** What a request must pass before any route sees it. */
+/** What a request must pass before any route sees it, and the cookies that it may bring. */
 
 import type { Context, MiddlewareHandler } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
+import { getCookie, setCookie } from 'hono/cookie';
 import { secureHeaders } from 'hono/secure-headers';
 import { formatSize } from '../../platform/wording.ts';
 import { bearerIn } from '../../protocols/tokens.ts';
-import { type Actor, type Channel, handleOf, SHOWN_MEMBER } from '../access/roles.ts';
+import type { AccessChannel, Actor } from '../access/roles.ts';
+import { handleOf, SHOWN_MEMBER } from '../access/roles.ts';
 import { isLoopback } from '../address.ts';
 import { Denial } from '../failure.ts';
 import type { Team } from '../team.ts';
-import { readCookie } from './cookies.ts';
 
 /** A member's has room for the largest paste and commands. */
 export const BODY_BYTES = { anyone: 64 * 1024, member: 4 * 1024 * 1024 };
@@ -60,7 +61,7 @@ export function limitBody(maxSize: number): MiddlewareHandler {
 }
 
 export interface Presented {
-  via: Exclude<Channel, 'slack'>;
+  via: Exclude<AccessChannel, 'slack'>;
   token: string;
 }
 
@@ -96,4 +97,44 @@ export function requireShownMember({ req }: Context, { member, via }: Actor): vo
 
 function fromElsewhere(): Denial {
   return new Denial('forbidden', "The request did not come from this server's page.");
+}
+
+type CookiePurpose = 'session' | 'problem' | `sign-in-${string}`;
+
+export function readCookie(
+  context: Context,
+  origin: string,
+  purpose: CookiePurpose,
+): string | undefined {
+  return getCookie(context, nameOf(origin, purpose));
+}
+
+/** One for each sign-in that is under way. A browser sends the oldest first. */
+export function readSignInCookies(context: Context, origin: string): [CookiePurpose, string][] {
+  const prefix = nameOf(origin, 'sign-in-');
+  return Object.entries(getCookie(context))
+    .filter(([name]) => name.startsWith(prefix))
+    .map(([name, value]) => [`sign-in-${name.slice(prefix.length)}`, value]);
+}
+
+/** With no lifetime, it removes the cookie. */
+export function writeCookie(
+  context: Context,
+  origin: string,
+  purpose: CookiePurpose,
+  { value = '', seconds = 0 } = {},
+): void {
+  setCookie(context, nameOf(origin, purpose), value, {
+    path: '/',
+    httpOnly: true,
+    sameSite: 'Lax',
+    secure: origin.startsWith('https:'),
+    maxAge: seconds,
+  });
+}
+
+/** A browser shares cookies among a host's ports, and lets a sibling domain set all but `__Host-`. */
+function nameOf(origin: string, purpose: CookiePurpose): string {
+  const { protocol, port } = new URL(origin);
+  return `${protocol === 'https:' ? '__Host-' : ''}hamster${port}-${purpose}`;
 }

@@ -2,28 +2,28 @@ import type { Context } from 'hono';
 import { Refusal } from '../../environments/refusal.ts';
 import { parseJson } from '../../platform/parse-json.ts';
 import type { MemberView } from '../access/acting-as.ts';
-import type { Actor, Role } from '../access/roles.ts';
+import type { Actor, MemberRole } from '../access/roles.ts';
 
-export type Endpoint = `${'GET' | 'POST' | 'PATCH' | 'DELETE'} /${string}`;
+export type RouteName = `${'GET' | 'POST' | 'PATCH' | 'DELETE'} /${string}`;
 
-export interface Call {
+export interface MemberCall {
   context: Context;
   actor: Actor;
   environments: MemberView;
 }
 
-type Answer = object | Promise<object>;
+type RouteAnswer = object | Promise<object>;
 
 export interface OpenRoute {
-  endpoint: Endpoint;
+  endpoint: RouteName;
   access: 'anyone' | 'proof';
-  answer(context: Context): Answer;
+  answer(context: Context): RouteAnswer;
 }
 
 export interface MemberRoute {
-  endpoint: Endpoint;
-  access: Role | 'mcp';
-  answer(call: Call): Answer;
+  endpoint: RouteName;
+  access: MemberRole | 'mcp';
+  answer(call: MemberCall): RouteAnswer;
 }
 
 /** A route cannot be declared without saying who may use it. An answer is JSON, or a `Response`. */
@@ -40,19 +40,19 @@ export function isOpen(route: Route): route is OpenRoute {
   return route.access === 'anyone' || route.access === 'proof';
 }
 
-export function openRoute(endpoint: Endpoint, answer: (context: Context) => Answer): Route {
+export function openRoute(endpoint: RouteName, answer: (context: Context) => RouteAnswer): Route {
   return { endpoint, access: 'anyone', answer };
 }
 
 /** For a request that brings a token or a signature. Only failures count against its rate limit. */
-export function proofRoute(endpoint: Endpoint, answer: (context: Context) => Answer): Route {
+export function proofRoute(endpoint: RouteName, answer: (context: Context) => RouteAnswer): Route {
   return { endpoint, access: 'proof', answer };
 }
 
 export function route(
-  access: Role | 'mcp',
-  endpoint: Endpoint,
-  answer: (call: Call) => Answer,
+  access: MemberRole | 'mcp',
+  endpoint: RouteName,
+  answer: (call: MemberCall) => RouteAnswer,
 ): Route {
   return { endpoint, access, answer };
 }

@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'hono/jsx/dom';
-import type { Change, Page } from '../../environments/api.ts';
+import type { FeedChange, FeedPage } from '../../environments/api.ts';
 import { follow, link, request, Unreachable } from './request.ts';
 
 export interface Loaded<T> {
@@ -12,7 +12,7 @@ const announce = (): boolean => changes.dispatchEvent(new Event('change'));
 
 /** A page with no items announces too: it follows a start or a gap, when all may be behind. */
 export function watchChanges(signal: AbortSignal): void {
-  const onPage = ({ items }: Page<Change>): void => {
+  const onPage = ({ items }: FeedPage<FeedChange>): void => {
     announce();
     const mayTouchAccess = items.length === 0 || items.some(({ type }) => type === 'access');
     if (mayTouchAccess) link.dispatchEvent(new Event('session'));
@@ -70,7 +70,7 @@ export function useFeed<Item>(path: string, start: { build?: number } = {}): Loa
   return loaded;
 }
 
-export interface Action {
+export interface UserAction {
   isBusy: boolean;
   problem: string | undefined;
   run(work: () => Promise<unknown>): Promise<void>;
@@ -78,7 +78,7 @@ export interface Action {
 }
 
 /** Something that the user asks for, once at a time. */
-export function useAction(): Action {
+export function useAction(): UserAction {
   const [isBusy, setBusy] = useState(false);
   const [problem, setProblem] = useState<string | undefined>(undefined);
   async function run(work: () => Promise<unknown>): Promise<void> {

@@ -1,15 +1,16 @@
 import { render, useState } from 'hono/jsx/dom';
 import { handleOf } from '../access/roles.ts';
-import { keepFocus } from './focus.ts';
 import { useListener } from './hooks.ts';
-import { Pending, Prose, type View } from './parts/basics.tsx';
-import { type SessionState, useSession } from './session.ts';
+import type { Markup } from './parts/basics.tsx';
+import { Pending, Prose } from './parts/basics.tsx';
+import type { SessionState } from './session.ts';
+import { useSession } from './session.ts';
 import { Shell } from './shell.tsx';
 import { ConsentView, SignInView } from './views/gate.tsx';
 
 const CONSENT = '#/authorize?';
 
-function App(): View {
+function App(): Markup {
   const [place, setPlace] = useState(location.hash);
   const state = useSession();
   useListener(window, 'hashchange', () => setPlace(location.hash));
@@ -21,7 +22,7 @@ function App(): View {
   );
 }
 
-function pageOf({ session, failure, notice }: SessionState, place: string): View {
+function pageOf({ session, failure, notice }: SessionState, place: string): Markup {
   if (!session) return <Pending loaded={{ problem: failure }} />;
   const { member } = session;
   if (!member) return <SignInView session={session} problem={notice} />;
@@ -33,9 +34,9 @@ function pageOf({ session, failure, notice }: SessionState, place: string): View
 }
 
 /** What has happened to the sign-in since the page was opened. */
-function Banner({ state }: { state: SessionState }): View {
+function Banner({ state }: { state: SessionState }): Markup {
   const { session, other, notice, failure } = state;
-  const row = (text: string, verb: string, onClick: () => void): View => (
+  const row = (text: string, verb: string, onClick: () => void): Markup => (
     <div class="banner">
       <p>
         <Prose text={text} />
@@ -58,3 +59,26 @@ function Banner({ state }: { state: SessionState }): View {
 
 render(<App />, document.body);
 keepFocus();
+
+/**
+ * When the element that has the focus is removed, a browser starts the keyboard again from the top
+ * of the page. This moves the focus to the nearest part around it that is still shown.
+ */
+function keepFocus(): void {
+  let path: HTMLElement[] = [];
+  document.addEventListener('focusin', (event) => {
+    path = event.composedPath().filter((each) => each instanceof HTMLElement);
+  });
+  const restore = (): void => {
+    const [last, ...around] = path;
+    if (!last || last.isConnected || document.activeElement !== document.body) return;
+    const heading = document.querySelector('h1');
+    const parts = around.filter((each) => each.isConnected && each.closest('main'));
+    for (const part of heading ? [...parts, heading] : parts) {
+      if (!part.hasAttribute('tabindex')) part.tabIndex = -1;
+      part.focus({ preventScroll: true });
+      if (document.activeElement === part) return;
+    }
+  };
+  new MutationObserver(restore).observe(document.body, { childList: true, subtree: true });
+}

@@ -1,6 +1,6 @@
-import type { Page } from '../../environments/api.ts';
+import type { FeedPage } from '../../environments/api.ts';
 import { NOT_SIGNED_IN, SHOWN_MEMBER } from '../access/roles.ts';
-import type { Failure, FailureKind } from '../failure.ts';
+import type { FailureBody, FailureKind } from '../failure.ts';
 
 const WAIT_MS = 25_000;
 const RETRY_MS = 2000;
@@ -16,7 +16,7 @@ export class Refused extends Error {
   /** The message without its advice. */
   readonly reason: string;
 
-  constructor({ kind, message, hint }: Failure['error']) {
+  constructor({ kind, message, hint }: FailureBody['error']) {
     const advice = message === NOT_SIGNED_IN ? 'Sign in in another tab, and try again.' : hint;
     super([message, advice].join('\n').trim());
     this.kind = kind;
@@ -67,12 +67,12 @@ export async function follow<Item>(
   path: string,
   start: { after?: number; build?: number },
   signal: AbortSignal,
-  take: (page: Page<Item>) => void,
+  take: (page: FeedPage<Item>) => void,
 ): Promise<void> {
   // The first read does not wait, so that a server that is back is known to be at once.
   for (let place = { ...start, waitMs: 0 }; !signal.aborted; ) {
     const query = new URLSearchParams(Object.entries(place).map(([key, at]) => [key, `${at}`]));
-    const page = await readWhileShown<Page<Item>>(`${path}?${query}`, signal);
+    const page = await readWhileShown<FeedPage<Item>>(`${path}?${query}`, signal);
     place = { ...place, ...(page && { after: page.cursor }), waitMs: page ? WAIT_MS : 0 };
     if (!page || signal.aborted) continue;
     take(page);

@@ -2,15 +2,15 @@
 
 import { useEffect, useState } from 'hono/jsx/dom';
 import type { Member } from '../access/roles.ts';
-import type { Session } from '../routes/session.ts';
+import type { PageSession } from '../routes/session.ts';
 import { oneAtATime } from './hooks.ts';
 import { link, request, showMember } from './request.ts';
 import { ROLE_NAMES } from './wording.ts';
 
 const ADMIN_LINK = '#/admin-link/';
 
-interface Known {
-  session?: Session;
+interface KnownSession {
+  session?: PageSession;
   /** Who has signed in since, in another tab. */
   other?: Member;
   /** A sign-in that failed, a new role, or why they were signed out. */
@@ -19,24 +19,24 @@ interface Known {
   failure?: string;
 }
 
-export interface SessionState extends Known {
+export interface SessionState extends KnownSession {
   reload(): void;
   dismiss(): void;
 }
 
 export function useSession(): SessionState {
-  const [known, setKnown] = useState<Known>({});
+  const [known, setKnown] = useState<KnownSession>({});
   const reload = (): void => void link.dispatchEvent(new Event('session'));
   useEffect(() => {
     const load = oneAtATime(async () => {
       const byLink = await spendAdminLink();
-      const change = await request<Session>('GET', '/session').then(
-        (fresh) => (before: Known) => {
+      const change = await request<PageSession>('GET', '/session').then(
+        (fresh) => (before: KnownSession) => {
           const problem = byLink?.problem ?? fresh.problem;
           return learn(byLink && !byLink.problem ? {} : before, { ...fresh, problem });
         },
         ({ message }: Error) =>
-          (before: Known) => ({ ...before, failure: message }),
+          (before: KnownSession) => ({ ...before, failure: message }),
       );
       setKnown(change);
     });
@@ -50,7 +50,7 @@ export function useSession(): SessionState {
   return { ...known, reload, dismiss };
 }
 
-function learn(before: Known, session: Session): Known {
+function learn(before: KnownSession, session: PageSession): KnownSession {
   const [shown, now] = [before.session?.member, session.member];
   if (shown && now && shown.id !== now.id) return { ...before, other: now };
   // A filled form waits for them to sign in again. The page gives way once it is closed.
@@ -84,7 +84,7 @@ export async function signOut(): Promise<void> {
 }
 
 /** With `switchesAccount`, the provider asks who is there even though it knows the browser. */
-export function signInAddress({ origin }: Session, { switchesAccount = false } = {}): string {
+export function signInAddress({ origin }: PageSession, { switchesAccount = false } = {}): string {
   const query = { next: location.hash, ...(switchesAccount && { switch: '1' }) };
   return `${origin}/sign-in?${new URLSearchParams(query)}`;
 }

@@ -1,8 +1,8 @@
 import { useEffect, useRef, useState } from 'hono/jsx/dom';
 import { holds, type Member } from '../access/roles.ts';
-import type { Session } from '../routes/session.ts';
+import type { PageSession } from '../routes/session.ts';
 import { useAction, useListener, watchChanges } from './hooks.ts';
-import type { View } from './parts/basics.tsx';
+import type { Markup } from './parts/basics.tsx';
 import { Toast } from './parts/toast.tsx';
 import { link } from './request.ts';
 import { signOut } from './session.ts';
@@ -22,14 +22,14 @@ const TABS = [
   ['audit', 'Audit log', 'admin'],
 ] as const;
 
-interface Props {
-  session: Session;
+interface ShellProps {
+  session: PageSession;
   member: Member;
   /** The address's fragment, such as `#/deliveries/3f2a`. */
   place: string;
 }
 
-export function Shell({ session, member, place }: Props): View {
+export function Shell({ session, member, place }: ShellProps): Markup {
   const [isOffline, setOffline] = useState(false);
   const main = useRef<HTMLElement>(null);
   useListener(link, 'offline', () => setOffline(true));
@@ -96,9 +96,9 @@ export function Shell({ session, member, place }: Props): View {
 function viewOf(
   tab: (typeof TABS)[number][0] | 'account',
   item: string | undefined,
-  session: Session,
+  session: PageSession,
   member: Member,
-): View {
+): Markup {
   // Unlike `decodeURIComponent`, this does not throw on an address that was cut short.
   const name = new URLSearchParams(`name=${item ?? ''}`).get('name');
   switch (tab) {

@@ -1,8 +1,8 @@
 import type { DeliveryEvent } from '../../environments/api.ts';
 import type { Step } from '../../workflows/ship/events.ts';
-import type { Role } from '../access/roles.ts';
+import type { MemberRole } from '../access/roles.ts';
 
-export const ROLE_NAMES: Record<Role, string> = {
+export const ROLE_NAMES: Record<MemberRole, string> = {
   member: 'Member',
   creator: 'Creator',
   admin: 'Admin',

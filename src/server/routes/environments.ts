@@ -1,11 +1,12 @@
 import type { NewDelivery } from '../../environments/inputs.ts';
-import { bodyOf, type Call, parameter, queryOf, type Route, route } from '../http/route.ts';
+import type { MemberCall, Route } from '../http/route.ts';
+import { bodyOf, parameter, queryOf, route } from '../http/route.ts';
 
-const name = ({ context }: Call): string => parameter(context, 'name');
-const id = ({ context }: Call): string => parameter(context, 'id');
+const name = ({ context }: MemberCall): string => parameter(context, 'name');
+const id = ({ context }: MemberCall): string => parameter(context, 'id');
 
 /** A read that waits ends when its caller hangs up. */
-const waiting = ({ context }: Call): [object, AbortSignal] => [
+const waiting = ({ context }: MemberCall): [object, AbortSignal] => [
   queryOf(context, 'after', 'waitMs', 'build'),
   context.req.raw.signal,
 ];

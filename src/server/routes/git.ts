@@ -1,11 +1,11 @@
 /** Git's smart HTTP protocol, read-only, for one delivery's branches at a time. */
 
-import { spawn } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { gunzipSync } from 'node:zlib';
 import type { Context } from 'hono';
 import { Refusal } from '../../environments/refusal.ts';
 import { askGit, withoutGitLocation } from '../../platform/git.ts';
+import { startProgram } from '../../platform/program.ts';
 import { Denial } from '../failure.ts';
 import { BODY_BYTES } from '../http/guards.ts';
 import { parameter, proofRoute, type Route } from '../http/route.ts';
@@ -16,7 +16,7 @@ const GREETING = `001e# service=${SERVICE}\n0000`;
 /** Protocol 0, because version 2 hands out any object whose name is known, hidden or not. */
 const PROTOCOL = { GIT_PROTOCOL: 'version=0' };
 
-interface Offered {
+interface OfferedRefs {
   mirror: string;
   refs: string[];
 }
@@ -40,7 +40,7 @@ export function gitRoutes(team: Team): Route[] {
   ];
 }
 
-async function offeredAt(team: Team, context: Context): Promise<Offered> {
+async function offeredAt(team: Team, context: Context): Promise<OfferedRefs> {
   const id = parameter(context, 'id');
   const member = team.members.find(team.tickets.holderOf(parameter(context, 'ticket'), id));
   if (!member?.joinedAt) {
@@ -54,26 +54,26 @@ async function offeredAt(team: Team, context: Context): Promise<Offered> {
 }
 
 /** The list is read whole, so that a git that fails is answered as an error and not as no branches. */
-async function advertise(context: Context, offered: Offered): Promise<Response> {
+async function advertise(context: Context, offered: OfferedRefs): Promise<Response> {
   const args = uploadArguments(offered, '--advertise-refs');
   const refs = await askGit(offered.mirror, args, { env: PROTOCOL });
   context.header('content-type', `application/x-${SERVICE}-advertisement`);
   return context.body(Buffer.concat([Buffer.from(GREETING), refs]));
 }
 
-function uploadPack(context: Context, offered: Offered, wants: Buffer): Response {
+function uploadPack(context: Context, offered: OfferedRefs, wants: Buffer): Response {
   const env = { ...withoutGitLocation(process.env), ...PROTOCOL };
   const { signal } = context.req.raw;
   const args = uploadArguments(offered);
-  const git = spawn('git', args, { env, signal, stdio: ['pipe', 'pipe', 'ignore'] });
   // The fetching git reports an answer that is cut short.
-  git.on('error', () => {});
-  git.stdin.on('error', () => {}).end(wants);
+  const { child: git } = startProgram('git', args, { env, signal });
+  git.stderr.resume();
+  git.stdin.end(wants);
   context.header('content-type', `application/x-${SERVICE}-result`);
   return context.body(Readable.toWeb(git.stdout) as ReadableStream);
 }
 
-function uploadArguments({ mirror, refs }: Offered, ...flags: string[]): string[] {
+function uploadArguments({ mirror, refs }: OfferedRefs, ...flags: string[]): string[] {
   const hidden = ['HEAD', 'refs', ...refs.map((ref) => `!${ref}`)];
   return [
     ...hidden.flatMap((name) => ['-c', `uploadpack.hideRefs=${name}`]),

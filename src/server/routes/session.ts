@@ -9,14 +9,19 @@ import { parseJson } from '../../platform/parse-json.ts';
 import { LIFETIMES } from '../access/credentials.ts';
 import { describeBrowser, listOwnAccess, revokeOwnAccess } from '../access/own-access.ts';
 import { type Member, SHOWN_MEMBER } from '../access/roles.ts';
-import type { Checks } from '../access/sign-in.ts';
+import type { SignInChecks } from '../access/sign-in.ts';
 import { Denial } from '../failure.ts';
-import { readCookie, readSignInCookies, writeCookie } from '../http/cookies.ts';
-import { findActor, presented } from '../http/guards.ts';
+import {
+  findActor,
+  presented,
+  readCookie,
+  readSignInCookies,
+  writeCookie,
+} from '../http/guards.ts';
 import { bodyOf, openRoute, parameter, proofRoute, type Route, route } from '../http/route.ts';
 import type { Team } from '../team.ts';
 
-export interface Session {
+export interface PageSession {
   member: Member | null;
   origin: string;
   /** What to call the provider. Null if sign-in is not set up. */
@@ -54,7 +59,7 @@ const loginSchema = z.strictObject({ idToken: z.string(), accessToken: z.string(
 export function sessionRoutes(team: Team): Route[] {
   const { origin, members, credentials, signIn, audit, accessChanges } = team;
   return [
-    openRoute('GET /api/session', (context): Session => {
+    openRoute('GET /api/session', (context): PageSession => {
       const member = findActor(team, presented(team, context))?.member ?? null;
       const failure = readCookie(context, origin, 'problem');
       if (failure) writeCookie(context, origin, 'problem');
@@ -158,7 +163,11 @@ async function orBackToPage(
 }
 
 /** The oldest attempts make room. */
-function keepAttempt({ origin }: Team, context: Context, attempt: Checks & { next: string }): void {
+function keepAttempt(
+  { origin }: Team,
+  context: Context,
+  attempt: SignInChecks & { next: string },
+): void {
   const value = JSON.stringify(attempt);
   let length = encodeURIComponent(value).length;
   for (const [purpose, earlier] of readSignInCookies(context, origin).reverse()) {

@@ -3,7 +3,7 @@
 import { type Delivery, type DeliveryStatus, isUnverified } from '../../environments/api.ts';
 import { headline } from '../../platform/wording.ts';
 
-export type Request =
+export type SlackRequest =
   | { type: 'deliver'; brief: string; environment: string }
   | { type: 'briefs'; environment: string }
   | { type: 'help' };
@@ -18,7 +18,7 @@ const ENDINGS: Record<DeliveryStatus, string> = {
 };
 
 /** A title or a name may hold the word "into", so the known names decide where to split. */
-export function parseRequest(typed: string, environments: string[]): Request {
+export function parseRequest(typed: string, environments: string[]): SlackRequest {
   const text = fromSlack(typed).trim();
   const [, environment] = /^briefs\s+(?:in\s+)?(.+)$/i.exec(text) ?? [];
   const rest = text.replace(/^deliver\s+/i, '');

@@ -2,18 +2,17 @@ import { randomBytes } from 'node:crypto';
 import { PassThrough } from 'node:stream';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { settingsSchema } from '../../../src/config/settings.ts';
-import { takeCommits } from '../../../src/environments/backends/docker/host/deliver.ts';
-import { lendModels } from '../../../src/environments/backends/docker/host/models.ts';
-import { Link, MESSAGE_BYTES } from '../../../src/environments/backends/docker/link/link.ts';
+import { serveModels, takeCommits } from '../../../src/environments/backends/docker/host.ts';
+import { GuestLink, MESSAGE_BYTES } from '../../../src/environments/backends/docker/link.ts';
+import { sendPack } from '../../../src/environments/backends/docker/packs.ts';
 import {
   ADVANCE,
   COMPLETE,
   EMIT,
   PACK,
-} from '../../../src/environments/backends/docker/link/methods.ts';
-import { sendPack } from '../../../src/environments/backends/docker/link/packs.ts';
+} from '../../../src/environments/backends/docker/protocol.ts';
 import { deliveryOptionsSchema } from '../../../src/environments/inputs.ts';
-import { readRef } from '../../../src/environments/repos/git.ts';
+import { readRef } from '../../../src/environments/repos/mirror.ts';
 import { scriptedSettings } from '../../support/agent.ts';
 import { git, makeFolder, makeRepo, writeFiles } from '../../support/folders.ts';
 import { type Step, startScriptedModel } from '../../support/scripted-model.ts';
@@ -21,8 +20,8 @@ import { type Step, startScriptedModel } from '../../support/scripted-model.ts';
 /** The test speaks as the guest, which need not keep to the rules. */
 function linked() {
   const [up, down] = [new PassThrough(), new PassThrough()];
-  const host = new Link({ input: up, output: down });
-  const guest = new Link({ input: down, output: up });
+  const host = new GuestLink({ input: up, output: down });
+  const guest = new GuestLink({ input: down, output: up });
   onTestFinished(() => host.close());
   return { host, guest, up };
 }
@@ -35,7 +34,7 @@ describe('the model that a container borrows', () => {
     const home = makeFolder();
     const settings = settingsSchema.parse(scriptedSettings(model, { keychain: 'off' }));
     const request = { options: deliveryOptionsSchema.parse(options), variables: { A: 'planted' } };
-    lendModels(host, { settings, folders: { config: home, state: home } }, request);
+    serveModels(host, { settings, folders: { config: home, state: home } }, request);
     const messages = [{ role: 'user' as const, text: 'It is planted.' }];
     const ask = (more = {}) =>
       guest.call(COMPLETE, {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { stateOf } from '../../../src/environments/backends/kubernetes/pod-state.ts';
+import { stateOf } from '../../../src/environments/backends/kubernetes/job.ts';
 
 const container = (state: object) => ({ containerStatuses: [{ state }] });
 

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { expect, it } from 'vitest';
-import { GRACE_MS, guestCommand } from '../../../src/environments/backends/docker/host/program.ts';
+import { GRACE_MS, guestCommand } from '../../../src/environments/backends/docker/guest-program.ts';
 import { dialScript } from '../../../src/environments/backends/kubernetes/callback.ts';
 
 function start(connect: string, timeoutMs: number, env = process.env) {

@@ -3,10 +3,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Pod } from '@kubernetes/client-node';
 import { HamsterError } from '../../../platform/errors.ts';
-import { sandboxName } from '../docker/sandbox.ts';
-import { type Cluster, unlessGone } from './cluster.ts';
-import { DELIVERY_LABEL, type JobPlan, jobOf, policyOf, secretOf } from './manifests.ts';
-import { type PodState, stateOf } from './pod-state.ts';
+import { sandboxName } from '../docker/containers.ts';
+import type { Cluster } from './cluster.ts';
+import { unlessGone } from './cluster.ts';
+import type { JobPlan } from './manifests.ts';
+import { DELIVERY_LABEL, jobOf, policyOf, secretOf } from './manifests.ts';
 
 const POLL_MS = 1000;
 const LAST_WORDS_LOOKS = 5;
@@ -106,4 +107,38 @@ export class DeliveryJob {
       : `\`kubectl get events --namespace ${namespace}\` may say more.`;
     return new HamsterError(`The pod of ${name} ${what}${why ? `: ${why}` : '.'}`, { hint });
   }
+}
+
+// What a delivery's pod is up to, in words.
+
+export interface PodState {
+  /** Whether it will never run, or never again. */
+  isOver: boolean;
+  text: string | undefined;
+}
+
+/** A first failed pull may pass. These do not. */
+const HOPELESS = ['ErrImageNeverPull', 'ImagePullBackOff', 'InvalidImageName'];
+
+const said = (...parts: (string | undefined)[]): string | undefined =>
+  parts.filter(Boolean).join(': ').trim() || undefined;
+
+export function stateOf({ status = {} }: V1Pod): PodState {
+  const { waiting, terminated } = status.containerStatuses?.[0]?.state ?? {};
+  if (status.phase === 'Failed' && status.reason) {
+    return { isOver: true, text: said(status.reason, status.message) };
+  }
+  if (terminated) {
+    const { reason, exitCode, message } = terminated;
+    return { isOver: true, text: said(`${reason ?? 'Ended'} (exit code ${exitCode})`, message) };
+  }
+  if (status.phase === 'Failed' || status.phase === 'Succeeded') {
+    return { isOver: true, text: status.phase };
+  }
+  if (waiting?.message) {
+    const isOver = HOPELESS.includes(waiting.reason ?? '');
+    return { isOver, text: said(waiting.reason, waiting.message) };
+  }
+  const unplaced = status.conditions?.find(({ reason }) => reason === 'Unschedulable');
+  return { isOver: false, text: said(unplaced?.reason, unplaced?.message) };
 }

@@ -9,12 +9,11 @@ import type {
   V1ObjectMeta,
   V1Secret,
 } from '@kubernetes/client-node';
-import { parseMemory } from '../../../config/sections/runners.ts';
+import { parseMemory } from '../../../config/sections/sandbox.ts';
 import type { Settings } from '../../../config/settings.ts';
-import { GRACE_MS, guestCommand } from '../docker/host/program.ts';
-import { LOCAL_REPOSITORY } from '../docker/images.ts';
-import { GUEST_ID } from '../docker/link/places.ts';
-import { sandboxName } from '../docker/sandbox.ts';
+import { LOCAL_REPOSITORY, sandboxName } from '../docker/containers.ts';
+import { GRACE_MS, guestCommand } from '../docker/guest-program.ts';
+import { GUEST_ID } from '../docker/protocol.ts';
 import { type Callback, dialScript, TOKEN_VARIABLE } from './callback.ts';
 
 export const DELIVERY_LABEL = 'hamster-delivery';

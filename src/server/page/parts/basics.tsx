@@ -5,14 +5,14 @@ import { type Delivery, isUnverified } from '../../../environments/api.ts';
 import type { Loaded } from '../hooks.ts';
 import { labelOf, withOptionLabels } from '../wording.ts';
 
-export type View = JSX.Element;
+export type Markup = JSX.Element;
 
-export function Pill({ status }: { status: string }): View {
+export function Pill({ status }: { status: string }): Markup {
   return <span class={`pill ${status}`}>{labelOf(status)}</span>;
 }
 
 /** A delivery's. Only work that checks have passed looks good. */
-export function DeliveryPill({ delivery }: { delivery: Delivery }): View {
+export function DeliveryPill({ delivery }: { delivery: Delivery }): Markup {
   const doubt = isUnverified(delivery)
     ? 'unverified'
     : delivery.report?.validation?.status === 'failed' && 'with old failures';
@@ -21,7 +21,7 @@ export function DeliveryPill({ delivery }: { delivery: Delivery }): View {
 }
 
 /** A message that was written for a terminal too: backticks mark code, and a flag names a control. */
-export function Prose({ text }: { text: string }): View {
+export function Prose({ text }: { text: string }): Markup {
   const pieces = text.split(/`([^`\n]+)`/);
   return (
     <>
@@ -30,12 +30,12 @@ export function Prose({ text }: { text: string }): View {
   );
 }
 
-export function Note({ text }: { text: string }): View {
+export function Note({ text }: { text: string }): Markup {
   return <p class="note">{text ? <Prose text={text} /> : ''}</p>;
 }
 
 /** The region is always there, so that a screen reader speaks what comes into it. */
-export function Problem({ text }: { text: string | null | undefined }): View {
+export function Problem({ text }: { text: string | null | undefined }): Markup {
   return (
     <p class="problem" role="alert">
       {text ? <Prose text={text} /> : ''}
@@ -43,11 +43,11 @@ export function Problem({ text }: { text: string | null | undefined }): View {
   );
 }
 
-export function Pending({ loaded }: { loaded: Loaded<unknown> }): View {
+export function Pending({ loaded }: { loaded: Loaded<unknown> }): Markup {
   return loaded.problem ? <Problem text={loaded.problem} /> : <p class="loading">Loading…</p>;
 }
 
-export function Empty({ title, children }: { title: string; children: Child }): View {
+export function Empty({ title, children }: { title: string; children: Child }): Markup {
   return (
     <div class="card empty">
       <h2>{title}</h2>
@@ -63,7 +63,7 @@ interface HeadingProps {
   children?: Child;
 }
 
-export function Heading({ title, pill, about, children }: HeadingProps): View {
+export function Heading({ title, pill, about, children }: HeadingProps): Markup {
   useEffect(() => {
     document.title = `${title} · Hamster`;
   }, [title]);
@@ -90,7 +90,7 @@ export function Log({
   label: string;
   text: string;
   isProse?: boolean;
-}): View {
+}): Markup {
   const box = useRef<HTMLElement>(null);
   const isAtEnd = useRef(true);
   useEffect(() => {

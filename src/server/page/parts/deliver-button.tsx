@@ -1,17 +1,18 @@
 import { useState } from 'hono/jsx/dom';
 import type { BriefSummary, Delivery, Environment } from '../../../environments/api.ts';
-import type { GivenOptions } from '../../../environments/inputs.ts';
+import type { DeliveryOptions, GivenOptions } from '../../../environments/inputs.ts';
 import { count } from '../../../platform/wording.ts';
-import { holds, type Member } from '../../access/roles.ts';
+import type { Member } from '../../access/roles.ts';
+import { holds } from '../../access/roles.ts';
 import { useData } from '../hooks.ts';
 import { deliveryPath, environmentPath, request, Unreachable } from '../request.ts';
-import { dateOf } from '../wording.ts';
-import { Pending, Pill, Prose, type View } from './basics.tsx';
-import { OptionFields, optionsIn } from './delivery-options.tsx';
+import { dateOf, OPTION_LABELS } from '../wording.ts';
+import type { Markup } from './basics.tsx';
+import { Pending, Pill, Prose } from './basics.tsx';
 import { Dialog } from './dialog.tsx';
 import { showToast } from './toast.tsx';
 
-export function DeliverButton(props: { environment: Environment; member: Member }): View {
+export function DeliverButton(props: { environment: Environment; member: Member }): Markup {
   const { name, status } = props.environment;
   const [isOpen, setOpen] = useState(false);
   const isAllowed = status === 'active' || holds(props.member, 'creator');
@@ -40,7 +41,7 @@ interface PickerProps {
   onClose(): void;
 }
 
-function BriefPicker({ environment, member, onClose }: PickerProps): View {
+function BriefPicker({ environment, member, onClose }: PickerProps): Markup {
   const loaded = useData<BriefSummary[]>(`${environmentPath(environment)}/briefs`, {
     isLive: false,
   });
@@ -79,7 +80,7 @@ function BriefPicker({ environment, member, onClose }: PickerProps): View {
   );
 }
 
-function BriefChoice({ brief, place }: { brief: BriefSummary; place: number }): View {
+function BriefChoice({ brief, place }: { brief: BriefSummary; place: number }): Markup {
   const { slug, repo, title, tasks, obstacle, delivery } = brief;
   const facts = [
     `${slug} in ${repo}`,
@@ -161,4 +162,53 @@ function explained(error: Error, started: Delivery[]): Error {
   const isOpen = error instanceof Unreachable || started.length > 0;
   const ways = isOpen ? ['Deliver again, and no brief goes twice. Cancel stops them all.'] : [];
   return new Error([...begun, error.message, ...ways].join('\n'));
+}
+
+/** `earlier` are those of the delivery that is being retried. */
+export function OptionFields(props: { member: Member; earlier?: DeliveryOptions }): Markup {
+  const { member, earlier } = props;
+  const choice = (option: keyof typeof OPTION_LABELS, about: string, isOn = false): Markup => (
+    <label>
+      <input type="checkbox" name={option} checked={isOn} />
+      <span>
+        <strong>{OPTION_LABELS[option]}</strong>
+        <small>{about}</small>
+      </span>
+    </label>
+  );
+  return (
+    <details open={earlier !== undefined}>
+      <summary>Options</summary>
+      <div class="choices">
+        {choice(
+          'allowOldFailures',
+          'Commit despite failures that the snapshot has too.',
+          earlier?.allowOldFailures,
+        )}
+        {choice('skipsChecks', 'The delivery is then unverified.', earlier?.checks === false)}
+        {holds(member, 'creator') &&
+          choice('network', "For a worker's command that asks for it.", earlier?.network)}
+      </div>
+      <label class="field">
+        {OPTION_LABELS.maxCost}, in dollars
+        <input
+          type="number"
+          name="maxCost"
+          min="0.01"
+          step="any"
+          placeholder="The server's own"
+          value={earlier?.maxCost ?? ''}
+        />
+      </label>
+    </details>
+  );
+}
+
+export function optionsIn(form: FormData): GivenOptions {
+  return {
+    allowOldFailures: form.has('allowOldFailures'),
+    checks: !form.has('skipsChecks'),
+    network: form.has('network'),
+    maxCost: Number(form.get('maxCost')) || undefined,
+  };
 }

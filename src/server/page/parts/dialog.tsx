@@ -1,7 +1,8 @@
 import type { Child } from 'hono/jsx';
 import { useEffect, useRef, useState } from 'hono/jsx/dom';
 import { useAction } from '../hooks.ts';
-import { Problem, type View } from './basics.tsx';
+import type { Markup } from './basics.tsx';
+import { Problem } from './basics.tsx';
 
 interface DialogProps {
   title: string;
@@ -19,7 +20,7 @@ interface DialogProps {
 }
 
 /** The browser's own modal, which keeps the focus inside and gives it back. */
-export function Dialog(props: DialogProps): View {
+export function Dialog(props: DialogProps): Markup {
   const { title, verb, isDangerous, submit, withdraw, onClose, children } = props;
   const dialog = useRef<HTMLDialogElement>(null);
   const [sending, leaving] = [useAction(), useAction()];
@@ -86,7 +87,7 @@ export function Dialog(props: DialogProps): View {
 /** The `returnValue` of a dialog that the page has closed, and not the browser. */
 const DONE = 'done';
 
-interface Guard {
+interface ModalGuard {
   holdsInput: boolean;
   /** What was sent may lead to another place in the page. */
   isSending: boolean;
@@ -95,8 +96,8 @@ interface Guard {
   onClose(): void;
 }
 
-function useGuardedModal(ref: { current: HTMLDialogElement | null }, guard: Guard): void {
-  const latest = useRef(guard) as { current: Guard };
+function useGuardedModal(ref: { current: HTMLDialogElement | null }, guard: ModalGuard): void {
+  const latest = useRef(guard) as { current: ModalGuard };
   latest.current = guard;
   useEffect(() => {
     const dialog = ref.current as HTMLDialogElement;
@@ -134,7 +135,7 @@ function useGuardedModal(ref: { current: HTMLDialogElement | null }, guard: Guar
   }, []);
 }
 
-export function Chip(props: { label: string; onRemove(): void; children?: Child }): View {
+export function Chip(props: { label: string; onRemove(): void; children?: Child }): Markup {
   return (
     <li class="chip">
       {props.children ?? <span>{props.label}</span>}

@@ -1,14 +1,15 @@
 import type { RepoDiff } from '../../../environments/api.ts';
 import { useData } from '../hooks.ts';
 import { deliveryPath } from '../request.ts';
-import { Pending, type View } from './basics.tsx';
+import type { Markup } from './basics.tsx';
+import { Pending } from './basics.tsx';
 
 /** More would make the page crawl, and are better read with git. */
 const MOST_LINES = 5000;
 const LINE_KINDS: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
 /** `version` changes whenever more has landed. */
-export function Diff({ id, version }: { id: string; version: string }): View {
+export function Diff({ id, version }: { id: string; version: string }): Markup {
   const loaded = useData<RepoDiff[]>(`${deliveryPath(id)}/diff`, { isLive: false, version });
   return (
     <section aria-label="Changes" hidden={loaded.data?.length === 0 && !loaded.problem}>
@@ -21,7 +22,7 @@ export function Diff({ id, version }: { id: string; version: string }): View {
   );
 }
 
-function RepoChanges({ diff }: { diff: RepoDiff }): View {
+function RepoChanges({ diff }: { diff: RepoDiff }): Markup {
   const lines = diff.patch.split('\n');
   const files = lines
     .slice(0, MOST_LINES)
@@ -40,7 +41,7 @@ function RepoChanges({ diff }: { diff: RepoDiff }): View {
   );
 }
 
-function FileChanges({ repo, patch }: { repo: string; patch: string }): View {
+function FileChanges({ repo, patch }: { repo: string; patch: string }): Markup {
   const [names = '', ...rest] = patch.replace(/\n$/, '').split('\n');
   const path = pathIn(names, rest);
   // With no hunk, the header says what happened: a rename, a mode, a binary file.

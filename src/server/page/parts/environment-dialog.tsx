@@ -1,21 +1,26 @@
 import { useState } from 'hono/jsx/dom';
-import type { Environment, Saved } from '../../../environments/api.ts';
+import type { Environment, SavedEnvironment } from '../../../environments/api.ts';
 import type { EnvironmentEdit, RepoInput } from '../../../environments/inputs.ts';
 import { isSameRepo, mergeField, mergeRepos } from '../../../environments/merge-edit.ts';
 import { environmentPath, isRefused, request } from '../request.ts';
-import { typedIn, type View } from './basics.tsx';
+import type { Markup } from './basics.tsx';
+import { typedIn } from './basics.tsx';
 import { Chip, Dialog, saveAgain } from './dialog.tsx';
 import { RepoFields, useRepoForm } from './repo-fields.tsx';
 import { showSaved } from './toast.tsx';
 
-interface Props {
+interface EnvironmentDialogProps {
   /** Without one, the dialog creates. */
   environment?: Environment;
   onSaved(environment: Environment): void;
   onClose(): void;
 }
 
-export function EnvironmentDialog({ environment, onSaved, onClose }: Props): View {
+export function EnvironmentDialog({
+  environment,
+  onSaved,
+  onClose,
+}: EnvironmentDialogProps): Markup {
   // The form is of the environment as it was when opened, however that changes meanwhile.
   const [base, setBase] = useState(environment);
   const [name, setName] = useState(base?.name ?? '');
@@ -34,12 +39,15 @@ export function EnvironmentDialog({ environment, onSaved, onClose }: Props): Vie
     const body = { name, repos: repoForm.repos, variables };
     const saved = await (base
       ? saveEdit(base, variables)
-      : request<Saved>('POST', '/environments', { body }));
+      : request<SavedEnvironment>('POST', '/environments', { body }));
     showSaved(saved);
     onSaved(saved.environment);
   }
 
-  async function saveEdit(was: Environment, variables: string | undefined): Promise<Saved> {
+  async function saveEdit(
+    was: Environment,
+    variables: string | undefined,
+  ): Promise<SavedEnvironment> {
     const path = environmentPath(was.name);
     const body: EnvironmentEdit = {
       ...(name !== was.name && { name }),
@@ -48,7 +56,7 @@ export function EnvironmentDialog({ environment, onSaved, onClose }: Props): Vie
       variables,
       removeVariables: removed.filter((key) => present.includes(key)),
     };
-    return request<Saved>('PATCH', path, { body }).catch(async (error) => {
+    return request<SavedEnvironment>('PATCH', path, { body }).catch(async (error) => {
       if (!isRefused(error, 'stale')) throw error;
       const now = (await request<Environment[]>('GET', '/environments')).find(
         ({ id }) => id === was.id,

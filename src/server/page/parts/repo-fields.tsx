@@ -3,10 +3,10 @@
 import { useEffect, useState } from 'hono/jsx/dom';
 import type { SuggestedCommands } from '../../../environments/api.ts';
 import type { RepoInput } from '../../../environments/inputs.ts';
-import { folderNameOf } from '../../../environments/merge-edit.ts';
-import { nameAfter } from '../../../environments/repos/name-after.ts';
+import { folderNameOf, nameAfter } from '../../../environments/merge-edit.ts';
 import { Refused, request } from '../request.ts';
-import { Prose, typedIn, type View } from './basics.tsx';
+import type { Markup } from './basics.tsx';
+import { Prose, typedIn } from './basics.tsx';
 import { Chip } from './dialog.tsx';
 
 export const COMMANDS = [
@@ -34,7 +34,7 @@ interface RepoEntry {
   hint: string;
 }
 
-export class RepoForm {
+class RepoForm {
   entries: RepoEntry[] = [];
   picked: RepoEntry | undefined;
   private readonly redraw: () => void;
@@ -130,7 +130,7 @@ export function useRepoForm(repos: readonly RepoInput[]): RepoForm {
   return form;
 }
 
-export function RepoFields({ form }: { form: RepoForm }): View {
+export function RepoFields({ form }: { form: RepoForm }): Markup {
   const { entries, picked } = form;
   const labelOf = ({ repo }: RepoEntry): string => (repo.source ? folderNameOf(repo) : 'new repo');
   const add = (): void => {
@@ -163,7 +163,7 @@ export function RepoFields({ form }: { form: RepoForm }): View {
   );
 }
 
-function EntryFields({ form, entry }: { form: RepoForm; entry: RepoEntry }): View {
+function EntryFields({ form, entry }: { form: RepoForm; entry: RepoEntry }): Markup {
   const { repo, hint } = entry;
   const suggest = (): void => void form.suggest();
   // Enter here would save the form before anyone had seen the commands.

@@ -1,15 +1,16 @@
 import { useEffect, useState } from 'hono/jsx/dom';
-import type { Saved } from '../../../environments/api.ts';
+import type { SavedEnvironment } from '../../../environments/api.ts';
 import { count, listSome } from '../../../platform/wording.ts';
 import { useListener } from '../hooks.ts';
-import { Prose, type View } from './basics.tsx';
+import type { Markup } from './basics.tsx';
+import { Prose } from './basics.tsx';
 
 const SHOWN_MS = 10_000;
 
 const news = new EventTarget();
 let latest: string[] = [];
 
-export function showSaved({ environment, keys, notices }: Saved): void {
+export function showSaved({ environment, keys, notices }: SavedEnvironment): void {
   const found = keys.length > 0 ? ` with ${count(keys.length, 'variable')}: ${listSome(keys)}` : '';
   showToast(`Saved ${environment.name}${found}.`, ...notices);
 }
@@ -20,7 +21,7 @@ export function showToast(...lines: string[]): void {
 }
 
 /** With a notice, which may take a while to read, it stays until it is dismissed. */
-export function Toast(): View {
+export function Toast(): Markup {
   const [lines, setLines] = useState<string[]>([]);
   useListener(news, 'toast', () => setLines(latest));
   useEffect(() => {

@@ -1,17 +1,18 @@
 import { useState } from 'hono/jsx/dom';
 import type { OwnAccess } from '../../access/own-access.ts';
 import { handleOf, type Member } from '../../access/roles.ts';
-import type { Session } from '../../routes/session.ts';
+import type { PageSession } from '../../routes/session.ts';
 import { useData } from '../hooks.ts';
-import { Heading, Pending, Pill, type View } from '../parts/basics.tsx';
+import type { Markup } from '../parts/basics.tsx';
+import { Heading, Pending, Pill } from '../parts/basics.tsx';
 import { Dialog } from '../parts/dialog.tsx';
 import { request } from '../request.ts';
 import { signInAddress } from '../session.ts';
 import { dateOf, ROLE_NAMES } from '../wording.ts';
 
-export function AccountView({ session, member }: { session: Session; member: Member }): View {
+export function AccountView({ session, member }: { session: PageSession; member: Member }): Markup {
   const loaded = useData<OwnAccess[]>('/access');
-  const section = (kind: OwnAccess['kind'], title: string, none: string): View => {
+  const section = (kind: OwnAccess['kind'], title: string, none: string): Markup => {
     const all = loaded.data?.filter((each) => each.kind === kind) ?? [];
     return (
       <section>
@@ -41,7 +42,7 @@ export function AccountView({ session, member }: { session: Session; member: Mem
   );
 }
 
-function AccessRow({ access: { id, kind, name, time, isCurrent } }: { access: OwnAccess }): View {
+function AccessRow({ access: { id, kind, name, time, isCurrent } }: { access: OwnAccess }): Markup {
   const [isAsked, setAsked] = useState(false);
   const when = `${kind === 'browser' ? 'Signed in' : 'Last renewed'} ${dateOf(time)}`;
   return (

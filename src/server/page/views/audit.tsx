@@ -1,10 +1,11 @@
-import type { Action, AuditPage } from '../../access/audit.ts';
-import type { Channel } from '../../access/roles.ts';
+import type { AuditAction, AuditPage } from '../../access/audit.ts';
+import type { AccessChannel } from '../../access/roles.ts';
 import { useData } from '../hooks.ts';
-import { Heading, Pending, type View } from '../parts/basics.tsx';
+import type { Markup } from '../parts/basics.tsx';
+import { Heading, Pending } from '../parts/basics.tsx';
 import { dateOf } from '../wording.ts';
 
-const DEEDS: Record<Action, string> = {
+const DEEDS: Record<AuditAction, string> = {
   'environment.create': 'created the environment',
   'environment.edit': 'edited the environment',
   'environment.reset': 'reset the environment',
@@ -24,9 +25,14 @@ const DEEDS: Record<Action, string> = {
   'session.revoke': 'revoked',
 };
 
-const CHANNELS: Record<Channel, string> = { web: 'Web', cli: 'CLI', mcp: 'MCP', slack: 'Slack' };
+const CHANNELS: Record<AccessChannel, string> = {
+  web: 'Web',
+  cli: 'CLI',
+  mcp: 'MCP',
+  slack: 'Slack',
+};
 
-export function AuditView({ before }: { before: string | undefined }): View {
+export function AuditView({ before }: { before: string | undefined }): Markup {
   const loaded = useData<AuditPage>(before ? `/audit?before=${Number(before)}` : '/audit');
   const { entries = [], hasOlder = false } = loaded.data ?? {};
   return (

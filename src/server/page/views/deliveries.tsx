@@ -1,9 +1,11 @@
 import type { Delivery } from '../../../environments/api.ts';
 import { useData } from '../hooks.ts';
-import { Empty, Heading, Pending, type View } from '../parts/basics.tsx';
-import { DeliveryList } from '../parts/delivery-list.tsx';
+import type { Markup } from '../parts/basics.tsx';
+import { DeliveryPill, Empty, Heading, Pending } from '../parts/basics.tsx';
+import { deliveryPath } from '../request.ts';
+import { dateOf } from '../wording.ts';
 
-export function DeliveriesView(): View {
+export function DeliveriesView(): Markup {
   const loaded = useData<Delivery[]>('/deliveries');
   return (
     <div class="view">
@@ -15,5 +17,32 @@ export function DeliveriesView(): View {
         </Empty>
       )}
     </div>
+  );
+}
+
+export function DeliveryList({ deliveries }: { deliveries: Delivery[] }): Markup {
+  return (
+    <ul class="card rows" aria-label="Deliveries">
+      {deliveries.map((delivery) => (
+        <DeliveryRow key={delivery.id} delivery={delivery} />
+      ))}
+    </ul>
+  );
+}
+
+function DeliveryRow({ delivery }: { delivery: Delivery }): Markup {
+  const { id, brief, environment, by, branches, createdAt, retriedAs } = delivery;
+  const facts = [environment, by, dateOf(createdAt), retriedAs && 'retried'];
+  return (
+    <li>
+      <div class="grow">
+        <a class="name" href={`#${deliveryPath(id)}`}>
+          {brief.title}
+        </a>
+        <p class="quiet">{facts.filter(Boolean).join(' · ')}</p>
+      </div>
+      <code class="tag wide-only">{branches[0]?.name ?? ''}</code>
+      <DeliveryPill delivery={delivery} />
+    </li>
   );
 }

@@ -1,25 +1,36 @@
 import { useState } from 'hono/jsx/dom';
-import {
-  canRetry,
-  type Delivery,
-  type DeliveryEvent,
-  isLive,
-  isUnverified,
+import type {
+  DeliveredBranch,
+  Delivery,
+  DeliveryEvent,
+  UnlandedWork,
 } from '../../../environments/api.ts';
+import { canRetry, isLive, isUnverified, refspecOf } from '../../../environments/api.ts';
 import { listSome } from '../../../platform/wording.ts';
+import type { Row } from '../../../workflows/ship/board.ts';
+import { EMPTY_BOARD, nextBoard } from '../../../workflows/ship/board.ts';
 import type { Report } from '../../../workflows/ship/events.ts';
-import { controls, type Member } from '../../access/roles.ts';
+import type { Member } from '../../access/roles.ts';
+import { controls } from '../../access/roles.ts';
 import { useData, useFeed } from '../hooks.ts';
-import { DeliveryPill, Heading, Log, Note, Pending, Problem, type View } from '../parts/basics.tsx';
-import { Branches } from '../parts/branches.tsx';
-import { OptionFields, optionsIn } from '../parts/delivery-options.tsx';
+import type { Markup } from '../parts/basics.tsx';
+import {
+  DeliveryPill,
+  Heading,
+  Log,
+  Note,
+  Pending,
+  Pill,
+  Problem,
+  Prose,
+} from '../parts/basics.tsx';
+import { OptionFields, optionsIn } from '../parts/deliver-button.tsx';
 import { Dialog } from '../parts/dialog.tsx';
 import { Diff } from '../parts/diff.tsx';
-import { WaveBoard } from '../parts/wave-board.tsx';
 import { deliveryPath, request } from '../request.ts';
-import { dateOf, durationOf, logOf, withoutEscapes } from '../wording.ts';
+import { dateOf, durationOf, logOf, stepText, withoutEscapes } from '../wording.ts';
 
-export function DeliveryView({ id, member }: { id: string; member: Member }): View {
+export function DeliveryView({ id, member }: { id: string; member: Member }): Markup {
   const loaded = useData<Delivery>(deliveryPath(id));
   const { data: events = [] } = useFeed<DeliveryEvent>(`${deliveryPath(id)}/events`);
   const delivery = loaded.data;
@@ -59,7 +70,7 @@ export function DeliveryView({ id, member }: { id: string; member: Member }): Vi
   );
 }
 
-function Retries({ delivery: { retryOf, retriedAs } }: { delivery: Delivery }): View {
+function Retries({ delivery: { retryOf, retriedAs } }: { delivery: Delivery }): Markup {
   return (
     <p class="quiet">
       {retryOf && (
@@ -77,7 +88,7 @@ function Retries({ delivery: { retryOf, retriedAs } }: { delivery: Delivery }): 
   );
 }
 
-function FailedChecks(props: { events: DeliveryEvent[]; report: Report | null }): View {
+function FailedChecks(props: { events: DeliveryEvent[]; report: Report | null }): Markup {
   const ofTasks = props.events.flatMap((event) =>
     event.type === 'task'
       ? (event.failedChecks ?? []).map((it) => ({ ...it, place: event.task }))
@@ -105,7 +116,7 @@ function FailedChecks(props: { events: DeliveryEvent[]; report: Report | null })
   );
 }
 
-function Controls({ delivery, member }: { delivery: Delivery; member: Member }): View {
+function Controls({ delivery, member }: { delivery: Delivery; member: Member }): Markup {
   const { id, status, branches, options, retriedAs } = delivery;
   const [deed, setDeed] = useState<'cancel' | 'retry' | 'push' | undefined>(undefined);
   const post = (deed: string, body?: object): Promise<Delivery> =>
@@ -168,7 +179,7 @@ function Controls({ delivery, member }: { delivery: Delivery; member: Member }):
   );
 }
 
-function PullRequestChoice({ delivery: { branches, report } }: { delivery: Delivery }): View {
+function PullRequestChoice({ delivery: { branches, report } }: { delivery: Delivery }): Markup {
   const folders = branches.filter((it) => !it.takesPullRequests).map(({ repo }) => repo);
   const hasHost = folders.length < branches.length;
   const hints = [
@@ -221,4 +232,92 @@ function remarksOf({ reviews, resolutions, notes }: Report): string[] {
     ...resolutions.map(({ task, text }) => `${task}: ${text}`),
     ...notes,
   ];
+}
+
+type Fetchable = UnlandedWork | DeliveredBranch;
+
+export function Branches({ label, branches }: { label: string; branches: Fetchable[] }): Markup {
+  return (
+    <ul class="card rows" aria-label={label}>
+      {branches.map((branch) => (
+        <Branch branch={branch} />
+      ))}
+    </ul>
+  );
+}
+
+function Branch({ branch }: { branch: Fetchable }): Markup {
+  const { name, repo, mirror } = branch;
+  const pushed = 'pushed' in branch ? branch.pushed : null;
+  const why = pushed?.problem ?? (pushed?.status === 'link' && 'the server has no `gh`.');
+  const unopened = why && `No pull request was opened: ${why}`;
+  const [isCopied, setCopied] = useState(false);
+  const refspec = refspecOf(branch);
+  const word = /^[\w./:-]+$/.test(refspec) ? refspec : `'${refspec.replaceAll("'", "'\\''")}'`;
+  const command = `git fetch ${mirror} ${word}`;
+  const copy = (): Promise<void> =>
+    navigator.clipboard.writeText(command).then(() => setCopied(true));
+  return (
+    <li>
+      <div class="grow">
+        <p>
+          <strong>{name}</strong>{' '}
+          <span class="quiet">{`in ${repo}${pushed ? ', pushed ' : ''}`}</span>
+          {pushed?.url?.match(/^https?:\/\//) && (
+            <a href={pushed.url}>
+              {pushed.status === 'link' ? 'Open a pull request' : 'Pull request'}
+            </a>
+          )}
+        </p>
+        <code class="fetch">{command}</code>
+        <p class="cause">{unopened ? <Prose text={unopened} /> : ''}</p>
+      </div>
+      <button type="button" onClick={copy}>
+        {isCopied ? 'Copied' : 'Copy'}
+      </button>
+    </li>
+  );
+}
+
+function WaveBoard({ events, isLive }: { events: DeliveryEvent[]; isLive: boolean }): Markup {
+  const board = events.filter((event) => event.type !== 'status').reduce(nextBoard, EMPTY_BOARD);
+  const waves = [...new Set(board.rows.map(({ wave }) => wave))];
+  const unbegun = isLive ? 'Starting the sandbox…' : 'No task was begun.';
+  return (
+    <section aria-label="Waves">
+      <h2>Waves</h2>
+      <div class="waves">
+        {waves.map((wave) => (
+          <div class="wave">
+            <h3>Wave {wave}</h3>
+            <ul>
+              {board.rows
+                .filter((row) => row.wave === wave)
+                .map((row) => (
+                  <Task key={row.id} row={row} isLive={isLive} />
+                ))}
+            </ul>
+          </div>
+        ))}
+      </div>
+      <p class="hint">{(isLive && stepText(board.step)) || (waves.length === 0 ? unbegun : '')}</p>
+    </section>
+  );
+}
+
+function Task({ row, isLive }: { row: Row; isLive: boolean }): Markup {
+  const { id, title, state, step, startedAt, endedAt } = row;
+  const wasCutOff = !isLive && state !== 'done' && state !== 'blocked';
+  const took = startedAt && endedAt ? durationOf(endedAt - startedAt) : '';
+  const remark = wasCutOff ? '' : stepText(step) || took;
+  return (
+    <li class="card task">
+      <div class="spread">
+        <code class="quiet">{id}</code>
+        <Pill status={wasCutOff ? 'unfinished' : state} />
+      </div>
+      <strong>{title}</strong>
+      <p class="hint">{remark ? <Prose text={remark} /> : ''}</p>
+    </li>
+  );
 }

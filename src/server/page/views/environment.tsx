@@ -2,19 +2,20 @@ import { useEffect, useState } from 'hono/jsx/dom';
 import type { Delivery, Environment, LogEntry, Repo } from '../../../environments/api.ts';
 import { holds, type Member } from '../../access/roles.ts';
 import { useData, useFeed } from '../hooks.ts';
-import { Heading, Log, Pending, Pill, Problem, type View } from '../parts/basics.tsx';
+import type { Markup } from '../parts/basics.tsx';
+import { Heading, Log, Pending, Pill, Problem } from '../parts/basics.tsx';
 import { DeliverButton } from '../parts/deliver-button.tsx';
-import { DeliveryList } from '../parts/delivery-list.tsx';
 import { Dialog } from '../parts/dialog.tsx';
 import { EnvironmentDialog } from '../parts/environment-dialog.tsx';
 import { COMMANDS } from '../parts/repo-fields.tsx';
 import { environmentPath, request } from '../request.ts';
 import { withoutEscapes } from '../wording.ts';
+import { DeliveryList } from './deliveries.tsx';
 import { factsOf } from './environments.tsx';
 
 const DEEDS = ['Edit', 'Reset', 'Delete'] as const;
 
-export function EnvironmentView({ name, member }: { name: string; member: Member }): View {
+export function EnvironmentView({ name, member }: { name: string; member: Member }): Markup {
   const path = environmentPath(name);
   const loaded = useData<Environment>(path);
   const recent = useData<Delivery[]>(`/deliveries?limit=5&environment=${encodeURIComponent(name)}`);
@@ -71,7 +72,7 @@ export function EnvironmentView({ name, member }: { name: string; member: Member
 }
 
 /** A form stays open though its environment `isGone`, since it may only have been renamed. */
-function Controls({ environment, isGone }: { environment: Environment; isGone: boolean }): View {
+function Controls({ environment, isGone }: { environment: Environment; isGone: boolean }): Markup {
   const [deed, setDeed] = useState<(typeof DEEDS)[number] | undefined>(undefined);
   const { name } = environment;
   const path = environmentPath(name);
@@ -112,13 +113,13 @@ function Controls({ environment, isGone }: { environment: Environment; isGone: b
   );
 }
 
-function BuildLog({ path, build }: { path: string; build: number }): View {
+function BuildLog({ path, build }: { path: string; build: number }): Markup {
   const { data = [], problem = '' } = useFeed<LogEntry>(`${path}/log`, { build });
   const output = withoutEscapes(data.map(({ text }) => text).join(''));
   return <Log label="Build log" text={output + problem} />;
 }
 
-function RepoFacts({ repo }: { repo: Repo }): View {
+function RepoFacts({ repo }: { repo: Repo }): Markup {
   return (
     <li>
       <div class="grow">

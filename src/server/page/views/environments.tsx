@@ -3,13 +3,14 @@ import { type Environment, isBuilding } from '../../../environments/api.ts';
 import { count } from '../../../platform/wording.ts';
 import { holds, type Member } from '../../access/roles.ts';
 import { useData } from '../hooks.ts';
-import { Empty, Heading, Pending, Pill, Prose, type View } from '../parts/basics.tsx';
+import type { Markup } from '../parts/basics.tsx';
+import { Empty, Heading, Pending, Pill, Prose } from '../parts/basics.tsx';
 import { DeliverButton } from '../parts/deliver-button.tsx';
 import { EnvironmentDialog } from '../parts/environment-dialog.tsx';
 import { environmentPath } from '../request.ts';
 import { dateOf } from '../wording.ts';
 
-export function EnvironmentsView({ member }: { member: Member }): View {
+export function EnvironmentsView({ member }: { member: Member }): Markup {
   const loaded = useData<Environment[]>('/environments');
   const [isCreating, setCreating] = useState(false);
   // What was just saved shows at once, until the list has been read again.
@@ -45,7 +46,7 @@ export function EnvironmentsView({ member }: { member: Member }): View {
   );
 }
 
-function EnvironmentRow(props: { environment: Environment; member: Member }): View {
+function EnvironmentRow(props: { environment: Environment; member: Member }): Markup {
   const { name, status, repos, problem, stale } = props.environment;
   const address = `#${environmentPath(name)}`;
   return (

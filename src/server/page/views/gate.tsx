@@ -1,14 +1,15 @@
 /** The two pages that stand alone: signing in, and letting an MCP client in. */
 
 import type { Member } from '../../access/roles.ts';
-import type { Session } from '../../routes/session.ts';
+import type { PageSession } from '../../routes/session.ts';
 import { useAction, useData } from '../hooks.ts';
-import { Pending, Problem, type View } from '../parts/basics.tsx';
+import type { Markup } from '../parts/basics.tsx';
+import { Pending, Problem } from '../parts/basics.tsx';
 import { request } from '../request.ts';
 import { signInAddress } from '../session.ts';
 import { ROLE_NAMES } from '../wording.ts';
 
-export function SignInView(props: { session: Session; problem: string | undefined }): View {
+export function SignInView(props: { session: PageSession; problem: string | undefined }): Markup {
   const { session, problem } = props;
   const { provider } = session;
   return (
@@ -31,12 +32,16 @@ export function SignInView(props: { session: Session; problem: string | undefine
   );
 }
 
-function SwitchLink({ session }: { session: Session }): View {
+function SwitchLink({ session }: { session: PageSession }): Markup {
   const address = signInAddress(session, { switchesAccount: true });
   return <p class="hint">{session.provider ? <a href={address}>Use another account</a> : ''}</p>;
 }
 
-export function ConsentView(props: { query: string; session: Session; member: Member }): View {
+export function ConsentView(props: {
+  query: string;
+  session: PageSession;
+  member: Member;
+}): Markup {
   const { query, session, member } = props;
   const path = `/consent?${query}`;
   const loaded = useData<{ name: string; redirect: string }>(path, { isLive: false });

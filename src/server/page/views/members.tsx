@@ -1,27 +1,29 @@
 import { useState } from 'hono/jsx/dom';
-import { handleOf, type Member, ROLES, type Role } from '../../access/roles.ts';
-import type { Session } from '../../routes/session.ts';
+import type { Member, MemberRole } from '../../access/roles.ts';
+import { handleOf, ROLES } from '../../access/roles.ts';
+import type { PageSession } from '../../routes/session.ts';
 import { useData } from '../hooks.ts';
-import { Heading, Pending, Pill, type View } from '../parts/basics.tsx';
+import type { Markup } from '../parts/basics.tsx';
+import { Heading, Pending, Pill } from '../parts/basics.tsx';
 import { Dialog, saveAgain } from '../parts/dialog.tsx';
 import { isRefused, request } from '../request.ts';
 import { ROLE_NAMES } from '../wording.ts';
 
-const RIGHTS: Record<Role, string> = {
+const RIGHTS: Record<MemberRole, string> = {
   member: 'Delivers briefs into Active environments.',
   creator: 'Also creates, edits, resets and deletes environments.',
   admin: 'Also invites people, sets roles and reads the audit log.',
 };
 
-interface Fields {
-  role: Role;
+interface MemberFields {
+  role: MemberRole;
   slackUser: string;
 }
 
 const NO_SIGN_IN =
   'Sign-in is not set up, so nobody whom you invite can get in yet. Set login.clientId on the server, and start it again.';
 
-export function MembersView({ session }: { session: Session }): View {
+export function MembersView({ session }: { session: PageSession }): Markup {
   const loaded = useData<Member[]>('/members');
   const [isInviting, setInviting] = useState(false);
   const invite = (form: FormData): Promise<unknown> =>
@@ -59,7 +61,7 @@ export function MembersView({ session }: { session: Session }): View {
   );
 }
 
-function MemberRow({ member, isSelf }: { member: Member; isSelf: boolean }): View {
+function MemberRow({ member, isSelf }: { member: Member; isSelf: boolean }): Markup {
   const [deed, setDeed] = useState<'edit' | 'invite' | 'remove' | undefined>(undefined);
   const { id, name, email, role, slackUser, joinedAt, warning } = member;
   const who = handleOf(member);
@@ -126,8 +128,11 @@ function MemberRow({ member, isSelf }: { member: Member; isSelf: boolean }): Vie
   );
 }
 
-function EditDialog({ member, onClose }: { member: Member; onClose(): void }): View {
-  const fieldsOf = ({ role, slackUser }: Member): Fields => ({ role, slackUser: slackUser ?? '' });
+function EditDialog({ member, onClose }: { member: Member; onClose(): void }): Markup {
+  const fieldsOf = ({ role, slackUser }: Member): MemberFields => ({
+    role,
+    slackUser: slackUser ?? '',
+  });
   // The form is of the member as they were when it was opened, however they change meanwhile.
   const [first] = useState(fieldsOf(member));
   const [was, setWas] = useState(first);
@@ -135,7 +140,7 @@ function EditDialog({ member, onClose }: { member: Member; onClose(): void }): V
 
   async function submit(form: FormData): Promise<void> {
     for (const [field, value] of form) {
-      if (value !== first[field as keyof Fields]) touched.add(field);
+      if (value !== first[field as keyof MemberFields]) touched.add(field);
     }
     const changed = Object.fromEntries([...form].filter(([field]) => touched.has(field)));
     const body = { ...changed, was };
@@ -157,7 +162,7 @@ function EditDialog({ member, onClose }: { member: Member; onClose(): void }): V
   );
 }
 
-function RoleChoice({ current }: { current: Role }): View {
+function RoleChoice({ current }: { current: MemberRole }): Markup {
   return (
     <fieldset class="choices">
       <legend>Role</legend>

@@ -1,37 +1,50 @@
 /** The program in a container. It does the embedded backend's work, and asks Hamster for the rest. */
 
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { settingsSchema } from '../../../../config/settings.ts';
+import type { Model, ModelEvent } from '../../../../model/model.ts';
+import { askProgram } from '../../../../platform/program.ts';
 import { removeTree } from '../../../../platform/remove-tree.ts';
 import { hostRunner } from '../../../../sandbox/runners/host.ts';
+import type { Report, ShipEvent } from '../../../../workflows/ship/events.ts';
 import type { RepoAt } from '../../../backend.ts';
-import { git, initRepository } from '../../../repos/git.ts';
-import { buildSnapshot, type SnapshotSite } from '../../../snapshot/build.ts';
+import { git, initRepository } from '../../../repos/mirror.ts';
+import type { SnapshotFolders } from '../../../snapshot/build.ts';
+import { buildSnapshot } from '../../../snapshot/build.ts';
 import { rootOf } from '../../../snapshot/layout.ts';
-import { Link, type Streams } from '../link/link.ts';
+import type { CopiedCommit } from '../../../snapshot/ship.ts';
+import { shipFromSnapshot } from '../../../snapshot/ship.ts';
+import type { LinkStreams } from '../link.ts';
+import { GuestLink } from '../link.ts';
+import { receivePacks, sendPack } from '../packs.ts';
+import type { GuestBuild, GuestDelivery, Preparation } from '../protocol.ts';
 import {
+  ADVANCE,
   BUILD,
-  type BuildOrder,
+  COMPLETE,
+  CONTEXT_SIZE,
   DELIVER,
+  EMIT,
+  GUEST_ID,
   LOG,
+  MODEL_EVENT,
+  MODEL_ID,
+  OUTPUT_LIMIT,
+  PLACES,
   PREPARE,
-  type Preparation,
+  PRICING,
   READY,
-} from '../link/methods.ts';
-import { receivePacks } from '../link/packs.ts';
-import { GUEST_ID, PLACES } from '../link/places.ts';
-import { deliver } from './deliver.ts';
+} from '../protocol.ts';
 
 const mirrorOf = (name: string): string => join(PLACES.scratch, 'mirrors', name);
 const inHere = <Repo extends { name: string }>(repos: Repo[]): (Repo & Pick<RepoAt, 'mirror'>)[] =>
   repos.map((repo) => ({ ...repo, mirror: mirrorOf(repo.name) }));
 
-export function serve(streams: Streams): void {
+export function serve(streams: LinkStreams): void {
   // Commands run directly, and yet in a jail: this whole process is in one.
   hostRunner.isJail = true;
-  const link = new Link(streams);
+  const link = new GuestLink(streams);
   link.closed.addEventListener('abort', () => process.exit(0));
   link.serve(PREPARE, async (preparation) => {
     const site = await prepare(preparation);
@@ -44,7 +57,12 @@ export function serve(streams: Streams): void {
   link.tell(READY, undefined);
 }
 
-async function prepare({ settings, repos, isBuilt, identity }: Preparation): Promise<SnapshotSite> {
+async function prepare({
+  settings,
+  repos,
+  isBuilt,
+  identity,
+}: Preparation): Promise<SnapshotFolders> {
   const [own, temporary] = [join(PLACES.scratch, 'own'), join(PLACES.scratch, 'tmp')];
   for (const folder of [PLACES.home, own, temporary]) fs.mkdirSync(folder, { recursive: true });
   Object.assign(process.env, identity, { HOME: PLACES.home, TMPDIR: temporary });
@@ -64,9 +82,9 @@ async function prepare({ settings, repos, isBuilt, identity }: Preparation): Pro
 }
 
 async function build(
-  link: Link,
-  site: SnapshotSite,
-  { tags, ...order }: BuildOrder,
+  link: GuestLink,
+  site: SnapshotFolders,
+  { tags, ...order }: GuestBuild,
   signal: AbortSignal,
 ): Promise<void> {
   const repos = inHere(order.repos);
@@ -78,5 +96,55 @@ async function build(
   await buildSnapshot(site, { ...order, repos, signal, log });
 
   for (const folder of [PLACES.scratch, PLACES.program]) removeTree(folder);
-  execFileSync('chown', ['-hR', `${GUEST_ID}:${GUEST_ID}`, PLACES.root], { stdio: 'pipe' });
+  await askProgram('chown', ['-hR', `${GUEST_ID}:${GUEST_ID}`, PLACES.root]);
+}
+
+/** The guest's model is Hamster's, and its commits go there at once. */
+export function deliver(
+  link: GuestLink,
+  site: SnapshotFolders,
+  order: GuestDelivery,
+  signal: AbortSignal,
+): Promise<Report> {
+  const emit = (event: ShipEvent): void => link.tell(EMIT, event);
+  const request = { ...order, signal, emit, forward: commitSender(link) };
+  const connect = modelsOver(link);
+  return shipFromSnapshot(site, request, (_, id) => connect(id));
+}
+
+function commitSender(link: GuestLink): (arrival: CopiedCommit) => Promise<void> {
+  const landed = new Map<string, string>();
+  return async ({ repo, commit, task }) => {
+    await sendPack(link, repo, [commit, `^${landed.get(repo.name) ?? repo.commit}`]);
+    await link.call(ADVANCE, { repo: repo.name, tip: commit, task });
+    if (!task) landed.set(repo.name, commit);
+  };
+}
+
+function modelsOver(link: GuestLink): (model: string | undefined) => Promise<Model> {
+  const listeners = new Map<number, (event: ModelEvent) => void>();
+  let requests = 0;
+  link.serve(MODEL_EVENT, ({ serial, event }) => listeners.get(serial)?.(event));
+
+  return async (model) => {
+    let id = await link.call(MODEL_ID, { model });
+    return {
+      get id() {
+        return id;
+      },
+      contextSize: (signal) => link.call(CONTEXT_SIZE, { model }, signal),
+      outputLimit: (signal) => link.call(OUTPUT_LIMIT, { model }, signal),
+      pricing: (signal) => link.call(PRICING, { model }, signal),
+      async complete({ signal, onEvent, messages, tools, ...request }) {
+        const serial = ++requests;
+        listeners.set(serial, onEvent);
+        const params = { ...request, messages: [...messages], tools: [...tools], model, serial };
+        const answer = await link
+          .call(COMPLETE, params, signal)
+          .finally(() => listeners.delete(serial));
+        id = answer.id;
+        return answer.reply;
+      },
+    };
+  };
 }
