@@ -8,12 +8,12 @@ import {
   findSetting,
   isGroup,
   quoteName,
+  readValue,
   settingEntries,
   startsAsEmptyList,
   suggestName,
   valueAt,
 } from './setting-names.ts';
-import { readValue } from './setting-value.ts';
 import { type Settings, type SettingsInput, settingsSchema } from './settings.ts';
 import {
   parseSettingsText,

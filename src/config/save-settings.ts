@@ -5,8 +5,7 @@ import type { Folders } from './folders.ts';
 import { registerProject } from './known-projects.ts';
 import { readPrivateSettings, writePrivateSettings } from './private-settings.ts';
 import type { SettingEntry } from './setting-names.ts';
-import { findSetting, isSameName, requireSetting } from './setting-names.ts';
-import { readValue } from './setting-value.ts';
+import { findSetting, isSameName, readValue, requireSetting } from './setting-names.ts';
 import {
   parseSettingsText,
   readSettingsText,

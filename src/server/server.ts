@@ -11,7 +11,7 @@ import { isLive } from '../environments/api.ts';
 import { Database } from '../environments/store/database.ts';
 import { Store } from '../environments/store/store.ts';
 import { HamsterError, UsageError } from '../platform/errors.ts';
-import { listen } from '../protocols/listen.ts';
+import { listen } from '../protocols/http.ts';
 import { noteServing, renewAdminLink } from './access/admin-link.ts';
 import { Audit } from './access/audit.ts';
 import { AccessChanges } from './access/changes.ts';

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { findWorkRoots, moveToWorkFolder, workFolderOf } from '../../src/platform/work-folders.ts';
-import { makeCommandFolder } from '../../src/sandbox/plain-folders.ts';
+import { makeCommandFolder } from '../../src/sandbox/command-folders.ts';
 import { cleanUp } from '../../src/workspace/clean-up/clean-up.ts';
 import { inject } from '../support/disk-faults.ts';
 import { makeFolder, readText, snapshot, writeFiles } from '../support/folders.ts';

@@ -2,7 +2,7 @@
 
 import { createHash, createHmac, randomBytes } from 'node:crypto';
 import type { Database } from '../../environments/store/database.ts';
-import { isSameSecret } from '../../protocols/tokens.ts';
+import { isSameSecret } from '../../protocols/http.ts';
 
 const MINUTE = 60;
 const HOUR = 60 * MINUTE;

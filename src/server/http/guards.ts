@@ -5,7 +5,7 @@ import { bodyLimit } from 'hono/body-limit';
 import { getCookie, setCookie } from 'hono/cookie';
 import { secureHeaders } from 'hono/secure-headers';
 import { formatSize } from '../../platform/wording.ts';
-import { bearerIn } from '../../protocols/tokens.ts';
+import { bearerIn } from '../../protocols/http.ts';
 import type { AccessChannel, Actor } from '../access/roles.ts';
 import { handleOf, SHOWN_MEMBER } from '../access/roles.ts';
 import { isLoopback } from '../address.ts';

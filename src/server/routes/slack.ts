@@ -7,7 +7,7 @@ import { Refusal } from '../../environments/refusal.ts';
 import type { Database } from '../../environments/store/database.ts';
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { count, listSome } from '../../platform/wording.ts';
-import { isSameSecret } from '../../protocols/tokens.ts';
+import { isSameSecret } from '../../protocols/http.ts';
 import { actingAs } from '../access/acting-as.ts';
 import type { Member } from '../access/roles.ts';
 import { Denial } from '../failure.ts';
