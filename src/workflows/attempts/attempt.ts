@@ -3,8 +3,10 @@ import { forkConversation, removeConversation } from '../../agent/conversations.
 import type { FrontEnd, TurnResult } from '../../agent/events.ts';
 import type { Prompt } from '../../agent/session.ts';
 import { Session } from '../../agent/session.ts';
-import type { Agent, RunChecks } from '../../agent/verify.ts';
-import { areChecksDue, verifyTurn } from '../../agent/verify.ts';
+import type { Agent } from '../../agent/checked-turn.ts';
+import type { RunChecks } from '../../agent/checked-turn.ts';
+import { areChecksDue } from '../../agent/checked-turn.ts';
+import { verifyTurn } from '../../agent/checked-turn.ts';
 import type { Changes } from '../../draft/entry.ts';
 import type { Model } from '../../model/model.ts';
 import { describeError } from '../../platform/errors.ts';

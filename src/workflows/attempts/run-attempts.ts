@@ -1,10 +1,11 @@
 /** Best of N: the same task, tried several times side by side. */
 
-import { Allowance } from '../../agent/allowance.ts';
+import { SharedLimits } from '../../agent/limits.ts';
 import type { FrontEnd } from '../../agent/events.ts';
 import type { Prompt } from '../../agent/session.ts';
-import type { Agent, RunChecks } from '../../agent/verify.ts';
-import { checkPatiently } from '../../agent/verify.ts';
+import type { Agent } from '../../agent/checked-turn.ts';
+import type { RunChecks } from '../../agent/checked-turn.ts';
+import { checkPatiently } from '../../agent/checked-turn.ts';
 import { makeCurrent } from '../../draft/drafts.ts';
 import type { Model, Usage } from '../../model/model.ts';
 import { Queue } from '../../platform/queue.ts';
@@ -38,7 +39,7 @@ export function runAttempts(agent: Agent, request: AttemptsRequest): Promise<Att
   return session.conversation.locked(async () => {
     makeCurrent(session.workspace.draft);
     await session.workspace.sandbox.collect();
-    const allowance = new Allowance({ maxCost: session.workspace.setup.settings.maxCost });
+    const allowance = new SharedLimits({ maxCost: session.workspace.setup.settings.maxCost });
     const models = request.models.length > 0 ? request.models : [session.model];
     await allowance.admit(models, request.signal);
     const attempts = await startAttempts(agent, request, allowance);
@@ -66,7 +67,7 @@ export function runAttempts(agent: Agent, request: AttemptsRequest): Promise<Att
 async function startAttempts(
   { session, frontEnd }: Agent,
   { amount, models }: AttemptsRequest,
-  allowance: Allowance,
+  allowance: SharedLimits,
 ): Promise<Attempt[]> {
   const questions = new Queue();
   const attempts: Attempt[] = [];
@@ -93,7 +94,7 @@ function frontEndOf(attempt: number, frontEnd: FrontEnd, questions: Queue): Fron
 function finishAll(
   attempts: Attempt[],
   { prompt, signal }: AttemptsRequest,
-  allowance: Allowance,
+  allowance: SharedLimits,
 ): Promise<Finished[]> {
   // Suites that ran at once would fight over ports and cores, and fail for no fault of their own.
   const turns = new Queue();

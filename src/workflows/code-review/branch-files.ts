@@ -9,7 +9,7 @@ import type { Project } from '../../draft/project.ts';
 import { askGit, splitRecords } from '../../platform/git.ts';
 import { BUILT_IN_IGNORES } from '../../sandbox/ignored.ts';
 import { parseBatch } from '../../sandbox/repository.ts';
-import { matchesPatterns } from '../../sandbox/secrets.ts';
+import { matchesPatterns } from '../../platform/secrets/names.ts';
 import type { BranchBase } from './branch-base.ts';
 
 /** Git's status cleans the files that it doubts, and LFS stores in `.git` whatever it cleans. */

@@ -1,4 +1,4 @@
-import { Allowance } from '../../agent/allowance.ts';
+import { SharedLimits } from '../../agent/limits.ts';
 import { Conversation } from '../../agent/conversation.ts';
 import type { FrontEnd } from '../../agent/events.ts';
 import { readerRole } from '../../agent/role.ts';
@@ -61,7 +61,7 @@ export async function reviewChanges(request: ReviewRequest): Promise<ReviewOutco
   const { setup, signal } = request;
   const { readable, skipped, findings } = sortDiffs(request.diffs, setup.settings);
   const unplaced: Finding[] = [];
-  const allowance = new Allowance({ maxCost: setup.settings.maxCost });
+  const allowance = new SharedLimits({ maxCost: setup.settings.maxCost });
   let reason: string | undefined;
   try {
     checkSize(

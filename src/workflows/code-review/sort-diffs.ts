@@ -3,7 +3,7 @@
 import picomatch from 'picomatch';
 import type { Settings } from '../../config/settings.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
-import { isSecretPath } from '../../sandbox/secrets.ts';
+import { isSecretPath } from '../../platform/secrets/names.ts';
 import type { Finding } from './finding.ts';
 
 export interface Skipped {

@@ -1,8 +1,8 @@
 /** Hands failures to the coding agent and runs QA again, until they are gone or it cannot go on. */
 
-import { Allowance } from '../../agent/allowance.ts';
+import { SharedLimits } from '../../agent/limits.ts';
 import type { Session } from '../../agent/session.ts';
-import { repairPrompt } from '../../agent/verify-prompt.ts';
+import { repairPrompt } from '../../agent/repair-prompt.ts';
 import type { FailedResult } from '../../checks/verdict.ts';
 import { findWeakenedTests } from '../../checks/weakened-tests.ts';
 import { diffEntries } from '../../draft/diff/file-diff.ts';
@@ -42,7 +42,7 @@ export async function fixFailures(
   const { workspace, model } = session;
   const { draft, sandbox, setup } = workspace;
   const start = new Map(draft.changes);
-  const allowance = new Allowance(setup.settings);
+  const allowance = new SharedLimits(setup.settings);
   const most = Math.max(1, setup.settings.checks.repairs);
   let [report, rounds] = [first, 0];
   let stopped: string | undefined;

@@ -1,6 +1,6 @@
 /** Runs a plan's steps on what the draft shows, and the failed ones again on the base. */
 
-import { shorten } from '../../agent/verify-prompt.ts';
+import { shortenOutput } from '../../agent/repair-prompt.ts';
 import { candidateOf } from '../../checks/candidate.ts';
 import type { Check } from '../../checks/check.ts';
 import { lineOf } from '../../checks/check.ts';
@@ -100,5 +100,5 @@ export function toResult({ step, run }: Ran, before: Run | undefined): CheckResu
   const result = resultOf(step.check, run, before);
   if (result.status !== 'failed' || run.status !== 'failed') return result;
   if (!run.text?.includes('end_of_record')) return result;
-  return { ...result, output: shorten(withoutLcov(run.text).trim(), LONGEST_OUTPUT) };
+  return { ...result, output: shortenOutput(withoutLcov(run.text).trim(), LONGEST_OUTPUT) };
 }

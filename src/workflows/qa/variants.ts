@@ -5,7 +5,7 @@ import * as z from 'zod';
 import type { Check, Tree } from '../../checks/check.ts';
 import { childPath, isWithin } from '../../draft/paths.ts';
 import { parseJson } from '../../platform/parse-json.ts';
-import { quoteWord } from '../../sandbox/runners/shell.ts';
+import { quoteWord } from '../../platform/shell-words.ts';
 import { languageOf } from './dependents.ts';
 
 interface TestRunner {

@@ -1,7 +1,7 @@
 /** The one part of a retro that a model writes. */
 
 import { randomBytes } from 'node:crypto';
-import { Allowance } from '../../agent/allowance.ts';
+import { SharedLimits } from '../../agent/limits.ts';
 import type { Model, Usage } from '../../model/model.ts';
 import { ModelError } from '../../model/model-error.ts';
 import { headline } from '../../platform/wording.ts';
@@ -26,7 +26,7 @@ const LONGEST_TEXT = 200;
 
 /** The figures stand without it, so a model that is absent or fails only leaves a reason. */
 export async function narrate(retro: Retro, model: Model, signal: AbortSignal): Promise<Narrative> {
-  const allowance = new Allowance({});
+  const allowance = new SharedLimits({});
   try {
     const { message, cutOff } = await allowance.meter(model).complete({
       system: NARRATIVE_PROMPT,

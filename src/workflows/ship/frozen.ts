@@ -8,8 +8,8 @@ import { HamsterError } from '../../platform/errors.ts';
 import { readOrSetAside } from '../../platform/stored-json.ts';
 import { Secrets } from '../../sandbox/project-secrets.ts';
 import { cloneView } from '../../sandbox/views/clone/view.ts';
-import { Layer } from '../../sandbox/views/layer.ts';
-import { markerFile } from '../../sandbox/views/marker.ts';
+import { ViewLayer } from '../../sandbox/views/layer.ts';
+import { markerFile } from '../../sandbox/views/view-lock.ts';
 import type { View, ViewContext } from '../../sandbox/views/view.ts';
 import { headOf } from '../../workspace/commit-repository.ts';
 import type { Setup } from '../../workspace/setup.ts';
@@ -66,7 +66,7 @@ async function leaseCopy({ setup, folder, reporter, ...request }: FreezeRequest)
   const context: ViewContext = {
     ...setup,
     hidden: secrets.hidden,
-    layer: new Layer({ folder }),
+    layer: new ViewLayer({ folder }),
     notify: (text) => reporter.notice(text),
     progress: (text) => text && reporter.step(undefined, text),
   };

@@ -1,6 +1,6 @@
 /** How any work reaches the branch: merge, check, repair, commit. One fork lands at a time. */
 
-import { repairPrompt } from '../../agent/verify-prompt.ts';
+import { repairPrompt } from '../../agent/repair-prompt.ts';
 import { failedResults, newlyFailed } from '../../checks/verdict.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Flag } from '../../workspace/flags.ts';

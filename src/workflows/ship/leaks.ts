@@ -5,7 +5,7 @@ import { contentOf } from '../../draft/diff/file-diff.ts';
 import type { FileChange } from '../../draft/entry.ts';
 import { askGit } from '../../platform/git.ts';
 import { listSome } from '../../platform/wording.ts';
-import { Mask } from '../../sandbox/doors/mask.ts';
+import { Mask } from '../../platform/secrets/mask.ts';
 import type { Work } from './layers.ts';
 import type { Run } from './run.ts';
 import type { Secret } from './secret-values.ts';

@@ -5,7 +5,7 @@ import { PLAN_FOLDER } from '../../briefs/plan-files.ts';
 import { requiredFiles } from '../../briefs/required-files.ts';
 import { foldCase, isDraftPath, isWithin } from '../../draft/paths.ts';
 import { findIgnored } from '../../sandbox/ignored.ts';
-import { isSecretPath } from '../../sandbox/secrets.ts';
+import { isSecretPath } from '../../platform/secrets/names.ts';
 import { listFiles } from '../../tools/search/list-files.ts';
 import type { Fork } from './fork.ts';
 import type { Work } from './layers.ts';

@@ -1,4 +1,4 @@
-import { Allowance } from '../../agent/allowance.ts';
+import { SharedLimits } from '../../agent/limits.ts';
 import { connectModel } from '../../agent/connect.ts';
 import { Conversation } from '../../agent/conversation.ts';
 import { CODER } from '../../agent/role.ts';
@@ -17,7 +17,7 @@ export async function connectCrew(
   signal: AbortSignal = new AbortController().signal,
 ): Promise<Crew> {
   const { ship, maxCost } = setup.settings;
-  const allowance = new Allowance({ maxCost });
+  const allowance = new SharedLimits({ maxCost });
   const worker = await connect(setup, ship.workerModel);
   const reviewer = ship.reviewerModel ? await connect(setup, ship.reviewerModel) : worker;
   await allowance.admit([worker, reviewer], signal);
@@ -29,7 +29,7 @@ export async function connectCrew(
   };
 }
 
-function workerAt(post: Post, model: Model, allowance: Allowance): Worker {
+function workerAt(post: Post, model: Model, allowance: SharedLimits): Worker {
   const { name, briefing, setup, draft, frontEnd } = post;
   const role = { ...CODER, prompt: `${WORKER_PROMPT}\n\n${briefing}`, followsPlans: false };
   const aside = { draft, conversation: new Conversation(draft), staysAside: true };

@@ -2,7 +2,7 @@
 
 import type { AgentEvent, FrontEnd } from '../../agent/events.ts';
 import { addUsage, NO_USAGE } from '../../agent/usage.ts';
-import { withSharedApproval } from '../../agent/verify-consent.ts';
+import { withSharedApproval } from '../../agent/check-permission.ts';
 import type { Usage } from '../../model/model.ts';
 import { Queue } from '../../platform/queue.ts';
 import type { Ask } from '../../tools/permission/question.ts';

@@ -1,6 +1,6 @@
 /** Which of an environment's values are secrets, and which honest code would spell too. */
 
-import { partsOf } from '../../sandbox/doors/mask.ts';
+import { partsOf } from '../../platform/secrets/mask.ts';
 
 export interface Secret {
   name: string;

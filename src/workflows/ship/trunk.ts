@@ -1,6 +1,6 @@
 /** The branch as a draft of the frozen project: what forks start from, and where checks run. */
 
-import { refuseCheck } from '../../agent/verify-consent.ts';
+import { refuseCheck } from '../../agent/check-permission.ts';
 import type { Obstacle, Standing } from '../../checks/verdict.ts';
 import { obstacleOf } from '../../checks/verdict.ts';
 import type { Draft } from '../../draft/draft.ts';

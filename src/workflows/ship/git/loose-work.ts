@@ -3,7 +3,7 @@ import { isDraftPath, isWithin } from '../../../draft/paths.ts';
 import type { Project } from '../../../draft/project.ts';
 import { askGit, splitRecords } from '../../../platform/git.ts';
 import { BUILT_IN_IGNORES } from '../../../sandbox/ignored.ts';
-import { matchesPatterns } from '../../../sandbox/secrets.ts';
+import { matchesPatterns } from '../../../platform/secrets/names.ts';
 
 /** What the working tree has that HEAD does not. */
 export interface LooseWork {

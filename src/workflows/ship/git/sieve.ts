@@ -9,7 +9,8 @@ import type { Project } from '../../../draft/project.ts';
 import { listSome } from '../../../platform/wording.ts';
 import { BUILT_IN_IGNORES, findIgnored } from '../../../sandbox/ignored.ts';
 import { findTracked } from '../../../sandbox/repository.ts';
-import { isSecretPath, matchesPatterns } from '../../../sandbox/secrets.ts';
+import { isSecretPath } from '../../../platform/secrets/names.ts';
+import { matchesPatterns } from '../../../platform/secrets/names.ts';
 import type { State, Work } from '../layers.ts';
 import { partOf, withWork } from '../layers.ts';
 
