@@ -1,5 +1,9 @@
 /** The plan that a team keeps in `.hamster/`, as plain data. Paths are relative to the project. */
 
+import { HamsterError } from '../platform/errors.ts';
+import { printableLine } from '../platform/printable.ts';
+import { count } from '../platform/wording.ts';
+
 export const BRIEF_STATUSES = [
   'draft',
   'refining',
@@ -38,7 +42,7 @@ export interface Task extends PlanDocument {
 }
 
 /** What is wrong with one file. The message is a clause: `it has no title`. */
-export interface Problem {
+export interface PlanProblem {
   path: string;
   message: string;
 }
@@ -54,9 +58,9 @@ export interface Brief extends PlanDocument {
   /** The parents, by id. */
   tasks: Task[];
   /** A brief with any must not be planned or shipped: some of its tasks may be missing here. */
-  problems: Problem[];
+  problems: PlanProblem[];
   /** Its dependencies on unfinished tasks of other briefs. */
-  waitsFor: Problem[];
+  waitsFor: PlanProblem[];
 }
 
 export interface Plan {
@@ -66,7 +70,7 @@ export interface Plan {
   blueprints: PlanDocument[];
   methods: PlanDocument[];
   /** Those that belong to no one brief. */
-  problems: Problem[];
+  problems: PlanProblem[];
 }
 
 /** Parents and subtasks alike, each parent before its own. */
@@ -101,4 +105,26 @@ export function byId(a: Pick<Task, 'id'>, b: Pick<Task, 'id'>): number {
   const [first, second] = [splitId(a.id), splitId(b.id)];
   if (first.key === second.key) return first.number - second.number;
   return first.key < second.key ? -1 : 1;
+}
+
+const MOST_SHOWN = 20;
+
+export function allProblems({ problems, briefs }: Plan): PlanProblem[] {
+  return [...problems, ...briefs.flatMap((brief) => brief.problems)];
+}
+
+/** One a line, each with its file. */
+export function describeProblems(problems: readonly PlanProblem[]): string {
+  const lines = problems.slice(0, MOST_SHOWN).map(({ path, message }) => `${path}: ${message}.`);
+  if (problems.length > MOST_SHOWN) lines.push(`And ${problems.length - MOST_SHOWN} more.`);
+  return lines.map(printableLine).join('\n');
+}
+
+/** Throws unless there are none. */
+export function refuseProblems(problems: readonly PlanProblem[]): void {
+  if (problems.length === 0) return;
+  const heading = `The plan has ${count(problems.length, 'problem')}:`;
+  throw new HamsterError(`${heading}\n${describeProblems(problems)}`, {
+    hint: `Fix ${problems.length === 1 ? 'that file' : 'those files'}, then try again.`,
+  });
 }

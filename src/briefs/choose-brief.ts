@@ -1,6 +1,6 @@
 import type { Brief } from './brief.ts';
 
-export type Choice =
+export type BriefChoice =
   | { kind: 'one'; brief: Brief }
   /** Several match, or some match only in part: a person must say which. */
   | { kind: 'unsure'; candidates: Brief[] }
@@ -10,16 +10,16 @@ const IN_URL = /\/briefs\/([^/?#\s]+)/;
 const SUBTITLE = /:|：|\s[-–—|]\s|—/;
 
 /** A slug, UUID or URL wins; then an exact title; then a short title. */
-export function chooseBrief(briefs: readonly Brief[], typed: string): Choice {
+export function chooseBrief(briefs: readonly Brief[], typed: string): BriefChoice {
   const key = (IN_URL.exec(`/${typed.trim()}`)?.[1] ?? typed.trim()).toLowerCase();
-  const name = nameOf(typed);
+  const name = normalizeTitle(typed);
   const tiers: ((brief: Brief) => boolean)[] = [
     ({ folder, path }) => [folder, `${folder}/`, path].includes(typed.trim()),
     ({ slug, entityId, documentId }) => [slug.toLowerCase(), entityId, documentId].includes(key),
     ({ title }) => title.toLowerCase() === key,
-    ({ title }) => nameOf(title) === name,
-    ({ title }) => nameOf(title.split(SUBTITLE)[0] ?? '') === name,
-    ({ slug }) => nameOf(slug) === name,
+    ({ title }) => normalizeTitle(title) === name,
+    ({ title }) => normalizeTitle(title.split(SUBTITLE)[0] ?? '') === name,
+    ({ slug }) => normalizeTitle(slug) === name,
   ];
   for (const matches of tiers) {
     const [brief, ...others] = briefs.filter(matches);
@@ -30,14 +30,14 @@ export function chooseBrief(briefs: readonly Brief[], typed: string): Choice {
 
   const words = name.split(/[\s-]+/).filter(Boolean);
   const candidates = briefs.filter(({ title, slug }) =>
-    words.every((word) => `${nameOf(title)} ${slug.toLowerCase()}`.includes(word)),
+    words.every((word) => `${normalizeTitle(title)} ${slug.toLowerCase()}`.includes(word)),
   );
   return words.length > 0 && candidates.length > 0
     ? { kind: 'unsure', candidates }
     : { kind: 'none' };
 }
 
-function nameOf(text: string): string {
+function normalizeTitle(text: string): string {
   const plain = text.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ');
   return withoutPunctuation(withoutPunctuation(plain).replace(/^the | brief$/g, ''));
 }

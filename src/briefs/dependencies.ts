@@ -1,10 +1,10 @@
 /** What `depends_on` means between parents, and what can be wrong with it. */
 
-import { allTasks, type Brief, isFinished, type Problem, type Task } from './brief.ts';
-import { layer } from './graph.ts';
+import type { Brief, PlanProblem, Task } from './brief.ts';
+import { allTasks, isFinished } from './brief.ts';
 
 /** One `depends_on` entry that makes a parent wait for another. */
-export interface Dependency {
+export interface TaskDependency {
   /** The parent that must land first. */
   parent: Task;
   /** The waiting parent, or its subtask, that has the entry. */
@@ -14,14 +14,14 @@ export interface Dependency {
 }
 
 /** The unmet dependencies of each unfinished parent. */
-export function dependenciesOf(parents: readonly Task[]): Map<Task, Dependency[]> {
-  const targets = new Map<string, Omit<Dependency, 'from'>>();
+export function dependenciesOf(parents: readonly Task[]): Map<Task, TaskDependency[]> {
+  const targets = new Map<string, Omit<TaskDependency, 'from'>>();
   for (const parent of parents) {
     for (const to of [parent, ...parent.subtasks]) {
       if (!isFinished(to)) targets.set(to.id, { parent, to });
     }
   }
-  const unmetBy = (waiting: Task): Dependency[] =>
+  const unmetBy = (waiting: Task): TaskDependency[] =>
     [waiting, ...waiting.subtasks]
       .filter((from) => !isFinished(from))
       .flatMap((from) =>
@@ -33,15 +33,18 @@ export function dependenciesOf(parents: readonly Task[]): Map<Task, Dependency[]
   return new Map(parents.filter((task) => !isFinished(task)).map((task) => [task, unmetBy(task)]));
 }
 
-export function findCycle(parents: readonly Task[]): Problem[] {
+export function findCycle(parents: readonly Task[]): PlanProblem[] {
   const tasks = new Map(allTasks({ tasks: [...parents] }).map((task) => [task.id, task]));
-  const direct = layer([...tasks.values()], ({ dependsOn }) =>
+  const direct = sortIntoLayers([...tasks.values()], ({ dependsOn }) =>
     dependsOn.flatMap((id) => tasks.get(id) ?? []),
   );
   if (direct.cycle) return cycleProblems(direct.cycle, 'depends_on goes round in a cycle');
 
   const needs = dependenciesOf(parents);
-  const { cycle } = layer(parents, (task) => needs.get(task)?.map(({ parent }) => parent) ?? []);
+  const { cycle } = sortIntoLayers(
+    parents,
+    (task) => needs.get(task)?.map(({ parent }) => parent) ?? [],
+  );
   return cycleProblems(
     cycle ?? [],
     "a parent lands whole, so its subtasks' depends_on make a cycle",
@@ -49,7 +52,7 @@ export function findCycle(parents: readonly Task[]): Problem[] {
 }
 
 /** Any one of its files could hold the mistake, so each is named. */
-function cycleProblems(cycle: Task[], clause: string): Problem[] {
+function cycleProblems(cycle: Task[], clause: string): PlanProblem[] {
   const ids = [...cycle, ...cycle.slice(0, 1)].map(({ id }) => id);
   const route = (ids.length > 12 ? [...ids.slice(0, 6), '…', ...ids.slice(-5)] : ids).join(' → ');
   return cycle.map(({ path }) => ({ path, message: `${clause}: ${route}` }));
@@ -65,8 +68,8 @@ export function linkBriefs(briefs: readonly Brief[]): Brief[] {
     const outside = allTasks(brief).flatMap((task) =>
       task.dependsOn.filter((id) => !own.has(id)).map((id) => ({ task, id })),
     );
-    const unknown: Problem[] = [];
-    const waitsFor: Problem[] = [];
+    const unknown: PlanProblem[] = [];
+    const waitsFor: PlanProblem[] = [];
     for (const { task, id } of outside) {
       const { path } = task;
       const other = everywhere.get(id);
@@ -79,4 +82,62 @@ export function linkBriefs(briefs: readonly Brief[]): Brief[] {
     // An id may only seem unknown because its file could not be read.
     return { ...brief, problems: brief.problems.length > 0 ? brief.problems : unknown, waitsFor };
   });
+}
+
+export interface Layers<T> {
+  /** Each node stands one layer after the last that it needs. Within a layer, order is kept. */
+  layers: T[][];
+  /** Nodes that each need the next, the last needing the first. What needs them is in no layer. */
+  cycle: T[] | undefined;
+}
+
+/** Sorts nodes by what they need, in linear time. Needs outside `nodes` count as met. */
+export function sortIntoLayers<T>(
+  nodes: readonly T[],
+  needsOf: (node: T) => Iterable<T>,
+): Layers<T> {
+  const known = new Set(nodes);
+  const unmet = new Map(
+    nodes.map((node) => [node, new Set([...needsOf(node)].filter((need) => known.has(need)))]),
+  );
+  const depths = meetNeeds(unmet);
+
+  const layers: T[][] = [];
+  for (const node of nodes) {
+    const depth = depths.get(node);
+    if (depth === undefined) continue;
+    layers[depth] ??= [];
+    layers[depth].push(node);
+  }
+  const stuck = nodes.find((node) => !depths.has(node));
+  return { layers, cycle: stuck === undefined ? undefined : cycleFrom(stuck, unmet) };
+}
+
+/** Strikes out each need that can be met, and returns the depth of each node left with none. */
+function meetNeeds<T>(unmet: Map<T, Set<T>>): Map<T, number> {
+  const dependants = new Map([...unmet.keys()].map((node): [T, T[]] => [node, []]));
+  const depths = new Map<T, number>();
+  for (const [node, needs] of unmet) {
+    for (const need of needs) dependants.get(need)?.push(node);
+    if (needs.size === 0) depths.set(node, 0);
+  }
+  // A map's iterator also visits what is added on the way, so `depths` is its own queue.
+  for (const [node, depth] of depths) {
+    for (const dependant of dependants.get(node) ?? []) {
+      const needs = unmet.get(dependant);
+      if (needs?.delete(node) && needs.size === 0) depths.set(dependant, depth + 1);
+    }
+  }
+  return depths;
+}
+
+function cycleFrom<T>(start: T, unmet: Map<T, Set<T>>): T[] {
+  const path = new Set<T>();
+  let node = start;
+  while (!path.has(node)) {
+    path.add(node);
+    [node = start] = unmet.get(node) ?? [];
+  }
+  const walked = [...path];
+  return walked.slice(walked.indexOf(node));
 }

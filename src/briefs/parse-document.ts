@@ -74,7 +74,9 @@ export function parseTaskFile(path: string, content: Buffer): TaskFile {
   const id = fields.display_id ?? ID_IN_NAME.exec(posix.basename(path).toUpperCase())?.[0];
   if (!id) throw new HamsterError('it has no display_id, such as ACME-7');
   // Passing over it in silence would start the task too early.
-  const misspelt = names.find((name) => /^depend/.test(name) && bare(name) !== 'dependson');
+  const misspelt = names.find(
+    (name) => /^depend/.test(name) && normalizeName(name) !== 'dependson',
+  );
   if (misspelt) throw new HamsterError(`its field ${misspelt} should be called depends_on`);
   return {
     path,
@@ -94,8 +96,13 @@ function parseWith<Schema extends z.ZodObject>(
   content: Buffer,
 ): { fields: z.output<Schema>; body: string; names: string[] } {
   const { fields, body } = parseMarkdownFile(content);
-  const typed = new Map(Object.entries(fields).map(([name, value]) => [bare(name), value]));
-  const known = Object.keys(schema.shape).map((name) => [name, typed.get(bare(name)) ?? undefined]);
+  const typed = new Map(
+    Object.entries(fields).map(([name, value]) => [normalizeName(name), value]),
+  );
+  const known = Object.keys(schema.shape).map((name) => [
+    name,
+    typed.get(normalizeName(name)) ?? undefined,
+  ]);
   const parsed = schema.safeParse(Object.fromEntries(known));
   if (parsed.success) return { fields: parsed.data, body, names: Object.keys(fields) };
   const clauses = parsed.error.issues.map(
@@ -105,7 +112,7 @@ function parseWith<Schema extends z.ZodObject>(
 }
 
 /** `Depends on`, `depends-on` and `dependsOn` all mean `depends_on`; `In progress` is a status. */
-export function bare(name: string): string {
+export function normalizeName(name: string): string {
   return name
     .normalize('NFKC')
     .toLowerCase()
@@ -114,7 +121,9 @@ export function bare(name: string): string {
 
 function oneOf<T extends string>(choices: readonly T[]): z.ZodType<T | undefined> {
   return text.transform((value, context) => {
-    const choice = choices.find((candidate) => bare(candidate) === bare(value ?? ''));
+    const choice = choices.find(
+      (candidate) => normalizeName(candidate) === normalizeName(value ?? ''),
+    );
     if (value === undefined || choice) return choice;
     context.addIssue(`is "${headline(value, 40)}", and must be one of ${choices.join(', ')}`);
     return z.NEVER;

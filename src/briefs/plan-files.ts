@@ -2,10 +2,12 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { type Changes, fileChangesOf } from '../draft/entry.ts';
+import * as z from 'zod';
+import type { Changes } from '../draft/entry.ts';
+import { fileChangesOf } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
-import { HamsterError, unlessMissing } from '../platform/errors.ts';
+import { explain, HamsterError, unlessMissing } from '../platform/errors.ts';
 import { formatSize } from '../platform/wording.ts';
 
 export const PLAN_FOLDER = '.hamster';
@@ -82,4 +84,63 @@ export function findIn(files: PlanFiles, folder: string, name: string): string {
 export function markdownIn(files: PlanFiles, folder: string): string[] {
   const names = files.list(folder).filter((name) => /^[^.].*\.md$/is.test(name));
   return names.map((name) => `${folder}/${name}`);
+}
+
+/* HEADER-OF-JOINED-FILE Which folders under `.hamster/` hold the plan. */
+
+export const SECTIONS = ['briefs', 'blueprints', 'methods'];
+export const NOT_ACCOUNTS = ['commands', ...SECTIONS];
+export const STATE_FILE = '.state.json';
+
+const stateSchema = z.object({
+  account_slug: z
+    .string()
+    .regex(/^[^./\\][^/\\]*$/)
+    .nullish(),
+  account_id: z.string().nullish(),
+});
+
+type AccountState = z.infer<typeof stateSchema> & { path: string };
+
+/** The account that the state file names. A fresh clone may have no such file: then all of them. */
+export function findAccounts(files: PlanFiles, env: NodeJS.ProcessEnv): string[] {
+  const state = readState(files, PLAN_FOLDER);
+  const accounts = state?.account_slug ? [state.account_slug] : accountFolders(files);
+  const older = (account: string): AccountState | undefined =>
+    readState(files, `${PLAN_FOLDER}/${account}`);
+  for (const found of state?.account_id ? [state] : accounts.map(older)) {
+    if (found) checkAccountId(found, env.HAMSTER_ACCOUNT_ID?.trim());
+  }
+  return accounts;
+}
+
+function accountFolders(files: PlanFiles): string[] {
+  const marks = [...SECTIONS, STATE_FILE];
+  return files
+    .list(PLAN_FOLDER)
+    .filter((name) => !NOT_ACCOUNTS.includes(name))
+    .filter((name) =>
+      files.list(`${PLAN_FOLDER}/${name}`).some((inner) => marks.includes(inner.toLowerCase())),
+    );
+}
+
+function readState(files: PlanFiles, folder: string): AccountState | undefined {
+  const path = `${folder}/${STATE_FILE}`;
+  try {
+    const content = files.read(path);
+    return content && { ...stateSchema.parse(JSON.parse(new TextDecoder().decode(content))), path };
+  } catch (error) {
+    const cause =
+      error instanceof z.ZodError ? 'a field has a wrong value' : explain(error).message;
+    throw new HamsterError(`${path} cannot be read: ${cause}.`, {
+      hint: 'It should look like {"account_slug": "acme"}. Repair it, or move it away.',
+    });
+  }
+}
+
+function checkAccountId({ account_id: id, path }: AccountState, wanted: string | undefined): void {
+  if (!wanted || !id || wanted.toLowerCase() === id.toLowerCase()) return;
+  throw new HamsterError(`HAMSTER_ACCOUNT_ID is ${wanted}, but ${path} is for account ${id}.`, {
+    hint: 'Unset the variable, or sync the plan of the account that it names.',
+  });
 }

@@ -2,21 +2,23 @@ import { posix } from 'node:path';
 import type { Changes } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
 import { explain } from '../platform/errors.ts';
-import { findAccounts, SECTIONS } from './account.ts';
-import type { Brief, Plan, PlanDocument, Problem } from './brief.ts';
-import { findCycle, linkBriefs } from './dependencies.ts';
+import type { Brief, Plan, PlanDocument, PlanProblem, Task } from './brief.ts';
+import { byId } from './brief.ts';
+import { findCycle, linkBriefs, sortIntoLayers } from './dependencies.ts';
+import type { TaskFile } from './parse-document.ts';
 import { parseBriefFile, parseDocument, parseTaskFile } from './parse-document.ts';
+import type { PlanFiles } from './plan-files.ts';
 import {
   filesOnDisk,
   filesWithChanges,
+  findAccounts,
   findIn,
   markdownIn,
   PLAN_FOLDER,
-  type PlanFiles,
+  SECTIONS,
 } from './plan-files.ts';
-import { buildTaskTree } from './task-tree.ts';
 
-type Parse<T> = (path: string, content: Buffer) => T;
+type DocumentParser<T> = (path: string, content: Buffer) => T;
 
 /** A file that cannot be read becomes a problem, so one broken brief does not hide the others. */
 export function readPlan(root: string, env: NodeJS.ProcessEnv = process.env): Plan {
@@ -56,7 +58,7 @@ function holdsBrief(files: PlanFiles, folder: string): boolean {
 }
 
 function readBrief(files: PlanFiles, folder: string): Brief {
-  const problems: Problem[] = [];
+  const problems: PlanProblem[] = [];
   const slug = posix.basename(folder);
   const path = findIn(files, folder, 'brief.md');
   const [own] = readEach(files, [path], parseBriefFile, problems);
@@ -85,7 +87,12 @@ function readBrief(files: PlanFiles, folder: string): Brief {
   };
 }
 
-function readEach<T>(files: PlanFiles, paths: string[], parse: Parse<T>, problems: Problem[]): T[] {
+function readEach<T>(
+  files: PlanFiles,
+  paths: string[],
+  parse: DocumentParser<T>,
+  problems: PlanProblem[],
+): T[] {
   return paths.flatMap((path) => {
     try {
       const content = files.read(path);
@@ -97,9 +104,74 @@ function readEach<T>(files: PlanFiles, paths: string[], parse: Parse<T>, problem
   });
 }
 
-function misplacedSections(files: PlanFiles): Problem[] {
+function misplacedSections(files: PlanFiles): PlanProblem[] {
   return SECTIONS.filter((name) => files.list(`${PLAN_FOLDER}/${name}`).length > 0).map((name) => ({
     path: `${PLAN_FOLDER}/${name}`,
     message: `it belongs in an account's folder, such as ${PLAN_FOLDER}/team/${name}`,
   }));
+}
+
+/* HEADER-OF-JOINED-FILE Joins a brief's task files into parents with their subtasks. */
+
+export function buildTaskTree(files: readonly TaskFile[]): {
+  tasks: Task[];
+  problems: PlanProblem[];
+} {
+  const problems: PlanProblem[] = [];
+  const named = new Map<string, TaskFile>();
+  const unique = files.filter((file) => {
+    const names = { display_id: file.id, entity_id: file.entityId };
+    for (const [field, name] of Object.entries(names)) {
+      const other = name && named.get(name.toLowerCase());
+      if (!other) continue;
+      problems.push({
+        path: file.path,
+        message: `its ${field} ${name} is also that of ${other.path}`,
+      });
+      return false;
+    }
+    for (const name of Object.values(names)) if (name) named.set(name.toLowerCase(), file);
+    return true;
+  });
+
+  const parentOf = ({ parent }: TaskFile): TaskFile[] => {
+    const found = parent && named.get(parent);
+    return found ? [found] : [];
+  };
+  const { layers, cycle } = sortIntoLayers(unique.sort(byId), parentOf);
+  if (cycle?.[0]) {
+    problems.push({ path: cycle[0].path, message: 'its parent_task_id leads back to itself' });
+  }
+
+  const tasks: Task[] = [];
+  const roots = new Map<TaskFile | undefined, Task>();
+  for (const file of layers.flat()) {
+    const { parent, ...own } = file;
+    const task: Task = { ...own, subtasks: [] };
+    // Only parents are scheduled, so a subtask's own subtasks join the same list.
+    const root = roots.get(parentOf(file)[0]);
+    (root?.subtasks ?? tasks).push(task);
+    roots.set(file, root ?? task);
+    if (parent && !root) {
+      const message = `its parent_task_id ${parent} names no task of this brief`;
+      problems.push({ path: file.path, message });
+    }
+  }
+  for (const task of tasks) task.subtasks = inRunningOrder(task.subtasks);
+  return { tasks, problems };
+}
+
+/** By id, except that a subtask is put off until those that it depends on have run. */
+function inRunningOrder(subtasks: Task[]): Task[] {
+  const siblings = new Map(subtasks.sort(byId).map((task) => [task.id, task]));
+  const needsOf = ({ dependsOn }: Task): Task[] =>
+    dependsOn.flatMap((id) => siblings.get(id) ?? []);
+  const { layers, cycle } = sortIntoLayers(subtasks, needsOf);
+  if (cycle) return subtasks;
+
+  const places = new Map(subtasks.map((task, index) => [task, index]));
+  const placeOf = (task: Task): number => places.get(task) ?? 0;
+  const ordered = layers.flat();
+  for (const task of ordered) places.set(task, Math.max(...[task, ...needsOf(task)].map(placeOf)));
+  return ordered.sort((a, b) => placeOf(a) - placeOf(b));
 }

@@ -1,10 +1,12 @@
 /** Which parents run side by side, and why the others wait. */
 
-import { type Brief, byId, isFinished, PRIORITIES, type Task } from './brief.ts';
-import { type Dependency, dependenciesOf, findCycle } from './dependencies.ts';
-import { layer } from './graph.ts';
+import { printableLine } from '../platform/printable.ts';
+import { count, headline, listSome } from '../platform/wording.ts';
+import type { Brief, Task } from './brief.ts';
+import { byId, isFinished, PRIORITIES, refuseProblems } from './brief.ts';
+import type { TaskDependency } from './dependencies.ts';
+import { dependenciesOf, findCycle, sortIntoLayers } from './dependencies.ts';
 import { fullPathsOf, namedFiles } from './named-files.ts';
-import { refuseProblems } from './problems.ts';
 
 /** Why a parent comes after the parent whose id is `after`. */
 export type Ordering =
@@ -25,9 +27,11 @@ export type Wave = PlannedTask[];
 /** The unfinished parents, ordered by `depends_on` and then by the files that they name. */
 export function planWaves({ tasks }: Pick<Brief, 'tasks'>): Wave[] {
   const needs = dependenciesOf(tasks);
-  const needsOf = (task: Task): Dependency[] => needs.get(task) ?? [];
+  const needsOf = (task: Task): TaskDependency[] => needs.get(task) ?? [];
   const open = [...needs.keys()].sort(byUrgency);
-  const { layers, cycle } = layer(open, (task) => needsOf(task).map(({ parent }) => parent));
+  const { layers, cycle } = sortIntoLayers(open, (task) =>
+    needsOf(task).map(({ parent }) => parent),
+  );
   if (cycle) refuseProblems(findCycle(tasks));
 
   const named = new Map(open.map((task) => [task, filesOf(task)]));
@@ -49,7 +53,7 @@ export function planWaves({ tasks }: Pick<Brief, 'tasks'>): Wave[] {
 }
 
 function orderingsOf(
-  needs: Dependency[],
+  needs: TaskDependency[],
   files: Set<string>,
   lastToName: Map<string, string>,
 ): Ordering[] {
@@ -78,4 +82,54 @@ function filesOf(parent: Task): string[] {
 function byUrgency(a: Task, b: Task): number {
   const rank = ({ priority = 'medium' }: Task): number => PRIORITIES.indexOf(priority);
   return rank(b) - rank(a) || byId(a, b);
+}
+
+/** The waves as a tree, with the reason for each ordering. */
+export function describeWaves(brief: Brief, waves: readonly Wave[]): string {
+  const done = brief.tasks.filter(isFinished).map(({ id }) => id);
+  const size = `${count(waves.flat().length, 'task')} in ${count(waves.length, 'wave')}`;
+  const heading = `${printableLine(brief.title)}: ${waves.length > 0 ? size : 'nothing to do'}`;
+  const drawn = waves.map((wave, index) => {
+    const together = wave.length > 1 ? `, ${wave.length} side by side` : '';
+    const lines = wave.flatMap((planned) => drawTask(planned, planned === wave.at(-1)));
+    return [`Wave ${index + 1}${together}`, ...lines].join('\n');
+  });
+  const closing = done.length > 0 ? [`Already done: ${listSome(done, 10)}.`] : [];
+  return [heading, ...drawn, ...closing].join('\n\n');
+}
+
+function drawTask({ task, orderings }: PlannedTask, isLast: boolean): string[] {
+  const priority = task.priority && task.priority !== 'medium' ? ` (${task.priority})` : '';
+  const steps = task.subtasks.filter((subtask) => !isFinished(subtask));
+  const details = [
+    ...orderings.map(describeOrdering(task.id)),
+    ...steps.map(({ id, title }, index) => `${index + 1}. ${id}  ${headline(title, 60)}`),
+  ];
+  return [
+    `${isLast ? '└─' : '├─'} ${task.id}  ${headline(task.title)}${priority}`,
+    ...details.map((detail) => `${isLast ? ' ' : '│'}    ${detail}`),
+  ].map(printableLine);
+}
+
+function describeOrdering(id: string): (ordering: Ordering) => string {
+  return (ordering) => {
+    const { after } = ordering;
+    if (ordering.kind === 'overlap')
+      return `after ${after}: both name ${listSome(ordering.files, 3)}`;
+    const { from, to } = ordering;
+    return `after ${after}: ${from === id ? '' : `${from} `}depends on ${to === after ? 'it' : to}`;
+  };
+}
+
+export function wavesJson(waves: readonly Wave[]): object[][] {
+  return waves.map((wave) =>
+    wave.map(({ task, files, orderings }) => ({
+      id: task.id,
+      title: task.title,
+      path: task.path,
+      subtasks: task.subtasks.filter((subtask) => !isFinished(subtask)).map(({ id }) => id),
+      files,
+      orderings,
+    })),
+  );
 }

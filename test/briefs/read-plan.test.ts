@@ -1,8 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { isActionable } from '../../src/briefs/brief.ts';
-import { describeProblems } from '../../src/briefs/problems.ts';
+import { describeProblems, isActionable } from '../../src/briefs/brief.ts';
 import { readPlan } from '../../src/briefs/read-plan.ts';
 import { makeFolder } from '../support/folders.ts';
 import { briefFiles, briefOf, FOLDER, markdown, planOf, type TaskFields } from './plans.ts';

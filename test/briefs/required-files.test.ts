@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { requiredFiles } from '../../src/briefs/required-files.ts';
+import { requiredFiles } from '../../src/briefs/named-files.ts';
 
 it.each([
   'Create src/cli.js and test/cli.test.js.',

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { Draft } from '../../src/draft/draft.ts';
-import { readWorkLeft } from '../../src/workflows/ship/worker-answer.ts';
+import { readWorkLeft } from '../../src/workflows/ship/build-task.ts';
 import { call, together, write } from '../support/agent.ts';
 import { pendingPaths } from '../support/drafts.ts';
 import { changedOnBranch, ids, repoWith, shipIn, statusOf, UNCHECKED } from './support.ts';

@@ -8,7 +8,7 @@ import { listDrafts } from '../../src/draft/drafts.ts';
 import { editPath, fileEntry } from '../../src/draft/edit.ts';
 import { startActivity } from '../../src/draft/history.ts';
 import { answerUnattended } from '../../src/tools/permission/question.ts';
-import type { Crew } from '../../src/workflows/ship/crew.ts';
+import type { ShipAgents } from '../../src/workflows/ship/agents.ts';
 import { patch, read, shell, together, write } from '../support/agent.ts';
 import { git, makeRepo, readText, snapshot, writeFiles } from '../support/folders.ts';
 import {
@@ -388,7 +388,7 @@ describe('workers', () => {
 
   it('need not be models', async () => {
     const root = repoWith([{}]);
-    const crew: Crew = {
+    const crew: ShipAgents = {
       hire: ({ draft, name }) => ({
         async work({ kind }) {
           await put(draft, 'a.txt', kind === 'build' ? 'bad' : `by ${name}`);

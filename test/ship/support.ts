@@ -1,8 +1,8 @@
 import { onTestFinished } from 'vitest';
 import { readPlan } from '../../src/briefs/read-plan.ts';
 import type { SettingsInput } from '../../src/config/settings.ts';
+import { connectShipAgents } from '../../src/workflows/ship/agents.ts';
 import type { ShipEvent } from '../../src/workflows/ship/events.ts';
-import { connectCrew } from '../../src/workflows/ship/model-crew.ts';
 import type { ShipOptions } from '../../src/workflows/ship/ship.ts';
 import { shipBrief } from '../../src/workflows/ship/ship.ts';
 import { openSetup } from '../../src/workspace/setup.ts';
@@ -139,7 +139,7 @@ export async function shipIn(root: string, script: Script, settings: SettingsInp
       plan,
       brief: plan.briefs[0],
       resumes: false,
-      crew: await connectCrew(setup),
+      crew: await connectShipAgents(setup),
       uncommitted: 'tracked',
       runsChecks: true,
       allowOldFailures: false,

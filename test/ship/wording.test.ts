@@ -1,11 +1,11 @@
 import stringWidth from 'string-width';
 import { describe, expect, it } from 'vitest';
 import { drawBoard } from '../../src/operations/reports/ship-board.ts';
+import { linkToOpen } from '../../src/workflows/pull-request.ts';
 import { EMPTY_BOARD, nextBoard } from '../../src/workflows/ship/board.ts';
+import { branchNameOf } from '../../src/workflows/ship/branch.ts';
+import { commitMessage, describeCommit } from '../../src/workflows/ship/commit-messages.ts';
 import type { ShipEvent } from '../../src/workflows/ship/events.ts';
-import { linkToOpen } from '../../src/workflows/ship/git/pull-request-link.ts';
-import { describeCommit } from '../../src/workflows/ship/git/shipped-commits.ts';
-import { branchNameOf, commitMessage } from '../../src/workflows/ship/names.ts';
 import { git, makeFolder } from '../support/folders.ts';
 
 describe('the board', () => {

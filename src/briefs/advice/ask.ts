@@ -7,14 +7,13 @@ import type { Project } from '../../draft/project.ts';
 import type { Usage } from '../../model/model.ts';
 import { HamsterError, UsageError } from '../../platform/errors.ts';
 import { readPlanWith } from '../read-plan.ts';
-import { type Citations, checkCitations } from './citations.ts';
-import { type Adviser, consult } from './consult.ts';
-import { listPlan } from './plan-context.ts';
-import { ASK_PROMPT } from './prompts.ts';
+import type { Citations } from './consult.ts';
+import { type Adviser, checkCitations, consult } from './consult.ts';
+import { ASK_PROMPT, listPlan } from './prompts.ts';
 
 const THREADS_KEPT = 50;
 
-export interface Answer extends Citations {
+export interface ProjectAnswer extends Citations {
   answer: string;
   /** For a follow-up. */
   thread: string;
@@ -26,7 +25,7 @@ export function askAboutProject(
   adviser: Adviser,
   question: string,
   thread?: string,
-): Promise<Answer> {
+): Promise<ProjectAnswer> {
   const { project } = adviser.setup;
   const role = readerRole(`${ASK_PROMPT}\n\n${listPlan(readPlanWith(project, adviser.pending))}`);
   const conversation = thread === undefined ? startThread(project) : findThread(project, thread);
@@ -38,21 +37,21 @@ export function askAboutProject(
 }
 
 /** Apart from the agent's conversations, so that a question never hides the latest of those. */
-function keeperOf({ folder }: Project): { folder: string } {
+function threadStoreOf({ folder }: Project): { folder: string } {
   return { folder: join(folder, 'questions') };
 }
 
 function startThread(project: Project): Conversation {
-  const keeper = keeperOf(project);
-  for (const { id } of listConversations(keeper).slice(THREADS_KEPT - 1)) {
-    fs.rmSync(join(conversationsFolder(keeper), `${id}.jsonl`), { force: true });
+  const store = threadStoreOf(project);
+  for (const { id } of listConversations(store).slice(THREADS_KEPT - 1)) {
+    fs.rmSync(join(conversationsFolder(store), `${id}.jsonl`), { force: true });
   }
-  return new Conversation(keeper);
+  return new Conversation(store);
 }
 
 function findThread(project: Project, wanted: string): Conversation {
-  const keeper = keeperOf(project);
-  const found = listConversations(keeper).find(({ id }) => wanted === 'latest' || id === wanted);
-  if (found) return new Conversation(keeper, found.id);
+  const store = threadStoreOf(project);
+  const found = listConversations(store).find(({ id }) => wanted === 'latest' || id === wanted);
+  if (found) return new Conversation(store, found.id);
   throw new UsageError('There is no earlier question to follow up.', 'Ask without --continue.');
 }

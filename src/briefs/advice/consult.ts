@@ -1,16 +1,17 @@
 /** A model that reads the project and changes nothing, in a draft that nobody else sees. */
 
-import { Conversation } from '../../agent/conversation.ts';
-import type { FrontEnd, TurnResult } from '../../agent/events.ts';
+import { withScratchChild } from '../../agent/child.ts';
+import type { Conversation } from '../../agent/conversation.ts';
+import type { FrontEnd } from '../../agent/events.ts';
 import type { Role } from '../../agent/role.ts';
-import { Session } from '../../agent/session.ts';
-import { addUsage, NO_USAGE } from '../../agent/usage.ts';
-import { withScratchDraft } from '../../checks/scratch-draft.ts';
+import { contentOf } from '../../draft/diff/file-diff.ts';
 import type { Draft } from '../../draft/draft.ts';
 import type { Changes } from '../../draft/entry.ts';
+import { isDraftPath } from '../../draft/paths.ts';
+import { kindAt } from '../../draft/tree.ts';
 import type { Model, Usage } from '../../model/model.ts';
-import { ExitCode, HamsterError } from '../../platform/errors.ts';
 import type { Setup } from '../../workspace/setup.ts';
+import { namedFiles } from '../named-files.ts';
 
 export interface Adviser {
   setup: Setup;
@@ -22,38 +23,22 @@ export interface Adviser {
   pending?: Changes | undefined;
 }
 
-export interface Talk {
+export interface Consultation {
   draft: Draft;
   /** Runs one turn, and returns its answer. */
   say(text: string): Promise<string>;
 }
 
 export function consult<T extends object>(
-  { setup, model, frontEnd, signal, pending = new Map() }: Adviser,
+  { setup, model, frontEnd, signal, pending }: Adviser,
   { role, conversation }: { role: Role; conversation?: Conversation },
-  work: (talk: Talk) => Promise<T>,
+  work: (talk: Consultation) => Promise<T>,
 ): Promise<T & { usage: Usage }> {
-  return withScratchDraft(setup.project, pending, async (draft) => {
-    const session = new Session({
-      setup,
-      model,
-      frontEnd: withPlainEndings(frontEnd),
-      draft,
-      role,
-      conversation: conversation ?? new Conversation(draft),
-      staysAside: true,
-    });
-    let usage = NO_USAGE;
-    const say = async (text: string): Promise<string> => {
-      const result = await session.send({ text }, signal);
-      usage = addUsage(usage, result.usage);
-      return answerOf(result);
-    };
-    try {
-      return { ...(await work({ draft, say })), usage };
-    } finally {
-      await session.close();
-    }
+  const options = { setup, model, role, conversation, changes: pending };
+  return withScratchChild({ ...options, frontEnd: withPlainEndings(frontEnd) }, async (child) => {
+    const say = (text: string): Promise<string> => child.ask({ text }, signal);
+    const result = await work({ draft: child.draft, say });
+    return { ...result, usage: child.usage };
   });
 }
 
@@ -69,8 +54,34 @@ function withPlainEndings({ emit, ask }: FrontEnd): FrontEnd {
   };
 }
 
-function answerOf(result: TurnResult): string {
-  if ('message' in result) throw new HamsterError(result.message);
-  if (result.reason !== 'cancelled') return result.answer.trim();
-  throw new HamsterError('Interrupted.', { exitCode: ExitCode.interrupted });
+/* HEADER-OF-JOINED-FILE Checks the files that an answer cites against the project, since a model can make them up. */
+
+export interface Citations {
+  /** The project's files that the text names. */
+  sources: string[];
+  /** Each `path:line` whose file or line does not exist. */
+  unfounded: string[];
+}
+
+export function checkCitations(text: string, draft: Draft): Citations {
+  const named = namedFiles(text).filter(isDraftPath);
+  const sources = named.filter((path) => ['file', 'symlink'].includes(kindAt(draft, path)));
+  const unfounded = new Set<string>();
+  for (const [, word = '', line] of text.matchAll(/(?<!\S)(\S{1,400}):(\d+)/g)) {
+    const path = namedFiles(word).at(-1);
+    if (!path || !named.includes(path)) continue;
+    // A bare name is often short for a path that was given before.
+    const meant = [path, ...sources].find(
+      (one) => sources.includes(one) && `/${one}`.endsWith(`/${path}`),
+    );
+    const isFounded = meant ? Number(line) <= linesIn(draft, meant) : !path.includes('/');
+    if (!isFounded) unfounded.add(`${path}:${line}`);
+  }
+  return { sources, unfounded: [...unfounded] };
+}
+
+function linesIn(draft: Draft, path: string): number {
+  const entry = draft.changes.get(path)?.current ?? draft.project.tryCapture(path);
+  if (entry.kind !== 'file') return Infinity;
+  return contentOf(draft.project.blobs, entry).toString('latin1').trimEnd().split('\n').length;
 }

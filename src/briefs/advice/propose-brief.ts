@@ -8,10 +8,10 @@ import { count } from '../../platform/wording.ts';
 import { defineTool, type Tool } from '../../tools/tool.ts';
 import { PRIORITIES } from '../brief.ts';
 import { readPlanWith } from '../read-plan.ts';
-import { checkOutline, type Outline, type TaskOutline } from '../write/outline.ts';
+import type { BriefOutline, TaskOutline } from '../write/outline.ts';
+import { checkOutline } from '../write/outline.ts';
 import { type Adviser, consult } from './consult.ts';
-import { listPlan } from './plan-context.ts';
-import { BRIEF_PROMPT, WRITE_IT } from './prompts.ts';
+import { BRIEF_PROMPT, listPlan, WRITE_IT } from './prompts.ts';
 
 const step = z.object({ title: z.string(), body: z.string().describe('Markdown') });
 const task = step.extend({
@@ -22,15 +22,15 @@ const task = step.extend({
 });
 const proposal = step.extend({ spec: z.string().optional(), tasks: z.array(task).min(1) });
 
-export interface Proposal {
-  outline: Outline;
+export interface BriefProposal {
+  outline: BriefOutline;
   /** What the model would have the user check. */
   remarks: string;
   usage: Usage;
 }
 
-export function proposeBrief(adviser: Adviser, idea: string): Promise<Proposal> {
-  let outline: Outline | undefined;
+export function proposeBrief(adviser: Adviser, idea: string): Promise<BriefProposal> {
+  let outline: BriefOutline | undefined;
   const tool = briefTool((accepted) => {
     outline = accepted;
   });
@@ -55,7 +55,7 @@ export function proposeBrief(adviser: Adviser, idea: string): Promise<Proposal> 
   );
 }
 
-function briefTool(accept: (outline: Outline) => void): Tool {
+function briefTool(accept: (outline: BriefOutline) => void): Tool {
   return defineTool({
     name: 'write_brief',
     description: 'Hand in the whole brief. A second call replaces the first.',

@@ -2,17 +2,16 @@ import { readerRole } from '../../agent/role.ts';
 import type { Usage } from '../../model/model.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import type { Brief, Plan } from '../brief.ts';
-import { describeWaves } from '../describe-waves.ts';
-import { planWaves } from '../waves.ts';
-import { type Citations, checkCitations } from './citations.ts';
-import { type Adviser, consult } from './consult.ts';
-import { listPlan, quoteBrief } from './plan-context.ts';
-import { askForParts, LENSES, type Lens, type ReviewKind, reviewPrompt } from './prompts.ts';
+import { describeWaves, planWaves } from '../waves.ts';
+import type { Citations } from './consult.ts';
+import { type Adviser, checkCitations, consult } from './consult.ts';
+import type { BriefReviewKind, ReviewPerspective } from './prompts.ts';
+import { askForParts, listPlan, quoteBrief, REVIEW_PERSPECTIVES, reviewPrompt } from './prompts.ts';
 
 const MOST_WAVE_CHARACTERS = 12_000;
 
 export interface BriefReview extends Citations {
-  kind: ReviewKind;
+  kind: BriefReviewKind;
   /** Markdown. */
   text: string;
   /** The parts that the model left out, though it was asked twice. */
@@ -24,21 +23,21 @@ export function reviewBrief(
   adviser: Adviser,
   plan: Plan,
   brief: Brief,
-  kind: ReviewKind,
+  kind: BriefReviewKind,
 ): Promise<BriefReview> {
-  const lens = LENSES[kind];
-  const role = readerRole(`${reviewPrompt(lens)}\n\n${listPlan(plan)}`);
+  const perspective = REVIEW_PERSPECTIVES[kind];
+  const role = readerRole(`${reviewPrompt(perspective)}\n\n${listPlan(plan)}`);
   const waves = describeWaves(brief, planWaves(brief)).slice(0, MOST_WAVE_CHARACTERS);
   return consult(adviser, { role }, async ({ say, draft }) => {
     let text = await say(`Review this brief.\n\n${quoteBrief(brief)}\n\nIts waves:\n\n${waves}`);
-    const lacking = missingParts(text, lens);
+    const lacking = missingParts(text, perspective);
     if (lacking.length > 0) text = `${text}\n\n${await say(askForParts(lacking))}`.trim();
     if (text === '') throw new HamsterError('The model wrote no review.', { hint: 'Try again.' });
-    return { kind, text, missing: missingParts(text, lens), ...checkCitations(text, draft) };
+    return { kind, text, missing: missingParts(text, perspective), ...checkCitations(text, draft) };
   });
 }
 
-function missingParts(text: string, { parts }: Lens): string[] {
+function missingParts(text: string, { parts }: ReviewPerspective): string[] {
   const hasHeading = (name: string): boolean =>
     new RegExp(`^[#*\\d][#*\\d.) ]*${name}\\b`, 'im').test(text);
   return Object.keys(parts).filter((name) => !hasHeading(name));

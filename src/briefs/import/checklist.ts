@@ -4,8 +4,7 @@ import { HamsterError } from '../../platform/errors.ts';
 import { parseMarkdownFile } from '../../platform/front-matter.ts';
 import { count } from '../../platform/wording.ts';
 import type { TaskStatus } from '../brief.ts';
-import type { TaskOutline } from '../write/outline.ts';
-import type { Imported } from './import-brief.ts';
+import type { ImportedBrief, TaskOutline } from '../write/outline.ts';
 
 const MOST_LINES = 200_000;
 const DEEPEST_NESTING = 32;
@@ -20,14 +19,14 @@ const STATUSES: Record<string, TaskStatus> = {
   '~': 'in_progress',
 };
 
-interface Line {
+interface ChecklistLine {
   indent: number;
   text: string;
   /** Code and comments may show boxes that are not tasks. */
   isLiteral: boolean;
 }
 
-export function readChecklist(content: Buffer, fallbackTitle: string): Imported {
+export function readChecklist(content: Buffer, fallbackTitle: string): ImportedBrief {
   const { fields, body } = parseMarkdownFile(content);
   const lines = linesOf(body);
   const heading = HEADING.exec(lines[0]?.text ?? '');
@@ -50,16 +49,16 @@ export function readChecklist(content: Buffer, fallbackTitle: string): Imported 
   };
 }
 
-interface Item {
+interface ChecklistItem {
   mark: string;
   title: string;
   indent: number;
   section: string | undefined;
   /** All that is indented under it. */
-  lines: Line[];
+  lines: ChecklistLine[];
 }
 
-function linesOf(body: string): Line[] {
+function linesOf(body: string): ChecklistLine[] {
   let [isCode, isComment] = [false, false];
   const rows = body.split('\n', MOST_LINES + 1);
   if (rows.length > MOST_LINES) throw new HamsterError(`it has over ${count(MOST_LINES, 'line')}`);
@@ -74,10 +73,13 @@ function linesOf(body: string): Line[] {
   });
 }
 
-function splitItems(lines: readonly Line[]): { items: Item[]; rest: Line[] } {
-  const items: Item[] = [];
-  const rest: Line[] = [];
-  let open: Item | undefined;
+function splitItems(lines: readonly ChecklistLine[]): {
+  items: ChecklistItem[];
+  rest: ChecklistLine[];
+} {
+  const items: ChecklistItem[] = [];
+  const rest: ChecklistLine[] = [];
+  let open: ChecklistItem | undefined;
   let section: string | undefined;
   for (const line of lines) {
     // One stray space is a slip, not a level.
@@ -94,12 +96,15 @@ function splitItems(lines: readonly Line[]): { items: Item[]; rest: Line[] } {
   return { items: items.filter(({ title, lines }) => title !== '' || textOf(lines) !== ''), rest };
 }
 
-function itemAt({ indent, text, isLiteral }: Line, section: string | undefined): Item | undefined {
+function itemAt(
+  { indent, text, isLiteral }: ChecklistLine,
+  section: string | undefined,
+): ChecklistItem | undefined {
   const [, mark, title = ''] = (!isLiteral && BOX.exec(text)) || [];
   return mark === undefined ? undefined : { mark, title, indent, section, lines: [] };
 }
 
-function flatten(item: Item, depth: number): Item[] {
+function flatten(item: ChecklistItem, depth: number): ChecklistItem[] {
   if (depth > DEEPEST_NESTING) {
     throw new HamsterError(`its boxes are nested over ${DEEPEST_NESTING} deep`);
   }
@@ -107,18 +112,18 @@ function flatten(item: Item, depth: number): Item[] {
   return [{ ...item, lines: rest }, ...items.flatMap((sub) => flatten(sub, depth + 1))];
 }
 
-function taskOf({ mark, title, lines }: Item, id: string): TaskOutline {
+function taskOf({ mark, title, lines }: ChecklistItem, id: string): TaskOutline {
   const status = STATUSES[mark.toLowerCase()];
   if (status) return { id, title, body: textOf(lines), status };
   throw new HamsterError(`the box of "${title}" holds "${mark}", where a space or an x belongs`);
 }
 
 /** Less the headings that only had tasks under them. */
-function proseOf(lines: Line[]): string {
+function proseOf(lines: ChecklistLine[]): string {
   return textOf(lines).replace(/^#{1,6} .*(?:\n+(?=#{1,6} )|\n*$(?!\n))/gm, '');
 }
 
-function textOf(lines: readonly Line[]): string {
+function textOf(lines: readonly ChecklistLine[]): string {
   const margin = lines.reduce(
     (least, { text, indent }) => (text ? Math.min(least, indent) : least),
     Infinity,

@@ -6,18 +6,13 @@ import { type ParseError, parse as parseJsonc } from 'jsonc-parser/lib/esm/main.
 import * as z from 'zod';
 import { HamsterError, UsageError, unlessMissing } from '../../platform/errors.ts';
 import { formatSize } from '../../platform/wording.ts';
-import { checkOutline, type Outline } from '../write/outline.ts';
+import type { ImportedBrief } from '../write/outline.ts';
+import { checkOutline } from '../write/outline.ts';
 import { readChecklist } from './checklist.ts';
 import { readTaskMaster } from './task-master.ts';
 
 const MAX_BYTES = 16 * 1024 * 1024;
 const TASK_MASTER_FILE = '.taskmaster/tasks/tasks.json';
-
-export interface Imported {
-  outline: Outline;
-  /** What did not carry over. */
-  notes: string[];
-}
 
 export interface ImportOptions {
   /** An absolute path. By default, Task Master's file in the project. */
@@ -26,7 +21,7 @@ export interface ImportOptions {
   tag?: string | undefined;
 }
 
-export function readImport(root: string, options: ImportOptions): Imported {
+export function readImport(root: string, options: ImportOptions): ImportedBrief {
   const { file = join(root, TASK_MASTER_FILE), title, tag } = options;
   const stats = unlessMissing(() => fs.statSync(file));
   if (!stats?.isFile()) {
@@ -47,7 +42,7 @@ export function readImport(root: string, options: ImportOptions): Imported {
   }
 }
 
-function readEither(file: string, tag: string | undefined, projectTitle: string): Imported {
+function readEither(file: string, tag: string | undefined, projectTitle: string): ImportedBrief {
   const content = fs.readFileSync(file);
   const { name, ext } = parse(file);
   if (ext.toLowerCase() !== '.json') return readChecklist(content, name);

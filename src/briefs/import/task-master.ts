@@ -4,9 +4,8 @@ import * as z from 'zod';
 import { HamsterError } from '../../platform/errors.ts';
 import { headline, listSome } from '../../platform/wording.ts';
 import type { Priority, TaskStatus } from '../brief.ts';
-import { bare } from '../parse-document.ts';
-import type { TaskOutline } from '../write/outline.ts';
-import type { Imported } from './import-brief.ts';
+import { normalizeName } from '../parse-document.ts';
+import type { ImportedBrief, TaskOutline } from '../write/outline.ts';
 
 const STATUSES: Record<string, TaskStatus | 'left-out'> = {
   pending: 'todo',
@@ -47,8 +46,8 @@ const tagSchema = z.object({
   metadata: z.object({ description: prose, projectName: prose }).nullish(),
 });
 
-type Subtask = z.infer<typeof subtaskSchema>;
-type Parent = z.infer<typeof tagSchema>['tasks'][number];
+type TaskMasterSubtask = z.infer<typeof subtaskSchema>;
+type TaskMasterTask = z.infer<typeof tagSchema>['tasks'][number];
 
 export interface TagChoice {
   /** The one that the user named. */
@@ -57,7 +56,11 @@ export interface TagChoice {
   currentTag: string | undefined;
 }
 
-export function readTaskMaster(json: unknown, choice: TagChoice, fallbackTitle: string): Imported {
+export function readTaskMaster(
+  json: unknown,
+  choice: TagChoice,
+  fallbackTitle: string,
+): ImportedBrief {
   const { tag, value, others } = chooseTag(json, choice);
   const parsed = tagSchema.safeParse(value);
   if (!parsed.success) {
@@ -99,12 +102,12 @@ function chooseTag(
   });
 }
 
-function leftOutOf({ id, status, subtasks }: Parent): string[] {
+function leftOutOf({ id, status, subtasks }: TaskMasterTask): string[] {
   const own = (subtasks ?? []).filter((sub) => [status, sub.status].includes('left-out'));
   return [...(status === 'left-out' ? [id] : []), ...own.map((sub) => fullId(id, sub.id))];
 }
 
-function parentOf(parent: Parent, leftOut: Set<string>): TaskOutline {
+function parentOf(parent: TaskMasterTask, leftOut: Set<string>): TaskOutline {
   const isKept = (id: string): boolean => !leftOut.has(id);
   const siblings = new Set(parent.subtasks?.map(({ id }) => id));
   const subtasks = (parent.subtasks ?? []).map((subtask) => {
@@ -125,7 +128,7 @@ function fullId(parent: string, id: string): string {
   return id.includes('.') ? id : `${parent}.${id}`;
 }
 
-function outlineOf(task: Subtask): TaskOutline {
+function outlineOf(task: TaskMasterSubtask): TaskOutline {
   const { id, title, description, details, testStrategy, status, priority } = task;
   const parts = [
     description,
@@ -139,7 +142,7 @@ function outlineOf(task: Subtask): TaskOutline {
 function wordOf<T>(meanings: Record<string, T>): z.ZodType<T | undefined> {
   return prose.transform((word, context) => {
     if (!word) return undefined;
-    if (Object.hasOwn(meanings, bare(word))) return meanings[bare(word)];
+    if (Object.hasOwn(meanings, normalizeName(word))) return meanings[normalizeName(word)];
     context.addIssue(`Task Master has no "${headline(word, 40)}"`);
     return z.NEVER;
   });

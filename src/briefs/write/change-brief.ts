@@ -4,16 +4,13 @@ import { randomUUID } from 'node:crypto';
 import type { Project } from '../../draft/project.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { parseMarkdownFile } from '../../platform/front-matter.ts';
-import { allTasks, type Brief, splitId, type Task } from '../brief.ts';
+import { allTasks, type Brief, describeProblems, splitId, type Task } from '../brief.ts';
 import { filesOnDisk, withFiles } from '../plan-files.ts';
-import { describeProblems } from '../problems.ts';
 import { readPlan, readPlanFrom } from '../read-plan.ts';
-import { withBody, withField } from '../set-field.ts';
-import { nextNumber, usualKey } from './naming.ts';
-import { addToProject } from './new-files.ts';
 import type { TaskOutline } from './outline.ts';
-import { type NewFiles, renderTask } from './render.ts';
-import { rewritePlanFile, withPlanLock } from './rewrite.ts';
+import { type NewFiles, nextNumber, renderTask, usualKey } from './render.ts';
+import { addToProject, rewritePlanFile, withPlanLock } from './save.ts';
+import { withBody, withField } from './set-field.ts';
 
 export type BriefChanges = Partial<Pick<Brief, 'title' | 'body' | 'status' | 'priority'>>;
 export type TaskChanges = Partial<
@@ -40,7 +37,7 @@ export function addTask(project: Project, brief: Brief, task: NewTask): Promise<
       },
     );
     const files = new Map([[path, content]]);
-    const added = taskAt(tryOut(project, brief, files), path);
+    const added = taskAt(previewBrief(project, brief, files), path);
     await addToProject(project, files, `task ${id}`);
     return added;
   });
@@ -83,7 +80,7 @@ async function update(
       if (value !== undefined) after = withField(after, name, value);
     }
     if (body !== undefined) after = withBody(after, body);
-    updated = tryOut(project, brief, new Map([[path, after]]));
+    updated = previewBrief(project, brief, new Map([[path, after]]));
     return after;
   });
   notes.push(...lost);
@@ -91,7 +88,7 @@ async function update(
 }
 
 /** The brief as it would be with `files`. */
-function tryOut({ root }: Project, { folder }: Brief, files: NewFiles): Brief {
+function previewBrief({ root }: Project, { folder }: Brief, files: NewFiles): Brief {
   const [before, after] = [new Map(), files].map((added) =>
     readPlanFrom(withFiles(filesOnDisk(root), added)).briefs.find((one) => one.folder === folder),
   );

@@ -2,6 +2,7 @@ import type { Draft } from '../../draft/draft.ts';
 import type { Project } from '../../draft/project.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import type { Brief } from '../brief.ts';
+import { refuseProblems } from '../brief.ts';
 import {
   filesOnDisk,
   filesWithChanges,
@@ -10,13 +11,19 @@ import {
   type PlanFiles,
   withFiles,
 } from '../plan-files.ts';
-import { refuseProblems } from '../problems.ts';
 import { readPlanFrom } from '../read-plan.ts';
-import { checkKey, defaultAccount, nextNumber, slugOf, usualKey } from './naming.ts';
-import { addToDraft, addToProject } from './new-files.ts';
-import { checkOutline, type Outline } from './outline.ts';
-import { type NewFiles, renderBrief } from './render.ts';
-import { withPlanLock } from './rewrite.ts';
+import type { BriefOutline } from './outline.ts';
+import { checkOutline } from './outline.ts';
+import {
+  checkKey,
+  defaultAccount,
+  type NewFiles,
+  nextNumber,
+  renderBrief,
+  slugOf,
+  usualKey,
+} from './render.ts';
+import { addToDraft, addToProject, withPlanLock } from './save.ts';
 
 export interface BriefOptions {
   /** The first part of its task ids. By default, the plan's usual one. */
@@ -26,7 +33,7 @@ export interface BriefOptions {
 /** Writes a new brief into the project. A second one of the same name is refused. */
 export function createBrief(
   project: Project,
-  outline: Outline,
+  outline: BriefOutline,
   { key }: BriefOptions = {},
 ): Promise<Brief> {
   return withPlanLock(project, async () => {
@@ -44,7 +51,7 @@ export function createBrief(
 /** Makes a new brief pending in `draft`. If its name is taken, it gets a number. */
 export async function draftBrief(
   draft: Draft,
-  outline: Outline,
+  outline: BriefOutline,
   { key }: BriefOptions = {},
 ): Promise<Brief> {
   const { project, changes } = draft;
@@ -58,7 +65,7 @@ export async function draftBrief(
 function compose(
   existing: PlanFiles,
   root: string,
-  outline: Outline,
+  outline: BriefOutline,
   typedKey: string | undefined,
 ): { brief: Brief; files: NewFiles } {
   try {
@@ -83,7 +90,7 @@ function compose(
   return { brief, files };
 }
 
-function slugFor({ title }: Outline): string {
+function slugFor({ title }: BriefOutline): string {
   return slugOf(title) || 'brief';
 }
 

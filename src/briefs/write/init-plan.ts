@@ -1,21 +1,25 @@
 import type { Project } from '../../draft/project.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
-import { findAccounts, NOT_ACCOUNTS, SECTIONS, STATE_FILE } from '../account.ts';
+import { findAccounts } from '../plan-files.ts';
+import { NOT_ACCOUNTS } from '../plan-files.ts';
+import { SECTIONS } from '../plan-files.ts';
+import { STATE_FILE } from '../plan-files.ts';
 import { filesOnDisk, findIn, PLAN_FOLDER } from '../plan-files.ts';
-import { defaultAccount, slugOf } from './naming.ts';
-import { addToProject } from './new-files.ts';
+import { defaultAccount } from './render.ts';
+import { slugOf } from './render.ts';
+import { addToProject } from './save.ts';
 import type { NewFiles } from './render.ts';
-import { withPlanLock } from './rewrite.ts';
+import { withPlanLock } from './save.ts';
 
-export interface Initialized {
+export interface InitializedPlan {
   account: string;
   /** Empty when all was there already. */
   created: string[];
 }
 
 /** Makes what is missing of `.hamster/`, and changes nothing that is there. */
-export function initPlan(project: Project, name?: string): Promise<Initialized> {
+export function initPlan(project: Project, name?: string): Promise<InitializedPlan> {
   return withPlanLock(project, async () => {
     const existing = filesOnDisk(project.root);
     const accounts = findAccounts(existing, process.env);
@@ -50,3 +54,4 @@ function accountOf(name: string, accounts: string[]): string {
   const message = `This project's plan already belongs to ${accounts.join(', ')}.`;
   throw new UsageError(message, 'Leave out --account to keep that.');
 }
+/* FORWARD */ export type { InitializedPlan as Initialized };

@@ -18,11 +18,17 @@ export interface TaskOutline {
   subtasks?: TaskOutline[] | undefined;
 }
 
-export interface Outline {
+export interface BriefOutline {
   title: string;
   body: string;
   spec?: string | undefined;
   tasks: TaskOutline[];
+}
+
+export interface ImportedBrief {
+  outline: BriefOutline;
+  /** What did not carry over. */
+  notes: string[];
 }
 
 /** Parents first, so that in a new plan the seventh task gets the number 7. */
@@ -31,7 +37,7 @@ export function inNumberingOrder(tasks: readonly TaskOutline[]): TaskOutline[] {
 }
 
 /** Throws a clause that speaks in the outline's own ids. */
-export function checkOutline({ title, tasks }: Outline): void {
+export function checkOutline({ title, tasks }: BriefOutline): void {
   const all = inNumberingOrder(tasks);
   if (title.trim() === '') throw new HamsterError('it has no title');
   if (all.length > MAX_TASKS) throw new HamsterError(`it has over ${count(MAX_TASKS, 'task')}`);
@@ -56,3 +62,4 @@ function asTask(outline: TaskOutline): Task {
   const document = { path: '', title, body, entityId: undefined };
   return { ...document, id, status, priority, dependsOn, subtasks: subtasks.map(asTask) };
 }
+/* FORWARD */ export type { BriefOutline as Outline };

@@ -1,13 +1,20 @@
 /** New documents, with the fields that the layout's other tools expect. */
 
 import { randomUUID } from 'node:crypto';
-import { type FieldValue, formatValue } from '../set-field.ts';
-import { slugOf } from './naming.ts';
-import { inNumberingOrder, type Outline, type TaskOutline } from './outline.ts';
+import { basename } from 'node:path';
+import { UsageError } from '../../platform/errors.ts';
+import { headline } from '../../platform/wording.ts';
+import type { Plan } from '../brief.ts';
+import { allTasks, splitId } from '../brief.ts';
+import { NOT_ACCOUNTS } from '../plan-files.ts';
+import type { BriefOutline, TaskOutline } from './outline.ts';
+import { inNumberingOrder } from './outline.ts';
+import type { FieldValue } from './set-field.ts';
+import { formatValue } from './set-field.ts';
 
 export type NewFiles = Map<string, Buffer>;
 
-export interface TaskPlace {
+export interface TaskLocation {
   /** The brief's. */
   folder: string;
   briefId: string | undefined;
@@ -17,7 +24,7 @@ export interface TaskPlace {
 
 /** `idAt` gives the display id of the task with that index. */
 export function renderBrief(
-  outline: Outline,
+  outline: BriefOutline,
   folder: string,
   idAt: (index: number) => string,
 ): NewFiles {
@@ -51,7 +58,10 @@ export function renderBrief(
 }
 
 /** The ids in `task` are display ids. */
-export function renderTask(task: TaskOutline, place: TaskPlace): [path: string, content: Buffer] {
+export function renderTask(
+  task: TaskOutline,
+  place: TaskLocation,
+): [path: string, content: Buffer] {
   const fields = {
     entity_type: 'task',
     entity_id: place.entityId,
@@ -73,4 +83,50 @@ function render(fields: Record<string, FieldValue | undefined>, body: string): B
     value === undefined ? [] : [`${name}: ${formatValue(value)}`],
   );
   return Buffer.from(`${['---', ...lines, '---', '', body.trim()].join('\n').trimEnd()}\n`);
+}
+
+/* HEADER-OF-JOINED-FILE The names that new files and tasks get. */
+
+const MAX_SLUG_LENGTH = 48;
+
+/** Safe as a file name, and in a branch's. Empty if `text` has no letter or digit. */
+export function slugOf(text: string): string {
+  const plain = text.normalize('NFKD').replace(/[\u0300-\u036f'’]/g, '');
+  const words =
+    plain
+      .normalize('NFC')
+      .toLowerCase()
+      .match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  const whole = [...words.join('-')];
+  if (whole.length <= MAX_SLUG_LENGTH) return whole.join('');
+  return whole
+    .slice(0, MAX_SLUG_LENGTH)
+    .join('')
+    .replace(/-[^-]*$/, '');
+}
+
+export function defaultAccount(root: string): string {
+  const slug = slugOf(basename(root));
+  return slug === '' || NOT_ACCOUNTS.includes(slug) ? 'team' : slug;
+}
+
+export function checkKey(typed: string): string {
+  if (/^[a-z][a-z\d]{0,15}$/i.test(typed)) return typed.toUpperCase();
+  const hint = 'Use up to 16 letters and digits, starting with a letter, such as ACME.';
+  throw new UsageError(`"${headline(typed, 40)}" cannot be the key of a task id.`, hint);
+}
+
+/** The key that most of the plan's tasks have, else one made from the account's name. */
+export function usualKey({ briefs }: Plan, account: string): string {
+  const uses = new Map<string, number>();
+  for (const { key } of briefs.flatMap(allTasks).map(({ id }) => splitId(id))) {
+    uses.set(key, (uses.get(key) ?? 0) + 1);
+  }
+  const [most] = [...uses].sort((a, b) => b[1] - a[1]);
+  return most?.[0] ?? /[a-z]{2,6}/i.exec(account)?.[0].toUpperCase() ?? 'TASK';
+}
+
+export function nextNumber({ briefs }: Plan, key: string): number {
+  const ids = briefs.flatMap(allTasks).map(({ id }) => splitId(id));
+  return ids.reduce((next, id) => (id.key === key ? Math.max(next, id.number + 1) : next), 1);
 }

@@ -4,7 +4,7 @@ import { failedResults, OBSTACLES, obstacleOf } from '../../checks/verdict.ts';
 import type { ReviewedFile } from '../../workspace/review.ts';
 
 /** What one attempt came to. */
-export interface Outcome {
+export interface AttemptOutcome {
   /** From 1, in the order in which they were started. */
   number: number;
   model: string;
@@ -17,7 +17,7 @@ export interface Outcome {
 }
 
 /** Lower is better, and each measure only settles what those before it left equal. */
-const MEASURES: ((outcome: Outcome) => number)[] = [
+const MEASURES: ((outcome: AttemptOutcome) => number)[] = [
   // Doing nothing breaks nothing, and would win on size.
   ({ files }) => Number(files.length === 0),
   ({ result }) => Number(result.reason !== 'done' && result.reason !== 'planned'),
@@ -34,13 +34,13 @@ const MEASURES: ((outcome: Outcome) => number)[] = [
 ];
 
 /** The best first. */
-export function rank<T extends Outcome>(outcomes: readonly T[]): T[] {
+export function rank<T extends AttemptOutcome>(outcomes: readonly T[]): T[] {
   return outcomes.toSorted(
     (a, b) => MEASURES.map((measure) => measure(a) - measure(b)).find((gap) => gap !== 0) ?? 0,
   );
 }
 
-export function weakensTests({ files }: Outcome): boolean {
+export function weakensTests({ files }: AttemptOutcome): boolean {
   return files.some(
     ({ flags }) => flags.includes('deletes-tests') || flags.includes('skips-tests'),
   );
@@ -49,3 +49,4 @@ export function weakensTests({ files }: Outcome): boolean {
 function sum(amounts: number[]): number {
   return amounts.reduce((total, amount) => total + amount, 0);
 }
+/* FORWARD */ export type { AttemptOutcome as Outcome };

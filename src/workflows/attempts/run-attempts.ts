@@ -1,19 +1,22 @@
 /** Best of N: the same task, tried several times side by side. */
 
-import { SharedLimits } from '../../agent/limits.ts';
-import type { FrontEnd } from '../../agent/events.ts';
-import type { Prompt } from '../../agent/session.ts';
-import type { Agent } from '../../agent/checked-turn.ts';
-import type { RunChecks } from '../../agent/checked-turn.ts';
+import type { Agent, RunChecks } from '../../agent/checked-turn.ts';
 import { checkPatiently } from '../../agent/checked-turn.ts';
+import { ForkedChild } from '../../agent/child.ts';
+import type { FrontEnd } from '../../agent/events.ts';
+import { SharedLimits } from '../../agent/limits.ts';
+import type { Prompt, Session } from '../../agent/session.ts';
+import { saveVerdict } from '../../checks/verdict-store.ts';
+import type { Draft, Updates } from '../../draft/draft.ts';
 import { makeCurrent } from '../../draft/drafts.ts';
+import { type Activity, startActivity } from '../../draft/history.ts';
 import type { Model, Usage } from '../../model/model.ts';
 import { Queue } from '../../platform/queue.ts';
-import { Attempt } from './attempt.ts';
-import type { Outcome } from './ranking.ts';
+import { headline } from '../../platform/wording.ts';
+import { withFlags } from '../../workspace/flags.ts';
+import { diffsSince, updatesFromFork } from '../merge-fork.ts';
+import type { AttemptOutcome } from './ranking.ts';
 import { rank } from './ranking.ts';
-import type { Finished } from './settle.ts';
-import { settleAttempts } from './settle.ts';
 
 export interface AttemptsRequest {
   prompt: Prompt;
@@ -22,63 +25,69 @@ export interface AttemptsRequest {
   models: readonly Model[];
   signal: AbortSignal;
   /** Is given the best first. It is not asked after a cancel. */
-  pick(ranked: readonly Outcome[]): Promise<Outcome | undefined>;
+  pick(ranked: readonly AttemptOutcome[]): Promise<AttemptOutcome | undefined>;
 }
 
-export interface Attempted {
+export interface AttemptsResult {
   /** The best first. `state` is the number by which `history` restores one that was not picked. */
-  ranked: (Outcome & { state: number | undefined })[];
-  picked: Outcome | undefined;
+  ranked: (AttemptOutcome & { state: number | undefined })[];
+  picked: AttemptOutcome | undefined;
   /** Of all of them together. */
   usage: Usage;
 }
 
-export function runAttempts(agent: Agent, request: AttemptsRequest): Promise<Attempted> {
+/** An attempt that has ended, with the child agent that made it. */
+interface FinishedAttempt extends AttemptOutcome {
+  child: ForkedChild;
+}
+
+export function runAttempts(agent: Agent, request: AttemptsRequest): Promise<AttemptsResult> {
   const { session } = agent;
   // The winner's messages follow on from the present ones, so no other turn may come between.
   return session.conversation.locked(async () => {
     makeCurrent(session.workspace.draft);
     await session.workspace.sandbox.collect();
-    const allowance = new SharedLimits({ maxCost: session.workspace.setup.settings.maxCost });
+    const limits = new SharedLimits({ maxCost: session.workspace.setup.settings.maxCost });
     const models = request.models.length > 0 ? request.models : [session.model];
-    await allowance.admit(models, request.signal);
-    const attempts = await startAttempts(agent, request, allowance);
+    await limits.admit(models, request.signal);
+    const children = await forkChildren(agent, request, limits);
+    const closeAll = (): Promise<unknown> => Promise.all(children.map((child) => child.close()));
     try {
-      const finished = await finishAll(attempts, request, allowance);
+      const finished = await runAll(children, request);
       const ranked = rank(finished);
       const choice = request.signal.aborted ? undefined : await request.pick(ranked);
       const picked = finished.find(({ number }) => number === choice?.number);
-      const states = await settleAttempts(session, request.prompt.text, finished, picked);
+      const states = await recordAttempts(session, request.prompt.text, finished, picked);
 
-      await closeAll(attempts);
-      for (const attempt of attempts) attempt.remove();
-      const rows = ranked.map(({ attempt: _, ...row }) => ({
+      await closeAll();
+      for (const child of children) child.remove();
+      const rows = ranked.map(({ child: _, ...row }) => ({
         ...row,
         state: states.get(row.number),
       }));
-      return { ranked: rows, picked, usage: allowance.usage };
+      return { ranked: rows, picked, usage: limits.usage };
     } catch (error) {
-      await closeAll(attempts);
+      await closeAll();
       throw error;
     }
   });
 }
 
-async function startAttempts(
+async function forkChildren(
   { session, frontEnd }: Agent,
   { amount, models }: AttemptsRequest,
-  allowance: SharedLimits,
-): Promise<Attempt[]> {
+  limits: SharedLimits,
+): Promise<ForkedChild[]> {
   const questions = new Queue();
-  const attempts: Attempt[] = [];
+  const children: ForkedChild[] = [];
   for (let number = 1; number <= amount; number++) {
     const model = models[(number - 1) % models.length] ?? session.model;
     const own = frontEndOf(number, frontEnd, questions);
-    const attempt = new Attempt(number, session, allowance.meter(model), own);
-    await session.workspace.sandbox.shareOutputWith(attempt.session.workspace.draft);
-    attempts.push(attempt);
+    const child = new ForkedChild(session, { model, frontEnd: own, limits });
+    await session.workspace.sandbox.shareOutputWith(child.draft);
+    children.push(child);
   }
-  return attempts;
+  return children;
 }
 
 function frontEndOf(attempt: number, frontEnd: FrontEnd, questions: Queue): FrontEnd {
@@ -91,22 +100,97 @@ function frontEndOf(attempt: number, frontEnd: FrontEnd, questions: Queue): Fron
   };
 }
 
-function finishAll(
-  attempts: Attempt[],
+function runAll(
+  children: ForkedChild[],
   { prompt, signal }: AttemptsRequest,
-  allowance: SharedLimits,
-): Promise<Finished[]> {
-  // Suites that ran at once would fight over ports and cores, and fail for no fault of their own.
-  const turns = new Queue();
-  const check: RunChecks = (agent) => turns.add(() => checkPatiently(agent, signal), signal);
+): Promise<FinishedAttempt[]> {
+  // Test suites that ran at once would compete for ports and cores, and could fail for that alone.
+  const checks = new Queue();
+  const check: RunChecks = (agent) => checks.add(() => checkPatiently(agent, signal), signal);
   return Promise.all(
-    attempts.map(async (attempt) => {
-      const outcome = await attempt.run(prompt, signal, check);
-      return { ...outcome, result: allowance.explain(outcome.result), attempt };
+    children.map(async (child, index) => {
+      const { session, draft, start } = child;
+      const { result, verdict } = await child.workAndCheck(prompt, { signal, check });
+      const files = withFlags(diffsSince(start, draft)).map((file) => ({
+        ...file,
+        command: draft.changes.get(file.path)?.command,
+      }));
+      // If a language server fails, the count is unknown. That does not count against the attempt.
+      const { languages } = session.workspace;
+      const newErrors = await languages.newErrorCount(signal).catch(() => undefined);
+      const model = session.model.id;
+      return { number: index + 1, model, result, verdict, newErrors, files, child };
     }),
   );
 }
 
-async function closeAll(attempts: Attempt[]): Promise<void> {
-  await Promise.all(attempts.map(({ session }) => session.close()));
+/**
+ * Puts the picked attempt into the draft, and the others into its history. Returns the number in
+ * the history of each attempt that was not picked and changed something.
+ */
+async function recordAttempts(
+  session: Session,
+  task: string,
+  finished: readonly FinishedAttempt[],
+  picked: FinishedAttempt | undefined,
+): Promise<Map<number, number>> {
+  const { draft, sandbox } = session.workspace;
+  const labelOf = ({ number, model }: FinishedAttempt): string =>
+    `attempt ${number} (${model}): ${headline(task, 150)}`;
+  const states = new Map<number, number>();
+
+  await sandbox.settle();
+  await draft.locked(() => {
+    for (const loser of finished.filter((each) => each !== picked)) {
+      const state = keepInHistory(draft, loser.child, labelOf(loser));
+      if (state) states.set(loser.number, state);
+      if (state && loser.verdict) saveVerdict(draft, loser.verdict);
+      const { usage } = loser.result;
+      if (usage.promptTokens > 0) session.conversation.add({ type: 'usage', usage, isAside: true });
+    }
+    if (picked) adopt(session, picked, startActivity('turn', labelOf(picked)));
+  });
+  await picked?.child.session.workspace.sandbox.shareOutputWith(draft);
+  return states;
 }
+
+/**
+ * Records an attempt and undoes it at once, so that `history` can restore it and `undo` skips it.
+ * Returns its number in the history, unless it changed nothing. The caller holds the draft's lock.
+ */
+function keepInHistory(draft: Draft, child: ForkedChild, label: string): number | undefined {
+  const updates = updatesFromFork(draft, child.start, child.draft);
+  const back: Updates = new Map([...updates.keys()].map((path) => [path, draft.changes.get(path)]));
+  if (draft.record(startActivity('turn', label), updates).length === 0) return undefined;
+  const number = draft.history.operations.length;
+  draft.record(startActivity('undo', `${label.split(':')[0]}, not picked`), back, { moved: 1 });
+  return number;
+}
+
+/**
+ * Makes it as if the winner had worked in the original draft and conversation all along. The caller
+ * holds the draft's lock.
+ */
+function adopt(
+  { conversation, workspace: { draft } }: Session,
+  { child, verdict }: FinishedAttempt,
+  activity: Activity,
+): void {
+  const { revision } = draft.history;
+  draft.record(activity, updatesFromFork(draft, child.start, child.draft));
+  // A verdict is about file contents, not about a draft, so it holds here while they are the same.
+  if (verdict) saveVerdict(draft, verdict);
+
+  for (const record of child.fork.newRecords()) {
+    if (record.type === 'turn') {
+      const told = draft.history.operations.length;
+      conversation.add({ ...record, draft: draft.id, activity: activity.id, told });
+    } else if (record.type === 'sighting') {
+      // The fork numbered its own revisions. In this draft, every read came before the merge.
+      conversation.add({ ...record, sighting: { ...record.sighting, revision } });
+    } else {
+      conversation.add(record);
+    }
+  }
+}
+/* FORWARD */ export type { AttemptsResult as Attempted };

@@ -21,13 +21,13 @@ const decisionSchema = z.enum(['open', 'acknowledged', 'false-positive']);
 const recordSchema = z.object({ id: z.string(), place: z.string(), decision: decisionSchema });
 const fileSchema = z.object({ format: z.literal(1), findings: z.array(recordSchema) });
 
-export type Decision = z.infer<typeof decisionSchema>;
+export type FindingDecision = z.infer<typeof decisionSchema>;
 type DecisionRecord = z.infer<typeof recordSchema>;
 
 export interface TrackedFinding extends Finding {
   id: string;
   /** `fixed` is never stored: a fix may be discarded, and the next review looks again. */
-  resolution: Decision | 'fixed';
+  resolution: FindingDecision | 'fixed';
 }
 
 const LINES_AROUND = 2;
@@ -51,7 +51,11 @@ export function trackFindings(
 }
 
 /** Resolves to the finding's file and line. */
-export function recordDecision(project: Project, id: string, decision: Decision): Promise<string> {
+export function recordDecision(
+  project: Project,
+  id: string,
+  decision: FindingDecision,
+): Promise<string> {
   return withRecords(project, (records) => {
     const record = records.get(id.trim().toLowerCase());
     if (!record) {
@@ -98,3 +102,4 @@ function withRecords<T>(
     return result;
   });
 }
+/* FORWARD */ export type { FindingDecision as Decision };

@@ -1,16 +1,17 @@
+import * as z from 'zod';
 import { CRITICAL_CHECKS, INFORMATIONAL_CHECKS } from './prompts.ts';
 
-export type Category = keyof typeof CRITICAL_CHECKS | keyof typeof INFORMATIONAL_CHECKS;
-export type Severity = 'critical' | 'informational';
+export type FindingCategory = keyof typeof CRITICAL_CHECKS | keyof typeof INFORMATIONAL_CHECKS;
+export type FindingSeverity = 'critical' | 'informational';
 
 export const CATEGORIES = Object.keys({
   ...CRITICAL_CHECKS,
   ...INFORMATIONAL_CHECKS,
-}) as Category[];
+}) as FindingCategory[];
 
 export interface Finding {
-  severity: Severity;
-  category: Category;
+  severity: FindingSeverity;
+  category: FindingCategory;
   /** Relative to the project's root. */
   path: string;
   /** Counted from 1. In a file that the change deletes, a line of its last version. */
@@ -23,7 +24,7 @@ export interface Finding {
 }
 
 /** The pass decides, not the model: it cannot talk an injection down to a note. */
-export function severityOf(category: Category): Severity {
+export function severityOf(category: FindingCategory): FindingSeverity {
   return category in CRITICAL_CHECKS ? 'critical' : 'informational';
 }
 
@@ -42,3 +43,22 @@ export function inReportOrder(findings: readonly Finding[]): Finding[] {
       a.line - b.line,
   );
 }
+
+/* HEADER-OF-JOINED-FILE A wave's review as it is read back: from a journal, or out of a container. */
+
+const findingSchema = z.object({
+  severity: z.enum(['critical', 'informational']),
+  category: z.enum(CATEGORIES),
+  path: z.string(),
+  line: z.int(),
+  code: z.string(),
+  problem: z.string(),
+  fix: z.string(),
+});
+
+export const waveReviewSchema = z.object({
+  wave: z.int(),
+  status: z.enum(['reviewed', 'not-reviewed', 'small']),
+  reason: z.string().optional(),
+  findings: z.array(findingSchema),
+});

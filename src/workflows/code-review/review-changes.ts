@@ -1,28 +1,39 @@
+import { withChild } from '../../agent/child.ts';
 import { SharedLimits } from '../../agent/limits.ts';
-import { Conversation } from '../../agent/conversation.ts';
 import type { FrontEnd } from '../../agent/events.ts';
 import { readerRole } from '../../agent/role.ts';
-import { Session } from '../../agent/session.ts';
 import { withScratchDraft } from '../../checks/scratch-draft.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import type { Draft } from '../../draft/draft.ts';
-import type { Model, Usage } from '../../model/model.ts';
+import type { Model } from '../../model/model.ts';
+import type { Usage } from '../../model/model.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { count } from '../../platform/wording.ts';
-import { answerUnattended } from '../../tools/permission/question.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { Workspace } from '../../workspace/workspace.ts';
 import { splitIntoParts } from './diff-text.ts';
 import type { Finding } from './finding.ts';
 import { inReportOrder } from './finding.ts';
-import { placeFinding } from './place-finding.ts';
-import type { ReviewPart } from './prompts.ts';
-import { askAgain, REVIEWER_PROMPT, reviewRequest } from './prompts.ts';
-import { readReply } from './read-reply.ts';
-import type { Skipped } from './sort-diffs.ts';
-import { sortDiffs } from './sort-diffs.ts';
+import type { DiffPart } from './prompts.ts';
+import { askAgain } from './prompts.ts';
+import { REVIEWER_PROMPT } from './prompts.ts';
+import { reviewRequest } from './prompts.ts';
+import type { SkippedFile } from './diff-text.ts';
+import { sortDiffs } from './diff-text.ts';
+import * as z from 'zod';
+import { parseJson } from '../../platform/parse-json.ts';
+import type { FindingCategory } from './finding.ts';
+import { CATEGORIES } from './finding.ts';
+import { severityOf } from './finding.ts';
+import { contentOf } from '../../draft/diff/file-diff.ts';
+import { resolvePath } from '../../draft/resolve-path.ts';
+import { decodeLine } from '../../draft/text.ts';
+import { hasLines } from '../../draft/text.ts';
+import { splitLines } from '../../draft/text.ts';
+import { headline } from '../../platform/wording.ts';
+import { isHidden } from '../../tools/locate.ts';
 
-export interface ReviewRequest {
+export interface CodeReviewRequest {
   setup: Setup;
   model: Model;
   /** Shows the code with the changes made. It is only read, and never becomes the current draft. */
@@ -36,7 +47,7 @@ export interface ReviewRequest {
   signal: AbortSignal;
 }
 
-export type ReviewOutcome = (
+export type CodeReviewOutcome = (
   | { status: 'reviewed' }
   | { status: 'not-reviewed'; reason: string }
 ) & {
@@ -45,7 +56,7 @@ export type ReviewOutcome = (
   /** What the model said of a file or a line that does not exist. */
   unplaced: Finding[];
   /** Files that the model was not shown. */
-  skipped: Skipped[];
+  skipped: SkippedFile[];
   usage: Usage;
 };
 
@@ -54,28 +65,26 @@ const LARGEST_PART = 100_000;
 /** One character for each token of context: a third of it or less, and the rest is for reading. */
 const ASSUMED_CONTEXT = 32_000;
 
-export const UNATTENDED: FrontEnd = { emit() {}, ask: answerUnattended({ yes: false }) };
-
 /** Has a model review `diffs`. A failure is "not reviewed": it rejects only when cancelled. */
-export async function reviewChanges(request: ReviewRequest): Promise<ReviewOutcome> {
+export async function reviewChanges(request: CodeReviewRequest): Promise<CodeReviewOutcome> {
   const { setup, signal } = request;
   const { readable, skipped, findings } = sortDiffs(request.diffs, setup.settings);
   const unplaced: Finding[] = [];
-  const allowance = new SharedLimits({ maxCost: setup.settings.maxCost });
+  const limits = new SharedLimits({ maxCost: setup.settings.maxCost });
   let reason: string | undefined;
   try {
     checkSize(
       readable.reduce((sum, { added, removed }) => sum + added + removed, 0),
       setup,
     );
-    const metered = { ...request, diffs: readable, model: allowance.meter(request.model) };
+    const metered = { ...request, diffs: readable, model: limits.meter(request.model) };
     if (readable.length > 0) await reviewParts(metered, { findings, unplaced });
   } catch (error) {
     signal.throwIfAborted();
     if (!(error instanceof HamsterError)) throw error;
     reason = [error.message, error.hint].filter(Boolean).join('\n');
   }
-  const found = { findings: inReportOrder(findings), unplaced, skipped, usage: allowance.usage };
+  const found = { findings: inReportOrder(findings), unplaced, skipped, usage: limits.usage };
   return reason ? { status: 'not-reviewed', reason, ...found } : { status: 'reviewed', ...found };
 }
 
@@ -89,8 +98,8 @@ function checkSize(lines: number, { settings }: Setup): void {
 }
 
 async function reviewParts(
-  request: ReviewRequest,
-  found: Pick<ReviewOutcome, 'findings' | 'unplaced'>,
+  request: CodeReviewRequest,
+  found: Pick<CodeReviewOutcome, 'findings' | 'unplaced'>,
 ): Promise<void> {
   const { setup, model, diffs, signal } = request;
   const size = (await model.contextSize(signal).catch(() => undefined)) ?? ASSUMED_CONTEXT;
@@ -118,30 +127,131 @@ async function reviewParts(
 }
 
 /** Each part has a conversation of its own, and one more try if its reply cannot be read. */
-async function askReviewer(
-  { setup, model, context, signal, frontEnd = UNATTENDED }: ReviewRequest,
+function askReviewer(
+  { setup, model, context, signal, frontEnd }: CodeReviewRequest,
   draft: Draft,
-  part: ReviewPart,
+  part: DiffPart,
 ): Promise<Finding[]> {
   const role = readerRole(REVIEWER_PROMPT);
-  const conversation = new Conversation(draft);
-  const aside = { draft, conversation, role, staysAside: true };
-  const session = new Session({ setup, model, frontEnd, ...aside });
-  const ask = async (text: string): Promise<ReturnType<typeof readReply>> => {
-    const result = await session.send({ text, label: 'review' }, signal);
-    signal.throwIfAborted();
-    if ('message' in result) throw new HamsterError(result.message);
-    return readReply(result.answer);
-  };
-
-  try {
-    let reading = await ask(reviewRequest(part, context));
-    if ('complaint' in reading) reading = await ask(askAgain(reading.complaint));
-    if ('claims' in reading) return reading.claims;
-    throw new HamsterError(`The model's reply could not be read, twice: ${reading.complaint}.`, {
+  return withChild({ setup, model, draft, role, frontEnd }, async (reviewer) => {
+    const ask = async (text: string): Promise<ReviewerReply> => {
+      const answer = await reviewer.ask({ text, label: 'review' }, signal);
+      signal.throwIfAborted();
+      return readReply(answer);
+    };
+    let reply = await ask(reviewRequest(part, context));
+    if ('complaint' in reply) reply = await ask(askAgain(reply.complaint));
+    if ('claims' in reply) return reply.claims;
+    throw new HamsterError(`The model's reply could not be read, twice: ${reply.complaint}.`, {
       hint: 'Try again, or use another model.',
     });
-  } finally {
-    await session.close();
+  });
+}
+/* FORWARD */ export { UNATTENDED } from '../../agent/child.ts';
+/* FORWARD */ export type { CodeReviewOutcome as ReviewOutcome };
+
+/** `SQL safety` and `secrets` mean what `sql-safety` and `secret` do. */
+function toCategory(name: string): string {
+  const plain = name
+    .trim()
+    .toLowerCase()
+    .replace(/[\s_]+/g, '-')
+    .replace(/ies$/, 'y');
+  return CATEGORIES.find((category) => plain.startsWith(category)) ?? name;
+}
+
+const optionalText = z
+  .string()
+  .nullish()
+  .transform((text) => text?.trim() ?? '');
+
+const replySchema = z.object({
+  findings: z.array(
+    z.object({
+      category: z
+        .string()
+        .transform(toCategory)
+        .pipe(z.enum(CATEGORIES as [FindingCategory])),
+      path: z.string().min(1),
+      line: z.coerce.number().int(),
+      code: optionalText,
+      problem: z.string().trim().min(1),
+      fix: optionalText,
+    }),
+  ),
+});
+
+/** The findings are only claims, until they have been placed in the files. */
+export type ReviewerReply = { claims: Finding[] } | { complaint: string };
+
+export function readReply(reply: string): ReviewerReply {
+  const value = findObject(reply);
+  if (value === undefined) return { complaint: 'it has no JSON object with "findings"' };
+  const { data, error } = replySchema.safeParse(value);
+  if (data) {
+    const claims = data.findings.map((one) => ({ severity: severityOf(one.category), ...one }));
+    return { claims };
+  }
+  const [issue] = error.issues;
+  return { complaint: `"${issue?.path.join('.')}" is wrong (${issue?.message})` };
+}
+
+/**
+ * Models wrap JSON in fences and prose. Only the last object counts: if that one is cut off, an
+ * example or a first thought before it must not pass for the answer.
+ */
+function findObject(reply: string): unknown {
+  const start = [...reply.matchAll(/\{\s*"findings"\s*:/g)].at(-1)?.index ?? reply.indexOf('{');
+  if (start === -1) return undefined;
+  for (let end = reply.indexOf('}', start); end !== -1; end = reply.indexOf('}', end + 1)) {
+    const value = parseJson(reply.slice(start, end + 1));
+    if (value !== undefined) return value;
+  }
+  return undefined;
+}
+
+/* HEADER-OF-JOINED-FILE Holds what a model claims against the files, so that every finding names a real line. */
+
+const LONGEST_CODE = 200;
+
+/** Undefined if there is no such file, or no such line in it. */
+export function placeFinding(
+  claim: Finding,
+  workspace: Workspace,
+  diffs: ReadonlyMap<string, FileDiff>,
+): Finding | undefined {
+  const file = openFile(claim.path, workspace, diffs);
+  const line = file && findLine(file.lines, claim);
+  if (!file || line === undefined) return undefined;
+  const text = workspace.sandbox.secrets.mask.apply(file.lines[line - 1] ?? '');
+  const code = claim.category === 'secret' ? '' : headline(text, LONGEST_CODE);
+  return { ...claim, path: file.path, line, code };
+}
+
+/** Models copy better than they count, so the nearest line that holds the quotation wins. */
+function findLine(lines: readonly string[], { line, code }: Finding): number | undefined {
+  const quoted = code.split('\n')[0]?.trim() ?? '';
+  const [nearest] = lines
+    .flatMap((text, index) => (quoted !== '' && text.includes(quoted) ? [index + 1] : []))
+    .sort((a, b) => Math.abs(a - line) - Math.abs(b - line));
+  return nearest ?? (line >= 1 && line <= lines.length ? line : undefined);
+}
+
+function openFile(
+  named: string,
+  workspace: Workspace,
+  diffs: ReadonlyMap<string, FileDiff>,
+): { path: string; lines: string[] } | undefined {
+  const { draft } = workspace;
+  try {
+    const path = diffs.has(named) ? named : resolvePath(draft, named);
+    if (isHidden(workspace, path)) return undefined;
+    const diff = diffs.get(path);
+    const entry = diff?.kind === 'deleted' ? diff.before : (diff?.after ?? draft.entry(path));
+    const content = contentOf(draft.project.blobs, entry);
+    return hasLines(content) ? { path, lines: splitLines(content).map(decodeLine) } : undefined;
+  } catch (error) {
+    if (error instanceof HamsterError) return undefined;
+    throw error;
   }
 }

@@ -1,8 +1,17 @@
 /** Reads the coverage that a test runner printed. */
 
 import { stripVTControlCharacters } from 'node:util';
+import { lineOf } from '../../checks/check.ts';
+import { findWeakenedTests, TEST_PATH } from '../../checks/weakened-tests.ts';
+import type { FileDiff } from '../../draft/diff/file-diff.ts';
+import { isWithin } from '../../draft/paths.ts';
+import { FLAG_TEXT } from '../../workspace/flags.ts';
+import type { QaIssue } from './issues.ts';
+import { coverageGap, toProjectFile } from './issues.ts';
+import type { StepRun } from './plan.ts';
+import { isProductCode, languageOf } from './scope.ts';
 
-export interface Covered {
+export interface FileCoverage {
   /** As the runner wrote it. For Go, a package. */
   path: string;
   /** Of its lines, or statements. */
@@ -15,8 +24,8 @@ const GO_PACKAGE = /^(?:ok +)?\t(\S+)\t.*coverage: ([\d.]+)% of statements/;
 /** A package whose tests fail has its figure on the line before its name. */
 const GO_FAILED = /^(coverage: .+)\r?\nFAIL(\t\S+\t).*/gm;
 
-export function readCoverage(output: string): Covered[] {
-  const found: Covered[] = [];
+export function readCoverage(output: string): FileCoverage[] {
+  const found: FileCoverage[] = [];
   let record = new Map<string, string>();
   const text = stripVTControlCharacters(output).replace(GO_FAILED, '$2$1');
   for (const line of text.split(/\r?\n/)) {
@@ -41,4 +50,57 @@ export function readCoverage(output: string): Covered[] {
 /** What the runner would have printed had it not been asked for LCOV. */
 export function withoutLcov(output: string): string {
   return output.replace(LCOV_LINE, '');
+}
+
+/* HEADER-OF-JOINED-FILE Finds code that the tests leave alone. */
+
+export interface Coverage {
+  /** By project path, the least covered first. */
+  files: FileCoverage[];
+  /** The test commands that gave no figures. */
+  unmeasured: string[];
+}
+
+export function gatherCoverage(ran: readonly StepRun[], files: ReadonlySet<string>): Coverage {
+  const tests = ran.filter(({ step }) => step.check.kind === 'test');
+  const best = new Map<string, number>();
+  const unmeasured: string[] = [];
+  for (const { step, run } of tests) {
+    const { folder } = step.check;
+    const printed = run.status === 'unverified' ? [] : readCoverage(run.text ?? '');
+    if (printed.length === 0) unmeasured.push(lineOf(step.plain));
+    const isGo = step.check.command.startsWith('go ');
+    const measured = printed.flatMap(({ path, percent }) => {
+      const file = isGo ? path : toProjectFile(path, folder, files);
+      return file === undefined ? [] : [{ path: file, percent }];
+    });
+
+    // Runners list only what the tests loaded, which hides the widest gaps.
+    const languages = new Set(isGo ? [] : measured.map(({ path }) => languageOf(path)));
+    const inner = tests
+      .map(({ step }) => step.check.folder)
+      .filter((other) => other !== folder && isWithin(other, folder));
+    const unloaded = [...files]
+      .filter((path) => languages.has(languageOf(path)) && isWithin(path, folder))
+      .filter((path) => isProductCode(path) && !inner.some((other) => isWithin(path, other)))
+      .map((path) => ({ path, percent: 0 }));
+    for (const { path, percent } of [...unloaded, ...measured]) {
+      if (!TEST_PATH.test(path)) best.set(path, Math.max(percent, best.get(path) ?? 0));
+    }
+  }
+  const covered = [...best].map(([path, percent]) => ({ path, percent }));
+  return { files: covered.sort((a, b) => a.percent - b.percent), unmeasured };
+}
+
+export function gapsInCoverage({ files }: Coverage, least: number): QaIssue[] {
+  return files
+    .filter(({ percent }) => percent < least)
+    .map(({ path, percent }) => coverageGap(path, `The tests run ${percent}% of it.`));
+}
+
+export function gapsInChanges(diffs: readonly FileDiff[], untested: readonly string[]): QaIssue[] {
+  const weakened = [...findWeakenedTests(diffs)].flatMap(([path, ways]) =>
+    ways.map((way) => coverageGap(path, `The change ${FLAG_TEXT[way]}.`)),
+  );
+  return [...weakened, ...untested.map((path) => coverageGap(path, 'No test imports it.'))];
 }

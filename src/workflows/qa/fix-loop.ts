@@ -1,20 +1,18 @@
 /** Hands failures to the coding agent and runs QA again, until they are gone or it cannot go on. */
 
+import { sendWithin } from '../../agent/checked-turn.ts';
 import { SharedLimits } from '../../agent/limits.ts';
-import type { Session } from '../../agent/session.ts';
 import { repairPrompt } from '../../agent/repair-prompt.ts';
+import type { Session } from '../../agent/session.ts';
 import type { FailedResult } from '../../checks/verdict.ts';
 import { findWeakenedTests } from '../../checks/weakened-tests.ts';
-import { diffEntries } from '../../draft/diff/file-diff.ts';
-import type { Draft } from '../../draft/draft.ts';
-import type { Changes } from '../../draft/entry.ts';
-import { sameChange, withoutFolder } from '../../draft/entry.ts';
 import type { Usage } from '../../model/model.ts';
 import { count, headline } from '../../platform/wording.ts';
+import { diffsSince } from '../merge-fork.ts';
 import type { QaReport } from './report.ts';
-import { counts } from './report.ts';
+import { affectsStatus } from './report.ts';
 
-export interface Fixing {
+export interface FixSummary {
   rounds: number;
   /** The paths that the fixes changed in the draft. */
   paths: string[];
@@ -38,11 +36,10 @@ const OPENING = "QA found that the project's checks fail.";
 export async function fixFailures(
   first: QaReport,
   { session, signal, onRound, runAgain }: FixRequest,
-): Promise<{ report: QaReport; fixing: Fixing }> {
-  const { workspace, model } = session;
-  const { draft, sandbox, setup } = workspace;
+): Promise<{ report: QaReport; fixing: FixSummary }> {
+  const { draft, sandbox, setup } = session.workspace;
   const start = new Map(draft.changes);
-  const allowance = new SharedLimits(setup.settings);
+  const limits = new SharedLimits(setup.settings);
   const most = Math.max(1, setup.settings.checks.repairs);
   let [report, rounds] = [first, 0];
   let stopped: string | undefined;
@@ -54,9 +51,7 @@ export async function fixFailures(
       text: repairPrompt(failuresOf(report), OPENING),
       label: commitSubject(report),
     };
-    session.model = allowance.meter(model);
-    const result = allowance.explain(await session.send(prompt, signal));
-    session.model = model;
+    const result = await sendWithin(limits, session, prompt, signal);
     await sandbox.settle();
     signal.throwIfAborted();
 
@@ -67,16 +62,20 @@ export async function fixFailures(
       stopped ??= `Stopped after ${count(most, 'round')}, as checks.repairs says.`;
   }
 
-  const { paths, weakened } = changedSince(start, draft);
+  const diffs = diffsSince(start, draft);
+  const paths = diffs.map(({ path }) => path);
+  const weakened = [...findWeakenedTests(diffs).keys()];
   const left = failuresOf(report).length > 0 ? (stopped ?? null) : null;
   // Tests that pass because they no longer run prove nothing.
   const status = report.status === 'passed' && weakened.length > 0 ? 'unverified' : report.status;
-  const fixing = { rounds, paths, weakened, stopped: left, usage: allowance.usage };
+  const fixing = { rounds, paths, weakened, stopped: left, usage: limits.usage };
   return { report: { ...report, status }, fixing };
 }
 
 export function failuresOf({ results, mode }: QaReport): FailedResult[] {
-  return results.filter((result) => result.status === 'failed').filter((one) => counts(one, mode));
+  return results
+    .filter((result) => result.status === 'failed')
+    .filter((one) => affectsStatus(one, mode));
 }
 
 /** The turn's label, which `/commit` offers as the subject. */
@@ -87,15 +86,4 @@ function commitSubject({ issues }: QaReport): string {
   const description = issue?.description.replace(place, '').replace(/^[\s:>]+/, '');
   return headline(`fix(qa): ${place} — ${description || 'make it pass'}`, 200);
 }
-
-function changedSince(start: Changes, draft: Draft): Pick<Fixing, 'paths' | 'weakened'> {
-  const { changes, project } = draft;
-  const paths = [...new Set([...start.keys(), ...changes.keys()])]
-    .filter((path) => !sameChange(start.get(path), changes.get(path)))
-    .sort();
-  const diffs = paths.map((path) => {
-    const before = withoutFolder(start.get(path)?.current ?? project.capture(path));
-    return diffEntries(project.blobs, path, before, draft.entry(path));
-  });
-  return { paths, weakened: [...findWeakenedTests(diffs).keys()] };
-}
+/* FORWARD */ export type { FixSummary as Fixing };

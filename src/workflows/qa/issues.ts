@@ -16,7 +16,7 @@ export const ISSUE_CLASSES = [
 ] as const;
 export type IssueClass = (typeof ISSUE_CLASSES)[number];
 
-export interface Issue {
+export interface QaIssue {
   class: IssueClass;
   description: string;
   path: string | null;
@@ -45,7 +45,7 @@ const LONGEST_LINE = 500;
 const MOST_SEARCHED = 200;
 const NEXT_TEST = /^\s*(ok \d|not ok \d|# Subtest|✓|✔|✖|×|●|FAIL|--- |PASS)/;
 
-export interface Failed {
+export interface FailedRun {
   check: Check;
   result: FailedResult;
   /** All that it printed. */
@@ -53,12 +53,12 @@ export interface Failed {
   wasCompared: boolean;
 }
 
-export function issuesOf(failed: Failed, files: ReadonlySet<string>): Issue[] {
+export function issuesOf(failed: FailedRun, files: ReadonlySet<string>): QaIssue[] {
   const { check, result, wasCompared } = failed;
   const lines = stripVTControlCharacters(failed.text)
     .split(/\r?\n/)
     .map((line) => line.slice(0, LONGEST_LINE));
-  const issue = (description: string, detail: string, isNew: boolean): Issue => ({
+  const issue = (description: string, detail: string, isNew: boolean): QaIssue => ({
     class: classify(check, description, detail),
     description,
     path: findPath(`${description}\n${detail}`, check.folder, files) ?? null,
@@ -77,7 +77,7 @@ export function issuesOf(failed: Failed, files: ReadonlySet<string>): Issue[] {
   );
 }
 
-export function coverageGap(path: string, description: string): Issue {
+export function coverageGap(path: string, description: string): QaIssue {
   return { class: 'coverage-gap', description, path, check: null, isNew: null };
 }
 
@@ -135,3 +135,4 @@ export function toProjectFile(
   const names = path.split('/');
   return names.map((_, start) => names.slice(start).join('/')).find((tail) => files.has(tail));
 }
+/* FORWARD */ export type { QaIssue as Issue };

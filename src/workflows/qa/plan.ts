@@ -1,20 +1,56 @@
-/** Decides what one QA run will run. */
-
+import { posix } from 'node:path';
+import * as z from 'zod';
 import { candidateOf } from '../../checks/candidate.ts';
 import type { Check, Tree } from '../../checks/check.ts';
 import { discoverChecks } from '../../checks/discover.ts';
+import type { Run } from '../../checks/run-check.ts';
 import { treeOf } from '../../checks/tree.ts';
-import { parentsOf } from '../../draft/paths.ts';
+import { childPath, isWithin, parentsOf } from '../../draft/paths.ts';
+import { UsageError } from '../../platform/errors.ts';
+import { parseJson } from '../../platform/parse-json.ts';
+import { quoteWord } from '../../platform/shell-words.ts';
 import { findPackageRoots } from '../../sandbox/package-roots.ts';
 import { listFiles } from '../../tools/search/list-files.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { ImportGraph, isTestFile } from './dependents.ts';
+import { findDefaultBranch } from '../repository.ts';
+import type { ChangeSubject, SubjectChoice } from '../subject.ts';
+import { findSubject } from '../subject.ts';
 import type { QaMode } from './modes.ts';
-import type { Scope } from './scope.ts';
-import { findScope } from './scope.ts';
-import { smokeScriptOf, testsFor, withCoverage, withTests } from './variants.ts';
+import type { ChangeScope } from './scope.ts';
+import { findScope, ImportGraph, isTestFile, languageOf } from './scope.ts';
 
-export interface Step {
+/** `diff` and `regression` are about a change. The others take the project as the draft shows it. */
+export type QaTarget =
+  | { mode: 'diff' | 'regression'; subject: ChangeSubject }
+  | { mode: 'full' | 'quick'; subject?: undefined };
+
+/** With no mode: `diff` for a draft with pending changes or on a feature branch, else `full`. */
+export async function findTarget(
+  workspace: Workspace,
+  given: QaMode | undefined,
+  choice: SubjectChoice,
+): Promise<QaTarget> {
+  const namesBranch = choice.branch || choice.base !== undefined;
+  const mode = given ?? (namesBranch || (await hasChange(workspace)) ? 'diff' : 'full');
+  if (mode === 'diff' || mode === 'regression') {
+    const subject = await findSubject(workspace, choice);
+    return given || namesBranch || subject.diffs.length > 0 ? { mode, subject } : { mode: 'full' };
+  }
+  if (choice.base === undefined) return { mode };
+  const hint = 'Leave it out, or use diff or regression.';
+  throw new UsageError(`${mode} compares with nothing, so it takes no --base.`, hint);
+}
+
+async function hasChange({ draft }: Workspace): Promise<boolean> {
+  const { project, changes } = draft;
+  if (changes.size > 0) return true;
+  const main = await findDefaultBranch(project.root);
+  return main !== undefined && main.name !== project.branch();
+}
+
+/* HEADER-OF-JOINED-FILE Decides what one QA run will run. */
+
+export interface QaStep {
   /** The project's own command. */
   plain: Check;
   /** The one to run: the same, or a variant of it. */
@@ -23,9 +59,14 @@ export interface Step {
   tests?: string[];
 }
 
+export interface StepRun {
+  step: QaStep;
+  run: Run;
+}
+
 export interface QaPlan {
-  steps: Step[];
-  scope: Scope | undefined;
+  steps: QaStep[];
+  scope: ChangeScope | undefined;
   /** All that the draft shows, less what is ignored. */
   files: ReadonlySet<string>;
 }
@@ -55,7 +96,7 @@ export async function planQa(
     commands: setup.settings.checks.commands,
   });
 
-  const stepOf = (plain: Check): Step => {
+  const stepOf = (plain: Check): QaStep => {
     if (plain.kind !== 'test') return { plain, check: plain };
     if (mode === 'full') return { plain, check: withCoverage(plain) ?? plain };
     return mode === 'quick' ? smokeStep(plain, paths, after) : narrowed(plain, scope?.tests ?? []);
@@ -63,14 +104,14 @@ export async function planQa(
   return { steps: checks.map(stepOf), scope, files };
 }
 
-function narrowed(plain: Check, candidates: readonly string[]): Step {
+function narrowed(plain: Check, candidates: readonly string[]): QaStep {
   const tests = testsFor(plain, candidates);
   return tests.length > 0
     ? { plain, check: withTests(plain, tests), tests }
     : { plain, check: plain };
 }
 
-function smokeStep(plain: Check, paths: readonly string[], tree: Tree): Step {
+function smokeStep(plain: Check, paths: readonly string[], tree: Tree): QaStep {
   const check = smokeScriptOf(plain, tree);
   if (check) return { plain, check };
   return narrowed(
@@ -86,4 +127,101 @@ async function filesOfPackages({ setup }: Workspace, paths: readonly string[]): 
     const parents = parentsOf(path);
     return parents.length <= 1 || roots.has(parents.at(-1) ?? '');
   });
+}
+
+/* HEADER-OF-JOINED-FILE Other ways to run a project's tests: only some of them, or with coverage. */
+
+interface TestRunner {
+  /** Matches only a script that names no files itself, so that arguments can be added to it. */
+  script: RegExp;
+  language: string;
+  /** What comes before a list of test files. Undefined if it takes none. */
+  beforeFiles: string[] | undefined;
+  /** Makes it print its coverage, since what a check writes to files is dropped. */
+  coverage: string[];
+}
+
+const withOnlyFlags = (program: string): RegExp => new RegExp(`^${program}( --[\\w.-]+(=\\S+)?)*$`);
+const toOutput = (reporter: string): string[] => [
+  `--test-reporter=${reporter}`,
+  '--test-reporter-destination=stdout',
+];
+
+const RUNNERS: TestRunner[] = [
+  {
+    script: withOnlyFlags('vitest( run)?'),
+    language: '.js',
+    beforeFiles: [],
+    coverage: ['--coverage.enabled', '--coverage.reporter=text-lcov', '--coverage.reportOnFailure'],
+  },
+  {
+    script: withOnlyFlags('jest'),
+    language: '.js',
+    beforeFiles: ['--runTestsByPath'],
+    coverage: ['--coverage', '--coverageReporters=text-lcov'],
+  },
+  {
+    script: withOnlyFlags('node( --[\\w-]+(=\\S+)?)* --test'),
+    language: '.js',
+    beforeFiles: [],
+    coverage: ['--experimental-test-coverage', ...toOutput('tap'), ...toOutput('lcov')],
+  },
+  {
+    script: / -m pytest -q -rfE$/,
+    language: '.py',
+    beforeFiles: [],
+    coverage: ['--cov=.', '--cov-report=term'],
+  },
+  // Go's cache already passes over the packages that a change cannot reach.
+  { script: /^go test \.\/\.\.\.$/, language: '.go', beforeFiles: undefined, coverage: ['-cover'] },
+];
+
+/** A longer command may be more than a shell takes. */
+const MOST_NAMED = 60;
+const SMOKE_SCRIPTS = ['test:smoke', 'smoke'];
+const manifestSchema = z.object({ scripts: z.record(z.string(), z.unknown()) });
+
+/** Those of `tests` that this check can be narrowed to. With none, it must run whole. */
+export function testsFor(check: Check, tests: readonly string[]): string[] {
+  const runner = runnerOf(check);
+  if (!runner?.beforeFiles) return [];
+  const own = tests.filter(
+    (path) => isWithin(path, check.folder) && languageOf(path) === runner.language,
+  );
+  // Shells quote in different ways, and a runner would take `-x.test.js` for an option.
+  const isPlain = (path: string): boolean => quoteWord(path) === path && !/(^|\/)-/.test(path);
+  return own.length <= MOST_NAMED && own.every(isPlain) ? own : [];
+}
+
+export function withTests(check: Check, tests: readonly string[]): Check {
+  const names = tests.map((path) => posix.relative(`/${check.folder}`, `/${path}`));
+  return withArguments(check, [...(runnerOf(check)?.beforeFiles ?? []), ...names]);
+}
+
+export function withCoverage(check: Check): Check | undefined {
+  const runner = runnerOf(check);
+  return runner && withArguments(check, runner.coverage);
+}
+
+/** The package's own smoke tests, if it has a script for them. */
+export function smokeScriptOf(check: Check, tree: Tree): Check | undefined {
+  const manager = managerOf(check);
+  const manifest = parseJson(tree.read(childPath(check.folder, 'package.json')) ?? '');
+  const scripts = manifestSchema.safeParse(manifest).data?.scripts ?? {};
+  const name = SMOKE_SCRIPTS.find((candidate) => scripts[candidate]);
+  return manager && name ? { ...check, command: `${manager} run ${name}` } : undefined;
+}
+
+function runnerOf(check: Check): TestRunner | undefined {
+  const script = managerOf(check) ? check.definition.trim() : check.command;
+  return check.kind === 'test' ? RUNNERS.find((runner) => runner.script.test(script)) : undefined;
+}
+
+function managerOf({ command }: Check): string | undefined {
+  return /^(npm|pnpm|yarn|bun) /.exec(command)?.[1];
+}
+
+function withArguments(check: Check, args: string[]): Check {
+  const separator = managerOf(check) === 'npm' ? ['--'] : [];
+  return { ...check, command: [check.command, ...separator, ...args].join(' ') };
 }

@@ -1,20 +1,21 @@
 /** What a QA run's results come to. */
 
+import { shortenOutput } from '../../agent/repair-prompt.ts';
+import { resultOf } from '../../checks/check-draft.ts';
 import type { Run } from '../../checks/run-check.ts';
 import type { CheckResult, Verdict } from '../../checks/verdict.ts';
 import { statusOf } from '../../checks/verdict.ts';
 import { listSome } from '../../platform/wording.ts';
 import { NO_CHECKS } from '../../workspace/checks.ts';
-import { concernOf } from '../ship/concerns.ts';
-import type { Covered } from './coverage.ts';
-import { gapsInChanges, gapsInCoverage, gatherCoverage } from './gaps.ts';
-import type { Issue } from './issues.ts';
+import { concernOf } from '../file-kinds.ts';
+import type { FileCoverage } from './coverage.ts';
+import { gapsInChanges, gapsInCoverage, gatherCoverage, withoutLcov } from './coverage.ts';
+import type { QaIssue } from './issues.ts';
 import { issuesOf } from './issues.ts';
 import type { QaMode } from './modes.ts';
-import type { QaPlan, Step } from './plan.ts';
-import type { Ran } from './run-steps.ts';
-import { toResult } from './run-steps.ts';
-import type { QaTarget } from './target.ts';
+import type { QaPlan, QaStep, QaTarget, StepRun } from './plan.ts';
+
+const LONGEST_OUTPUT = 20_000;
 
 export interface QaReport {
   mode: QaMode;
@@ -23,25 +24,25 @@ export interface QaReport {
   changed: string[];
   dependents: string[];
   results: CheckResult[];
-  issues: Issue[];
+  issues: QaIssue[];
   /** Only `full` measures it. */
-  coverage: Covered[] | null;
+  coverage: FileCoverage[] | null;
   notes: string[];
 }
 
-export interface Evidence {
+export interface QaResults {
   target: QaTarget;
   changed: string[];
   plan: QaPlan;
-  ran: Ran[];
+  ran: StepRun[];
   /** How the failed steps fared without the changes. Undefined if nothing was compared. */
-  onBase: ReadonlyMap<Step, Run> | undefined;
+  onBase: ReadonlyMap<QaStep, Run> | undefined;
   /** The project's files that were saved while the steps ran. */
   moved: string[];
 }
 
-export function reportOn(evidence: Evidence, leastCovered: number): QaReport {
-  const { target, changed, plan, ran, onBase, moved } = evidence;
+export function reportOn(gathered: QaResults, leastCovered: number): QaReport {
+  const { target, changed, plan, ran, onBase, moved } = gathered;
   const { mode, subject } = target;
   const judged = ran.map((one) => ({ ...one, result: toResult(one, onBase?.get(one.step)) }));
   const failures = judged.flatMap(({ step: { check }, run, result }) => {
@@ -55,8 +56,8 @@ export function reportOn(evidence: Evidence, leastCovered: number): QaReport {
     : gapsInChanges(subject?.diffs ?? [], plan.scope?.untested ?? []);
 
   const results = judged.map(({ result }) => result);
-  const status = statusOf(results.filter((result) => counts(result, mode)));
-  const doubts = [...doubtsAbout(ran, moved), ...doubtsAboutAge(evidence, results)];
+  const status = statusOf(results.filter((result) => affectsStatus(result, mode)));
+  const doubts = [...doubtsAbout(ran, moved), ...doubtsAboutAge(gathered, results)];
   const unmeasured = coverage?.unmeasured ?? [];
   return {
     mode,
@@ -71,21 +72,29 @@ export function reportOn(evidence: Evidence, leastCovered: number): QaReport {
 }
 
 /** Whether a result has a say in the run's status, and so whether a failure is to be fixed. */
-export function counts(result: CheckResult, mode: QaMode): boolean {
+export function affectsStatus(result: CheckResult, mode: QaMode): boolean {
   return mode !== 'regression' || result.status !== 'failed' || result.isNew;
 }
 
-function doubtsAbout(ran: Ran[], moved: string[]): string[] {
+function doubtsAbout(ran: StepRun[], moved: string[]): string[] {
   if (ran.length === 0) return [NO_CHECKS];
   return moved.length > 0 ? [`${listSome(moved)} changed while the checks ran.`] : [];
 }
 
 /** A branch's base runs with the packages that are installed today, so an upgrade breaks it too. */
-function doubtsAboutAge({ target, changed }: Evidence, results: CheckResult[]): string[] {
+function doubtsAboutAge({ target, changed }: QaResults, results: CheckResult[]): string[] {
   const manifests = changed.filter((path) => concernOf(path) === 'dependencies');
-  const isAnyForgiven = results.some((result) => !counts(result, target.mode));
+  const isAnyForgiven = results.some((result) => !affectsStatus(result, target.mode));
   if (target.subject?.kind !== 'branch' || !isAnyForgiven || manifests.length === 0) return [];
   return [
     `The branch changes ${listSome(manifests)}, and its base ran with today's packages, so the failures that look old may be new.`,
   ];
+}
+
+/** Coverage data would crowd the failures out of the output that is kept. */
+function toResult({ step, run }: StepRun, before: Run | undefined): CheckResult {
+  const result = resultOf(step.check, run, before);
+  if (result.status !== 'failed' || run.status !== 'failed') return result;
+  if (!run.text?.includes('end_of_record')) return result;
+  return { ...result, output: shortenOutput(withoutLcov(run.text).trim(), LONGEST_OUTPUT) };
 }

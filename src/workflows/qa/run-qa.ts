@@ -1,16 +1,23 @@
+import { candidateOf } from '../../checks/candidate.ts';
+import type { Check } from '../../checks/check.ts';
+import { lineOf } from '../../checks/check.ts';
 import type { CheckRequest } from '../../checks/check-draft.ts';
+import { ruleOut, runOn } from '../../checks/check-draft.ts';
+import { compareFailures, crashesIn } from '../../checks/failures.ts';
 import { pathsThatMoved, readProjectState } from '../../checks/project-state.ts';
+import type { Run } from '../../checks/run-check.ts';
+import { runCheck, startClock, unverified } from '../../checks/run-check.ts';
+import type { Site } from '../../checks/site.ts';
+import { inScratch } from '../../checks/site.ts';
 import type { Draft } from '../../draft/draft.ts';
-import type { Change } from '../../draft/entry.ts';
+import type { Change, Changes } from '../../draft/entry.ts';
 import { siteOf } from '../../workspace/checks.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { Subject } from '../code-review/subject.ts';
-import { planQa } from './plan.ts';
+import type { ChangeSubject } from '../subject.ts';
+import type { QaStep, QaTarget, StepRun } from './plan.ts';
+import { planQa, withTests } from './plan.ts';
 import type { QaReport } from './report.ts';
 import { reportOn } from './report.ts';
-import type { Baseline } from './run-steps.ts';
-import { runOnBaseline, runSteps } from './run-steps.ts';
-import type { QaTarget } from './target.ts';
 
 export interface QaRequest extends Omit<CheckRequest, 'seconds' | 'selection'> {
   /** What had changed before a fix. Its tests must run again, even if the fix took the change back. */
@@ -52,7 +59,7 @@ export async function runQa(
 }
 
 /** Before a draft there is the project. Before a branch, the project with the branch taken back. */
-function baselineOf({ kind, diffs }: Subject, { project }: Draft): Baseline {
+function baselineOf({ kind, diffs }: ChangeSubject, { project }: Draft): QaBaseline {
   const added = new Set(diffs.filter(({ kind }) => kind === 'added').map(({ path }) => path));
   const changes = new Map<string, Change>();
   for (const { path, before, after } of kind === 'branch' ? diffs : []) {
@@ -61,4 +68,81 @@ function baselineOf({ kind, diffs }: Subject, { project }: Draft): Baseline {
     if (isKnown) changes.set(path, { base: project.tryCapture(path), current: before });
   }
   return { changes, added };
+}
+
+/* HEADER-OF-JOINED-FILE Runs a plan's steps on what the draft shows, and the failed ones again on the base. */
+
+export async function runSteps(
+  site: Site,
+  steps: QaStep[],
+  request: CheckRequest,
+): Promise<StepRun[]> {
+  const start = performance.now();
+  const first = await runOnce(site, steps, request);
+  // A variant may fail for its own reasons, such as a coverage plug-in that is not installed.
+  // Unless it names a failure, the project's own command has the last word.
+  const doubtful = first.filter(({ step, run }) => isDoubtful(step, run));
+  const plain = doubtful.map(({ step: { plain } }) => ({ plain, check: plain }));
+  const seconds = Math.max(0, Math.round(request.seconds - (performance.now() - start) / 1000));
+  const again = await runOnce(site, plain, { ...request, seconds });
+  return first.map((ran) => again[doubtful.indexOf(ran)] ?? ran);
+}
+
+function isDoubtful({ plain, check }: QaStep, run: Run): boolean {
+  // A smoke script is a command of the project's own, and only starts like its test command.
+  const hasOurArguments = check.command.startsWith(`${plain.command} `);
+  if (!hasOurArguments || run.status !== 'failed') return false;
+  const crashes = crashesIn(run.text);
+  return compareFailures(run, undefined).failures.every(({ name }) => crashes.has(name));
+}
+
+async function runOnce(site: Site, steps: QaStep[], request: CheckRequest): Promise<StepRun[]> {
+  const checks = steps.map(({ check }) => check);
+  const refused = await ruleOut(checks, request);
+  const allowed = checks.filter((check) => !refused.has(check));
+  const runs = new Map([
+    ...refused,
+    ...(await runOn(candidateOf(site.draft), allowed, site, request)),
+  ]);
+  return steps.map((step) => ({
+    step,
+    run: runs.get(step.check) ?? unverified('It did not run.'),
+  }));
+}
+
+/** The state before the changes. */
+export interface QaBaseline {
+  /** What turns the project into it. */
+  changes: Changes;
+  /** The files that it lacks. */
+  added: ReadonlySet<string>;
+}
+
+/** How the failed steps fare on the baseline. One with only new test files has nothing to run. */
+export async function runOnBaseline(
+  site: Site,
+  ran: readonly StepRun[],
+  { changes, added }: QaBaseline,
+  { seconds, signal, onStart }: CheckRequest,
+): Promise<Map<QaStep, Run>> {
+  const asBefore = ({ plain, check, tests }: QaStep): Check | undefined => {
+    const old = tests?.filter((path) => !added.has(path));
+    if (!old) return check;
+    return old.length > 0 ? withTests(plain, old) : undefined;
+  };
+  const failed = ran.flatMap(({ step, run }) => {
+    const check = run.status === 'failed' && asBefore(step);
+    return check ? [{ step, check }] : [];
+  });
+
+  const runs = new Map<QaStep, Run>();
+  if (failed.length === 0) return runs;
+  await inScratch(site, changes, async (sandbox) => {
+    const clock = startClock(seconds, signal);
+    for (const { step, check } of failed) {
+      onStart(lineOf(check), true);
+      runs.set(step, await runCheck(sandbox, check, clock));
+    }
+  });
+  return runs;
 }

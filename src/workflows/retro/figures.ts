@@ -1,14 +1,9 @@
 /** All that a retro computes, from commits alone. */
 
 import * as z from 'zod';
-import { isGenerated } from '../code-review/sort-diffs.ts';
-import type { Commit } from './log.ts';
-import type { PullRequests } from './pull-requests.ts';
-import { findPullRequests } from './pull-requests.ts';
-import type { Sessions } from './sessions.ts';
-import { sessionLengths, summarizeSessions } from './sessions.ts';
-import type { Hotspot, Tally } from './tally.ts';
-import { findHotspots, tallyOf } from './tally.ts';
+import { isGenerated } from '../file-kinds.ts';
+import type { LoggedCommit } from './log.ts';
+import { TEST_PATH } from '../../checks/weakened-tests.ts';
 
 /** The table, which is also what one retro keeps for the next. */
 export const metricsSchema = z.object({
@@ -23,24 +18,24 @@ export const metricsSchema = z.object({
   sessions: z.number(),
 });
 
-export type Metrics = z.infer<typeof metricsSchema>;
+export type RetroMetrics = z.infer<typeof metricsSchema>;
 
-export interface Contributor extends Tally {
+export interface Contributor extends CommitTotals {
   name: string;
   email: string;
-  sessions: Sessions;
+  sessions: WorkSessions;
   /** The folders that they touched most often. */
   areas: string[];
   /** The subject of their largest commit. */
   largestCommit: string;
 }
 
-export interface Figures {
-  metrics: Metrics;
+export interface RetroFigures {
+  metrics: RetroMetrics;
   hours: number[];
-  sessions: Sessions;
+  sessions: WorkSessions;
   hotspots: Hotspot[];
-  pullRequests: PullRequests;
+  pullRequests: PullRequestFigures;
   /** Those with most commits first. */
   contributors: Contributor[];
 }
@@ -49,7 +44,7 @@ const MOST_HOTSPOTS = 10;
 const MOST_AREAS = 3;
 
 /** `log` has the latest commit first. */
-export function computeFigures(log: readonly Commit[], defaultBranch?: string): Figures {
+export function computeFigures(log: readonly LoggedCommit[], defaultBranch?: string): RetroFigures {
   const all = withoutGenerated(log);
   // A merge repeats the lines of the commits that it brings, and is no work of its author's.
   const commits = all.filter(({ parents }) => parents < 2);
@@ -59,7 +54,7 @@ export function computeFigures(log: readonly Commit[], defaultBranch?: string): 
   }));
   const sessions = summarizeSessions(people.flatMap(({ lengths }) => lengths));
   const pullRequests = findPullRequests(all, defaultBranch);
-  const { hours, ...totals } = tallyOf(commits);
+  const { hours, ...totals } = totalsOf(commits);
   return {
     metrics: {
       ...totals,
@@ -78,7 +73,7 @@ export function computeFigures(log: readonly Commit[], defaultBranch?: string): 
 }
 
 /** One new lockfile would outweigh a month of written lines. */
-function withoutGenerated(commits: readonly Commit[]): Commit[] {
+function withoutGenerated(commits: readonly LoggedCommit[]): LoggedCommit[] {
   const paths = new Set(commits.flatMap(({ files }) => files.map(({ path }) => path)));
   const generated = new Set([...paths].filter((path) => isGenerated(path)));
   return commits.map((commit) => ({
@@ -87,10 +82,10 @@ function withoutGenerated(commits: readonly Commit[]): Commit[] {
   }));
 }
 
-type Own = [Commit, ...Commit[]];
+type AuthorCommits = [LoggedCommit, ...LoggedCommit[]];
 
-function groupByAuthor(commits: readonly Commit[]): Own[] {
-  const groups = new Map<string, Own>();
+function groupByAuthor(commits: readonly LoggedCommit[]): AuthorCommits[] {
+  const groups = new Map<string, AuthorCommits>();
   for (const commit of commits) {
     const key = commit.email.toLowerCase() || commit.name;
     const group = groups.get(key);
@@ -100,16 +95,190 @@ function groupByAuthor(commits: readonly Commit[]): Own[] {
   return [...groups.values()];
 }
 
-function contributorOf(own: Own, lengths: number[]): Contributor {
-  const linesOf = ({ files }: Commit): number =>
+function contributorOf(own: AuthorCommits, lengths: number[]): Contributor {
+  const linesOf = ({ files }: LoggedCommit): number =>
     files.reduce((sum, { added, removed }) => sum + added + removed, 0);
   const areaOf = (path: string): string => /^([^/]+\/){1,2}/.exec(path)?.[0] ?? './';
   return {
     name: own[0].name,
     email: own[0].email,
-    ...tallyOf(own),
+    ...totalsOf(own),
     sessions: summarizeSessions(lengths),
     areas: findHotspots(own, MOST_AREAS, areaOf).map(({ path }) => path),
     largestCommit: own.reduce((a, b) => (linesOf(b) > linesOf(a) ? b : a)).subject,
   };
+}
+/* FORWARD */ export type { RetroMetrics as Metrics };
+
+/* HEADER-OF-JOINED-FILE Counts over commits: the whole team's, or one contributor's. */
+
+export interface CommitTotals {
+  commits: number;
+  added: number;
+  removed: number;
+  /** The share of added lines that are in tests, as a percentage. */
+  testPercent: number;
+  /** The share of commits that are fixes or reverts, as a percentage. */
+  fixPercent: number;
+  activeDays: number;
+  /** Commits in each hour of their authors' own day, from midnight. */
+  hours: number[];
+}
+
+export interface Hotspot {
+  path: string;
+  commits: number;
+  /** Added and removed. */
+  lines: number;
+}
+
+const FIX = /^(\[[^\]]*\] *|[A-Z]+-\d+:? *)?((bug|hot)?fix(e[sd])?|revert)\b/i;
+const DAY = 86_400;
+
+export function totalsOf(commits: readonly LoggedCommit[]): CommitTotals {
+  const hours = new Array<number>(24).fill(0);
+  const days = new Set<number>();
+  let [added, removed, inTests, fixes] = [0, 0, 0, 0];
+  for (const { localTime, subject, files } of commits) {
+    const day = Math.floor(localTime / DAY);
+    const hour = Math.floor((localTime - day * DAY) / 3600);
+    days.add(day);
+    hours[hour] = (hours[hour] ?? 0) + 1;
+    if (FIX.test(subject)) fixes += 1;
+    for (const file of files) {
+      added += file.added;
+      removed += file.removed;
+      if (TEST_PATH.test(file.path)) inTests += file.added;
+    }
+  }
+  return {
+    commits: commits.length,
+    added,
+    removed,
+    testPercent: percent(inTests, added),
+    fixPercent: percent(fixes, commits.length),
+    activeDays: days.size,
+    hours,
+  };
+}
+
+/** The places that most commits touch. By default a place is a file. */
+export function findHotspots(
+  commits: readonly LoggedCommit[],
+  most: number,
+  placeOf = (path: string): string => path,
+): Hotspot[] {
+  const spots = new Map<string, Hotspot & { last?: LoggedCommit }>();
+  for (const commit of commits) {
+    for (const file of commit.files) {
+      const path = placeOf(file.path);
+      const spot = spots.get(path) ?? { path, commits: 0, lines: 0 };
+      spots.set(path, spot);
+      spot.lines += file.added + file.removed;
+      if (spot.last !== commit) spot.commits += 1;
+      spot.last = commit;
+    }
+  }
+  return [...spots.values()]
+    .sort((a, b) => b.commits - a.commits || b.lines - a.lines || (a.path < b.path ? -1 : 1))
+    .slice(0, most)
+    .map(({ last: _, ...spot }) => spot);
+}
+
+function percent(part: number, whole: number): number {
+  return whole === 0 ? 0 : Math.round((100 * part) / whole);
+}
+
+/* HEADER-OF-JOINED-FILE Stretches of work, as far as the times of commits show them. */
+
+export interface WorkSessions {
+  count: number;
+  /** From first commit to last, in all. The work before a first commit cannot be seen. */
+  minutes: number;
+  longestMinutes: number;
+  /** 50 minutes or more. */
+  deep: number;
+  medium: number;
+  /** Under 20 minutes. */
+  short: number;
+}
+
+const GAP_SECONDS = 45 * 60;
+const DEEP_MINUTES = 50;
+const SHORT_MINUTES = 20;
+
+/** The length of each session in minutes, from the times of one person's commits. */
+export function sessionLengths(times: readonly number[]): number[] {
+  const spans: { start: number; end: number }[] = [];
+  for (const time of times.toSorted((a, b) => a - b)) {
+    const last = spans.at(-1);
+    if (last && time - last.end <= GAP_SECONDS) last.end = time;
+    else spans.push({ start: time, end: time });
+  }
+  return spans.map(({ start, end }) => Math.round((end - start) / 60));
+}
+
+export function summarizeSessions(lengths: readonly number[]): WorkSessions {
+  const deep = lengths.filter((minutes) => minutes >= DEEP_MINUTES).length;
+  const short = lengths.filter((minutes) => minutes < SHORT_MINUTES).length;
+  return {
+    count: lengths.length,
+    minutes: lengths.reduce((sum, minutes) => sum + minutes, 0),
+    longestMinutes: lengths.reduce((most, minutes) => Math.max(most, minutes), 0),
+    deep,
+    medium: lengths.length - deep - short,
+    short,
+  };
+}
+
+/* HEADER-OF-JOINED-FILE Pull requests, as far as the subjects that hosts give their merges show them. */
+
+/** Each size, with the changed lines at which the next begins. */
+export const SIZE_LIMITS = { small: 100, medium: 500, large: 1500, huge: Infinity } as const;
+export type PullRequestSize = keyof typeof SIZE_LIMITS;
+
+export interface PullRequestFigures {
+  count: number;
+  medianLines: number;
+  sizes: Record<PullRequestSize, number>;
+  largest: { subject: string; lines: number } | null;
+}
+
+/** GitHub's and Bitbucket's squashes; Azure's merges of either kind. */
+const NUMBERED = /\((?:pull request )?#(\d+)\)$|^Merge(?: pull request #|d PR )(\d+)/;
+/** A `git pull` says "of" and the remote's address, so it does not match. */
+const MERGED_BRANCH = /^Merge branch '(.+?)'(?: into .+)?$/;
+
+export function findPullRequests(
+  commits: readonly LoggedCommit[],
+  defaultBranch: string | undefined,
+): PullRequestFigures {
+  // Several commits may cite one number: they are one request, or an issue's fixes.
+  const found = new Map<string, { subject: string; lines: number }>();
+  for (const commit of commits) {
+    const key = pullRequestKeyOf(commit, defaultBranch);
+    if (key === undefined) continue;
+    const lines = commit.files.reduce((sum, { added, removed }) => sum + added + removed, 0);
+    if (lines >= (found.get(key)?.lines ?? 0)) found.set(key, { subject: commit.subject, lines });
+  }
+
+  const sorted = [...found.values()].sort((a, b) => a.lines - b.lines);
+  const sizes = { small: 0, medium: 0, large: 0, huge: 0 };
+  const names = Object.keys(sizes) as PullRequestSize[];
+  for (const { lines } of sorted) {
+    sizes[names.find((size) => lines < SIZE_LIMITS[size]) ?? 'huge'] += 1;
+  }
+  const linesAt = (index: number): number => sorted[index]?.lines ?? 0;
+  const middle = (sorted.length - 1) / 2;
+  const medianLines = Math.round((linesAt(Math.floor(middle)) + linesAt(Math.ceil(middle))) / 2);
+  return { count: sorted.length, medianLines, sizes, largest: sorted.at(-1) ?? null };
+}
+
+function pullRequestKeyOf(
+  { id, subject, parents }: LoggedCommit,
+  defaultBranch?: string,
+): string | undefined {
+  const [, squashed, merged] = NUMBERED.exec(subject) ?? [];
+  const branch = parents > 1 ? MERGED_BRANCH.exec(subject)?.[1] : undefined;
+  return squashed ?? merged ?? (branch && branch !== defaultBranch ? id : undefined);
 }

@@ -1,13 +1,13 @@
 /** The one `git log` that feeds a retro, and how it is read. */
 
-export interface FileChange {
+export interface ChangedLines {
   path: string;
   /** Both are 0 for a binary file. */
   added: number;
   removed: number;
 }
 
-export interface Commit {
+export interface LoggedCommit {
   id: string;
   parents: number;
   /** After `.mailmap`. */
@@ -19,7 +19,7 @@ export interface Commit {
   localTime: number;
   subject: string;
   /** For a merge, all that it brought to its first parent. */
-  files: FileChange[];
+  files: ChangedLines[];
 }
 
 const FIELDS = ['%H', '%P', '%aN', '%aE', '%ad', '%s'];
@@ -36,12 +36,12 @@ export function logArguments(since: number, refs: readonly string[]): string[] {
 }
 
 /** NUL is the only separator: names, subjects and paths may hold any other character. */
-export function parseLog(output: string): Commit[] {
+export function parseLog(output: string): LoggedCommit[] {
   const fields = output.split('\0');
-  const commits: Commit[] = [];
+  const commits: LoggedCommit[] = [];
   let at = 0;
   const next = (): string => fields[at++] ?? '';
-  const nextFile = (): FileChange | undefined => {
+  const nextFile = (): ChangedLines | undefined => {
     const match = NUMSTAT.exec(fields[at] ?? '');
     if (!match) return undefined;
     // A rename has no path here: the old and the new one follow.
@@ -59,7 +59,7 @@ export function parseLog(output: string): Commit[] {
       next(),
       next(),
     ];
-    const files: FileChange[] = [];
+    const files: ChangedLines[] = [];
     for (let file = nextFile(); file; file = nextFile()) files.push(file);
     const [time = 0, zone = 0] = date.split(' ').map(Number);
     commits.push({

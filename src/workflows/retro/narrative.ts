@@ -26,9 +26,9 @@ const LONGEST_TEXT = 200;
 
 /** The figures stand without it, so a model that is absent or fails only leaves a reason. */
 export async function narrate(retro: Retro, model: Model, signal: AbortSignal): Promise<Narrative> {
-  const allowance = new SharedLimits({});
+  const limits = new SharedLimits({});
   try {
-    const { message, cutOff } = await allowance.meter(model).complete({
+    const { message, cutOff } = await limits.meter(model).complete({
       system: NARRATIVE_PROMPT,
       messages: [{ role: 'user', text: factsOf(retro) }],
       tools: [],
@@ -39,7 +39,7 @@ export async function narrate(retro: Retro, model: Model, signal: AbortSignal): 
     });
     const text = message.text.trim();
     if (text === '') return without('The model wrote nothing.');
-    return { text: cutOff ? `${text} [cut off]` : text, usage: allowance.usage };
+    return { text: cutOff ? `${text} [cut off]` : text, usage: limits.usage };
   } catch (error) {
     signal.throwIfAborted();
     if (!(error instanceof ModelError)) throw error;

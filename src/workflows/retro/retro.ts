@@ -1,17 +1,19 @@
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
 import type { Project } from '../../draft/project.ts';
-import { explain } from '../../platform/errors.ts';
+import { replaceFile } from '../../platform/durable-file.ts';
+import { explain, UsageError } from '../../platform/errors.ts';
 import { askGit } from '../../platform/git.ts';
-import { findDefaultBranch } from '../code-review/default-branch.ts';
-import { requireHead } from '../code-review/repository.ts';
-import type { Figures } from './figures.ts';
-import { computeFigures } from './figures.ts';
-import type { Commit } from './log.ts';
+import { readOrSetAside } from '../../platform/stored-json.ts';
+import { count, headline } from '../../platform/wording.ts';
+import { findDefaultBranch, requireHead } from '../repository.ts';
+import type { RetroFigures } from './figures.ts';
+import { computeFigures, metricsSchema } from './figures.ts';
+import type { LoggedCommit } from './log.ts';
 import { logArguments, parseLog } from './log.ts';
-import type { Snapshot } from './snapshots.ts';
-import { swapSnapshot } from './snapshots.ts';
-import type { Window } from './window.ts';
 
-export interface Retro extends Figures {
+export interface Retro extends RetroFigures {
   window: string;
   /** Both in ISO 8601. */
   since: string;
@@ -19,7 +21,7 @@ export interface Retro extends Figures {
   /** Whose history it covers. */
   branches: string[];
   /** The last retro of the same period. */
-  previous: Snapshot | null;
+  previous: SavedRetro | null;
   /** What the figures lack. */
   notes: string[];
 }
@@ -30,7 +32,7 @@ const OFFLINE = { env: { GIT_NO_LAZY_FETCH: '1' } };
 /** Covers the default branch and the checked-out one. It needs no model and no network. */
 export async function takeRetro(
   project: Project,
-  window: Window,
+  period: RetroPeriod,
   now = new Date(),
 ): Promise<Retro> {
   const { root } = project;
@@ -38,26 +40,26 @@ export async function takeRetro(
     requireHead(project, 'no history to look back on'),
     findDefaultBranch(root),
   ]);
-  const since = Math.floor(now.getTime() / 1000) - window.seconds;
+  const since = Math.floor(now.getTime() / 1000) - period.seconds;
   const [log, shallow] = await Promise.all([
     askGit(root, logArguments(since, [head, ...(main?.refs ?? [])]), OFFLINE),
     askGit(root, ['rev-parse', '--is-shallow-repository']),
   ]);
   const commits = parseLog(log.toString());
-  const notes = shallow.toString().trim() === 'true' ? leaveOutEdge(commits) : [];
+  const notes = shallow.toString().trim() === 'true' ? ignoreShallowRoots(commits) : [];
   const figures = computeFigures(commits, main?.name);
 
   const until = now.toISOString();
-  let previous: Snapshot | undefined;
+  let previous: SavedRetro | undefined;
   try {
-    previous = swapSnapshot(project, window, { time: until, metrics: figures.metrics });
+    previous = saveRetro(project, period, { time: until, metrics: figures.metrics });
   } catch (error) {
     const { message, hint } = explain(error);
     notes.push(`There are no trends. ${message} ${hint}`);
   }
   const own = project.branch() ?? `detached HEAD ${head.slice(0, 7)}`;
   return {
-    window: window.name,
+    window: period.name,
     since: new Date(since * 1000).toISOString(),
     until,
     branches: [...new Set([main?.name ?? own, own])],
@@ -68,9 +70,58 @@ export async function takeRetro(
 }
 
 /** The oldest commits of a shallow clone seem to add every file of the project. */
-function leaveOutEdge(commits: Commit[]): string[] {
-  const edge = commits.filter(({ parents }) => parents === 0);
-  for (const commit of edge) commit.files = [];
+function ignoreShallowRoots(commits: LoggedCommit[]): string[] {
+  const roots = commits.filter(({ parents }) => parents === 0);
+  for (const commit of roots) commit.files = [];
   const note = 'This shallow clone may lack part of the period. `git fetch --unshallow` gets it.';
-  return edge.length > 0 ? [note] : [];
+  return roots.length > 0 ? [note] : [];
+}
+
+/** How far back a retro looks. */
+export interface RetroPeriod {
+  /** `7d` or `24h`. */
+  name: string;
+  /** `7 days`. */
+  title: string;
+  seconds: number;
+}
+
+const HOUR = 3600;
+const LONGEST_PERIOD = 3650 * 24 * HOUR;
+
+export function parsePeriod(typed = '7'): RetroPeriod {
+  const [, digits, unit = 'd'] = /^(\d+)([dh])?$/.exec(typed.trim().toLowerCase()) ?? [];
+  const amount = Number(digits);
+  const seconds = amount * (unit === 'h' ? HOUR : 24 * HOUR);
+  if (seconds > 0 && seconds <= LONGEST_PERIOD) {
+    return { name: amount + unit, title: count(amount, unit === 'h' ? 'hour' : 'day'), seconds };
+  }
+  throw new UsageError(
+    `"${headline(typed, 40)}" is not a period that a retro can cover.`,
+    'Give days (7, 14, 30, up to 3650) or hours (24h).',
+  );
+}
+
+/* HEADER-OF-JOINED-FILE What each retro keeps, so that the next one of the same period can show trends. */
+
+const savedRetroSchema = z.object({ time: z.iso.datetime(), metrics: metricsSchema });
+const fileSchema = z.object({ format: z.literal(1), retros: z.array(savedRetroSchema) });
+
+export type SavedRetro = z.infer<typeof savedRetroSchema>;
+
+/**
+ * Stores this retro and gives the one to compare it with. One that repeats the last, as when it is
+ * run again for `--json`, takes that one's place and so shows the same trends.
+ */
+export function saveRetro(
+  project: Project,
+  period: RetroPeriod,
+  now: SavedRetro,
+): SavedRetro | undefined {
+  const file = join(project.folder, 'retros', `${period.name}.json`);
+  const loss = 'The trends of this period start afresh.';
+  const [last, before] = readOrSetAside(file, fileSchema, loss)?.retros ?? [];
+  const previous = before && isDeepStrictEqual(last?.metrics, now.metrics) ? before : last;
+  replaceFile(file, JSON.stringify({ format: 1, retros: previous ? [now, previous] : [now] }));
+  return previous;
 }

@@ -2,28 +2,31 @@
 
 import { addUsage, NO_USAGE } from '../../agent/usage.ts';
 import type { Usage } from '../../model/model.ts';
-import type { ShipEvent, Step, TaskName, TaskState } from './events.ts';
+import type { ShipEvent } from './events.ts';
+import type { ShipStep } from './events.ts';
+import type { TaskName } from './events.ts';
+import type { TaskState } from './events.ts';
 
-export interface Row extends TaskName {
+export interface BoardRow extends TaskName {
   wave: number;
   state: TaskState;
   /** For a blocked task, the reason. */
-  step: Step | undefined;
+  step: ShipStep | undefined;
   startedAt: number | undefined;
   endedAt: number | undefined;
   usage: Usage;
 }
 
-export interface Board {
+export interface ShipBoard {
   branch: string;
   wave: number | undefined;
-  rows: Row[];
+  rows: BoardRow[];
   /** What goes on outside any task. */
-  step: Step | undefined;
+  step: ShipStep | undefined;
   usage: Usage;
 }
 
-export const EMPTY_BOARD: Board = {
+export const EMPTY_BOARD: ShipBoard = {
   branch: '',
   wave: undefined,
   rows: [],
@@ -31,8 +34,11 @@ export const EMPTY_BOARD: Board = {
   usage: NO_USAGE,
 };
 
-export function nextBoard(board: Board, event: ShipEvent): Board {
-  const withRow = (id: string | undefined, change: (row: Row) => Partial<Row>): Board => ({
+export function nextBoard(board: ShipBoard, event: ShipEvent): ShipBoard {
+  const withRow = (
+    id: string | undefined,
+    change: (row: BoardRow) => Partial<BoardRow>,
+  ): ShipBoard => ({
     ...board,
     rows: board.rows.map((row) => (row.id === id ? { ...row, ...change(row) } : row)),
   });
@@ -73,7 +79,9 @@ export function nextBoard(board: Board, event: ShipEvent): Board {
   }
 }
 
-function waitingRow(task: TaskName, wave: number): Row {
+function waitingRow(task: TaskName, wave: number): BoardRow {
   const unbegun = { step: undefined, startedAt: undefined, endedAt: undefined, usage: NO_USAGE };
   return { ...task, wave, state: 'waiting', ...unbegun };
 }
+/* FORWARD */ export type { BoardRow as Row };
+/* FORWARD */ export type { ShipBoard as Board };

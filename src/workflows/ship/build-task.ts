@@ -1,91 +1,102 @@
 /** A worker's turns at one parent task: one for each open subtask, in order. */
 
+import { findAnnouncement, saysFinished } from '../../agent/follow-through.ts';
+import { findPlan } from '../../agent/plan.ts';
 import type { Task } from '../../briefs/brief.ts';
 import { isFinished } from '../../briefs/brief.ts';
-import { listSome } from '../../platform/wording.ts';
-import type { Footing, Fork } from './fork.ts';
-import { keepUnlanded } from './keep-unlanded.ts';
-import { sift } from './land.ts';
-import type { Work } from './layers.ts';
-import { rebase, workBetween } from './layers.ts';
-import { findMissingFiles } from './missing-files.ts';
-import { titleOf } from './names.ts';
+import { requiredFiles } from '../../briefs/named-files.ts';
+import { PLAN_FOLDER } from '../../briefs/plan-files.ts';
+import { foldCase, isDraftPath, isWithin } from '../../draft/paths.ts';
+import { isSecretPath } from '../../platform/secrets/names.ts';
+import { headline, listSome } from '../../platform/wording.ts';
+import { findIgnored } from '../../sandbox/ignored.ts';
+import { listFiles } from '../../tools/search/list-files.ts';
+import { mergeFork } from '../merge-fork.ts';
+import { titleOf, unlandedMessage } from './commit-messages.ts';
+import type { BranchPoint, WorkerFork } from './fork.ts';
+import { filterForCommit } from './land.ts';
+import { findLeaks, maskLeaks } from './leaks.ts';
 import { buildRequest, finishRequest } from './prompts.ts';
-import type { Run } from './run.ts';
-import { Blocked } from './run.ts';
-import type { BuiltPart, Shelf } from './shelf.ts';
-import { readPlanIssues, readWorkLeft } from './worker-answer.ts';
+import type { ShipRun } from './run.ts';
+import { BlockedError } from './run.ts';
+import type { BuiltPart, TaskDraft } from './task-draft.ts';
+import type { ChangeSet } from './tree-state.ts';
+import { filterWork, workBetween } from './tree-state.ts';
 
 const MOST_SEND_BACKS = 2;
 
-export interface Bench {
+export interface ActiveTask {
   task: Task;
-  fork: Fork;
-  shelf: Shelf;
+  fork: WorkerFork;
+  taskDraft: TaskDraft;
 }
 
 /** A part that was cut off begins again from the last one that was finished. */
-export async function buildTask(run: Run, bench: Bench, start: Footing): Promise<BuiltPart[]> {
-  const { task, fork, shelf } = bench;
+export async function buildTask(
+  run: ShipRun,
+  active: ActiveTask,
+  start: BranchPoint,
+): Promise<BuiltPart[]> {
+  const { task, fork, taskDraft } = active;
   const open = task.subtasks.filter((subtask) => !isFinished(subtask));
   const parts = open.length > 0 ? open : [task];
-  const built = shelf.restore(parts);
+  const built = taskDraft.restore(parts);
   if (built.length === parts.length) return built;
 
-  const { work, marked, clashes } = rebase(run.setup.project, workOf(built), start.state);
+  const { work, marked, clashes } = mergeFork(run.setup.project, workOf(built), start.state);
   if (marked.length + clashes.length > 0) built.length = 0;
-  await fork.putOn(start, built.length > 0 ? work : undefined);
+  await fork.resetTo(start, built.length > 0 ? work : undefined);
   for (const part of parts.slice(built.length)) {
-    shelf.beginPart(built.length);
-    const result = await buildPart(run, bench, part, {
+    taskDraft.beginPart(built.length);
+    const result = await buildPart(run, active, part, {
       built,
       isLast: part === parts.at(-1),
     }).catch(async (error) => {
-      const isWorthKeeping = error instanceof Blocked && fork.work.size > 0;
-      if (isWorthKeeping) await shelf.keep(fork.work, `${part.id}, unfinished`);
+      const isWorthKeeping = error instanceof BlockedError && fork.work.size > 0;
+      if (isWorthKeeping) await taskDraft.keep(fork.work, `${part.id}, unfinished`);
       throw error;
     });
-    await shelf.keepPart(result);
-    await keepUnlanded(run, bench);
+    await taskDraft.keepPart(result);
+    await keepUnlanded(run, active);
     built.push(result);
   }
   return built;
 }
 
-export function workOf(built: readonly BuiltPart[]): Work {
+export function workOf(built: readonly BuiltPart[]): ChangeSet {
   return built.at(-1)?.work ?? new Map();
 }
 
-interface Progress {
+interface PartPosition {
   /** The parts before this one. */
   built: readonly BuiltPart[];
   isLast: boolean;
 }
 
 async function buildPart(
-  run: Run,
-  bench: Bench,
+  run: ShipRun,
+  active: ActiveTask,
   part: Task,
-  progress: Progress,
+  progress: PartPosition,
 ): Promise<BuiltPart> {
-  const { task, fork } = bench;
+  const { task, fork } = active;
   const { draft } = fork.workspace;
   const before = new Map(draft.changes);
   run.reporter.step(task.id, part === task ? 'Thinking' : `${part.id} ${titleOf(part)}`);
-  const resolutions = await workUntilFinished(run, bench, part, progress);
+  const resolutions = await workUntilFinished(run, active, part, progress);
 
   const own = workBetween(run.setup.project, before, draft.changes);
   if (own.size === 0) {
     const what = part === task ? '' : ` for ${part.id}`;
-    throw new Blocked(`Its worker changed nothing${what}.`, {
+    throw new BlockedError(`Its worker changed nothing${what}.`, {
       hint: `If there is nothing to build, set the status to done in ${part.path}.`,
     });
   }
   // A landing sifts the whole, where the other subtasks' work would pass for this one's too.
   if (part !== task) {
-    const { taken, reasons } = await sift(run, own);
+    const { taken, reasons } = await filterForCommit(run, own);
     if (taken.size === 0) {
-      throw new Blocked([`Nothing of ${part.id} is left to commit.`, ...reasons].join('\n'));
+      throw new BlockedError([`Nothing of ${part.id} is left to commit.`, ...reasons].join('\n'));
     }
   }
   return { part, work: fork.work, resolutions };
@@ -93,10 +104,10 @@ async function buildPart(
 
 /** Sends the worker back while it says that work is left, or a file is missing. Returns its resolutions. */
 async function workUntilFinished(
-  run: Run,
-  { task, fork }: Bench,
+  run: ShipRun,
+  { task, fork }: ActiveTask,
   part: Task,
-  { built, isLast }: Progress,
+  { built, isLast }: PartPosition,
 ): Promise<string[]> {
   // Any of its subtasks may make the files that a parent names.
   const due = isLast ? [part, task] : [part];
@@ -107,7 +118,7 @@ async function workUntilFinished(
     const answer = await fork.assign({ kind: 'build', text });
     const { resolved, unresolved } = readPlanIssues(answer);
     if (unresolved.length > 0)
-      throw new Blocked(`The plan needs a decision: ${unresolved.join(' ')}`);
+      throw new BlockedError(`The plan needs a decision: ${unresolved.join(' ')}`);
     for (const resolution of resolved) resolutions.add(resolution);
 
     const workLeft = readWorkLeft(answer, round > 0);
@@ -119,11 +130,129 @@ async function workUntilFinished(
   }
 }
 
-function unfinished(part: Task, workLeft: string | undefined, missing: string[]): Blocked {
+function unfinished(part: Task, workLeft: string | undefined, missing: string[]): BlockedError {
   const said = workLeft ? [`Its worker did not finish ${part.id}, and said: ${workLeft}`] : [];
-  if (missing.length === 0) return new Blocked(said.join());
+  if (missing.length === 0) return new BlockedError(said.join());
   const lacks = `The task names ${listSome(missing, 20)}, which its worker did not make.`;
-  return new Blocked([...said, lacks].join('\n'), {
+  return new BlockedError([...said, lacks].join('\n'), {
     hint: 'If that is not needed, take the name out of the task, and resume.',
   });
+}
+
+/* HEADER-OF-JOINED-FILE What a worker's last message says: of the plan, and of whether its work is finished. */
+
+const LONGEST_QUOTE = 500;
+/** As prompts.ts asks for it, with the bullets and bold type that models add. */
+const ISSUE_LINE = /^[ \t>*_`-]*plan issue (resolved|unresolved)[*_`]*:[*_`]*(.*)$/gim;
+const NOTHING = /^\(?(none|n\/a|nothing|no issues?)?\)?\.?$/i;
+const STATUS_LINE = /^[ \t>*_`#-]*status[*_`]*:[*_` ]*(not finished|unfinished|finished)\b(.*)$/gim;
+/** For a worker that says it in words of its own. */
+const ADMISSION =
+  /^\W*(?:not finished|unfinished)\W*(?:[:.]|$).*|\b(?:I(?: am|['’]m) not (?:yet )?(?:finished|done)\b|I (?:(?:could|did|have)(?: not|n['’]t)|was (?:not |un)able to) (?:yet )?(?:finish(?:ed)?\b|completed? (?:the|this) (?:sub)?task)|(?:task|work) is (?:not (?:yet )?(?:finished|complete|done)|unfinished|incomplete)\b).*/im;
+
+export interface PlanIssues {
+  resolved: string[];
+  unresolved: string[];
+}
+
+/** What a worker's last message says of contradictions in the plan. */
+export function readPlanIssues(answer: string): PlanIssues {
+  const issues: PlanIssues = { resolved: [], unresolved: [] };
+  for (const [, mark = '', said = ''] of answer.matchAll(ISSUE_LINE)) {
+    const list = mark.toLowerCase() === 'resolved' ? issues.resolved : issues.unresolved;
+    if (!NOTHING.test(said.trim())) list.push(headline(said, LONGEST_QUOTE));
+  }
+  return issues;
+}
+
+/**
+ * The words in which a worker says that work is left, if it does. Once it `wasSentBack`, its word
+ * that it has finished outweighs what only sounds like a promise.
+ */
+export function readWorkLeft(answer: string, wasSentBack: boolean): string | undefined {
+  const [, status, why = ''] = [...answer.matchAll(STATUS_LINE)].at(-1) ?? [];
+  if (status && status.toLowerCase() !== 'finished') {
+    return headline(why.replace(/^[\s*_`:,.–—-]+/, ''), LONGEST_QUOTE) || 'It gave no reason.';
+  }
+  const account = answer.replace(STATUS_LINE, '').replace(ISSUE_LINE, '');
+  if (status) return wasSentBack ? undefined : findAnnouncement(account);
+
+  const [admission] = ADMISSION.exec(account) ?? [];
+  if (admission) return headline(admission, LONGEST_QUOTE);
+  const steps = saysFinished(account) ? undefined : findPlan(account);
+  return (
+    findAnnouncement(account) ?? (steps && `Plan: ${headline(steps.join('; '), LONGEST_QUOTE)}`)
+  );
+}
+
+/* HEADER-OF-JOINED-FILE Holds a task's work against the files that the task requires. */
+
+/**
+ * Those that the fork lacks. One that was there and has been moved or deleted is not missing: that
+ * may have been the task. Nor is one that no commit could hold, or that a resolved plan issue names.
+ */
+export async function findMissingFiles(
+  { setup, signal }: ShipRun,
+  fork: WorkerFork,
+  tasks: readonly Task[],
+  resolutions: readonly string[],
+): Promise<string[]> {
+  const { project, settings } = setup;
+  const { workspace } = fork;
+  const touched = [...workspace.draft.changes.keys(), ...fork.work.keys()];
+  const unseen = requiredBy(tasks)
+    .filter((path) => isDraftPath(path) && !isWithin(foldCase(path), PLAN_FOLDER))
+    .filter((path) => !isSecretPath(path, settings) && !project.stat(path))
+    .filter((path) => !isAmong(path, touched))
+    .filter((path) => !resolutions.some((text) => text.includes(path)));
+  if (unseen.length === 0) return [];
+
+  const ignored = await findIgnored(project, unseen);
+  const files = await listFiles(workspace, { signal });
+  return unseen.filter((path) => !ignored.has(path) && !isAmong(path, files));
+}
+
+/** The files that `work` adds and `tasks` require, by their full paths. */
+export function requiredAmong(work: ChangeSet, tasks: readonly Task[]): string[] {
+  const names = requiredBy(tasks);
+  return [...work]
+    .filter(
+      ([path, { base }]) => base.kind === 'absent' && names.some((name) => isAmong(name, [path])),
+    )
+    .map(([path]) => path);
+}
+
+function requiredBy(tasks: readonly Task[]): string[] {
+  return [...new Set(tasks.flatMap(({ title, body }) => requiredFiles(`${title}\n\n${body}`)))];
+}
+
+/** A task may give only the end of a path: `cli.test.js`, or one from its own package's folder. */
+function isAmong(name: string, paths: readonly string[]): boolean {
+  const ending = foldCase(`/${name}`);
+  return paths.some((path) => foldCase(`/${path}`).endsWith(ending));
+}
+
+/* HEADER-OF-JOINED-FILE Where drafts end with the ship, as in a delivery, work that has not landed is kept as a commit. */
+
+/**
+ * The commit is unchecked, and follows the one that the work was done on. Returns what was left out
+ * of it, each as a phrase.
+ */
+export async function keepUnlanded(run: ShipRun, { task, fork }: ActiveTask): Promise<string[]> {
+  const { work, parent } = fork;
+  if (!run.takeUnlanded || work.size === 0) return [];
+  const { taken, reasons } = await filterForCommit(run, work);
+  const leaks = await findLeaks(run, taken);
+  const masked = maskLeaks(run, taken, leaks);
+  const unmasked = leaks.size > 0 ? await findLeaks(run, masked) : leaks;
+  const kept = filterWork(masked, (path) => !unmasked.has(path));
+  if (kept.size > 0) {
+    const { id } = await run.committer.commit(parent, kept, unlandedMessage(task));
+    await run.takeUnlanded(task.id, id);
+  }
+  const altered = [...leaks.keys()].filter((path) => kept.has(path));
+  if (unmasked.size > 0)
+    reasons.push(`${listSome([...unmasked.keys()], 20)} (the value of a variable)`);
+  if (altered.length > 0) reasons.push(`the secret values in ${listSome(altered, 20)} (masked)`);
+  return reasons;
 }

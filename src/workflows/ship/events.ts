@@ -18,7 +18,7 @@ export interface WaveOutline {
 export type TaskState = 'waiting' | 'working' | 'queued' | 'landing' | 'done' | 'blocked';
 
 /** What someone is doing: a few words, or a tool call. */
-export type Step = string | { name: string; subject: string };
+export type ShipStep = string | { name: string; subject: string };
 
 /** The end of what it printed, with secrets masked. */
 export type FailedCheck = Pick<FailedResult, 'check' | 'output'>;
@@ -40,7 +40,7 @@ export interface WaveReview {
   findings: Finding[];
 }
 
-export interface Report {
+export interface ShipReport {
   /** `failed` is the final validation's; `blocked` is any task's. */
   outcome: 'shipped' | 'blocked' | 'failed' | 'interrupted';
   brief: { slug: string; title: string; path: string };
@@ -66,18 +66,20 @@ export interface Report {
 }
 
 /** Without a `task`, a step or a cost is the run's own: a review, the final validation. */
-export type Happening =
+export type UntimedShipEvent =
   | { type: 'start'; brief: string; branch: string; waves: WaveOutline[]; done: TaskName[] }
   | { type: 'wave'; number: number }
   | ({ type: 'task'; task: string; state: TaskState } & Partial<
       Pick<BlockedTask, 'reason' | 'failedChecks'>
     >)
-  | { type: 'step'; task?: string | undefined; step: Step | undefined }
+  | { type: 'step'; task?: string | undefined; step: ShipStep | undefined }
   | { type: 'usage'; task?: string | undefined; usage: Usage }
   | { type: 'commit'; id: string; subject: string }
   | ({ type: 'review' } & WaveReview)
   | { type: 'notice'; text: string }
-  | { type: 'report'; report: Report };
+  | { type: 'report'; report: ShipReport };
 
 /** `time` is in milliseconds since 1970. */
-export type ShipEvent = Happening & { time: number };
+export type ShipEvent = UntimedShipEvent & { time: number };
+/* FORWARD */ export type { ShipStep as Step };
+/* FORWARD */ export type { ShipReport as Report };

@@ -1,13 +1,13 @@
 import { removeTree } from '../../platform/remove-tree.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { Assignment, Post, Worker } from './crew.ts';
-import type { State, Work } from './layers.ts';
-import { setChanges, withWork, workBetween } from './layers.ts';
-import { findOwnDraft, makeOwnDraft, workspaceOf } from './own-drafts.ts';
-import type { Run } from './run.ts';
-import { Blocked } from './run.ts';
+import type { ShipWorker, WorkerAssignment, WorkerOptions } from './agents.ts';
+import { findOwnDraft, makeOwnDraft, workspaceOf } from './context.ts';
+import type { ShipRun } from './run.ts';
+import { BlockedError } from './run.ts';
+import type { ChangeSet, TreeState } from './tree-state.ts';
+import { setChanges, withWork, workBetween } from './tree-state.ts';
 
-export interface Purpose extends Pick<Post, 'name' | 'role'> {
+export interface ForkOptions extends Pick<WorkerOptions, 'name' | 'role'> {
   /** The row of the board that it reports to. */
   task?: string;
   /** Opens the worker's first assignment, whichever that is. */
@@ -15,68 +15,68 @@ export interface Purpose extends Pick<Post, 'name' | 'role'> {
 }
 
 /** A commit of the branch, and what it holds. */
-export interface Footing {
+export interface BranchPoint {
   commit: string;
-  state: State;
+  state: TreeState;
 }
 
-export function tipOf({ branch, trunk }: Run): Footing {
-  return { commit: branch.tip, state: trunk.state };
+export function tipOf({ branch, branchDraft }: ShipRun): BranchPoint {
+  return { commit: branch.tip, state: branchDraft.state };
 }
 
 /** A draft of the frozen project, and the worker whose it is. */
-export class Fork {
-  readonly purpose: Purpose;
+export class WorkerFork {
+  readonly options: ForkOptions;
   readonly workspace: Workspace;
-  private readonly run: Run;
-  private footing: Footing;
-  private worker: Worker | undefined;
+  private readonly run: ShipRun;
+  private point: BranchPoint;
+  private worker: ShipWorker | undefined;
 
-  static async open(run: Run, purpose: Purpose): Promise<Fork> {
-    const earlier = findOwnDraft(run, purpose.name);
-    const workspace = workspaceOf(run, earlier ?? makeOwnDraft(run, purpose.name));
+  static async open(run: ShipRun, options: ForkOptions): Promise<WorkerFork> {
+    const earlier = findOwnDraft(run, options.name);
+    const workspace = workspaceOf(run, earlier ?? makeOwnDraft(run, options.name));
     // What a killed run's command wrote must come in now, and not on top of the next state.
     if (earlier) await workspace.sandbox.settle();
-    else await run.trunk.lendOutput(workspace.draft);
-    return new Fork(run, purpose, workspace);
+    else await run.branchDraft.shareOutputWith(workspace.draft);
+    return new WorkerFork(run, options, workspace);
   }
 
-  private constructor(run: Run, purpose: Purpose, workspace: Workspace) {
+  private constructor(run: ShipRun, options: ForkOptions, workspace: Workspace) {
     this.run = run;
-    this.purpose = purpose;
+    this.options = options;
     this.workspace = workspace;
-    this.footing = { commit: run.branch.tip, state: new Map() };
+    this.point = { commit: run.branch.tip, state: new Map() };
   }
 
   /** The commit that it was last put on. */
   get parent(): string {
-    return this.footing.commit;
+    return this.point.commit;
   }
 
   /** What it holds beyond that. */
-  get work(): Work {
-    return workBetween(this.run.setup.project, this.footing.state, this.workspace.draft.changes);
+  get work(): ChangeSet {
+    return workBetween(this.run.setup.project, this.point.state, this.workspace.draft.changes);
   }
 
-  async putOn(footing: Footing, work: Work = new Map()): Promise<void> {
-    const changes = withWork(this.run.setup.project, footing.state, work);
+  async resetTo(point: BranchPoint, work: ChangeSet = new Map()): Promise<void> {
+    const changes = withWork(this.run.setup.project, point.state, work);
     await setChanges(this.workspace.draft, changes, 'merge');
-    this.footing = footing;
+    this.point = point;
   }
 
   /** Returns the worker's last message. Any end but a normal one blocks the work. */
-  async assign({ kind, text }: Assignment): Promise<string> {
-    const { crew, setup, briefing, reporter, signal } = this.run;
-    const { name, role, task, introduction } = this.purpose;
+  async assign({ kind, text }: WorkerAssignment): Promise<string> {
+    const { agents, setup, briefing, reporter, signal } = this.run;
+    const { name, role, task, introduction } = this.options;
     signal.throwIfAborted();
     const whole = this.worker ? text : `${introduction}\n\n${text}`;
     const place = { setup, draft: this.workspace.draft, frontEnd: reporter.frontEndFor(task) };
-    this.worker ??= crew.hire({ name, role, briefing, ...place });
+    this.worker ??= agents.hire({ name, role, briefing, ...place });
 
     const ending = await this.worker.work({ kind, text: whole }, signal);
     signal.throwIfAborted();
     if (ending.reason === 'done') return ending.answer;
-    throw new Blocked('message' in ending ? ending.message : 'Its worker stopped early.');
+    throw new BlockedError('message' in ending ? ending.message : 'Its worker stopped early.');
   }
 
   async close({ keep }: { keep: boolean }): Promise<void> {

@@ -9,7 +9,7 @@ import * as z from 'zod';
 import type { Brief } from '../../briefs/brief.ts';
 import type { Project } from '../../draft/project.ts';
 import { RecordLog } from '../../platform/record-log.ts';
-import { reviewSchema } from '../code-review/review-schema.ts';
+import { waveReviewSchema } from '../code-review/finding.ts';
 
 const commitId = z.string().regex(/^[0-9a-f]{40,64}$/);
 const draftId = z.string().regex(/^[0-9a-f]+$/);
@@ -45,7 +45,7 @@ const recordSchema = z.discriminatedUnion('type', [
     state: z.int(),
     resolutions: z.array(z.string()),
   }),
-  reviewSchema.extend({ type: z.literal('review'), commit: commitId }),
+  waveReviewSchema.extend({ type: z.literal('review'), commit: commitId }),
   z.object({ type: z.literal('note'), text: z.string() }),
   z.object({ type: z.literal('end'), isComplete: z.boolean() }),
 ]);
@@ -54,9 +54,9 @@ const LOSS =
   'What has landed is on the branch, and unfinished work is in `hamster drafts`. ' +
   'A resume may build or review some of it again.';
 
-type Header = z.infer<typeof headerSchema>;
-type JournalRecord = z.infer<typeof recordSchema>;
-export type RecordOf<Type> = Extract<JournalRecord, { type: Type }>;
+type ShipJournalHeader = z.infer<typeof headerSchema>;
+type ShipJournalRecord = z.infer<typeof recordSchema>;
+export type RecordOf<Type> = Extract<ShipJournalRecord, { type: Type }>;
 
 /** Holds the lock, the journal and the scratch files of one brief's ship. */
 export function shipFolder(project: Project, { slug }: Pick<Brief, 'slug'>): string {
@@ -68,17 +68,17 @@ function fileIn(folder: string): string {
 }
 
 /** Only the holder of the ship's lock writes to it. */
-export class Journal {
-  private readonly log: RecordLog<Header, JournalRecord>;
-  private readonly records: JournalRecord[];
+export class ShipJournal {
+  private readonly log: RecordLog<ShipJournalHeader, ShipJournalRecord>;
+  private readonly records: ShipJournalRecord[];
 
-  static find(folder: string): Journal | undefined {
-    return fs.existsSync(fileIn(folder)) ? new Journal(folder) : undefined;
+  static find(folder: string): ShipJournal | undefined {
+    return fs.existsSync(fileIn(folder)) ? new ShipJournal(folder) : undefined;
   }
 
-  static create(folder: string, header: Omit<Header, 'format'>): Journal {
+  static create(folder: string, header: Omit<ShipJournalHeader, 'format'>): ShipJournal {
     RecordLog.create(fileIn(folder), { format: 1, ...header });
-    return new Journal(folder);
+    return new ShipJournal(folder);
   }
 
   private constructor(folder: string) {
@@ -90,16 +90,16 @@ export class Journal {
     this.records = this.log.readNew();
   }
 
-  get header(): Header {
+  get header(): ShipJournalHeader {
     return this.log.header;
   }
 
-  add(record: JournalRecord): void {
+  add(record: ShipJournalRecord): void {
     this.log.append(record);
     this.records.push(...this.log.readNew());
   }
 
-  all<Type extends JournalRecord['type']>(...types: Type[]): RecordOf<Type>[] {
+  all<Type extends ShipJournalRecord['type']>(...types: Type[]): RecordOf<Type>[] {
     return this.records.filter((record): record is RecordOf<Type> =>
       types.includes(record.type as Type),
     );
@@ -116,3 +116,4 @@ export class Journal {
     return last?.type === 'end' && last.isComplete;
   }
 }
+/* FORWARD */ export { ShipJournal as Journal };

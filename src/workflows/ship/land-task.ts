@@ -1,72 +1,86 @@
 /** Lands one parent task: a commit for each subtask, or else for each concern. */
 
 import type { Task } from '../../briefs/brief.ts';
-import type { Bench } from './build-task.ts';
-import { workOf } from './build-task.ts';
-import type { Cut } from './commit-in-cuts.ts';
-import { cutsByFile } from './commit-in-cuts.ts';
-import type { Concern } from './concerns.ts';
-import { CONCERNS, concernOf } from './concerns.ts';
-import { land, sift } from './land.ts';
-import type { Work } from './layers.ts';
-import { rebase } from './layers.ts';
-import { requiredAmong } from './missing-files.ts';
-import { commitMessage, descriptionOf } from './names.ts';
-import type { Run } from './run.ts';
-import type { BuiltPart } from './shelf.ts';
+import type { Concern } from '../file-kinds.ts';
+import { CONCERNS, concernOf } from '../file-kinds.ts';
+import { mergeFork } from '../merge-fork.ts';
+import type { ActiveTask } from './build-task.ts';
+import { requiredAmong, workOf } from './build-task.ts';
+import { commitMessage, descriptionOf } from './commit-messages.ts';
+import type { CommitBoundary } from './land.ts';
+import { boundariesByFile, filterForCommit, land } from './land.ts';
+import type { ShipRun } from './run.ts';
+import type { BuiltPart } from './task-draft.ts';
+import type { ChangeSet } from './tree-state.ts';
 
-interface Label {
+interface CommitLabel {
   part: Task;
   /** Set for a piece of a part, other than its code. */
   concern?: Concern | undefined;
 }
 
-export async function landTask(run: Run, bench: Bench, built: BuiltPart[]): Promise<void> {
-  const { task, fork, shelf } = bench;
-  const sifted = await land<Label>(run, {
+export async function landTask(
+  run: ShipRun,
+  active: ActiveTask,
+  built: BuiltPart[],
+): Promise<void> {
+  const { task, fork, taskDraft } = active;
+  const filtered = await land<CommitLabel>(run, {
     fork,
     work: workOf(built),
     repairs: run.setup.settings.checks.repairs,
     required: requiredAmong(workOf(built), [task, ...task.subtasks]),
-    cutsOf: (work) =>
-      built.length > 1 ? cutsByPart(run, built, work) : cutsByConcern(built[0]?.part ?? task, work),
+    boundariesOf: (work) =>
+      built.length > 1
+        ? boundariesByPart(run, built, work)
+        : boundariesByConcern(built[0]?.part ?? task, work),
     messageOf: (labels, isLast) =>
       commitMessage({
         type: 'feat',
-        description: describe(task, labels),
+        description: describeLabels(task, labels),
         brief: run.brief,
         tasks: [task.id, ...labels.map(({ part }) => part.id)],
         resolutions: isLast ? built.flatMap(({ resolutions }) => resolutions) : [],
       }),
   });
-  await shelf.giveUp(sifted);
+  await taskDraft.release(filtered);
 }
 
-function cutsByConcern(part: Task, work: Work): Cut<Label>[] {
-  const cuts = cutsByFile(work, CONCERNS, concernOf);
-  if (cuts.length <= 1) return [{ label: { part }, work }];
-  return cuts.map(({ label, work }) => ({
+function boundariesByConcern(part: Task, work: ChangeSet): CommitBoundary<CommitLabel>[] {
+  const boundaries = boundariesByFile(work, CONCERNS, concernOf);
+  if (boundaries.length <= 1) return [{ label: { part }, work }];
+  return boundaries.map(({ label, work }) => ({
     label: { part, concern: label === 'code' ? undefined : label },
     work,
   }));
 }
 
 /** The last holds the repairs too. A part that does not merge by itself goes with the next. */
-async function cutsByPart(run: Run, built: BuiltPart[], passed: Work): Promise<Cut<Label>[]> {
-  const cuts: Cut<Label>[] = [];
-  const workUpTo = async (earlier: BuiltPart): Promise<Work> => {
-    const { work, marked, clashes } = rebase(run.setup.project, earlier.work, run.trunk.state);
+async function boundariesByPart(
+  run: ShipRun,
+  built: BuiltPart[],
+  passed: ChangeSet,
+): Promise<CommitBoundary<CommitLabel>[]> {
+  const boundaries: CommitBoundary<CommitLabel>[] = [];
+  const workUpTo = async (earlier: BuiltPart): Promise<ChangeSet> => {
+    const { work, marked, clashes } = mergeFork(
+      run.setup.project,
+      earlier.work,
+      run.branchDraft.state,
+    );
     const merges = marked.length + clashes.length === 0;
-    return merges ? (await sift(run, work)).taken : (cuts.at(-1)?.work ?? new Map());
+    return merges
+      ? (await filterForCommit(run, work)).taken
+      : (boundaries.at(-1)?.work ?? new Map());
   };
   for (const each of built) {
     const work = each === built.at(-1) ? passed : await workUpTo(each);
-    cuts.push({ label: { part: each.part }, work });
+    boundaries.push({ label: { part: each.part }, work });
   }
-  return cuts;
+  return boundaries;
 }
 
-function describe(task: Task, labels: Label[]): string {
+function describeLabels(task: Task, labels: CommitLabel[]): string {
   const [part = task, ...others] = new Set(labels.map((label) => label.part));
   const description = descriptionOf(others.length > 0 ? task : part);
   const concerns = labels.flatMap(({ concern }) => concern ?? []);

@@ -5,32 +5,33 @@ import { failedResults, newlyFailed } from '../../checks/verdict.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Flag } from '../../workspace/flags.ts';
 import { addsMarkers, FLAG_TEXT, withFlags } from '../../workspace/flags.ts';
-import type { Cut } from './commit-in-cuts.ts';
-import { commitInCuts } from './commit-in-cuts.ts';
-import { concernOf } from './concerns.ts';
+import { concernOf } from '../file-kinds.ts';
+import { entryIn, mergeFork } from '../merge-fork.ts';
+import { describeObstacle } from './branch-draft.ts';
+import type { FilteredWork } from './commit-filter.ts';
+import { filterWorkerChanges } from './commit-filter.ts';
+import type { ShippedCommit } from './commit-messages.ts';
+import { ownerOf } from './commit-messages.ts';
+import { note } from './context.ts';
 import type { FailedCheck } from './events.ts';
-import type { Fork } from './fork.ts';
+import type { WorkerFork } from './fork.ts';
 import { tipOf } from './fork.ts';
-import { ownerOf } from './git/shipped-commits.ts';
-import type { Sifted } from './git/sieve.ts';
-import { siftWork } from './git/sieve.ts';
-import type { Work } from './layers.ts';
-import { diffsOf, partOf, rebase, withWork } from './layers.ts';
 import { describeLeaks, findLeaks } from './leaks.ts';
-import { describeObstacle } from './obstacles.ts';
 import { leakRequest, mergeNote, resolveRequest, restoreRequest } from './prompts.ts';
-import type { Run } from './run.ts';
-import { Blocked, BlockedByChecks, note } from './run.ts';
+import type { ShipRun } from './run.ts';
+import { BlockedByChecksError, BlockedError } from './run.ts';
+import type { ChangeSet } from './tree-state.ts';
+import { diffsOf, filterWork, withWork, workBetween } from './tree-state.ts';
 
-export interface Landing<Label> {
-  fork: Fork;
-  work: Work;
+export interface LandingRequest<Label> {
+  fork: WorkerFork;
+  work: ChangeSet;
   /** How many times new failures may go back to the worker. */
   repairs: number;
   /** Files that the work made, and that no repair may take away. */
   required?: readonly string[];
   /** Where the work that passed could be split into commits. */
-  cutsOf(work: Work): Cut<Label>[] | Promise<Cut<Label>[]>;
+  boundariesOf(work: ChangeSet): CommitBoundary<Label>[] | Promise<CommitBoundary<Label>[]>;
   /** For one commit, which covers several cuts if the earlier ones did not pass by themselves. */
   messageOf(labels: Label[], isLast: boolean): string;
 }
@@ -38,35 +39,40 @@ export interface Landing<Label> {
 const WEAKENINGS: Flag[] = ['deletes-tests', 'skips-tests'];
 
 /** Returns what was committed, and what could not be. */
-export async function land<Label>(run: Run, landing: Landing<Label>): Promise<Sifted> {
+export async function land<Label>(
+  run: ShipRun,
+  landing: LandingRequest<Label>,
+): Promise<FilteredWork> {
   const { fork, work } = landing;
-  const { name } = fork.purpose;
+  const { name } = fork.options;
   try {
-    const { merged, conflict } = await merge(run, fork, work);
-    const passed = await makePass(run, landing, merged);
+    const { merged, conflict } = await mergeIntoBranch(run, fork, work);
+    const passed = await repairUntilPassing(run, landing, merged);
     // With nothing left after a clean merge, another task has made the very same change.
     const isRedundant = !conflict && merged.size === 0;
     if (passed.taken.size === 0 && !isRedundant) {
-      throw new Blocked(['Nothing of its work is left to commit.', ...passed.reasons].join('\n'));
+      throw new BlockedError(
+        ['Nothing of its work is left to commit.', ...passed.reasons].join('\n'),
+      );
     }
 
-    await commitInCuts(
+    await commitAtBoundaries(
       run,
-      fork.purpose.task,
-      await landing.cutsOf(passed.taken),
+      fork.options.task,
+      await landing.boundariesOf(passed.taken),
       landing.messageOf,
     );
-    await run.trunk.endTrial({ keep: true });
+    await run.branchDraft.endTrial({ keep: true });
     if (conflict) note(run, `${name} resolved its conflict in ${conflict}.`);
     for (const weakening of findWeakenings(run, passed.taken)) note(run, `${name} ${weakening}.`);
     return passed;
   } finally {
-    await run.trunk.endTrial({ keep: false });
+    await run.branchDraft.endTrial({ keep: false });
   }
 }
 
 /** Each a clause: `skips tests in a.test.js`. */
-export function findWeakenings({ setup }: Run, work: Work): string[] {
+export function findWeakenings({ setup }: ShipRun, work: ChangeSet): string[] {
   const files = withFlags(diffsOf(setup.project, work));
   return WEAKENINGS.flatMap((flag) => {
     const paths = files.filter(({ flags }) => flags.includes(flag)).map(({ path }) => path);
@@ -74,96 +80,101 @@ export function findWeakenings({ setup }: Run, work: Work): string[] {
   });
 }
 
-export function sift({ sieve, trunk }: Run, work: Work): Promise<Sifted> {
-  return siftWork(sieve, work, trunk);
+export function filterForCommit(
+  { commitFilter, branchDraft }: ShipRun,
+  work: ChangeSet,
+): Promise<FilteredWork> {
+  return filterWorkerChanges(commitFilter, work, branchDraft);
 }
 
 /** A conflict belongs to the fork that lands second, whose worker is shown both versions. */
-async function merge(
-  run: Run,
-  fork: Fork,
-  work: Work,
-): Promise<{ merged: Work; conflict?: string }> {
-  const { setup, trunk, reporter } = run;
-  const { work: merged, marked, clashes } = rebase(setup.project, work, trunk.state);
+async function mergeIntoBranch(
+  run: ShipRun,
+  fork: WorkerFork,
+  work: ChangeSet,
+): Promise<{ merged: ChangeSet; conflict?: string }> {
+  const { setup, branchDraft, reporter } = run;
+  const { work: merged, marked, clashes } = mergeFork(setup.project, work, branchDraft.state);
   if (clashes.length > 0) throw conflictIn(run, clashes, 'cannot be merged by lines');
   if (marked.length === 0) return { merged };
 
-  await fork.putOn(tipOf(run), merged);
+  await fork.resetTo(tipOf(run), merged);
   let open = marked;
   for (let round = 0; round < Math.max(setup.settings.checks.repairs, 1); round++) {
-    reporter.step(fork.purpose.task, `Resolving a conflict in ${listSome(open, 3)}`);
+    reporter.step(fork.options.task, `Resolving a conflict in ${listSome(open, 3)}`);
     await fork.assign({ kind: 'resolve', text: resolveRequest(open) }).catch((error) => {
-      if (!(error instanceof Blocked)) throw error;
+      if (!(error instanceof BlockedError)) throw error;
       throw conflictIn(run, marked, `was not resolved. ${error.message.replace(/\.$/, '')}`);
     });
     open = stillMarked(
       run,
-      partOf(fork.work, (path) => marked.includes(path)),
+      filterWork(fork.work, (path) => marked.includes(path)),
     );
     if (open.length === 0) return { merged: fork.work, conflict: describeConflict(run, marked) };
   }
   throw conflictIn(run, open, 'was not resolved');
 }
 
-function stillMarked({ setup }: Run, work: Work): string[] {
+function stillMarked({ setup }: ShipRun, work: ChangeSet): string[] {
   return diffsOf(setup.project, work)
     .filter(addsMarkers)
     .map(({ path }) => path);
 }
 
-function conflictIn(run: Run, paths: string[], fate: string): Blocked {
-  return new Blocked(`Its conflict in ${describeConflict(run, paths)} ${fate}.`);
+function conflictIn(run: ShipRun, paths: string[], outcome: string): BlockedError {
+  return new BlockedError(`Its conflict in ${describeConflict(run, paths)} ${outcome}.`);
 }
 
-function describeConflict({ commits }: Run, paths: string[]): string {
+function describeConflict({ commits }: ShipRun, paths: string[]): string {
   const others = [...new Set(paths.flatMap((path) => ownerOf(commits, path) ?? []))];
   return listSome(paths) + (others.length > 0 ? ` with ${listSome(others)}` : '');
 }
 
 /** Why work cannot be committed as it is, and what to ask of its worker if they could cure that. */
-interface Objection {
+interface LandingProblem {
   reason: string;
   request: string | undefined;
   failedChecks?: FailedCheck[];
 }
 
 /** It is exactly what would be committed that must pass, so what is left out cannot help. */
-async function makePass<Label>(run: Run, landing: Landing<Label>, merged: Work): Promise<Sifted> {
+async function repairUntilPassing<Label>(
+  run: ShipRun,
+  landing: LandingRequest<Label>,
+  merged: ChangeSet,
+): Promise<FilteredWork> {
   const { fork, repairs, required = [] } = landing;
   let work = merged;
   for (let round = 1; ; round++) {
-    const sifted = await sift(run, work);
-    if (sifted.taken.size === 0) return sifted;
-    const objection =
-      objectToLosses(run, work, required) ??
-      (await objectToLeaks(run, sifted)) ??
-      (await objectToFailures(run, fork, sifted, round > 1));
-    if (!objection) return sifted;
+    const filtered = await filterForCommit(run, work);
+    if (filtered.taken.size === 0) return filtered;
+    const problem =
+      checkRequiredFiles(run, work, required) ??
+      (await checkLeaks(run, filtered)) ??
+      (await checkFailures(run, fork, filtered, round > 1));
+    if (!problem) return filtered;
 
-    const { reason, request, failedChecks } = objection;
-    const blocked = (why: string): Blocked =>
-      failedChecks ? new BlockedByChecks(why, failedChecks) : new Blocked(why);
+    const { reason, request, failedChecks } = problem;
+    const blocked = (why: string): BlockedError =>
+      failedChecks ? new BlockedByChecksError(why, failedChecks) : new BlockedError(why);
     if (!request || round > repairs) throw blocked(reason);
-    run.reporter.step(fork.purpose.task, `Repair ${round} of ${repairs}`);
-    await fork.putOn(tipOf(run), work);
+    run.reporter.step(fork.options.task, `Repair ${round} of ${repairs}`);
+    await fork.resetTo(tipOf(run), work);
     await fork.assign({ kind: 'repair', text: request }).catch((error) => {
-      throw error instanceof Blocked ? blocked(`${reason}\n${error.message}`) : error;
+      throw error instanceof BlockedError ? blocked(`${reason}\n${error.message}`) : error;
     });
     work = fork.work;
   }
 }
 
 /** Deleting a new test is the quickest way to make it stop failing. */
-function objectToLosses(
-  { setup, trunk }: Run,
-  work: Work,
+function checkRequiredFiles(
+  { setup, branchDraft }: ShipRun,
+  work: ChangeSet,
   required: readonly string[],
-): Objection | undefined {
-  const state = withWork(setup.project, trunk.state, work);
-  const lost = required.filter(
-    (path) => (state.get(path)?.current ?? setup.project.capture(path)).kind === 'absent',
-  );
+): LandingProblem | undefined {
+  const state = withWork(setup.project, branchDraft.state, work);
+  const lost = required.filter((path) => entryIn(setup.project, state, path).kind === 'absent');
   if (lost.length === 0) return undefined;
   return {
     reason: `Its worker removed ${listSome(lost, 20)}, which the task names.`,
@@ -171,7 +182,10 @@ function objectToLosses(
   };
 }
 
-async function objectToLeaks(run: Run, { taken }: Sifted): Promise<Objection | undefined> {
+async function checkLeaks(
+  run: ShipRun,
+  { taken }: FilteredWork,
+): Promise<LandingProblem | undefined> {
   const leaks = await findLeaks(run, taken);
   if (leaks.size === 0) return undefined;
   const clause = describeLeaks(leaks);
@@ -181,28 +195,92 @@ async function objectToLeaks(run: Run, { taken }: Sifted): Promise<Objection | u
   };
 }
 
-async function objectToFailures(
-  { setup, trunk }: Run,
-  fork: Fork,
-  { taken, left }: Sifted,
+async function checkFailures(
+  { setup, branchDraft }: ShipRun,
+  fork: WorkerFork,
+  { taken, left }: FilteredWork,
   wasRepaired: boolean,
-): Promise<Objection | undefined> {
+): Promise<LandingProblem | undefined> {
   const installs = [...taken.keys()].some((path) => concernOf(path) === 'dependencies');
   // A repair may have installed what was missing, with no change to a manifest.
-  if (installs || wasRepaired) await trunk.tryOutputOf(fork.workspace);
-  const checked = await trunk.check(withWork(setup.project, trunk.state, taken), fork.purpose.task);
+  if (installs || wasRepaired) await branchDraft.tryOutputOf(fork.workspace);
+  const checked = await branchDraft.check(
+    withWork(setup.project, branchDraft.state, taken),
+    fork.options.task,
+  );
   if (!checked.verdict || !checked.obstacle) return undefined;
 
-  const reason = describeObstacle(checked, trunk.hiddenPaths);
+  const reason = describeObstacle(checked, branchDraft.hiddenPaths);
   const failedChecks = failedResults(checked.verdict).map(({ check, output }) => ({
     check,
     output,
   }));
   if (checked.obstacle !== 'new-failures') return { reason, failedChecks, request: undefined };
-  const absent = [...left.keys(), ...trunk.hiddenPaths];
+  const absent = [...left.keys(), ...branchDraft.hiddenPaths];
   return {
     reason,
     failedChecks,
     request: `${repairPrompt(newlyFailed(checked.verdict))}\n\n${mergeNote(absent)}`,
   };
+}
+
+/** A point at which a commit could end: all of the work up to there. */
+export interface CommitBoundary<Label> {
+  label: Label;
+  work: ChangeSet;
+}
+
+/** Cuts that take in the files of each label in turn. */
+export function boundariesByFile<Label>(
+  work: ChangeSet,
+  order: readonly Label[],
+  labelOf: (path: string) => Label,
+): CommitBoundary<Label>[] {
+  const present = new Set([...work.keys()].map(labelOf));
+  return order
+    .filter((label) => present.has(label))
+    .map((label) => ({
+      label,
+      work: filterWork(work, (path) => order.indexOf(labelOf(path)) <= order.indexOf(label)),
+    }));
+}
+
+/**
+ * Commits up to the last cut, which has passed the checks. An earlier one becomes a commit only if
+ * it passes too, so the branch can be bisected, and holds no secret that a later one takes out. The
+ * branch moves once, after all of them.
+ */
+export async function commitAtBoundaries<Label>(
+  run: ShipRun,
+  task: string | undefined,
+  boundaries: readonly CommitBoundary<Label>[],
+  messageOf: (labels: Label[], isLast: boolean) => string,
+): Promise<void> {
+  const { setup, branchDraft, branch, committer, reporter } = run;
+  const { project } = setup;
+  const end = withWork(project, branchDraft.state, boundaries.at(-1)?.work ?? new Map());
+  const made: ShippedCommit[] = [];
+  let committed = branchDraft.state;
+  let labels: Label[] = [];
+  for (const boundary of boundaries) {
+    labels.push(boundary.label);
+    const state = withWork(project, branchDraft.state, boundary.work);
+    const work = workBetween(project, committed, state);
+    const isLast = boundary === boundaries.at(-1);
+    if (!isLast) {
+      const isMidway = work.size > 0 && workBetween(project, state, end).size > 0;
+      if (!isMidway || (await findLeaks(run, work)).size > 0) continue;
+      if ((await branchDraft.check(state, task)).obstacle) continue;
+    }
+    made.push(
+      await committer.commit(made.at(-1)?.id ?? branch.tip, work, messageOf(labels, isLast)),
+    );
+    committed = state;
+    labels = [];
+  }
+
+  await branch.advance(made.at(-1)?.id ?? branch.tip);
+  branchDraft.state = committed;
+  run.commits.push(...made);
+  for (const { id, subject } of made) reporter.emit({ type: 'commit', id, subject });
 }

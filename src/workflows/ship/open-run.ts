@@ -1,73 +1,101 @@
 /** From a frozen tree to a branch that tasks can land on. */
 
+import type { Brief } from '../../briefs/brief.ts';
+import { allTasks, isFinished } from '../../briefs/brief.ts';
+import { tidyPlanFiles } from '../../briefs/write/save.ts';
 import { ABSENT } from '../../draft/entry.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import type { Frozen } from './frozen.ts';
-import { Branch } from './git/branch.ts';
-import { Committer } from './git/committer.ts';
-import type { Uncommitted } from './git/loose-work.ts';
-import type { ShippedCommit } from './git/shipped-commits.ts';
-import { isUnheld, siftLooseWork } from './git/sieve.ts';
+import { ShipBranch } from './branch.ts';
+import type { CheckPolicy } from './branch-draft.ts';
+import { BranchDraft, describeObstacle } from './branch-draft.ts';
+import { filterUncommittedWork, isLeftOutOfCopy } from './commit-filter.ts';
+import type { ShippedCommit } from './commit-messages.ts';
+import { commitMessage, landedTasks } from './commit-messages.ts';
+import { Committer } from './committer.ts';
+import type { ShipContext } from './context.ts';
+import { note, setStatuses } from './context.ts';
+import type { FrozenCopy, UncommittedChoice } from './frozen-copy.ts';
 import { shipFolder } from './journal.ts';
-import type { Work } from './layers.ts';
-import { partOf, withWork, workBetween } from './layers.ts';
-import { commitMessage } from './names.ts';
-import { describeObstacle } from './obstacles.ts';
-import type { Prospect } from './prepare.ts';
-import type { Run, Site } from './run.ts';
-import { note } from './run.ts';
-import type { CheckPolicy } from './trunk.ts';
-import { Trunk } from './trunk.ts';
+import { filterForCommit } from './land.ts';
+import type { PreparedShip } from './prepare.ts';
+import type { ShipRun } from './run.ts';
+import { TaskDraft } from './task-draft.ts';
+import type { ChangeSet } from './tree-state.ts';
+import { filterWork, withWork, workBetween } from './tree-state.ts';
 
-type Ground = Pick<Run, 'branch' | 'committer' | 'commits' | 'sieve' | 'trunk'>;
+type OpenedBranch = Pick<
+  ShipRun,
+  'branch' | 'committer' | 'commits' | 'commitFilter' | 'branchDraft'
+>;
 
-export interface Opening extends CheckPolicy {
-  prospect: Prospect;
-  frozen: Frozen;
-  uncommitted: Uncommitted;
+export interface OpenRunOptions extends CheckPolicy {
+  prepared: PreparedShip;
+  frozen: FrozenCopy;
+  uncommitted: UncommittedChoice;
 }
 
-export async function openRun(site: Site, opening: Opening): Promise<Ground> {
-  const { prospect, frozen } = opening;
-  const { repository, brief, branchName, begun } = prospect;
-  const { project, settings } = site.setup;
-  const committer = new Committer(repository, frozen, settings, shipFolder(site.planned, brief));
+export async function openRun(
+  context: ShipContext,
+  options: OpenRunOptions,
+): Promise<OpenedBranch> {
+  const { prepared, frozen } = options;
+  const { repository, brief, branchName, begun } = prepared;
+  const { project, settings } = context.setup;
+  const committer = new Committer(
+    repository,
+    frozen,
+    settings,
+    shipFolder(context.userProject, brief),
+  );
   const base = begun?.branch.tip ?? frozen.head;
   let submodules: Promise<Set<string>> | undefined;
-  const sieve = {
+  const commitFilter = {
     project,
     settings,
     submodules: () => (submodules ??= committer.submodules(base)),
   };
-  const first = begun ? undefined : await commitLooseWork(site, opening, { committer, sieve });
+  const first = begun
+    ? undefined
+    : await commitUncommittedWork(context, options, { committer, commitFilter });
 
   const tip = first?.id ?? base;
   const committed = new Set(frozen.untracked.length > 0 ? await committer.pathsChangedBy(tip) : []);
   const untracked = frozen.untracked.filter((path) => !committed.has(path));
-  const trunk = new Trunk(site, opening, { state: await committer.stateAt(tip), untracked });
+  const branchDraft = new BranchDraft(context, options, {
+    state: await committer.stateAt(tip),
+    untracked,
+  });
   try {
-    if (first) await checkLooseWork(trunk);
+    if (first) await checkUncommittedWork(branchDraft);
     // Commits that were held while the branch was checked out may be free to move onto it now.
     if (begun?.branch.heldAt) await begun.branch.advance(tip);
-    const branch = begun?.branch ?? (await Branch.create(repository.project.root, branchName, tip));
-    if (first) site.reporter.emit({ type: 'commit', id: first.id, subject: first.subject });
-    return { branch, committer, commits: begun?.commits ?? (first ? [first] : []), sieve, trunk };
+    const branch =
+      begun?.branch ?? (await ShipBranch.create(repository.project.root, branchName, tip));
+    if (first) context.reporter.emit({ type: 'commit', id: first.id, subject: first.subject });
+    return {
+      branch,
+      committer,
+      commits: begun?.commits ?? (first ? [first] : []),
+      commitFilter,
+      branchDraft,
+    };
   } catch (error) {
-    await trunk.close();
+    await branchDraft.close();
     throw error;
   }
 }
 
-async function commitLooseWork(
-  site: Site,
-  { prospect: { brief }, frozen, uncommitted }: Opening,
-  { committer, sieve }: Pick<Ground, 'committer' | 'sieve'>,
+async function commitUncommittedWork(
+  context: ShipContext,
+  { prepared: { brief }, frozen, uncommitted }: OpenRunOptions,
+  { committer, commitFilter }: Pick<OpenedBranch, 'committer' | 'commitFilter'>,
 ): Promise<ShippedCommit | undefined> {
   if (uncommitted === 'none') return undefined;
   const added = uncommitted === 'all' ? frozen.untracked : [];
-  const work = await looseWorkOf(frozen, added, { committer, sieve });
-  const { taken, reasons } = await siftLooseWork(sieve, work);
-  if (reasons.length > 0) note(site, `Left out of your uncommitted work: ${reasons.join('; ')}.`);
+  const work = await uncommittedChanges(frozen, added, { committer, commitFilter });
+  const { taken, reasons } = await filterUncommittedWork(commitFilter, work);
+  if (reasons.length > 0)
+    note(context, `Left out of your uncommitted work: ${reasons.join('; ')}.`);
   if (taken.size === 0) return undefined;
   const description = 'carry over uncommitted work';
   return committer.commit(
@@ -78,28 +106,45 @@ async function commitLooseWork(
 }
 
 /** What `git commit --all` would take, with `added`. That is not always what is on disk. */
-async function looseWorkOf(
-  { project, head, edited, removed = [], unwatched }: Frozen,
+async function uncommittedChanges(
+  { project, head, edited, removed = [], unwatched }: FrozenCopy,
   added: string[],
-  { committer, sieve }: Pick<Ground, 'committer' | 'sieve'>,
-): Promise<Work> {
-  const removing = (paths: string[]): Work =>
+  { committer, commitFilter }: Pick<OpenedBranch, 'committer' | 'commitFilter'>,
+): Promise<ChangeSet> {
+  const removing = (paths: string[]): ChangeSet =>
     new Map(paths.map((path) => [path, { base: ABSENT, current: ABSENT }]));
-  const isHeld = (path: string): boolean => !isUnheld(sieve, path);
-  const clean = withWork(project, await committer.stateAt(head), removing(added.filter(isHeld)));
+  const isInCopy = (path: string): boolean => !isLeftOutOfCopy(commitFilter, path);
+  const clean = withWork(project, await committer.stateAt(head), removing(added.filter(isInCopy)));
   const kept = new Set(unwatched);
-  const asInGit = partOf(clean, (path) => kept.has(path));
-  const meant = withWork(project, asInGit, removing(removed.filter(isHeld)));
+  const asInGit = filterWork(clean, (path) => kept.has(path));
+  const meant = withWork(project, asInGit, removing(removed.filter(isInCopy)));
   // These are named only to be reported.
-  const unheld = removing([...edited, ...added].filter((path) => !isHeld(path)));
-  return new Map([...unheld, ...workBetween(project, clean, meant)]);
+  const leftOut = removing([...edited, ...added].filter((path) => !isInCopy(path)));
+  return new Map([...leftOut, ...workBetween(project, clean, meant)]);
 }
 
-async function checkLooseWork(trunk: Trunk): Promise<void> {
-  const checked = await trunk.check(trunk.state);
+async function checkUncommittedWork(branchDraft: BranchDraft): Promise<void> {
+  const checked = await branchDraft.check(branchDraft.state);
   if (!checked.obstacle) return;
-  const why = describeObstacle(checked, trunk.hiddenPaths);
+  const why = describeObstacle(checked, branchDraft.hiddenPaths);
   throw new HamsterError(`Your uncommitted work cannot be the branch's first commit. ${why}`, {
     hint: 'No branch was made. `--uncommitted none` leaves that work out, and `all` adds untracked files.',
   });
+}
+
+/** Does what follows a task's commits, where a crash came between. `onDisk` is the brief as read. */
+export async function finishLandedTasks(run: ShipRun, onDisk: Brief): Promise<void> {
+  const landed = landedTasks(run.commits);
+  for (const task of run.brief.tasks.filter((task) => landed.has(task.id) && isFinished(task))) {
+    const taskDraft = new TaskDraft(run, task);
+    if (taskDraft.id) await taskDraft.release(await filterForCommit(run, taskDraft.work));
+  }
+  const built = allTasks(onDisk).filter(({ id }) => landed.has(id));
+  if (built.length === 0) return;
+  await tidyPlanFiles(
+    run.userProject,
+    built.map(({ path }) => path),
+  );
+  const behind = built.filter(({ status }) => status !== 'done');
+  await setStatuses(run, behind, 'done');
 }

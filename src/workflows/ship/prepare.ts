@@ -1,23 +1,30 @@
 /** What a ship would do, for the user to confirm. It changes nothing. */
 
 import { join } from 'node:path';
-import type { Brief, Plan } from '../../briefs/brief.ts';
+import type { Brief } from '../../briefs/brief.ts';
+import type { Plan } from '../../briefs/brief.ts';
 import type { Project } from '../../draft/project.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { liveOwner } from '../../platform/lock.ts';
 import type { Repository } from '../../workspace/commit-repository.ts';
 import { openRepository } from '../../workspace/commit-repository.ts';
 import type { Setup } from '../../workspace/setup.ts';
-import { Branch, checkRoomFor } from './git/branch.ts';
-import type { ShippedCommit } from './git/shipped-commits.ts';
-import { landedTasks, readShippedCommits } from './git/shipped-commits.ts';
-import { Journal, shipFolder } from './journal.ts';
-import { branchNameOf } from './names.ts';
-import type { ScheduledWave } from './schedule.ts';
-import { schedule, withDone } from './schedule.ts';
-import { describeVanished } from './vanished.ts';
+import { ShipBranch } from './branch.ts';
+import { branchNameOf } from './branch.ts';
+import { checkRoomFor } from './branch.ts';
+import type { ShippedCommit } from './commit-messages.ts';
+import { landedTasks } from './commit-messages.ts';
+import { readShippedCommits } from './commit-messages.ts';
+import { ShipJournal } from './journal.ts';
+import { shipFolder } from './journal.ts';
+import type { Task } from '../../briefs/brief.ts';
+import type { Wave } from '../../briefs/waves.ts';
+import { planWaves } from '../../briefs/waves.ts';
+import { isFinished } from '../../briefs/brief.ts';
+import { listSome } from '../../platform/wording.ts';
+import { allTasks } from '../../briefs/brief.ts';
 
-export interface Order {
+export interface ShipTarget {
   setup: Setup;
   plan: Plan;
   brief: Brief;
@@ -25,7 +32,7 @@ export interface Order {
   resumes: boolean;
 }
 
-export interface Prospect {
+export interface PreparedShip {
   repository: Repository;
   /** With the tasks that are on the branch marked done. */
   brief: Brief;
@@ -34,25 +41,29 @@ export interface Prospect {
   /** A warning, if tasks are marked done for commits that this ship will not have. */
   vanished: string | undefined;
   /** Undefined if the ship begins afresh. */
-  begun: { branch: Branch; commits: ShippedCommit[]; journal: Journal | undefined } | undefined;
+  begun:
+    | { branch: ShipBranch; commits: ShippedCommit[]; journal: ShipJournal | undefined }
+    | undefined;
 }
 
-export function lockOf({ setup, brief }: Order): string {
+export function lockOf({ setup, brief }: ShipTarget): string {
   return join(shipFolder(setup.project, brief), 'lock');
 }
 
-export function alreadyShipping(order: Order): HamsterError {
-  const pid = liveOwner(lockOf(order))?.split('-')[0] ?? 'unknown';
-  return new HamsterError(`Another Hamster (process ${pid}) is shipping ${order.brief.slug}.`, {
+export function alreadyShipping(target: ShipTarget): HamsterError {
+  const pid = liveOwner(lockOf(target))?.split('-')[0] ?? 'unknown';
+  return new HamsterError(`Another Hamster (process ${pid}) is shipping ${target.brief.slug}.`, {
     hint: 'Wait for it to finish, or stop it and run `hamster resume`.',
   });
 }
 
-export function prepareShip(order: Order): Promise<Prospect> {
-  return liveOwner(lockOf(order)) ? Promise.reject(alreadyShipping(order)) : readProspect(order);
+export function prepareShip(target: ShipTarget): Promise<PreparedShip> {
+  return liveOwner(lockOf(target))
+    ? Promise.reject(alreadyShipping(target))
+    : prepareLocked(target);
 }
 
-export async function readProspect({ setup, brief, resumes }: Order): Promise<Prospect> {
+export async function prepareLocked({ setup, brief, resumes }: ShipTarget): Promise<PreparedShip> {
   const { project, settings } = setup;
   if (settings.mode === 'plan') {
     throw new HamsterError('Plan mode allows no edits, so no task could be built.', {
@@ -60,14 +71,14 @@ export async function readProspect({ setup, brief, resumes }: Order): Promise<Pr
     });
   }
   const repository = await openRepository(project);
-  const journal = Journal.find(shipFolder(project, brief));
+  const journal = ShipJournal.find(shipFolder(project, brief));
   // The name follows the lowest id, so it may have changed since the branch was made.
-  const earlier = journal && (await Branch.find(project.root, journal.header.branch));
+  const earlier = journal && (await ShipBranch.find(project.root, journal.header.branch));
   const branchName = earlier?.name ?? branchNameOf(brief);
-  const branch = earlier ?? (await Branch.find(project.root, branchName));
+  const branch = earlier ?? (await ShipBranch.find(project.root, branchName));
   if (!branch) {
     await checkRoomFor(project.root, branchName);
-    const vanished = await describeVanished(project.root, brief, journal, 'HEAD');
+    const vanished = await describeMissingCommits(project.root, brief, journal, 'HEAD');
     const waves = schedule(brief, undefined);
     return { repository, brief, branchName, waves, vanished, begun: undefined };
   }
@@ -83,7 +94,7 @@ export async function readProspect({ setup, brief, resumes }: Order): Promise<Pr
   const left = withDone(brief, landedTasks(commits));
   const begun = { branch, commits, journal: own };
   const waves = schedule(left, own);
-  const vanished = await describeVanished(project.root, brief, journal, branch.tip);
+  const vanished = await describeMissingCommits(project.root, brief, journal, branch.tip);
   return { repository, brief: left, branchName, waves, vanished, begun };
 }
 
@@ -95,10 +106,13 @@ export async function beginInNewRepository(
   project: Project,
   brief: Brief,
   start: string,
-): Promise<Prospect> {
+): Promise<PreparedShip> {
   const branchName = branchNameOf(brief);
-  const branch = await Branch.createFirst(project.root, branchName, start);
-  const journal = Journal.create(shipFolder(project, brief), { branch: branchName, base: start });
+  const branch = await ShipBranch.createFirst(project.root, branchName, start);
+  const journal = ShipJournal.create(shipFolder(project, brief), {
+    branch: branchName,
+    base: start,
+  });
   return {
     repository: { project, gitFolder: project.fileOf('.git'), head: start },
     brief,
@@ -107,4 +121,79 @@ export async function beginInNewRepository(
     vanished: undefined,
     begun: { branch, commits: [], journal },
   };
+}
+/* FORWARD */ export type { PreparedShip as Prospect };
+
+/* HEADER-OF-JOINED-FILE The waves that are left, given what earlier runs did. */
+
+export interface ScheduledWave {
+  number: number;
+  tasks: Wave;
+  /** Set for a wave that was cut off: its first commit, and all of its tasks, landed or not. */
+  begun?: { base: string; tasks: string[] };
+}
+
+export function withDone(brief: Brief, ids: ReadonlySet<string>): Brief {
+  const mark = (task: Task): Task => ({
+    ...task,
+    status: ids.has(task.id) ? 'done' : task.status,
+    subtasks: task.subtasks.map(mark),
+  });
+  return { ...brief, tasks: brief.tasks.map(mark) };
+}
+
+/** A wave that was cut off keeps its members. Planned afresh, later tasks would move up into it. */
+export function schedule(brief: Brief, journal: ShipJournal | undefined): ScheduledWave[] {
+  const begun = journal?.openWave;
+  // A wave that landed nothing has no review, and its number is free again.
+  const last = begun?.number ?? journal?.all('review').at(-1)?.wave ?? 0;
+  const numbered = (tasks: Wave, index: number): ScheduledWave => ({
+    number: last + index + 1,
+    tasks,
+  });
+  if (!begun) return planWaves(brief).map(numbered);
+
+  const members = planWaves(brief)
+    .flat()
+    .filter(({ task }) => begun.tasks.includes(task.id));
+  const ids = members.flatMap(({ task }) => [task, ...task.subtasks]).map(({ id }) => id);
+  const later = planWaves(withDone(brief, new Set(ids)));
+  return [{ number: last, tasks: members, begun }, ...later.map(numbered)];
+}
+
+/**
+ * Statuses outlive a branch that is deleted or reset. It is only a warning, since a squash merge
+ * can keep the work and drop the trailers.
+ */
+export async function describeMissingCommits(
+  root: string,
+  brief: Brief,
+  journal: ShipJournal | undefined,
+  tip: string,
+): Promise<string | undefined> {
+  const shipped = new Set(journal?.all('shelf').flatMap(({ task, draft }) => (draft ? [] : task)));
+  const marked = brief.tasks.filter((task) => shipped.has(task.id) && isFinished(task));
+  if (marked.length === 0) return undefined;
+
+  const range = { base: journal?.header.base, tip };
+  const present = landedTasks(await readShippedCommits(root, brief, range));
+  const ids = marked.map(({ id }) => id).filter((id) => !present.has(id));
+  if (ids.length === 0) return undefined;
+  return `Marked done by an earlier ship, but in no commit here: ${listSome(ids)}. Unless that work was merged some other way, set the status to todo to have it built again.`;
+}
+
+/** The briefs that a resume could mean: that of the current branch, else those left under way. */
+export function findBegun(project: Project, { briefs }: Plan): Brief[] {
+  const journals = new Map(
+    briefs.map((brief) => [brief, ShipJournal.find(shipFolder(project, brief))]),
+  );
+  const current = project.branch();
+  const tiers: ((brief: Brief) => boolean)[] = [
+    (brief) =>
+      current !== undefined &&
+      [branchNameOf(brief), journals.get(brief)?.header.branch].includes(current),
+    (brief) => journals.get(brief)?.isComplete === false,
+    (brief) => allTasks(brief).some(({ status }) => status === 'in_progress'),
+  ];
+  return tiers.map((fits) => briefs.filter(fits)).find((found) => found.length > 0) ?? [];
 }

@@ -6,37 +6,39 @@ import { withSharedApproval } from '../../agent/check-permission.ts';
 import type { Usage } from '../../model/model.ts';
 import { Queue } from '../../platform/queue.ts';
 import type { Ask } from '../../tools/permission/question.ts';
-import type { Happening, ShipEvent, Step } from './events.ts';
+import type { UntimedShipEvent } from './events.ts';
+import type { ShipEvent } from './events.ts';
+import type { ShipStep } from './events.ts';
 
-export interface Audience {
+export interface ShipFrontEnd {
   emit(event: ShipEvent): void;
   ask: Ask;
 }
 
-export class Reporter {
+export class ShipReporter {
   usage: Usage = NO_USAGE;
-  private readonly audience: Audience;
+  private readonly frontEnd: ShipFrontEnd;
   private readonly ask: Ask;
   private readonly questions = new Queue();
-  private readonly told = new Set<string>();
+  private readonly shownNotices = new Set<string>();
 
-  constructor(audience: Audience) {
-    this.audience = audience;
-    this.ask = withSharedApproval({ emit() {}, ask: audience.ask }).ask;
+  constructor(frontEnd: ShipFrontEnd) {
+    this.frontEnd = frontEnd;
+    this.ask = withSharedApproval({ emit() {}, ask: frontEnd.ask }).ask;
   }
 
-  emit(happening: Happening): void {
-    this.audience.emit({ ...happening, time: Date.now() });
+  emit(event: UntimedShipEvent): void {
+    this.frontEnd.emit({ ...event, time: Date.now() });
   }
 
-  step(task: string | undefined, step: Step | undefined): void {
+  step(task: string | undefined, step: ShipStep | undefined): void {
     this.emit({ type: 'step', task, step });
   }
 
   /** Every fork would give the same ones, so each is given once. */
   notice(text: string): void {
-    if (!this.told.has(text)) this.emit({ type: 'notice', text });
-    this.told.add(text);
+    if (!this.shownNotices.has(text)) this.emit({ type: 'notice', text });
+    this.shownNotices.add(text);
   }
 
   frontEndFor(task: string | undefined): FrontEnd {
@@ -76,3 +78,4 @@ export class Reporter {
     }
   }
 }
+/* FORWARD */ export type { ShipFrontEnd as Audience };

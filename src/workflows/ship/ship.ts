@@ -1,40 +1,39 @@
 /** Ships a brief. It knows no terminal: it takes options and a signal, and emits events. */
 
 import { setMaxListeners } from 'node:events';
+import type { Task } from '../../briefs/brief.ts';
 import { isFinished } from '../../briefs/brief.ts';
 import { tryLock } from '../../platform/lock.ts';
 import { noteRunning } from '../../platform/running.ts';
-import { catchUp } from './catch-up.ts';
-import type { Crew } from './crew.ts';
-import type { Report } from './events.ts';
-import type { Frozen } from './frozen.ts';
-import { freeze } from './frozen.ts';
-import type { Uncommitted } from './git/loose-work.ts';
-import { Journal, shipFolder } from './journal.ts';
-import { openRun } from './open-run.ts';
-import { clearOwnDrafts } from './own-drafts.ts';
-import type { Order, Prospect } from './prepare.ts';
-import { alreadyShipping, lockOf, readProspect } from './prepare.ts';
+import type { ShipAgents } from './agents.ts';
+import type { BranchVerdict, CheckPolicy } from './branch-draft.ts';
+import { BRANCH_OWNER } from './branch-draft.ts';
+import { titleOf } from './commit-messages.ts';
+import type { ShipContext } from './context.ts';
+import { clearOwnDrafts, note } from './context.ts';
+import type { ShipReport, TaskName, WaveReview } from './events.ts';
+import type { FrozenCopy, UncommittedChoice } from './frozen-copy.ts';
+import { freeze } from './frozen-copy.ts';
+import { ShipJournal, shipFolder } from './journal.ts';
+import { secretsAmong } from './leaks.ts';
+import { finishLandedTasks, openRun } from './open-run.ts';
+import type { PreparedShip, ShipTarget } from './prepare.ts';
+import { alreadyShipping, lockOf, prepareLocked } from './prepare.ts';
 import { briefingFor } from './prompts.ts';
-import { makeReport, nameOf } from './report.ts';
-import type { Audience } from './reporter.ts';
-import { Reporter } from './reporter.ts';
-import type { Run, Site, TakeUnlanded } from './run.ts';
-import { note } from './run.ts';
-import type { Progress } from './run-waves.ts';
+import type { ShipFrontEnd } from './reporter.ts';
+import { ShipReporter } from './reporter.ts';
+import type { ShipRun, TakeUnlanded } from './run.ts';
+import type { ShipProgress } from './run-waves.ts';
 import { runWaves } from './run-waves.ts';
-import { secretsAmong } from './secret-values.ts';
-import type { Checked, CheckPolicy } from './trunk.ts';
-import { TRUNK } from './trunk.ts';
 
-export interface ShipOptions extends Order, Audience, CheckPolicy {
-  crew: Crew;
+export interface ShipOptions extends ShipTarget, ShipFrontEnd, CheckPolicy {
+  crew: ShipAgents;
   /** It has no say in a resume. */
-  uncommitted: Uncommitted;
+  uncommitted: UncommittedChoice;
   /** A tree that nothing will change, such as a snapshot, to use in place of a copy of the project. */
-  frozen?: Frozen | undefined;
+  frozen?: FrozenCopy | undefined;
   /** By default it is read from the repository, once the ship's lock is held. */
-  prospect?: Prospect | undefined;
+  prospect?: PreparedShip | undefined;
   /** No commit may bring the secret ones among their values into the repository. */
   variables?: Record<string, string> | undefined;
   /** For a ship whose drafts will not outlast it. */
@@ -43,13 +42,13 @@ export interface ShipOptions extends Order, Audience, CheckPolicy {
 }
 
 /** Once there is a branch, an abort gives a report like any other end. Before that, it rejects. */
-export async function shipBrief(options: ShipOptions): Promise<Report> {
+export async function shipBrief(options: ShipOptions): Promise<ShipReport> {
   const unlock = tryLock(lockOf(options));
   if (!unlock) throw alreadyShipping(options);
   try {
-    const reporter = new Reporter(options);
-    const prospect = options.prospect ?? (await readProspect(options));
-    const report = await shipLocked(options, prospect, reporter);
+    const reporter = new ShipReporter(options);
+    const prepared = options.prospect ?? (await prepareLocked(options));
+    const report = await shipLocked(options, prepared, reporter);
     reporter.emit({ type: 'report', report });
     return report;
   } finally {
@@ -59,11 +58,11 @@ export async function shipBrief(options: ShipOptions): Promise<Report> {
 
 async function shipLocked(
   options: ShipOptions,
-  prospect: Prospect,
-  reporter: Reporter,
-): Promise<Report> {
+  prepared: PreparedShip,
+  reporter: ShipReporter,
+): Promise<ShipReport> {
   const { setup, signal } = options;
-  const { brief, branchName, waves, begun, repository } = prospect;
+  const { brief, branchName, waves, begun, repository } = prepared;
   reporter.emit({
     type: 'start',
     brief: brief.slug,
@@ -77,50 +76,59 @@ async function shipLocked(
 
   const folder = shipFolder(setup.project, brief);
   const base = begun ? undefined : repository.head;
-  const abandoned = begun?.journal ? undefined : Journal.find(folder);
-  const journal = begun?.journal ?? Journal.create(folder, { branch: branchName, base });
+  const abandoned = begun?.journal ? undefined : ShipJournal.find(folder);
+  const journal = begun?.journal ?? ShipJournal.create(folder, { branch: branchName, base });
   const mayReuse = begun?.journal !== undefined;
   const frozen = options.frozen ?? (await freeze({ setup, folder, mayReuse, reporter, signal }));
 
-  const site = {
+  const context = {
     setup: { ...setup, project: frozen.project, startFolder: '' },
-    planned: setup.project,
+    userProject: setup.project,
     journal,
     reporter,
     signal,
   };
-  return shipFrozen(options, prospect, { site, frozen, abandoned });
+  return shipFrozen(options, prepared, { context, frozen, abandoned });
 }
 
 async function shipFrozen(
   options: ShipOptions,
-  prospect: Prospect,
-  { frozen, abandoned, ...given }: { site: Site; frozen: Frozen; abandoned: Journal | undefined },
-): Promise<Report> {
+  prepared: PreparedShip,
+  {
+    frozen,
+    abandoned,
+    ...given
+  }: { context: ShipContext; frozen: FrozenCopy; abandoned: ShipJournal | undefined },
+): Promise<ShipReport> {
   const failure = new AbortController();
-  const site = { ...given.site, signal: AbortSignal.any([options.signal, failure.signal]) };
-  setMaxListeners(0, site.signal);
-  let isResumable = prospect.begun !== undefined;
+  const context = { ...given.context, signal: AbortSignal.any([options.signal, failure.signal]) };
+  setMaxListeners(0, context.signal);
+  let isResumable = prepared.begun !== undefined;
   try {
     if (!options.frozen) noteRunning(frozen.project.folder);
-    if (abandoned) await clearOwnDrafts({ ...site, journal: abandoned }, []);
-    const { brief } = prospect;
-    const ground = await openRun(site, { ...options, prospect, frozen });
+    if (abandoned) await clearOwnDrafts({ ...context, journal: abandoned }, []);
+    const { brief } = prepared;
+    const opened = await openRun(context, { ...options, prepared, frozen });
     const run = {
-      ...site,
-      ...ground,
+      ...context,
+      ...opened,
       brief,
-      crew: options.crew,
+      agents: options.crew,
       briefing: briefingFor(brief, options.plan),
       secrets: secretsAmong(options.variables ?? {}),
       takeUnlanded: options.takeUnlanded,
     };
     isResumable = true;
 
-    const report = await work(run, options, prospect, failure).finally(() => run.trunk.close());
+    const report = await runToReport(run, options, prepared, failure).finally(() =>
+      run.branchDraft.close(),
+    );
     if (report.outcome === 'interrupted') return report;
     const isComplete = report.outcome === 'shipped';
-    await clearOwnDrafts(run, isComplete ? [] : [TRUNK, ...report.blocked.map(({ id }) => id)]);
+    await clearOwnDrafts(
+      run,
+      isComplete ? [] : [BRANCH_OWNER, ...report.blocked.map(({ id }) => id)],
+    );
     run.journal.add({ type: 'end', isComplete: isComplete && !run.journal.openWave });
     // What blocked a task may be cured in the user's tree, so the next run takes a new copy.
     isResumable = false;
@@ -130,16 +138,16 @@ async function shipFrozen(
   }
 }
 
-async function work(
-  run: Run,
+async function runToReport(
+  run: ShipRun,
   options: ShipOptions,
-  { waves, vanished }: Prospect,
+  { waves, vanished }: PreparedShip,
   failure: AbortController,
-): Promise<Report> {
-  const progress: Progress = { blocked: [], landed: new Set() };
+): Promise<ShipReport> {
+  const progress: ShipProgress = { blocked: [], landed: new Set() };
   try {
     if (vanished) note(run, vanished);
-    await catchUp(run, options.brief);
+    await finishLandedTasks(run, options.brief);
     const { jobs } = run.setup.settings.ship;
     await runWaves(run, waves, progress, { jobs, onError: (error) => failure.abort(error) });
     return makeReport(run, progress, await validate(run));
@@ -150,8 +158,59 @@ async function work(
 }
 
 /** The checks once more, on the branch as git gives it back: through its filters, with its modes. */
-async function validate({ commits, committer, branch, trunk, reporter }: Run): Promise<Checked> {
+async function validate({
+  commits,
+  committer,
+  branch,
+  branchDraft,
+  reporter,
+}: ShipRun): Promise<BranchVerdict> {
   if (commits.length === 0) return { verdict: undefined, obstacle: undefined };
   reporter.step(undefined, 'Validating the branch');
-  return trunk.check(await committer.stateAt(branch.tip));
+  return branchDraft.check(await committer.stateAt(branch.tip));
+}
+
+export function nameOf(task: Task): TaskName {
+  return { id: task.id, title: titleOf(task) };
+}
+
+/** It covers earlier runs too. Without a `validation`, this one was interrupted. */
+export function makeReport(
+  run: ShipRun,
+  { blocked, landed }: ShipProgress,
+  validation: BranchVerdict | undefined,
+): ShipReport {
+  const { brief, branch, commits, journal } = run;
+  const isDone = (task: Task): boolean => isFinished(task) || landed.has(task.id);
+  const blockedById = new Map(blocked.map((task) => [task.id, task]));
+  const reviews = new Map<number, WaveReview>();
+  for (const { wave, status, reason, findings } of journal.all('review')) {
+    reviews.set(wave, { wave, status, reason, findings });
+  }
+  return {
+    outcome: outcomeOf(validation, blocked.length),
+    brief: { slug: brief.slug, title: titleOf(brief), path: brief.path },
+    branch: branch.name,
+    tip: branch.tip,
+    heldAt: branch.heldAt,
+    done: brief.tasks.filter(isDone).map(nameOf),
+    blocked: brief.tasks.flatMap(({ id }) => blockedById.get(id) ?? []),
+    unfinished: brief.tasks
+      .filter((task) => !isDone(task) && !blockedById.has(task.id))
+      .map(nameOf),
+    commits: commits.map(({ id, subject }) => ({ id, subject })),
+    resolutions: commits.flatMap(({ tasks: [task = ''], resolutions }) =>
+      resolutions.map((text) => ({ task, text })),
+    ),
+    reviews: [...reviews.values()],
+    notes: journal.all('note').map(({ text }) => text),
+    validation: validation?.verdict,
+    usage: run.reporter.usage,
+  };
+}
+
+function outcomeOf(validation: BranchVerdict | undefined, blocked: number): ShipReport['outcome'] {
+  if (!validation) return 'interrupted';
+  if (validation.obstacle) return 'failed';
+  return blocked > 0 ? 'blocked' : 'shipped';
 }

@@ -3,7 +3,7 @@ import type { Check } from '../../../src/checks/check.ts';
 import { compareFailures } from '../../../src/checks/failures.ts';
 import { readCoverage } from '../../../src/workflows/qa/coverage.ts';
 import { issuesOf } from '../../../src/workflows/qa/issues.ts';
-import { smokeScriptOf, testsFor, withTests } from '../../../src/workflows/qa/variants.ts';
+import { smokeScriptOf, testsFor, withTests } from '../../../src/workflows/qa/plan.ts';
 
 const npmTest = (definition: string, more = {}): Check => ({
   kind: 'test',

@@ -3,8 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Project } from '../../../src/draft/project.ts';
-import { takeRetro } from '../../../src/workflows/retro/retro.ts';
-import { parseWindow } from '../../../src/workflows/retro/window.ts';
+import { parsePeriod, takeRetro } from '../../../src/workflows/retro/retro.ts';
 import { hostIn } from '../../commands/slash/host.ts';
 import {
   git,
@@ -67,7 +66,7 @@ function teamRepo() {
 }
 
 const retroOf = (root: string, period = '7', state = makeFolder()) =>
-  takeRetro(Project.open(root, state), parseWindow(period), NOW);
+  takeRetro(Project.open(root, state), parsePeriod(period), NOW);
 
 describe('the figures', () => {
   it('count written work, whatever the settings of git, and change no byte', async () => {

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { findDefaultBranch } from '../../../src/workflows/code-review/default-branch.ts';
+import { findDefaultBranch } from '../../../src/workflows/repository.ts';
 import { git, makeFolder, makeRepo } from '../../support/folders.ts';
 
 it("takes the remote's HEAD, whatever its name, then a usual name that the remote has", async () => {

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { findSubject } from '../../../src/workflows/code-review/subject.ts';
+import { findSubject } from '../../../src/workflows/subject.ts';
 import { checksIn } from '../../support/checks.ts';
 import { editDraft } from '../../support/drafts.ts';
 import { git, makeFolder, makeRepo, snapshot, writeFiles } from '../../support/folders.ts';

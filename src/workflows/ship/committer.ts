@@ -2,36 +2,36 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import type { Settings } from '../../../config/settings.ts';
-import type { Base, FileChange } from '../../../draft/entry.ts';
-import { sameContent } from '../../../draft/entry.ts';
-import { isDraftPath } from '../../../draft/paths.ts';
-import { makePrivateFolder } from '../../../platform/durable-file.ts';
-import { askGit, joinRecords, splitRecords } from '../../../platform/git.ts';
-import { Queue } from '../../../platform/queue.ts';
-import { removeTree } from '../../../platform/remove-tree.ts';
-import { GitIndex } from '../../../workspace/commit-index.ts';
-import type { Repository } from '../../../workspace/commit-repository.ts';
-import type { Frozen } from '../frozen.ts';
-import type { State, Work } from '../layers.ts';
-import type { ShippedCommit } from './shipped-commits.ts';
-import { describeCommit } from './shipped-commits.ts';
-import { isUnheld } from './sieve.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { Base, FileChange } from '../../draft/entry.ts';
+import { sameContent } from '../../draft/entry.ts';
+import { isDraftPath } from '../../draft/paths.ts';
+import { makePrivateFolder } from '../../platform/durable-file.ts';
+import { askGit, joinRecords, splitRecords } from '../../platform/git.ts';
+import { Queue } from '../../platform/queue.ts';
+import { removeTree } from '../../platform/remove-tree.ts';
+import { GitIndex } from '../../workspace/commit-index.ts';
+import type { Repository } from '../../workspace/commit-repository.ts';
+import { isLeftOutOfCopy } from './commit-filter.ts';
+import type { ShippedCommit } from './commit-messages.ts';
+import { describeCommit } from './commit-messages.ts';
+import type { FrozenCopy } from './frozen-copy.ts';
+import type { ChangeSet, TreeState } from './tree-state.ts';
 
 /** It has one index. Commits wait for each other, and nothing else is asked while tasks run. */
 export class Committer {
   private readonly root: string;
-  private readonly frozen: Frozen;
+  private readonly frozen: FrozenCopy;
   private readonly settings: Settings;
   private readonly index: GitIndex;
-  private readonly turns = new Queue();
+  private readonly commits = new Queue();
   /** The commit that the index holds. */
   private loaded: string | undefined;
   /** Asked of git at the first commit. */
   private signing: string[] | undefined;
 
   /** `folder` is the ship's own. */
-  constructor(repository: Repository, frozen: Frozen, settings: Settings, folder: string) {
+  constructor(repository: Repository, frozen: FrozenCopy, settings: Settings, folder: string) {
     const scratch = join(folder, 'indexes');
     removeTree(scratch);
     makePrivateFolder(scratch);
@@ -44,11 +44,15 @@ export class Committer {
   }
 
   /** Makes a commit that no ref names yet. No hook runs: it would see the user's files, not these. */
-  commit(parent: string, work: Work, message: string): Promise<ShippedCommit> {
-    return this.turns.add(() => this.commitNow(parent, work, message));
+  commit(parent: string, work: ChangeSet, message: string): Promise<ShippedCommit> {
+    return this.commits.add(() => this.commitNow(parent, work, message));
   }
 
-  private async commitNow(parent: string, work: Work, message: string): Promise<ShippedCommit> {
+  private async commitNow(
+    parent: string,
+    work: ChangeSet,
+    message: string,
+  ): Promise<ShippedCommit> {
     const { index } = this;
     await this.load(parent);
     this.loaded = undefined;
@@ -66,12 +70,12 @@ export class Committer {
   }
 
   /** The frozen project as it would be with `commit` checked out. Untracked files stay. */
-  async stateAt(commit: string): Promise<State> {
+  async stateAt(commit: string): Promise<TreeState> {
     const { project, edited, unwatched = [] } = this.frozen;
     const differing = new Set([...edited, ...unwatched, ...(await this.pathsChangedBy(commit))]);
     // The copy lacks secret files, and git's version of one must not take its place.
     const paths = [...differing].filter(
-      (path) => isDraftPath(path) && !isUnheld({ project, settings: this.settings }, path),
+      (path) => isDraftPath(path) && !isLeftOutOfCopy({ project, settings: this.settings }, path),
     );
     const state = new Map<string, FileChange>();
     if (paths.length === 0) return state;

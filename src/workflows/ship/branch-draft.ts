@@ -1,56 +1,64 @@
 /** The branch as a draft of the frozen project: what forks start from, and where checks run. */
 
 import { refuseCheck } from '../../agent/check-permission.ts';
-import type { Obstacle, Standing } from '../../checks/verdict.ts';
+import type { CheckResult, Obstacle, Standing } from '../../checks/verdict.ts';
 import { obstacleOf } from '../../checks/verdict.ts';
 import type { Draft } from '../../draft/draft.ts';
 import type { FileChange } from '../../draft/entry.ts';
 import { ABSENT } from '../../draft/entry.ts';
 import { Queue } from '../../platform/queue.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
+import { headline, listSome } from '../../platform/wording.ts';
 import { checkWorkspace } from '../../workspace/checks.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { State } from './layers.ts';
-import { setChanges } from './layers.ts';
-import { findOwnDraft, makeOwnDraft, workspaceOf } from './own-drafts.ts';
-import type { Site } from './run.ts';
+import type { ShipContext } from './context.ts';
+import { findOwnDraft, makeOwnDraft, workspaceOf } from './context.ts';
+import type { TreeState } from './tree-state.ts';
+import { setChanges } from './tree-state.ts';
 
-export const TRUNK = 'the branch';
+export const BRANCH_OWNER = 'the branch';
 
 export interface CheckPolicy {
   runsChecks: boolean;
   allowOldFailures: boolean;
 }
 
-export interface Checked {
+export interface BranchVerdict {
   /** Undefined if the project has no checks, or they are turned off. */
   verdict: Standing | undefined;
   /** What forbids a commit. */
   obstacle: Obstacle | undefined;
 }
 
-export class Trunk {
+export class BranchDraft {
   /** What the branch's tip holds. */
-  state: State;
+  state: TreeState;
   /** The user's files that the branch lacks. Workers see them, and checks do not. */
   readonly untracked: ReadonlySet<string>;
-  private readonly site: Site;
+  private readonly context: ShipContext;
   private readonly policy: CheckPolicy;
-  private readonly hidden: State;
+  private readonly hidden: TreeState;
   /** A yes to a check holds for the run: it comes back at every commit. */
   private readonly allowed = new Set<string>();
   /** The workspace must not be replaced while its output is being copied. */
-  private readonly lending = new Queue();
+  private readonly outputCopies = new Queue();
   private workspace: Workspace;
   private trial: Workspace | undefined;
 
-  constructor(site: Site, policy: CheckPolicy, start: { state: State; untracked: string[] }) {
-    this.site = site;
+  constructor(
+    context: ShipContext,
+    policy: CheckPolicy,
+    start: { state: TreeState; untracked: string[] },
+  ) {
+    this.context = context;
     this.policy = policy;
     this.state = start.state;
     this.untracked = new Set(start.untracked);
-    this.hidden = hide(site, start.untracked);
-    this.workspace = workspaceOf(site, findOwnDraft(site, TRUNK) ?? makeOwnDraft(site, TRUNK));
+    this.hidden = asDeleted(context, start.untracked);
+    this.workspace = workspaceOf(
+      context,
+      findOwnDraft(context, BRANCH_OWNER) ?? makeOwnDraft(context, BRANCH_OWNER),
+    );
   }
 
   get hiddenPaths(): string[] {
@@ -58,9 +66,9 @@ export class Trunk {
   }
 
   /** Runs the checks on what a checkout of `state` would hold. One caller at a time. */
-  async check(state: State, task?: string): Promise<Checked> {
+  async check(state: TreeState, task?: string): Promise<BranchVerdict> {
     if (!this.policy.runsChecks) return { verdict: undefined, obstacle: undefined };
-    const { setup, reporter, signal } = this.site;
+    const { setup, reporter, signal } = this.context;
     const workspace = this.trial ?? this.workspace;
     await workspace.sandbox.settle();
     await setChanges(workspace.draft, new Map([...this.hidden, ...state]), 'check');
@@ -79,15 +87,15 @@ export class Trunk {
   }
 
   /** Gives a new draft the ignored output of what has landed, such as installed packages. */
-  lendOutput(fork: Draft): Promise<void> {
-    return this.lending.add(() => this.workspace.sandbox.shareOutputWith(fork));
+  shareOutputWith(fork: Draft): Promise<void> {
+    return this.outputCopies.add(() => this.workspace.sandbox.shareOutputWith(fork));
   }
 
   /** Until `endTrial`, checks run with a copy of this fork's ignored output in place of the trunk's. */
   async tryOutputOf(fork: Workspace): Promise<void> {
     await this.endTrial({ keep: false });
     if ((await fork.sandbox.ignoredOutput()).length === 0) return;
-    this.trial = workspaceOf(this.site, makeOwnDraft(this.site, 'a trial'));
+    this.trial = workspaceOf(this.context, makeOwnDraft(this.context, 'a trial'));
     await fork.sandbox.shareOutputWith(this.trial.draft);
   }
 
@@ -95,11 +103,11 @@ export class Trunk {
     const { trial } = this;
     if (!trial) return;
     this.trial = undefined;
-    await this.lending.add(async () => {
+    await this.outputCopies.add(async () => {
       const spare = keep ? this.workspace : trial;
       if (keep) {
         this.workspace = trial;
-        this.site.journal.add({ type: 'fork', owner: TRUNK, draft: trial.draft.id });
+        this.context.journal.add({ type: 'fork', owner: BRANCH_OWNER, draft: trial.draft.id });
       }
       await spare.close();
       removeTree(spare.draft.folder);
@@ -113,7 +121,7 @@ export class Trunk {
 
   private async refuse(workspace: Workspace, line: string): Promise<string | undefined> {
     if (this.allowed.has(line)) return undefined;
-    const { setup, reporter, signal } = this.site;
+    const { setup, reporter, signal } = this.context;
     const { ask } = reporter.frontEndFor(undefined);
     const refusal = await refuseCheck({ workspace, mode: setup.settings.mode }, ask, line, signal);
     if (!refusal) this.allowed.add(line);
@@ -122,12 +130,45 @@ export class Trunk {
 }
 
 /** A commit must not pass its checks thanks to a file that it lacks. */
-function hide(site: Site, untracked: readonly string[]): State {
+function asDeleted(context: ShipContext, untracked: readonly string[]): TreeState {
   const hidden = new Map<string, FileChange>();
   for (const path of untracked) {
-    const base = site.setup.project.tryCapture(path);
+    const base = context.setup.project.tryCapture(path);
     if (base.kind === 'file' || base.kind === 'symlink')
       hidden.set(path, { base, current: ABSENT });
   }
   return hidden;
+}
+
+/* HEADER-OF-JOINED-FILE Why the checks forbid a commit, in words. */
+
+const OBSTACLE_HINTS = {
+  'new-failures': undefined,
+  'old-failures': 'They fail without ship too. --allow-old-failures lets such failures pass.',
+  unverified: '--no-checks skips the checks.',
+  stale: undefined,
+};
+
+export function describeObstacle(
+  { verdict, obstacle }: BranchVerdict,
+  hidden: readonly string[],
+): string {
+  const title = verdict?.status === 'failed' ? 'The checks fail.' : 'It could not be verified.';
+  const untracked =
+    hidden.length > 0 &&
+    obstacle !== 'old-failures' &&
+    `They ran without your untracked files (${listSome(hidden, 3)}), which the branch does not have.`;
+  const results = verdict?.results.flatMap(describeResult) ?? [];
+  return [title, ...results, untracked, obstacle && OBSTACLE_HINTS[obstacle]]
+    .filter(Boolean)
+    .join('\n');
+}
+
+function describeResult(result: CheckResult): string[] {
+  if (result.status === 'passed') return [];
+  if (result.status === 'unverified') return [`${result.check}: ${result.reason.split('\n')[0]}`];
+  const names = result.failures
+    .toSorted((a, b) => Number(b.isNew) - Number(a.isNew))
+    .map(({ name }) => headline(name, 100));
+  return [`${result.check}: ${listSome(names, 3) || `exit ${result.code}`}`];
 }

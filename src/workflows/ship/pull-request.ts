@@ -1,19 +1,48 @@
 /** The description of a ship's pull request. */
 
 import { isCritical } from '../code-review/finding.ts';
-import type { Report } from './events.ts';
+import type { PullRequest, PushDestination } from '../pull-request.ts';
+import { pushBranch, submitPullRequest } from '../pull-request.ts';
+import type { ShipReport } from './events.ts';
 
 /** What people write outside these stays as it is when the description is updated. */
 const [START, END] = ['<!-- hamster ship -->', '<!-- /hamster ship -->'];
 const RESOLUTIONS = '## Plan issues resolved';
 
+/** Pushes the branch, and opens or updates its pull request. Call it only after the user's yes. */
+export async function publish(
+  root: string,
+  report: ShipReport,
+  to: PushDestination,
+): Promise<PullRequest> {
+  const { branch, tip, brief } = report;
+  const hint = `The commits are safe here. Fix the cause, then run \`hamster resume ${brief.slug} --pr\`.`;
+  await pushBranch(root, { remote: to.remote, branch, tip }, { place: to.remote, hint });
+  return openPullRequest(root, report, to);
+}
+
+/** Opens or updates the pull request of a branch that has been pushed. */
+export function openPullRequest(
+  root: string,
+  report: ShipReport,
+  to: PushDestination,
+): Promise<PullRequest> {
+  const { branch, brief } = report;
+  const body = (earlier?: string): string => pullRequestBody(report, earlier);
+  return submitPullRequest(
+    root,
+    { branch, title: brief.title, isDraft: isUnready(report), body },
+    to,
+  );
+}
+
 /** Not ready to merge: something is unbuilt, unchecked or known to be wrong. */
-export function isUnready({ outcome, reviews }: Report): boolean {
+export function isUnready({ outcome, reviews }: ShipReport): boolean {
   return outcome !== 'shipped' || reviews.some(({ findings }) => findings.some(isCritical));
 }
 
 /** The resolutions in `earlier` are kept, since the commits that held them may have been squashed. */
-export function pullRequestBody(report: Report, earlier = ''): string {
+export function pullRequestBody(report: ShipReport, earlier = ''): string {
   const old = earlier.replaceAll('\r\n', '\n');
   const resolutions = report.resolutions.map(({ task, text }) => bullet(`${task}: ${text}`));
   const findings = report.reviews.flatMap(({ wave, status, findings }) => [
@@ -45,7 +74,7 @@ export function pullRequestBody(report: Report, earlier = ''): string {
   return old.slice(0, start) + own + old.slice(end + END.length);
 }
 
-function checksOf({ validation }: Report): string[] {
+function checksOf({ validation }: ShipReport): string[] {
   return validation?.results.map(({ check, status }) => `${check}: ${status}`) ?? ['None ran.'];
 }
 

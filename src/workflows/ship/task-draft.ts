@@ -10,32 +10,32 @@ import { Draft } from '../../draft/draft.ts';
 import { currentDraftId } from '../../draft/drafts.ts';
 import { fileChangesOf } from '../../draft/entry.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import type { Sifted } from './git/sieve.ts';
+import type { FilteredWork } from './commit-filter.ts';
+import type { ShipContext } from './context.ts';
+import { note } from './context.ts';
 import type { RecordOf } from './journal.ts';
-import type { Work } from './layers.ts';
-import { setChanges } from './layers.ts';
-import type { Site } from './run.ts';
-import { note } from './run.ts';
+import type { ChangeSet } from './tree-state.ts';
+import { setChanges } from './tree-state.ts';
 
 /** A task with no open subtask is its own one part. */
 export interface BuiltPart {
   part: Task;
   /** That of the parts before it too. */
-  work: Work;
+  work: ChangeSet;
   resolutions: string[];
 }
 
-export class Shelf {
-  private readonly site: Site;
+export class TaskDraft {
+  private readonly context: ShipContext;
   private readonly task: Task;
   private draft: Draft | undefined;
 
-  constructor(site: Site, task: Task) {
-    const { planned } = site;
-    const id = site.journal.all('shelf').findLast((record) => record.task === task.id)?.draft;
-    this.site = site;
+  constructor(context: ShipContext, task: Task) {
+    const { userProject } = context;
+    const id = context.journal.all('shelf').findLast((record) => record.task === task.id)?.draft;
+    this.context = context;
     this.task = task;
-    this.draft = id && Draft.exists(planned, id) ? new Draft(planned, id) : undefined;
+    this.draft = id && Draft.exists(userProject, id) ? new Draft(userProject, id) : undefined;
   }
 
   /** The id of its draft, if that holds anything. */
@@ -48,7 +48,7 @@ export class Shelf {
     const { draft } = this;
     // The journal counts a draft's operations, and a damaged log has lost some.
     if (!draft?.changes.size || draft.damagedLog) return [];
-    const { blobs } = this.site.setup.project;
+    const { blobs } = this.context.setup.project;
     const { records, isMidPart } = this.progress();
     const built: BuiltPart[] = [];
     for (const [place, { request, state, resolutions }] of records.entries()) {
@@ -58,20 +58,20 @@ export class Shelf {
       const isLast = part === parts.at(-1) && place === records.length - 1 && !isMidPart;
       const work = isLast
         ? this.work
-        : carry(fileChangesOf(draft.history.stateAfter(state)), draft.project.blobs, blobs);
+        : copyBlobs(fileChangesOf(draft.history.stateAfter(state)), draft.project.blobs, blobs);
       built.push({ part, work, resolutions });
     }
     return built;
   }
 
   beginPart(place: number): void {
-    this.site.journal.add({ type: 'building', task: this.task.id, place });
+    this.context.journal.add({ type: 'building', task: this.task.id, place });
   }
 
   async keepPart({ part, work, resolutions }: BuiltPart): Promise<void> {
     const state = (await this.keep(work, `${part.id}: ${part.title}`)).history.operations.length;
     const request = this.requestFor(part);
-    this.site.journal.add({
+    this.context.journal.add({
       type: 'built',
       task: this.task.id,
       request,
@@ -80,22 +80,26 @@ export class Shelf {
     });
   }
 
-  async keep(work: Work, label: string): Promise<Draft> {
-    const { project } = this.site.setup;
+  async keep(work: ChangeSet, label: string): Promise<Draft> {
+    const { project } = this.context.setup;
     if (!this.draft) {
-      this.draft = Draft.create(this.site.planned);
-      this.site.journal.add({ type: 'shelf', task: this.task.id, draft: this.draft.id });
+      this.draft = Draft.create(this.context.userProject);
+      this.context.journal.add({ type: 'shelf', task: this.task.id, draft: this.draft.id });
     }
-    await setChanges(this.draft, carry(work, project.blobs, this.site.planned.blobs), label);
+    await setChanges(
+      this.draft,
+      copyBlobs(work, project.blobs, this.context.userProject.blobs),
+      label,
+    );
     return this.draft;
   }
 
   /** What it holds now. */
-  get work(): Work {
-    const { project } = this.site.setup;
-    return carry(
+  get work(): ChangeSet {
+    const { project } = this.context.setup;
+    return copyBlobs(
       fileChangesOf(this.draft?.changes ?? new Map()),
-      this.site.planned.blobs,
+      this.context.userProject.blobs,
       project.blobs,
     );
   }
@@ -104,8 +108,8 @@ export class Shelf {
    * Once the task has landed. The draft stays, as the user's own, if something could not be
    * committed or they have worked in it.
    */
-  async giveUp({ left, reasons }: Sifted): Promise<void> {
-    const { site, task, draft } = this;
+  async release({ left, reasons }: FilteredWork): Promise<void> {
+    const { context, task, draft } = this;
     if (!draft) return;
     const isUntouched =
       !draft.damagedLog &&
@@ -115,16 +119,16 @@ export class Shelf {
     else await this.keep(left, `${task.id} has landed`);
     if (left.size > 0) {
       note(
-        site,
+        context,
         `${task.id}: not committed, and kept in draft ${draft.id}: ${reasons.join('; ')}.`,
       );
     }
     this.draft = undefined;
-    site.journal.add({ type: 'shelf', task: task.id });
+    context.journal.add({ type: 'shelf', task: task.id });
   }
 
   private progress(): { records: RecordOf<'built'>[]; isMidPart: boolean } {
-    const own = this.site.journal
+    const own = this.context.journal
       .all('building', 'built')
       .filter(({ task }) => task === this.task.id);
     const records: RecordOf<'built'>[] = [];
@@ -142,7 +146,7 @@ export class Shelf {
   }
 }
 
-function carry(work: Work, from: Blobs, to: Blobs): Work {
+function copyBlobs(work: ChangeSet, from: Blobs, to: Blobs): ChangeSet {
   for (const entry of [...work.values()].flatMap(({ base, current }) => [base, current])) {
     if (entry.kind === 'file') to.put(from.read(entry.hash));
   }

@@ -1,35 +1,38 @@
 /** What follows a wave: a review, at most two rounds of fixes, and one simplification. */
 
 import type { Task } from '../../briefs/brief.ts';
+import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import { isCritical } from '../code-review/finding.ts';
 import { fixRequest } from '../code-review/prompts.ts';
-import { cutsByFile } from './commit-in-cuts.ts';
-import { concernOf, needsReviewer } from './concerns.ts';
-import type { Assignment } from './crew.ts';
-import { Fork, tipOf } from './fork.ts';
-import { ownerOf } from './git/shipped-commits.ts';
+import { concernOf, isMigration } from '../file-kinds.ts';
+import type { WorkerAssignment } from './agents.ts';
+import { commitMessage, descriptionOf, ownerOf } from './commit-messages.ts';
+import { note } from './context.ts';
+import { tipOf, WorkerFork } from './fork.ts';
 import type { RecordOf } from './journal.ts';
-import { findWeakenings, land } from './land.ts';
-import type { State, Work } from './layers.ts';
-import { diffsOf, workBetween } from './layers.ts';
-import { commitMessage, descriptionOf } from './names.ts';
+import { boundariesByFile, findWeakenings, land } from './land.ts';
 import { introduceWave, simplifyRequest } from './prompts.ts';
-import type { Run } from './run.ts';
-import { Blocked, note } from './run.ts';
+import type { ShipRun } from './run.ts';
+import { BlockedError } from './run.ts';
+import type { ChangeSet, TreeState } from './tree-state.ts';
+import { diffsOf, workBetween } from './tree-state.ts';
 
 const MOST_FIX_ROUNDS = 2;
 
+const SENSITIVE_WORD =
+  /^(o?auth[nz]?\d?|authenticat.*|authori[sz].*|login|signin|passwords?|credentials?|jwt|sso|rbac|permissions?|sessions?|payments?|pay|billing|checkout|invoices?|refunds?|stripe|migrations?|migrate)$/;
+
 export interface LandedWave {
   number: number;
-  start: State;
+  start: TreeState;
   /** Those that landed. There is at least one. */
   tasks: [Task, ...Task[]];
 }
 
-type Review = RecordOf<'review'>;
+type WaveReviewRecord = RecordOf<'review'>;
 
 /** Each step is known by the journal or the branch, so a resume repeats none that was finished. */
-export async function polishWave(run: Run, wave: LandedWave): Promise<void> {
+export async function reviewWave(run: ShipRun, wave: LandedWave): Promise<void> {
   const isOfWave = (id: string): boolean => wave.tasks.some((task) => task.id === id);
   const last = run.commits.at(-1);
   if (last?.subject.startsWith('refactor(') && last.tasks.some(isOfWave)) return;
@@ -52,30 +55,33 @@ export async function polishWave(run: Run, wave: LandedWave): Promise<void> {
   await improve(run, wave, { kind: 'simplify', text: simplifyRequest(paths) });
 }
 
-function workOfWave({ setup, trunk }: Run, { start }: LandedWave): Work {
-  return workBetween(setup.project, start, trunk.state);
+function workOfWave({ setup, branchDraft }: ShipRun, { start }: LandedWave): ChangeSet {
+  return workBetween(setup.project, start, branchDraft.state);
 }
 
-function reviewsOf({ journal }: Run, { number }: LandedWave): Review[] {
+function reviewsOf({ journal }: ShipRun, { number }: LandedWave): WaveReviewRecord[] {
   return journal.all('review').filter(({ wave }) => wave === number);
 }
 
-async function reviewTip(run: Run, wave: LandedWave): Promise<Review> {
-  const { setup, crew, branch, trunk, journal, reporter, signal } = run;
+async function reviewTip(run: ShipRun, wave: LandedWave): Promise<WaveReviewRecord> {
+  const { setup, agents, branch, branchDraft, journal, reporter, signal } = run;
   const earlier = reviewsOf(run, wave).at(-1);
   if (earlier?.commit === branch.tip && earlier.status !== 'not-reviewed') return earlier;
 
   const diffs = diffsOf(setup.project, workOfWave(run, wave));
   const titles = wave.tasks.map(({ title }) => title);
-  let result: Pick<Review, 'status' | 'reason' | 'findings'> = { status: 'small', findings: [] };
+  let result: Pick<WaveReviewRecord, 'status' | 'reason' | 'findings'> = {
+    status: 'small',
+    findings: [],
+  };
   if (
     earlier?.status === 'reviewed' ||
     needsReviewer(diffs, titles, setup.settings.ship.reviewLines)
   ) {
     reporter.step(undefined, `Reviewing wave ${wave.number}`);
-    const outcome = await crew.review({
+    const outcome = await agents.review({
       setup,
-      draft: { changes: trunk.state },
+      draft: { changes: branchDraft.state },
       diffs,
       context: `${run.briefing}\n\n${introduceWave(wave.tasks)}`,
       frontEnd: reporter.frontEndFor(undefined),
@@ -88,36 +94,45 @@ async function reviewTip(run: Run, wave: LandedWave): Promise<Review> {
         ? { status: outcome.status, findings: outcome.findings }
         : { status: outcome.status, reason: outcome.reason, findings };
   }
-  const review: Review = { type: 'review', wave: wave.number, commit: branch.tip, ...result };
+  const review: WaveReviewRecord = {
+    type: 'review',
+    wave: wave.number,
+    commit: branch.tip,
+    ...result,
+  };
   journal.add(review);
   reporter.emit({ type: 'review', wave: wave.number, ...result });
   return review;
 }
 
 /** One pass over the wave, committed under the tasks whose files it changed. False if none landed. */
-async function improve(run: Run, wave: LandedWave, assignment: Assignment): Promise<boolean> {
+async function improve(
+  run: ShipRun,
+  wave: LandedWave,
+  assignment: WorkerAssignment,
+): Promise<boolean> {
   const isFix = assignment.kind === 'fix';
   const name = `The ${isFix ? 'review fix' : 'simplification'} of wave ${wave.number}`;
   const role = isFix ? 'worker' : 'reviewer';
-  const fork = await Fork.open(run, { name, role, introduction: introduceWave(wave.tasks) });
+  const fork = await WorkerFork.open(run, { name, role, introduction: introduceWave(wave.tasks) });
   const taskOf = (path: string): Task => {
     const owner = ownerOf(run.commits, path);
     return wave.tasks.find(({ id }) => id === owner) ?? wave.tasks[0];
   };
   try {
-    await fork.putOn(tipOf(run));
+    await fork.resetTo(tipOf(run));
     await fork.assign(assignment);
     const { work } = fork;
     if (work.size === 0) return false;
     const [weakening] = isFix ? [] : findWeakenings(run, work);
-    if (weakening) throw new Blocked(`It ${weakening}.`);
+    if (weakening) throw new BlockedError(`It ${weakening}.`);
 
     const { reasons } = await land<Task>(run, {
       fork,
       work,
       // A simplification that breaks something is not worth a repair.
       repairs: isFix ? run.setup.settings.checks.repairs : 0,
-      cutsOf: (passed) => cutsByFile(passed, wave.tasks, taskOf),
+      boundariesOf: (passed) => boundariesByFile(passed, wave.tasks, taskOf),
       messageOf: (tasks) =>
         commitMessage({
           type: isFix ? 'fix' : 'refactor',
@@ -129,8 +144,8 @@ async function improve(run: Run, wave: LandedWave, assignment: Assignment): Prom
     if (reasons.length > 0) note(run, `${name} left out ${reasons.join('; ')}.`);
     return true;
   } catch (error) {
-    if (!(error instanceof Blocked)) throw error;
-    if (!run.crew.whySpent()) note(run, `${name} was dropped. ${error.message}`);
+    if (!(error instanceof BlockedError)) throw error;
+    if (!run.agents.whySpent()) note(run, `${name} was dropped. ${error.message}`);
     return false;
   } finally {
     await fork.close({ keep: false });
@@ -139,4 +154,25 @@ async function improve(run: Run, wave: LandedWave, assignment: Assignment): Prom
 
 function simplified(task: Task): string {
   return `simplify "${descriptionOf(task)}"`;
+}
+
+/** `titles` are those of the tasks that made the changes. */
+function needsReviewer(
+  diffs: readonly FileDiff[],
+  titles: readonly string[],
+  leastLines: number,
+): boolean {
+  const lines = diffs.reduce((sum, { added, removed }) => sum + added + removed, 0);
+  const paths = diffs.map(({ path }) => path);
+  return (
+    lines >= leastLines ||
+    paths.some((path) => isMigration(path)) ||
+    [...paths, ...titles].some(isSensitive)
+  );
+}
+
+/** By whole words, so that `useAuth.ts` counts and `author.ts` does not. */
+function isSensitive(text: string): boolean {
+  const words = text.replace(/([a-z])([A-Z])/g, '$1 $2').toLowerCase();
+  return words.split(/[^a-z\d]+/).some((word) => SENSITIVE_WORD.test(word));
 }

@@ -1,0 +1,76 @@
+/** Who does a ship's thinking. Scheduling, drafts, checks and commits are never theirs. */
+
+import { ChildAgent } from '../../agent/child.ts';
+import { connectModel } from '../../agent/connect.ts';
+import type { Ending, FrontEnd } from '../../agent/events.ts';
+import { SharedLimits } from '../../agent/limits.ts';
+import { CODER } from '../../agent/role.ts';
+import type { Draft } from '../../draft/draft.ts';
+import type { Model } from '../../model/model.ts';
+import type { Setup } from '../../workspace/setup.ts';
+import type { CodeReviewOutcome, CodeReviewRequest } from '../code-review/review-changes.ts';
+import { reviewChanges } from '../code-review/review-changes.ts';
+import { WORKER_PROMPT } from './prompts.ts';
+
+/** A place to work in: one fork, for one parent task or for one pass over a wave. */
+export interface WorkerOptions {
+  /** A task's display id, or the like of `wave 2`. */
+  name: string;
+  /** Whose kind of work it is. A simplification is the reviewer's. */
+  role: 'worker' | 'reviewer';
+  /** The brief, its spec and the team's methods. It is the same at every post. */
+  briefing: string;
+  setup: Setup;
+  draft: Draft;
+  frontEnd: FrontEnd;
+}
+
+export interface WorkerAssignment {
+  kind: 'build' | 'resolve' | 'repair' | 'fix' | 'simplify';
+  text: string;
+}
+
+export interface ShipWorker {
+  /**
+   * Settles once all that it wrote is in the draft and nothing of its own still runs there. A
+   * failure is an ending, not a rejection. Ship may change the draft between assignments.
+   */
+  work(assignment: WorkerAssignment, signal: AbortSignal): Promise<Ending & { answer: string }>;
+  close(): Promise<void>;
+}
+
+export interface ShipAgents {
+  hire(post: WorkerOptions): ShipWorker;
+  review(request: Omit<CodeReviewRequest, 'model'>): Promise<CodeReviewOutcome>;
+  /** Once it can take no more work, as at the cost limit: why not. */
+  whySpent(): string | undefined;
+}
+
+/** The models that the settings name, all drawing on one cost limit. */
+export async function connectShipAgents(
+  setup: Setup,
+  connect: typeof connectModel = connectModel,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<ShipAgents> {
+  const { ship, maxCost } = setup.settings;
+  const limits = new SharedLimits({ maxCost });
+  const worker = await connect(setup, ship.workerModel);
+  const reviewer = ship.reviewerModel ? await connect(setup, ship.reviewerModel) : worker;
+  await limits.admit([worker, reviewer], signal);
+  const models = { worker, reviewer };
+  return {
+    hire: (options) => startWorker(options, models[options.role], limits),
+    review: (request) => reviewChanges({ ...request, model: limits.meter(reviewer) }),
+    whySpent: () => limits.reached?.message,
+  };
+}
+
+function startWorker(options: WorkerOptions, model: Model, limits: SharedLimits): ShipWorker {
+  const { name, briefing, setup, draft, frontEnd } = options;
+  const role = { ...CODER, prompt: `${WORKER_PROMPT}\n\n${briefing}`, followsPlans: false };
+  const child = new ChildAgent({ setup, model, draft, role, frontEnd, limits });
+  return {
+    work: ({ kind, text }, signal) => child.work({ text, label: `${kind} ${name}` }, signal),
+    close: () => child.close(),
+  };
+}
