@@ -3,6 +3,8 @@ import { posix } from 'node:path';
 import { marked } from 'marked';
 import { expect, it } from 'vitest';
 
+const INDEX = 'docs/README.md';
+
 const pages = fs
   .readdirSync('docs')
   .filter((name) => name.endsWith('.md'))
@@ -34,15 +36,19 @@ const linksOf = (page: string) =>
     });
 
 it('has no link that leads nowhere', () => {
-  const broken = ['README.md', ...pages]
-    .flatMap(linksOf)
-    .filter(
-      ({ file, anchor }) => !fs.existsSync(file) || (anchor && !anchorsOf(file).includes(anchor)),
-    );
+  const links = ['README.md', 'CHANGELOG.md', ...pages].flatMap(linksOf);
+  expect(links.map(({ page }) => page)).toContain('CHANGELOG.md');
+  const broken = links.filter(
+    ({ file, anchor }) => !fs.existsSync(file) || (anchor && !anchorsOf(file).includes(anchor)),
+  );
   expect(broken).toEqual([]);
 });
 
-it('lists every page in the README', () => {
-  const listed = linksOf('README.md').map(({ file }) => file);
+it('lists every page in the index', () => {
+  const listed = [INDEX, ...linksOf(INDEX).map(({ file }) => file)];
   expect(pages.filter((page) => !listed.includes(page))).toEqual([]);
+});
+
+it('links to the index from the README', () => {
+  expect(linksOf('README.md').map(({ file }) => file)).toContain(INDEX);
 });
