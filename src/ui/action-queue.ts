@@ -5,7 +5,7 @@ export interface QueuedAction {
 }
 
 export interface ActionQueueHooks {
-  /** A task has ended. */
+  /** An action has ended. */
   onEnd(): void;
   onError(error: unknown): void;
 }
@@ -13,7 +13,7 @@ export interface ActionQueueHooks {
 /** What the user has asked for, done one thing at a time. */
 export class ActionQueue {
   readonly waiting: QueuedAction[] = [];
-  /** When the running task began, if there is one. */
+  /** When the running action began, if there is one. */
   startedAt: number | undefined;
 
   private readonly hooks: ActionQueueHooks;
@@ -25,7 +25,7 @@ export class ActionQueue {
     this.hooks = hooks;
   }
 
-  /** Aborted when the user interrupts the running task. */
+  /** Aborted when the user interrupts the running action. */
   get signal(): AbortSignal {
     return this.controller.signal;
   }
@@ -34,9 +34,9 @@ export class ActionQueue {
     return this.startedAt !== undefined;
   }
 
-  add(task: QueuedAction): void {
+  add(action: QueuedAction): void {
     if (this.isClosed) return;
-    this.waiting.push(task);
+    this.waiting.push(action);
     if (!this.isBusy) this.drained = this.drain();
   }
 
@@ -44,7 +44,7 @@ export class ActionQueue {
     this.controller.abort();
   }
 
-  /** Drops what waits, and settles once the running task has stopped. */
+  /** Drops what waits, and settles once the running action has stopped. */
   close(): Promise<void> {
     this.isClosed = true;
     this.waiting.length = 0;
@@ -53,10 +53,10 @@ export class ActionQueue {
   }
 
   private async drain(): Promise<void> {
-    for (let task = this.waiting.shift(); task; task = this.waiting.shift()) {
+    for (let action = this.waiting.shift(); action; action = this.waiting.shift()) {
       this.controller = new AbortController();
       this.startedAt = performance.now();
-      await task.run(this.signal).catch((error) => {
+      await action.run(this.signal).catch((error) => {
         if (!this.signal.aborted || error?.name !== 'AbortError') this.hooks.onError(error);
       });
       this.hooks.onEnd();

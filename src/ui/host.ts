@@ -1,18 +1,16 @@
-import { join } from 'node:path';
-import type { FrontEnd, TurnResult } from '../agent/events.ts';
+import type { Repairs } from '../agent/checked-turn.ts';
+import type { FrontEnd } from '../agent/events.ts';
 import type { Place } from '../agent/live-session.ts';
 import type { Session } from '../agent/session.ts';
+import type { Standing } from '../checks/verdict.ts';
 import type { CommandHost } from '../commands/slash-command.ts';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
-import { pauseBeforeCommands } from '../operations/before-commands.ts';
 import type { Dialogue } from '../operations/dialogue.ts';
-import { withoutKeys } from '../platform/api-keys.ts';
+import { repairForReview, sendForReview, type UncheckedTurn } from '../operations/turn.ts';
 import { dialogueOf } from './prompts/dialogue.tsx';
-import { offerDoors, prepareCommands } from './prompts/permission.tsx';
+import { askAboutDoors, askBeforeCommands } from './prompts/permission.tsx';
 import { ReviewScheduler } from './review/scheduler.ts';
 import type { ReplSession } from './status-line.ts';
-import type { Image } from './submit.ts';
-import { findImages } from './submit.ts';
 import { editExternally } from './terminal/external-editor.ts';
 import { splash } from './transcript/art.ts';
 import { replay, showDiffs } from './transcript/transcript.ts';
@@ -27,68 +25,51 @@ export class ReplHost implements CommandHost {
   steering: string[] | undefined;
 
   private readonly ui: Ui;
-  private readonly sessions: ReplSession;
+  private readonly live: ReplSession;
 
-  constructor(ui: Ui, sessions: ReplSession, exit: () => void) {
+  constructor(ui: Ui, live: ReplSession, exit: () => void) {
     this.ui = ui;
-    this.sessions = sessions;
+    this.live = live;
     this.exit = exit;
     this.dialogue = dialogueOf(ui);
     this.reviews = new ReviewScheduler(ui, this);
   }
 
   get session(): Session {
-    return this.sessions.current;
+    return this.live.current;
   }
 
   get frontEnd(): FrontEnd {
-    return this.sessions.frontEnd;
+    return this.live.frontEnd;
   }
 
-  async send(text: string, images: Image[] = []): Promise<void> {
-    const { session } = this;
-    const { draft } = session.workspace;
-    const { revision } = draft.history;
-    const urls = images.length > 0 ? images.map(({ url }) => url) : undefined;
-    const prompt = { text: withoutKeys(text), images: urls };
-    const result = await this.inTurn((signal) => session.send(prompt, signal));
+  /** `images` are `data:` URLs. */
+  async send(text: string, images: string[] = []): Promise<void> {
+    const prompt = { text, images: images.length > 0 ? images : undefined };
+    const turn = await this.withSteering((signal) => sendForReview(this, prompt, signal));
     await this.offerDoors();
-    if (draft.history.revision !== revision) this.reviews.offerAfter(result);
+    if (turn.hasChanged) this.reviews.offerAfter(turn);
   }
 
-  /** Runs a turn that the user can steer and interrupt. */
-  async inTurn(work: (signal: AbortSignal) => Promise<TurnResult>): Promise<TurnResult> {
-    const { session, ui } = this;
-    pauseBeforeCommands(session, (signal) => this.prepareCommands(signal));
-    this.steering = [];
-    try {
-      const result = await work(ui.tasks.signal);
-      if (result.reason !== 'cancelled') ui.alert('Hamster has finished.');
-      return result;
-    } finally {
-      this.steering = undefined;
-      const unsent = session.takeSteering().join('\n');
-      if (unsent !== '') ui.composer.giveBack(unsent);
-    }
+  async repair(verdict: Standing, ofTurn: Repairs | undefined): Promise<void> {
+    const turn = await this.withSteering((signal) =>
+      repairForReview(this, verdict, ofTurn, signal),
+    );
+    this.reviews.offerAfter(turn);
   }
 
   prepareCommands(signal: AbortSignal): Promise<void> {
-    return prepareCommands(this.ui, this.session.workspace, signal);
+    return askBeforeCommands(this.ui, this.session.workspace, signal);
   }
 
   offerDoors(): Promise<void> {
-    return offerDoors(this.ui, this.session.workspace, this.ui.tasks.signal);
+    return askAboutDoors(this.ui, this.session.workspace, this.ui.queue.signal);
   }
 
   /** Hands a message to the running turn, for its next step. */
   steer(text: string): void {
     this.session.steer(text);
     this.steering?.push(text);
-  }
-
-  imagesIn(text: string): Image[] {
-    const { project, startFolder } = this.sessions.setup;
-    return findImages(text, [join(project.root, startFolder), project.root]);
   }
 
   review(): Promise<void> {
@@ -98,24 +79,19 @@ export class ReplHost implements CommandHost {
   async rejectedPaths(): Promise<string[]> {
     const { pick } = this.reviews;
     if (!pick?.rejections.size) return [];
-    const { diffChange } = await import('../draft/diff/file-diff.ts');
-    const { stillRejected } = await import('./review/rejections.ts');
-    const { draft } = this.session.workspace;
-    const files = [...draft.changes]
-      .filter(([path]) => pick.rejections.has(path))
-      .map(([path, change]) => diffChange(draft, path, change));
-    return [...stillRejected(pick, files).keys()];
+    const { rejectedPathsIn } = await import('./pick.ts');
+    return rejectedPathsIn(this.session.workspace.draft, pick);
   }
 
   async switchTo(place: Place): Promise<void> {
     const { id } = this.session.conversation;
-    await this.sessions.switchTo(place);
+    await this.live.switchTo(place);
     const { conversation } = this.session;
     if (conversation.id !== id) replay(conversation, this.ui.transcript);
   }
 
   async reload(): Promise<void> {
-    await this.sessions.reload();
+    await this.live.reload();
   }
 
   showDiffs(files: readonly FileDiff[]): void {
@@ -123,12 +99,29 @@ export class ReplHost implements CommandHost {
   }
 
   edit(content: Buffer, name: string): Promise<Buffer | undefined> {
-    return this.ui.display.lend((signal) => editExternally(content, name, signal));
+    return this.ui.display.suspendFor((signal) => editExternally(content, name, signal));
   }
 
   clear(): void {
     const { transcript } = this.ui;
     transcript.clear();
-    transcript.add(splash(this.sessions.setup.project, transcript.width));
+    transcript.add(splash(this.live.setup.project, transcript.width));
+  }
+
+  /** Runs a turn that the user can steer and interrupt. Steering that came too late is given back. */
+  private async withSteering(
+    run: (signal: AbortSignal) => Promise<UncheckedTurn>,
+  ): Promise<UncheckedTurn> {
+    const { session, ui } = this;
+    this.steering = [];
+    try {
+      const turn = await run(ui.queue.signal);
+      if (turn.result.reason !== 'cancelled') ui.alert('Hamster has finished.');
+      return turn;
+    } finally {
+      this.steering = undefined;
+      const unsent = session.takeSteering().join('\n');
+      if (unsent !== '') ui.composer.giveBack(unsent);
+    }
   }
 }

@@ -41,13 +41,13 @@ export class Keyboard {
     if (this.isExitArmed) return 'Ctrl-C again exits';
     if (prompt?.guard?.isHoldingEnter)
       return 'Not sent. Enter again sends it; Tab goes to the prompt';
-    if (prompt?.guard?.isFocused === false) return prompt.invitation;
+    if (prompt?.guard?.isFocused === false) return prompt.focusHint;
     return this.ui.composer.editor.text.startsWith('!') ? 'This runs in the draft' : undefined;
   }
 
   get placeholder(): string {
     if (this.host.steering) return 'Type to steer';
-    return this.ui.tasks.isBusy ? '' : 'Ask for a change · / commands · ? keys';
+    return this.ui.queue.isBusy ? '' : 'Ask for a change · / commands · ? keys';
   }
 
   press(key: Key): void {
@@ -74,7 +74,7 @@ export class Keyboard {
     const { composer, prompts } = this.ui;
     const message = { text: composer.editor.text, isCompleting: composer.completion !== undefined };
     const route = guard.route(key, { ...message, isClaimed: prompt.claims?.(key) ?? false });
-    if (route === 'send' && prompt.yields) prompts.dismiss(prompt);
+    if (route === 'send' && prompt.closesOnSend) prompts.dismiss(prompt);
     if (route === 'message' || route === 'send') this.pressInMessage(key);
     if (route === 'prompt') prompt.press(key);
     if (route === 'focus') prompt.focus?.();
@@ -91,7 +91,7 @@ export class Keyboard {
     else if (key.name === 'ctrl+d' && this.isEmpty) host.exit();
     else if (ui.composer.press(key, ui.transcript.width - MARKER_WIDTH)) return;
     else if (key.name === 'enter') submit(ui, host, ui.composer.take());
-    else ui.tasks.interrupt();
+    else ui.queue.interrupt();
   }
 
   private async runShortcut(shortcut: () => void | Promise<void>): Promise<void> {
@@ -105,10 +105,10 @@ export class Keyboard {
 
   /** Ctrl-C takes away the nearest thing: the work, a prompt, the message, and at last Hamster. */
   private cancel(prompt: UserPrompt | undefined, wasExitArmed: boolean): void {
-    const { composer, prompts, tasks } = this.ui;
-    const isWorking = tasks.isBusy && !tasks.signal.aborted;
+    const { composer, prompts, queue } = this.ui;
+    const isWorking = queue.isBusy && !queue.signal.aborted;
     if (!this.isEmpty && (!prompt || prompt.guard)) composer.set('');
-    else if (isWorking) tasks.interrupt();
+    else if (isWorking) queue.interrupt();
     else if (prompt) prompts.dismiss(prompt);
     else if (wasExitArmed) this.host.exit();
     else this.isExitArmed = true;
@@ -148,7 +148,7 @@ export class Keyboard {
   private async suspend(): Promise<void> {
     if (process.platform === 'win32') return;
     // The signal goes to the whole job, as the terminal would send it, and returns after `fg`.
-    await this.ui.display.lend(async () => process.kill(0, 'SIGTSTP'));
+    await this.ui.display.suspendFor(async () => process.kill(0, 'SIGTSTP'));
   }
 }
 

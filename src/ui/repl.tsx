@@ -48,7 +48,7 @@ export async function runRepl(options: ReplOptions): Promise<void> {
 class Repl {
   private readonly options: ReplOptions;
   private readonly ui: Ui;
-  private readonly sessions: ReplSession;
+  private readonly live: ReplSession;
   private readonly host: ReplHost;
   private readonly keyboard: Keyboard;
   private readonly ending = new AbortController();
@@ -60,11 +60,11 @@ class Repl {
     const { setup, place, source } = options;
     this.options = options;
     this.ui = this.makeUi();
-    this.sessions = new ReplSession(setup, place, source, {
+    this.live = new ReplSession(setup, place, source, {
       emit: (event) => this.show(event),
       ask: (question, signal) => askPermission(this.ui, question, signal),
     });
-    this.host = new ReplHost(this.ui, this.sessions, () => this.ending.abort());
+    this.host = new ReplHost(this.ui, this.live, () => this.ending.abort());
     this.keyboard = new Keyboard(this.ui, this.host);
   }
 
@@ -74,7 +74,7 @@ class Repl {
     const ticker = setInterval(() => this.tick(), SPIN_MS);
     process.setUncaughtExceptionCaptureCallback((error) => this.fail(error));
     try {
-      greet(this.ui, this.host, this.sessions, this.options);
+      greet(this.ui, this.host, this.live, this.options);
       display.show((size) => this.view(size));
       terminal.listen((keys) => {
         this.lastKeyAt = performance.now();
@@ -92,13 +92,13 @@ class Repl {
   }
 
   private async close(): Promise<void> {
-    const { display, tasks } = this.ui;
+    const { display, queue } = this.ui;
     try {
-      const stopped = tasks.close();
+      const stopped = queue.close();
       // With the terminal back as it was, Ctrl-C can cut a slow close short.
       display.close();
       await stopped;
-      await this.sessions.close();
+      await this.live.close();
       if (!this.crash) sayGoodbye(this.ui, this.host, this.options);
     } finally {
       display.screen.leave();
@@ -117,9 +117,9 @@ class Repl {
       events,
       composer: new Composer(new InputHistory(setup.project.folder), sources),
       prompts: new PromptStack(display.drawSoon),
-      tasks: new ActionQueue({
+      queue: new ActionQueue({
         onEnd() {
-          events.rest();
+          events.clearLive();
           display.drawSoon();
         },
         onError: (error) => transcript.failure(error),
@@ -139,14 +139,14 @@ class Repl {
   }
 
   private view(size: Size): ReactNode {
-    const status = this.sessions.status();
+    const status = this.live.status();
     this.shownStatus = JSON.stringify(status);
     return (
       <LiveArea
         size={size}
         composer={this.ui.composer}
         prompts={this.ui.prompts.stack}
-        work={this.work()}
+        work={this.runningWork()}
         status={status}
         hint={this.keyboard.hint}
         placeholder={this.keyboard.placeholder}
@@ -154,24 +154,24 @@ class Repl {
     );
   }
 
-  private work(): RunningWork | undefined {
-    const { tasks, events } = this.ui;
-    if (tasks.startedAt === undefined) return undefined;
-    const elapsedMs = performance.now() - tasks.startedAt;
+  private runningWork(): RunningWork | undefined {
+    const { queue, events } = this.ui;
+    if (queue.startedAt === undefined) return undefined;
+    const elapsedMs = performance.now() - queue.startedAt;
     // A command that is done at once would only make the spinner flash.
     if (elapsedMs < SPIN_MS && !this.host.steering) return undefined;
-    const labels = tasks.waiting.flatMap(({ label }) => label ?? []);
+    const labels = queue.waiting.flatMap(({ label }) => label ?? []);
     const waiting = [...(this.host.steering ?? []), ...labels];
     return { events, elapsedMs, waiting };
   }
 
   /** Turns the spinner, notices what other processes do, and starts what the first frame can skip. */
   private tick(): void {
-    const { display, tasks, prompts, transcript } = this.ui;
-    this.sessions.survey().catch((error) => transcript.failure(error));
-    if (!tasks.isBusy) void loadHighlighter();
-    const isSpinning = tasks.isBusy && prompts.stack.length === 0;
-    const hasNews = JSON.stringify(this.sessions.status()) !== this.shownStatus;
+    const { display, queue, prompts, transcript } = this.ui;
+    this.live.refreshStatus().catch((error) => transcript.failure(error));
+    if (!queue.isBusy) void loadHighlighter();
+    const isSpinning = queue.isBusy && prompts.stack.length === 0;
+    const hasNews = JSON.stringify(this.live.status()) !== this.shownStatus;
     if (isSpinning || hasNews) display.drawSoon();
   }
 
@@ -201,22 +201,17 @@ export interface GreetingOptions {
   parting?: string;
 }
 
-export function greet(
-  ui: Ui,
-  host: ReplHost,
-  sessions: ReplSession,
-  opening: GreetingOptions,
-): void {
-  const { transcript, tasks } = ui;
+export function greet(ui: Ui, host: ReplHost, live: ReplSession, options: GreetingOptions): void {
+  const { transcript, queue } = ui;
   const { conversation, workspace } = host.session;
   transcript.add(splash(workspace.setup.project, transcript.width));
   for (const notice of workspace.setup.notices) transcript.notice(notice);
   replay(conversation, transcript);
 
-  tasks.add({ run: () => connect(host, sessions) });
-  if (opening.resume) tasks.add({ run: () => chooseConversation(host) });
-  tasks.add({ run: async () => mentionPending(ui, host, !opening.task) });
-  if (opening.task) submit(ui, host, { text: opening.task, shown: opening.task });
+  queue.add({ run: () => connect(host, live) });
+  if (options.resume) queue.add({ run: () => chooseConversation(host) });
+  queue.add({ run: async () => mentionPending(ui, host, !options.task) });
+  if (options.task) submit(ui, host, { text: options.task, shown: options.task });
 }
 
 export function sayGoodbye(
@@ -236,11 +231,11 @@ export function sayGoodbye(
   transcript.add(farewell(notes, transcript.width));
 }
 
-async function connect(host: ReplHost, sessions: ReplSession): Promise<void> {
-  if (await sessions.connect()) return;
+async function connect(host: ReplHost, live: ReplSession): Promise<void> {
+  if (await live.connect()) return;
   const { guideToKey } = await import('../operations/account.ts');
   host.dialogue.say('Hamster needs a model. To look around first, run `hamster demo`.');
-  if (await guideToKey(sessions.setup, host.dialogue)) await host.reload();
+  if (await guideToKey(live.setup, host.dialogue)) await host.reload();
   else host.dialogue.say('There is no key yet. /set-key stores one.');
 }
 

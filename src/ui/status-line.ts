@@ -76,7 +76,7 @@ export class ReplSession extends LiveSession {
   }
 
   /** Finds out what is too slow to ask for each frame: the context's use, and the isolation. */
-  async survey(): Promise<void> {
+  async refreshStatus(): Promise<void> {
     const { model, contextUse } = this.current;
     this.context = { ...contextUse, size: contextUse.size ?? this.sizes.get(model.id) };
     this.sizes.set(model.id, this.context.size);

@@ -1,16 +1,16 @@
 /** What Enter does with a message: a slash command, a `!command`, steering, or a new turn. */
 
+import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { homedir } from 'node:os';
-import { extname, resolve } from 'node:path';
+import { extname, join, resolve } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import { slashNameOf } from '../commands/slash-line.ts';
-import { makeCurrent } from '../draft/drafts.ts';
-import { startActivity } from '../draft/history.ts';
 import { IMAGE_TYPES, MAX_IMAGE_BYTES } from '../model/images.ts';
+import { execInDraft } from '../operations/exec.ts';
 import { KEY_STAND_IN, withoutKeys } from '../platform/api-keys.ts';
 import { HamsterError } from '../platform/errors.ts';
-import { formatSize, headline, listSome } from '../platform/wording.ts';
+import { formatSize, listSome } from '../platform/wording.ts';
 import type { CommandResult } from '../sandbox/sandbox-api.ts';
 import { runSandboxCommand } from '../tools/run-sandbox-command.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -32,15 +32,15 @@ export function submit(ui: Ui, host: ReplHost, submission: Submission): void {
 
 function queueSlashCommand(ui: Ui, host: ReplHost, name: string, typed: Submission): void {
   const bare = withoutKeys(`/${name}`);
-  ui.tasks.add({
+  ui.queue.add({
     label: bare,
     async run() {
       const { runSlashCommand, slashCommandsFor } = await import('../commands/commands.ts');
       const command = slashCommandsFor(host.session.workspace).find((known) => known.name === name);
       // An unknown command may be a slip for one that takes a secret.
-      const isOpen = command !== undefined && !command.takesSecret;
-      ui.transcript.userMessage(isOpen ? typed.shown : bare);
-      remember(ui, isOpen ? typed.text : bare);
+      const holdsNoSecret = command !== undefined && !command.takesSecret;
+      ui.transcript.userMessage(holdsNoSecret ? typed.shown : bare);
+      remember(ui, holdsNoSecret ? typed.text : bare);
       const { conversation } = host.session;
       const line =
         command?.takesSecret || command?.runsArgument ? typed.text : dropApiKeys(ui, typed.text);
@@ -52,7 +52,7 @@ function queueSlashCommand(ui: Ui, host: ReplHost, name: string, typed: Submissi
 }
 
 function queueShellCommand(ui: Ui, host: ReplHost, { text, shown }: Submission): void {
-  ui.tasks.add({
+  ui.queue.add({
     label: shown,
     async run(signal) {
       const { workspace } = host.session;
@@ -66,28 +66,32 @@ function queueShellCommand(ui: Ui, host: ReplHost, { text, shown }: Submission):
 }
 
 function sendMessage(ui: Ui, host: ReplHost, { text, shown }: Submission): void {
-  const { transcript, tasks, composer } = ui;
+  const { transcript, queue, composer } = ui;
   const message = dropApiKeys(ui, text);
   if (message !== text && message === KEY_STAND_IN) return;
 
   let images: Image[];
   try {
-    images = host.imagesIn(message);
+    const { project, startFolder } = host.session.workspace.setup;
+    images = findImages(message, [join(project.root, startFolder), project.root]);
   } catch (error) {
     composer.giveBack(text);
     throw error;
   }
 
   // Steering carries only text, so a message with an image waits for a turn of its own.
-  if (host.steering && !tasks.signal.aborted && images.length === 0) {
+  if (host.steering && !queue.signal.aborted && images.length === 0) {
     host.steer(message);
     return;
   }
-  tasks.add({
+  queue.add({
     label: shown,
     run() {
       transcript.userMessage(shown, images);
-      return host.send(message, images);
+      return host.send(
+        message,
+        images.map(({ url }) => url),
+      );
     },
   });
 }
@@ -114,21 +118,19 @@ const OUTPUT_ROWS = 200;
 /** Runs `!command` in the draft. What the user typed is its own consent. */
 export async function runShellCommand(
   { events, transcript, display }: Ui,
-  { draft, sandbox }: Workspace,
+  workspace: Workspace,
   command: string,
   signal: AbortSignal,
 ): Promise<void> {
-  const activity = startActivity('exec', headline(withoutKeys(command), 200));
-  const { id } = activity;
+  const id = randomUUID();
   const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
   const onOutput = (chunk: Buffer, stream: keyof typeof decoders): void => {
     events.show({ type: 'tool_output', id, text: decoders[stream].write(chunk) });
     display.drawSoon();
   };
 
-  makeCurrent(draft);
   events.show({ type: 'tool_start', id, name: runSandboxCommand.name, subject: command });
-  const result = await sandbox.run({ command, activity, signal, onOutput }).catch((error) => {
+  const result = await execInDraft(workspace, { command, signal, onOutput }).catch((error) => {
     events.endCall(id, { ok: false, outcome: 'not run' }, 0);
     throw error;
   });
@@ -154,28 +156,28 @@ export interface Image {
 }
 
 /** A word as a terminal writes a dropped file: in quotes, or with its spaces escaped. */
-const WORD = /(?<=^|[\s(])@?(?:"([^"\n]+)"|'([^'\n]+)'|((?:\\ |\S)+))/g;
+const PATH_WORD = /(?<=^|[\s(])@?(?:"([^"\n]+)"|'([^'\n]+)'|((?:\\ |\S)+))/g;
 
 /** The image files that `text` names, looked for in each of `folders`. */
 export function findImages(text: string, folders: readonly string[]): Image[] {
-  const words = Array.from(text.matchAll(WORD), ([, double, single, bare = '']) => {
+  const words = Array.from(text.matchAll(PATH_WORD), ([, double, single, bare = '']) => {
     return double ?? single ?? bare.replaceAll('\\ ', ' ').replace(/^\(|[).,;:!?]{1,3}$/g, '');
   });
   return [...new Set(words)].flatMap((path) => {
     const type = IMAGE_TYPES[extname(path).toLowerCase()];
-    const file = type && locate(path, folders);
-    return file ? [{ path, url: `data:${type};base64,${read(file)}` }] : [];
+    const file = type && findFile(path, folders);
+    return file ? [{ path, url: `data:${type};base64,${readBase64(file)}` }] : [];
   });
 }
 
-function locate(path: string, folders: readonly string[]): string | undefined {
+function findFile(path: string, folders: readonly string[]): string | undefined {
   const expanded = path.replace(/^~(?=\/)/, homedir);
   return folders
     .map((folder) => resolve(folder, expanded))
     .find((file) => fs.existsSync(file) && fs.statSync(file).isFile());
 }
 
-function read(file: string): string {
+function readBase64(file: string): string {
   if (fs.statSync(file).size <= MAX_IMAGE_BYTES) return fs.readFileSync(file, 'base64');
   throw new HamsterError(`${file} is over ${formatSize(MAX_IMAGE_BYTES)}, so nothing was sent.`, {
     hint: 'Make the image smaller, or take its name out of the message.',

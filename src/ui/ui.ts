@@ -12,7 +12,7 @@ export interface Ui {
   events: EventView;
   composer: Composer;
   prompts: PromptStack;
-  tasks: ActionQueue;
+  queue: ActionQueue;
   /** How long ago the last key was pressed. */
   idleMs(): number;
   /** Calls a user who has probably looked away. */

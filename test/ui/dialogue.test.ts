@@ -11,7 +11,7 @@ it.each([
   const dialogue = dialogueOf({
     prompts,
     composer: { editor: { text } },
-    tasks: { signal: new AbortController().signal },
+    queue: { signal: new AbortController().signal },
     idleMs: () => idleMs,
     alert() {},
   } as any);

@@ -53,6 +53,6 @@ it("keeps a command's own board within the rows that are left, until its work is
   const events = new EventView({} as Transcript);
   events.board = ({ rows }) => Array.from({ length: rows }, (_, row) => `task ${row}\x1b[2J`);
   expect(events.liveLines(40, 3)).toEqual(['', 'task 0^[[2J', 'task 1^[[2J']);
-  events.rest();
+  events.clearLive();
   expect(events.liveLines(40, 3)).toEqual([]);
 });

@@ -21,8 +21,8 @@ export class ThreadChannel {
   readonly sessionId: string;
 
   private readonly said = new Set<string>();
-  private message: { voice: ChunkKind; id: string } | undefined;
-  private readonly spoken = new Set<ChunkKind>();
+  private message: { kind: ChunkKind; id: string } | undefined;
+  private readonly kindsSent = new Set<ChunkKind>();
 
   constructor(editor: ConnectedEditor, sessionId: string) {
     this.editor = editor;
@@ -36,21 +36,21 @@ export class ThreadChannel {
   }
 
   /** Adds to the open message, or begins one. */
-  stream(voice: ChunkKind, content: ContentBlock): void {
-    const isNew = this.message?.voice !== voice;
+  stream(kind: ChunkKind, content: ContentBlock): void {
+    const isNew = this.message?.kind !== kind;
     const id = isNew || !this.message ? randomUUID() : this.message.id;
-    this.message = { voice, id };
+    this.message = { kind, id };
     // An editor that ignores message ids would run two messages together.
-    const needsGap = isNew && this.spoken.has(voice) && content.type === 'text';
-    this.spoken.add(voice);
+    const needsGap = isNew && this.kindsSent.has(kind) && content.type === 'text';
+    this.kindsSent.add(kind);
     const spaced = needsGap ? { ...content, text: `\n\n${content.text}` } : content;
-    this.update({ sessionUpdate: voice, messageId: id, content: spaced });
+    this.update({ sessionUpdate: kind, messageId: id, content: spaced });
   }
 
-  /** The user has spoken, so what comes next needs no gap before it. */
+  /** The user has kindsSent, so what comes next needs no gap before it. */
   beginReply(): void {
     this.endMessage();
-    this.spoken.clear();
+    this.kindsSent.clear();
   }
 
   /** Returns whether one was open. */

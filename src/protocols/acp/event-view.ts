@@ -17,15 +17,15 @@ import { EditorCall, fieldsOfCall, output } from './tool-calls.ts';
 
 type EventOf<Type> = Extract<AgentEvent, { type: Type }>;
 
-/** Work that is no tool call, and has a card for as long as it goes on. */
+/** Work that is no tool call, and is shown as one for as long as it goes on. */
 type NonToolWork = 'checks' | 'progress' | 'attempts';
 
 /** Turns the agent's events into the editor's updates. */
 export class EditorEventView {
   private readonly channel: ThreadChannel;
   private readonly files: ProjectFiles;
-  private readonly calls = new Map<string, { subject: string; card: EditorCall }>();
-  private readonly chores = new Map<NonToolWork, EditorCall>();
+  private readonly calls = new Map<string, { subject: string; editorCall: EditorCall }>();
+  private readonly nonToolWork = new Map<NonToolWork, EditorCall>();
   private plan: PlanView | undefined;
   private board: LiveBoard | undefined;
 
@@ -62,21 +62,21 @@ export class EditorEventView {
       case 'tool_start':
         this.calls.set(event.id, {
           subject: event.subject,
-          card: new EditorCall(channel, fieldsOfCall(event, this.files)),
+          editorCall: new EditorCall(channel, fieldsOfCall(event, this.files)),
         });
         break;
       case 'tool_output':
-        this.calls.get(event.id)?.card.addOutput(event.text);
+        this.calls.get(event.id)?.editorCall.addOutput(event.text);
         break;
       case 'tool_end':
         this.endCall(event);
         break;
       case 'progress':
-        if (event.text === undefined) this.endChore('progress', true);
-        else this.showChore('progress', printableLine(event.text));
+        if (event.text === undefined) this.endWork('progress', true);
+        else this.showWork('progress', printableLine(event.text));
         break;
       case 'check_start':
-        this.showChore('checks', describeCheckStart(event.check, event.isBaseline));
+        this.showWork('checks', describeCheckStart(event.check, event.isBaseline));
         break;
       case 'verdict':
         this.showVerdict(event.verdict);
@@ -106,19 +106,19 @@ export class EditorEventView {
   }
 
   /** The running call that a question is about, if that is beyond doubt. */
-  cardAbout(subject: string): EditorCall | undefined {
+  callAbout(subject: string): EditorCall | undefined {
     const running = [...this.calls.values()];
     const likely =
       running.length > 1 ? running.filter((call) => call.subject === subject) : running;
-    return likely.length === 1 ? likely[0]?.card : undefined;
+    return likely.length === 1 ? likely[0]?.editorCall : undefined;
   }
 
   /** Leaves nothing spinning, however the work ended. */
-  rest(wasCancelled: boolean): void {
-    for (const { card } of this.calls.values()) card.end(false);
+  endAll(wasCancelled: boolean): void {
+    for (const { editorCall } of this.calls.values()) editorCall.end(false);
     this.calls.clear();
-    for (const chore of this.chores.keys())
-      this.endChore(chore, !wasCancelled && chore !== 'checks');
+    for (const work of this.nonToolWork.keys())
+      this.endWork(work, !wasCancelled && work !== 'checks');
     this.showLive(undefined);
     this.channel.endMessage();
   }
@@ -133,33 +133,33 @@ export class EditorEventView {
     const result = diff
       ? { content: files.showChange(diff), locations: files.locateChange(diff) }
       : { content: [output(text)] };
-    this.calls.get(id)?.card.end(ok, result);
+    this.calls.get(id)?.editorCall.end(ok, result);
     this.calls.delete(id);
   }
 
-  private showChore(chore: NonToolWork, title: string): EditorCall {
-    const open = this.chores.get(chore);
+  private showWork(work: NonToolWork, title: string): EditorCall {
+    const open = this.nonToolWork.get(work);
     open?.update({ title });
-    const card = open ?? new EditorCall(this.channel, { title, kind: 'other' });
-    this.chores.set(chore, card);
-    return card;
+    const editorCall = open ?? new EditorCall(this.channel, { title, kind: 'other' });
+    this.nonToolWork.set(work, editorCall);
+    return editorCall;
   }
 
-  private endChore(chore: NonToolWork, isOk: boolean): void {
-    this.chores.get(chore)?.end(isOk);
-    this.chores.delete(chore);
+  private endWork(work: NonToolWork, isOk: boolean): void {
+    this.nonToolWork.get(work)?.end(isOk);
+    this.nonToolWork.delete(work);
   }
 
-  /** In words too, since editors fold cards away. */
+  /** In words too, since editors fold tool calls away. */
   private showVerdict(verdict: Standing): void {
-    this.endChore('checks', verdict.status === 'passed' && !verdict.stale);
+    this.endWork('checks', verdict.status === 'passed' && !verdict.stale);
     this.channel.say(describeVerdict(verdict));
   }
 
   private showAttempt({ attempt, event }: EventOf<'attempt'>): void {
     const line = describeAttemptEvent(attempt, event);
-    const card = this.chores.get('attempts') ?? this.showChore('attempts', 'Attempts');
-    if (line) card.addOutput(`${line}\n`);
+    const editorCall = this.nonToolWork.get('attempts') ?? this.showWork('attempts', 'Attempts');
+    if (line) editorCall.addOutput(`${line}\n`);
   }
 
   private endTurn(ending: Ending): void {
@@ -212,15 +212,15 @@ export class PlanView {
 const SIZE = { columns: 80, rows: 40 };
 const REDRAW_MS = 1000;
 
-/** A command's own picture of its work, as a card that is kept up to date. */
+/** A command's own picture of its work, as a tool call that is kept up to date. */
 export class LiveBoard {
-  private readonly card: EditorCall;
+  private readonly editorCall: EditorCall;
   private readonly draw: Draw;
   private readonly timer: NodeJS.Timeout;
   private shown = '';
 
   constructor(channel: ThreadChannel, draw: Draw) {
-    this.card = new EditorCall(channel, { title: 'Progress', kind: 'other' });
+    this.editorCall = new EditorCall(channel, { title: 'Progress', kind: 'other' });
     this.draw = draw;
     this.timer = setInterval(() => this.redraw(), REDRAW_MS);
     this.redraw();
@@ -229,12 +229,12 @@ export class LiveBoard {
   end(): void {
     clearInterval(this.timer);
     this.redraw();
-    this.card.end(true);
+    this.editorCall.end(true);
   }
 
   private redraw(): void {
     const picture = this.draw(SIZE).join('\n');
-    if (picture !== this.shown) this.card.update({ content: [output(picture)] });
+    if (picture !== this.shown) this.editorCall.update({ content: [output(picture)] });
     this.shown = picture;
   }
 }

@@ -1,19 +1,17 @@
-import type { RunChecks } from '../../agent/checked-turn.ts';
-import { areChecksDue, runChecks, verifyTurn } from '../../agent/checked-turn.ts';
-import type { AgentEvent, Ending, FrontEnd, TurnResult } from '../../agent/events.ts';
+import type { AgentEvent, Ending, FrontEnd } from '../../agent/events.ts';
 import type { Place, Source } from '../../agent/live-session.ts';
 import { LiveSession } from '../../agent/live-session.ts';
 import type { Session } from '../../agent/session.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
-import { envFileQuestion, pauseBeforeCommands } from '../../operations/before-commands.ts';
+import { prepareCommands } from '../../operations/before-commands.ts';
 import type { Dialogue } from '../../operations/dialogue.ts';
+import { reviewPending } from '../../operations/pending.ts';
 import { describePending } from '../../operations/reports/changes.ts';
 import { summarizeVerdict } from '../../operations/reports/checks.ts';
+import { runInteractiveTurn } from '../../operations/turn.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { count } from '../../platform/wording.ts';
-import { NO_CHECKS } from '../../workspace/checks.ts';
-import { buildReview } from '../../workspace/review.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { ThreadChannel } from './channel.ts';
 import { EditorEventView } from './event-view.ts';
@@ -55,7 +53,7 @@ export class EditorHost implements CommandHost {
     this.live = new LiveSession(setup, place, source, {
       emit: (event) => this.show(event),
       ask: (question, signal) => {
-        const call = this.view.cardAbout(question.subject);
+        const call = this.view.callAbout(question.subject);
         return this.questions.permit(question, call, AbortSignal.any([signal, this.signal]));
       },
     });
@@ -80,37 +78,28 @@ export class EditorHost implements CommandHost {
     };
   }
 
-  async prepareCommands(signal: AbortSignal): Promise<void> {
-    const { sandbox } = this.session.workspace;
-    // With no runner, the command itself fails, and says why.
-    const isolation = await sandbox.isolation().catch(() => undefined);
-    for (const note of isolation?.notes ?? []) this.channel.sayOnce(note);
-
-    const question = await envFileQuestion(this.session.workspace);
-    if (!question) return;
-    const title = [question.title, ...question.notes].join(' ');
-    const answer = await this.questions.choose(title, question.options, signal);
-    if (answer) question.save(answer);
+  prepareCommands(signal: AbortSignal): Promise<void> {
+    return prepareCommands(this.session.workspace, {
+      sayOnce: (note) => this.channel.sayOnce(note),
+      choose: ({ title, notes, options }) =>
+        this.questions.choose([title, ...notes].join(' '), options, signal),
+    });
   }
 
   async send(
-    typed: string,
+    text: string,
     { images = [], attached = [] }: Partial<EditorMessage> = {},
   ): Promise<void> {
-    const { session, signal } = this;
-    const text = withoutKeys(typed);
-    if (text !== typed) this.channel.say('Something like an API key was left out of the message.');
-    pauseBeforeCommands(session, (stop) => this.prepareCommands(stop));
-
-    const before = this.draftState();
+    const { channel, signal } = this;
+    if (withoutKeys(text) !== text)
+      channel.say('Something like an API key was left out of the message.');
     const prompt = {
       text,
       images: images.length > 0 ? images : undefined,
       attached: attached.join('\n\n'),
     };
-    const result: TurnResult = await session.send(prompt, signal);
-    const hasChanged = this.draftState() !== before;
-    this.ending = hasChanged ? await checkTurn(this, this.channel, result) : result;
+    const onNoChecks = (notice: string): void => channel.sayOnce(notice);
+    this.ending = (await runInteractiveTurn(this, prompt, { signal, onNoChecks })).result;
   }
 
   switchTo(place: Place): Promise<void> {
@@ -126,7 +115,7 @@ export class EditorHost implements CommandHost {
    * by a typed command and never by an answer.
    */
   async review(): Promise<void> {
-    const { files, verdict } = await buildReview(this.session.workspace);
+    const { files, verdict } = await reviewPending(this.session.workspace);
     this.showDiffs(files);
     if (verdict) this.channel.say(`${summarizeVerdict(verdict)}.`);
     this.told = undefined;
@@ -138,7 +127,7 @@ export class EditorHost implements CommandHost {
     const { workspace } = this.session;
     await workspace.sandbox.collect();
     if (this.told === this.draftState() || workspace.draft.changes.size === 0) return;
-    const review = await buildReview(workspace);
+    const review = await reviewPending(workspace);
     this.told = this.draftState();
     const [title, ...lines] = describePending(workspace.draft.id, review).split('\n');
     const unlisted = Math.max(review.files.length - MOST_FILES_SHOWN, 0);
@@ -187,25 +176,4 @@ export class EditorHost implements CommandHost {
     const { id, history } = this.session.workspace.draft;
     return `${id}:${history.revision}`;
   }
-}
-
-/** Checks and repairs a turn that changed the draft. The user waits, so checks get the budget. */
-export async function checkTurn(
-  host: CommandHost,
-  channel: ThreadChannel,
-  result: TurnResult,
-): Promise<TurnResult> {
-  const { session, frontEnd } = host;
-  const { signal } = host.dialogue;
-  const { budget } = session.workspace.setup.settings.checks;
-  if (!areChecksDue(host, result)) return result;
-
-  const emit = (event: AgentEvent): void => {
-    if (event.type === 'notice' && event.text === NO_CHECKS) channel.sayOnce(event.text);
-    else frontEnd.emit(event);
-  };
-  const prepare = (): Promise<void> => host.prepareCommands(signal);
-  const check: RunChecks = (agent) => runChecks(agent, { seconds: budget, signal, prepare });
-  const agent = { session, frontEnd: { ask: frontEnd.ask, emit } };
-  return (await verifyTurn(agent, result, { signal, check })).result;
 }

@@ -33,17 +33,17 @@ export class EditorQuestions {
     this.files = files;
   }
 
-  /** Asks on the card of the call that waits for the answer, or else on a card of its own. */
+  /** Asks on the tool call that waits for the answer, or else on a new one. */
   async permit(
     question: Question,
     call: EditorCall | undefined,
     signal: AbortSignal,
   ): Promise<Answer> {
     const { title, subject, notes, diff, choices } = question;
-    const face: CallFields = {
+    const fields: CallFields = {
       // Some editors show nothing but the title.
       title: printableLine(`${title} ${headline(subject, 200)}`.trimEnd()),
-      kind: call?.face.kind ?? 'other',
+      kind: call?.fields.kind ?? 'other',
       content: [
         ...(subject ? [verbatim(subject)] : []),
         ...(diff ? this.files.showChange(diff) : []),
@@ -58,9 +58,9 @@ export class EditorQuestions {
     buttons.push({ label: 'No', value: 'no', kind: 'reject_once' });
 
     const pressed = await (call
-      ? this.request(call, face, buttons, signal)
-      : this.requestApart(face, buttons, signal));
-    call?.update({ ...call.face, content: [] });
+      ? this.request(call, fields, buttons, signal)
+      : this.requestOnNewCall(fields, buttons, signal));
+    call?.update({ ...call.fields, content: [] });
     return { approval: pressed?.value ?? 'no' };
   }
 
@@ -84,8 +84,8 @@ export class EditorQuestions {
         `These are ${MOST_OPTIONS} of ${options.length}. Add words to the command to narrow them.`,
       );
     }
-    const face = { title: printableLine(title.replaceAll('\n', ' ')), content: notes.map(prose) };
-    return (await this.requestApart({ ...face, kind: 'other' }, buttons, signal))?.value;
+    const fields = { title: printableLine(title.replaceAll('\n', ' ')), content: notes.map(prose) };
+    return (await this.requestOnNewCall({ ...fields, kind: 'other' }, buttons, signal))?.value;
   }
 
   /** Asks in a form, if the editor has them. The protocol keeps secrets out of forms. */
@@ -113,27 +113,27 @@ export class EditorQuestions {
     return typeof answer === 'string' ? answer : undefined;
   }
 
-  private async requestApart<T>(
-    face: CallFields,
+  private async requestOnNewCall<T>(
+    fields: CallFields,
     buttons: Button<T>[],
     signal: AbortSignal,
   ): Promise<Button<T> | undefined> {
-    const card = new EditorCall(this.channel, { ...face, status: 'pending' });
-    const pressed = await this.request(card, face, buttons, signal);
+    const editorCall = new EditorCall(this.channel, { ...fields, status: 'pending' });
+    const pressed = await this.request(editorCall, fields, buttons, signal);
     const answer = printableLine(pressed?.label ?? 'not answered');
-    card.end(pressed !== undefined, { title: `${face.title} → ${answer}` });
+    editorCall.end(pressed !== undefined, { title: `${fields.title} → ${answer}` });
     return pressed;
   }
 
   private async request<T>(
-    card: EditorCall,
-    face: CallFields,
+    editorCall: EditorCall,
+    fields: CallFields,
     buttons: Button<T>[],
     signal: AbortSignal,
   ): Promise<Button<T> | undefined> {
     if (signal.aborted) return undefined;
     const { editor, sessionId } = this.channel;
-    const toolCall = { ...face, toolCallId: card.id, status: 'pending' as const };
+    const toolCall = { ...fields, toolCallId: editorCall.id, status: 'pending' as const };
     const options = buttons.map(({ label, kind }, index) => ({
       optionId: String(index),
       name: printableLine(label),

@@ -2,7 +2,7 @@
 
 import { type AuthMethod, type ClientCapabilities, RequestError } from '@agentclientprotocol/sdk';
 import { connectIfAble, missingKey } from '../../agent/connect.ts';
-import type { Dialogue } from '../../operations/dialogue.ts';
+import { type Dialogue, unattendedDialogue } from '../../operations/dialogue.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Setup } from '../../workspace/setup.ts';
@@ -43,8 +43,7 @@ export async function authenticate(
 ): Promise<void> {
   if (methodId === IN_BROWSER.id) {
     const { setKeyInBrowser } = await import('../../operations/account.ts');
-    const decline = async (): Promise<undefined> => undefined;
-    await setKeyInBrowser(setup, { say, signal, ask: decline, choose: decline });
+    await setKeyInBrowser(setup, unattendedDialogue(say, signal));
   } else if (methodId !== STORED.id) {
     const hint = `The methods are ${IN_BROWSER.id} and ${STORED.id}.`;
     throw new UsageError(`There is no method "${headline(methodId)}".`, hint);

@@ -1,4 +1,3 @@
-import { printableLine } from '../../platform/printable.ts';
 import type {
   AvailableCommand,
   ContentBlock,
@@ -16,6 +15,7 @@ import { slashNameOf } from '../../commands/slash-line.ts';
 import type { Mode } from '../../config/sections/agent.ts';
 import type { ToolCall } from '../../model/model.ts';
 import { describeError, HamsterError, UsageError } from '../../platform/errors.ts';
+import { printableLine } from '../../platform/printable.ts';
 import { Queue } from '../../platform/queue.ts';
 import { headline } from '../../platform/wording.ts';
 import { CANCELLED, subjectOf } from '../../tools/call-tool.ts';
@@ -130,7 +130,7 @@ export class Thread {
     try {
       await (isCommand ? this.runCommand(message, signal) : host.send(message.text, message));
     } finally {
-      host.view.rest(signal.aborted);
+      host.view.endAll(signal.aborted);
     }
     await host.tellPending();
     host.tellUsage();
@@ -242,10 +242,10 @@ export function replayConversation(
 
 /** Only what the model was told is stored, so that has to show whether the call worked. */
 function fieldsOfEndedCall(call: ToolCall, result: string, files: ProjectFiles): CallFields {
-  const face = fieldsOfCall({ name: call.name, subject: subjectOf(tools, call) }, files);
-  const endedBadly = face.kind === 'execute' && BAD_ENDING.test(result);
+  const fields = fieldsOfCall({ name: call.name, subject: subjectOf(tools, call) }, files);
+  const endedBadly = fields.kind === 'execute' && BAD_ENDING.test(result);
   const hasFailed = endedBadly || result === CANCELLED.text || result.startsWith('Error: ');
-  return { ...face, status: hasFailed ? 'failed' : 'completed', content: [output(result)] };
+  return { ...fields, status: hasFailed ? 'failed' : 'completed', content: [output(result)] };
 }
 
 /** Hamster's own prompts were never typed, and do not show. */

@@ -23,7 +23,7 @@ import { asMarkdown, codeBlock } from './channel.ts';
 export type CallFields = Omit<ToolCall, 'toolCallId'>;
 type CallUpdate = Omit<ToolCallUpdate, 'toolCallId'>;
 
-/** An update replaces all of a card's content, so live output is sent seldom, and only its end. */
+/** An update replaces all of a call's content, so live output is sent seldom, and only its end. */
 const LIVE_OUTPUT = { pauseMs: 200, characters: 4000 };
 
 export function prose(text: string): ToolCallContent {
@@ -44,17 +44,17 @@ export function output(text: string): ToolCallContent {
 export class EditorCall {
   /** Not the model's: its ids repeat across the conversations of attempts and reviewers. */
   readonly id: string = randomUUID();
-  readonly face: CallFields;
+  readonly fields: CallFields;
 
   private readonly channel: ThreadChannel;
   private tail = '';
   private timer: NodeJS.Timeout | undefined;
 
-  constructor(channel: ThreadChannel, face: CallFields) {
+  constructor(channel: ThreadChannel, fields: CallFields) {
     this.channel = channel;
-    this.face = { status: 'in_progress', ...face };
+    this.fields = { status: 'in_progress', ...fields };
     channel.endMessage();
-    channel.update({ sessionUpdate: 'tool_call', toolCallId: this.id, ...this.face });
+    channel.update({ sessionUpdate: 'tool_call', toolCallId: this.id, ...this.fields });
   }
 
   update(change: CallUpdate): void {

@@ -12,7 +12,7 @@ export interface NewAssignment {
   prompt: string;
   earlier: readonly Exchange[];
   request: string;
-  seat: ServedDraft;
+  servedDraft: ServedDraft;
 }
 
 export interface AssignmentResult {
@@ -29,7 +29,7 @@ export interface AssignmentRow extends Pick<NewAssignment, 'kind' | 'name' | 'wo
 
 interface PostedAssignment extends NewAssignment {
   seenAt?: number;
-  end(handback: AssignmentResult): void;
+  end(result: AssignmentResult): void;
 }
 
 /** Work that waits for an outside agent. It waits without limit: only that agent's client can tell. */
@@ -42,19 +42,19 @@ export class Assignments {
   }
 
   /** Settles when it is handed back, or with undefined at an abort. Its id is dead from then on. */
-  post(posting: NewAssignment, signal: AbortSignal): Promise<AssignmentResult | undefined> {
+  post(assignment: NewAssignment, signal: AbortSignal): Promise<AssignmentResult | undefined> {
     // Random, so that a worker left over from an earlier server can never name a later one's fork.
-    const id = `${posting.kind}-${randomBytes(3).toString('hex')}`;
+    const id = `${assignment.kind}-${randomBytes(3).toString('hex')}`;
     return new Promise((resolve) => {
       const cancel = (): void => end(undefined);
-      const end = (handback: AssignmentResult | undefined): void => {
+      const end = (result: AssignmentResult | undefined): void => {
         this.posted.delete(id);
         signal.removeEventListener('abort', cancel);
-        resolve(handback);
+        resolve(result);
       };
       if (signal.aborted) return cancel();
       signal.addEventListener('abort', cancel);
-      this.posted.set(id, { ...posting, end });
+      this.posted.set(id, { ...assignment, end });
       this.onPost();
     });
   }
@@ -74,18 +74,18 @@ export class Assignments {
     return assignmentText(id, posted);
   }
 
-  seatOf(id: string): ServedDraft {
+  draftOf(id: string): ServedDraft {
     const posted = this.find(id);
     if (posted.seenAt === undefined) {
       throw new UsageError(`Assignment ${id} has not been taken.`, 'Call take_assignment first.');
     }
     posted.seenAt = Date.now();
-    return posted.seat;
+    return posted.servedDraft;
   }
 
   /** After the calls that its worker has already sent. */
-  async finish(id: string, handback: AssignmentResult, signal: AbortSignal): Promise<void> {
-    await this.find(id).seat.inTurn(signal, async () => this.find(id).end(handback));
+  async finish(id: string, result: AssignmentResult, signal: AbortSignal): Promise<void> {
+    await this.find(id).servedDraft.inOrder(signal, async () => this.find(id).end(result));
   }
 
   private find(id: string): PostedAssignment {

@@ -27,9 +27,12 @@ export interface McpListener {
   close(): Promise<void>;
 }
 
-export async function listenOnLoopback(offer: Toolset, options: HttpOptions): Promise<McpListener> {
+export async function listenOnLoopback(
+  toolset: Toolset,
+  options: HttpOptions,
+): Promise<McpListener> {
   const limit = { maxRequestBodySize: MAX_MESSAGE_BYTES };
-  const handler = createMcpHandler(() => createServer(offer), limit);
+  const handler = createMcpHandler(() => createServer(toolset), limit);
   const handle = toNodeHandler(handler, limit);
   // A web page can reach loopback, directly or through a name of its own that it rebinds.
   const guards = [localhostHostValidation(), localhostOriginValidation()];

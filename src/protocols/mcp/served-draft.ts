@@ -23,7 +23,7 @@ export interface ServedDraftOptions {
   frontEnd: FrontEnd;
   tools: readonly Tool[];
   /** For a ship's fork, which must never become the current draft. */
-  staysAside: boolean;
+  isFork: boolean;
 }
 
 /** What one client knows of the draft. Another's read must not let it replace a file unseen. */
@@ -40,9 +40,9 @@ export class ServedDraft {
   private readonly gate: Gate;
   private readonly clients = new Map<string, ClientKnowledge>();
   /** Of the client whose command ran last, on whose reads that command's writes are based. */
-  private commander: ClientKnowledge | undefined;
+  private lastRunner: ClientKnowledge | undefined;
   /** Clients send several calls at once, and expect them to take effect in order. */
-  private readonly turns = new Queue();
+  private readonly calls = new Queue();
   private readonly closing = new AbortController();
   private readonly notices: string[] = [];
   private readonly ownActivities = new Set<string>();
@@ -56,8 +56,8 @@ export class ServedDraft {
     this.gate = new Gate(new Rules(setup.project), frontEnd.ask);
     this.operationsAtStart = draft.history.operations.length;
     this.workspace = new Workspace(setup, draft, {
-      lastRead: (path) => this.commander?.sightings.lastRead(path),
-      hasReadAll: (path) => this.commander?.sightings.hasReadAll(path) ?? false,
+      lastRead: (path) => this.lastRunner?.sightings.lastRead(path),
+      hasReadAll: (path) => this.lastRunner?.sightings.hasReadAll(path) ?? false,
       notify: (text) => this.notify(text),
       progress: (text) => frontEnd.emit({ type: 'progress', text }),
       confirm: async () => false,
@@ -70,8 +70,8 @@ export class ServedDraft {
     const { sightings } = knowledge;
     // Only a read that was answered before this call was sent can have informed it.
     sightings.deliver();
-    return this.inTurn(signal, async (workspace, signal) => {
-      const { tools, frontEnd, staysAside } = this.options;
+    return this.inOrder(signal, async (workspace, signal) => {
+      const { tools, frontEnd, isFork } = this.options;
       const call = { id: name, name, arguments: JSON.stringify(args) };
       const subject = subjectOf(tools, call);
       frontEnd.emit({ type: 'tool_start', id: call.id, name, subject });
@@ -79,13 +79,13 @@ export class ServedDraft {
       const activity = startActivity('turn', headline(`${name} ${subject}`, 200));
       if (tools.some((tool) => tool.name === name && !tool.onlyReads)) {
         this.ownActivities.add(activity.id);
-        if (!staysAside) makeCurrent(workspace.draft);
+        if (!isFork) makeCurrent(workspace.draft);
       }
       const { mode } = workspace.setup.settings;
       const context = { workspace, sightings, activity, mode, signal };
       const news = this.takeNews(knowledge);
       if (name === runSandboxCommand.name) {
-        this.commander = knowledge;
+        this.lastRunner = knowledge;
         await this.tellIsolation();
       }
       const result = await callTool(tools, call, this.gate, { ...context, onOutput() {} });
@@ -94,18 +94,18 @@ export class ServedDraft {
   }
 
   /** Runs `work` once every earlier call has ended. */
-  async inTurn<T>(
+  async inOrder<T>(
     given: AbortSignal,
     work: (workspace: Workspace, signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
     const stopper = new AbortController();
     const stop = (): void => stopper.abort();
-    // `AbortSignal.any` would leave a trace of every call on the seat's own signal.
+    // `AbortSignal.any` would leave a trace of every call on the closing signal.
     const causes = [given, this.closing.signal];
     for (const cause of causes) cause.addEventListener('abort', stop);
     if (causes.some(({ aborted }) => aborted)) stop();
     try {
-      return await this.turns.add(() => work(this.workspace, stopper.signal), stopper.signal);
+      return await this.calls.add(() => work(this.workspace, stopper.signal), stopper.signal);
     } finally {
       for (const cause of causes) cause.removeEventListener('abort', stop);
     }
@@ -114,7 +114,7 @@ export class ServedDraft {
   /** Stops what runs, and settles once all that it wrote is in the draft. */
   async close(): Promise<void> {
     this.closing.abort();
-    await this.turns
+    await this.calls
       .add(() => this.workspace.sandbox.settle())
       .finally(() => this.workspace.close());
   }

@@ -39,17 +39,17 @@ export interface ServeOptions extends ServePermissions, ProjectOpenerOptions {
 
 /** One outside agent's time in a project. Nothing is opened until a call needs it. */
 export class ServedProject {
-  readonly leave: ServePermissions;
-  readonly place: ProjectOpener;
+  readonly permissions: ServePermissions;
+  readonly opener: ProjectOpener;
   readonly frontEnd: FrontEnd;
   private readonly options: ServeOptions;
-  private taken: ServedDraft | undefined;
+  private current: ServedDraft | undefined;
   private secrets: Secrets | undefined;
   private givenId: string | undefined;
 
   constructor(options: ServeOptions) {
-    this.leave = options;
-    this.place = new ProjectOpener(options);
+    this.permissions = options;
+    this.opener = new ProjectOpener(options);
     this.options = options;
     this.frontEnd = {
       ask: answerFromPermissions(options),
@@ -58,7 +58,7 @@ export class ServedProject {
   }
 
   setup(): Promise<Setup> {
-    return this.place.setup();
+    return this.opener.setup();
   }
 
   /** With no project, a call has had nothing to read. */
@@ -69,10 +69,10 @@ export class ServedProject {
     return this.secrets.findMask();
   }
 
-  async seat(): Promise<ServedDraft> {
+  async servedDraft(): Promise<ServedDraft> {
     const setup = await this.setup();
-    this.taken ??= this.seatIn(setup, this.firstDraft(setup));
-    return this.taken;
+    this.current ??= this.serveDraft(setup, this.firstDraft(setup));
+    return this.current;
   }
 
   /** Runs `work` in the agent's own draft, after its earlier calls there. */
@@ -80,20 +80,20 @@ export class ServedProject {
     signal: AbortSignal,
     work: (workspace: Workspace, signal: AbortSignal) => Promise<T>,
   ): Promise<T> {
-    return (await this.seat()).inTurn(signal, work);
+    return (await this.servedDraft()).inOrder(signal, work);
   }
 
   async moveTo(draft: Draft): Promise<void> {
     const setup = await this.setup();
-    const left = this.taken;
+    const left = this.current;
     if (!left) this.givenId = this.namedDraft(setup)?.id;
     if (left?.workspace.draft.id === draft.id) return;
-    this.taken = this.seatIn(setup, draft);
+    this.current = this.serveDraft(setup, draft);
     await left?.close();
   }
 
   async close(): Promise<void> {
-    await this.taken?.close();
+    await this.current?.close();
   }
 
   /** Whether the user gave the agent this draft. One that it opened may be anyone's work. */
@@ -112,8 +112,8 @@ export class ServedProject {
     return draft;
   }
 
-  private seatIn(setup: Setup, draft: Draft): ServedDraft {
-    return new ServedDraft({ setup, draft, frontEnd: this.frontEnd, tools, staysAside: false });
+  private serveDraft(setup: Setup, draft: Draft): ServedDraft {
+    return new ServedDraft({ setup, draft, frontEnd: this.frontEnd, tools, isFork: false });
   }
 }
 

@@ -5,7 +5,7 @@ import { connectIfAble } from '../../agent/connect.ts';
 import { CODER, readerRole } from '../../agent/role.ts';
 import { withScratchDraft } from '../../checks/scratch-draft.ts';
 import type { Message, Model } from '../../model/model.ts';
-import type { Dialogue } from '../../operations/dialogue.ts';
+import { type Dialogue, unattendedDialogue } from '../../operations/dialogue.ts';
 import { describeReport } from '../../operations/reports/ship.ts';
 import type { ShipRequest } from '../../operations/ship/request.ts';
 import { shipCommand } from '../../operations/ship/ship-command.ts';
@@ -41,47 +41,46 @@ export interface ServedShip {
 }
 
 interface ServedShipContext {
-  visit: ServedProject;
+  served: ServedProject;
   assignments: Assignments;
   /** Called once nothing stands in the way, and the work begins. */
   onStart(): void;
 }
 
-/** Keeps `voyage` up to date until the ship ends. */
+/** Keeps `ship` up to date until the ship ends. */
 export async function runServedShip(
-  voyage: ServedShip,
-  wish: StartShipArguments,
-  harbour: ServedShipContext,
+  ship: ServedShip,
+  args: StartShipArguments,
+  context: ServedShipContext,
 ): Promise<void> {
-  const { visit, assignments, onStart } = harbour;
-  const { brief = '', resume: resumes = false, jobs, uncommitted } = wish;
-  const { checks, allowOldFailures } = visit.leave;
-  const setup = await visit.setup();
-  voyage.crew ??= (await connectIfAble(setup)) ? 'hamster' : 'client';
+  const { served, assignments, onStart } = context;
+  const { brief = '', resume: resumes = false, jobs, uncommitted } = args;
+  const { checks, allowOldFailures } = served.permissions;
+  const setup = await served.setup();
+  ship.crew ??= (await connectIfAble(setup)) ? 'hamster' : 'client';
 
   // This yes is the call itself. It answers no permission question, and nothing is pushed.
   const consent = { yes: true, pr: false, checks, allowOldFailures };
   const request = { brief, resumes, jobs, uncommitted, ...consent };
   let hasReported = false;
   const report = await shipCommand(setup, request, {
-    dialogue: unattendedDialogue(voyage, (text) => hasReported || voyage.news.push(text)),
-    ask: visit.frontEnd.ask,
+    dialogue: shipDialogue(ship, (text) => hasReported || ship.news.push(text)),
+    ask: served.frontEnd.ask,
     isAttended: false,
-    crew: voyage.crew === 'client' ? outsideCrew(assignments) : undefined,
+    crew: ship.crew === 'client' ? outsideCrew(assignments) : undefined,
     onEvent(event) {
-      voyage.board = nextBoard(voyage.board, event);
+      ship.board = nextBoard(ship.board, event);
       hasReported = event.type === 'report';
       if (event.type === 'start') onStart();
     },
   });
   if (!report) throw new UsageError('Nothing was shipped.');
-  voyage.end = { state: report.outcome, report: describeReport(report) };
+  ship.end = { state: report.outcome, report: describeReport(report) };
 }
 
 /** It claims a screen, because the status has the board, and the news need not retell each step. */
-function unattendedDialogue({ stopper }: ServedShip, say: Dialogue['say']): Dialogue {
-  const nobody = async (): Promise<undefined> => undefined;
-  return { say, showLive() {}, ask: nobody, choose: nobody, signal: stopper.signal };
+function shipDialogue({ stopper }: ServedShip, say: Dialogue['say']): Dialogue {
+  return { ...unattendedDialogue(say, stopper.signal), showLive() {} };
 }
 
 /* HEADER-OF-JOINED-FILE A ship's crew made of the client's own agents: each piece of thinking is posted for one to take. */
@@ -102,21 +101,29 @@ function workerAt(post: Post, assignments: Assignments): Worker {
   const earlier: Exchange[] = [];
   return {
     async work({ kind, text: request }, signal) {
-      // A seat of its own, since whoever takes this one may not have read what the last one did.
-      const seat = new ServedDraft({
+      // Each assignment starts with no reads: its taker may not have read what the last one did.
+      const servedDraft = new ServedDraft({
         setup,
         draft,
         frontEnd,
         tools: CODER.tools,
-        staysAside: true,
+        isFork: true,
       });
       const worker = { ...CODER, prompt: `${WORKER_PROMPT}\n\n${briefing}` };
-      const prompt = systemPromptFor(seat.workspace, worker);
-      const posting = { kind, name, worker: WORKERS[role], prompt, earlier, request, seat };
-      const handback = await assignments.post(posting, signal).finally(() => seat.close());
-      if (!handback) return { reason: 'cancelled', answer: '' };
+      const prompt = systemPromptFor(servedDraft.workspace, worker);
+      const assignment = {
+        kind,
+        name,
+        worker: WORKERS[role],
+        prompt,
+        earlier,
+        request,
+        servedDraft,
+      };
+      const result = await assignments.post(assignment, signal).finally(() => servedDraft.close());
+      if (!result) return { reason: 'cancelled', answer: '' };
 
-      const { answer, gaveUp } = handback;
+      const { answer, gaveUp } = result;
       earlier.push({ request, answer });
       if (!gaveUp) return { reason: 'done', answer };
       return { reason: 'stuck', message: `Its worker gave up: ${headline(answer, 500)}`, answer };
@@ -140,11 +147,13 @@ function reviewerFor(review: Parameters<Crew['review']>[0], assignments: Assignm
     complete: ({ system: prompt, messages, signal }) =>
       withScratchDraft(setup.project, review.draft.changes, async (draft) => {
         const { tools } = readerRole(prompt);
-        const seat = new ServedDraft({ setup, draft, frontEnd, tools, staysAside: true });
-        const posting = { ...about, prompt, ...exchangesOf(messages), seat };
-        const handback = await assignments.post(posting, signal).finally(() => seat.close());
-        if (!handback) throw signal.reason;
-        const { answer: text, gaveUp } = handback;
+        const servedDraft = new ServedDraft({ setup, draft, frontEnd, tools, isFork: true });
+        const assignment = { ...about, prompt, ...exchangesOf(messages), servedDraft };
+        const result = await assignments
+          .post(assignment, signal)
+          .finally(() => servedDraft.close());
+        if (!result) throw signal.reason;
+        const { answer: text, gaveUp } = result;
         if (gaveUp) throw new HamsterError(`Its reviewer gave up: ${headline(text, 500)}`);
         return { message: { role: 'assistant', text, toolCalls: [] }, cutOff: false };
       }),

@@ -82,8 +82,8 @@ function startHeartbeat({ _meta, notify }: ServerContext['mcpReq']): NodeJS.Time
   }, HEARTBEAT_MS);
 }
 
-function resultOf(served: ToolReply): CallToolResult {
-  if (typeof served === 'string') return { content: [{ type: 'text', text: served }] };
-  if ('text' in served) return { ...resultOf(served.text), isError: served.isError };
-  return { ...resultOf(JSON.stringify(served.data)), structuredContent: { ...served.data } };
+function resultOf(reply: ToolReply): CallToolResult {
+  if (typeof reply === 'string') return { content: [{ type: 'text', text: reply }] };
+  if ('text' in reply) return { ...resultOf(reply.text), isError: reply.isError };
+  return { ...resultOf(JSON.stringify(reply.data)), structuredContent: { ...reply.data } };
 }

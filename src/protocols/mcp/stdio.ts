@@ -20,10 +20,10 @@ export interface Pipes {
 }
 
 /** Serves until the client goes or `signal` aborts. */
-export async function serveOnPipes(offer: Toolset, pipes: Pipes): Promise<void> {
+export async function serveOnPipes(toolset: Toolset, pipes: Pipes): Promise<void> {
   const transport = new LineTransport(pipes.input, pipes.output);
   const onerror = ({ message }: Error): void => pipes.log(message);
-  const handle = serveStdio(() => createServer(offer), { transport, onerror });
+  const handle = serveStdio(() => createServer(toolset), { transport, onerror });
   await new Promise((resolve) => {
     pipes.input.once('end', resolve).once('close', resolve);
     pipes.signal.addEventListener('abort', resolve);

@@ -5,6 +5,7 @@ import { schemaOf } from '../../tools/arguments.ts';
 import { runSandboxCommand } from '../../tools/run-sandbox-command.ts';
 import { tools } from '../../tools/tools.ts';
 import { webSearch } from '../../tools/web-search.ts';
+import type { Setup } from '../../workspace/setup.ts';
 import type { ServedDraft } from './served-draft.ts';
 import type { ServeOptions } from './served-project.ts';
 import { ServedProject } from './served-project.ts';
@@ -28,49 +29,58 @@ run_checks, and tell the user to look with \`hamster diff\` and accept with \`ha
 run that for them, and do not work around a refusal.`;
 
 export interface OpenToolset extends Toolset {
-  visit: ServedProject;
+  /** False where the server was started outside any project, so that the agent must name one. */
+  hasProject: boolean;
+  /** Opens the project, and the draft if one was named, without waiting for a call to need them. */
+  open(): Promise<Setup>;
+  visit: { place: { tools: unknown[] }; setup(): Promise<Setup>; seat(): Promise<unknown> };
   close(): Promise<void>;
 }
 
 export function openToolset(options: ServeOptions): OpenToolset {
-  const visit = new ServedProject(options);
-  const shipyard = new ShipRunner(visit);
+  const served = new ServedProject(options);
+  const ships = new ShipRunner(served);
   const others = [
-    ...draftTools(visit),
-    ...(options.allowApply ? [applyTool(visit)] : []),
-    ...briefTools(async () => (await visit.setup()).project),
-    askTool(visit),
-    ...shipTools(shipyard),
-    ...reportTools(visit),
+    ...draftTools(served),
+    ...(options.allowApply ? [applyTool(served)] : []),
+    ...briefTools(async () => (await served.setup()).project),
+    askTool(served),
+    ...shipTools(ships),
+    ...reportTools(served),
   ];
   return {
-    visit,
+    visit: { place: served.opener, setup: () => served.setup(), seat: () => served.servedDraft() },
+    hasProject: served.opener.tools.length === 0,
+    async open() {
+      if (options.draft !== undefined) await served.servedDraft();
+      return served.setup();
+    },
     instructions: INSTRUCTIONS,
     tools: [
-      ...visit.place.tools,
+      ...served.opener.tools,
       // These two lists pass the gate for each thing that they read, edit or run.
-      ...agentTools(visit, shipyard),
-      ...checkTools(visit),
-      ...others.map((tool) => withModeCheck(tool, visit)),
-    ].map((tool) => withMasking(tool, visit)),
+      ...agentTools(served, ships),
+      ...checkTools(served),
+      ...others.map((tool) => withModeCheck(tool, served)),
+    ].map((tool) => withMasking(tool, served)),
     async close() {
-      await Promise.all([shipyard.stop(), visit.close()]);
+      await Promise.all([ships.stop(), served.close()]);
     },
   };
 }
 
 /** Plan mode changes no file of the user's, and ask mode does nothing unasked. */
-function withModeCheck(tool: ServedTool, visit: ServedProject): ServedTool {
+function withModeCheck(tool: ServedTool, served: ServedProject): ServedTool {
   return {
     ...tool,
     async call(args, call) {
-      const { mode } = (await visit.setup()).settings;
+      const { mode } = (await served.setup()).settings;
       if (mode === 'plan' && tool.reach === 'writes') {
         throw new HamsterError('Refused. Plan mode allows no edits. Give your plan and wait.');
       }
       if (mode === 'ask') {
         const question = { title: `Call ${tool.name}?`, subject: '', notes: [], choices: [] };
-        const answer = await visit.frontEnd.ask(question, call.signal);
+        const answer = await served.frontEnd.ask(question, call.signal);
         if (answer.approval === 'no') throw new HamsterError(`Permission denied: ${answer.reason}`);
       }
       return tool.call(args, call);
@@ -79,17 +89,17 @@ function withModeCheck(tool: ServedTool, visit: ServedProject): ServedTool {
 }
 
 /** The one place where text leaves for the client, so whatever its route, a secret is masked here. */
-function withMasking(tool: ServedTool, visit: ServedProject): ServedTool {
+function withMasking(tool: ServedTool, served: ServedProject): ServedTool {
   return {
     ...tool,
     async call(args, call) {
-      const served = await tool.call(args, call).catch(failureOf);
-      const mask = await visit.findMask();
-      if (typeof served === 'string') return mask.apply(served);
-      if ('text' in served) return { ...served, text: mask.apply(served.text) };
+      const reply = await tool.call(args, call).catch(failureOf);
+      const mask = await served.findMask();
+      if (typeof reply === 'string') return mask.apply(reply);
+      if ('text' in reply) return { ...reply, text: mask.apply(reply.text) };
       const masked = (_: string, value: unknown): unknown =>
         typeof value === 'string' ? mask.apply(value) : value;
-      return { data: JSON.parse(JSON.stringify(served.data, masked)) };
+      return { data: JSON.parse(JSON.stringify(reply.data, masked)) };
     },
   };
 }
@@ -98,10 +108,10 @@ function withMasking(tool: ServedTool, visit: ServedProject): ServedTool {
 
 const ASSIGNMENT = { type: 'string', description: "only in a ship: your assignment's id" };
 
-export function agentTools(visit: ServedProject, shipyard: ShipRunner): ServedTool[] {
-  const seatFor = async (assignment: unknown): Promise<ServedDraft> => {
-    if (assignment) return shipyard.assignments.seatOf(String(assignment));
-    if (!shipyard.hasOutsideCrew) return visit.seat();
+export function agentTools(served: ServedProject, ships: ShipRunner): ServedTool[] {
+  const draftFor = async (assignment: unknown): Promise<ServedDraft> => {
+    if (assignment) return ships.assignments.draftOf(String(assignment));
+    if (!ships.hasOutsideCrew) return served.servedDraft();
     // A worker that forgot its id would otherwise work where nothing lands, and never know.
     throw new UsageError(
       'A ship is under way, so this call needs `assignment`.',
@@ -116,10 +126,11 @@ export function agentTools(visit: ServedProject, shipyard: ShipRunner): ServedTo
       name,
       description: tool === webSearch ? description : `In Hamster's draft: ${description}`,
       reach: tool.onlyReads ? 'reads' : 'drafts',
-      isOpenWorld: tool === webSearch || (tool === runSandboxCommand && visit.leave.yes === true),
+      isOpenWorld:
+        tool === webSearch || (tool === runSandboxCommand && served.permissions.yes === true),
       schema: { ...parameters, properties },
       async call({ assignment, ...args }, call) {
-        const { text, isError } = await (await seatFor(assignment)).call(name, args, call);
+        const { text, isError } = await (await draftFor(assignment)).call(name, args, call);
         return { text, isError };
       },
     };

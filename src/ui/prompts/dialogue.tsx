@@ -16,7 +16,7 @@ const EXPECTED_WITHIN_MS = 5000;
 
 /** How commands talk to the user in the REPL. */
 export function dialogueOf(ui: Ui): Dialogue {
-  const { transcript, events, prompts, tasks, composer, alert, idleMs } = ui;
+  const { transcript, events, prompts, queue, composer, alert, idleMs } = ui;
 
   function record(question: string, answer: string): void {
     transcript.add(wrap(`${theme.muted(safe(question))} ${safe(answer)}`, transcript.width));
@@ -24,7 +24,7 @@ export function dialogueOf(ui: Ui): Dialogue {
 
   return {
     get signal(): AbortSignal {
-      return tasks.signal;
+      return queue.signal;
     },
 
     say: (text) => transcript.say(text),
@@ -37,7 +37,7 @@ export function dialogueOf(ui: Ui): Dialogue {
       alert('Hamster has a question.');
       const answer = await prompts.open<string>(
         (settle) => new TextPrompt(question, secret, settle),
-        tasks.signal,
+        queue.signal,
       );
       if (answer !== undefined && !secret) record(question, answer);
       return secret ? answer : answer && withoutKeys(answer);
@@ -49,7 +49,7 @@ export function dialogueOf(ui: Ui): Dialogue {
       const guard = isExpected ? undefined : new InputGuard();
       const chosen = await prompts.open<Option<T>>(
         (settle) => new ListPrompt(question, options, settle, guard),
-        tasks.signal,
+        queue.signal,
       );
       if (chosen) record(question, chosen.label);
       return chosen?.value;
@@ -73,7 +73,7 @@ const STEPS: Record<string, number> = {
 /** A list to choose from. Typing narrows it to the options that hold every word. */
 export class ListPrompt<T> implements UserPrompt {
   readonly guard: InputGuard | undefined;
-  readonly invitation = 'Tab goes to the list';
+  readonly focusHint = 'Tab goes to the list';
 
   private readonly question: string;
   private readonly options: Option<T>[];

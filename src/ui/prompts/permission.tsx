@@ -1,18 +1,13 @@
 import type { ReactNode } from 'react';
 import type { Session } from '../../agent/session.ts';
-import { readPrivateSettings } from '../../config/private-settings.ts';
-import { saveProjectSetting } from '../../config/save-settings.ts';
-import { envFileQuestion } from '../../operations/before-commands.ts';
+import { envFileQuestion, prepareCommands } from '../../operations/before-commands.ts';
 import type { Option } from '../../operations/dialogue.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { count } from '../../platform/wording.ts';
-import type { ClosedDoor } from '../../sandbox/closed-doors.ts';
-import { takeDoors } from '../../sandbox/closed-doors.ts';
-import { describeDoors, resolveSettingPath } from '../../sandbox/doors.ts';
-import { statIfAllowed } from '../../sandbox/jail/host-paths.ts';
 import type { Answer, Approval, Question } from '../../tools/permission/question.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { Lines } from '../components.tsx';
+import { offerDoors } from '../doors.ts';
 import { InputGuard } from '../input-guard.ts';
 import type { Size } from '../terminal/screen.ts';
 import type { Key } from '../terminal/terminal.ts';
@@ -61,7 +56,7 @@ export async function putQuestion<T>(
   choices: KeyedOption<T>[],
   signal: AbortSignal,
 ): Promise<T | undefined> {
-  const { transcript, prompts, composer, tasks, display } = ui;
+  const { transcript, prompts, composer, queue, display } = ui;
   const notes = question.notes.filter((note) => !transcript.hasTold(note));
   const lines = await describeQuestion({ ...question, notes }, transcript.width);
   if (lines.length > Math.max(display.screen.size.rows - LIVE_ROWS, 3)) {
@@ -75,7 +70,7 @@ export async function putQuestion<T>(
       settle,
       onEscape() {
         // Over the review there is no turn to interrupt, and the review stays.
-        if (prompts.stack.length === 1) tasks.interrupt();
+        if (prompts.stack.length === 1) queue.interrupt();
         settle(undefined);
       },
       onStrayInput(text) {
@@ -105,24 +100,20 @@ async function describeQuestion(
   return [...lines, '', ...rows.map((row) => `  ${row}`), ''];
 }
 
-/* HEADER-OF-JOINED-FILE What the user is told and asked before the first command runs. */
-
-export async function prepareCommands(
+/** Shows the notes and the question that come before the first command runs. */
+export function askBeforeCommands(
   ui: Ui,
   workspace: Workspace,
   signal: AbortSignal,
 ): Promise<void> {
   ui.events.endReply();
-  // With no runner, the command itself fails, and says why.
-  const isolation = await workspace.sandbox.isolation().catch(() => undefined);
-  for (const note of isolation?.notes ?? []) ui.transcript.noticeOnce(note);
-
-  const question = await envFileQuestion(workspace);
-  if (!question) return;
-  const { title, notes, options } = question;
-  const choices = options.map((option) => ({ ...option, key: option.value.charAt(0) }));
-  const answer = await putQuestion(ui, { title, subject: '', notes }, choices, signal);
-  if (answer) question.save(answer);
+  return prepareCommands(workspace, {
+    sayOnce: (note) => ui.transcript.noticeOnce(note),
+    choose({ title, notes, options }) {
+      const choices = options.map((option) => ({ ...option, key: option.value.charAt(0) }));
+      return putQuestion(ui, { title, subject: '', notes }, choices, signal);
+    },
+  });
 }
 
 /** False where a command that needs no network is sure to run with no question. */
@@ -131,68 +122,21 @@ export async function mayAskAboutCommands({ workspace, mode }: Session): Promise
   return !isolation?.isJail || mode === 'ask' || (await envFileQuestion(workspace)) !== undefined;
 }
 
-/* HEADER-OF-JOINED-FILE After a command has failed for want of something that the jail hides, offers to open it. */
-
-/** One failure can name many things, and a long row of questions gets yeses that nobody meant. */
-const MOST_QUESTIONS = 3;
-
 const DOOR_CHOICES = [
   { key: 'n', label: 'No', value: false },
   { key: 'y', label: 'Yes, for this project', value: true },
 ];
 
-export async function offerDoors(ui: Ui, workspace: Workspace, signal: AbortSignal): Promise<void> {
-  const { project, settings } = workspace.setup;
-  const isClosed = ({ setting, value }: ClosedDoor): boolean =>
-    !settings[setting].some((it) => it === value);
-  for (const door of takeDoors(project).filter(isClosed).slice(0, MOST_QUESTIONS)) {
-    if (signal.aborted) return;
-    const { title, effect } = describeOffer(door, project.root);
-    const notes = [
-      door.reason.replace(/^It /, 'A command '),
-      `${effect} A yes adds it to the setting ${door.setting}.`,
-    ];
-    ui.events.endReply();
-    if (!(await putQuestion(ui, { title, subject: '', notes }, DOOR_CHOICES, signal))) continue;
-    await openDoor(workspace, door);
-    ui.transcript.say('Commands get it from now on. Run the command again, or tell the model to.');
-  }
-}
-
-function describeOffer(
-  { setting, value }: ClosedDoor,
-  root: string,
-): { title: string; effect: string } {
-  if (setting === 'passEnv') {
-    return { title: `Pass ${value} to commands?`, effect: 'Its value is masked for the model.' };
-  }
-  if (setting === 'services') {
-    const name = typeof value === 'number' ? `port ${value}` : value;
-    return {
-      title: `Let commands reach ${name}?`,
-      effect: 'Undo cannot reach what they write there.',
-    };
-  }
-  const effect = statIfAllowed(resolveSettingPath(root, String(value)))?.isDirectory()
-    ? 'They and the model can then read all that is in this folder.'
-    : 'They can then read it, and the secret values in it are masked for the model.';
-  return { title: `Show ${value} to commands?`, effect };
-}
-
-async function openDoor(
-  { setup, sandbox }: Workspace,
-  { setting, value }: ClosedDoor,
-): Promise<void> {
-  const { folders, project, settings } = setup;
-  // Only what was saved here before: the rest comes from files that may drop it again.
-  const saved = readPrivateSettings(folders, project.root).content.settings[setting];
-  saveProjectSetting(folders, project.root, setting, [
-    ...(Array.isArray(saved) ? saved : []),
-    value,
-  ]);
-  if (setting === 'services') settings.services.push(value);
-  else settings[setting].push(String(value));
-  (await sandbox.isolation()).doors = describeDoors(settings);
+/** Shows the offers to open what the jail hid from a command that failed. */
+export function askAboutDoors(ui: Ui, workspace: Workspace, signal: AbortSignal): Promise<void> {
+  return offerDoors(workspace, {
+    signal,
+    say: (text) => ui.transcript.say(text),
+    async confirm(question) {
+      ui.events.endReply();
+      return (await putQuestion(ui, { ...question, subject: '' }, DOOR_CHOICES, signal)) ?? false;
+    },
+  });
 }
 
 export interface KeyedOption<T> extends Option<T> {
@@ -209,7 +153,7 @@ export interface ChoiceHooks<T> {
 /** A few answers to a question that the user did not ask for, so it is always guarded. */
 export class ChoicePrompt<T> implements UserPrompt {
   readonly guard = new InputGuard();
-  readonly invitation: string;
+  readonly focusHint: string;
 
   private readonly choices: KeyedOption<T>[];
   private readonly hooks: ChoiceHooks<T>;
@@ -219,7 +163,7 @@ export class ChoicePrompt<T> implements UserPrompt {
   constructor(choices: KeyedOption<T>[], hooks: ChoiceHooks<T>) {
     this.choices = choices;
     this.hooks = hooks;
-    this.invitation = `Type ${choices.map(({ key }) => key).join(', ')} and Enter, or Tab to choose`;
+    this.focusHint = `Type ${choices.map(({ key }) => key).join(', ')} and Enter, or Tab to choose`;
   }
 
   press({ name, text }: Key): void {

@@ -8,9 +8,9 @@ export interface UserPrompt {
   /** With one, the message stays in view, and keeps the keyboard until the guard says otherwise. */
   guard?: InputGuard | undefined;
   /** How to reach it while the message has the keyboard. */
-  invitation?: string;
+  focusHint?: string;
   /** Whether sending a message closes it. */
-  yields?: boolean;
+  closesOnSend?: boolean;
   /** Whether it has a use for the rows of an empty message, while it has the keyboard. */
   wantsRoom?: boolean;
   view(size: Size): ReactNode;

@@ -1,10 +1,10 @@
 /** Runs the checks beside an open review, and watches for their verdict going stale. */
 
-import { runChecks } from '../../agent/checked-turn.ts';
 import type { AgentEvent } from '../../agent/events.ts';
 import type { Selection } from '../../checks/candidate.ts';
 import { findVerdict } from '../../checks/verdict-store.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
+import { checkPending } from '../../operations/check.ts';
 import { describeCheckStart } from '../../operations/reports/checks.ts';
 import { describeError } from '../../platform/errors.ts';
 import { NO_CHECKS } from '../../workspace/checks.ts';
@@ -26,8 +26,8 @@ export interface CheckRun {
 }
 
 /** A look reads the whole project, so the pause between two grows with what the last one took. */
-const WATCH = { leastMs: 1500, looks: 30 };
-const AFTER_A_CHOICE = { leastMs: 50, looks: 3 };
+const WATCH = { leastMs: 1500, factor: 30 };
+const AFTER_A_CHOICE = { leastMs: 50, factor: 3 };
 
 export class ReviewChecks {
   private readonly host: CommandHost;
@@ -35,7 +35,7 @@ export class ReviewChecks {
   private run: (CheckRun & { stopper: AbortController; choice: number }) | undefined;
   /** Counts the user's choices, so that what was found for an earlier one is not shown. */
   private choice = 0;
-  private lookMs = 0;
+  private refreshMs = 0;
   private timer: NodeJS.Timeout | undefined;
   /** Counts pauses, so that a look that was under way at one ends there. */
   private pauses = 0;
@@ -71,11 +71,11 @@ export class ReviewChecks {
   /** The user has taken or rejected something, or the review has been loaded. */
   noteChoice(): void {
     this.choice += 1;
-    if (this.hooks.status().kind === 'ended') this.lookAfter(AFTER_A_CHOICE);
+    if (this.hooks.status().kind === 'ended') this.refreshAfter(AFTER_A_CHOICE);
   }
 
   /** Shows how the stored verdicts stand to what applying would write now. */
-  async look(): Promise<void> {
+  async refresh(): Promise<void> {
     const { draft, setup } = this.host.session.workspace;
     const { choice, pauses, hooks } = this;
     const start = performance.now();
@@ -86,15 +86,18 @@ export class ReviewChecks {
       // As when another process took a shown file out of the draft. Applying tells the cause.
       status = outdated(hooks.status());
     }
-    this.lookMs = performance.now() - start;
+    this.refreshMs = performance.now() - start;
     if (choice !== this.choice || pauses !== this.pauses) return;
     hooks.show(status);
-    if (status.kind === 'ended') this.lookAfter(WATCH);
+    if (status.kind === 'ended') this.refreshAfter(WATCH);
   }
 
-  private lookAfter({ leastMs, looks }: typeof WATCH): void {
+  private refreshAfter({ leastMs, factor }: typeof WATCH): void {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.look(), Math.max(leastMs, looks * this.lookMs)).unref();
+    this.timer = setTimeout(
+      () => this.refresh(),
+      Math.max(leastMs, factor * this.refreshMs),
+    ).unref();
   }
 
   private async check(seconds: number, signal: AbortSignal, onStart: () => void): Promise<boolean> {
@@ -105,16 +108,20 @@ export class ReviewChecks {
       hooks.show({ kind: 'running', label: describeCheckStart(event.check, event.isBaseline) });
       onStart();
     };
-    const agent = { session: host.session, frontEnd: { ask: host.frontEnd.ask, emit } };
+    const checker = { session: host.session, frontEnd: { ask: host.frontEnd.ask, emit } };
     const prepare = (): Promise<void> => host.prepareCommands(signal);
     try {
       signal.throwIfAborted();
-      const selection = hooks.selection();
-      const verdict = await runChecks(agent, { seconds, signal, selection, prepare });
+      const verdict = await checkPending(checker, {
+        ...hooks.selection(),
+        seconds,
+        signal,
+        prepare,
+      });
       signal.throwIfAborted();
       const status = verdict ? statusFrom(verdict) : ({ kind: 'none' } as const);
       hooks.show(choice === this.choice ? status : outdated(status));
-      if (verdict) this.lookAfter(choice === this.choice ? WATCH : AFTER_A_CHOICE);
+      if (verdict) this.refreshAfter(choice === this.choice ? WATCH : AFTER_A_CHOICE);
       return verdict !== undefined;
     } catch (error) {
       if (signal.aborted) return false;

@@ -1,12 +1,28 @@
-/** What the review tells the model. */
+/** The user's comments on hunks, and the messages in which the review sends them to the model. */
 
+import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import type { Hunk } from '../../draft/diff/hunks.ts';
 import { decodeLine } from '../../draft/text.ts';
 import { count } from '../../platform/wording.ts';
-import type { ReviewComment } from './rejections.ts';
+import { isSameHunk } from '../pick.ts';
 
 const MOST_QUOTED_LINES = 30;
 const LONGEST_QUOTED_LINE = 200;
+
+export interface ReviewComment {
+  path: string;
+  /** As it was when the comment was written. */
+  hunk: Hunk | undefined;
+  text: string;
+}
+
+export function commentOn(
+  comments: readonly ReviewComment[],
+  { path, hunks }: FileDiff,
+  hunk: number,
+): ReviewComment | undefined {
+  return comments.find((comment) => comment.path === path && isSameHunk(comment.hunk, hunks[hunk]));
+}
 
 export function messageFromComments(comments: readonly ReviewComment[]): string | undefined {
   if (comments.length === 0) return undefined;

@@ -19,16 +19,16 @@ import { count, headline } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
 import type { FieldView } from '../input/editor.ts';
 import { viewField } from '../input/editor.ts';
+import type { FileDecision, ReviewData, ShownFile } from '../pick.ts';
+import { decisionOn } from '../pick.ts';
 import type { Size } from '../terminal/screen.ts';
 import { safe, windowStart } from '../text.ts';
 import type { Style } from '../theme.ts';
 import { theme } from '../theme.ts';
 import { cutEnd, cutStart, piecesOf } from '../widths.ts';
+import { commentOn } from './comments.ts';
 import { KEY_SHEET, obstacleTo, questionFor } from './keys.ts';
 import type { Pane, PaneRow } from './pane.ts';
-import type { ReviewData, ShownFile } from './pick.ts';
-import type { FileDecision } from './rejections.ts';
-import { commentOn, decisionOn } from './rejections.ts';
 import type { Commenting, Confirming, Geometry, ReviewState } from './state.ts';
 import { currentFile, isStale, topIn } from './state.ts';
 
@@ -212,10 +212,10 @@ export function drawFileList(state: ReviewState, height: number, columns: number
 
   return shown.map((file, index) => {
     const isCurrent = first + index === state.file;
-    const verdict = decisionOn(file, state.rejections);
+    const decision = decisionOn(file, state.rejections);
     const path = cutStart(printableLine(shownPath(file)), width);
-    const name = `${isCurrent ? '›' : ' '} ${BOXES[verdict]} ${KIND_LETTER[file.kind]} ${path}`;
-    const plain = verdict === 'rejected' ? theme.muted(name) : name;
+    const name = `${isCurrent ? '›' : ' '} ${BOXES[decision]} ${KIND_LETTER[file.kind]} ${path}`;
+    const plain = decision === 'rejected' ? theme.muted(name) : name;
     const padding = ' '.repeat(Math.max(width - stringWidth(path), 0) + 2);
     const details = drawDetails(file, columns - MARGIN - width - 2);
     return (isCurrent ? theme.selected(name) : plain) + padding + details;

@@ -7,9 +7,10 @@ import { cautionsAbout, questionAbout } from '../../operations/apply.ts';
 import { summarizeVerdict } from '../../operations/reports/checks.ts';
 import { count } from '../../platform/wording.ts';
 import { Editor, LONGEST_FIELD_PASTE, NEW_LINE_KEYS } from '../input/editor.ts';
+import type { ShownFile } from '../pick.ts';
+import { describeRejected, takenFiles } from '../pick.ts';
 import type { Key } from '../terminal/terminal.ts';
-import type { ShownFile } from './pick.ts';
-import { commentOn, decisionOn, describeRejected } from './rejections.ts';
+import { commentOn } from './comments.ts';
 import type {
   CheckStatus,
   Commenting,
@@ -181,10 +182,6 @@ function editComment({ editor, isUntouched }: Commenting, key: Key): Reaction {
 }
 
 /* HEADER-OF-JOINED-FILE What the review asks before it acts, and why it sometimes cannot. */
-
-export function takenFiles({ data, rejections }: ReviewState): ShownFile[] {
-  return data.files.filter((file) => decisionOn(file, rejections) !== 'rejected');
-}
 
 /** Why `intent` cannot be done now, if it cannot. */
 export function obstacleTo(intent: Intent, state: ReviewState): string | undefined {

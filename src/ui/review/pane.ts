@@ -10,9 +10,9 @@ import { formatSize, headline } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
 import type { LazyRow } from '../diff.ts';
 import { digitsFor, linesOf, rowsOf, shownLine } from '../diff.ts';
+import type { ShownConflict, ShownFile } from '../pick.ts';
 import { type Style, theme } from '../theme.ts';
 import { cutEnd, piecesOf } from '../widths.ts';
-import type { ShownConflict, ShownFile } from './pick.ts';
 
 export type PaneRow =
   | { kind: 'note'; paint: LazyRow }

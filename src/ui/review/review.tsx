@@ -17,6 +17,16 @@ import { count } from '../../platform/wording.ts';
 import { Field } from '../components.tsx';
 import type { FieldView } from '../input/editor.ts';
 import { InputGuard } from '../input-guard.ts';
+import type { Picked, ShownFile } from '../pick.ts';
+import {
+  applyTaken,
+  describeRejected,
+  discardRejected,
+  editFile,
+  loadReview,
+  selectionOf,
+  settleConflict,
+} from '../pick.ts';
 import { mayAskAboutCommands } from '../prompts/permission.tsx';
 import type { UserPrompt } from '../prompts/prompts.ts';
 import type { Size } from '../terminal/screen.ts';
@@ -29,17 +39,6 @@ import { drawReview, geometryOf, PANE_MARGIN } from './draw.ts';
 import { claims, react } from './keys.ts';
 import type { Pane } from './pane.ts';
 import { layOutFile } from './pane.ts';
-import type { ShownFile } from './pick.ts';
-import {
-  applyTaken,
-  discardRejected,
-  editFile,
-  loadReview,
-  selectionOf,
-  settleConflict,
-} from './pick.ts';
-import type { Picked } from './rejections.ts';
-import { describeRejected } from './rejections.ts';
 import type { Intent, ReviewEvent, ReviewState } from './state.ts';
 import { currentFile, freshVerdict, INITIAL_STATE, isStale, reduceReview } from './state.ts';
 
@@ -61,7 +60,7 @@ export async function openReview(
   host: CommandHost,
   { pick, repairs }: ReviewOptions,
 ): Promise<ReviewResult | undefined> {
-  const { signal } = ui.tasks;
+  const { signal } = ui.queue;
   const prompt = new ReviewPrompt(ui, host);
   const { review } = prompt;
   await review.open(pick);
@@ -69,8 +68,8 @@ export async function openReview(
 
   const wasShown = !signal.aborted;
   await ui.prompts.open(() => prompt.shown(), AbortSignal.any([signal, review.ended]));
-  const closing = await review.close();
-  return wasShown ? closing : undefined;
+  const result = await review.close();
+  return wasShown ? result : undefined;
 }
 
 class ReviewPrompt {
@@ -114,8 +113,8 @@ class ReviewPrompt {
     this.guard = new InputGuard();
     return {
       guard: this.guard,
-      yields: true,
-      get invitation() {
+      closesOnSend: true,
+      get focusHint() {
         const { text } = ui.composer.editor;
         if (ACTING.test(text)) return `Enter gives ${text} to the review`;
         return text === '' ? 'Tab into the review, or type a message' : 'Tab into the review';
@@ -139,11 +138,11 @@ class ReviewPrompt {
     };
   }
 
-  /** Whether closing the review now would take nothing from the user. */
+  /** Whether result the review now would take nothing from the user. */
   private get isIdle(): boolean {
     const { review, guard, ui } = this;
     const isInUse = review.isEntered || guard?.isFocused || review.state.rejections.size > 0;
-    return !isInUse && ui.composer.editor.text === '' && ui.tasks.waiting.length === 0;
+    return !isInUse && ui.composer.editor.text === '' && ui.queue.waiting.length === 0;
   }
 
   /** Until the user enters it, the review leaves the end of the model's answer in view. */
@@ -182,7 +181,7 @@ export class ReviewController {
   private readonly hooks: ReviewHooks;
   private readonly checks: ReviewChecks;
   private readonly ending = new AbortController();
-  private closing: ReviewResult | undefined;
+  private result: ReviewResult | undefined;
   private acting: Promise<void> = Promise.resolve();
   private word: { text: string; at: number } | undefined;
   private laidOut: { file: ShownFile; columns: number; pane: Pane } | undefined;
@@ -208,10 +207,10 @@ export class ReviewController {
   }
 
   async open(earlier?: Picked): Promise<void> {
-    await this.goOn({ kind: 'stay' });
+    await this.proceed({ kind: 'stay' });
     if (!earlier?.rejections.size || this.ended.aborted) return;
     this.dispatch({ type: 'restore', earlier });
-    await this.checks.look();
+    await this.checks.refresh();
   }
 
   check(seconds: number): CheckRun {
@@ -244,7 +243,7 @@ export class ReviewController {
   }
 
   end(next?: FollowUp): void {
-    this.closing ??= next && { next, pick: this.pick() };
+    this.result ??= next && { next, pick: this.pick() };
     this.ending.abort();
   }
 
@@ -255,7 +254,7 @@ export class ReviewController {
     if (this.state.mode.kind === 'commenting') this.dispatch({ type: 'save-comment' });
     const unsent = messageFromComments(this.state.comments);
     if (unsent) this.hooks.onStrayInput(unsent);
-    return this.closing ?? { next: undefined, pick: this.pick() };
+    return this.result ?? { next: undefined, pick: this.pick() };
   }
 
   draw(): FieldView {
@@ -286,23 +285,23 @@ export class ReviewController {
 
   private async act(intent: Intent): Promise<void> {
     const label = intent === 'apply' ? 'Applying…' : 'Working…';
-    const wasHolding = this.verdict !== undefined;
+    const hadFreshVerdict = this.verdict !== undefined;
     this.dispatch({ type: 'mode', mode: { kind: 'busy', label } });
     await this.checks.stop();
 
     // The user said yes to the verdict on the screen, which a save may since have outdated.
-    if (intent === 'apply' && wasHolding) await this.checks.look();
-    if (intent === 'apply' && wasHolding && isStale(this.state.checks)) {
+    if (intent === 'apply' && hadFreshVerdict) await this.checks.refresh();
+    if (intent === 'apply' && hadFreshVerdict && isStale(this.state.checks)) {
       const notice = 'Nothing was written: files have changed since the checks ran.';
-      return this.goOn({
+      return this.proceed({
         kind: 'stay',
         notice: `${notice} r reruns them; a applies all the same.`,
       });
     }
-    await this.goOn(await perform(intent, this.state, this.host));
+    await this.proceed(await perform(intent, this.state, this.host));
   }
 
-  private async goOn(outcome: ActionResult): Promise<void> {
+  private async proceed(outcome: ActionResult): Promise<void> {
     try {
       await (outcome.kind === 'stay' ? this.load(outcome) : this.finish(outcome));
     } catch (error) {
@@ -316,7 +315,7 @@ export class ReviewController {
     const data = await loadReview(session.workspace);
     if (data.files.length > 0) return this.dispatch({ type: 'loaded', data, notice, focus });
     dialogue.say(notice ?? describeWhatIsLeft(session.workspace.draft));
-    this.closing = { next: undefined, pick: undefined };
+    this.result = { next: undefined, pick: undefined };
     this.end();
   }
 
@@ -326,7 +325,7 @@ export class ReviewController {
   }: Extract<ActionResult, { kind: 'close' }>): Promise<void> {
     const { session, dialogue } = this.host;
     // Someone who opens the review again after an apply has come for what they rejected.
-    this.closing = { next, pick: next && this.pick() };
+    this.result = { next, pick: next && this.pick() };
     await this.checks.stop();
     this.dispatch({ type: 'finishing', keepsComments: next?.kind !== 'message' });
     await offerInstalls(session.workspace.draft.project, installs, dialogue);
@@ -385,7 +384,9 @@ async function carryOut(
       return verdict ? { kind: 'close', next: { kind: 'repair', verdict } } : { kind: 'stay' };
     }
     case 'edit': {
-      const isChanged = await editFile(host, file);
+      const isChanged = await editFile(workspace, file, (content, name) =>
+        host.edit(content, name),
+      );
       return {
         kind: 'stay',
         notice: isChanged ? 'Your edit is in the draft.' : 'Nothing changed.',

@@ -5,16 +5,10 @@ import { newlyFailed } from '../../checks/verdict.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Editor } from '../input/editor.ts';
-import type { ReviewData, ShownFile } from './pick.ts';
-import type { Picked, Rejections, ReviewComment } from './rejections.ts';
-import {
-  carryOver,
-  commentOn,
-  stillRejected,
-  toggleAll,
-  toggleFile,
-  toggleHunk,
-} from './rejections.ts';
+import type { Picked, Rejections, ReviewData, ShownFile } from '../pick.ts';
+import { carryOver, stillRejected, toggleAll, toggleFile, toggleHunk } from '../pick.ts';
+import type { ReviewComment } from './comments.ts';
+import { commentOn } from './comments.ts';
 
 /** Each of these changes the draft, the project or the conversation, so each is confirmed first. */
 export type Intent =

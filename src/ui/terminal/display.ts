@@ -13,7 +13,7 @@ export class Display {
   private readonly surface: InkSurface;
   private readonly closing = new AbortController();
   private view: ((size: Size) => ReactNode) | undefined;
-  private isLent = false;
+  private isSuspended = false;
   private drawnAt = 0;
   private timer: NodeJS.Timeout | undefined;
 
@@ -41,14 +41,14 @@ export class Display {
   };
 
   /** Lets another program have the terminal. What is printed meanwhile waits. */
-  async lend<T>(work: (closing: AbortSignal) => Promise<T>): Promise<T> {
-    this.isLent = true;
+  async suspendFor<T>(work: (closing: AbortSignal) => Promise<T>): Promise<T> {
+    this.isSuspended = true;
     this.terminal.release();
     try {
       return await work(this.closing.signal);
     } finally {
       if (!this.closing.signal.aborted) this.terminal.take();
-      this.isLent = false;
+      this.isSuspended = false;
       this.draw();
     }
   }
@@ -63,6 +63,6 @@ export class Display {
   }
 
   private get isShowing(): boolean {
-    return this.view !== undefined && !this.isLent;
+    return this.view !== undefined && !this.isSuspended;
   }
 }

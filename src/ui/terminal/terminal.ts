@@ -79,9 +79,9 @@ export class Terminal {
     const typed = this.hasRead ? chunk : chunk.replace(/\n$/, '\r');
     this.hasRead = true;
     this.listener?.(this.decoder.push(typed));
-    const { patienceMs } = this.decoder;
-    if (patienceMs === undefined) return;
-    this.pauseTimer = setTimeout(() => this.listener?.(this.decoder.flush()), patienceMs);
+    const { pauseMs } = this.decoder;
+    if (pauseMs === undefined) return;
+    this.pauseTimer = setTimeout(() => this.listener?.(this.decoder.flush()), pauseMs);
   };
 }
 
@@ -139,7 +139,7 @@ export class KeyDecoder {
   private pasted: string[] | undefined;
 
   /** How long a pause means that no more is coming: it was the Esc key, or a paste lost its end. */
-  get patienceMs(): number | undefined {
+  get pauseMs(): number | undefined {
     if (this.pasted) return PASTE_PAUSE_MS;
     return this.rest === ESC ? ESCAPE_PAUSE_MS : undefined;
   }

@@ -143,7 +143,7 @@ export class EventView {
   }
 
   /** Drops what was live, when the work that it told of is over, however that ended. */
-  rest(): void {
+  clearLive(): void {
     this.checking = undefined;
     this.board = undefined;
     this.attempts = new AttemptBoard();

@@ -15,7 +15,7 @@ import { serveTool } from '../served-tool.ts';
 
 const MAX_QUESTION_CHARACTERS = 100_000;
 
-export function askTool(visit: ServedProject): ServedTool {
+export function askTool(served: ServedProject): ServedTool {
   return serveTool({
     name: 'ask_hamster',
     description:
@@ -29,16 +29,16 @@ export function askTool(visit: ServedProject): ServedTool {
       thread: z.string().optional().describe("an earlier answer's, to follow it up"),
     },
     async run({ question, thread }, { signal }) {
-      const setup = await visit.setup();
+      const setup = await served.setup();
       const { connectIfAble } = await import('../../../agent/connect.ts');
       const model = await connectIfAble(setup);
-      if (!model) return visit.inDraft(signal, (at, stop) => findPassages(at, question, stop));
+      if (!model) return served.inDraft(signal, (at, stop) => findPassages(at, question, stop));
 
-      const pending = await visit.inDraft(signal, async ({ draft, sandbox }) => {
+      const pending = await served.inDraft(signal, async ({ draft, sandbox }) => {
         await sandbox.collect();
         return new Map(draft.changes);
       });
-      const adviser = { setup, model, frontEnd: visit.frontEnd, signal, pending };
+      const adviser = { setup, model, frontEnd: served.frontEnd, signal, pending };
       const { askAboutProject } = await import('../../../briefs/advice/ask.ts');
       const answered = await askAboutProject(adviser, question, thread);
       const notes = [...describeDoubts(answered), `To follow up, give thread=${answered.thread}`];

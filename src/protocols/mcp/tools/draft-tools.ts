@@ -1,15 +1,12 @@
-import { resolve } from 'node:path';
 import * as z from 'zod';
 import { refuseCheck } from '../../../agent/check-permission.ts';
 import type { CheckRequest } from '../../../checks/check-draft.ts';
-import type { Standing } from '../../../checks/verdict.ts';
 import { shownPath } from '../../../draft/diff/file-diff.ts';
 import { toGitPatch } from '../../../draft/diff/git-patch.ts';
 import { findDraft } from '../../../draft/drafts.ts';
-import { applyChanges } from '../../../operations/apply.ts';
-import { describeInstall } from '../../../operations/installs.ts';
-import { typedPaths } from '../../../operations/paths.ts';
-import { statusJson } from '../../../operations/pending.ts';
+import { type Checker, checkPending, checkThenApply } from '../../../operations/check.ts';
+import { unattendedDialogue } from '../../../operations/dialogue.ts';
+import { reviewPending, statusJson } from '../../../operations/pending.ts';
 import {
   describeApplied,
   describePending,
@@ -23,17 +20,16 @@ import { isHidden } from '../../../tools/locate.ts';
 import { QA_MODES } from '../../../workflows/qa/modes.ts';
 import { runQa } from '../../../workflows/qa/run-qa.ts';
 import { findTarget } from '../../../workflows/qa/target.ts';
-import { checkWorkspace, NO_CHECKS } from '../../../workspace/checks.ts';
+import { NO_CHECKS } from '../../../workspace/checks.ts';
 import type { ReviewedFile } from '../../../workspace/review.ts';
-import { buildReview } from '../../../workspace/review.ts';
-import type { Workspace } from '../../../workspace/workspace.ts';
+import type { AppliedDraft, Workspace } from '../../../workspace/workspace.ts';
 import type { ServedProject } from '../served-project.ts';
 import type { ServedTool } from '../served-tool.ts';
 import { pageOf, pageParameter, serveTool } from '../served-tool.ts';
 
 export const pathsParameter = z.array(z.string()).min(1).optional().describe('files or folders');
 
-export function draftTools(visit: ServedProject): ServedTool[] {
+export function draftTools(served: ServedProject): ServedTool[] {
   return [
     serveTool({
       name: 'draft_status',
@@ -43,16 +39,16 @@ export function draftTools(visit: ServedProject): ServedTool[] {
       reach: 'reads',
       parameters: {},
       run: (_, { signal }) =>
-        visit.inDraft(signal, async (workspace) => ({ data: await statusJson(workspace) })),
+        served.inDraft(signal, async (workspace) => ({ data: await statusJson(workspace) })),
     }),
     serveTool({
       name: 'draft_diff',
       description: "Your draft's pending changes, as a unified diff.",
       reach: 'reads',
       parameters: { paths: pathsParameter, page: pageParameter },
-      run: ({ paths, page }, { signal }) =>
-        visit.inDraft(signal, async (workspace) => {
-          const { files } = await buildReview(workspace, pathsFromRoot(workspace, paths));
+      run: ({ paths = [], page }, { signal }) =>
+        served.inDraft(signal, async (workspace) => {
+          const { files } = await reviewPending(workspace, { names: paths, from: 'program' });
           const mask = await workspace.sandbox.secrets.findMask();
           const patch = files.map((file) => patchFor(file, workspace)).join('');
           return pageOf(mask.apply(patch) || 'Nothing is pending there.', page);
@@ -65,21 +61,12 @@ export function draftTools(visit: ServedProject): ServedTool[] {
       reach: 'drafts',
       parameters: { id: z.string().describe('from draft_status, or from the user') },
       async run({ id }, { signal }) {
-        const draft = findDraft((await visit.setup()).project, id);
-        await visit.moveTo(draft);
-        return describePending(draft.id, await visit.inDraft(signal, (at) => buildReview(at)));
+        const draft = findDraft((await served.setup()).project, id);
+        await served.moveTo(draft);
+        return describePending(draft.id, await served.inDraft(signal, (at) => reviewPending(at)));
       },
     }),
   ];
-}
-
-/** As for the file tools, wherever the server was started. */
-export function pathsFromRoot(workspace: Workspace, paths: string[] = []): string[] | undefined {
-  const { root } = workspace.setup.project;
-  return typedPaths(
-    workspace,
-    paths.map((path) => resolve(root, path)),
-  );
 }
 
 function patchFor(file: ReviewedFile, workspace: Workspace): string {
@@ -90,8 +77,8 @@ function patchFor(file: ReviewedFile, workspace: Workspace): string {
 }
 
 /** Only for a server that the user started with `--allow-apply`. It stops where `run --apply` does. */
-export function applyTool(visit: ServedProject): ServedTool {
-  const { checks, allowOldFailures } = visit.leave;
+export function applyTool(served: ServedProject): ServedTool {
+  const { checks, allowOldFailures } = served.permissions;
   return serveTool({
     name: 'apply_draft',
     description:
@@ -100,24 +87,23 @@ export function applyTool(visit: ServedProject): ServedTool {
     reach: 'writes',
     parameters: {},
     run: (_, { signal }) =>
-      visit.inDraft(signal, async (workspace, signal) => {
-        const { draft, sandbox } = workspace;
-        if (!visit.wasGiven(draft)) {
+      served.inDraft(signal, async (workspace, signal) => {
+        const { draft } = workspace;
+        if (!served.wasGiven(draft)) {
           throw new HamsterError(`You may apply only the draft you were given, not ${draft.id}.`, {
             hint: `The user can run \`hamster apply --draft ${draft.id}\`.`,
           });
         }
-        await sandbox.settle();
-        const isDue = checks && draft.changes.size > 0;
-        const wasChecked = isDue && (await runChecks(visit, workspace, signal)) !== undefined;
-        signal.throwIfAborted();
         const told: string[] = [];
-        const applied = await applyChanges(workspace, {
-          approver: { is: 'nobody', wasChecked, allowOldFailures },
-          tell: (text) => told.push(text),
-        });
-        const installs = applied.installs.map(describeInstall);
-        return [...told, describeApplied(draft, applied), ...installs].join('\n');
+        const request = {
+          runsChecks: checks,
+          allowOldFailures,
+          prepare: isolationTeller(served, workspace),
+          onApplied: (applied: AppliedDraft) => told.push(describeApplied(draft, applied)),
+        };
+        const dialogue = unattendedDialogue((text) => told.push(text), signal);
+        await checkThenApply(checkerOf(served, workspace), request, dialogue);
+        return told.join('\n');
       }),
   });
 }
@@ -127,7 +113,7 @@ export const subjectParameters = {
   base: z.string().optional().describe('take the branch, against this ref'),
 };
 
-export function checkTools(visit: ServedProject): ServedTool[] {
+export function checkTools(served: ServedProject): ServedTool[] {
   return [
     serveTool({
       name: 'run_checks',
@@ -137,8 +123,9 @@ export function checkTools(visit: ServedProject): ServedTool[] {
       reach: 'drafts',
       parameters: {},
       run: (_, { signal }) =>
-        visit.inDraft(signal, async (workspace, signal) => {
-          const verdict = await runChecks(visit, workspace, signal);
+        served.inDraft(signal, async (workspace, signal) => {
+          const prepare = isolationTeller(served, workspace);
+          const verdict = await checkPending(checkerOf(served, workspace), { prepare, signal });
           if (!verdict) return NO_CHECKS;
           const parts = [describeVerdict(verdict), ...describeOutputs(verdict)];
           return parts.join('\n\n');
@@ -153,38 +140,44 @@ export function checkTools(visit: ServedProject): ServedTool[] {
       reach: 'drafts',
       parameters: { mode: z.enum(QA_MODES).optional(), ...subjectParameters },
       run: ({ mode, ...choice }, { signal }) =>
-        visit.inDraft(signal, async (workspace, signal) => {
+        served.inDraft(signal, async (workspace, signal) => {
           const target = await findTarget(workspace, mode, choice);
-          const report = await runQa(workspace, target, throughGate(visit, workspace, signal));
+          const report = await runQa(workspace, target, throughGate(served, workspace, signal));
           return describeQa(report, target.subject);
         }),
     }),
   ];
 }
 
-export function runChecks(
-  visit: ServedProject,
-  workspace: Workspace,
-  signal: AbortSignal,
-): Promise<Standing | undefined> {
-  const seconds = workspace.setup.settings.checks.timeout;
-  return checkWorkspace(workspace, { ...throughGate(visit, workspace, signal), seconds });
+function checkerOf({ frontEnd }: ServedProject, workspace: Workspace): Checker {
+  return { session: { workspace, mode: workspace.setup.settings.mode }, frontEnd };
+}
+
+/** Makes a function that logs any notes on weak isolation, the first time that it is called. */
+function isolationTeller({ frontEnd }: ServedProject, workspace: Workspace): () => Promise<void> {
+  let telling: Promise<void> | undefined;
+  return () => {
+    telling ??= workspace.sandbox.isolation().then(({ notes }) => {
+      for (const text of notes) frontEnd.emit({ type: 'notice', text });
+    });
+    return telling;
+  };
 }
 
 /** A check runs code that the agent may have written, so asking for one is no consent. */
 function throughGate(
-  { frontEnd }: ServedProject,
+  served: ServedProject,
   workspace: Workspace,
   signal: AbortSignal,
 ): Omit<CheckRequest, 'seconds'> {
+  const { frontEnd } = served;
   const { mode } = workspace.setup.settings;
   const notify = (text: string): void => frontEnd.emit({ type: 'notice', text });
-  let telling: Promise<void> | undefined;
+  const prepare = isolationTeller(served, workspace);
   return {
     signal,
     async refuse(line) {
-      telling ??= workspace.sandbox.isolation().then(({ notes }) => notes.forEach(notify));
-      await telling;
+      await prepare();
       return refuseCheck({ workspace, mode }, frontEnd.ask, line, signal);
     },
     notify,

@@ -1,6 +1,7 @@
 /** What the commands `setup`, `review` and `retro` work out with no model. */
 
 import * as z from 'zod';
+import { resolvePaths } from '../../../operations/paths.ts';
 import { checkReadiness } from '../../../operations/plan/readiness.ts';
 import { describeRetro } from '../../../operations/reports/retro.ts';
 import { count } from '../../../platform/wording.ts';
@@ -13,9 +14,9 @@ import { parseWindow } from '../../../workflows/retro/window.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
 import type { ServedProject } from '../served-project.ts';
 import { pageOf, pageParameter, type ServedTool, serveTool } from '../served-tool.ts';
-import { pathsFromRoot, pathsParameter, subjectParameters } from './draft-tools.ts';
+import { pathsParameter, subjectParameters } from './draft-tools.ts';
 
-export function reportTools(visit: ServedProject): ServedTool[] {
+export function reportTools(served: ServedProject): ServedTool[] {
   return [
     serveTool({
       name: 'check_readiness',
@@ -25,7 +26,7 @@ export function reportTools(visit: ServedProject): ServedTool[] {
       reach: 'reads',
       parameters: {},
       async run() {
-        const setup = await visit.setup();
+        const setup = await served.setup();
         const findings = (await checkReadiness(setup)).map((finding) =>
           finding.name === 'key' && finding.status === 'failed'
             ? { ...finding, status: 'unavailable' }
@@ -42,9 +43,12 @@ export function reportTools(visit: ServedProject): ServedTool[] {
         'against its merge base, uncommitted work included.',
       reach: 'reads',
       parameters: { ...subjectParameters, paths: pathsParameter, page: pageParameter },
-      run: ({ page, paths, ...choice }, { signal }) =>
-        visit.inDraft(signal, async (workspace) => {
-          const chosen = { ...choice, paths: pathsFromRoot(workspace, paths) };
+      run: ({ page, paths = [], ...choice }, { signal }) =>
+        served.inDraft(signal, async (workspace) => {
+          const chosen = {
+            ...choice,
+            paths: await resolvePaths(workspace, { names: paths, from: 'program' }),
+          };
           return pageOf(
             await describeSubject(await findSubject(workspace, chosen), workspace),
             page,
@@ -60,7 +64,7 @@ export function reportTools(visit: ServedProject): ServedTool[] {
       parameters: { period: z.coerce.string().optional().describe('days, or hours as 24h; 7') },
       async run({ period }) {
         const window = parseWindow(period);
-        return describeRetro(await takeRetro((await visit.setup()).project, window), window);
+        return describeRetro(await takeRetro((await served.setup()).project, window), window);
       },
     }),
   ];

@@ -16,8 +16,8 @@ const LONGEST_WAIT_SECONDS = 50;
 
 const assignment = z.string().describe('its id, from ship_status');
 
-export function shipTools(shipyard: ShipRunner): ServedTool[] {
-  const { assignments } = shipyard;
+export function shipTools(ships: ShipRunner): ServedTool[] {
+  const { assignments } = ships;
   return [
     serveTool({
       name: 'start_ship',
@@ -41,9 +41,9 @@ export function shipTools(shipyard: ShipRunner): ServedTool[] {
           .optional()
           .describe("what of the user's uncommitted work is the first commit; by default, tracked"),
       },
-      async run(wish, { signal }) {
-        await shipyard.start(wish);
-        return { data: await shipyard.status(0, signal) };
+      async run(args, { signal }) {
+        await ships.start(args);
+        return { data: await ships.status(0, signal) };
       },
     }),
     serveTool({
@@ -60,7 +60,7 @@ export function shipTools(shipyard: ShipRunner): ServedTool[] {
           .describe(`seconds; ${LONGEST_WAIT_SECONDS} at most`),
       },
       run: async ({ wait = LONGEST_WAIT_SECONDS }, { signal }) => ({
-        data: await shipyard.status(Math.min(wait, LONGEST_WAIT_SECONDS), signal),
+        data: await ships.status(Math.min(wait, LONGEST_WAIT_SECONDS), signal),
       }),
     }),
     serveTool({
@@ -90,8 +90,8 @@ export function shipTools(shipyard: ShipRunner): ServedTool[] {
       reach: 'drafts',
       parameters: {},
       async run(_, { signal }) {
-        await shipyard.stop();
-        return { data: await shipyard.status(0, signal) };
+        await ships.stop();
+        return { data: await ships.status(0, signal) };
       },
     }),
   ];
@@ -103,35 +103,35 @@ const MOST_NEWS = 50;
 export class ShipRunner {
   private readonly changes = new EventEmitter().setMaxListeners(0);
   readonly assignments = new Assignments(() => this.changes.emit('change'));
-  private readonly visit: ServedProject;
-  private voyage: ServedShip | undefined;
+  private readonly served: ServedProject;
+  private ship: ServedShip | undefined;
 
-  constructor(visit: ServedProject) {
-    this.visit = visit;
+  constructor(served: ServedProject) {
+    this.served = served;
   }
 
   get hasOutsideCrew(): boolean {
-    return this.voyage?.crew === 'client' && !this.voyage.end;
+    return this.ship?.crew === 'client' && !this.ship.end;
   }
 
   /** Settles once the ship is under way, and rejects with whatever keeps it from starting. */
-  async start(wish: StartShipArguments): Promise<void> {
-    if (this.voyage && !this.voyage.end) {
+  async start(args: StartShipArguments): Promise<void> {
+    if (this.ship && !this.ship.end) {
       const hint = 'Follow it with ship_status, or end it with stop_ship.';
       throw new UsageError('A ship is already under way.', hint);
     }
     const stopper = new AbortController();
-    const voyage: ServedShip = { crew: wish.crew, board: EMPTY_BOARD, news: [], stopper };
-    this.voyage = voyage;
+    const ship: ServedShip = { crew: args.crew, board: EMPTY_BOARD, news: [], stopper };
+    this.ship = ship;
     await new Promise<void>((onStart, onRefusal) => {
-      const { visit, assignments } = this;
+      const { served, assignments } = this;
       // Loaded late: a client waits for the list of tools, and most sessions ship nothing.
-      voyage.ended = import('../served-ship.ts')
-        .then(({ runServedShip }) => runServedShip(voyage, wish, { visit, assignments, onStart }))
+      ship.ended = import('../served-ship.ts')
+        .then(({ runServedShip }) => runServedShip(ship, args, { served, assignments, onStart }))
         .catch((error) => {
           onRefusal(error);
           const state = stopper.signal.aborted ? 'interrupted' : 'error';
-          voyage.end = { state, report: describeError(error) };
+          ship.end = { state, report: describeError(error) };
         })
         .then(() => void this.changes.emit('change'));
     });
@@ -139,12 +139,12 @@ export class ShipRunner {
 
   /** As soon as there is work to hand out or the ship has ended, and else after `seconds`. */
   async status(seconds: number, signal: AbortSignal): Promise<object> {
-    const { voyage } = this;
-    if (!voyage) throw new UsageError('This server has started no ship.', 'start_ship starts one.');
+    const { ship } = this;
+    if (!ship) throw new UsageError('This server has started no ship.', 'start_ship starts one.');
     const hasOpenWork = this.assignments.list().some(({ state }) => state === 'open');
-    if (!voyage.end && !hasOpenWork && seconds > 0) await this.nextChange(seconds, signal);
+    if (!ship.end && !hasOpenWork && seconds > 0) await this.nextChange(seconds, signal);
 
-    const { crew, board, news, end } = voyage;
+    const { crew, board, news, end } = ship;
     const { branch, wave, step } = board;
     const tasks = board.rows.map(({ id, title, wave, state, step }) => {
       return { id, title, wave, state, step };
@@ -156,8 +156,8 @@ export class ShipRunner {
 
   /** Like Ctrl-C: finished work is kept for a resume. */
   async stop(): Promise<void> {
-    this.voyage?.stopper.abort();
-    await this.voyage?.ended;
+    this.ship?.stopper.abort();
+    await this.ship?.ended;
   }
 
   private async nextChange(seconds: number, signal: AbortSignal): Promise<void> {

@@ -1,0 +1,291 @@
+/**
+ * What the review does: it lists the pending files with their conflicts, keeps what the user
+ * rejects, and applies, discards or edits accordingly. Everything that is not rejected is taken.
+ * Each action is one step of the draft's history, which undo takes back.
+ */
+
+import { basename } from 'node:path';
+import type { Selection } from '../checks/candidate.ts';
+import { findConflicts } from '../draft/apply.ts';
+import type { FileDiff } from '../draft/diff/file-diff.ts';
+import { contentOf, diffChange, pickHunks } from '../draft/diff/file-diff.ts';
+import type { Hunk } from '../draft/diff/hunks.ts';
+import type { Draft, Updates } from '../draft/draft.ts';
+import { fileEntry } from '../draft/edit.ts';
+import type { Change, Entry } from '../draft/entry.ts';
+import { sameEntry, withoutFolder } from '../draft/entry.ts';
+import { startActivity } from '../draft/history.ts';
+import type { Conflict, Resolution } from '../draft/merge/conflict.ts';
+import { describeConflict } from '../draft/merge/conflict.ts';
+import { mergeEntries, mergeText } from '../draft/merge/entries.ts';
+import type { Overlap } from '../draft/merge/lines.ts';
+import { overlapsOf } from '../draft/merge/lines.ts';
+import { folderAlone } from '../draft/selection.ts';
+import { applyPending } from '../operations/apply.ts';
+import { unattendedDialogue } from '../operations/dialogue.ts';
+import { HamsterError } from '../platform/errors.ts';
+import { count, listSome } from '../platform/wording.ts';
+import type { Review, ReviewedFile } from '../workspace/review.ts';
+import { buildReview } from '../workspace/review.ts';
+import type { AppliedDraft, Workspace } from '../workspace/workspace.ts';
+
+export interface ShownConflict {
+  cause: Conflict;
+  /** What the user's project holds. */
+  mine: Entry;
+  /** Empty if the sides cannot be compared by lines. */
+  overlaps: Overlap[];
+}
+
+export interface ShownFile extends ReviewedFile {
+  conflict: ShownConflict | undefined;
+}
+
+export interface ReviewData extends Review {
+  files: ShownFile[];
+}
+
+export async function loadReview(workspace: Workspace): Promise<ReviewData> {
+  const { draft } = workspace;
+  const review = await buildReview(workspace);
+  const causes = new Map(findConflicts(draft).map((cause) => [cause.path, cause]));
+  const files = review.files.map((file): ShownFile => {
+    const cause = causes.get(file.path);
+    return { ...file, conflict: cause && sidesOf(draft, file, cause) };
+  });
+  // Among thousands of files, the few that need a second look must not have to be searched for.
+  const urgency = ({ conflict, flags }: ShownFile): number =>
+    conflict ? 2 : Math.sign(flags.length);
+  return { ...review, files: files.sort((a, b) => urgency(b) - urgency(a)) };
+}
+
+function sidesOf(draft: Draft, { path, after }: ReviewedFile, cause: Conflict): ShownConflict {
+  const { project, changes } = draft;
+  const mine = project.capture(path);
+  const base = withoutFolder(changes.get(path)?.base ?? mine);
+  return {
+    cause,
+    mine,
+    overlaps: overlapsOf(mergeText(project.blobs, { base, mine, draft: after }) ?? []),
+  };
+}
+
+/** What the user is shown, and what they have rejected of it. */
+export interface Picking {
+  data: ReviewData;
+  rejections: Rejections;
+}
+
+export function takenFiles({ data, rejections }: Picking): ShownFile[] {
+  return data.files.filter((file) => decisionOn(file, rejections) !== 'rejected');
+}
+
+/** The pending paths in which something that an earlier review rejected is still there. */
+export function rejectedPathsIn(draft: Draft, earlier: Picked): string[] {
+  const files = [...draft.changes]
+    .filter(([path]) => earlier.rejections.has(path))
+    .map(([path, change]) => diffChange(draft, path, change));
+  return [...stillRejected(earlier, files).keys()];
+}
+
+/** What is taken. The checks and apply both get it from here, so they see the same bytes. */
+export function selectionOf(workspace: Workspace, picking: Picking): Selection {
+  if (picking.rejections.size === 0) return {};
+  const paths = takenFiles(picking).map(nameOf);
+  // A file that became a folder selects what is in it, so whole rejections are spelled out too.
+  return { paths, parts: withoutRejected(workspace, picking) };
+}
+
+export function applyTaken(workspace: Workspace, picking: Picking): Promise<AppliedDraft> {
+  const selection = { ...selectionOf(workspace, picking), revision: picking.data.revision };
+  // The review has already put the cautions in its questions, so they are not told again.
+  const silent = unattendedDialogue(() => {});
+  return applyPending(workspace, { ...selection, approver: { is: 'decided' } }, silent);
+}
+
+/** Drops what is rejected, or everything if nothing is. Returns the paths. */
+export async function discardRejected(workspace: Workspace, picking: Picking): Promise<string[]> {
+  const { draft, sandbox } = workspace;
+  const { data, rejections } = picking;
+  await sandbox.settle();
+  if (draft.history.revision !== data.revision) {
+    throw new HamsterError('The draft has changed since it was shown, so nothing was discarded.');
+  }
+  const paths = [...rejections.keys()];
+  if (paths.length === 0) return workspace.discard();
+  const isPartial = data.files.some((file) => decisionOn(file, rejections) === 'partly');
+  if (!isPartial)
+    return workspace.discard(data.files.filter(({ path }) => rejections.has(path)).map(nameOf));
+
+  const label = `${listSome(paths, 3)}, to drop rejected hunks`;
+  return draft.update(startActivity('edit', label), (changes) => {
+    const updates: Updates = new Map();
+    for (const [path, current] of withoutRejected(workspace, picking)) {
+      const change = changes.get(path);
+      if (change) updates.set(path, { ...change, current });
+    }
+    return updates;
+  });
+}
+
+/** A folder is taken or rejected apart from what is in it. */
+function nameOf({ path, folder }: ShownFile): string {
+  return folder ? folderAlone(path) : path;
+}
+
+function withoutRejected(
+  { draft }: Workspace,
+  { data, rejections }: Picking,
+): Map<string, Change['current']> {
+  const parts = new Map<string, Change['current']>();
+  for (const file of data.files) {
+    const rejected = rejections.get(file.path);
+    if (!rejected) continue;
+    const picked = new Set(partsOf(file).filter((hunk) => !rejected.has(hunk)));
+    const mode = file.folder?.before;
+    const before = mode === undefined ? file.before : ({ kind: 'folder', mode } as const);
+    parts.set(file.path, picked.size > 0 ? pickHunks(draft.project.blobs, file, picked) : before);
+  }
+  return parts;
+}
+
+/** Settles a conflict in the draft, so that the review can show what applying would then write. */
+export async function settleConflict(
+  workspace: Workspace,
+  { path, conflict }: ShownFile,
+  take: Resolution,
+): Promise<void> {
+  if (conflict?.cause.reason === 'blocked') {
+    await workspace.discard([path]);
+    return;
+  }
+  const [left] = (await workspace.sync({ paths: [path], take })).conflicts;
+  if (left) throw new HamsterError(`The conflict remains. ${describeConflict(left)}.`);
+}
+
+/** A conflict is edited with both sides between markers. Returns whether anything changed. */
+export async function editFile(
+  { draft, sandbox }: Workspace,
+  file: ShownFile,
+  edit: (content: Buffer, name: string) => Promise<Buffer | undefined>,
+): Promise<boolean> {
+  const { blobs } = draft.project;
+  const { path, after, conflict } = file;
+  const base = withoutFolder(draft.changes.get(path)?.base ?? file.before);
+  const marked =
+    conflict && mergeEntries(blobs, { base, mine: conflict.mine, draft: after }, 'both');
+  const offered = marked?.entry ?? after;
+
+  const content = await edit(contentOf(blobs, offered), basename(path));
+  const edited = content && fileEntry(draft, content, offered);
+  if (!edited || sameEntry(edited, offered)) return false;
+
+  await draft.update(startActivity('edit', path), (changes) => {
+    const pending = changes.get(path);
+    // The draft may have moved while the editor was open, and neither version may be lost.
+    const sides = { base: after, mine: edited, draft: draft.entry(path) };
+    const current = mergeEntries(blobs, sides, 'both').entry ?? edited;
+    const from = conflict?.mine ?? pending?.base ?? draft.entry(path);
+    return new Map([[path, { ...pending, base: from, current }]]);
+  });
+  await sandbox.refresh();
+  return true;
+}
+
+/** By path, the indexes of the rejected hunks. A file with no hunks has the one index 0. */
+export type Rejections = ReadonlyMap<string, ReadonlySet<number>>;
+
+/** Rejections, with the files that their indexes are of. */
+export interface Picked {
+  files: readonly FileDiff[];
+  rejections: Rejections;
+}
+
+export type FileDecision = 'taken' | 'partly' | 'rejected';
+
+/** Half of a new file, a deletion or a link is nothing that a project could hold. */
+export function hasSeparateHunks({ before, after, hunks }: FileDiff): boolean {
+  return before.kind === 'file' && after.kind === 'file' && hunks.length > 1;
+}
+
+export function partsOf({ hunks }: FileDiff): number[] {
+  return hunks.length > 0 ? [...hunks.keys()] : [0];
+}
+
+export function decisionOn(file: FileDiff, rejections: Rejections): FileDecision {
+  const rejected = rejections.get(file.path)?.size ?? 0;
+  if (rejected === 0) return 'taken';
+  return rejected < file.hunks.length ? 'partly' : 'rejected';
+}
+
+export function toggleHunk(rejections: Rejections, file: FileDiff, hunk: number): Rejections {
+  if (!hasSeparateHunks(file)) return toggleFile(rejections, file);
+  const rejected = new Set(rejections.get(file.path));
+  if (!rejected.delete(hunk)) rejected.add(hunk);
+  return withRejected(rejections, file, rejected);
+}
+
+export function toggleFile(rejections: Rejections, file: FileDiff): Rejections {
+  const isRejected = decisionOn(file, rejections) === 'rejected';
+  return withRejected(rejections, file, new Set(isRejected ? [] : partsOf(file)));
+}
+
+/** Rejects everything, so that a few can be picked; or takes everything again. */
+export function toggleAll(rejections: Rejections, files: readonly FileDiff[]): Rejections {
+  if (files.every((file) => decisionOn(file, rejections) === 'rejected')) return new Map();
+  return new Map(files.map((file) => [file.path, new Set(partsOf(file))]));
+}
+
+function withRejected(rejections: Rejections, { path }: FileDiff, hunks: Set<number>): Rejections {
+  const next = new Map(rejections).set(path, hunks);
+  if (hunks.size === 0) next.delete(path);
+  return next;
+}
+
+/** Keeps rejections when the draft changes: a rejected file stays so, and a hunk where it is the same. */
+export function carryOver(
+  rejections: Rejections,
+  oldFiles: readonly FileDiff[],
+  newFiles: readonly FileDiff[],
+): Rejections {
+  const oldByPath = new Map(oldFiles.map((file) => [file.path, file]));
+  const kept = new Map<string, ReadonlySet<number>>();
+  for (const file of newFiles) {
+    const [old, rejected] = [oldByPath.get(file.path), rejections.get(file.path)];
+    if (!old || !rejected) continue;
+    const isWhole = decisionOn(old, rejections) === 'rejected' || !hasSeparateHunks(file);
+    const oldHunks = [...rejected].map((index) => old.hunks[index]);
+    const hunks = partsOf(file).filter(
+      (index) => isWhole || oldHunks.some((hunk) => isSameHunk(hunk, file.hunks[index])),
+    );
+    if (hunks.length > 0) kept.set(file.path, new Set(hunks));
+  }
+  return kept;
+}
+
+/** The same from one review to the next, where a file that the model has reworked is a new offer. */
+export function stillRejected({ files, rejections }: Picked, now: readonly FileDiff[]): Rejections {
+  const entries = new Map(now.map(({ path, after }) => [path, after]));
+  const standing = files.filter((file) => {
+    const entry = entries.get(file.path);
+    return entry && (decisionOn(file, rejections) === 'partly' || sameEntry(entry, file.after));
+  });
+  return carryOver(rejections, standing, now);
+}
+
+export function isSameHunk(a: Hunk | undefined, b: Hunk | undefined): boolean {
+  if (!a || !b || a === b) return a === b;
+  const isSamePlace = a.oldStart === b.oldStart || a.newStart === b.newStart;
+  return isSamePlace && a.lines.join('\n') === b.lines.join('\n');
+}
+
+/** `2 files and 1 hunk`, or nothing. */
+export function describeRejected(files: readonly FileDiff[], rejections: Rejections): string {
+  let [whole, hunks] = [0, 0];
+  for (const file of files) {
+    if (decisionOn(file, rejections) === 'rejected') whole += 1;
+    else hunks += rejections.get(file.path)?.size ?? 0;
+  }
+  const parts = [whole > 0 && count(whole, 'file'), hunks > 0 && count(hunks, 'hunk')];
+  return parts.filter(Boolean).join(' and ');
+}
