@@ -26,7 +26,7 @@ const DRAFT_ONLY =
 /** What all the commands of one sandbox share. */
 export interface CommandContext {
   options: SandboxOptions;
-  stage: ViewKeeper;
+  viewKeeper: ViewKeeper;
   runner: Runner;
   isolation: Isolation;
 }
@@ -41,7 +41,7 @@ export interface LaunchedCommand {
 
 /** `stop` ends the command. The request's own signal covers only the wait for the view. */
 export async function launch(
-  { options, stage, runner, isolation }: CommandContext,
+  { options, viewKeeper, runner, isolation }: CommandContext,
   request: CommandRequest,
   { stop, isJob }: { stop: AbortSignal; isJob: boolean },
 ): Promise<LaunchedCommand> {
@@ -52,7 +52,7 @@ export async function launch(
       hint: "Have the shell make one, as with `printf '\\0'`.",
     });
   }
-  const visit: RunningCommand = {
+  const runningCommand: RunningCommand = {
     command,
     activity: request.activity,
     isCheck: request.isCheck,
@@ -62,46 +62,46 @@ export async function launch(
     dropped: [],
     notes: [],
   };
-  const showing = await stage.enter(visit, isolation.view, {
+  const openView = await viewKeeper.enter(runningCommand, isolation.view, {
     ...isolation,
     signal: request.signal,
     isCheck: request.isCheck,
   });
   try {
-    const output = new BoundedOutput(showing.secrets.mask);
+    const output = new BoundedOutput(openView.secrets.mask);
     const maxOutputBytes = settings.maxOutputMb * MEGABYTE;
-    const disk = new DiskGuard(showing.context.layer.folder, settings.minFreeMb * MEGABYTE);
+    const disk = new DiskGuard(openView.context.layer.folder, settings.minFreeMb * MEGABYTE);
     const startedAt = Date.now() - TICK_MS;
     const supervision = { ...request, signal: stop, output, maxOutputBytes, disk };
-    const logSize = headLogSize(showing);
-    const { outcome } = await supervise(runner, launchOf(options, request, showing), supervision);
+    const logSize = headLogSize(openView);
+    const { outcome } = await supervise(runner, launchOf(options, request, openView), supervision);
 
     const finished = outcome
       .then((ended) => {
         if (ended.ending !== 'disk-limit') return ended;
         // Its writes are dropped, since collecting them would store them all a second time.
-        visit.activity = undefined;
-        const { note, removed } = disk.freeSpace(writablesOf(showing), startedAt);
-        visit.givenBack = removed
-          .filter((it) => it.shown === showing.view.root)
+        runningCommand.activity = undefined;
+        const { note, removed } = disk.freeSpace(writablesOf(openView), startedAt);
+        runningCommand.givenBack = removed
+          .filter((it) => it.shown === openView.view.root)
           .map((it) => it.path);
-        visit.notes.push(note);
+        runningCommand.notes.push(note);
         return ended;
       })
       .finally(() => {
-        if (headLogSize(showing) !== logSize) visit.notes.push(DRAFT_ONLY);
-        return stage.leave(visit);
+        if (headLogSize(openView) !== logSize) runningCommand.notes.push(DRAFT_ONLY);
+        return viewKeeper.leave(runningCommand);
       })
       .then((ended) => ({
         ...ended,
-        changed: visit.changed.sort(),
-        dropped: visit.dropped.sort(),
-        ignored: visit.ignored.sort(),
-        notes: visit.notes,
+        changed: runningCommand.changed.sort(),
+        dropped: runningCommand.dropped.sort(),
+        ignored: runningCommand.ignored.sort(),
+        notes: runningCommand.notes,
       }));
-    return { output, hidden: [...showing.context.hidden.files.keys()], finished };
+    return { output, hidden: [...openView.context.hidden.files.keys()], finished };
   } catch (error) {
-    await stage.leave(visit);
+    await viewKeeper.leave(runningCommand);
     throw error;
   }
 }
@@ -113,26 +113,26 @@ export function describeCommand(command: CommandLine): string {
 function launchOf(
   options: SandboxOptions,
   request: CommandRequest,
-  showing: OpenView,
+  openView: OpenView,
 ): Omit<JailLaunch, 'onOutput'> {
   const { command, input, network = false, publish = [] } = request;
   const startFolder = request.startFolder ?? options.startFolder;
   // Starting in the root instead could turn a command meant for one folder on all of them.
-  showing.makeFolder(startFolder);
+  openView.makeFolder(startFolder);
   const variables = {
     ...poetryVariables(describeCommand(command)),
     ...passedVariables(options.settings),
     ...request.variables,
   };
   return {
-    ...(showing.view.adapt?.({ command, variables }) ?? { command, variables }),
+    ...(openView.view.adapt?.({ command, variables }) ?? { command, variables }),
     input,
     network,
     publish,
     startFolder,
-    viewFolder: showing.view.folder,
-    cacheFolder: showing.context.layer.caches,
-    ...showing.view.jailExtras,
+    viewFolder: openView.view.folder,
+    cacheFolder: openView.context.layer.caches,
+    ...openView.view.jailExtras,
   };
 }
 

@@ -36,7 +36,7 @@ export function openSandbox(options: SandboxOptions): Sandbox {
 class DraftSandbox implements Sandbox {
   readonly secrets: Secrets;
   private readonly options: SandboxOptions;
-  private readonly stage: ViewKeeper;
+  private readonly viewKeeper: ViewKeeper;
   /** A view cannot tell two commands' writes apart, so foreground commands take turns. */
   private readonly foreground = new Queue();
   private readonly started: Job[] = [];
@@ -49,7 +49,7 @@ class DraftSandbox implements Sandbox {
   constructor(options: SandboxOptions) {
     this.options = options;
     this.secrets = new Secrets({ ...options, project: options.draft.project });
-    this.stage = new ViewKeeper({ ...options, secrets: this.secrets }, () => {
+    this.viewKeeper = new ViewKeeper({ ...options, secrets: this.secrets }, () => {
       if (this.started.every((job) => job.exit)) return;
       options.notify('Stopping background commands: another Hamster needs this draft.');
       void this.stopJobs();
@@ -57,15 +57,15 @@ class DraftSandbox implements Sandbox {
   }
 
   async isolation(): Promise<Isolation> {
-    return (await this.choosePair()).isolation;
+    return (await this.chooseOnce()).isolation;
   }
 
   async warmUp(): Promise<void> {
-    const { isolation } = await this.choosePair();
+    const { isolation } = await this.chooseOnce();
     if (isolation.view !== 'clone') return;
     const { signal } = this.closing;
     await this.secrets.refreshFor('');
-    await this.foreground.add(() => this.stage.warmUp({ ...isolation, signal }));
+    await this.foreground.add(() => this.viewKeeper.warmUp({ ...isolation, signal }));
   }
 
   async run(request: CommandRequest): Promise<CommandResult> {
@@ -137,22 +137,22 @@ class DraftSandbox implements Sandbox {
   }
 
   async collect(options?: { isQuick?: boolean }): Promise<void> {
-    await this.stage.collect(options);
-    await this.stage.takeUnignored();
+    await this.viewKeeper.collect(options);
+    await this.viewKeeper.takeUnignored();
   }
 
   endTurn(): Promise<void> {
-    return this.stage.closeResting();
+    return this.viewKeeper.closeResting();
   }
 
   refresh(): Promise<void> {
-    return this.stage.refresh();
+    return this.viewKeeper.refresh();
   }
 
   async settle(): Promise<void> {
     await this.stopJobs();
-    await this.stage.settle();
-    await this.stage.takeUnignored();
+    await this.viewKeeper.settle();
+    await this.viewKeeper.takeUnignored();
   }
 
   async ignoredOutput(): Promise<string[]> {
@@ -168,23 +168,23 @@ class DraftSandbox implements Sandbox {
 
   async pickIgnored(activity: Activity, isWanted: (path: string) => boolean): Promise<string[]> {
     await this.stopJobs();
-    return this.stage.pickIgnored(activity, isWanted);
+    return this.viewKeeper.pickIgnored(activity, isWanted);
   }
 
   async setOutputAside(isOutdated?: Outdated): Promise<SetAside | undefined> {
     await this.stopJobs();
-    return this.stage.setOutputAside(isOutdated);
+    return this.viewKeeper.setOutputAside(isOutdated);
   }
 
   shareOutputWith(fork: Draft): Promise<void> {
-    return this.stage.shareOutputWith(fork);
+    return this.viewKeeper.shareOutputWith(fork);
   }
 
   async close(): Promise<void> {
     this.closing.abort();
     this.closing = new AbortController();
     await this.foreground.add(() => this.stopJobs());
-    await this.stage.closeResting().finally(() => this.runner?.close());
+    await this.viewKeeper.closeResting().finally(() => this.runner?.close());
     this.runner = undefined;
   }
 
@@ -194,7 +194,7 @@ class DraftSandbox implements Sandbox {
    */
   private async finish<T extends Collected>(ended: T): Promise<T> {
     if (ended.ignored.length === 0 && !ended.changed.some(isIgnoreFile)) return ended;
-    const changed = [...ended.changed, ...(await this.stage.takeUnignored())].sort();
+    const changed = [...ended.changed, ...(await this.viewKeeper.takeUnignored())].sort();
     const left = listIgnoredFiles(this.readOutput().layer).filter(
       (top) => ended.ignored.includes(top) && !this.toldOfIgnored.has(top),
     );
@@ -207,7 +207,7 @@ class DraftSandbox implements Sandbox {
     await Promise.all(this.started.map((job) => job.stop()));
   }
 
-  private choosePair(): Promise<ChosenIsolation> {
+  private chooseOnce(): Promise<ChosenIsolation> {
     this.chosen ??= chooseIsolation(this.options).catch((error) => {
       // The user may fix the cause and try again.
       this.chosen = undefined;
@@ -218,9 +218,9 @@ class DraftSandbox implements Sandbox {
 
   private async commandContext(): Promise<CommandContext> {
     this.options.draft.project.checkInPlace();
-    const { kind, isolation } = await this.choosePair();
+    const { kind, isolation } = await this.chooseOnce();
     this.runner ??= kind.create(runnerContextOf(this.options));
-    return { options: this.options, stage: this.stage, runner: this.runner, isolation };
+    return { options: this.options, viewKeeper: this.viewKeeper, runner: this.runner, isolation };
   }
 }
 

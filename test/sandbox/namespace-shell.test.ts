@@ -5,9 +5,9 @@ import { commandLineOf, descendants } from '../support/process-list.ts';
 import { eventually, hasBubblewrap } from '../support/sandbox.ts';
 
 async function takeShell() {
-  const holder = takeOwnerShell();
-  onTestFinished(() => holder.close());
-  return Number(await holder.ask('echo $$'));
+  const shell = takeOwnerShell();
+  onTestFinished(() => shell.close());
+  return Number(await shell.ask('echo $$'));
 }
 
 function startSpare() {
@@ -21,7 +21,7 @@ function startSpare() {
 
 const seeEnded = (pid: number) => eventually(() => expect(commandLineOf(pid)).toBe(''));
 
-describe.runIf(hasBubblewrap())('a spare holder', () => {
+describe.runIf(hasBubblewrap())('a spare shell', () => {
   beforeEach(async () => {
     await takeOwnerShell().close();
     await takeOwnerShell().close();

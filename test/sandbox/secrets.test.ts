@@ -58,6 +58,7 @@ test('masks a secret wherever chunks and reads divide it', () => {
     ['B', 'abc-other'],
   ]);
   const pieces = fc.array(fc.constantFrom('sécret-', 'abc', '-other', 's', '\n'));
+  let divided = 0;
   const property = fc.property(pieces, fc.integer({ min: 1, max: 12 }), (parts, size) => {
     const bytes = Buffer.from(parts.join(''));
     const output = new BoundedOutput(mask);
@@ -68,8 +69,11 @@ test('masks a secret wherever chunks and reads divide it', () => {
     }
     output.end();
     expect(read + output.take()).toBe(mask.apply(parts.join('')));
+    // A secret that is longer than a chunk has to be divided.
+    if (size < 9 && mask.find(parts.join('')).length > 0) divided++;
   });
   fc.assert(property, { seed: 1, numRuns: 1000 });
+  expect(divided).toBeGreaterThan(50);
 });
 
 test('passes given variables, masks the secret ones, and keeps all out of JSON', () => {

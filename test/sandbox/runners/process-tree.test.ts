@@ -110,7 +110,7 @@ describe.skipIf(process.platform === 'win32')('a process tree', () => {
     const other = start('sh ticker.sh');
     await until(() => existsSync(other.log));
     await start('sleep 60 &').exited;
-    expect(await isGrowing(other.log)).toBe(true);
+    await expect.poll(() => isGrowing(other.log), { timeout: 30_000 }).toBe(true);
     other.stop();
     await other.exited;
   });

@@ -39,9 +39,12 @@ export interface DockerEngine {
 
 const ANSWER_MS = 10_000;
 
-/** `reach` turns the address into a connection. The default refuses an engine on another machine. */
+/**
+ * `reach` may turn the address into a connection of its own. If it gives none, only an engine on
+ * this machine is accepted.
+ */
 export async function connectEngine(
-  reach: (address: string) => Docker.DockerOptions = parseAddress,
+  reach?: (address: string) => Docker.DockerOptions | undefined,
 ): Promise<DockerEngine> {
   const address = findAddress({
     platform: process.platform,
@@ -50,7 +53,7 @@ export async function connectEngine(
     exists: fs.existsSync,
     read: (path) => unlessMissing(() => fs.readFileSync(path, 'utf8')),
   });
-  const endpoint = reach(address);
+  const endpoint: Docker.DockerOptions = reach?.(address) ?? parseAddress(address);
   try {
     // Most machines have no engine, and loading dockerode takes far longer than this look.
     if (endpoint.socketPath && !address.startsWith('npipe:')) {

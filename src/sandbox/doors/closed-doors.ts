@@ -1,2 +1,0 @@
-/* FORWARD */ export { type ClosedDoor } from '../closed-doors.ts';
-/* FORWARD */ export { takeDoors } from '../closed-doors.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { statIfAllowed } from '../jail/host-paths.ts';
