@@ -1,4 +1,7 @@
-/** What users' scripts, settings and programs rely on. `e2e/release.test.ts` has the JSON output. */
+/**
+ * What the manual promises to users' scripts, settings and programs. `e2e/release.test.ts` and
+ * `e2e/json-output.test.ts` have the JSON output.
+ */
 
 import fs from 'node:fs';
 import type { Command } from 'commander';
@@ -14,7 +17,7 @@ import { allRoutes } from '../src/server/routes/routes.ts';
 import { serveIn } from './protocols/mcp/client.ts';
 import { serve } from './server/support.ts';
 import { makeFolder } from './support/folders.ts';
-import { acceptedBy, expectKept } from './support/surface.ts';
+import { acceptedBy, expectKept, recordDocumented } from './support/surface.ts';
 
 function factsOf(command: Command, path: string): string[] {
   const operands = command.registeredArguments.flatMap(({ required, variadic }, index) =>
@@ -34,20 +37,24 @@ function factsOf(command: Command, path: string): string[] {
 }
 
 it('keeps its commands, flags and exit codes', async () => {
-  expectKept('commands', [
+  const facts = [
     ...factsOf(await buildProgram(), 'hamster'),
     ...builtInCommands.map(({ name }) => `/${name}`),
     ...Object.entries(ExitCode).map(([name, code]) => `exit code ${code} is ${name}`),
-  ]);
+  ];
+  recordDocumented('commands', facts);
+  expectKept('commands', facts);
 });
 
 it('keeps its settings', () => {
-  const facts = settingEntries.flatMap(({ key, schema, variable }) => [
+  const factsOfSetting = ({ key, schema, variable }: (typeof settingEntries)[number]) => [
     ...acceptedBy(key, z.toJSONSchema(schema, { unrepresentable: 'any' })),
     `${key} defaults to ${JSON.stringify(defaultOf(schema) ?? null)}`,
     ...(variable ? [`${key} reads ${variable}`] : []),
-  ]);
-  expectKept('settings', facts);
+  ];
+  const listed = settingEntries.filter(({ hidden }) => !hidden);
+  recordDocumented('settings', listed.flatMap(factsOfSetting));
+  expectKept('settings', settingEntries.flatMap(factsOfSetting));
 });
 
 it("keeps the team server's routes", async () => {
@@ -71,10 +78,12 @@ it("keeps the package's exports, and each line of their types", () => {
     const named = members.filter((member) => /\w/.test(member));
     return head ? [head, ...named.map((member) => `${head} ${member}`)] : [];
   });
-  expectKept('exports', [
+  const facts = [
     ...Object.keys(manifest.bin).map((name) => `program ${name}`),
     ...Object.keys(manifest.exports).map((name) => `entry ${name}`),
     ...Object.keys(library).map((name) => `value ${name}`),
     ...types,
-  ]);
+  ];
+  recordDocumented('exports', facts);
+  expectKept('exports', facts);
 });

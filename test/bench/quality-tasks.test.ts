@@ -1,10 +1,16 @@
 import { spawnSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { filesIn, readTasks } from '../../bench/quality/read-tasks.js';
 import { writeFiles } from '../../bench/quality/run-task.js';
 import { makeFolder } from '../support/folders.ts';
 
 const TASKS = 'bench/quality/tasks';
+
+it('finds every task', () => {
+  const names = readTasks(TASKS).map(({ name }) => name);
+  expect(names.sort()).toEqual(readdirSync(TASKS).sort());
+});
 
 it.each(readTasks(TASKS))('$name fails as it starts, and passes with its solution', (task) => {
   const cwd = makeFolder();

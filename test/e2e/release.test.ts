@@ -1,4 +1,4 @@
-/** The state that each release wrote still opens whole, and `--json` still has every field. */
+/** The state that each release wrote still opens whole, and `--json` still has the manual's fields. */
 
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -80,11 +80,7 @@ it.each(fs.readdirSync(RELEASES))('opens %s', { timeout: 300_000 }, async (name)
   expect([onBranch(root, 'one.txt'), onBranch(root, 'two.txt')]).toEqual(['one\n', 'two\n']);
   expect(model.requests.map((request) => turnOf(request).name)).not.toContain('T-1');
 
-  // A setting's value and default are of any type, and the list of settings has its own record.
-  expectKept(
-    'json',
-    shapes.filter((fact) => !/\]\.(value|default)[.[ ](?!exists)/.test(fact)),
-  );
+  expectKept('json', shapes);
 });
 
 it('offers the state of a project that was renamed before the upgrade', async () => {

@@ -19,7 +19,7 @@ import { InputHistory } from '../../src/ui/input/history.ts';
 import { Journal, shipFolder } from '../../src/workflows/ship/journal.ts';
 import { editDraft } from '../support/drafts.ts';
 import { RELEASES, unpackState } from '../support/release-state.ts';
-import { seeded } from '../support/seeded.ts';
+import { countCases, seeded } from '../support/seeded.ts';
 
 const { root, home } = unpackState(join(RELEASES, '0.1.0.json.br'));
 const folders = { config: home, state: home };
@@ -114,12 +114,16 @@ it.each(Object.keys(STATE))('%s', async (name) => {
     expect(left).toBeGreaterThanOrEqual(wholeCount - lost.length - calls.length);
   }
 
+  const cases = countCases('reported');
   const property = fc.asyncProperty(damage, async (how) => {
     const bytes = damaged(whole, how);
     fs.writeFileSync(file, bytes);
     try {
       const found = await (async () => count())().catch((error) => error);
-      if (found instanceof HamsterError) return await expectReported(found, bytes);
+      if (found instanceof HamsterError) {
+        cases.reach('reported');
+        return await expectReported(found, bytes);
+      }
       expect(fs.readFileSync(file).equals(bytes)).toBe(true);
       // No reader can tell a log that has lost its end from one whose last write was cut short.
       const isCut = file.endsWith('.jsonl') && how.kind === 'cut';
@@ -133,6 +137,7 @@ it.each(Object.keys(STATE))('%s', async (name) => {
     }
   });
   await fc.assert(property, seeded(60));
+  cases.expectEachReached(10);
 });
 
 it('keeps a compaction made after the damage was found, and no earlier one past the gap', () => {

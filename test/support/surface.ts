@@ -2,22 +2,32 @@ import fs from 'node:fs';
 import { expect } from 'vitest';
 
 /**
- * Checks that every line of a recorded promise is still true. New facts pass; with
- * `HAMSTER_TEST_RECORD=1` they are added to the record. Nothing here ever removes a line.
+ * Checks that every promised line of `test/fixtures/surface/NAME.txt` is among the `facts`. Only
+ * what the manual shows is promised, so other facts pass, and a new promise is a line added by hand.
  */
 export function expectKept(name: string, facts: string[]) {
-  const file = `test/fixtures/surface/${name}.txt`;
-  const read = () => fs.readFileSync(file, 'utf8').split('\n').filter(Boolean);
-  if (process.env.HAMSTER_TEST_RECORD) {
-    const all = new Set([...(fs.existsSync(file) ? read() : []), ...facts]);
-    fs.writeFileSync(file, `${[...all].sort().join('\n')}\n`);
-  }
+  const promised = readPromises(name);
+  expect(promised).not.toEqual([]);
   const now = new Set(facts);
   expect(
-    read().filter((fact) => !now.has(fact)),
-    `Promised in ${file}, and now gone or changed`,
+    promised.filter((fact) => !now.has(fact)),
+    `Promised in ${fileOf(name)}, and now gone or changed`,
   ).toEqual([]);
 }
+
+/**
+ * With `HAMSTER_TEST_RECORD=1`, adds `facts` to the promises. It is only for what the manual lists
+ * in full, which is the generated reference and the library's types. It never removes a line.
+ */
+export function recordDocumented(name: string, facts: string[]) {
+  if (!process.env.HAMSTER_TEST_RECORD) return;
+  const all = new Set([...readPromises(name), ...facts]);
+  fs.writeFileSync(fileOf(name), `${[...all].sort().join('\n')}\n`);
+}
+
+const fileOf = (name: string) => `test/fixtures/surface/${name}.txt`;
+const readPromises = (name: string) =>
+  fs.readFileSync(fileOf(name), 'utf8').split('\n').filter(Boolean);
 
 /** The type of each field of a JSON value. The items of a list share one name, or one a `type`. */
 export function shapeOf(name: string, value: any): string[] {
