@@ -1,15 +1,21 @@
-/** How subcommands get at the project and its draft. */
+/** How subcommands open the project, its settings and its draft. */
 
-import { spawn } from 'node:child_process';
-import type { SettingsInput } from '../config/settings.ts';
+import type { AuthContext } from '../auth/auth-context.ts';
+import type { Folders } from '../config/folders.ts';
+import { findFolders } from '../config/folders.ts';
+import { loadSettings } from '../config/load-settings.ts';
+import type { ProviderName } from '../config/providers.ts';
+import type { Settings, SettingsInput } from '../config/settings.ts';
 import type { Draft } from '../draft/draft.ts';
 import { chosenDraft, otherPendingDrafts } from '../operations/drafts.ts';
 import { isUnwritable, UsageError } from '../platform/errors.ts';
+import { startProgram } from '../platform/program.ts';
 import { noteRunning } from '../platform/running.ts';
 import { listSome } from '../platform/wording.ts';
 import { keepReserve } from '../workspace/clean-up/reserve.ts';
 import { claimDailyCleanUp } from '../workspace/clean-up/schedule.ts';
-import { isTooBroad, openSetup, type Setup } from '../workspace/setup.ts';
+import type { Setup } from '../workspace/setup.ts';
+import { isTooBroad, openSetup } from '../workspace/setup.ts';
 import { Workspace } from '../workspace/workspace.ts';
 import type { AgentOptions, DraftOptions } from './options.ts';
 import { confirm } from './terminal/dialogue.ts';
@@ -42,7 +48,7 @@ export async function openQuietly(
 /** In a process of its own, as this one ends, so that no command waits for it. */
 function startCleanUp(): void {
   const args = [...process.argv.slice(1, 2), 'clean'];
-  spawn(process.execPath, args, { detached: true, stdio: 'ignore', windowsHide: true });
+  startProgram(process.execPath, args, { detached: true, stdio: 'ignore' });
 }
 
 export function flagsFrom(options: Partial<AgentOptions>): SettingsInput {
@@ -86,4 +92,19 @@ export async function withDraft(
   if (pending.length === 0) return warn(NO_DRAFT);
   warn(`No draft is the current one. These have pending changes: ${listSome(pending)}.`);
   warn('Choose one with `hamster drafts --use ID`.');
+}
+
+/** The settings in force here. These commands use no draft, so nothing is set aside for one. */
+export async function openAccount(provider?: ProviderName): Promise<AuthContext> {
+  const setup = await openSetup({ cwd: process.cwd(), flags: { provider }, onlyLooks: true });
+  setup.notices.forEach(warn);
+  return setup;
+}
+
+/** For work that belongs to no project, where the one that the user happens to be in has no say. */
+export function openUserSettings(flags?: SettingsInput): { settings: Settings; folders: Folders } {
+  const folders = findFolders();
+  const { settings, warnings } = loadSettings({ projectRoot: folders.config, folders, flags });
+  warnings.forEach(warn);
+  return { settings, folders };
 }

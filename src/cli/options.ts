@@ -1,6 +1,10 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+/** What a subcommand is, and the options that several of them share. */
+
+import type { Command } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
 import { MODES } from '../config/modes.ts';
-import { EFFORTS, type Effort, PROVIDER_NAMES, type ProviderName } from '../config/providers.ts';
+import type { Effort, ProviderName } from '../config/providers.ts';
+import { EFFORTS, PROVIDER_NAMES } from '../config/providers.ts';
 import type { Mode } from '../config/sections/agent.ts';
 import type { SettingsInput } from '../config/settings.ts';
 
@@ -89,4 +93,12 @@ export function addTurnOptions(command: Command): Command {
     .option('--max-steps <n>', 'the most model requests in a turn', positiveInteger)
     .option('--max-cost <dollars>', 'the most that a turn may cost', dollars)
     .option('--no-checks', "do not run the project's checks");
+}
+
+/** Declares a subcommand's description, arguments, options and action on `command`. */
+export type Subcommand = (command: Command) => void;
+
+export interface ReplFlags extends AgentOptions {
+  resume?: boolean;
+  yes?: boolean;
 }

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { printable } from '../platform/printable.ts';
-import { subcommands } from './subcommands.ts';
+import { SUBCOMMAND_GROUPS, subcommands } from './subcommands.ts';
 
 /** The command line, with the given subcommands loaded. */
 export async function buildProgram(names: string[] = Object.keys(subcommands)): Promise<Command> {
@@ -12,9 +12,10 @@ export async function buildProgram(names: string[] = Object.keys(subcommands)): 
     .showHelpAfterError('Add --help to see how to use it.')
     .configureOutput({ outputError: (text, write) => write(printable(text)) });
 
-  for (const name of names) {
-    const define = await subcommands[name]?.();
-    define?.(program.command(name));
+  for (const [heading, group] of Object.entries(SUBCOMMAND_GROUPS)) {
+    for (const [name, load] of Object.entries(group)) {
+      if (names.includes(name)) (await load())(program.command(name).helpGroup(`${heading}:`));
+    }
   }
   if (names.length !== 1) (await import('./repl.ts')).repl(program);
   addDebugOption(program);

@@ -1,13 +1,8 @@
 import { UsageError } from '../platform/errors.ts';
-import { type AgentOptions, addAgentOptions } from './options.ts';
-import type { Subcommand } from './subcommand.ts';
+import type { ReplFlags, Subcommand } from './options.ts';
+import { addAgentOptions } from './options.ts';
 import { subcommands } from './subcommands.ts';
-import { isInteractive } from './terminal/interactive.ts';
-
-export interface ReplFlags extends AgentOptions {
-  resume?: boolean;
-  yes?: boolean;
-}
+import { isInteractive } from './terminal/output.ts';
 
 export const repl: Subcommand = (command) =>
   addAgentOptions(command)
@@ -26,7 +21,7 @@ export const repl: Subcommand = (command) =>
       } else if (flags.resume) {
         throw new UsageError('--resume needs a terminal for its list.', 'Use --continue.');
       } else {
-        await (await import('./run.ts')).runTask(words, flags);
+        await (await import('./subcommands/run.ts')).runTask(words, flags);
       }
     });
 

@@ -1,7 +1,10 @@
 /** Reads what follows a command's name. */
 
+import type { ParseArgsConfig } from 'node:util';
+import { parseArgs } from 'node:util';
 import type { GivenPaths } from '../operations/paths.ts';
 import { UsageError } from '../platform/errors.ts';
+import type { SlashCommand } from './slash-command.ts';
 
 /** Quotes hold a word together. Nothing else is special, so `app/(auth)` and `a\b` stay as typed. */
 export function wordsOf(argument: string): string[] {
@@ -41,4 +44,30 @@ export function wholeNumber(typed: string): number {
 /** An argument that holds only paths. */
 export function pathsIn(argument: string): GivenPaths {
   return { names: wordsOf(argument), from: 'message' };
+}
+
+type OptionTable = NonNullable<ParseArgsConfig['options']>;
+type ParsedOptions<T extends OptionTable> = ReturnType<
+  typeof parseArgs<{ options: T; allowPositionals: true }>
+>;
+
+export const FLAG = { type: 'boolean' } as const;
+export const TEXT = { type: 'string' } as const;
+
+/** Reads a command's `--options`, and at most `most` other words. */
+export function withOptions<const T extends OptionTable>(
+  { name, usage }: SlashCommand,
+  argument: string,
+  options: T,
+  most = Infinity,
+): ParsedOptions<T> {
+  const hint = `Use: /${name} ${usage}`;
+  let parsed: ParsedOptions<T>;
+  try {
+    parsed = parseArgs({ args: wordsOf(argument), options, allowPositionals: true });
+  } catch (error) {
+    throw new UsageError(`${(error as Error).message.split(/\.\s/)[0]}.`, hint);
+  }
+  if (parsed.positionals.length <= most) return parsed;
+  throw new UsageError(`"${parsed.positionals[most]}" is one word too many.`, hint);
 }

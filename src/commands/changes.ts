@@ -177,3 +177,16 @@ export const sync: SlashCommand = {
     dialogue.say(describeSynced(workspace.draft, synced));
   },
 };
+
+export const preview: SlashCommand = {
+  name: 'preview',
+  usage: '<port> [command] | stop',
+  summary: "let your browser reach a server that runs the draft's code",
+  runsArgument: true,
+  async run(argument, host) {
+    const { startPreview, stopJobs } = await import('../operations/preview.ts');
+    if (argument === 'stop') return stopJobs(host.session.workspace.sandbox, host.dialogue);
+    const [, digits, command] = /^(\d+)(?:\s+(.*))?$/s.exec(argument) ?? [];
+    await startPreview(host, { port: Number(digits), command }, host.dialogue);
+  },
+};

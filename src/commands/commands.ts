@@ -1,91 +1,92 @@
+/** The list of slash commands, running one, and `/help`. */
+
 import { distance } from 'fastest-levenshtein';
 import { inSlashWords } from '../operations/reports/wording.ts';
 import { HamsterError, UsageError } from '../platform/errors.ts';
 import { headline } from '../platform/wording.ts';
+import { tools } from '../tools/tools.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { ask, chat } from './ask.ts';
-import { attempts } from './attempts.ts';
-import { brief } from './brief.ts';
-import { apply, check, commit, diff, discard, files, pending, pick, sync } from './changes.ts';
-import { clear } from './clear.ts';
-import { compact } from './compact.ts';
-import { context } from './context.ts';
-import { cost } from './cost.ts';
-import type { CustomCommands } from './custom/find-commands.ts';
-import { findCustomCommands } from './custom/find-commands.ts';
-import { effort } from './effort.ts';
-import { exit } from './exit.ts';
-import { helpWith } from './help.ts';
-import { drafts, history, redo, undo } from './history.ts';
-import { init } from './init.ts';
-import { login } from './login.ts';
-import { logout } from './logout.ts';
-import { mcp } from './mcp.ts';
-import { mode } from './mode.ts';
-import { model } from './model.ts';
-import { newConversation } from './new.ts';
-import { permissions } from './permissions.ts';
-import { plan } from './plan.ts';
-import { preview } from './preview.ts';
-import { qa } from './qa.ts';
-import { resume } from './resume.ts';
-import { retro } from './retro.ts';
-import { review } from './review.ts';
-import { search } from './search.ts';
-import { setKey } from './set-key.ts';
-import { setup } from './setup.ts';
-import { ship } from './ship.ts';
-import type { CommandHost, SlashCommand } from './slash-command.ts';
-import { version } from './version.ts';
-import { whoami } from './whoami.ts';
-
-/** In the order of the help. */
-export const builtInCommands: readonly SlashCommand[] = [
-  pick,
-  pending,
-  diff,
-  files,
-  check,
+import { login, logout, setKey, whoami } from './account.ts';
+import {
   apply,
+  check,
   commit,
+  diff,
   discard,
-  sync,
-  undo,
-  redo,
-  history,
-  drafts,
-  attempts,
+  files,
+  pending,
+  pick,
   preview,
-  init,
-  setup,
-  brief,
-  ask,
-  chat,
-  plan,
-  ship,
-  review,
-  qa,
-  retro,
+  sync,
+} from './changes.ts';
+import {
+  clear,
+  compact,
+  context,
+  cost,
+  exit,
   newConversation,
   resume,
-  model,
-  effort,
-  mode,
-  cost,
-  context,
-  compact,
-  permissions,
-  mcp,
   search,
-  setKey,
-  login,
-  whoami,
-  logout,
-  helpWith(slashCommandsFor),
-  version,
-  clear,
-  exit,
-];
+} from './conversation.ts';
+import type { CustomCommands } from './custom.ts';
+import { findCustomCommands } from './custom.ts';
+import { drafts, history, redo, undo } from './history.ts';
+import { ask, brief, chat, init, plan } from './plans.ts';
+import { effort, mcp, mode, model, permissions, setup, version } from './settings.ts';
+import type { CommandHost, SlashCommand } from './slash-command.ts';
+import { attempts, codeReview, qa, retro, ship } from './workflows.ts';
+
+const help: SlashCommand = {
+  name: 'help',
+  usage: '[command]',
+  summary: "list the commands and the model's tools, or explain one command",
+  run(argument, { session: { workspace }, dialogue }) {
+    dialogue.say(argument ? describeCommand(argument, workspace) : describeCommands(workspace));
+  },
+};
+
+/** By their headings in `/help`, and in its order. */
+const GROUPS: Record<string, readonly SlashCommand[]> = {
+  'Daily work': [
+    pick,
+    pending,
+    diff,
+    files,
+    check,
+    apply,
+    commit,
+    discard,
+    sync,
+    undo,
+    redo,
+    history,
+    drafts,
+    attempts,
+    preview,
+    codeReview,
+    qa,
+  ],
+  Conversation: [
+    newConversation,
+    resume,
+    model,
+    effort,
+    mode,
+    cost,
+    context,
+    compact,
+    search,
+    clear,
+    help,
+    exit,
+  ],
+  Plans: [init, brief, ask, chat, plan, ship],
+  Teams: [retro, login, logout],
+  'Set-up': [setup, setKey, whoami, permissions, mcp, version],
+};
+
+export const builtInCommands: readonly SlashCommand[] = Object.values(GROUPS).flat();
 
 /** The problems with command files that each front end has been told of. */
 const told = new WeakMap<CommandHost, Set<string>>();
@@ -132,4 +133,31 @@ function findCommand(typed: string, commands: SlashCommand[]): SlashCommand {
   const isNear = gapTo(nearest) <= Math.max(2, shown.length / 3);
   const hint = isNear ? `Did you mean /${nearest}?` : '/help lists the commands.';
   throw new UsageError(`There is no command /${shown}.`, hint);
+}
+
+function describeCommand(typed: string, workspace: Workspace): string {
+  const wanted = typed.replace(/^\//, '').toLowerCase();
+  const command = slashCommandsFor(workspace).find(({ name }) => name === wanted);
+  if (!command) throw new UsageError(`There is no command /${wanted}.`, '/help lists them.');
+  return `${`/${command.name} ${command.usage ?? ''}`.trimEnd()}\n  ${command.summary}`;
+}
+
+function describeCommands(workspace: Workspace): string {
+  const groups = { ...GROUPS, 'Your own': customCommandsFor(workspace).commands };
+  const sections = Object.entries(groups)
+    .filter(([, commands]) => commands.length > 0)
+    .map(([heading, commands]) => [
+      `${heading}:`,
+      ...commands.map(({ name, summary }) => `  /${name.padEnd(11)}  ${headline(summary)}`),
+    ]);
+  const toolLines = tools.map(
+    ({ name, description }) => `  ${name.padEnd(19)}  ${description.split(/[.:] |\.$/)[0]}`,
+  );
+  return [
+    ['Commands (/help <command> shows its arguments):'],
+    ...sections,
+    ["The model's tools:", ...toolLines],
+  ]
+    .map((lines) => lines.join('\n'))
+    .join('\n\n');
 }

@@ -1,3 +1,5 @@
+/** What a slash command is, and what it can ask of its front end. */
+
 import type { Conversation } from '../agent/conversation.ts';
 import type { FrontEnd } from '../agent/events.ts';
 import type { Session } from '../agent/session.ts';
@@ -43,4 +45,12 @@ export interface SlashCommand {
   runsArgument?: boolean;
   /** A `HamsterError` is shown to the user. */
   run(argument: string, host: CommandHost): Promise<void> | void;
+}
+
+/** A path such as `/etc/hosts` or `/shot.png` is no command. */
+const SLASH_COMMAND = /^\/([\w:-]*)(?:\s|$)/;
+
+/** The name of the slash command that a message is. Undefined for a message to the model. */
+export function slashNameOf(text: string): string | undefined {
+  return SLASH_COMMAND.exec(text)?.[1]?.toLowerCase();
 }

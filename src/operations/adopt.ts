@@ -31,7 +31,7 @@ import { identifyProcess } from '../platform/process-identity.ts';
 import { findRunning } from '../platform/running.ts';
 import { listSome } from '../platform/wording.ts';
 import { viewFolderOf } from '../sandbox/views/layer.ts';
-import { markerFile } from '../sandbox/views/marker.ts';
+import { markerFile } from '../sandbox/views/view-lock.ts';
 import { Rules } from '../tools/permission/rules.ts';
 import { cleanUpLock } from '../workspace/clean-up/clean-up.ts';
 import { foldersIn, modifiedAt, pathsIn } from '../workspace/clean-up/own-folders.ts';

@@ -9,7 +9,7 @@ import type { Outcome } from '../workflows/attempts/ranking.ts';
 import type { Attempted } from '../workflows/attempts/run-attempts.ts';
 import { runAttempts } from '../workflows/attempts/run-attempts.ts';
 import type { Dialogue } from './dialogue.ts';
-import { describeOutcome } from './reports/attempts.ts';
+import { describeAttempt } from './reports/attempts.ts';
 import type { InteractiveAgent } from './turn.ts';
 
 export interface AttemptsRequest {
@@ -81,7 +81,7 @@ async function askWhich(
   show: (attempt: Outcome) => void,
   dialogue: Dialogue,
 ): Promise<Outcome | undefined> {
-  const options = ranked.map((outcome) => ({ label: describeOutcome(outcome), value: outcome }));
+  const options = ranked.map((outcome) => ({ label: describeAttempt(outcome), value: outcome }));
   for (;;) {
     const shown = await dialogue.choose('Which attempt to look at? The best is first.', options);
     if (!shown) return undefined;

@@ -6,8 +6,8 @@ import { saveProjectSetting } from '../config/save-settings.ts';
 import { childPath } from '../draft/paths.ts';
 import type { Model } from '../model/model.ts';
 import { wrapModel } from '../model/model.ts';
-import type { Hidden } from '../sandbox/project-secrets.ts';
-import { examplePathsOf } from '../sandbox/secrets.ts';
+import { examplePathsOf } from '../platform/secrets/names.ts';
+import type { HiddenSecrets } from '../sandbox/project-secrets.ts';
 import { runSandboxCommand } from '../tools/run-sandbox-command.ts';
 import type { Setup } from '../workspace/setup.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -97,7 +97,7 @@ export async function envFileQuestion({
 
 function undecidedEnvFile(
   { project, folders, settings, startFolder }: Setup,
-  hidden: Hidden,
+  hidden: HiddenSecrets,
 ): string | undefined {
   const path = [childPath(startFolder, '.env'), '.env'].find((name) => hidden.files.has(name));
   if (!path || settings.secrets.useExamples) return undefined;

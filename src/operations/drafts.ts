@@ -125,3 +125,20 @@ export async function settleEarlierDrafts(
   }
   return project;
 }
+
+/** The current draft, if it holds work: pending, or undone and still able to be redone. */
+export function unfinishedDraft(project: Project): Draft | undefined {
+  const draft = currentDraft(project);
+  return draft && (draft.changes.size > 0 || draft.history.undone.length > 0) ? draft : undefined;
+}
+
+/** For a code review or QA. A branch is examined in a draft that adds nothing to it. */
+export function draftToExamine(
+  project: Project,
+  { draft, branch, base }: { draft?: string; branch?: boolean; base?: string },
+): Draft {
+  if (draft !== undefined) return findDraft(project, draft);
+  const current = currentDraft(project);
+  const isInTheWay = (branch || base !== undefined) && current?.changes.size !== 0;
+  return current && !isInTheWay ? current : Draft.create(project);
+}

@@ -1,4 +1,4 @@
-/** The user's "always" answers, by the numbers that the list gives them. */
+/** The user's "always" answers, listed and removed by number. */
 
 import type { Project } from '../draft/project.ts';
 import { UsageError } from '../platform/errors.ts';

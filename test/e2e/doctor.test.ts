@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { checkNode } from '../../src/operations/doctor/programs.ts';
+import { checkNode } from '../../src/operations/doctor/diagnose.ts';
 import { cliIn } from '../support/cli.ts';
 import { hasDocker, testDocker } from '../support/docker.ts';
 import { makeFolder, makeRepo, snapshot, writeFiles } from '../support/folders.ts';

@@ -21,7 +21,7 @@ import { INTRODUCTION, inScratch, PARTING } from './scratch.ts';
 
 const COLUMNS = 110;
 
-const narrator: FrontEnd = {
+const printingFrontEnd: FrontEnd = {
   emit(event) {
     if (event.type === 'message' || event.type === 'notice') print(`\n${event.text}`);
     if (event.type === 'tool_end') {
@@ -33,10 +33,10 @@ const narrator: FrontEnd = {
 };
 
 /** The whole demo as plain text, for when there is no terminal. */
-export function tellStory(): Promise<void> {
+export function printDemo(): Promise<void> {
   return inScratch(async ({ recording, openSetup }) => {
     const model = recordedModel(recording, 0);
-    const session = new Session({ setup: await openSetup(), model, frontEnd: narrator });
+    const session = new Session({ setup: await openSetup(), model, frontEnd: printingFrontEnd });
     try {
       print(INTRODUCTION);
       print(describeIsolation(await session.workspace.sandbox.isolation()));

@@ -3,16 +3,16 @@
  * or end. A program that started Hamster with a pipe, and then waits for it, may do neither.
  */
 
-import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { hasCode } from '../../platform/errors.ts';
 import { readStatus } from '../../platform/process-identity.ts';
-import { readProcFile } from '../../sandbox/runners/process-table.ts';
+import { runProgram } from '../../platform/program.ts';
+import { readProcFile } from '../../sandbox/runners/end-tree.ts';
 
 /** `unknown` is where the system cannot be asked, or gave no answer. */
-export type Writer = 'pipeline' | 'caller' | 'unknown';
+export type InputWriter = 'pipeline' | 'caller' | 'unknown';
 
-interface Process {
+interface ListedProcess {
   pid: number;
   parent: number;
   group: number;
@@ -20,7 +20,7 @@ interface Process {
 }
 
 /** What one process holds of the pipe. */
-interface Hold {
+interface PipeEnds {
   /** Whether the pipe is its standard input too. */
   isReader: boolean;
   /** The descriptors by which it can write to the pipe. */
@@ -28,13 +28,13 @@ interface Hold {
 }
 
 /** Undefined for a process whose descriptors are hidden, as another user's are. */
-type HoldOf = (process: Process) => Hold | undefined;
+type PipeEndsOf = (process: ListedProcess) => PipeEnds | undefined;
 
 /** These shells write to a pipe themselves, where others fork a process to do it. */
 const WRITING_SHELL = /(^|[/-])(fish|pwsh|nu|elvish)$/;
 const HELPER_MS = 5000;
 
-export async function findWriter(): Promise<Writer> {
+export async function findWriter(): Promise<InputWriter> {
   if (process.platform === 'linux') return askProc();
   if (process.platform !== 'darwin') return 'unknown';
   const listing = await outputOf('/bin/ps', ['-Ao', 'pid=,ppid=,pgid=,stat=,comm=']);
@@ -45,32 +45,36 @@ export async function findWriter(): Promise<Writer> {
   return readListings(table, files, process.pid);
 }
 
-function judge(table: readonly Process[], holdOf: HoldOf, ownPid: number): Writer {
+function classifyWriter(
+  table: readonly ListedProcess[],
+  endsOf: PipeEndsOf,
+  ownPid: number,
+): InputWriter {
   const lineage = lineageOf(table, ownPid);
   const [own, ...ancestors] = lineage;
   if (!own) return 'unknown';
   const others = table.filter((other) => !lineage.includes(other));
-  if (others.some((other) => holdOf(other)?.writers.some((fd) => fd === 1 || fd === 2))) {
+  if (others.some((other) => endsOf(other)?.writers.some((fd) => fd === 1 || fd === 2))) {
     return 'pipeline';
   }
-  const holder = lineage.find((member) => holdOf(member)?.writers.length);
-  if (holder) return WRITING_SHELL.test(holder.name) ? 'pipeline' : 'caller';
+  const writing = lineage.find((member) => endsOf(member)?.writers.length);
+  if (writing) return WRITING_SHELL.test(writing.name) ? 'pipeline' : 'caller';
 
   // A shell that redirects a function's output keeps the pipe under another number meanwhile.
   const members = others.filter(({ group }) => group === own.group);
-  if (members.some((member) => holdOf(member)?.writers.length)) return 'pipeline';
+  if (members.some((member) => endsOf(member)?.writers.length)) return 'pipeline';
 
   // A command under `sudo` is hidden. It is known by its parent: a shell that has other input, and
   // so made this pipe. Behind `ssh` or `docker run -i`, the shell has the same input as Hamster.
-  const shells = ancestors.filter((ancestor) => holdOf(ancestor)?.isReader === false);
-  const isHiddenSibling = (member: Process): boolean =>
-    !holdOf(member) && shells.some(({ pid }) => pid === member.parent);
+  const shells = ancestors.filter((ancestor) => endsOf(ancestor)?.isReader === false);
+  const isHiddenSibling = (member: ListedProcess): boolean =>
+    !endsOf(member) && shells.some(({ pid }) => pid === member.parent);
   return members.some(isHiddenSibling) ? 'pipeline' : 'caller';
 }
 
 /** A process, then its parent, and so on. */
-function lineageOf(table: readonly Process[], pid: number): Process[] {
-  const lineage: Process[] = [];
+function lineageOf(table: readonly ListedProcess[], pid: number): ListedProcess[] {
+  const lineage: ListedProcess[] = [];
   let next = table.find((each) => each.pid === pid);
   while (next && !lineage.includes(next)) {
     const { parent } = next;
@@ -81,12 +85,12 @@ function lineageOf(table: readonly Process[], pid: number): Process[] {
 }
 
 /** A process's lineage and its process group, which is where a shell puts a pipeline. */
-function relativesOf(table: readonly Process[], pid: number): Process[] {
+function relativesOf(table: readonly ListedProcess[], pid: number): ListedProcess[] {
   const lineage = lineageOf(table, pid);
   return table.filter((each) => lineage.includes(each) || each.group === lineage[0]?.group);
 }
 
-function askProc(): Writer {
+function askProc(): InputWriter {
   const input = linkOf(process.pid, 0);
   if (!input) return 'unknown';
   const table = fs.readdirSync('/proc').map(Number).filter(Number.isInteger).flatMap(readProcess);
@@ -94,17 +98,17 @@ function askProc(): Writer {
   // ksh makes pipes of socket pairs. `/proc` names no peer, but the kernel numbers a pair in order.
   const writeEnd = input.replace(/(?<=^socket:\[)\d+/, (inode) => String(Number(inode) + 1));
 
-  const holdOf: HoldOf = (each) => {
+  const endsOf: PipeEndsOf = (each) => {
     const { pid } = each;
     const descriptors = relatives.includes(each) ? descriptorsOf(pid) : [1, 2];
     if (!descriptors) return undefined;
     const writers = descriptors.filter((fd) => linkOf(pid, fd) === writeEnd && isWritable(pid, fd));
     return { isReader: linkOf(pid, 0) === input, writers };
   };
-  return judge(table, holdOf, process.pid);
+  return classifyWriter(table, endsOf, process.pid);
 }
 
-function readProcess(pid: number): Process[] {
+function readProcess(pid: number): ListedProcess[] {
   const status = readStatus(pid);
   return status && !status.isZombie ? [{ pid, ...status }] : [];
 }
@@ -132,7 +136,7 @@ function isWritable(pid: number, fd: number): boolean {
 }
 
 /** Reads lines of `pid ppid pgid state program`. */
-export function parseProcesses(listing: string): Process[] {
+export function parseProcesses(listing: string): ListedProcess[] {
   const rows = [...listing.matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z\s]\S* +(.*)$/gm)];
   return rows.map(([, pid, parent, group, name = '']) => ({
     pid: Number(pid),
@@ -143,7 +147,11 @@ export function parseProcesses(listing: string): Process[] {
 }
 
 /** On macOS, `lsof` gives each end of a pipe an address (`d`), and names its peer (`n->`). */
-export function readListings(table: readonly Process[], lsof: string, ownPid: number): Writer {
+export function readListings(
+  table: readonly ListedProcess[],
+  lsof: string,
+  ownPid: number,
+): InputWriter {
   const files = new Map<number, { fd: number; address?: string; peer?: string }[]>();
   for (const section of lsof.split(/^p/m).slice(1)) {
     const [pid = '', ...entries] = section.split(/^f/m);
@@ -157,20 +165,17 @@ export function readListings(table: readonly Process[], lsof: string, ownPid: nu
   const { address, peer } = files.get(ownPid)?.find(({ fd }) => fd === 0) ?? {};
   if (!peer) return 'unknown';
 
-  const holdOf: HoldOf = ({ pid }) => {
+  const endsOf: PipeEndsOf = ({ pid }) => {
     const held = files.get(pid);
     if (!held) return undefined;
     const writers = held.filter((file) => file.address === peer).map(({ fd }) => fd);
     return { isReader: held.some((file) => file.fd === 0 && file.address === address), writers };
   };
-  return judge(table, holdOf, ownPid);
+  return classifyWriter(table, endsOf, ownPid);
 }
 
 /** Empty if the program gave no answer. `lsof` exits with 1 when a process is hidden from it. */
-function outputOf(program: string, args: string[]): Promise<string> {
-  return new Promise((resolve) => {
-    execFile(program, args, { timeout: HELPER_MS, maxBuffer: Infinity }, (error, stdout) =>
-      resolve(!error || error.code === 1 ? stdout : ''),
-    );
-  });
+async function outputOf(program: string, args: string[]): Promise<string> {
+  const { status, stdout } = await runProgram(program, args, { timeoutMs: HELPER_MS });
+  return status === 0 || status === 1 ? stdout.toString() : '';
 }

@@ -6,8 +6,8 @@ import { addUsage, describeCost, NO_USAGE } from '../../agent/usage.ts';
 import type { AuthContext } from '../../auth/auth-context.ts';
 import type { AssistantMessage, Message, Model, ToolSchema, Usage } from '../../model/model.ts';
 import { asSentence, count, formatNumber, headline } from '../../platform/wording.ts';
-import type { Finding, Outcome } from './finding.ts';
-import { failure } from './finding.ts';
+import type { Diagnosis, UnnamedDiagnosis } from './diagnosis.ts';
+import { failure } from './diagnosis.ts';
 
 const TOOL: ToolSchema = {
   name: 'read_code',
@@ -30,14 +30,17 @@ const MOST_OUTPUT = 4096;
 const PICTURE =
   'data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAEAAAABACAIAAAAlC+aJAAAATElEQVR42u3PQQkAAAgAseufwqhG8C0MVmA1/SYgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgICAgcFlT0gCXrcLQywAAAABJRU5ErkJggg==';
 
-export interface Listener {
+export interface TrialListener {
   signal: AbortSignal;
   /** Hears of each request and each wait. */
   onProgress(text: string): void;
 }
 
-export async function tryModel(context: AuthContext, listener: Listener): Promise<Finding[]> {
-  const failed = (name: string, error: unknown): Finding => {
+export async function tryModel(
+  context: AuthContext,
+  listener: TrialListener,
+): Promise<Diagnosis[]> {
+  const failed = (name: string, error: unknown): Diagnosis => {
     listener.signal.throwIfAborted();
     return { name, ...failure(error) };
   };
@@ -78,16 +81,16 @@ class Trial {
   messages: Message[] = [];
   replies = 0;
 
-  private readonly listener: Listener;
+  private readonly listener: TrialListener;
   private readonly conversationId = randomBytes(4).toString('hex');
 
-  static async begin(model: Model, listener: Listener): Promise<Trial> {
+  static async begin(model: Model, listener: TrialListener): Promise<Trial> {
     // If the endpoint cannot be asked, the first request says why.
     const size = await model.contextSize(listener.signal).catch(() => undefined);
     return new Trial(model, listener, (size ?? Infinity) >= LEAST_CONTEXT_FOR_FILLER);
   }
 
-  private constructor(model: Model, listener: Listener, hasFiller: boolean) {
+  private constructor(model: Model, listener: TrialListener, hasFiller: boolean) {
     this.model = model;
     this.listener = listener;
     this.hasFiller = hasFiller;
@@ -118,7 +121,10 @@ class Trial {
   }
 }
 
-async function checkTools(trial: Trial, { toolCalls }: AssistantMessage): Promise<Outcome> {
+async function checkTools(
+  trial: Trial,
+  { toolCalls }: AssistantMessage,
+): Promise<UnnamedDiagnosis> {
   const fix = 'Choose a model that can call tools. Hamster cannot work without them.';
   if (!toolCalls.some(({ name, defect }) => name === TOOL.name && !defect)) {
     const detail = toolCalls.length > 0 ? 'Its call could not be used.' : 'It called no tool.';
@@ -137,7 +143,7 @@ async function checkTools(trial: Trial, { toolCalls }: AssistantMessage): Promis
   };
 }
 
-async function checkImages(trial: Trial): Promise<Outcome> {
+async function checkImages(trial: Trial): Promise<UnnamedDiagnosis> {
   // A call with no result would be refused, and that is no fault of the image.
   const last = trial.messages.at(-1);
   if (last?.role === 'assistant' && (last.toolCalls.length > 0 || !last.text)) trial.messages = [];
@@ -151,7 +157,7 @@ async function checkImages(trial: Trial): Promise<Outcome> {
   return { status: 'warning', detail };
 }
 
-function checkCaching({ usages, replies, hasFiller }: Trial): Outcome {
+function checkCaching({ usages, replies, hasFiller }: Trial): UnnamedDiagnosis {
   const { cachedTokens, promptTokens } = usages.reduce(addUsage, NO_USAGE);
   if (cachedTokens > 0) {
     const detail = `${formatNumber(cachedTokens)} of ${count(promptTokens, 'token')} came from the cache`;
@@ -164,7 +170,10 @@ function checkCaching({ usages, replies, hasFiller }: Trial): Outcome {
   return { status: 'unavailable', detail };
 }
 
-async function checkCost({ model, usages, replies }: Trial, signal: AbortSignal): Promise<Outcome> {
+async function checkCost(
+  { model, usages, replies }: Trial,
+  signal: AbortSignal,
+): Promise<UnnamedDiagnosis> {
   const total = usages.reduce(addUsage, NO_USAGE);
   const isCounted = usages.filter(({ cost }) => cost !== undefined).length >= replies;
   if (!total.cost && (await model.pricing(signal)) === 'free') {

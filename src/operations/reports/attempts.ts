@@ -20,7 +20,7 @@ const CHECKS = {
 };
 
 /** `Attempt 2 (some/model): checks passed, 2 files +10 -3, $0.0120`. */
-export function describeOutcome(outcome: Outcome): string {
+export function describeAttempt(outcome: Outcome): string {
   const { number, model, result, verdict, newErrors = 0 } = outcome;
   const obstacle = verdict && obstacleOf(verdict);
   const facts = [
@@ -39,7 +39,7 @@ export function describeAttempted({ ranked, picked }: Attempted): string {
   const lines = ranked.map((row) => {
     const isPicked = row.number === picked?.number;
     const fate = row.state ? `  [state ${row.state}]` : '';
-    return `${isPicked ? '*' : ' '} ${describeOutcome(row)}${fate}`;
+    return `${isPicked ? '*' : ' '} ${describeAttempt(row)}${fate}`;
   });
   const title = picked ? `Picked attempt ${picked.number}.` : 'No attempt was picked.';
   const isKept = ranked.some(({ state }) => state);

@@ -1,0 +1,52 @@
+/** `hamster doctor` and `hamster clean`. */
+
+import { diagnose } from '../../operations/doctor/diagnose.ts';
+import { describeDiagnoses } from '../../operations/doctor/diagnosis.ts';
+import { describeCleanUp } from '../../operations/reports/clean-up.ts';
+import { ExitCode } from '../../platform/errors.ts';
+import { cleanUp } from '../../workspace/clean-up/clean-up.ts';
+import { openUserSettings } from '../open.ts';
+import type { ModelOptions, Subcommand } from '../options.ts';
+import { providerOption } from '../options.ts';
+import { interruption } from '../terminal/interrupt.ts';
+import { print, printJson, showProgress } from '../terminal/output.ts';
+
+interface DoctorFlags extends Pick<ModelOptions, 'provider'> {
+  model?: string | true;
+  json?: boolean;
+}
+
+export const doctor: Subcommand = (command) =>
+  command
+    .description('show what works on this system, and how to fix what does not')
+    .option('-m, --model [id]', 'also try tools, images, caching and cost, in three paid requests')
+    .addOption(providerOption())
+    .option('--json', 'print JSON')
+    .action(async ({ provider, model, json }: DoctorFlags) => {
+      const flags = { provider, model: model === true ? undefined : model };
+      const trial =
+        model === undefined ? undefined : { signal: interruption, onProgress: showProgress };
+      const findings = await diagnose(process.cwd(), flags, trial);
+      showProgress(undefined);
+      const ok = findings.every(({ status }) => status !== 'failed');
+      if (json) printJson({ ok, findings });
+      else print(describeDiagnoses(findings));
+      if (!ok) process.exitCode = ExitCode.failed;
+    });
+
+export const clean: Subcommand = (command) =>
+  command
+    .description('remove old views and file versions that no work needs, in all projects')
+    .option('--dry-run', 'only say what would be removed')
+    .option('--json', 'print JSON')
+    .action(async ({ dryRun = false, json }: { dryRun?: boolean; json?: boolean }) => {
+      const { settings, folders } = openUserSettings();
+      const report = await cleanUp({
+        stateFolder: folders.state,
+        capBytes: settings.storage.maxMb * 1024 ** 2,
+        dryRun,
+        signal: interruption,
+      });
+      if (json) printJson(report);
+      else print(describeCleanUp(report, dryRun));
+    });

@@ -1,0 +1,87 @@
+/** `hamster ship` and `hamster resume`. */
+
+import type { Command } from 'commander';
+import { Option } from 'commander';
+import type { ShipRequest } from '../../operations/ship-request.ts';
+import { UNCOMMITTED } from '../../operations/ship-request.ts';
+import { ExitCode } from '../../platform/errors.ts';
+import type { Report } from '../../workflows/ship/events.ts';
+import { confirmProject, openHere } from '../open.ts';
+import type { ModelOptions, Subcommand } from '../options.ts';
+import { addModelOptions, dollars, positiveInteger } from '../options.ts';
+import { hasTerminal, terminalDialogue } from '../terminal/dialogue.ts';
+import { makeFrontEnd } from '../terminal/front-end.ts';
+import {
+  canShowLive,
+  print,
+  printJson,
+  printJsonError,
+  showLive,
+  warn,
+} from '../terminal/output.ts';
+
+export const ship: Subcommand = (command) =>
+  addShipOptions(command)
+    .description("build a brief's tasks in parallel waves, as checked commits on a new branch")
+    .addOption(
+      new Option(
+        '--uncommitted <which>',
+        'what of your uncommitted work becomes the first commit',
+      ).choices(UNCOMMITTED),
+    )
+    .action((words: string[], flags: ShipFlags) =>
+      runShip({ ...flags, brief: words.join(' '), resumes: false }),
+    );
+
+export const resume: Subcommand = (command) =>
+  addShipOptions(command)
+    .description('go on with a ship that was interrupted or blocked, without redoing finished work')
+    .action((words: string[], flags: ShipFlags) =>
+      runShip({ ...flags, brief: words.join(' '), resumes: true }),
+    );
+
+export type ShipFlags = Omit<ShipRequest, 'brief' | 'resumes'> & ModelOptions & { json?: boolean };
+
+const EXIT_CODES: Record<Report['outcome'], number> = {
+  shipped: ExitCode.done,
+  blocked: ExitCode.failed,
+  failed: ExitCode.failed,
+  interrupted: ExitCode.interrupted,
+};
+
+export function addShipOptions(command: Command): Command {
+  command
+    .argument('[brief...]', 'its slug, title, UUID or URL')
+    .option('-y, --yes', 'confirm, and answer permission questions yes; it never pushes')
+    .option('-j, --jobs <n>', 'how many tasks to work on at once', positiveInteger);
+  return addModelOptions(command, 'the model that builds and repairs')
+    .option('--reviewer-model <id>', 'the model that reviews and simplifies')
+    .option('--max-cost <dollars>', 'the most that the whole run may cost', dollars)
+    .option('--max-steps <n>', "the most model requests in a worker's turn", positiveInteger)
+    .option('--no-checks', "commit without the project's checks")
+    .option('--allow-old-failures', 'commit despite failures that the project had before')
+    .option('--pr', 'push the branch and open a pull request')
+    .option('--no-pr', 'do not offer a pull request')
+    .option('--json', 'print one JSON event a line');
+}
+
+export async function runShip(request: ShipRequest & ShipFlags): Promise<void> {
+  const { json, yes } = request;
+  try {
+    const setup = await openHere({ provider: request.provider });
+    await confirmProject(setup, request);
+    const { shipOrResume: shipCommand } = await import('../../operations/ship.ts');
+    const live = canShowLive() ? { showLive } : {};
+    const report = await shipCommand(setup, request, {
+      dialogue: { ...terminalDialogue, say: json ? warn : print, ...live },
+      ask: makeFrontEnd({ yes }).ask,
+      isAttended: hasTerminal(),
+      printJson: json ? printJson : undefined,
+    });
+    if (report) process.exitCode = EXIT_CODES[report.outcome];
+    else terminalDialogue.signal.throwIfAborted();
+  } catch (error) {
+    if (json) printJsonError(error);
+    throw error;
+  }
+}

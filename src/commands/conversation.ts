@@ -1,0 +1,149 @@
+/** The slash commands about the conversation itself. */
+
+import type { ContextReport } from '../agent/context/report.ts';
+import { describeCompaction } from '../agent/context/report.ts';
+import { Conversation } from '../agent/conversation.ts';
+import type { StoredConversation } from '../agent/conversations.ts';
+import { listConversations } from '../agent/conversations.ts';
+import type { Project } from '../draft/project.ts';
+import type { Dialogue, Option } from '../operations/dialogue.ts';
+import { describeUsage } from '../operations/reports/agent.ts';
+import { describeMoment } from '../operations/reports/wording.ts';
+import { describeError, UsageError } from '../platform/errors.ts';
+import { count, formatNumber, headline } from '../platform/wording.ts';
+import type { SlashCommand } from './slash-command.ts';
+
+export const newConversation: SlashCommand = {
+  name: 'new',
+  summary: 'start a new conversation, in a new draft',
+  async run(_, host) {
+    const { draft } = host.session.workspace;
+    await host.switchTo({});
+    const { id, changes } = draft;
+    const kept = `Draft ${id} keeps its ${count(changes.size, 'pending change')}: /drafts ${id} goes on with it.`;
+    host.dialogue.say(`This is a new conversation.${changes.size > 0 ? ` ${kept}` : ''}`);
+  },
+};
+
+/** Each one is read in full to find its first message. */
+const MOST_CONVERSATIONS = 30;
+
+export const resume: SlashCommand = {
+  name: 'resume',
+  usage: '[id]',
+  summary: 'go back to an earlier conversation, and its draft',
+  async run(argument, host) {
+    const { project } = host.session.workspace.draft;
+    const stored = listConversations(project).filter(
+      ({ id }) => id !== host.session.conversation.id && id.startsWith(argument.toLowerCase()),
+    );
+    if (stored.length === 0) {
+      const which = argument && ` whose id begins with "${argument}"`;
+      throw new UsageError(`This project has no other conversation${which}.`);
+    }
+
+    const options = stored
+      .slice(0, MOST_CONVERSATIONS)
+      .flatMap((item) => optionFor(project, item, host.dialogue));
+    const conversation =
+      argument && options.length === 1
+        ? options[0]?.value
+        : await host.dialogue.choose('Which conversation?', options);
+    if (conversation) await host.switchTo({ conversation });
+  },
+};
+
+/** One damaged conversation does not hide the rest. */
+function optionFor(
+  project: Project,
+  { id, updatedAt }: StoredConversation,
+  dialogue: Dialogue,
+): Option<Conversation>[] {
+  try {
+    const conversation = new Conversation(project, id);
+    const title = headline(conversation.transcript[0]?.text ?? '', 50);
+    return [{ label: `${id}  ${describeMoment(updatedAt)}  ${title}`, value: conversation }];
+  } catch (error) {
+    dialogue.say(describeError(error));
+    return [];
+  }
+}
+
+export const cost: SlashCommand = {
+  name: 'cost',
+  summary: 'show the tokens and money that this conversation has used',
+  run(_, { session, dialogue }) {
+    const { usage, lastUsage } = session.conversation;
+    const lines = [`This conversation: ${describeUsage(usage)}`];
+    if (lastUsage.promptTokens > 0) lines.push(`Its last request:  ${describeUsage(lastUsage)}`);
+    if (usage.cost === undefined) {
+      lines.push(
+        'The endpoint reports no prices. `price.input` and `price.output` give an estimate.',
+      );
+    }
+    dialogue.say(usage.promptTokens > 0 ? lines.join('\n') : 'No tokens have been used yet.');
+  },
+};
+
+export const context: SlashCommand = {
+  name: 'context',
+  summary: "show what fills the model's context",
+  async run(_, { session, dialogue }) {
+    dialogue.say(describeContext(await session.contextReport(dialogue.signal)));
+  },
+};
+
+function describeContext({ size, limit, parts }: ContextReport): string {
+  const total = parts.reduce((tokens, part) => tokens + part.tokens, 0);
+  const rows = parts
+    .filter(({ tokens }) => tokens > 0)
+    .map(({ name, tokens }) => `  ${name.padEnd(26)}${formatNumber(tokens).padStart(9)}`);
+  if (size === undefined || limit === undefined) {
+    const advice = 'The endpoint does not tell its context size. The `contextSize` setting can.';
+    return [`About ${count(total, 'token')} are in use.`, ...rows, advice].join('\n');
+  }
+  const percent = Math.round((total / size) * 100);
+  return [
+    `About ${formatNumber(total)} of ${count(size, 'token')} are in use (${percent}%).`,
+    ...rows,
+    `Hamster compacts at ${formatNumber(limit)}; /compact does it now.`,
+  ].join('\n');
+}
+
+export const compact: SlashCommand = {
+  name: 'compact',
+  usage: '[what to keep]',
+  summary: 'replace earlier messages with a summary, to free context',
+  async run(focus, { session, dialogue }) {
+    const compacted = await session.compact(focus, dialogue.signal);
+    dialogue.say(compacted ? describeCompaction(compacted) : 'There is too little to compact.');
+  },
+};
+
+export const search: SlashCommand = {
+  name: 'search',
+  usage: '<query>',
+  summary: 'search the web for technical documentation',
+  async run(query, { session, dialogue }) {
+    if (query === '') throw new UsageError('/search needs a query.', 'Try /search node fs.cp');
+    const { searchWeb } = await import('../tools/web/search.ts');
+    const { settings } = session.workspace.setup;
+    const results = await searchWeb(query, { settings, signal: dialogue.signal });
+    const entries = results.map(({ title, url, snippet }, index) =>
+      [`${index + 1}. ${title}`, url, snippet].filter(Boolean).join('\n   '),
+    );
+    dialogue.say(entries.join('\n') || `Nothing was found for "${query}".`);
+  },
+};
+
+export const clear: SlashCommand = {
+  name: 'clear',
+  summary: 'clear the screen; the conversation stays',
+  run: (_, host) => host.clear(),
+};
+
+export const exit: SlashCommand = {
+  name: 'exit',
+  summary: 'leave Hamster; the draft is kept',
+  run: (_, host) => host.exit(),
+};

@@ -1,0 +1,211 @@
+/** `ship` and `resume`: check readiness, pick the brief, confirm, run, and offer a pull request. */
+
+import type { Brief, Plan } from '../briefs/brief.ts';
+import { describeWaves } from '../briefs/describe-waves.ts';
+import { refuseProblems } from '../briefs/problems.ts';
+import { readPlan } from '../briefs/read-plan.ts';
+import { MAX_JOBS } from '../config/sections/ship.ts';
+import { HamsterError, UsageError } from '../platform/errors.ts';
+import { count, listSome } from '../platform/wording.ts';
+import type { Report } from '../workflows/ship/events.ts';
+import { findBegun } from '../workflows/ship/find-begun.ts';
+import type { LooseWork, Uncommitted } from '../workflows/ship/git/loose-work.ts';
+import { findLooseWork } from '../workflows/ship/git/loose-work.ts';
+import { findDestination, publish } from '../workflows/ship/git/pull-request.ts';
+import { connectCrew } from '../workflows/ship/model-crew.ts';
+import type { Prospect } from '../workflows/ship/prepare.ts';
+import { prepareShip } from '../workflows/ship/prepare.ts';
+import { shipBrief } from '../workflows/ship/ship.ts';
+import type { Setup } from '../workspace/setup.ts';
+import { pickActionableBrief, pickBrief } from './briefs.ts';
+import type { Dialogue, Option } from './dialogue.ts';
+import { askYesOrNo } from './dialogue.ts';
+import { describePullRequest, describeReport, shipEventJson } from './reports/ship.ts';
+import { watchShip } from './reports/ship-board.ts';
+import { requireReadiness } from './setup.ts';
+import type { ShipFrontEnd, ShipRequest } from './ship-request.ts';
+import type { InteractiveAgent } from './turn.ts';
+
+/** Undefined if the user backs out. */
+export async function shipOrResume(
+  given: Setup,
+  request: ShipRequest,
+  frontEnd: ShipFrontEnd,
+): Promise<Report | undefined> {
+  const { dialogue, printJson } = frontEnd;
+  const { resumes } = request;
+  const setup = withRequestedSettings(given, request);
+  const key = frontEnd.crew ? [] : (['key'] as const);
+  for (const { name, detail } of await requireReadiness(setup, ['git', ...key, 'jail', 'checks'])) {
+    if (name !== 'jail' || !frontEnd.hasToldIsolation) dialogue.say(detail);
+  }
+  const crew = frontEnd.crew ?? (await connectCrew(setup, undefined, dialogue.signal));
+  const plan = readPlan(setup.project.root);
+  const brief = await (resumes
+    ? pickBegun(setup, plan, request.brief, dialogue)
+    : pickActionableBrief(plan, request.brief, dialogue));
+  const order = { setup, plan, brief, resumes };
+  const prospect = await prepareShip(order);
+
+  // A branch shows that its ship was confirmed. Without one, a resume is a ship like any other.
+  if (prospect.begun) dialogue.say(`Resuming ${brief.slug} on ${prospect.branchName}.`);
+  else await pickActionableBrief(plan, brief.folder, dialogue);
+  const uncommitted = prospect.begun ? 'none' : await confirmShip(prospect, request, frontEnd);
+  if (!uncommitted) return void dialogue.say('Nothing was shipped.');
+
+  const watcher = watchShip(dialogue, frontEnd.ask);
+  const report = await shipBrief({
+    ...order,
+    crew,
+    uncommitted,
+    runsChecks: request.checks,
+    allowOldFailures: request.allowOldFailures ?? false,
+    signal: dialogue.signal,
+    ask: printJson ? frontEnd.ask : watcher.ask,
+    emit(event) {
+      frontEnd.onEvent?.(event);
+      if (printJson) printJson(shipEventJson(event));
+      else watcher.emit(event);
+    },
+  }).finally(watcher.close);
+  if (!printJson) dialogue.say(`\n${describeReport(report)}`);
+  await offerPullRequest(setup.project.root, report, request, frontEnd);
+  return report;
+}
+
+/** The same from a live session, whose model and mode it takes, and to which its cost is charged. */
+export async function shipFromSession(
+  agent: InteractiveAgent,
+  request: ShipRequest,
+  dialogue: Dialogue,
+): Promise<Report | undefined> {
+  await agent.prepareCommands(dialogue.signal);
+  dialogue.signal.throwIfAborted();
+  const { model, mode, workspace, conversation } = agent.session;
+  const { setup, draft } = workspace;
+  if (draft.changes.size > 0) {
+    dialogue.say('What is pending in your draft is not shipped. /apply it first if it should be.');
+  }
+  const settings = { ...setup.settings, model: model.id, mode };
+  return shipOrResume({ ...setup, settings }, request, {
+    dialogue,
+    ask: agent.frontEnd.ask,
+    isAttended: true,
+    hasToldIsolation: true,
+    onEvent: (event) => event.type === 'usage' && conversation.charge(event.usage),
+  });
+}
+
+function withRequestedSettings(setup: Setup, request: ShipRequest): Setup {
+  const { settings } = setup;
+  const { ship } = settings;
+  const { jobs = ship.jobs, maxSteps = settings.maxSteps, maxCost = settings.maxCost } = request;
+  const { model: workerModel = ship.workerModel, reviewerModel = ship.reviewerModel } = request;
+  if (jobs > MAX_JOBS)
+    throw new UsageError(`${jobs} jobs are too many.`, `The most is ${MAX_JOBS}.`);
+  const { effort = settings.effort } = request;
+  const chosen = { maxSteps, maxCost, effort, ship: { ...ship, jobs, workerModel, reviewerModel } };
+  return { ...setup, settings: { ...settings, ...chosen } };
+}
+
+async function pickBegun(
+  { project }: Setup,
+  plan: Plan,
+  typed: string,
+  dialogue: Dialogue,
+): Promise<Brief> {
+  const begun = typed.trim() === '' ? findBegun(project, plan) : undefined;
+  if (begun?.length === 0) {
+    throw new HamsterError('There is no ship to resume.', { hint: '`hamster ship` starts one.' });
+  }
+  const name = begun?.length === 1 ? begun[0]?.folder : typed;
+  const brief = await pickBrief(plan, name, dialogue, begun);
+  refuseProblems(brief.waitsFor);
+  return brief;
+}
+
+/** The one question, which also settles what becomes of uncommitted work. Undefined is a no. */
+export async function confirmShip(
+  { repository, brief, branchName, waves, vanished }: Prospect,
+  request: ShipRequest,
+  { dialogue, isAttended }: ShipFrontEnd,
+): Promise<Uncommitted | undefined> {
+  const loose = await findLooseWork(repository.project);
+  const lines = [
+    describeWaves(
+      brief,
+      waves.map(({ tasks }) => tasks),
+    ),
+    ...(vanished ? [vanished] : []),
+    '',
+    `Ship will make the branch ${branchName}, and set task statuses in .hamster/.`,
+    ...describeLooseWork(loose),
+  ];
+  dialogue.say(lines.join('\n'));
+  if (request.yes) return request.uncommitted ?? 'tracked';
+  if (!isAttended) {
+    throw new UsageError(
+      'There is no terminal to confirm this in.',
+      '--yes confirms it, and takes tracked edits as the first commit.',
+    );
+  }
+  const no = { label: 'No', value: undefined };
+  const yeses = request.uncommitted
+    ? [{ label: 'Yes', value: request.uncommitted }]
+    : waysToShip(loose);
+  return dialogue.choose<Uncommitted | undefined>('Ship it?', [no, ...yeses]);
+}
+
+function describeLooseWork({ edited, untracked }: LooseWork): string[] {
+  return [
+    ...(edited.length > 0 ? [`Uncommitted edits: ${listSome(edited)}.`] : []),
+    ...(untracked.length > 0 ? [`Untracked: ${listSome(untracked)}.`] : []),
+  ];
+}
+
+function waysToShip({ edited, untracked }: LooseWork): Option<Uncommitted>[] {
+  const edits = count(edited.length, 'edited file');
+  const files = count(untracked.length, 'untracked file');
+  const taking = (what: string, value: Uncommitted): Option<Uncommitted> => ({
+    label: `Yes, with my ${what} as the first commit`,
+    value,
+  });
+  const isClean = edited.length + untracked.length === 0;
+  const without = {
+    label: isClean ? 'Yes' : 'Yes, without my uncommitted work',
+    value: 'none' as const,
+  };
+  if (edited.length === 0) return isClean ? [without] : [without, taking(files, 'all')];
+  const both = untracked.length > 0 ? [taking(`${edits} and ${files}`, 'all')] : [];
+  return [taking(edits, 'tracked'), ...both, without];
+}
+
+/** Nothing is pushed without `--pr` or a yes to this very question. `--yes` is neither. */
+export async function offerPullRequest(
+  root: string,
+  report: Report,
+  { pr, yes }: ShipRequest,
+  { dialogue, isAttended, printJson }: ShipFrontEnd,
+): Promise<void> {
+  const isEnded = report.outcome === 'shipped' || report.outcome === 'blocked';
+  if (pr === false || !isEnded || report.done.length === 0 || report.commits.length === 0) return;
+  const destination = await findDestination(root);
+  if (!destination) {
+    if (!pr) return;
+    throw new HamsterError('This repository has no remote to push to.', {
+      hint: `Add one with \`git remote add\`, then run \`hamster resume ${report.brief.slug} --pr\`.`,
+    });
+  }
+
+  const { remote, base = 'its default branch' } = destination;
+  const question = `Push ${report.branch} to ${remote}, and open a pull request against ${base}?`;
+  if (!pr && !(isAttended && !yes && (await askYesOrNo(dialogue, question)))) {
+    dialogue.say(
+      `Nothing was pushed. \`hamster resume ${report.brief.slug} --pr\` opens a pull request.`,
+    );
+    return;
+  }
+  const opened = await publish(root, report, destination);
+  if (printJson) printJson({ type: 'pull-request', ...opened, time: Date.now() });
+  else dialogue.say(describePullRequest(opened));
+}
