@@ -5,7 +5,7 @@ import { Sightings } from '../draft/sightings.ts';
 import { explain } from '../platform/errors.ts';
 import { Gate } from '../tools/permission/gate.ts';
 import type { Ask } from '../tools/permission/question.ts';
-import { Rules } from '../tools/permission/rules.ts';
+import { PermissionRules } from '../tools/permission/rules.ts';
 import type { FrontEnd } from './events.ts';
 import type { Session } from './session.ts';
 
@@ -17,7 +17,7 @@ export async function refuseCheck(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const { draft } = workspace;
-  const gate = new Gate(new Rules(draft.project), (question, asking) =>
+  const gate = new Gate(new PermissionRules(draft.project), (question, asking) =>
     ask({ ...question, title: question.title.replace('this command', 'this check') }, asking),
   );
   const context = {

@@ -24,9 +24,9 @@ export async function connectIfAble({
   return !found && needsKey(settings) ? undefined : modelWithKey(context, found?.key);
 }
 
-/** The error for an endpoint that needs a key and has none. It names what else is at hand. */
+/** The error for an endpoint that needs a key and has none. It names other providers that are available. */
 export async function missingKey(context: AuthContext): Promise<ModelError> {
-  const { explainNoKey } = await import('./notice-providers.ts');
+  const { explainNoKey } = await import('./detect-providers.ts');
   const message = `There is no ${findProvider(context.settings)?.label} key yet.`;
   return new ModelError('no-key', message, { hint: await explainNoKey(context) });
 }

@@ -1,10 +1,9 @@
-/** The stored form of a conversation. */
+/** The stored form of a conversation, and how a damaged one is mended. */
 
 import * as z from 'zod';
 import { sightingSchema } from '../draft/sightings.ts';
 import type { AssistantMessage, Message, Usage } from '../model/model.ts';
 import type { LogSchemas } from '../platform/record-log.ts';
-import { closeGaps } from './conversation-gaps.ts';
 
 const toolCallSchema = z.object({
   id: z.string(),
@@ -112,3 +111,56 @@ export type ConversationRecord = z.infer<typeof record>;
 export type MessageRecord = Extract<ConversationRecord, { type: 'message' }>;
 export type Compaction = Extract<ConversationRecord, { type: 'compaction' }>;
 export type TurnRecord = Extract<ConversationRecord, { type: 'turn' }>;
+
+const GAP = '[A part of this conversation is missing here, since its file was damaged.]';
+const LOST_RESULT = 'The result of this call was lost.';
+
+/** A gap is undefined. */
+type RecordsWithGaps = (ConversationRecord | undefined)[];
+
+/**
+ * Makes a conversation that has lost records one that a model's endpoint accepts. The first `older`
+ * records were written before the gaps were found.
+ */
+export function closeGaps(records: RecordsWithGaps, older: number): ConversationRecord[] {
+  const firstGap = records.indexOf(undefined);
+  // A compaction names messages by their places, which have moved.
+  const isMisplaced = (record: RecordsWithGaps[number], index: number): boolean =>
+    record?.type === 'compaction' && index > firstGap && index < older;
+  return pairCalls(records.filter((record, index) => !isMisplaced(record, index)));
+}
+
+/** Gives each call a result, drops results whose call is lost, and marks each gap with a note. */
+function pairCalls(records: RecordsWithGaps): ConversationRecord[] {
+  const mended: ConversationRecord[] = [];
+  let openCalls: string[] = [];
+  let isInGap = false;
+
+  const closeGap = (): void => {
+    if (!isInGap) return;
+    for (const callId of openCalls.splice(0)) {
+      mended.push({ type: 'message', message: { role: 'tool', callId, text: LOST_RESULT } });
+    }
+    mended.push({ type: 'message', message: { role: 'user', text: GAP }, typed: GAP });
+    isInGap = false;
+  };
+
+  const take = (record: ConversationRecord): void => {
+    const message = record.type === 'message' ? record.message : undefined;
+    if (message?.role === 'tool') {
+      if (isInGap && !openCalls.includes(message.callId)) return;
+      openCalls = openCalls.filter((id) => id !== message.callId);
+    } else if (message || record.type === 'turn' || record.type === 'compaction') {
+      closeGap();
+    }
+    if (message?.role === 'assistant') openCalls = message.toolCalls.map(({ id }) => id);
+    mended.push(record);
+  };
+
+  for (const record of records) {
+    if (record) take(record);
+    else isInGap = true;
+  }
+  closeGap();
+  return mended;
+}

@@ -1,19 +1,22 @@
+/** Conversations on disk: opening, listing, forking and removing them. */
+
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Project } from '../draft/project.ts';
 import type { Sighting } from '../draft/sightings.ts';
 import type { Message, ToolCall, Usage } from '../model/model.ts';
+import { UsageError, unlessMissing } from '../platform/errors.ts';
 import { withLock } from '../platform/lock.ts';
 import { RecordLog } from '../platform/record-log.ts';
-import { History } from './context/history.ts';
-import {
-  type ConversationHeader,
-  type ConversationRecord,
-  conversationSchemas,
-  type MessageRecord,
-  type TurnRecord,
+import { MessageHistory } from './context/history.ts';
+import type {
+  ConversationHeader,
+  ConversationRecord,
+  MessageRecord,
+  TurnRecord,
 } from './conversation-records.ts';
+import { conversationSchemas } from './conversation-records.ts';
 import { addUsage, NO_USAGE } from './usage.ts';
 
 export interface TranscriptEntry {
@@ -21,15 +24,15 @@ export interface TranscriptEntry {
   text: string;
 }
 
-/** A project; or a scratch draft, for a conversation that `--continue` must never find. */
-type Keeper = Pick<Project, 'folder'>;
+/** Whose folder stores it: a project's, or a child's draft's, where `--continue` never looks. */
+type ConversationOwner = Pick<Project, 'folder'>;
 
-export function conversationsFolder(keeper: Keeper): string {
-  return join(keeper.folder, 'conversations');
+export function conversationsFolder(owner: ConversationOwner): string {
+  return join(owner.folder, 'conversations');
 }
 
-export function conversationFile(keeper: Keeper, id: string): string {
-  return join(conversationsFolder(keeper), `${id}.jsonl`);
+export function conversationFile(owner: ConversationOwner, id: string): string {
+  return join(conversationsFolder(owner), `${id}.jsonl`);
 }
 
 export function newConversationId(): string {
@@ -39,7 +42,7 @@ export function newConversationId(): string {
 /** The messages of one chat, replayed from an append-only log. It is stored from its first turn. */
 export class Conversation {
   readonly id: string;
-  readonly history = new History();
+  readonly history = new MessageHistory();
   /** What was said, for showing a resumed conversation. */
   readonly transcript: TranscriptEntry[] = [];
   readonly instructedFolders = new Set<string>();
@@ -55,9 +58,9 @@ export class Conversation {
   /** Charges wait here for the log's lock, and for the first turn to make the log. */
   private unstoredUsage: Usage | undefined;
 
-  constructor(keeper: Keeper, id: string = newConversationId()) {
+  constructor(owner: ConversationOwner, id: string = newConversationId()) {
     this.id = id;
-    this.file = conversationFile(keeper, id);
+    this.file = conversationFile(owner, id);
     if (fs.existsSync(this.file)) this.catchUp();
   }
 
@@ -163,4 +166,54 @@ export class Conversation {
       this.transcript.push({ speaker: 'assistant', text: message.text });
     }
   }
+}
+
+export interface StoredConversation {
+  id: string;
+  updatedAt: number;
+}
+
+/** The latest first. None is opened, so the list is quick however long they are. */
+export function listConversations(project: Pick<Project, 'folder'>): StoredConversation[] {
+  const folder = conversationsFolder(project);
+  return (unlessMissing(() => fs.readdirSync(folder)) ?? [])
+    .filter((name) => name.endsWith('.jsonl'))
+    .flatMap((name) => {
+      // Another process removes its attempts' conversations as they end.
+      const stats = unlessMissing(() => fs.statSync(join(folder, name)));
+      return stats ? { id: basename(name, '.jsonl'), updatedAt: stats.mtimeMs } : [];
+    })
+    .sort((a, b) => b.updatedAt - a.updatedAt);
+}
+
+export function latestConversation(project: Project): Conversation {
+  const [latest] = listConversations(project);
+  if (latest) return new Conversation(project, latest.id);
+  throw new UsageError('This project has no conversation yet.', 'Start one without --continue.');
+}
+
+export interface ConversationFork {
+  conversation: Conversation;
+  /** What has been added to the fork since it was made. */
+  newRecords(): ConversationRecord[];
+}
+
+/** A new conversation that begins as a copy. The caller holds the original's lock. */
+export function forkConversation(project: Project, original: Conversation): ConversationFork {
+  const id = newConversationId();
+  const copied = readRecords(project, original.id);
+  RecordLog.create(conversationFile(project, id), { format: 1, createdAt: Date.now() }, copied);
+  return {
+    conversation: new Conversation(project, id),
+    newRecords: () => readRecords(project, id).slice(copied.length),
+  };
+}
+
+export function removeConversation(project: Project, { id }: Conversation): void {
+  fs.rmSync(conversationFile(project, id), { force: true });
+}
+
+function readRecords(project: Project, id: string): ConversationRecord[] {
+  const file = conversationFile(project, id);
+  return fs.existsSync(file) ? new RecordLog(file, conversationSchemas).readNew() : [];
 }

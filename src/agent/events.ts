@@ -4,18 +4,21 @@ import type { ModelEvent, Usage } from '../model/model.ts';
 import type { Ask } from '../tools/permission/question.ts';
 
 /** Why a turn ended. Only `done` and `planned` are normal ends. */
-export type Ending =
+export type TurnEnding =
   | { reason: 'done' | 'planned' | 'cancelled' }
   | { reason: 'step-limit' | 'cost-limit' | 'stuck' | 'error'; message: string };
 
-export type TurnResult = Ending & {
+/** What a turn has come to so far. */
+export interface TurnTotals {
   /** The model's last text. */
   answer: string;
   steps: number;
   usage: Usage;
   /** Under a cost limit, a reply came with no cost. */
   hasUnknownCost?: true;
-};
+}
+
+export type TurnResult = TurnEnding & TurnTotals;
 
 export type AgentEvent =
   | ModelEvent
@@ -40,7 +43,7 @@ export type AgentEvent =
       text: string;
       diff?: FileDiff | undefined;
     }
-  /** Passing news, such as a first copy's file count. With no text, it is over. */
+  /** A status that replaces the last one, such as a first copy's file count. No text clears it. */
   | { type: 'progress'; text?: string | undefined }
   | ({ type: 'turn_end' } & TurnResult)
   /** With `isBaseline`, failed checks run again without the draft, to label their failures. */
@@ -56,3 +59,4 @@ export interface FrontEnd {
   emit(event: AgentEvent): void;
   ask: Ask;
 }
+/* FORWARD */ export type { TurnEnding as Ending };

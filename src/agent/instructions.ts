@@ -1,11 +1,85 @@
-/** The project's own rules for agents, from `AGENTS.md` and `CLAUDE.md`. */
+/**
+ * What the model is told besides the user's words: the system prompt, the project's instructions
+ * from `AGENTS.md` and `CLAUDE.md`, and what has happened in the draft since its last turn.
+ */
 
 import type { Draft } from '../draft/draft.ts';
-import { childPath, foldCase } from '../draft/paths.ts';
+import type { Operation } from '../draft/history.ts';
+import { childPath, foldCase, foldersDownTo } from '../draft/paths.ts';
 import { listFolder } from '../draft/tree.ts';
 import { HamsterError } from '../platform/errors.ts';
-import { locate } from '../tools/locate.ts';
+import { headline, listSome } from '../platform/wording.ts';
+import { findShell } from '../sandbox/runners/shell.ts';
+import { locate } from '../tools/files/locate.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import type { TurnRecord } from './conversation-records.ts';
+import { PLAN_MODE, PLAN_MODE_OFF } from './prompts.ts';
+import type { AgentRole } from './role.ts';
+
+const SYSTEM_NAMES: Record<string, string> = { darwin: 'macOS', win32: 'Windows', linux: 'Linux' };
+const MOST_OPERATIONS_TOLD = 10;
+
+/** Holds no clock, id or draft path, so that the provider's cache keeps hitting. */
+export function systemPromptFor(workspace: Workspace, role: AgentRole): string {
+  const { startFolder } = workspace.setup;
+  const system = SYSTEM_NAMES[process.platform] ?? process.platform;
+  const shell =
+    process.platform === 'win32' ? `, in ${findShell().kind} unless they run in Docker` : '';
+  const start = startFolder === '' ? 'there' : `in ${startFolder}/, where the user is`;
+  const place = `File paths are relative to the project's root. Commands start ${start}, on ${system}${shell}.`;
+  const instructions = foldersDownTo(startFolder).map((folder) =>
+    instructionsOf(workspace, folder),
+  );
+  return [role.prompt, place, ...instructions].filter(Boolean).join('\n\n');
+}
+
+/** The user's message, after a note on what has happened since the model's last turn. */
+export function withNews(
+  text: string,
+  draft: Draft,
+  last: TurnRecord | undefined,
+  isPlanning: boolean,
+): string {
+  const news =
+    last?.draft === draft.id ? operationsSince(draft, last) : describeNewDraft(draft, last);
+  if (isPlanning) news.push(PLAN_MODE);
+  else if (last?.isPlanning) news.push(PLAN_MODE_OFF);
+  return news.length === 0 ? text : `[From Hamster: ${news.join(' ')}]\n\n${text}`;
+}
+
+function describeNewDraft(draft: Draft, last: TurnRecord | undefined): string[] {
+  const news = last ? ['You are now in another draft, so read files again.'] : [];
+  const pending = [...draft.changes.keys()];
+  if (pending.length > 0) news.push(`The draft already has changes to ${listSome(pending, 20)}.`);
+  return news;
+}
+
+function operationsSince(draft: Draft, last: TurnRecord): string[] {
+  const others = draft.history.operations.slice(last.told).filter(({ id }) => id !== last.activity);
+  return others.slice(-MOST_OPERATIONS_TOLD).map(describeOperation);
+}
+
+function describeOperation({ kind, label, steps }: Operation): string {
+  const paths = listSome([...steps.keys()], 20);
+  switch (kind) {
+    case 'undo':
+      return `The user undid the ${label}, so that is no longer in effect in ${paths}.`;
+    case 'redo':
+      return `The user redid the ${label}, in ${paths}.`;
+    case 'apply':
+      return `The user applied changes to ${paths} to the project.`;
+    case 'discard':
+      return `The user discarded the changes to ${paths}.`;
+    case 'sync':
+      return `The user's own edits were merged into ${paths}.`;
+    case 'exec':
+      return `The user ran \`${headline(label)}\`, which changed ${paths}.`;
+    case 'turn':
+    case 'edit':
+    case 'restore':
+      return `The user changed ${paths} in the draft.`;
+  }
+}
 
 const FILE_NAMES = ['claude.md', 'agents.md'];
 const MAX_CHARACTERS = 32_000;
@@ -28,7 +102,7 @@ export function instructionsOf(workspace: Workspace, folder: string): string {
 function readText(workspace: Workspace, path: string): string {
   try {
     const { path: real, needs } = locate(workspace, path);
-    return needs.length > 0 ? '' : decode(workspace.draft, real);
+    return needs.length > 0 ? '' : decodeFile(workspace.draft, real);
   } catch (error) {
     // A link that leads out of the project gives no instructions.
     if (error instanceof HamsterError) return '';
@@ -36,7 +110,7 @@ function readText(workspace: Workspace, path: string): string {
   }
 }
 
-function decode(draft: Draft, path: string): string {
+function decodeFile(draft: Draft, path: string): string {
   const entry = draft.entry(path);
   if (entry.kind !== 'file') return '';
   const content = draft.project.blobs.read(entry.hash);

@@ -1,3 +1,5 @@
+/** The limits on steps and cost, for one turn or shared by several. */
+
 import type { Model, Usage } from '../model/model.ts';
 import { wrapModel } from '../model/model.ts';
 import { HamsterError } from '../platform/errors.ts';
@@ -94,7 +96,7 @@ export class SharedLimits {
     return limitReached(this.limits, this);
   }
 
-  /** A model that draws on this allowance, and takes no request once it is spent. */
+  /** A model whose requests count against these limits, and are refused once one is reached. */
   meter(model: Model): Model {
     return wrapModel(model, async (request) => {
       const needsCost = await needsCosts(this.limits, model, request.signal);
@@ -120,7 +122,7 @@ export class SharedLimits {
     for (const model of models) await needsCosts(this.limits, model, signal);
   }
 
-  /** A turn takes a refused request for an error. This gives it its true reason. */
+  /** A turn whose request was refused ends as an `error`. This names the limit as its reason. */
   explain(result: TurnResult): TurnResult {
     if (result.reason !== 'error') return result;
     return { ...result, ...this.refusals.find(({ message }) => message === result.message) };

@@ -5,10 +5,11 @@ import { modelWithKey } from './connect.ts';
 import type { FrontEnd } from './events.ts';
 import { Session, type SessionOptions } from './session.ts';
 
-export type Place = Pick<SessionOptions, 'conversation' | 'draft'>;
+/** The conversation and the draft to work in. Each that is left out has its default. */
+export type SessionTarget = Pick<SessionOptions, 'conversation' | 'draft'>;
 
 /** Where a front end gets its settings and its model. */
-export interface Source extends Pick<SessionOptions, 'mcpServers'> {
+export interface SessionSource extends Pick<SessionOptions, 'mcpServers'> {
   openSetup(): Promise<Setup>;
   /** Undefined when a key is needed and there is none. */
   connect(setup: Setup): Promise<Model | undefined>;
@@ -20,17 +21,17 @@ export class LiveSession {
   /** The current conversation's. An approval of allowlisted programs lasts as long as it does. */
   frontEnd: FrontEnd;
 
-  private readonly source: Source;
+  private readonly source: SessionSource;
   private readonly screen: FrontEnd;
 
   /** Until `connect`, the model has no key, since the keychain may be slow to answer. */
-  constructor(setup: Setup, place: Place, source: Source, screen: FrontEnd) {
+  constructor(setup: Setup, target: SessionTarget, source: SessionSource, screen: FrontEnd) {
     const frontEnd = withSharedApproval(screen);
     const { mcpServers } = source;
     this.screen = screen;
     this.source = source;
     this.frontEnd = frontEnd;
-    this.current = new Session({ setup, frontEnd, model: keyless(setup), mcpServers, ...place });
+    this.current = new Session({ setup, frontEnd, model: keyless(setup), mcpServers, ...target });
   }
 
   get setup(): Setup {
@@ -44,12 +45,12 @@ export class LiveSession {
     return model !== undefined;
   }
 
-  async switchTo(place: Place, setup: Setup = this.setup): Promise<void> {
+  async switchTo(target: SessionTarget, setup: Setup = this.setup): Promise<void> {
     const last = this.current;
     const { mcpServers } = this.source;
-    const isSameConversation = place.conversation?.id === last.conversation.id;
+    const isSameConversation = target.conversation?.id === last.conversation.id;
     const frontEnd = isSameConversation ? this.frontEnd : withSharedApproval(this.screen);
-    const next = new Session({ setup, frontEnd, model: last.model, mcpServers, ...place });
+    const next = new Session({ setup, frontEnd, model: last.model, mcpServers, ...target });
     next.mode = last.mode;
     next.choose(last.chosen);
     await last.close();
@@ -72,3 +73,5 @@ export class LiveSession {
 function keyless(setup: Setup): Model {
   return modelWithKey(setup, undefined);
 }
+/* FORWARD */ export type { SessionTarget as Place };
+/* FORWARD */ export type { SessionSource as Source };

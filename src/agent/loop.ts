@@ -1,87 +1,106 @@
+/** The agent loop: ask the model, run its calls, and go round until it answers or must stop. */
+
 import type { Reply, Usage } from '../model/model.ts';
-import type { Ending } from './events.ts';
-import { FollowThrough } from './follow-through.ts';
-import { CostLimitError, checkBeforeRetry, limitReached, needsCosts } from './limits.ts';
+import type { NextRequest } from './context/compact.ts';
+import type { ContextWindow } from './context/window.ts';
+import type { TurnEnding, TurnTotals } from './events.ts';
+import {
+  CostLimitError,
+  checkBeforeRetry,
+  limitReached,
+  needsCosts,
+  type TurnLimits,
+} from './limits.ts';
+import type { PlanFollower } from './plans.ts';
 import { CONTINUE } from './prompts.ts';
-import { runCalls } from './run-calls.ts';
-import type { Turn } from './turn.ts';
-import { recordUsage } from './usage.ts';
+import type { ToolRunner } from './tool-runner.ts';
 
 const MAX_CUT_OFFS = 3;
 
-/** The agent loop: ask the model, run its calls, and go round until it answers or must stop. */
-export function runLoop(turn: Turn): Promise<Ending> {
+/** The parts that the loop drives. A session makes them for each turn. */
+interface Turn {
+  request: NextRequest;
+  context: ContextWindow;
+  tools: ToolRunner;
+  plans: PlanFollower;
+  limits: TurnLimits;
+  totals: TurnTotals;
+  /** Takes the messages that the user has typed since the last step. */
+  takeSteering(): string[];
+}
+
+export function runLoop(turn: Turn): Promise<TurnEnding> {
   return goRound(turn).catch((error) => {
     if (error instanceof CostLimitError) return error.reached;
     throw error;
   });
 }
 
-async function goRound(turn: Turn): Promise<Ending> {
-  const followThrough = new FollowThrough(turn);
+async function goRound(turn: Turn): Promise<TurnEnding> {
+  const { request, tools, plans } = turn;
+  let cutOffs = 0;
   // A reply that was cut off is judged together with its continuation.
   let said = '';
   for (;;) {
-    turn.signal.throwIfAborted();
-    const ending = mustStop(turn);
+    request.signal.throwIfAborted();
+    const ending = mustStop(turn, cutOffs);
     if (ending) return ending;
 
     passOnSteering(turn);
     const { message, cutOff } = await askModel(turn);
     said += message.text;
+    cutOffs += Number(cutOff);
     if (cutOff && message.toolCalls.length === 0) {
-      turn.conversation.addMessage({ role: 'user', text: CONTINUE });
+      request.conversation.addMessage({ role: 'user', text: CONTINUE });
       continue;
     }
 
-    followThrough.showProgress(said);
+    plans.showProgress(said);
     if (message.toolCalls.length > 0) {
-      followThrough.noteCalls();
-      await runCalls(turn, message.toolCalls);
+      plans.noteCalls();
+      await tools.run(message.toolCalls);
     } else {
-      const ending = followThrough.judge(said);
+      const ending = plans.judge(said);
       if (ending && (ending.reason !== 'done' || !passOnSteering(turn))) return ending;
     }
     said = '';
   }
 }
 
-async function askModel(turn: Turn): Promise<Reply> {
-  const { context, conversation, tally } = turn;
-  const needsCost = await needsCosts(turn.limits, turn.model, turn.signal);
-  tally.steps += 1;
+async function askModel({ request, context, limits, totals }: Turn): Promise<Reply> {
+  const { conversation, signal, emit } = request;
+  const needsCost = await needsCosts(limits, context.model, signal);
+  totals.steps += 1;
   let last: Usage | undefined;
-  const reply = await context.complete(turn, (event) => {
-    if (event.type === 'retry') checkBeforeRetry(turn.limits, tally);
-    if (event.type !== 'usage') return turn.emit(event);
+  const reply = await context.complete(request, (event) => {
+    if (event.type === 'retry') checkBeforeRetry(limits, totals);
+    if (event.type !== 'usage') return emit(event);
     last = event.usage;
-    recordUsage(turn, last);
+    request.recordUsage(last);
   });
-  if (needsCost && last?.cost === undefined) tally.hasUnknownCost = true;
-
-  if (reply.cutOff) tally.cutOffs += 1;
+  if (needsCost && last?.cost === undefined) totals.hasUnknownCost = true;
 
   const { text, toolCalls } = reply.message;
   // Providers reject a history that holds an empty reply.
   if (text.trim() !== '' || toolCalls.length > 0) conversation.addMessage(reply.message);
-  if (text.trim() !== '') tally.answer = text;
-  turn.emit({ type: 'message', text });
+  if (text.trim() !== '') totals.answer = text;
+  emit({ type: 'message', text });
   return reply;
 }
 
-function passOnSteering({ takeSteering, conversation, emit }: Turn): boolean {
+function passOnSteering({ takeSteering, request }: Turn): boolean {
   const messages = takeSteering();
   for (const text of messages) {
-    conversation.addMessage({ role: 'user', text }, text);
-    emit({ type: 'steered', text });
+    request.conversation.addMessage({ role: 'user', text }, text);
+    request.emit({ type: 'steered', text });
   }
   return messages.length > 0;
 }
 
-function mustStop({ tally, limits, watch }: Turn): Ending | undefined {
-  if (watch.reason) return { reason: 'stuck', message: watch.reason };
-  if (tally.cutOffs >= MAX_CUT_OFFS) {
+function mustStop({ totals, limits, tools }: Turn, cutOffs: number): TurnEnding | undefined {
+  if (tools.whyStuck) return { reason: 'stuck', message: tools.whyStuck };
+  if (cutOffs >= MAX_CUT_OFFS) {
     return { reason: 'stuck', message: 'The model keeps running into its output limit.' };
   }
-  return limitReached(limits, tally);
+  return limitReached(limits, totals);
 }

@@ -1,5 +1,5 @@
 import { type AssistantMessage, type Message, type Model, wrapModel } from '../model/model.ts';
-import type { Mask } from '../sandbox/doors/mask.ts';
+import type { Mask } from '../platform/secrets/mask.ts';
 
 /**
  * The one place where text leaves for a model, so whatever its route, a secret is masked here. Code

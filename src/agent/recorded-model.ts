@@ -21,9 +21,9 @@ export type Recording = z.infer<typeof recordingSchema>;
 
 type RecordedReply = Pick<z.infer<typeof replySchema>, 'text' | 'calls'>;
 
-const WAY_ON = 'To work with a real model, run `hamster` in a project of your own.';
-const OVER = `These replies are recorded, and the recording has no answer to that. ${WAY_ON}`;
-const STRAYED = `This run has gone another way than the recording, so it stops here. ${WAY_ON}`;
+const NEXT_STEP = 'To work with a real model, run `hamster` in a project of your own.';
+const OVER = `These replies are recorded, and the recording has no answer to that. ${NEXT_STEP}`;
+const STRAYED = `This run has gone another way than the recording, so it stops here. ${NEXT_STEP}`;
 
 /** Plays replies in order, a word every `pauseMs`. It stops rather than claim what did not happen. */
 export function recordedModel({ replies }: Recording, pauseMs: number): Model {

@@ -3,7 +3,7 @@ import { tools } from '../tools/tools.ts';
 import { SYSTEM_PROMPT } from './prompts.ts';
 
 /** What a session's model is there to do. */
-export interface Role {
+export interface AgentRole {
   /** Opens the system prompt. The project's own rules follow it. */
   prompt: string;
   tools: readonly Tool[];
@@ -13,10 +13,11 @@ export interface Role {
   usesMcp?: boolean;
 }
 
-export const CODER: Role = { prompt: SYSTEM_PROMPT, tools, followsPlans: true, usesMcp: true };
+export const CODER: AgentRole = { prompt: SYSTEM_PROMPT, tools, followsPlans: true, usesMcp: true };
 
 /** A role that answers from what it reads and searches, and can change nothing. */
-export function readerRole(prompt: string): Role {
+export function readerRole(prompt: string): AgentRole {
   const names = ['search_codebase', 'read_file'];
   return { prompt, tools: tools.filter(({ name }) => names.includes(name)), followsPlans: false };
 }
+/* FORWARD */ export type { AgentRole as Role };

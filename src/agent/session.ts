@@ -8,28 +8,29 @@ import type { Model } from '../model/model.ts';
 import { describeError } from '../platform/errors.ts';
 import { headline } from '../platform/wording.ts';
 import { describeHeldBack } from '../sandbox/views/held-back.ts';
-import { schemaOf } from '../tools/arguments.ts';
 import { CANCELLED } from '../tools/call-tool.ts';
 import type { ServerEntry } from '../tools/mcp/server-entry.ts';
 import { McpServers } from '../tools/mcp/servers.ts';
 import { Gate } from '../tools/permission/gate.ts';
-import { Rules } from '../tools/permission/rules.ts';
+import { PermissionRules } from '../tools/permission/rules.ts';
 import type { Tool } from '../tools/tool.ts';
+import { schemaOf } from '../tools/tool.ts';
 import type { Setup } from '../workspace/setup.ts';
 import { Workspace } from '../workspace/workspace.ts';
-import { systemPromptFor, withNews } from './briefing.ts';
-import type { Compacted } from './context/compact.ts';
-import { roughTokens } from './context/gauge.ts';
-import type { ContextReport, ContextUse } from './context/report.ts';
+import type { Compacted, NextRequest } from './context/compact.ts';
+import { roughTokens } from './context/tokens.ts';
+import type { ContextReport, ContextUse } from './context/window.ts';
 import { ContextWindow } from './context/window.ts';
 import { Conversation } from './conversation.ts';
-import type { Ending, FrontEnd, TurnResult } from './events.ts';
+import type { FrontEnd, TurnEnding, TurnResult, TurnTotals } from './events.ts';
+import { systemPromptFor, withNews } from './instructions.ts';
 import { runLoop } from './loop.ts';
 import { maskModel } from './masked-model.ts';
-import { RepetitionWatch } from './repetition.ts';
-import { CODER, type Role } from './role.ts';
-import type { Tally, Turn } from './turn.ts';
-import { NO_USAGE } from './usage.ts';
+import { PlanFollower } from './plans.ts';
+import type { AgentRole } from './role.ts';
+import { CODER } from './role.ts';
+import { ToolRunner } from './tool-runner.ts';
+import { addUsage, NO_USAGE } from './usage.ts';
 
 export interface SessionOptions {
   setup: Setup;
@@ -43,7 +44,7 @@ export interface SessionOptions {
   isChild?: boolean;
   staysAside?: boolean;
   /** By default, the coding agent. */
-  role?: Role | undefined;
+  role?: AgentRole | undefined;
   /** MCP servers for this session alone, besides those that the user has set up. */
   mcpServers?: readonly ServerEntry[] | undefined;
 }
@@ -58,7 +59,7 @@ export interface Prompt {
   label?: string | undefined;
 }
 
-/** A conversation at work in a draft: what a front end holds. */
+/** A conversation, the workspace that it works in, and its model. A front end sends it prompts. */
 export class Session {
   readonly workspace: Workspace;
   readonly conversation: Conversation;
@@ -71,7 +72,7 @@ export class Session {
   private readonly frontEnd: FrontEnd;
   private readonly gate: Gate;
   private readonly isChild: boolean;
-  private readonly role: Role;
+  private readonly role: AgentRole;
   private readonly steering: string[] = [];
   private sightings: Sightings | undefined;
   private window: ContextWindow | undefined;
@@ -86,7 +87,7 @@ export class Session {
     this.isChild = given.isChild ?? given.staysAside ?? false;
     this.role = given.role ?? CODER;
     this.mcp = new McpServers(setup, given.mcpServers);
-    this.gate = new Gate(new Rules(setup.project), frontEnd.ask);
+    this.gate = new Gate(new PermissionRules(setup.project), frontEnd.ask);
     this.conversation = given.conversation ?? new Conversation(setup.project);
     this.workspace = new Workspace(setup, given.draft ?? draftOf(setup, this.conversation), {
       lastRead: (path) => this.sightings?.lastRead(path),
@@ -99,16 +100,15 @@ export class Session {
 
   /** Runs one turn. It never rejects: a failure is one of the ways that a turn ends. */
   async send(prompt: Prompt, signal: AbortSignal): Promise<TurnResult> {
-    const tally = newTally();
+    const totals: TurnTotals = { answer: '', steps: 0, usage: NO_USAGE };
     const ending = await this.conversation
-      .locked(() => this.runTurn(prompt, signal, tally))
-      .catch((error): Ending => {
+      .locked(() => this.runTurn(prompt, signal, totals))
+      .catch((error): TurnEnding => {
         if (signal.aborted) return { reason: 'cancelled' };
         if (process.env.HAMSTER_DEBUG) console.error(error);
         return { reason: 'error', message: describeError(error) };
       });
-    const { cutOffs: _, ...spent } = tally;
-    const result = { ...ending, ...spent };
+    const result = { ...ending, ...totals };
     this.frontEnd.emit({ type: 'turn_end', ...result });
     return result;
   }
@@ -134,14 +134,14 @@ export class Session {
   }
 
   async contextReport(signal: AbortSignal): Promise<ContextReport> {
-    return this.context.report(await this.makeAside(signal));
+    return this.context.report(this.nextRequest(await this.findTools(signal), signal));
   }
 
   /** Replaces earlier messages with a summary, between turns. Undefined if that saves nothing. */
   compact(focus: string, signal: AbortSignal): Promise<Compacted | undefined> {
     return this.conversation.locked(async () => {
       this.answerOpenCalls();
-      return this.context.compact(await this.makeAside(signal), focus);
+      return this.context.compact(this.nextRequest(await this.findTools(signal), signal), focus);
     });
   }
 
@@ -171,7 +171,11 @@ export class Session {
     return this.window;
   }
 
-  private async runTurn(prompt: Prompt, signal: AbortSignal, tally: Tally): Promise<Ending> {
+  private async runTurn(
+    prompt: Prompt,
+    signal: AbortSignal,
+    totals: TurnTotals,
+  ): Promise<TurnEnding> {
     const { workspace, conversation, model } = this;
     const activity = startActivity('turn', prompt.label ?? headline(prompt.text, 200));
     const ids = { draft: workspace.draft.id, conversation: conversation.id, model: model.id };
@@ -184,9 +188,9 @@ export class Session {
     this.recordPrompt(prompt, activity);
     const findHeldBack = (): string[] => describeHeldBack(draft, workspace.sandbox.readOutput());
     const [known, { revision }] = [findHeldBack(), draft.history];
-    const ending = await runLoop(await this.makeTurn(activity, signal, tally));
+    const ending = await this.loop(activity, signal, totals);
     await workspace.sandbox.endTurn();
-    // After a turn that changed files, the review tells of it.
+    // If the turn changed files, the review lists what was held back. Otherwise a notice must.
     const isUntold = draft.history.revision === revision && !this.isChild;
     for (const text of isUntold ? findHeldBack() : []) {
       if (!known.includes(text)) this.frontEnd.emit({ type: 'notice', text });
@@ -205,9 +209,9 @@ export class Session {
 
     const isPlanning = this.mode === 'plan' && this.role.followsPlans;
     const whole = attached ? `${text}\n\n${attached}` : text;
-    const briefed = withNews(whole, draft, conversation.lastTurn, isPlanning);
+    const noted = withNews(whole, draft, conversation.lastTurn, isPlanning);
     const told = draft.history.operations.length;
-    conversation.addMessage({ role: 'user', text: briefed, images }, label ? undefined : text);
+    conversation.addMessage({ role: 'user', text: noted, images }, label ? undefined : text);
     conversation.add({ type: 'turn', draft: draft.id, activity: activity.id, told, isPlanning });
   }
 
@@ -218,54 +222,74 @@ export class Session {
     }
   }
 
-  /** For work on the conversation that runs no tool. */
-  private makeAside(signal: AbortSignal): Promise<Turn> {
-    return this.makeTurn(startActivity('turn', 'context'), signal, newTally());
-  }
-
   private async findTools(signal: AbortSignal): Promise<readonly Tool[]> {
     const { role, frontEnd, isChild } = this;
     if (!role.usesMcp) return role.tools;
     const offered = await this.mcp.tools({
       signal,
-      // Each of a dozen workers would say the same.
+      // Each child would repeat the same notices about the servers.
       notify: (text) => isChild || frontEnd.emit({ type: 'notice', text }),
       progress: (text) => frontEnd.emit({ type: 'progress', text }),
     });
     return [...role.tools, ...offered];
   }
 
-  private async makeTurn(activity: Activity, signal: AbortSignal, tally: Tally): Promise<Turn> {
+  private async loop(
+    activity: Activity,
+    signal: AbortSignal,
+    totals: TurnTotals,
+  ): Promise<TurnEnding> {
     const tools = await this.findTools(signal);
-    const { workspace, conversation } = this;
-    const sightings = new Sightings(workspace.draft, conversation.sightings, (sighting) =>
+    const request = this.nextRequest(tools, signal, totals);
+    const { workspace, conversation, gate } = this;
+    const { draft, sightings, emit } = request;
+    const { followsPlans } = this.role;
+    const mode = (): Mode => this.mode;
+    return runLoop({
+      request,
+      context: this.context,
+      tools: new ToolRunner({
+        tools,
+        gate,
+        conversation,
+        toolContext: () => ({ workspace, sightings, activity, signal, mode: mode() }),
+        claimDraft: () => this.claimDraft(),
+        emit,
+      }),
+      plans: new PlanFollower({ followsPlans, conversation, draft, activity, mode, emit }),
+      limits: workspace.setup.settings,
+      totals,
+      takeSteering: () => this.takeSteering(),
+    });
+  }
+
+  /** The usage of each request is added to `totals`, which only a turn has. */
+  private nextRequest(
+    tools: readonly Tool[],
+    signal: AbortSignal,
+    totals?: TurnTotals,
+  ): NextRequest {
+    const { workspace, conversation, frontEnd } = this;
+    const { draft } = workspace;
+    this.sightings = new Sightings(draft, conversation.sightings, (sighting) =>
       conversation.add({ type: 'sighting', sighting }),
     );
-    this.sightings = sightings;
     this.system ??= systemPromptFor(workspace, this.role);
     return {
-      model: this.maskedModel,
       system: this.system,
-      tools,
       schemas: tools.map(schemaOf),
-      followsPlans: this.role.followsPlans,
-      claimDraft: () => this.claimDraft(),
       conversation,
-      context: this.context,
-      gate: this.gate,
-      limits: workspace.setup.settings,
-      watch: new RepetitionWatch(),
+      draft,
+      sightings: this.sightings,
       signal,
-      toolContext: () => ({ workspace, sightings, activity, signal, mode: this.mode }),
-      takeSteering: () => this.takeSteering(),
-      emit: (event) => this.frontEnd.emit(event),
-      tally,
+      emit: (event) => frontEnd.emit(event),
+      recordUsage(usage, purpose) {
+        if (totals) totals.usage = addUsage(totals.usage, usage);
+        conversation.add({ type: 'usage', usage, ...purpose });
+        frontEnd.emit({ type: 'usage', usage });
+      },
     };
   }
-}
-
-function newTally(): Tally {
-  return { answer: '', steps: 0, usage: NO_USAGE, cutOffs: 0 };
 }
 
 function draftOf({ project }: Setup, { lastTurn }: Conversation): Draft {

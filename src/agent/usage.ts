@@ -1,6 +1,6 @@
+/** Tokens and their cost. The server's page bundles this file, so it imports nothing of Node. */
+
 import { type Model, type Usage, wrapModel } from '../model/model.ts';
-import type { Session } from './session.ts';
-import type { Turn } from './turn.ts';
 
 export const NO_USAGE: Usage = { promptTokens: 0, completionTokens: 0, cachedTokens: 0 };
 
@@ -13,12 +13,6 @@ export function addUsage(a: Usage, b: Usage): Usage {
     ...(hasCost && { cost: (a.cost ?? 0) + (b.cost ?? 0) }),
     ...((a.isEstimate || b.isEstimate) && { isEstimate: true }),
   };
-}
-
-export function recordUsage(turn: Turn, usage: Usage, purpose?: { isAside: boolean }): void {
-  turn.tally.usage = addUsage(turn.tally.usage, usage);
-  turn.conversation.add({ type: 'usage', usage, ...purpose });
-  turn.emit({ type: 'usage', usage });
 }
 
 /** `model`, with `onUsage` told what each request cost. */
@@ -34,8 +28,12 @@ export function metered(model: Model, onUsage: (usage: Usage) => void): Model {
   );
 }
 
-/** The session's model, for work apart from its conversation, which is charged request by request. */
-export function chargingModel({ maskedModel, conversation }: Session): Model {
+/** A session's model, for work apart from its conversation. Each request is charged to that. */
+export function chargingModel(session: {
+  maskedModel: Model;
+  conversation: { charge(usage: Usage): void };
+}): Model {
+  const { maskedModel, conversation } = session;
   return metered(maskedModel, (usage) => conversation.charge(usage));
 }
 

@@ -1,2 +1,2 @@
-/* FORWARD */ export { shortenOutput as shorten } from './repair-prompt.ts';
-/* FORWARD */ export { repairPrompt } from './repair-prompt.ts';
+/* FORWARD */ export { shortenOutput as shorten } from './checked-turn.ts';
+/* FORWARD */ export { repairPrompt } from './checked-turn.ts';

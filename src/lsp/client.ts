@@ -1,18 +1,23 @@
 /** Talks to one running server about the files of its mirror. */
 
+import { basename, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { InitializeParams, WorkspaceFolder } from 'vscode-languageserver-protocol';
 import { FileChangeType } from 'vscode-languageserver-protocol';
-import type { FileEvent, Mirror } from '../sandbox/mirror/mirror.ts';
-import { Connection, type StartProcess } from './connection.ts';
-import { answerServer, initializeParams, uriOf } from './handshake.ts';
+import type { FileEvent, Mirror, Overrides } from '../sandbox/mirror/mirror.ts';
+import type { StartProcess } from './connection.ts';
+import { LspConnection } from './connection.ts';
+import type { Diagnostic } from './protocol.ts';
 import {
-  type Diagnostic,
+  configurationSchema,
   fileOf,
   initializedSchema,
   locationsSchema,
   pullDiagnostics,
+  pushSchema,
+  RequestDeclined,
 } from './protocol.ts';
-import { pushDialect } from './pushed.ts';
-import type { Dialect, Program, ServerKind } from './server-kind.ts';
+import type { Dialect, ServerKind, ServerProgram } from './server-kind.ts';
 import { languageOf } from './servers/servers.ts';
 
 const EVENT_TYPES = {
@@ -29,8 +34,8 @@ export interface Position {
   character: number;
 }
 
-export class Client {
-  readonly connection: Connection;
+export class LspClient {
+  readonly connection: LspConnection;
   private readonly kind: ServerKind;
   private readonly mirror: Mirror;
   private readonly ready: Promise<Dialect>;
@@ -38,10 +43,10 @@ export class Client {
   private unsent: FileEvent[] = [];
   private lastVersion = 0;
 
-  constructor(kind: ServerKind, program: Program, mirror: Mirror, start: StartProcess) {
+  constructor(kind: ServerKind, program: ServerProgram, mirror: Mirror, start: StartProcess) {
     this.kind = kind;
     this.mirror = mirror;
-    this.connection = new Connection(start, (method, params) =>
+    this.connection = new LspConnection(start, (method, params) =>
       answerServer(program, mirror.root, method, params),
     );
     this.ready = this.initialize(program);
@@ -77,7 +82,7 @@ export class Client {
       .map(({ uri, range }) => ({ file: fileOf(uri), line: range.start.line }));
   }
 
-  private async initialize(program: Program): Promise<Dialect> {
+  private async initialize(program: ServerProgram): Promise<Dialect> {
     const { connection, mirror } = this;
     const own = program.dialect?.(connection);
     const answer = await connection.request('initialize', initializeParams(program, mirror.root));
@@ -138,4 +143,101 @@ export class Client {
   private uri(path: string): string {
     return uriOf(this.mirror.root, path);
   }
+}
+
+/** A running server whose mirror shows the draft. */
+export interface RunningServer {
+  kind: ServerKind;
+  mirror: Mirror;
+  client: LspClient;
+  /** What the draft held when the mirror was made to show it. */
+  drafted: Overrides;
+  /** Shows the server other versions of some files. */
+  show(overrides: Overrides): Promise<void>;
+  /** Aborts when the draft is closed. */
+  signal: AbortSignal;
+}
+
+export function uriOf(root: string, path: string): string {
+  return pathToFileURL(join(root, path)).href;
+}
+
+/** What Hamster tells a server about itself. */
+export function initializeParams(program: ServerProgram, root: string): InitializeParams {
+  return {
+    // A server ends when this process is gone, and in a jail it cannot see Hamster's.
+    processId: null,
+    clientInfo: { name: 'Hamster' },
+    rootUri: uriOf(root, ''),
+    workspaceFolders: workspaceFolders(program, root),
+    initializationOptions: program.initializationOptions,
+    capabilities: {
+      general: { positionEncodings: ['utf-16'] },
+      window: { workDoneProgress: true },
+      workspace: {
+        configuration: true,
+        workspaceFolders: true,
+        didChangeWatchedFiles: { dynamicRegistration: true },
+      },
+      textDocument: {
+        publishDiagnostics: { versionSupport: true },
+        // With this, pyright stops checking files that nobody has asked about.
+        diagnostic: { dynamicRegistration: program.answersPulls ?? false },
+        definition: {},
+        references: {},
+      },
+      experimental: { serverStatusNotification: true },
+    },
+  };
+}
+
+/** Answers a request that the server makes. */
+export function answerServer(
+  program: ServerProgram,
+  root: string,
+  method: string,
+  params: unknown,
+): unknown {
+  if (method === 'workspace/workspaceFolders') return workspaceFolders(program, root);
+  if (method === 'workspace/applyEdit') return { applied: false };
+  if (method !== 'workspace/configuration') return null;
+  return configurationSchema.parse(params).items.map(({ section, scopeUri }) => {
+    const isScope = (folder: string): boolean => join(root, folder) === fileOf(scopeUri ?? '');
+    return program.settings?.(section ?? undefined, program.folders?.find(isScope) ?? '') ?? null;
+  });
+}
+
+function workspaceFolders({ folders = [''] }: ServerProgram, root: string): WorkspaceFolder[] {
+  return folders.map((folder) => ({ uri: uriOf(root, folder), name: folder || basename(root) }));
+}
+
+/** Many servers push a quick pass and then a full one, with the same version. */
+const QUIET_MS = 400;
+
+/** For a server that can only push. A push counts if it is for the text that was last sent. */
+export function pushDialect(connection: LspConnection): Dialect {
+  const pushed = new Map<string, Diagnostic[]>();
+  let expected = new Map<string, number>();
+  connection.listen('textDocument/publishDiagnostics', pushSchema, (push) => {
+    const file = fileOf(push.uri);
+    if (expected.has(file) && (push.version ?? expected.get(file)) === expected.get(file)) {
+      pushed.set(file, push.diagnostics);
+    }
+  });
+
+  return {
+    async reset() {
+      expected = new Map();
+      pushed.clear();
+      // A server clears a closed file's list. Any answer, even "unknown method", follows that push.
+      await connection.request('$/hamster/ping', {}).catch((error) => {
+        if (!(error instanceof RequestDeclined)) throw error;
+      });
+    },
+    async catchUp({ versions }) {
+      expected = new Map([...versions].map(([uri, version]) => [fileOf(uri), version]));
+      await connection.until(() => pushed.size === expected.size, QUIET_MS);
+    },
+    diagnose: async (uri) => pushed.get(fileOf(uri)) ?? [],
+  };
 }

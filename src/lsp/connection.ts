@@ -13,19 +13,19 @@ import { LSPErrorCodes } from 'vscode-languageserver-protocol';
 import type * as z from 'zod';
 import { HamsterError } from '../platform/errors.ts';
 import { headline } from '../platform/wording.ts';
-import type { Launch, RunningCommand } from '../sandbox/runners/runner.ts';
-import { isError, messageSchema, Refusal } from './protocol.ts';
+import type { Launch, StartedCommand } from '../sandbox/runners/runner.ts';
+import { isError, messageSchema, RequestDeclined } from './protocol.ts';
 
-/** More output than this, with no answer in it, is babble. */
+/** A server that prints more than this without answering is stopped. */
 const MAX_UNANSWERED_BYTES = 8 * 1024 * 1024;
-const KEPT_COMPLAINT = 2000;
+const KEPT_STDERR = 2000;
 const POLL_MS = 10;
 const ASK_AGAIN: number[] = [LSPErrorCodes.ContentModified, LSPErrorCodes.ServerCancelled];
 const NOT_THE_PROTOCOL = 'It printed something that is not the language server protocol.';
 
-export type StartProcess = (streams: Pick<Launch, 'input' | 'onOutput'>) => Promise<RunningCommand>;
+export type StartProcess = (streams: Pick<Launch, 'input' | 'onOutput'>) => Promise<StartedCommand>;
 
-export class Connection {
+export class LspConnection {
   /** Settles, and never rejects, once the server's processes are gone. */
   readonly ended: Promise<unknown>;
   private readonly rpc: MessageConnection;
@@ -34,7 +34,7 @@ export class Connection {
   private unansweredBytes = 0;
   private hasSpoken = false;
   private lastHeard = 0;
-  private complaint = '';
+  private stderr = '';
   /** The last error that the server meant for the user. It often explains a terse refusal. */
   private alert: string | undefined;
 
@@ -69,7 +69,7 @@ export class Connection {
         this.broken.signal.throwIfAborted();
         if (!(error instanceof ResponseError)) throw error;
         if (!ASK_AGAIN.includes(error.code))
-          throw new Refusal([error.message, this.alert].filter(Boolean).join('. '));
+          throw new RequestDeclined([error.message, this.alert].filter(Boolean).join('. '));
         await sleep(POLL_MS * 5);
       } finally {
         this.unansweredBytes = 0;
@@ -105,11 +105,11 @@ export class Connection {
     this.rpc.dispose();
   }
 
-  private async watch({ exited, stop }: RunningCommand): Promise<void> {
+  private async watch({ exited, stop }: StartedCommand): Promise<void> {
     if (this.failure) stop();
     else this.broken.signal.addEventListener('abort', stop);
     const { code, limit } = await exited;
-    const lastWords = headline(this.complaint.trim().split('\n').slice(-3).join(' '), 300);
+    const lastWords = headline(this.stderr.trim().split('\n').slice(-3).join(' '), 300);
     const ending = limit ? `It hit the limit on ${limit}` : `It ended with exit ${code}`;
     this.end(new HamsterError(lastWords ? `${ending}: ${lastWords}` : `${ending}.`));
   }
@@ -120,7 +120,7 @@ export class Connection {
     if (this.unansweredBytes > MAX_UNANSWERED_BYTES) {
       this.end(new HamsterError('It printed too much.'));
     } else if (stream === 'stderr') {
-      this.complaint = (this.complaint + chunk).slice(-KEPT_COMPLAINT);
+      this.stderr = (this.stderr + chunk).slice(-KEPT_STDERR);
     } else if (
       this.hasSpoken ||
       'content-'.startsWith(chunk.toString('latin1', 0, 8).toLowerCase())

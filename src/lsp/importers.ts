@@ -13,29 +13,29 @@ const INDEX = /^(index|__init__|mod|lib)$/;
 const UNNAMED_FOLDER = /^(src|lib|source)$/;
 
 /** What is kept of a file's text. */
-export interface Outline {
+export interface ImportOutline {
   /** The words in its import statements. */
   imports: Set<string>;
 }
 
-export interface Changed {
+export interface ChangedText {
   path: string;
   before: string;
   after: string;
 }
 
 export interface Codebase {
-  outlines: ReadonlyMap<string, Outline>;
+  outlines: ReadonlyMap<string, ImportOutline>;
   hasFolderModules: boolean;
   read(path: string): string;
 }
 
-export function outlineOf(text: string): Outline {
+export function outlineOf(text: string): ImportOutline {
   return { imports: wordsOf(text.match(IMPORT)?.join('\n') ?? '') };
 }
 
 /** The likeliest to be broken come first. */
-export function findImporters(changes: readonly Changed[], codebase: Codebase): string[] {
+export function findImporters(changes: readonly ChangedText[], codebase: Codebase): string[] {
   const changed = changes.map(({ path }) => path);
   const touched = changes.flatMap(touchedNames);
   const usesTouched = (path: string): boolean => {
@@ -74,7 +74,7 @@ function importersOf(paths: readonly string[], codebase: Codebase): string[] {
 }
 
 /** The names that are declared on the changed lines, or around them. */
-function touchedNames({ before, after }: Changed): string[] {
+function touchedNames({ before, after }: ChangedText): string[] {
   const [old, fresh] = [declarationsOf(before), declarationsOf(after)];
   return [...new Set([...old.keys(), ...fresh.keys()])].filter(
     (name) => old.get(name) !== fresh.get(name),

@@ -3,38 +3,21 @@
 import { type Entry, fileChangesOf } from '../draft/entry.ts';
 import { HamsterError } from '../platform/errors.ts';
 import type { SandboxOptions } from '../sandbox/sandbox-api.ts';
-import type { Comparison } from './compare.ts';
-import type { Located, LookUp } from './look-up.ts';
+import type { SymbolLocations, SymbolQuery } from './look-up.ts';
 import type { ServerKind } from './server-kind.ts';
 import { languageOf, serverKinds } from './servers/servers.ts';
-import type { Service } from './service.ts';
+import type { ConsentRequest, EditDiagnostics, LanguageService } from './service.ts';
 
 const MAX_MENTIONS_TRIED = 20;
 /** Long enough for the read's result to be on its way to the model first. */
 const WARM_UP_DELAY_MS = 200;
 
-/** A server that would run the project's code with no jail. */
-export interface Proposal {
-  server: string;
-  command: readonly string[];
-}
-
-export interface Asking {
-  signal: AbortSignal;
-  /** Gives the reason for a no, and nothing for a yes. */
-  consent(proposal: Proposal): Promise<string | undefined>;
-}
-
-export type Finding =
-  | { server: string; status: 'not-ready' }
-  | ({ server: string; status: 'checked'; paths: string[] } & Comparison);
-
 export class Languages {
   private readonly options: SandboxOptions;
   private readonly kinds: ServerKind[];
-  private readonly services = new Map<ServerKind, Promise<Service>>();
+  private readonly services = new Map<ServerKind, Promise<LanguageService>>();
   /** Only these can have findings, so no read waits for a service to load. */
-  private readonly edited = new Set<Service>();
+  private readonly edited = new Set<LanguageService>();
   private isClosed = false;
 
   constructor(options: SandboxOptions) {
@@ -53,7 +36,7 @@ export class Languages {
     setTimeout(start, WARM_UP_DELAY_MS).unref();
   }
 
-  /** Has the next `takeFindings` report on an edit that replaced `before`. */
+  /** Has the next `takeDiagnostics` report on an edit that replaced `before`. */
   async noteEdit(path: string, before: Entry): Promise<void> {
     const service = await this.serviceFor(path);
     if (!service) return;
@@ -67,9 +50,9 @@ export class Languages {
   }
 
   /** What the servers have to say of the edits since their last findings. The wait is bounded. */
-  async takeFindings(asking: Asking): Promise<Finding[]> {
+  async takeDiagnostics(consent: ConsentRequest): Promise<EditDiagnostics[]> {
     const findings = await Promise.all(
-      [...this.edited].map((service) => service.takeFinding(asking)),
+      [...this.edited].map((service) => service.takeDiagnostics(consent)),
     );
     return findings.filter((finding) => finding !== undefined);
   }
@@ -94,7 +77,10 @@ export class Languages {
   }
 
   /** Undefined if no server knows the name on any of those lines. */
-  async lookUp(request: LookUp, asking: Asking): Promise<Located | undefined> {
+  async lookUp(
+    request: SymbolQuery,
+    consent: ConsentRequest,
+  ): Promise<SymbolLocations | undefined> {
     const kinds = new Set(request.mentions.flatMap(({ path }) => this.kindFor(path) ?? []));
     if (kinds.size === 0) {
       throw new HamsterError(`No language server covers the files that hold ${request.name}.`, {
@@ -105,7 +91,7 @@ export class Languages {
       const mentions = request.mentions
         .filter(({ path }) => this.kindFor(path) === kind)
         .slice(0, MAX_MENTIONS_TRIED);
-      const located = await (await this.open(kind)).lookUp({ ...request, mentions }, asking);
+      const located = await (await this.open(kind)).lookUp({ ...request, mentions }, consent);
       if (located) return located;
     }
     return undefined;
@@ -124,15 +110,15 @@ export class Languages {
     return this.kinds.find((kind) => languageOf(kind, path));
   }
 
-  private serviceFor(path: string): Promise<Service> | undefined {
+  private serviceFor(path: string): Promise<LanguageService> | undefined {
     const kind = this.kindFor(path);
     return kind && this.open(kind);
   }
 
-  private open(kind: ServerKind): Promise<Service> {
+  private open(kind: ServerKind): Promise<LanguageService> {
     const service =
       this.services.get(kind) ??
-      import('./service.ts').then(({ Service }) => new Service(kind, this.options));
+      import('./service.ts').then(({ LanguageService }) => new LanguageService(kind, this.options));
     this.services.set(kind, service);
     return service;
   }

@@ -1,28 +1,27 @@
 /** Definitions and references of a name. */
 
 import escapeStringRegexp from 'escape-string-regexp';
-import type { Relation } from './client.ts';
-import type { Desk } from './desk.ts';
-import { linesOf } from './new-errors.ts';
+import type { Relation, RunningServer } from './client.ts';
+import { linesOf } from './protocol.ts';
 
-export interface Spot {
+export interface SourceLine {
   /** A project path, or an absolute one for the language's own library. */
   path: string;
   /** Counted from 1. */
   line: number;
 }
 
-export interface LookUp {
+export interface SymbolQuery {
   relation: Relation;
   name: string;
   /** Lines that hold the name. The first that the server knows it on is used. */
-  mentions: readonly Spot[];
+  mentions: readonly SourceLine[];
 }
 
-export interface Located {
-  from: Spot;
+export interface SymbolLocations {
+  from: SourceLine;
   /** With no text for what lies in a package or a library. */
-  spots: (Spot & { text: string })[];
+  spots: (SourceLine & { text: string })[];
 }
 
 /** A regular expression, for ripgrep too, that finds `name` as a whole word. */
@@ -31,11 +30,11 @@ export function wordPattern(name: string): string {
 }
 
 export async function lookUp(
-  { client, mirror }: Desk,
-  { relation, name, mentions }: LookUp,
-): Promise<Located | undefined> {
+  { client, mirror }: RunningServer,
+  { relation, name, mentions }: SymbolQuery,
+): Promise<SymbolLocations | undefined> {
   const files = new Map<string, string[]>();
-  const textAt = ({ path, line }: Spot): string => {
+  const textAt = ({ path, line }: SourceLine): string => {
     if (!files.has(path)) files.set(path, linesOf(mirror.read(path) ?? ''));
     return files.get(path)?.[line - 1] ?? '';
   };

@@ -1,12 +1,11 @@
-/** The parts of the protocol that Hamster reads. A server's words are outside data like any other. */
+/** The parts of the protocol that Hamster reads. What a server sends is parsed like any outside data. */
 
 import { fileURLToPath } from 'node:url';
 import * as z from 'zod';
 import { HamsterError } from '../platform/errors.ts';
-import type { Connection } from './connection.ts';
 
 /** The server works, but declines this one request. */
-export class Refusal extends HamsterError {}
+export class RequestDeclined extends HamsterError {}
 
 const ERROR = 1;
 
@@ -55,7 +54,10 @@ export const locationsSchema = z
 
 const reportSchema = z.object({ items: z.array(diagnosticSchema).nullable() });
 
-export async function pullDiagnostics(connection: Connection, uri: string): Promise<Diagnostic[]> {
+export async function pullDiagnostics(
+  connection: { request(method: string, params: object): Promise<unknown> },
+  uri: string,
+): Promise<Diagnostic[]> {
   const report = await connection.request('textDocument/diagnostic', { textDocument: { uri } });
   return reportSchema.parse(report).items ?? [];
 }
@@ -67,4 +69,9 @@ export function fileOf(uri: string): string {
   } catch {
     return uri;
   }
+}
+
+/** Lines as the protocol counts them. */
+export function linesOf(text: string): string[] {
+  return text.split(/\r\n|\r|\n/);
 }

@@ -1,7 +1,8 @@
-/** The seam between Hamster and one language server. */
+/** What Hamster must know of a language server. Each file in `servers/` describes one. */
 
+import { folderOf } from '../draft/paths.ts';
 import type { Item } from '../sandbox/mirror/scan.ts';
-import type { Connection } from './connection.ts';
+import type { LspConnection } from './connection.ts';
 import type { Diagnostic } from './protocol.ts';
 
 export interface ServerKind {
@@ -15,10 +16,10 @@ export interface ServerKind {
   /** Whether a folder's files are one module, as in Go. */
   hasFolderModules?: boolean;
   /** How to run it for this project. A `HamsterError` says what is missing. */
-  find(place: Place): Program;
+  find(place: ServerLocation): ServerProgram;
 }
 
-export interface Place {
+export interface ServerLocation {
   projectRoot: string;
   /** Where the server will see the draft. */
   root: string;
@@ -28,7 +29,7 @@ export interface Place {
   tempFolder: string;
 }
 
-export interface Program {
+export interface ServerProgram {
   command: string[];
   /** The files and folders, outside the project, that a jail must show for it to run. */
   installs: string[];
@@ -44,21 +45,27 @@ export interface Program {
   settings?(section: string | undefined, folder: string): unknown;
   /** Whether it answers `textDocument/diagnostic` without saying so at the start. */
   answersPulls?: boolean;
-  /** For a server that the protocol alone does not keep fresh. */
-  dialect?(connection: Connection): Dialect;
+  /** For a server whose diagnostics would be out of date with the standard requests alone. */
+  dialect?(connection: LspConnection): Dialect;
 }
 
+/** How to get current diagnostics from a server. */
 export interface Dialect {
   /** Called with no file open, each time before the files to check are opened anew. */
   reset?(): Promise<void>;
   /** Settles once the server has taken in what it has just been sent. */
-  catchUp?(sent: Sent): Promise<void>;
+  catchUp?(sent: SentFiles): Promise<void>;
   diagnose(uri: string): Promise<Diagnostic[]>;
 }
 
-export interface Sent {
+export interface SentFiles {
   /** The open files, each with its version. */
   versions: ReadonlyMap<string, number>;
   /** Whether files came or went, or one changed that is not open. */
   hasChangedOnDisk: boolean;
+}
+
+/** The folders that hold a file of this name. */
+export function foldersWith(name: string, items: ServerLocation['items']): string[] {
+  return [...items.keys()].filter((path) => `/${path}`.endsWith(`/${name}`)).map(folderOf);
 }

@@ -1,11 +1,12 @@
+import type { CodeError } from '../lsp/compare.ts';
+import type { ConsentRequest, EditDiagnostics } from '../lsp/service.ts';
 import type { ToolCall } from '../model/model.ts';
 import { SetAsideError } from '../platform/damage.ts';
 import { explain, HamsterError, hasCode } from '../platform/errors.ts';
-import { headline } from '../platform/wording.ts';
-import { parseArguments } from './arguments.ts';
-import { askingThrough, withFindings } from './findings.ts';
+import { count, headline, listSome } from '../platform/wording.ts';
 import type { Gate } from './permission/gate.ts';
 import type { Permit, Tool, ToolContext, ToolResult } from './tool.ts';
+import { parseArguments } from './tool.ts';
 
 export interface CallResult extends ToolResult {
   /** The call was refused, or could not do its job. */
@@ -45,9 +46,9 @@ export async function callTool(
     if (need.kind === 'secret') secrets.open(need.path);
   };
   const ran = await runCall(tools, call, permit, context);
-  const asking = askingThrough(permit, signal);
-  const findings = signal.aborted ? [] : await workspace.languages.takeFindings(asking);
-  const result = withFindings(ran, findings);
+  const consent = consentThrough(permit, signal);
+  const diagnostics = signal.aborted ? [] : await workspace.languages.takeDiagnostics(consent);
+  const result = withDiagnostics(ran, diagnostics);
   // The conversation is stored, and must not hold a secret either.
   return { ...result, text: secrets.mask.apply(result.text) };
 }
@@ -86,4 +87,63 @@ function findTool(tools: readonly Tool[], name: string): Tool {
   throw new HamsterError(`There is no tool "${headline(name)}".`, {
     hint: `The tools are ${tools.map((known) => known.name).join(', ')}.`,
   });
+}
+
+const MAX_SHOWN_ERRORS = 20;
+const MAX_SHOWN_PER_FILE = 8;
+const MAX_MESSAGE_CHARACTERS = 300;
+
+/** Asks the gate whether a language server may start. A no stops the server, not the call. */
+export function consentThrough(permit: Permit, signal: AbortSignal): ConsentRequest {
+  return {
+    signal,
+    ask: (hostStart) =>
+      permit({ kind: 'server', ...hostStart }).then(
+        () => undefined,
+        (error) => explain(error).message,
+      ),
+  };
+}
+
+/** Adds what the language servers found to a tool's result. */
+export function withDiagnostics<T extends ToolResult>(
+  result: T,
+  reports: readonly EditDiagnostics[],
+): T {
+  if (reports.length === 0) return result;
+  const edited = result.diff && result.path;
+  const errors = reports.flatMap((it) => (it.status === 'checked' ? it.errors : []));
+  const outcome = [result.outcome];
+  if (errors.length > 0) {
+    outcome.push(count(errors.length, 'new error') + (edited ? '' : ' from earlier edits'));
+  }
+  if (reports.some(({ status }) => status === 'not-ready')) outcome.push('not checked yet');
+  const texts = reports.map((report) => describeDiagnostics(report, edited));
+  return { ...result, text: [result.text, ...texts].join('\n'), outcome: outcome.join(', ') };
+}
+
+function describeDiagnostics(report: EditDiagnostics, edited: string | undefined): string {
+  if (report.status === 'not-ready') {
+    return `[${report.server}: not ready. Its findings will come with a later result.]`;
+  }
+  const { server, paths, errors, unchecked } = report;
+  const isLate = paths.some((path) => path !== edited);
+  const subject = isLate ? `${server}, on your edits to ${listSome(paths)}` : server;
+  const verdict = errors.length > 0 ? count(errors.length, 'new error') : 'no new errors';
+  const limit = unchecked > 0 ? `; ${count(unchecked, 'more importer')} not checked` : '';
+  return [`[${subject}: ${verdict}${limit}]`, ...listErrors(errors)].join('\n');
+}
+
+/** One badly broken file must not crowd out the others. */
+function listErrors(errors: readonly CodeError[]): string[] {
+  const isShown = ({ path }: CodeError, index: number): boolean =>
+    errors[index - MAX_SHOWN_PER_FILE]?.path !== path;
+  const shown = errors.filter(isShown).slice(0, MAX_SHOWN_ERRORS);
+  const lines = shown.map(({ path, line, column, message, code }) => {
+    const words = headline(message.replace(/\s+/g, ' '), MAX_MESSAGE_CHARACTERS);
+    return `${path}:${line}:${column}: ${words}${code ? ` (${headline(code)})` : ''}`;
+  });
+  const rest = errors.filter((error) => !shown.includes(error));
+  const files = listSome([...new Set(rest.map(({ path }) => path))]);
+  return rest.length > 0 ? [...lines, `[and ${rest.length} more, in ${files}]`] : lines;
 }

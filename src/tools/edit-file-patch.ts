@@ -2,13 +2,11 @@ import * as z from 'zod';
 import { fileEntry } from '../draft/edit.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
-import { flag } from './arguments.ts';
-import { prepareEdit } from './file-edit.ts';
-import { locate } from './locate.ts';
-import { applyPatch } from './patch/apply-patch.ts';
-import type { Tolerance } from './patch/find-matches.ts';
-import { refuseMaskedTarget } from './patch/mask-mark.ts';
-import { defineTool } from './tool.ts';
+import { applyPatch } from './files/apply-patch.ts';
+import { prepareEdit, refuseMaskedTarget } from './files/file-edit.ts';
+import type { Tolerance } from './files/find-matches.ts';
+import { locate } from './files/locate.ts';
+import { defineTool, flag } from './tool.ts';
 
 const HOW_MATCHED: Record<Tolerance, string> = {
   exact: '',

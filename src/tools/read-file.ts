@@ -6,11 +6,9 @@ import { splitLines } from '../draft/text.ts';
 import { kindAt, listFolder } from '../draft/tree.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { count, listSome } from '../platform/wording.ts';
-import { wholeNumber } from './arguments.ts';
-import { showLines } from './line-window.ts';
-import { locate } from './locate.ts';
-import { describeNonText, splitMark } from './text-file.ts';
-import { defineTool, type ToolContext, type ToolResult } from './tool.ts';
+import { locate } from './files/locate.ts';
+import { describeNonText, showLines, splitMark } from './files/text-file.ts';
+import { defineTool, type ToolContext, type ToolResult, wholeNumber } from './tool.ts';
 
 const MAX_LISTED = 500;
 
@@ -20,7 +18,7 @@ const parameters = z.object({
   end_line: wholeNumber.optional(),
 });
 
-type Window = Omit<z.infer<typeof parameters>, 'filepath'>;
+type LinesWanted = Omit<z.infer<typeof parameters>, 'filepath'>;
 
 export const readFile = defineTool({
   name: 'read_file',
@@ -37,7 +35,7 @@ export const readFile = defineTool({
   },
 });
 
-async function read(path: string, window: Window, context: ToolContext): Promise<ToolResult> {
+async function read(path: string, window: LinesWanted, context: ToolContext): Promise<ToolResult> {
   const { draft } = context.workspace;
   const kind = kindAt(draft, path);
   if (kind === 'folder') return list(path, window, context);
@@ -52,7 +50,7 @@ async function read(path: string, window: Window, context: ToolContext): Promise
 function readText(
   path: string,
   entry: FileEntry,
-  window: Window,
+  window: LinesWanted,
   context: ToolContext,
 ): ToolResult {
   const { workspace, sightings } = context;
@@ -80,7 +78,11 @@ function readText(
   return { text: parts.join('\n'), outcome: extent, path, isWhole };
 }
 
-function boundsOf(window: Window, total: number, path: string): { start: number; end: number } {
+function boundsOf(
+  window: LinesWanted,
+  total: number,
+  path: string,
+): { start: number; end: number } {
   const start = Math.max(window.start_line ?? 1, 1);
   const end = window.end_line && window.end_line > 0 ? window.end_line : Number.POSITIVE_INFINITY;
   if (start > Math.max(total, 1))
@@ -89,7 +91,7 @@ function boundsOf(window: Window, total: number, path: string): { start: number;
   return { start, end };
 }
 
-function list(path: string, window: Window, { workspace }: ToolContext): ToolResult {
+function list(path: string, window: LinesWanted, { workspace }: ToolContext): ToolResult {
   const marks: Record<string, string> = { folder: '/', symlink: ' (link)' };
   const names = listFolder(workspace.draft, path).map(
     ({ name, kind }) => name + (marks[kind] ?? ''),

@@ -4,9 +4,8 @@ import * as z from 'zod';
 import { HamsterError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import type { CommandRequest, CommandResult, Job } from '../sandbox/sandbox-api.ts';
-import { flag, wholeNumber } from './arguments.ts';
-import { noteSavedMarks } from './patch/mask-mark.ts';
-import { defineTool, type ToolContext, type ToolResult } from './tool.ts';
+import { noteSavedMarks } from './files/file-edit.ts';
+import { defineTool, flag, type ToolContext, type ToolResult, wholeNumber } from './tool.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 120;
 const MAX_TIMEOUT_SECONDS = 3600;
@@ -22,7 +21,7 @@ const parameters = z.object({
   job: wholeNumber.optional().describe('with command "poll" or "stop"'),
 });
 
-type Args = z.infer<typeof parameters>;
+type CommandArgs = z.infer<typeof parameters>;
 
 export const runSandboxCommand = defineTool({
   name: 'run_sandbox_command',
@@ -35,7 +34,7 @@ export const runSandboxCommand = defineTool({
   prepare(args, context) {
     const { command, job, network = false, background } = args;
     const noteCommand = (): Promise<void> => context.workspace.languages.noteCommand();
-    if (job) return { needs: [], run: () => tendJob(job, args, context) };
+    if (job) return { needs: [], run: () => pollOrStopJob(job, args, context) };
     return {
       needs: [{ kind: 'command', command, network }],
       run: () => (background ? startJob : runToEnd)(args, context).finally(noteCommand),
@@ -43,15 +42,18 @@ export const runSandboxCommand = defineTool({
   },
 });
 
-function requestFor({ command, network }: Args, { activity, mode }: ToolContext): CommandRequest {
+function requestFor(
+  { command, network }: CommandArgs,
+  { activity, mode }: ToolContext,
+): CommandRequest {
   return { command, network, activity: mode === 'plan' ? undefined : activity };
 }
 
-function secondsOf({ timeout }: Args, fallback: number): number {
+function secondsOf({ timeout }: CommandArgs, fallback: number): number {
   return Math.min(timeout && timeout > 0 ? timeout : fallback, MAX_TIMEOUT_SECONDS);
 }
 
-async function runToEnd(args: Args, context: ToolContext): Promise<ToolResult> {
+async function runToEnd(args: CommandArgs, context: ToolContext): Promise<ToolResult> {
   const seconds = secondsOf(args, DEFAULT_TIMEOUT_SECONDS);
   const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
   const result = await context.workspace.sandbox.run({
@@ -80,13 +82,17 @@ function describeEnding({ ending, code, limit }: CommandResult, seconds: number)
   return limit ? `exit ${code}: hit the limit on ${limit}` : `exit ${code}`;
 }
 
-async function startJob(args: Args, context: ToolContext): Promise<ToolResult> {
+async function startJob(args: CommandArgs, context: ToolContext): Promise<ToolResult> {
   if (context.mode === 'plan') throw new HamsterError('Plan mode runs nothing in the background.');
   const job = await context.workspace.sandbox.start(requestFor(args, context));
   return reportJob(job, await awaitOutput(job, FIRST_LOOK_MS, context));
 }
 
-async function tendJob(id: number, args: Args, context: ToolContext): Promise<ToolResult> {
+async function pollOrStopJob(
+  id: number,
+  args: CommandArgs,
+  context: ToolContext,
+): Promise<ToolResult> {
   const job = context.workspace.sandbox.jobs().find((candidate) => candidate.id === id);
   if (!job) {
     throw new HamsterError(`There is no job ${id}.`, {

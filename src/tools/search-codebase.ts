@@ -2,11 +2,17 @@ import * as z from 'zod';
 import type { Relation } from '../lsp/client.ts';
 import { wordPattern } from '../lsp/look-up.ts';
 import { count } from '../platform/wording.ts';
-import { flag, wholeNumber } from './arguments.ts';
-import { askingThrough } from './findings.ts';
-import { findText, type Hit, MAX_HITS } from './search/find-text.ts';
-import { listFiles } from './search/list-files.ts';
-import { defineTool, type Permit, type ToolContext, type ToolResult } from './tool.ts';
+import { consentThrough } from './call-tool.ts';
+import type { Hit } from './files/search.ts';
+import { findText, listFiles, MAX_HITS } from './files/search.ts';
+import {
+  defineTool,
+  flag,
+  type Permit,
+  type ToolContext,
+  type ToolResult,
+  wholeNumber,
+} from './tool.ts';
 
 const MAX_SHOWN_HITS = 100;
 const MAX_SHOWN_FILES = 300;
@@ -24,7 +30,7 @@ const parameters = z.object({
   line: wholeNumber.optional(),
 });
 
-type Args = z.infer<typeof parameters>;
+type SearchArgs = z.infer<typeof parameters>;
 
 export const searchCodebase = defineTool({
   name: 'search_codebase',
@@ -43,7 +49,7 @@ export const searchCodebase = defineTool({
   }),
 });
 
-async function search(args: Args, context: ToolContext, permit: Permit): Promise<ToolResult> {
+async function search(args: SearchArgs, context: ToolContext, permit: Permit): Promise<ToolResult> {
   const { workspace, signal } = context;
   if (args.query === '') return showFiles(await listFiles(workspace, { glob: args.glob, signal }));
   if (args.find) return findSymbol(args.find, args, context, permit);
@@ -52,7 +58,7 @@ async function search(args: Args, context: ToolContext, permit: Permit): Promise
 
 async function findSymbol(
   relation: Relation,
-  { query, glob, line }: Args,
+  { query, glob, line }: SearchArgs,
   { workspace, signal }: ToolContext,
   permit: Permit,
 ): Promise<ToolResult> {
@@ -62,7 +68,7 @@ async function findSymbol(
   if (mentions.length === 0) return showHits([]);
 
   const request = { relation, name, mentions };
-  const located = await workspace.languages.lookUp(request, askingThrough(permit, signal));
+  const located = await workspace.languages.lookUp(request, consentThrough(permit, signal));
   if (!located) {
     return { text: `No symbol ${name} is known there. Search for the text.`, outcome: 'no symbol' };
   }

@@ -1,10 +1,12 @@
-/** The seam between the agent and what it can do. */
+/** What a tool is, and how its arguments are described and parsed. `tools.ts` lists the tools. */
 
-import type * as z from 'zod';
+import * as z from 'zod';
 import type { Mode } from '../config/sections/agent.ts';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
 import type { Activity } from '../draft/history.ts';
 import type { Sightings } from '../draft/sightings.ts';
+import type { ToolCall, ToolSchema } from '../model/model.ts';
+import { HamsterError } from '../platform/errors.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface ToolContext {
@@ -19,7 +21,7 @@ export interface ToolContext {
 }
 
 /** What a call wants to do. The gate decides on this alone. */
-export type Need =
+export type ToolNeed =
   | { kind: 'read'; subject: string }
   | { kind: 'secret'; path: string }
   | { kind: 'edit'; path: string; preview(): FileDiff }
@@ -29,8 +31,8 @@ export type Need =
   | { kind: 'search-web'; query: string }
   | { kind: 'read-page'; url: URL };
 
-/** Puts a need that shows only while a call runs to the gate. Rejects unless it is allowed. */
-export type Permit = (need: Need) => Promise<void>;
+/** Asks the gate about a need that appears only while a call runs. Rejects unless it is allowed. */
+export type Permit = (need: ToolNeed) => Promise<void>;
 
 export interface ToolResult {
   /** For the model. */
@@ -49,7 +51,7 @@ export interface ToolResult {
 }
 
 export interface PreparedCall {
-  needs: Need[];
+  needs: ToolNeed[];
   run(permit: Permit): Promise<ToolResult> | ToolResult;
 }
 
@@ -69,4 +71,49 @@ export interface Tool<Args = unknown> {
 
 export function defineTool<Args>(tool: Tool<Args>): Tool {
   return tool;
+}
+
+/** Small models quote numbers and booleans. */
+export const wholeNumber = z.coerce.number().int();
+export const flag = z.preprocess(
+  (value) => (value === 'true' || value === 'false' ? value === 'true' : value),
+  z.boolean(),
+);
+
+/** What the model is told about a tool. Every token here is paid for with each request. */
+export function schemaOf({ name, description, parameters, schema }: Tool): ToolSchema {
+  if (schema) return { name, description, parameters: schema };
+  const { type, properties, required } = z.toJSONSchema(parameters, {
+    override: ({ jsonSchema }) => {
+      delete jsonSchema.minimum;
+      delete jsonSchema.maximum;
+      delete jsonSchema.exclusiveMinimum;
+    },
+  });
+  return { name, description, parameters: { type, properties, required } };
+}
+
+export function parseArguments(tool: Tool, call: ToolCall): unknown {
+  if (call.defect === 'cut-off') {
+    throw new HamsterError('The arguments were cut off, so the call did not run.', {
+      hint: 'Send smaller pieces: write a short file, then extend it with patches.',
+    });
+  }
+  if (call.defect === 'malformed') {
+    throw new HamsterError('The arguments were not a valid JSON object, so the call did not run.', {
+      hint: 'Send the call again with valid JSON.',
+    });
+  }
+
+  // Some models fill every optional argument with null. To another program, null may mean "clear".
+  const sent = Object.entries(JSON.parse(call.arguments));
+  const given = sent.filter(([, value]) => tool.schema || value !== null);
+  const parsed = tool.parameters.safeParse(Object.fromEntries(given));
+  if (parsed.success) return parsed.data;
+  const problems = parsed.error.issues.map(({ path, message }) =>
+    path.length > 0 ? `${path.join('.')}: ${message}` : message,
+  );
+  throw new HamsterError(`Wrong arguments for ${tool.name}. ${problems.join('; ')}.`, {
+    hint: `It takes: ${Object.keys(schemaOf(tool).parameters.properties ?? {}).join(', ')}.`,
+  });
 }

@@ -3,13 +3,16 @@ import { type Edit, fileEntry } from '../draft/edit.ts';
 import { ABSENT, type Entry } from '../draft/entry.ts';
 import { splitLines } from '../draft/text.ts';
 import { HamsterError } from '../platform/errors.ts';
-import { flag } from './arguments.ts';
-import { prepareEdit } from './file-edit.ts';
-import { locate } from './locate.ts';
-import { endingFinder, keepUnchangedLines, withEnding } from './patch/keep-bytes.ts';
-import { refusePlaceholder } from './patch/placeholder.ts';
-import { openForEditing, splitMark } from './text-file.ts';
-import { defineTool, type ToolContext } from './tool.ts';
+import { prepareEdit, refusePlaceholder } from './files/file-edit.ts';
+import { locate } from './files/locate.ts';
+import {
+  endingFinder,
+  keepUnchangedLines,
+  openForEditing,
+  splitMark,
+  withEnding,
+} from './files/text-file.ts';
+import { defineTool, flag, type ToolContext } from './tool.ts';
 
 const parameters = z
   .object({

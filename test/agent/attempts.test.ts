@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { connectModel } from '../../src/agent/connect.ts';
-import { listConversations } from '../../src/agent/conversations.ts';
+import { listConversations } from '../../src/agent/conversation.ts';
 import type { FrontEnd } from '../../src/agent/events.ts';
 import { findVerdict } from '../../src/checks/verdict-store.ts';
 import { currentDraftId, listDrafts } from '../../src/draft/drafts.ts';

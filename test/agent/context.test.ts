@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { latestConversation } from '../../src/agent/conversations.ts';
+import { latestConversation } from '../../src/agent/conversation.ts';
 import { runSlashCommand } from '../../src/commands/commands.ts';
 import { patch, read, shell, together, write } from '../support/agent.ts';
 import { readText, writeFiles } from '../support/folders.ts';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { latestConversation } from '../../src/agent/conversations.ts';
+import { latestConversation } from '../../src/agent/conversation.ts';
 import { agentIn, patch, read, write } from '../support/agent.ts';
 import { makeFolder, makeRepo, numberedLines, readText, writeFiles } from '../support/folders.ts';
 

@@ -1,7 +1,6 @@
 import { get_encoding } from 'tiktoken';
 import { describe, expect, it } from 'vitest';
-import { findAnnouncement } from '../../src/agent/follow-through.ts';
-import { findPlan } from '../../src/agent/plan.ts';
+import { findAnnouncement, findPlan } from '../../src/agent/plans.ts';
 import { EXECUTE_PLAN, FINISH_PLAN, GO_ON } from '../../src/agent/prompts.ts';
 import { currentDraftId } from '../../src/draft/drafts.ts';
 import { agentIn, call, patch, read, search, shell, together, write } from '../support/agent.ts';

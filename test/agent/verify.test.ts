@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { withSharedApproval } from '../../src/agent/check-permission.ts';
 import { verifyTurn } from '../../src/agent/checked-turn.ts';
 import type { AgentEvent } from '../../src/agent/events.ts';
-import type { Answer, Question } from '../../src/tools/permission/question.ts';
+import type { PermissionAnswer, Question } from '../../src/tools/permission/question.ts';
 import { agentIn, patch, shell, write } from '../support/agent.ts';
 import { SUITE, SUITE_SETTINGS } from '../support/checks.ts';
 import { shown } from '../support/drafts.ts';
@@ -11,7 +11,11 @@ import type { Step } from '../support/scripted-model.ts';
 
 const BREAK = [write('new.txt', 'bad'), 'Done.'];
 
-async function verifierIn(files: Files = {}, settings = {}, answer: Answer = { approval: 'once' }) {
+async function verifierIn(
+  files: Files = {},
+  settings = {},
+  answer: PermissionAnswer = { approval: 'once' },
+) {
   const root = makeRepo({ 'suite.cjs': SUITE, ...files });
   const events: AgentEvent[] = [];
   const questions: Question[] = [];

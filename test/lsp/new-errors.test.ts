@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { codeErrorsIn, newErrors } from '../../src/lsp/compare.ts';
 import { findImporters, outlineOf } from '../../src/lsp/importers.ts';
-import { newErrors, problemsIn } from '../../src/lsp/new-errors.ts';
 
 /** Each line that starts with `!` has the same error, and each that starts with `?` a hint. */
 function check(path: string, text: string) {
@@ -9,7 +9,7 @@ function check(path: string, text: string) {
     const message = `clashes with line ${line + 9}`;
     return severity ? { range: { start: { line, character: 0 } }, message, severity } : [];
   });
-  return problemsIn(path, text, found);
+  return codeErrorsIn(path, text, found);
 }
 
 describe('new errors', () => {

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { applyPatch } from '../../src/tools/patch/apply-patch.ts';
+import { applyPatch } from '../../src/tools/files/apply-patch.ts';
 import { agentIn, patch } from '../support/agent.ts';
 import { bytes, pendingPaths } from '../support/drafts.ts';
 import { makeFolder, numberedLines, snapshot } from '../support/folders.ts';

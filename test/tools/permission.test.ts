@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { judgeCommand } from '../../src/sandbox/policy/judge.ts';
 import { decideCommand } from '../../src/tools/permission/decide.ts';
 import { answerUnattended } from '../../src/tools/permission/question.ts';
-import { Rules } from '../../src/tools/permission/rules.ts';
+import { PermissionRules } from '../../src/tools/permission/rules.ts';
 import { agentIn, call, patch, read, search, shell, together, write } from '../support/agent.ts';
 import { pendingPaths } from '../support/drafts.ts';
 import { makeFolder, makeRepo, writeFiles } from '../support/folders.ts';
@@ -55,7 +55,7 @@ describe('commands on the host', () => {
     const root = makeRepo();
     const first = await agentIn(root, { answer: () => ({ approval: 'always' }) });
     await first.use(shell('git log'));
-    const rules = new Rules(first.setup.project);
+    const rules = new PermissionRules(first.setup.project);
     expect(rules.list()).toEqual(['run on the host: git log']);
 
     const agent = await agentIn(root, { home: first.home, answer: () => ({ approval: 'no' }) });

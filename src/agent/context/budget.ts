@@ -1,4 +1,4 @@
-/** How a context is shared out. */
+/** How a context's tokens are divided between the request, the reply and a summary. */
 
 import { outputShare } from '../../model/diagnosis.ts';
 import { ModelError } from '../../model/model-error.ts';
@@ -12,16 +12,16 @@ const MOST_NOTE_TOKENS = 4000;
 /** Kept free for the reply of a model whose output limit nobody states. */
 const USUAL_RESERVE = 16_384;
 
-export interface Limits {
+export interface ContextLimits {
   size: number;
   /** The model's own, or the setting. */
   maxOutputTokens: number | undefined;
 }
 
-export interface Budget {
+export interface ContextBudget {
   /** A request over this is compacted. */
   limit: number;
-  /** Dropping old output is enough if it gets a request down to this, so that there is a respite. */
+  /** Dropping old output is enough if it gets a request down to this, so the next step has room. */
   goal: number;
   /** For the results that the model has yet to see. */
   newResults: number;
@@ -33,12 +33,12 @@ export interface Budget {
   earlierRequests: number;
 }
 
-export function outputReserve({ size, maxOutputTokens }: Limits): number {
+export function outputReserve({ size, maxOutputTokens }: ContextLimits): number {
   return Math.min(maxOutputTokens ?? USUAL_RESERVE, outputShare(size));
 }
 
 /** Below this, a request is sent as it is. */
-export function usualLimit(limits: Limits): number {
+export function usualLimit(limits: ContextLimits): number {
   return Math.floor((limits.size - outputReserve(limits)) * (1 - MARGIN));
 }
 
@@ -52,7 +52,7 @@ export function roomBeside(size: number, tokens: number): number {
  * context it is the reserve, so that a model that rambles cannot fill it. If the model's is unknown
  * and the context has room, the server is left to apply it.
  */
-export function outputRoom(limits: Limits, tokens: number): number | undefined {
+export function outputRoom(limits: ContextLimits, tokens: number): number | undefined {
   const { size, maxOutputTokens } = limits;
   const left = roomBeside(size, tokens);
   const isSmall = outputShare(size) < USUAL_RESERVE;
@@ -61,7 +61,7 @@ export function outputRoom(limits: Limits, tokens: number): number | undefined {
 }
 
 /** Shares out what is left beside the `fixed` tokens that always stay. */
-export function budgetFor(limits: Limits, fixed: number): Budget {
+export function budgetFor(limits: ContextLimits, fixed: number): ContextBudget {
   const left = limits.size * (1 - MARGIN) - fixed;
   if (left < LEAST_WORKING_ROOM) throw tooLarge(limits.size, fixed);
 

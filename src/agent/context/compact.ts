@@ -1,15 +1,21 @@
-/** One compaction, from measuring the conversation to the record in its log. */
+/**
+ * Makes a conversation fit its context. It gives up first what is least missed: it shortens new
+ * tool output, then drops old output, then replaces old messages with a summary.
+ */
 
+import type { Draft } from '../../draft/draft.ts';
+import type { Sightings } from '../../draft/sightings.ts';
+import { count } from '../../platform/wording.ts';
 import type { Compaction } from '../conversation-records.ts';
-import type { Turn } from '../turn.ts';
-import { budgetFor, type Limits, outputReserve, usualLimit } from './budget.ts';
-import { filesInView } from './files-in-view.ts';
-import { sizeOfPreamble, sizeOfRequest } from './gauge.ts';
-import type { Entry } from './history.ts';
-import { type Essentials, earlierRequests, findEssentials, writeNotes } from './notes.ts';
-import { digest, type Summariser } from './summary.ts';
-import { type Ruler, sum } from './tokens.ts';
-import { chooseTail, dropOldOutput, fitNewResults, type Scales, weigher } from './trim.ts';
+import type { ContextBudget, ContextLimits } from './budget.ts';
+import { budgetFor, outputReserve, usualLimit } from './budget.ts';
+import type { MessageEntry } from './history.ts';
+import { bodyOf, withText } from './history.ts';
+import { dropOutput, lastThatFit, shorten, shortenRead } from './shorten.ts';
+import type { Essentials, Summariser, SummaryCaller } from './summary.ts';
+import { digest, earlierRequests, findEssentials, writeNotes } from './summary.ts';
+import type { RequestParts, TokenCounter } from './tokens.ts';
+import { sizeOfPreamble, sizeOfRequest, sum } from './tokens.ts';
 
 /** Fewer tokens than this are not worth a request for their summary. */
 const LEAST_SUMMARISED = 200;
@@ -18,9 +24,17 @@ const MOST_RECENT_ON_DEMAND = 500;
 /** A summary's request has this many times its room, for a model that reasons first. */
 const REASONING_FACTOR = 3;
 
-export interface Order {
-  limits: Limits;
-  ruler: Ruler;
+/** The next request to the model, with what it takes to compact it if it is too large. */
+export interface NextRequest extends RequestParts, SummaryCaller {
+  /** The notes list its pending files. */
+  draft: Draft;
+  /** The model's reads, which stop counting once their text is dropped. */
+  sightings: Sightings;
+}
+
+export interface CompactOptions {
+  limits: ContextLimits;
+  counter: TokenCounter;
   summariser: Summariser;
   /** Set when the user asks, who gets a summary however much room is left. */
   focus?: string | undefined;
@@ -33,96 +47,212 @@ export interface Compacted {
   after: number;
 }
 
-interface Work extends Order, Scales {
-  turn: Turn;
+interface CompactionInput extends CompactOptions, TrimOptions {
+  request: NextRequest;
   essentials: Essentials;
 }
 
-interface Proposal {
+interface CompactionPlan {
   measure: Compacted['measure'];
-  kept: Entry[];
+  kept: MessageEntry[];
   cut?: Compaction['cut'];
 }
 
 /** Undefined if the conversation fits, or nothing would make it smaller. */
-export async function compact(turn: Turn, order: Order): Promise<Compacted | undefined> {
-  const work = prepare(turn, order);
-  const before = sizeOfRequest(turn, order.ruler);
-  if (before <= work.budget.limit && order.focus === undefined) return undefined;
+export async function compact(
+  request: NextRequest,
+  options: CompactOptions,
+): Promise<Compacted | undefined> {
+  const input = prepare(request, options);
+  const before = sizeOfRequest(request, options.counter);
+  if (before <= input.budget.limit && options.focus === undefined) return undefined;
 
-  const proposal = await propose(work);
-  const after = sizeOf(proposal, work);
+  const plan = await planCompaction(input);
+  const after = sizeOf(plan, input);
   if (after >= before) return undefined;
-  record(turn, proposal, after);
-  return { measure: proposal.measure, before, after };
+  record(request, plan, after);
+  return { measure: plan.measure, before, after };
 }
 
-function prepare(turn: Turn, order: Order): Work {
-  const { limits, ruler, focus } = order;
-  const { entries } = turn.conversation.history;
-  const pending = [...turn.toolContext().workspace.draft.changes.keys()];
+const MEASURES: Record<Compacted['measure'], string> = {
+  'new-results': 'Shortened tool output that was too long for the context',
+  'old-output': 'Dropped old tool output',
+  summary: 'Summarised earlier messages',
+  digest: 'Trimmed earlier messages',
+};
+
+export function describeCompaction({ measure, before, after }: Compacted): string {
+  return `${MEASURES[measure]}: ${count(before, 'token')} are now ${after.toLocaleString('en-US')}.`;
+}
+
+function prepare(request: NextRequest, options: CompactOptions): CompactionInput {
+  const { limits, counter, focus } = options;
+  const { entries } = request.conversation.history;
+  const pending = [...request.draft.changes.keys()];
   const essentials = findEssentials(entries, pending, limits.size);
-  const fixed = sizeOfPreamble(turn, ruler) + ruler.message(writeNotes(entries, essentials));
+  const fixed = sizeOfPreamble(request, counter) + counter.message(writeNotes(entries, essentials));
   const budget = budgetFor(limits, fixed);
   if (focus !== undefined) {
     budget.recent = Math.min(budget.recent, MOST_RECENT_ON_DEMAND);
     budget.newestStep = budget.recent;
   }
-  return { ...order, turn, essentials, budget, weigh: weigher(essentials.task, ruler) };
+  return { ...options, request, essentials, budget, weigh: weigher(essentials.task, counter) };
 }
 
-async function propose(work: Work): Promise<Proposal> {
-  const { kept } = work.turn.conversation.history;
-  if (work.focus !== undefined) return replaceOldMessages(kept, work);
+async function planCompaction(input: CompactionInput): Promise<CompactionPlan> {
+  const { kept } = input.request.conversation.history;
+  if (input.focus !== undefined) return replaceOldMessages(kept, input);
 
-  const fitted: Proposal = { measure: 'new-results', kept: fitNewResults(kept, work) };
-  if (sizeOf(fitted, work) <= work.budget.limit) return fitted;
+  const fitted: CompactionPlan = { measure: 'new-results', kept: fitNewResults(kept, input) };
+  if (sizeOf(fitted, input) <= input.budget.limit) return fitted;
 
-  const cleared: Proposal = { measure: 'old-output', kept: dropOldOutput(fitted.kept, work) };
-  if (sizeOf(cleared, work) <= work.budget.goal) return cleared;
+  const cleared: CompactionPlan = {
+    measure: 'old-output',
+    kept: dropOldOutput(fitted.kept, input),
+  };
+  if (sizeOf(cleared, input) <= input.budget.goal) return cleared;
 
-  return replaceOldMessages(cleared.kept, work);
+  return replaceOldMessages(cleared.kept, input);
 }
 
-async function replaceOldMessages(kept: Entry[], work: Work): Promise<Proposal> {
-  const { turn, essentials, budget, limits, ruler, focus } = work;
-  const { history } = turn.conversation;
-  const tail = chooseTail(kept, work);
+async function replaceOldMessages(
+  kept: MessageEntry[],
+  input: CompactionInput,
+): Promise<CompactionPlan> {
+  const { request, essentials, budget, limits, counter, focus } = input;
+  const { history } = request.conversation;
+  const tail = chooseTail(kept, input);
   const end = history.entries.length - tail.length;
   const replaced = history.entries.slice(0, end);
 
   const entries = replaced.slice(history.cut?.end);
-  const material = { previous: history.cut?.summary ?? '', entries, room: budget.summary, ruler };
+  const source = { previous: history.cut?.summary ?? '', entries, room: budget.summary, counter };
   const maxOutputTokens = Math.min(outputReserve(limits), budget.summary * REASONING_FACTOR);
-  const terms = { promptTokens: usualLimit(limits), maxOutputTokens, focus };
-  const isWorthAsking = sum(entries, work.weigh) >= LEAST_SUMMARISED;
-  const written = isWorthAsking ? await work.summariser.ask(turn, material, terms) : undefined;
+  const options = { promptTokens: usualLimit(limits), maxOutputTokens, focus };
+  const isWorthAsking = sum(entries, input.weigh) >= LEAST_SUMMARISED;
+  const written = isWorthAsking ? await input.summariser.ask(request, source, options) : undefined;
 
-  const summary = written ?? digest(material);
+  const summary = written ?? digest(source);
   const notes = writeNotes(replaced, essentials, {
     summary,
-    earlierRequests: earlierRequests(replaced, essentials, budget.earlierRequests, ruler),
+    earlierRequests: earlierRequests(replaced, essentials, budget.earlierRequests, counter),
   });
   return { measure: written ? 'summary' : 'digest', kept: tail, cut: { end, summary, notes } };
 }
 
-function sizeOf({ kept, cut }: Proposal, { turn, ruler }: Work): number {
-  const notes = (cut ?? turn.conversation.history.cut)?.notes;
-  const messages = sum(kept, ({ message }) => ruler.message(message));
-  return sizeOfPreamble(turn, ruler) + (notes ? ruler.message(notes) : 0) + messages;
+function sizeOf({ kept, cut }: CompactionPlan, { request, counter }: CompactionInput): number {
+  const notes = (cut ?? request.conversation.history.cut)?.notes;
+  const messages = sum(kept, ({ message }) => counter.message(message));
+  return sizeOfPreamble(request, counter) + (notes ? counter.message(notes) : 0) + messages;
 }
 
 function record(
-  { conversation, toolContext }: Turn,
-  { kept, cut }: Proposal,
+  { conversation, sightings }: NextRequest,
+  { kept, cut }: CompactionPlan,
   tokens: number,
 ): void {
   const { history } = conversation;
   // First, so that no crash can leave a read counted as seen when its text is gone.
-  toolContext().sightings.forgetLinesExcept(filesInView(history.kept, kept));
+  sightings.forgetLinesExcept(filesInView(history.kept, kept));
 
   const shortened = kept
     .filter((entry) => entry !== history.entries[entry.index])
     .map(({ index, message }) => ({ index, text: message.text }));
   conversation.add({ type: 'compaction', shortened, cut, tokens });
+}
+
+export interface TrimOptions {
+  budget: ContextBudget;
+  counter: TokenCounter;
+  /** The part of an entry's size that does not have to stay. */
+  weigh(entry: MessageEntry): number;
+}
+
+export function weigher(
+  task: readonly MessageEntry[],
+  counter: TokenCounter,
+): TrimOptions['weigh'] {
+  const staying = new Set(task.map(({ index }) => index));
+  return ({ index, message, rules = '' }) =>
+    staying.has(index) ? 0 : counter.message(message) - counter.text(rules);
+}
+
+/** Cuts the results that the model has yet to see to their share. Short ones leave more for long. */
+export function fitNewResults(
+  kept: readonly MessageEntry[],
+  { budget, counter, weigh }: TrimOptions,
+): MessageEntry[] {
+  const step = newestStep(kept);
+  const results = step.filter(isResult).sort((a, b) => weigh(a) - weigh(b));
+  const others = sum(step, weigh) - sum(results, weigh);
+  let room = Math.min(budget.newResults, Math.max(budget.newestStep - others, budget.summary));
+
+  const fitted = new Map<MessageEntry, MessageEntry>();
+  for (const [position, result] of results.entries()) {
+    const share = room / (results.length - position);
+    const frame = counter.message({ ...result.message, text: '' });
+    const cut = result.file ? shortenRead : shorten;
+    const isOver = weigh(result) > share;
+    const entry = isOver ? withBody(result, cut(bodyOf(result), share - frame, counter)) : result;
+    fitted.set(result, entry);
+    room -= weigh(entry);
+  }
+  return kept.map((entry) => fitted.get(entry) ?? entry);
+}
+
+export function dropOldOutput(
+  kept: readonly MessageEntry[],
+  { budget, weigh }: TrimOptions,
+): MessageEntry[] {
+  const spared = Math.max(lastThatFit(kept, budget.recent, weigh).length, newestStep(kept).length);
+  return kept.map((entry, position) => {
+    const isOld = isResult(entry) && position < kept.length - spared;
+    return isOld ? withBody(entry, dropOutput(bodyOf(entry))) : entry;
+  });
+}
+
+/** The entries that follow the summary. They start with a reply, so no call loses its result. */
+export function chooseTail(
+  kept: readonly MessageEntry[],
+  { budget, weigh }: TrimOptions,
+): MessageEntry[] {
+  const recent = lastThatFit(kept, budget.recent, weigh);
+  const start = recent.findIndex(({ message }) => message.role === 'assistant');
+  if (start !== -1) return recent.slice(start);
+  const step = newestStep(kept);
+  return sum(step, weigh) <= budget.newestStep ? step : [];
+}
+
+/** The last reply, and all that has come since. */
+function newestStep(kept: readonly MessageEntry[]): MessageEntry[] {
+  const start = kept.findLastIndex(({ message }) => message.role === 'assistant');
+  return start === -1 ? [] : kept.slice(start);
+}
+
+function isResult({ message }: MessageEntry): boolean {
+  return message.role === 'tool';
+}
+
+/** The project rules that came with a result stay with it. */
+function withBody(entry: MessageEntry, body: string): MessageEntry {
+  if (body.length >= bodyOf(entry).length) return entry;
+  return withText(entry, entry.rules ? `${body}\n\n${entry.rules}` : body);
+}
+
+/**
+ * The files of which the model still has all that it was shown, when `before` becomes `after`.
+ * Losing an old read does no harm if a later result gives the whole file.
+ */
+export function filesInView(
+  before: readonly MessageEntry[],
+  after: readonly MessageEntry[],
+): Set<string> {
+  const intact = new Set(after.filter(({ file }) => file).map(({ index }) => index));
+  const isInView = new Map<string, boolean>();
+  for (const { index, file } of before) {
+    if (!file) continue;
+    const hasTheRest = file.isWhole || isInView.get(file.path) !== false;
+    isInView.set(file.path, hasTheRest && intact.has(index));
+  }
+  return new Set([...isInView].filter(([, isSo]) => isSo).map(([path]) => path));
 }

@@ -2,7 +2,7 @@ import { withoutBoundReasoning } from '../../model/attachments.ts';
 import type { Message } from '../../model/model.ts';
 import type { Compaction, MessageRecord } from '../conversation-records.ts';
 
-export interface Entry extends Omit<MessageRecord, 'type'> {
+export interface MessageEntry extends Omit<MessageRecord, 'type'> {
   /** Its place among all the messages of the conversation. Compaction never changes it. */
   index: number;
   opensTurn?: boolean;
@@ -17,13 +17,13 @@ export interface Measurement {
 }
 
 /** Every message of a conversation, and what compaction has left of them for the model. */
-export class History {
-  readonly entries: Entry[] = [];
+export class MessageHistory {
+  readonly entries: MessageEntry[] = [];
   /** The last compaction that replaced messages. */
   cut: Compaction['cut'];
   measurement: Measurement | undefined;
 
-  get kept(): Entry[] {
+  get kept(): MessageEntry[] {
     return this.entries.slice(this.cut?.end ?? 0);
   }
 
@@ -33,7 +33,7 @@ export class History {
     return this.cut ? [this.cut.notes, ...kept] : kept;
   }
 
-  add(record: Omit<Entry, 'index'>): void {
+  add(record: Omit<MessageEntry, 'index'>): void {
     this.entries.push({ ...record, index: this.entries.length });
   }
 
@@ -62,11 +62,12 @@ export class History {
 }
 
 /** A shortened result shows no file any more. */
-export function withText(entry: Entry, text: string): Entry {
+export function withText(entry: MessageEntry, text: string): MessageEntry {
   return { ...entry, message: { ...entry.message, text }, file: undefined };
 }
 
 /** A message's text without the project rules at its end. */
-export function bodyOf({ message: { text }, rules = '' }: Entry): string {
+export function bodyOf({ message: { text }, rules = '' }: MessageEntry): string {
   return text.slice(0, text.length - rules.length).trimEnd();
 }
+/* FORWARD */ export type { MessageEntry as Entry };

@@ -1,6 +1,6 @@
 /** Makes one text fit a number of tokens. Each result says that something is missing. */
 
-import type { Ruler } from './tokens.ts';
+import type { TokenCounter } from './tokens.ts';
 
 const GAP = '[… Part of this was left out to fit the context. …]';
 const DROPPED = '[This output was dropped to make room. Repeat the call if you need it.]';
@@ -8,16 +8,16 @@ const NUMBERED_LINE = /^(\d+)\t/;
 const MOST_NOTES_LENGTH = 1000;
 
 /** Keeps the start and the end, where a command says what it is doing and how that went. */
-export function shorten(text: string, tokens: number, ruler: Ruler): string {
-  return fit(text, tokens, ruler, (length) =>
+export function shorten(text: string, tokens: number, counter: TokenCounter): string {
+  return fit(text, tokens, counter, (length) =>
     [start(text, length / 2), GAP, end(text, length / 2)].filter(Boolean).join('\n'),
   );
 }
 
 /** Keeps the first lines of a read, and says where to go on. */
-export function shortenRead(text: string, tokens: number, ruler: Ruler): string {
-  if (!NUMBERED_LINE.test(text)) return shorten(text, tokens, ruler);
-  return fit(text, tokens, ruler, (length) => {
+export function shortenRead(text: string, tokens: number, counter: TokenCounter): string {
+  if (!NUMBERED_LINE.test(text)) return shorten(text, tokens, counter);
+  return fit(text, tokens, counter, (length) => {
     const shown = start(text, length);
     const last = NUMBERED_LINE.exec(shown.slice(shown.lastIndexOf('\n') + 1))?.[1];
     if (last === undefined) return GAP;
@@ -34,10 +34,15 @@ export function dropOutput(text: string): string {
 }
 
 /** Each try is shorter than the last by a tenth or more, so the work is linear in the text. */
-function fit(text: string, tokens: number, ruler: Ruler, cutTo: (n: number) => string): string {
+function fit(
+  text: string,
+  tokens: number,
+  counter: TokenCounter,
+  cutTo: (n: number) => string,
+): string {
   let result = text;
   let length = text.length;
-  for (let size = ruler.text(text); size > tokens && length > 0; size = ruler.text(result)) {
+  for (let size = counter.text(text); size > tokens && length > 0; size = counter.text(result)) {
     length = Math.floor(length * 0.9 * Math.max(tokens / size, 0));
     result = cutTo(length);
   }

@@ -1,57 +1,80 @@
-/** An account of replaced messages: the model's if it can give one, else a list of what was done. */
+/**
+ * What stands in for the messages that compaction replaces: a summary by the model, or else a list
+ * of what was done, inside notes that repeat what must not be lost.
+ */
 
-import type { Reply } from '../../model/model.ts';
+import type { Model, Reply, Usage, UserMessage } from '../../model/model.ts';
 import { isOverflow } from '../../model/model-error.ts';
 import { describeError } from '../../platform/errors.ts';
-import { headline } from '../../platform/wording.ts';
+import { headline, listSome } from '../../platform/wording.ts';
+import type { Conversation } from '../conversation.ts';
+import type { AgentEvent } from '../events.ts';
+import { findPlan, findStep } from '../plans.ts';
 import { SUMMARY_PROMPT, summaryRequest } from '../prompts.ts';
-import type { Turn } from '../turn.ts';
-import { recordUsage } from '../usage.ts';
-import { bodyOf, type Entry } from './history.ts';
+import type { MessageEntry } from './history.ts';
+import { bodyOf } from './history.ts';
 import { lastThatFit, shorten } from './shorten.ts';
-import type { Ruler } from './tokens.ts';
+import type { TokenCounter } from './tokens.ts';
 
 const MOST_FAILURES = 2;
 const MOST_ATTEMPTS = 2;
 const MOST_TOKENS_AN_OUTPUT = 300;
 const LEAST_WORDS = 8;
 
-export interface Material {
+export interface SummaryInput {
   previous: string;
-  entries: readonly Entry[];
+  entries: readonly MessageEntry[];
   /** The most tokens of the summary. */
   room: number;
-  ruler: Ruler;
+  counter: TokenCounter;
 }
 
-export interface Terms {
+export interface SummaryOptions {
   promptTokens: number;
   maxOutputTokens: number;
   /** What the user wants the summary to keep. Given only for `/compact`, where it may be empty. */
   focus?: string | undefined;
 }
 
+/** On whose behalf a summary is requested. */
+export interface SummaryCaller {
+  conversation: Conversation;
+  signal: AbortSignal;
+  emit(event: AgentEvent): void;
+  /** Counts a request's usage. One that `isAside` did not hold the conversation. */
+  recordUsage(usage: Usage, purpose?: { isAside: boolean }): void;
+}
+
 export class Summariser {
+  private readonly model: Model;
   private failures = 0;
 
+  constructor(model: Model) {
+    this.model = model;
+  }
+
   /** Undefined if the model gave nothing of use. One that keeps failing is not paid to try again. */
-  async ask(turn: Turn, material: Material, terms: Terms): Promise<string | undefined> {
-    if (this.failures >= MOST_FAILURES && terms.focus === undefined) return undefined;
-    turn.emit({ type: 'progress', text: 'Summarising the conversation' });
+  async ask(
+    caller: SummaryCaller,
+    input: SummaryInput,
+    options: SummaryOptions,
+  ): Promise<string | undefined> {
+    if (this.failures >= MOST_FAILURES && options.focus === undefined) return undefined;
+    caller.emit({ type: 'progress', text: 'Summarising the conversation' });
     try {
-      const { text } = (await requestThatFits(turn, material, terms)).message;
-      if (!isOfUse(text)) return this.fail(turn, 'The model wrote nothing of use.');
+      const { text } = (await requestThatFits(this.model, caller, input, options)).message;
+      if (!isOfUse(text)) return this.fail(caller, 'The model wrote nothing of use.');
       this.failures = 0;
-      return shorten(text.trim(), material.room, material.ruler);
+      return shorten(text.trim(), input.room, input.counter);
     } catch (error) {
-      turn.signal.throwIfAborted();
-      return this.fail(turn, headline(describeError(error), 300));
+      caller.signal.throwIfAborted();
+      return this.fail(caller, headline(describeError(error), 300));
     } finally {
-      turn.emit({ type: 'progress' });
+      caller.emit({ type: 'progress' });
     }
   }
 
-  private fail({ emit }: Turn, reason: string): undefined {
+  private fail({ emit }: SummaryCaller, reason: string): undefined {
     this.failures += 1;
     const text = `The summary failed, so old messages were trimmed without one. ${reason}`;
     emit({ type: 'notice', text });
@@ -60,14 +83,16 @@ export class Summariser {
 }
 
 /** The earlier summary, then a line for each of the latest steps. */
-export function digest({ previous, entries, room, ruler }: Material): string {
-  const earlier = shorten(previous, entries.length > 0 ? room / 2 : room, ruler);
+export function digest({ previous, entries, room, counter }: SummaryInput): string {
+  const earlier = shorten(previous, entries.length > 0 ? room / 2 : room, counter);
   const lines = entries.flatMap(outline);
-  const latest = lastThatFit(lines, room - ruler.text(earlier), (line) => ruler.text(`${line}\n`));
+  const latest = lastThatFit(lines, room - counter.text(earlier), (line) =>
+    counter.text(`${line}\n`),
+  );
   return [earlier, ...latest].join('\n').trim();
 }
 
-function outline({ message }: Entry): string[] {
+function outline({ message }: MessageEntry): string[] {
   if (message.role !== 'assistant') return [];
   const said = message.text.trim() ? [`- You said: ${headline(message.text, 200)}`] : [];
   const calls = message.toolCalls.map(
@@ -77,37 +102,50 @@ function outline({ message }: Entry): string[] {
 }
 
 /** Before a model has reported any usage, its tokens may be many more than the estimate. */
-function requestThatFits(turn: Turn, material: Material, terms: Terms): Promise<Reply> {
-  return requestSummary(turn, material, terms).catch((error) => {
+function requestThatFits(
+  model: Model,
+  caller: SummaryCaller,
+  input: SummaryInput,
+  options: SummaryOptions,
+): Promise<Reply> {
+  return requestSummary(model, caller, input, options).catch((error) => {
     if (!isOverflow(error)) throw error;
-    return requestSummary(turn, material, { ...terms, promptTokens: terms.promptTokens / 2 });
+    return requestSummary(model, caller, input, {
+      ...options,
+      promptTokens: options.promptTokens / 2,
+    });
   });
 }
 
 /** The messages go as one text with no tools, so no provider checks their pairing or signatures. */
-function requestSummary(turn: Turn, material: Material, terms: Terms): Promise<Reply> {
-  const { previous, entries, room, ruler } = material;
-  const request = summaryRequest(Math.round(room / 2), terms.focus);
-  const told = entries.map((entry) => retell(entry, ruler));
+function requestSummary(
+  model: Model,
+  caller: SummaryCaller,
+  input: SummaryInput,
+  options: SummaryOptions,
+): Promise<Reply> {
+  const { previous, entries, room, counter } = input;
+  const request = summaryRequest(Math.round(room / 2), options.focus);
+  const told = entries.map((entry) => retell(entry, counter));
   const record = [previous && `Notes so far:\n${previous}`, ...told].filter(Boolean).join('\n\n');
-  const recordRoom = terms.promptTokens - ruler.text(SUMMARY_PROMPT + request);
-  return turn.model.complete({
+  const recordRoom = options.promptTokens - counter.text(SUMMARY_PROMPT + request);
+  return model.complete({
     system: SUMMARY_PROMPT,
-    messages: [{ role: 'user', text: `${shorten(record, recordRoom, ruler)}\n\n${request}` }],
+    messages: [{ role: 'user', text: `${shorten(record, recordRoom, counter)}\n\n${request}` }],
     tools: [],
-    maxOutputTokens: terms.maxOutputTokens,
+    maxOutputTokens: options.maxOutputTokens,
     mostAttempts: MOST_ATTEMPTS,
-    conversationId: turn.conversation.id,
-    signal: turn.signal,
+    conversationId: caller.conversation.id,
+    signal: caller.signal,
     onEvent(event) {
-      if (event.type === 'usage') recordUsage(turn, event.usage, { isAside: true });
+      if (event.type === 'usage') caller.recordUsage(event.usage, { isAside: true });
     },
   });
 }
 
-function retell(entry: Entry, ruler: Ruler): string {
+function retell(entry: MessageEntry, counter: TokenCounter): string {
   const { message } = entry;
-  const brief = (text: string): string => shorten(text, MOST_TOKENS_AN_OUTPUT, ruler);
+  const brief = (text: string): string => shorten(text, MOST_TOKENS_AN_OUTPUT, counter);
   switch (message.role) {
     case 'user':
       return `User: ${message.text}`;
@@ -127,4 +165,101 @@ function isOfUse(summary: string): boolean {
   );
   const words = [...segments].filter(({ isWordLike }) => isWordLike).map(({ segment }) => segment);
   return new Set(words).size >= Math.max(LEAST_WORDS, words.length / 8);
+}
+
+const INTRODUCTION = `[From Hamster: to fit the context, these notes replace the earlier messages. \
+Do not repeat finished work. Read a file again before you replace it.]`;
+
+/** A longer plan is kept as its steps alone. */
+const MOST_PLAN_LENGTH = 2000;
+const TOKENS_A_LISTED_FILE = 100;
+
+/** What the notes repeat word for word. */
+export interface Essentials {
+  /** The user's last prompt, what they added in mid-turn, and Hamster's own latest prompt. */
+  task: MessageEntry[];
+  plan: { index: number; text: string; isForTask: boolean } | undefined;
+  pending: string;
+}
+
+export interface Recap {
+  summary: string;
+  earlierRequests: string[];
+}
+
+export function findEssentials(
+  entries: readonly MessageEntry[],
+  pendingPaths: string[],
+  contextSize: number,
+): Essentials {
+  const prompts = entries.filter(({ opensTurn }) => opensTurn);
+  const first = prompts.findLast(({ typed }) => typed !== undefined) ?? prompts[0];
+  const isTask = (entry: MessageEntry): boolean =>
+    entry.typed !== undefined || entry === first || entry === prompts.at(-1);
+  return {
+    task: entries.slice(first?.index).filter(isTask),
+    plan: latestPlan(entries, first?.index ?? 0),
+    pending: listSome(pendingPaths, Math.ceil(contextSize / TOKENS_A_LISTED_FILE)),
+  };
+}
+
+function latestPlan(entries: readonly MessageEntry[], taskStart: number): Essentials['plan'] {
+  let step: number | undefined;
+  for (const { index, message } of entries.toReversed()) {
+    if (message.role !== 'assistant') continue;
+    const steps = findPlan(message.text);
+    if (steps) {
+      const outline = steps.map((text, position) => `${position + 1}. ${text}`).join('\n');
+      const plan = message.text.length <= MOST_PLAN_LENGTH ? message.text : outline;
+      const progress = step === undefined ? '' : `\nYou last began step ${step}.`;
+      return { index, text: plan + progress, isForTask: index > taskStart };
+    }
+    step ??= findStep(message.text);
+  }
+  return undefined;
+}
+
+/** The latest of what the user asked before the task, which "go on" or "now undo that" refers to. */
+export function earlierRequests(
+  replaced: readonly MessageEntry[],
+  { task }: Essentials,
+  room: number,
+  counter: TokenCounter,
+): string[] {
+  const requests = replaced.slice(0, task[0]?.index).flatMap(({ typed }) => typed ?? []);
+  const brief = (text: string): string => `- ${shorten(text, room / 2, counter)}`;
+  return lastThatFit(requests, room, (text) => counter.text(brief(text))).map(brief);
+}
+
+/**
+ * The message that stands in for `replaced`, which is every entry up to the cut. What must stay is
+ * copied into it from the history, so that none of it depends on the summary.
+ */
+export function writeNotes(
+  replaced: readonly MessageEntry[],
+  { task, plan, pending }: Essentials,
+  recap?: Recap,
+): UserMessage {
+  const isReplaced = ({ index }: { index: number }): boolean => index < replaced.length;
+  const asked = task.filter(isReplaced).map(({ message }) => message);
+  const planTitle = plan?.isForTask
+    ? 'Your plan'
+    : 'Your last plan, from before the latest request';
+  const sections: [title: string, parts: string[] | undefined][] = [
+    ['Project rules', replaced.flatMap(({ rules }) => rules ?? [])],
+    ['Earlier requests, for background only', recap?.earlierRequests],
+    ['What has happened', recap && [recap.summary]],
+    [planTitle, plan && isReplaced(plan) ? [plan.text] : []],
+    ['Files with changes in the draft', [pending]],
+    ['The latest request, word for word', asked.map(({ text }) => text)],
+  ];
+  const written = sections
+    .filter(([, parts]) => parts?.some(Boolean))
+    .map(([title, parts]) => `# ${title}\n${parts?.join('\n\n')}`);
+  const images = asked.flatMap((message) => (message.role === 'user' && message.images) || []);
+  return {
+    role: 'user',
+    text: [INTRODUCTION, ...written].join('\n\n'),
+    ...(images.length > 0 && { images }),
+  };
 }

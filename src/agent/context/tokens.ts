@@ -2,6 +2,8 @@
 
 import { plainReasoning } from '../../model/attachments.ts';
 import type { Message, ToolSchema } from '../../model/model.ts';
+import type { Conversation } from '../conversation.ts';
+import type { Measurement, MessageHistory } from './history.ts';
 
 /** tiktoken's time grows with the square of an unbroken run, so it gets text in pieces. */
 const PIECE_LENGTH = 256;
@@ -9,34 +11,34 @@ const PIECE_LENGTH = 256;
 const FRAME_TOKENS = 8;
 const IMAGE_TOKENS = 1600;
 
-export interface Ruler {
+export interface TokenCounter {
   text(text: string): number;
   message(message: Message): number;
 }
 
 /** No token is shorter than a byte, so bytes are a ceiling on tokens. */
-export const inBytes = rulerOf((text) => Buffer.byteLength(text));
+export const inBytes = counterOf((text) => Buffer.byteLength(text));
 
-let tokenRuler: Promise<Ruler> | undefined;
+let tiktokenCounter: Promise<TokenCounter> | undefined;
 
 /** Counts in `cl100k_base`, which takes some 300 ms to load. */
-export function inTokens(): Promise<Ruler> {
-  tokenRuler ??= loadTokenRuler();
-  return tokenRuler;
+export function inTokens(): Promise<TokenCounter> {
+  tiktokenCounter ??= loadTiktoken();
+  return tiktokenCounter;
 }
 
 export function sum<T>(items: readonly T[], sizeOf: (item: T) => number): number {
   return items.reduce((total, item) => total + sizeOf(item), 0);
 }
 
-export function sizeOfTools(schemas: readonly ToolSchema[], ruler: Ruler): number {
-  return sum(schemas, (schema) => ruler.text(JSON.stringify(schema)) + FRAME_TOKENS);
+export function sizeOfTools(schemas: readonly ToolSchema[], counter: TokenCounter): number {
+  return sum(schemas, (schema) => counter.text(JSON.stringify(schema)) + FRAME_TOKENS);
 }
 
-async function loadTokenRuler(): Promise<Ruler> {
+async function loadTiktoken(): Promise<TokenCounter> {
   const tiktoken = await import('tiktoken');
   const encoder = tiktoken.get_encoding('cl100k_base');
-  return rulerOf((text) => {
+  return counterOf((text) => {
     let tokens = 0;
     for (let start = 0; start < text.length; start += PIECE_LENGTH) {
       tokens += encoder.encode_ordinary(text.slice(start, start + PIECE_LENGTH)).length;
@@ -45,7 +47,7 @@ async function loadTokenRuler(): Promise<Ruler> {
   });
 }
 
-function rulerOf(text: Ruler['text']): Ruler {
+function counterOf(text: TokenCounter['text']): TokenCounter {
   const known = new WeakMap<Message, number>();
   return {
     text,
@@ -57,7 +59,7 @@ function rulerOf(text: Ruler['text']): Ruler {
   };
 }
 
-function extras(message: Message, text: Ruler['text']): number {
+function extras(message: Message, text: TokenCounter['text']): number {
   switch (message.role) {
     case 'user':
       return (message.images?.length ?? 0) * IMAGE_TOKENS;
@@ -69,4 +71,77 @@ function extras(message: Message, text: Ruler['text']): number {
     case 'tool':
       return 0;
   }
+}
+
+const USUAL_BYTES_A_TOKEN = 4;
+/** Ollama reports only the part of a prompt that it kept, so a low figure is not taken on trust. */
+const MOST_BYTES_A_TOKEN = 6;
+const LEAST_SCALE = 0.6;
+const MOST_SCALE = 4;
+
+/** What a request to the model holds. */
+export interface RequestParts {
+  system: string;
+  schemas: readonly ToolSchema[];
+  conversation: Conversation;
+}
+
+/** Estimates the size of the next request in the model's own tokens. */
+export class TokenEstimator {
+  /** The model's tokens for one of `cl100k_base`. */
+  private scale = 1;
+  private calibratedOn: Measurement | undefined;
+
+  /** A figure that the request will not pass, found without counting. */
+  ceiling(request: RequestParts): number {
+    const { history } = request.conversation;
+    const added = addedSinceMeasured(history, inBytes);
+    const bytes = sizeOfRequest(request, inBytes);
+    if (!history.measurement) return bytes;
+    return Math.max(history.measurement.tokens, (bytes - added) / MOST_BYTES_A_TOKEN) + added;
+  }
+
+  /** A counter in the model's tokens, corrected by the last usage that it reported. */
+  async counter(request: RequestParts): Promise<TokenCounter> {
+    const plain = await inTokens();
+    const { history } = request.conversation;
+    const { measurement } = history;
+    if (measurement?.isReported && measurement !== this.calibratedOn) {
+      const counted = sizeOfRequest(request, plain) - addedSinceMeasured(history, plain);
+      this.scale = Math.min(Math.max(measurement.tokens / counted, LEAST_SCALE), MOST_SCALE);
+      this.calibratedOn = measurement;
+    }
+    const { scale } = this;
+    return {
+      text: (text) => Math.ceil(plain.text(text) * scale),
+      message: (message) => Math.ceil(plain.message(message) * scale),
+    };
+  }
+
+  /** The endpoint has refused a request that was taken to be `factor` times smaller than it is. */
+  scaleUp(factor: number): void {
+    this.scale *= Math.max(factor, 1);
+  }
+}
+
+/** The part of every request that is not the conversation. */
+export function sizeOfPreamble({ system, schemas }: RequestParts, counter: TokenCounter): number {
+  return counter.text(system) + sizeOfTools(schemas, counter);
+}
+
+export function sizeOfRequest(request: RequestParts, counter: TokenCounter): number {
+  return sizeOfPreamble(request, counter) + sum(request.conversation.messages, counter.message);
+}
+
+/** Near enough for a status line, and quick enough for every frame. */
+export function roughTokens(history: MessageHistory): number {
+  const added = addedSinceMeasured(history, inBytes) / USUAL_BYTES_A_TOKEN;
+  return Math.round((history.measurement?.tokens ?? 0) + added);
+}
+
+function addedSinceMeasured(
+  { entries, measurement }: MessageHistory,
+  counter: TokenCounter,
+): number {
+  return sum(entries.slice(measurement?.end ?? 0), ({ message }) => counter.message(message));
 }

@@ -1,15 +1,16 @@
+import { once } from 'node:events';
 import type { Settings } from '../../config/settings.ts';
 import { outputShare } from '../../model/diagnosis.ts';
-import type { Model, ModelEvent, Reply } from '../../model/model.ts';
+import type { Message, Model, ModelEvent, Reply } from '../../model/model.ts';
 import { isOverflow, ModelError } from '../../model/model-error.ts';
 import { count } from '../../platform/wording.ts';
-import type { Turn } from '../turn.ts';
-import { type Limits, outputRoom, roomBeside, usualLimit } from './budget.ts';
-import { type Compacted, compact } from './compact.ts';
-import { Gauge, sizeOfRequest } from './gauge.ts';
-import { breakDown, type ContextReport, describeCompaction } from './report.ts';
-import { SizeFinder } from './size-finder.ts';
+import type { ContextLimits } from './budget.ts';
+import { outputRoom, roomBeside, usualLimit } from './budget.ts';
+import type { Compacted, NextRequest } from './compact.ts';
+import { compact, describeCompaction } from './compact.ts';
 import { Summariser } from './summary.ts';
+import type { RequestParts, TokenCounter } from './tokens.ts';
+import { sizeOfRequest, sizeOfTools, sum, TokenEstimator } from './tokens.ts';
 
 const MOST_OVERFLOWS = 3;
 /** Hardly any model has less, so a request that fits this does not wait to hear the real size. */
@@ -21,56 +22,57 @@ const LEAST_RAISE = 1.2;
 
 /** Keeps a conversation within the context of one model. */
 export class ContextWindow {
-  private readonly finder: SizeFinder;
+  private readonly known: ModelLimits;
   private readonly isSizeSet: boolean;
-  private readonly summariser = new Summariser();
-  private gauge = new Gauge();
+  private readonly summariser: Summariser;
+  private estimator = new TokenEstimator();
   /** The limit that a reply had to be given before it got through its reasoning. */
   private neededOutput = 0;
 
   constructor(model: Model, settings: Pick<Settings, 'contextSize' | 'maxOutputTokens'>) {
-    this.finder = new SizeFinder(model, settings);
+    this.known = new ModelLimits(model, settings);
+    this.summariser = new Summariser(model);
     this.isSizeSet = settings.contextSize !== undefined;
   }
 
   get model(): Model {
-    return this.finder.model;
+    return this.known.model;
   }
 
   /** In tokens. Undefined until the endpoint has told. */
   get size(): number | undefined {
-    return this.finder.size;
+    return this.known.size;
   }
 
   /** Asks for the next reply, compacting first if need be, and again if the request overflows. */
-  async complete(turn: Turn, onEvent: (event: ModelEvent) => void): Promise<Reply> {
+  async complete(request: NextRequest, onEvent: (event: ModelEvent) => void): Promise<Reply> {
     try {
-      return await this.sendUntilAnswered(turn, onEvent);
+      return await this.sendUntilAnswered(request, onEvent);
     } catch (error) {
       if (!isOverflow(error)) throw error;
-      // What was inferred on the way to this failure must not squeeze the turns after it.
-      this.finder.doubt();
-      this.gauge = new Gauge();
+      // What was inferred on the way to this failure must not limit the turns after it.
+      this.known.forgetSize();
+      this.estimator = new TokenEstimator();
       throw error;
     }
   }
 
   /** Summarises now, as the user asks. Undefined if that would save nothing. */
-  async compact(turn: Turn, focus: string): Promise<Compacted | undefined> {
-    const ruler = await this.gauge.ruler(turn);
-    const provenSize = Math.max(sizeOfRequest(turn, ruler), SMALLEST_SIZE);
-    const limits = this.limitsFor((await this.finder.find(turn.signal)) ?? provenSize);
-    return compact(turn, { limits, ruler, summariser: this.summariser, focus });
+  async compact(request: NextRequest, focus: string): Promise<Compacted | undefined> {
+    const counter = await this.estimator.counter(request);
+    const provenSize = Math.max(sizeOfRequest(request, counter), SMALLEST_SIZE);
+    const limits = this.limitsFor((await this.known.find(request.signal)) ?? provenSize);
+    return compact(request, { limits, counter, summariser: this.summariser, focus });
   }
 
-  async report(turn: Turn): Promise<ContextReport> {
-    const size = await this.finder.find(turn.signal);
+  async report(request: NextRequest): Promise<ContextReport> {
+    const size = await this.known.find(request.signal);
     const limit = size === undefined ? undefined : usualLimit(this.limitsFor(size));
-    return { size, limit, parts: breakDown(turn, await this.gauge.ruler(turn)) };
+    return { size, limit, parts: breakDown(request, await this.estimator.counter(request)) };
   }
 
   close(): void {
-    this.finder.close();
+    this.known.close();
   }
 
   /**
@@ -78,7 +80,7 @@ export class ContextWindow {
    * So it is asked for once more only if the limit can be raised.
    */
   private async sendUntilAnswered(
-    turn: Turn,
+    request: NextRequest,
     onEvent: (event: ModelEvent) => void,
   ): Promise<Reply> {
     let written = 0;
@@ -86,13 +88,13 @@ export class ContextWindow {
       if (event.type === 'usage') written = event.usage.completionTokens;
       onEvent(event);
     };
-    let room = await this.makeRoom(turn);
-    if (this.neededOutput > (room ?? 0)) room = await this.widestOutput(turn, this.neededOutput);
-    const reply = await this.send(turn, room, listen);
+    let room = await this.makeRoom(request);
+    if (this.neededOutput > (room ?? 0)) room = await this.widestOutput(request, this.neededOutput);
+    const reply = await this.send(request, room, listen);
     if (!reply.cutOff) return reply;
 
     const limit = reply.outputLimit ?? written;
-    const wider = await this.widestOutput(turn, Math.max(limit * 4, LONG_REPLY));
+    const wider = await this.widestOutput(request, Math.max(limit * 4, LONG_REPLY));
     const canRaise = !reply.wasLimitLowered && wider > limit * LEAST_RAISE;
     if (canRaise) this.neededOutput = wider;
     if (hasSubstance(reply)) return reply;
@@ -100,60 +102,68 @@ export class ContextWindow {
 
     const reason = `The model ran into its output limit, which is now ${count(wider, 'token')}.`;
     onEvent({ type: 'retry', reason, attempt: 1, maxAttempts: 2, delayMs: 0 });
-    const second = await this.send(turn, wider, listen);
+    const second = await this.send(request, wider, listen);
     if (second.cutOff && !hasSubstance(second)) throw spentOnReasoning(second.outputLimit ?? wider);
     return second;
   }
 
   /** The most that the model and the context allow, with `guess` for a limit that is unknown. */
-  private async widestOutput(turn: Turn, guess: number): Promise<number> {
-    const size = await this.finder.find(turn.signal);
-    const limit = this.finder.outputLimit ?? guess;
-    if (size === undefined || limit <= roomBeside(size, this.gauge.ceiling(turn))) return limit;
-    return Math.min(limit, roomBeside(size, sizeOfRequest(turn, await this.gauge.ruler(turn))));
+  private async widestOutput(request: NextRequest, guess: number): Promise<number> {
+    const size = await this.known.find(request.signal);
+    const limit = this.known.outputLimit ?? guess;
+    if (size === undefined || limit <= roomBeside(size, this.estimator.ceiling(request)))
+      return limit;
+    return Math.min(
+      limit,
+      roomBeside(size, sizeOfRequest(request, await this.estimator.counter(request))),
+    );
   }
 
   /** Returns the output limit for the reply, if there is one to send. */
-  private async makeRoom(turn: Turn): Promise<number | undefined> {
-    const ceiling = this.gauge.ceiling(turn);
-    const mayMatter = this.finder.isAwake && ceiling > usualLimit(this.limitsFor(SMALLEST_SIZE));
-    const size = mayMatter ? await this.finder.find(turn.signal) : this.size;
+  private async makeRoom(request: NextRequest): Promise<number | undefined> {
+    const ceiling = this.estimator.ceiling(request);
+    const mayMatter = this.known.hasAnswered && ceiling > usualLimit(this.limitsFor(SMALLEST_SIZE));
+    const size = mayMatter ? await this.known.find(request.signal) : this.size;
     if (size === undefined) return undefined;
 
     const limits = this.limitsFor(size);
     if (ceiling <= usualLimit(limits)) return outputRoom(limits, ceiling);
-    return (await this.fit(turn, limits)).outputRoom;
+    return (await this.fit(request, limits)).outputRoom;
   }
 
-  private async fit(turn: Turn, limits: Limits): Promise<{ shrank: boolean; outputRoom?: number }> {
-    const ruler = await this.gauge.ruler(turn);
-    const tokens = sizeOfRequest(turn, ruler);
+  private async fit(
+    request: NextRequest,
+    limits: ContextLimits,
+  ): Promise<{ shrank: boolean; outputRoom?: number }> {
+    const counter = await this.estimator.counter(request);
+    const tokens = sizeOfRequest(request, counter);
     const isOver = tokens > usualLimit(limits);
-    const done = isOver && (await compact(turn, { limits, ruler, summariser: this.summariser }));
-    if (done) turn.emit({ type: 'notice', text: describeCompaction(done) });
+    const done =
+      isOver && (await compact(request, { limits, counter, summariser: this.summariser }));
+    if (done) request.emit({ type: 'notice', text: describeCompaction(done) });
     return { shrank: Boolean(done), outputRoom: outputRoom(limits, done ? done.after : tokens) };
   }
 
   private async send(
-    turn: Turn,
+    request: NextRequest,
     maxOutputTokens: number | undefined,
     onEvent: (event: ModelEvent) => void,
     attempt = 1,
   ): Promise<Reply> {
-    const { system, schemas: tools, conversation, signal } = turn;
-    const request = { system, tools, conversationId: conversation.id, signal, maxOutputTokens };
+    const { system, schemas: tools, conversation, signal } = request;
+    const parts = { system, tools, conversationId: conversation.id, signal, maxOutputTokens };
     let hasStreamed = false;
     try {
       const reply = await this.model.complete({
-        ...request,
+        ...parts,
         messages: conversation.messages,
         onEvent: (event) => {
           hasStreamed ||= event.type === 'text' || event.type === 'reasoning';
-          if (hasStreamed) this.finder.wake();
+          if (hasStreamed) this.known.noteAnswer();
           onEvent(event);
         },
       });
-      this.finder.wake();
+      this.known.noteAnswer();
       return reply;
     } catch (error) {
       if (!isOverflow(error) || attempt > MOST_OVERFLOWS) throw error;
@@ -161,29 +171,29 @@ export class ContextWindow {
         const maxAttempts = MOST_OVERFLOWS + 1;
         onEvent({ type: 'retry', reason: error.message, attempt, maxAttempts, delayMs: 0 });
       }
-      return this.send(turn, await this.recover(turn, error), onEvent, attempt + 1);
+      return this.send(request, await this.recover(request, error), onEvent, attempt + 1);
     }
   }
 
   /** Learns from an overflow and compacts. Returns the room for the reply. */
-  private async recover(turn: Turn, overflow: ModelError): Promise<number | undefined> {
-    this.finder.wake();
-    const tokens = sizeOfRequest(turn, await this.gauge.ruler(turn));
+  private async recover(request: NextRequest, overflow: ModelError): Promise<number | undefined> {
+    this.known.noteAnswer();
+    const tokens = sizeOfRequest(request, await this.estimator.counter(request));
     // With no figure from the endpoint, all that is known is that this request was too long.
     const size =
-      overflow.limit ?? Math.min((await this.finder.find(turn.signal)) ?? tokens, tokens);
-    this.finder.noteOverflow(size);
-    this.gauge.scaleUp(size / tokens);
+      overflow.limit ?? Math.min((await this.known.find(request.signal)) ?? tokens, tokens);
+    this.known.noteOverflow(size);
+    this.estimator.scaleUp(size / tokens);
 
-    const fitted = await this.fit(turn, this.limitsFor(size)).catch((error) => {
+    const fitted = await this.fit(request, this.limitsFor(size)).catch((error) => {
       throw isOverflow(error) && overflow.limit === undefined ? overflow : error;
     });
     if (!fitted.shrank) throw overflow;
     return fitted.outputRoom;
   }
 
-  private limitsFor(size: number): Limits {
-    const { outputLimit } = this.finder;
+  private limitsFor(size: number): ContextLimits {
+    const { outputLimit } = this.known;
     const share = this.isSizeSet ? outputShare(size) : Number.POSITIVE_INFINITY;
     return { size, maxOutputTokens: outputLimit && Math.min(outputLimit, share) };
   }
@@ -199,4 +209,96 @@ function spentOnReasoning(limit: number): ModelError {
   return new ModelError('cut-off', `The model spent ${all} before it began to answer.`, {
     hint: 'Lower the effort with --effort or /effort, ask for less at once, or raise `maxOutputTokens` if you have set it.',
   });
+}
+
+/** What is known of one model's context size and output limit. */
+export class ModelLimits {
+  readonly model: Model;
+  /** Whether the model has answered. Until then, nothing waits for its size. */
+  hasAnswered = false;
+  outputLimit: number | undefined;
+
+  private readonly closing = new AbortController();
+  private stated: number | undefined;
+  private fromOverflow: number | undefined;
+  private asking: Promise<void> | undefined;
+
+  constructor(model: Model, settings: Pick<Settings, 'contextSize' | 'maxOutputTokens'>) {
+    this.model = model;
+    this.stated = settings.contextSize;
+    this.outputLimit = settings.maxOutputTokens;
+  }
+
+  get size(): number | undefined {
+    return this.fromOverflow ?? this.stated;
+  }
+
+  /** The model has begun to answer, so a local server has loaded it and can tell its real size. */
+  noteAnswer(): void {
+    if (this.hasAnswered) return;
+    this.hasAnswered = true;
+    this.asking = this.ask();
+  }
+
+  /** Waits for the endpoint to state the size. If that fails, only an overflow can reveal it. */
+  async find(signal: AbortSignal): Promise<number | undefined> {
+    signal.throwIfAborted();
+    this.asking ??= this.ask();
+    const waiting = new AbortController();
+    await Promise.race([this.asking, once(signal, 'abort', { signal: waiting.signal })]);
+    waiting.abort();
+    signal.throwIfAborted();
+    return this.size;
+  }
+
+  noteOverflow(size: number): void {
+    this.fromOverflow = size;
+  }
+
+  /** The size is asked for again at its next use, since the user may restart a local server. */
+  forgetSize(): void {
+    this.fromOverflow = undefined;
+    this.asking = undefined;
+  }
+
+  close(): void {
+    this.closing.abort();
+  }
+
+  private async ask(): Promise<void> {
+    const { signal } = this.closing;
+    const [size, outputLimit] = await Promise.all([
+      this.model.contextSize(signal).catch(() => undefined),
+      this.model.outputLimit(signal).catch(() => undefined),
+    ]);
+    this.stated = size;
+    this.outputLimit = outputLimit ?? this.outputLimit;
+  }
+}
+
+export interface ContextUse {
+  tokens: number;
+  /** Undefined while the endpoint has not told. */
+  size: number | undefined;
+}
+
+export interface ContextReport {
+  size: number | undefined;
+  /** The size of a request at which compaction starts. */
+  limit: number | undefined;
+  parts: { name: string; tokens: number }[];
+}
+
+export function breakDown(request: RequestParts, counter: TokenCounter): ContextReport['parts'] {
+  const { kept, cut } = request.conversation.history;
+  const sizeOf = (role: Message['role']): number =>
+    sum(kept, ({ message }) => (message.role === role ? counter.message(message) : 0));
+  return [
+    { name: 'System prompt and rules', tokens: counter.text(request.system) },
+    { name: 'Tool definitions', tokens: sizeOfTools(request.schemas, counter) },
+    { name: 'Notes on earlier messages', tokens: cut ? counter.message(cut.notes) : 0 },
+    { name: 'Your messages', tokens: sizeOf('user') },
+    { name: "The model's replies", tokens: sizeOf('assistant') },
+    { name: 'Tool output', tokens: sizeOf('tool') },
+  ];
 }

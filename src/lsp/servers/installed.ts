@@ -8,6 +8,12 @@ import { pathInside } from '../../sandbox/views/redirect.ts';
 
 const ENDING = process.platform === 'win32' ? '.exe' : '';
 
+export interface InstalledPackage {
+  folder: string;
+  /** Empty for the project's own. */
+  installs: string[];
+}
+
 export function findInstalled(name: string, projectRoot: string): string | undefined {
   // `go install` puts programs in the latter, which is often not on PATH.
   return [...(process.env.PATH ?? '').split(delimiter), join(homedir(), 'go', 'bin')]

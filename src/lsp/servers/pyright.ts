@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { folderOf, isWithin } from '../../draft/paths.ts';
-import type { Place, ServerKind } from '../server-kind.ts';
-import { foldersWith } from './folders.ts';
+import type { ServerKind, ServerLocation } from '../server-kind.ts';
+import { foldersWith } from '../server-kind.ts';
 import { findInstalled } from './installed.ts';
 
 const INTERPRETERS = ['bin/python', 'Scripts/python.exe'];
@@ -13,10 +13,10 @@ export const pyright: ServerKind = {
   languages: { '.py': 'python', '.pyi': 'python' },
   alsoReads: /(^|\/)(py\.typed|pyproject\.toml|pyrightconfig[^/]*\.json)$/,
   restartsOn: /\.(toml|json)$/,
-  find(place) {
-    const { items, projectRoot } = place;
+  find(location) {
+    const { items, projectRoot } = location;
     const entry = createRequire(import.meta.url).resolve('pyright/langserver.index.js');
-    const interpreters = findInterpreters(place);
+    const interpreters = findInterpreters(location);
     const installed = findInstalled('python3', projectRoot) ?? findInstalled('python', projectRoot);
     const configured = foldersWith('pyrightconfig.json', items);
     const interpreterOf = (folder: string): string | undefined =>
@@ -37,7 +37,7 @@ export const pyright: ServerKind = {
 };
 
 /** Pyright finds no environment by itself. Each serves the folder that it is in, outermost first. */
-function findInterpreters({ root, items }: Place): Map<string, string> {
+function findInterpreters({ root, items }: ServerLocation): Map<string, string> {
   const environments = foldersWith('pyvenv.cfg', items).sort(
     (a, b) => folderOf(a).length - folderOf(b).length,
   );

@@ -2,18 +2,18 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { childPath, isWithin } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import type { Connection } from '../connection.ts';
+import type { LspConnection } from '../connection.ts';
+import type { Diagnostic } from '../protocol.ts';
 import {
-  type Diagnostic,
   fileOf,
   isError,
   progressSchema,
   pullDiagnostics,
   pushSchema,
-  Refusal,
+  RequestDeclined,
 } from '../protocol.ts';
-import type { Dialect, Place, ServerKind } from '../server-kind.ts';
-import { foldersWith } from './folders.ts';
+import type { Dialect, ServerKind, ServerLocation } from '../server-kind.ts';
+import { foldersWith } from '../server-kind.ts';
 import { installOf, requireInstalled } from './installed.ts';
 
 const statusSchema = z.object({
@@ -54,7 +54,7 @@ export const rustAnalyzer: ServerKind = {
   },
 };
 
-function outermostCrates(items: Place['items']): string[] {
+function outermostCrates(items: ServerLocation['items']): string[] {
   const crates = foldersWith('Cargo.toml', items);
   if (crates.length === 0) throw new HamsterError('The project has no Cargo.toml.');
   return crates.filter(
@@ -63,7 +63,7 @@ function outermostCrates(items: Place['items']): string[] {
 }
 
 /** Its own findings are pulled, and mean nothing while it loads. The compiler's are pushed. */
-function dialect(connection: Connection): Dialect {
+function dialect(connection: LspConnection): Dialect {
   const compiled = new Map<string, Diagnostic[]>();
   const running = new Set<string>();
   let status: z.infer<typeof statusSchema> | undefined;
@@ -83,14 +83,16 @@ function dialect(connection: Connection): Dialect {
   return {
     async catchUp() {
       await connection.until(() => status?.quiescent === true);
-      if (status?.health === 'error') throw new Refusal(status.message ?? 'No crate was loaded.');
+      if (status?.health === 'error')
+        throw new RequestDeclined(status.message ?? 'No crate was loaded.');
       const runsBefore = runs;
       connection.notify('rust-analyzer/runFlycheck', { textDocument: null });
       const hasRun = (): boolean => runs > runsBefore && running.size === 0;
       await connection.until(() => hasRun() && status?.quiescent === true, QUIET_MS);
       // As when a crate has not been fetched. Silence from the compiler would pass for "no errors".
       const failure = CARGO_FAILED.exec(status?.message ?? '');
-      if (failure) throw new Refusal(`cargo check did not run: ${failure[1] ?? failure[0]}`);
+      if (failure)
+        throw new RequestDeclined(`cargo check did not run: ${failure[1] ?? failure[0]}`);
     },
     async diagnose(uri) {
       const fromCompiler = compiled.get(fileOf(uri)) ?? [];

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Connection } from '../connection.ts';
-import type { Dialect, Program } from '../server-kind.ts';
-import type { Package } from './typescript.ts';
+import type { LspConnection } from '../connection.ts';
+import type { Dialect, ServerProgram } from '../server-kind.ts';
+import type { InstalledPackage } from './installed.ts';
 
 const position = z
   .object({ line: z.number(), offset: z.number() })
@@ -14,7 +14,10 @@ const answerSchema = z.object({
 });
 
 /** For TypeScript 6 and older, which have no language server of their own. */
-export function typescriptLanguageServer(server: Package, compiler: Package): Program {
+export function typescriptLanguageServer(
+  server: InstalledPackage,
+  compiler: InstalledPackage,
+): ServerProgram {
   return {
     command: [process.execPath, join(server.folder, 'lib/cli.mjs'), '--stdio'],
     installs: [...server.installs, ...compiler.installs],
@@ -29,7 +32,7 @@ export function typescriptLanguageServer(server: Package, compiler: Package): Pr
 }
 
 /** Its pushes name no version, and it learns of files by watching the disk. So tsserver is asked. */
-function dialect(connection: Connection): Dialect {
+function dialect(connection: LspConnection): Dialect {
   const ask = (...args: unknown[]): Promise<unknown> =>
     connection.request('workspace/executeCommand', {
       command: 'typescript.tsserverRequest',

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { HamsterError } from '../../platform/errors.ts';
-import type { Place, Program, ServerKind } from '../server-kind.ts';
-import { findInstalled, installOf } from './installed.ts';
+import type { ServerKind, ServerLocation, ServerProgram } from '../server-kind.ts';
+import { findInstalled, type InstalledPackage, installOf } from './installed.ts';
 import { typescriptLanguageServer } from './typescript-language-server.ts';
 
 export const typescript: ServerKind = {
@@ -19,11 +19,11 @@ export const typescript: ServerKind = {
   },
   alsoReads: /\.json$/,
   restartsOn: /(^|\/)[jt]sconfig[^/]*\.json$/,
-  find(place): Program {
-    const compiler = findPackage('typescript', 'tsc', place);
+  find(location): ServerProgram {
+    const compiler = findPackage('typescript', 'tsc', location);
     if (fs.existsSync(join(compiler.folder, 'lib/tsserver.js'))) {
       const name = 'typescript-language-server';
-      return typescriptLanguageServer(findPackage(name, name, place), compiler);
+      return typescriptLanguageServer(findPackage(name, name, location), compiler);
     }
     return {
       command: [process.execPath, join(compiler.folder, 'bin/tsc'), '--lsp', '--stdio'],
@@ -35,14 +35,12 @@ export const typescript: ServerKind = {
   },
 };
 
-export interface Package {
-  folder: string;
-  /** Empty for the project's own. */
-  installs: string[];
-}
-
 /** The project's outermost copy of a package, else the one whose program is on PATH. */
-function findPackage(name: string, program: string, { items, projectRoot }: Place): Package {
+function findPackage(
+  name: string,
+  program: string,
+  { items, projectRoot }: ServerLocation,
+): InstalledPackage {
   const [own] = [...items]
     .filter(([path]) => `/${path}`.endsWith(`/node_modules/${name}`))
     .sort(([a], [b]) => a.length - b.length)

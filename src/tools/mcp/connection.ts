@@ -1,4 +1,4 @@
-/** One run of a server, from its start to its end. Only this and what it imports load the SDK. */
+/** One run of a server, from its start to its end. It loads the SDK, so it is imported lazily. */
 
 import {
   type CallToolResult,
@@ -12,32 +12,31 @@ import {
 import manifest from '../../../package.json' with { type: 'json' };
 import type { AuthContext } from '../../auth/auth-context.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { explainFailure, isRefusal, SILENT, statusOf } from './failure.ts';
-import type { Link } from './link.ts';
-import { ProgramLink } from './program-link.ts';
-import { Listing, repairAnswers } from './repair-answers.ts';
+import { explainFailure, isRefusal, NO_ANSWER, SILENT, statusOf } from './failure.ts';
+import type { McpLink } from './links.ts';
+import { openWebLink, ProgramLink } from './links.ts';
+import { repairAnswers, ToolListing } from './repair-answers.ts';
 import type { ServerEntry } from './server-entry.ts';
 import type { OfferedTools } from './tool-list.ts';
-import { NO_ANSWER, openWebLink } from './web-link.ts';
 
 /** A call that keeps reporting progress may take this many times the time limit. */
 const MOST_EXTENSIONS = 30;
 const MOST_PAGES = 1000;
 
-export interface Call {
+export interface McpCall {
   tool: string;
   args: Record<string, unknown>;
   signal: AbortSignal;
   onProgress(text: string): void;
 }
 
-export class Connection {
+export class McpConnection {
   private readonly entry: ServerEntry;
   private readonly context: AuthContext;
-  private readonly openLink: () => Link;
-  private link: Link;
+  private readonly openLink: () => McpLink;
+  private link: McpLink;
   private client: Client;
-  private walk: { listing: Listing; done: Promise<OfferedTools> } | undefined;
+  private walk: { listing: ToolListing; done: Promise<OfferedTools> } | undefined;
   private closing: Promise<void> | undefined;
 
   constructor(entry: ServerEntry, folder: string, context: AuthContext) {
@@ -72,7 +71,7 @@ export class Connection {
   /** One walk at a time, since each keeps track of the pages that it has seen. */
   listTools(): Promise<OfferedTools> {
     if (this.walk) return this.walk.done;
-    const listing = new Listing();
+    const listing = new ToolListing();
     const done = this.walkPages(listing).finally(() => {
       this.walk = undefined;
     });
@@ -81,7 +80,7 @@ export class Connection {
   }
 
   /** `forgotten` means that the server no longer knows this connection, and so ran nothing. */
-  async call({ tool, args, signal, onProgress }: Call): Promise<CallToolResult | 'forgotten'> {
+  async call({ tool, args, signal, onProgress }: McpCall): Promise<CallToolResult | 'forgotten'> {
     const timeout = this.timeout * 1000;
     try {
       return await this.client.callTool(
@@ -118,7 +117,7 @@ export class Connection {
   }
 
   /** In order of name, since a server's own order can change from one start to the next. */
-  private async walkPages(listing: Listing): Promise<OfferedTools> {
+  private async walkPages(listing: ToolListing): Promise<OfferedTools> {
     try {
       const options = { timeout: this.timeout * 1000, cacheMode: 'refresh' as const };
       const listed = await this.inTime(this.client.listTools(undefined, options));

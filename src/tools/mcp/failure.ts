@@ -1,37 +1,47 @@
 /** Turns what the SDK throws into one error that names the server, the cause and the next step. */
 
+import type { SdkLogger } from '@modelcontextprotocol/client';
 import {
   InsufficientScopeError,
   ProtocolError,
   SdkError,
   SdkErrorCode,
   SdkHttpError,
-  type SdkLogger,
   SseError,
   UnauthorizedError,
 } from '@modelcontextprotocol/client';
 import { HamsterError } from '../../platform/errors.ts';
+import type { NetworkFailure } from '../../platform/network.ts';
 import { count, headline } from '../../platform/wording.ts';
-import { causesOf, gistOf } from './causes.ts';
-import type { Link } from './link.ts';
-import { LoginNeededError } from './login-needed.ts';
-import { maskFor, type ServerEntry } from './server-entry.ts';
-import { hasOwnAuthorization, NO_ANSWER } from './web-link.ts';
+import type { ServerEntry } from './server-entry.ts';
+import { hasOwnAuthorization, LoginNeededError, maskFor } from './server-entry.ts';
 
 /** By default the SDK logs to the console, which belongs to the screen or to a protocol. */
 export const SILENT: SdkLogger = { debug() {}, warn() {} };
 
-const MOST_CLUE_LENGTH = 1200;
+const MOST_DETAIL_LENGTH = 1200;
 
-export interface Circumstances {
+export const NO_ANSWER = 'ended the connection without an answer';
+
+/** What a transport knows of a failure that the SDK reports only as "closed". */
+export interface LinkState {
+  /** Why it ended, to follow the server's name: `exited with code 1`. */
+  ending?: string | undefined;
+  /** The proxy or certificate that stopped a request. The SDK does not always keep the cause. */
+  blocked?: NetworkFailure | undefined;
+  /** What the server said besides the protocol, which often names the cause. */
+  clues(): string[];
+}
+
+export interface FailureContext {
   entry: ServerEntry;
-  link: Link;
+  link: LinkState;
   /** The time limit, in seconds. */
   timeout: number;
 }
 
-export function explainFailure(error: unknown, circumstances: Circumstances): HamsterError {
-  const { entry, link } = circumstances;
+export function explainFailure(error: unknown, context: FailureContext): HamsterError {
+  const { entry, link } = context;
   const chain = causesOf(error);
   const own = chain.find((each) => each instanceof HamsterError);
   if (own) return own;
@@ -43,7 +53,7 @@ export function explainFailure(error: unknown, circumstances: Circumstances): Ha
   }
 
   const mask = maskFor(entry);
-  const [what, advice] = link.ending ? [link.ending] : diagnose(error, circumstances);
+  const [what, advice] = link.ending ? [link.ending] : diagnose(error, context);
   const clues = link.clues().map((clue) => shorten(mask.apply(clue)));
   const message = mask.apply(`The MCP server ${entry.name} ${what}`).replace(/\.?$/, '.');
   return new HamsterError(message, {
@@ -62,7 +72,7 @@ export function statusOf(error: unknown): number | undefined {
   return error instanceof SdkHttpError ? error.status : undefined;
 }
 
-function diagnose(error: unknown, { entry, link, timeout }: Circumstances): [string, string?] {
+function diagnose(error: unknown, { entry, link, timeout }: FailureContext): [string, string?] {
   const chain = causesOf(error);
   const hasSdkCode = (...codes: SdkErrorCode[]): boolean =>
     chain.some((each) => each instanceof SdkError && codes.includes(each.code));
@@ -79,7 +89,7 @@ function diagnose(error: unknown, { entry, link, timeout }: Circumstances): [str
   }
   if (status && status >= 300) return diagnoseStatus(status, entry);
   if (error instanceof ProtocolError) {
-    return [isRefusal(error) ? `answered with an error: ${gistOf(error)}` : NO_ANSWER];
+    return [isRefusal(error) ? `answered with an error: ${describeCause(error)}` : NO_ANSWER];
   }
   const isJunk =
     hasSdkCode(SdkErrorCode.InvalidResult, SdkErrorCode.ClientHttpUnexpectedContent) ||
@@ -87,9 +97,12 @@ function diagnose(error: unknown, { entry, link, timeout }: Circumstances): [str
   if (isJunk) return ['sent an answer that is not valid MCP'];
   if (chain.some(({ message }) => message.includes('fetch failed'))) {
     if (link.blocked) return [`could not be reached. ${link.blocked.message}`, link.blocked.hint];
-    return [`could not be reached: ${gistOf(error)}`, 'Check its address, and that it runs.'];
+    return [
+      `could not be reached: ${describeCause(error)}`,
+      'Check its address, and that it runs.',
+    ];
   }
-  return [`failed: ${gistOf(error)}`];
+  return [`failed: ${describeCause(error)}`];
 }
 
 function diagnoseStatus(status: number, { type }: ServerEntry): [string, string?] {
@@ -104,6 +117,22 @@ function diagnoseStatus(status: number, { type }: ServerEntry): [string, string?
 
 /** Node says what went wrong before its stack, and Python after. */
 function shorten(text: string): string {
-  const half = MOST_CLUE_LENGTH / 2;
-  return text.length > MOST_CLUE_LENGTH ? `${text.slice(0, half)}\n…\n${text.slice(-half)}` : text;
+  const half = MOST_DETAIL_LENGTH / 2;
+  return text.length > MOST_DETAIL_LENGTH
+    ? `${text.slice(0, half)}\n…\n${text.slice(-half)}`
+    : text;
+}
+
+/** An error, then what it wraps. */
+export function causesOf(error: unknown): Error[] {
+  if (!(error instanceof Error)) return [];
+  const wrapped =
+    error instanceof SdkError ? (error.data as { cause?: unknown })?.cause : undefined;
+  return [error, ...causesOf(error.cause ?? wrapped)];
+}
+
+/** The innermost cause, on one line: `fetch failed` says nothing, and `ECONNREFUSED` does. */
+export function describeCause(error: unknown): string {
+  const messages = causesOf(error).map((each) => each.message || ('code' in each && each.code));
+  return headline(String(messages.findLast(Boolean) ?? error).replace(/\s+/g, ' '), 300);
 }

@@ -1,21 +1,28 @@
 /** The OAuth login to one server. The SDK finds the provider, registers Hamster and trades the code. */
 
-import {
-  type AuthOptions,
-  auth,
-  extractWWWAuthenticateParams,
-  type FetchLike,
+import { randomUUID } from 'node:crypto';
+import type {
+  AuthOptions,
+  FetchLike,
+  OAuthClientProvider,
+  OAuthDiscoveryState,
+  StoredOAuthClientInformation,
+  StoredOAuthTokens,
 } from '@modelcontextprotocol/client';
+import { auth, extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
 import type { AuthContext } from '../../auth/auth-context.ts';
-import { type Browser, CALLBACK_PATH, cancelled, visit } from '../../auth/redirect.ts';
+import type { Browser } from '../../auth/redirect.ts';
+import { CALLBACK_PATH, cancelled, visit } from '../../auth/redirect.ts';
 import type { SavedSecret } from '../../auth/secret-store.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { explainNetworkFailure, type NetworkFailure } from '../../platform/network.ts';
-import { gistOf } from './causes.ts';
-import { PendingLogin } from './pending-login.ts';
+import type { NetworkFailure } from '../../platform/network.ts';
+import { explainNetworkFailure } from '../../platform/network.ts';
+import { describeCause, SILENT } from './failure.ts';
+import { addressOf, boundedFetch } from './links.ts';
 import type { WebEntry } from './server-entry.ts';
-import { type Grant, StoredLogin } from './stored-login.ts';
-import { addressOf, boundedFetch, hasOwnAuthorization } from './web-link.ts';
+import { hasOwnAuthorization } from './server-entry.ts';
+import type { McpGrant } from './stored-login.ts';
+import { StoredLogin } from './stored-login.ts';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
@@ -45,7 +52,7 @@ export async function logIn(
   let hint: string | undefined;
   try {
     requireSafe(address);
-    const refusal = await knock(entry, fetchFn);
+    const refusal = await probe(entry, fetchFn);
     if (refusal.ok) hint = 'It answers without a login, so it may have none.';
     const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(refusal);
     const wanted = entry.oauth?.scope ?? scope;
@@ -55,7 +62,7 @@ export async function logIn(
   } catch (cause) {
     if (browser.signal.aborted) throw cancelled();
     if (cause instanceof HamsterError) throw cause;
-    const gist = blocked?.message ?? gistOf(cause);
+    const gist = blocked?.message ?? describeCause(cause);
     hint = blocked?.hint ?? hint;
     if (/registration/i.test(gist)) {
       hint ??= `Register a client that redirects to http://127.0.0.1${CALLBACK_PATH}, on any port, and add the server with --client-id.`;
@@ -65,7 +72,7 @@ export async function logIn(
 }
 
 /** A server's refusal of a request says where to log in, and for which scopes. */
-async function knock({ type, url, headers }: WebEntry, fetchFn: FetchLike): Promise<Response> {
+async function probe({ type, url, headers }: WebEntry, fetchFn: FetchLike): Promise<Response> {
   const ping = JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'ping' });
   const accept = 'application/json, text/event-stream';
   const response = await fetchFn(url, {
@@ -81,7 +88,7 @@ async function authorize(
   login: PendingLogin,
   options: AuthOptions,
   browser: Browser,
-): Promise<Grant> {
+): Promise<McpGrant> {
   const { searchParams: answer } = await visit(browser, async (port) => {
     login.redirectUrl = `http://127.0.0.1:${port}${CALLBACK_PATH}`;
     await auth(login, options);
@@ -101,4 +108,71 @@ function requireSafe(address: URL): URL {
   const { protocol, hostname, host } = address;
   if (protocol === 'https:' || (protocol === 'http:' && LOOPBACK.test(hostname))) return address;
   throw new Error(`${protocol}//${host} is not an https address`);
+}
+
+/** What the SDK keeps between the two halves of one login. It is all in memory. */
+export class PendingLogin implements OAuthClientProvider {
+  readonly sdkLogger = SILENT;
+  redirectUrl = '';
+  page: URL | undefined;
+
+  private readonly nonce = randomUUID();
+  private client: StoredOAuthClientInformation | undefined;
+  private discovery: OAuthDiscoveryState | undefined;
+  private resource: string | undefined;
+  private verifier = '';
+  private granted: StoredOAuthTokens | undefined;
+
+  constructor({ oauth }: WebEntry) {
+    if (oauth?.clientId) {
+      this.client = { client_id: oauth.clientId, client_secret: oauth.clientSecret };
+    }
+  }
+
+  get clientMetadata(): OAuthClientProvider['clientMetadata'] {
+    return {
+      client_name: 'Hamster',
+      redirect_uris: [this.redirectUrl],
+      grant_types: ['authorization_code', 'refresh_token'],
+      response_types: ['code'],
+      token_endpoint_auth_method: 'none',
+    };
+  }
+
+  state = (): string => this.nonce;
+  tokens = (): undefined => undefined;
+  codeVerifier = (): string => this.verifier;
+  clientInformation = (): StoredOAuthClientInformation | undefined => this.client;
+  discoveryState = (): OAuthDiscoveryState | undefined => this.discovery;
+
+  saveClientInformation(client: StoredOAuthClientInformation): void {
+    this.client = client;
+  }
+
+  saveDiscoveryState(discovery: OAuthDiscoveryState): void {
+    this.discovery = discovery;
+  }
+
+  saveResourceUrl(resource: string): void {
+    this.resource = resource;
+  }
+
+  saveCodeVerifier(verifier: string): void {
+    this.verifier = verifier;
+  }
+
+  redirectToAuthorization(page: URL): void {
+    this.page = page;
+  }
+
+  saveTokens(tokens: StoredOAuthTokens): void {
+    this.granted = tokens;
+  }
+
+  grant(): McpGrant {
+    const { client, discovery, granted, resource } = this;
+    if (!client || !discovery || !granted) throw new Error('the provider gave no token');
+    const tokens = { accessToken: granted.access_token, refreshToken: granted.refresh_token };
+    return { format: 1, provider: discovery.authorizationServerUrl, resource, client, ...tokens };
+  }
 }

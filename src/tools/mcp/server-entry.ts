@@ -1,7 +1,7 @@
 /** How to reach one MCP server. */
 
 import { HamsterError } from '../../platform/errors.ts';
-import { Mask } from '../../sandbox/doors/mask.ts';
+import { Mask } from '../../platform/secrets/mask.ts';
 
 export interface ProgramEntry {
   name: string;
@@ -54,4 +54,16 @@ export function maskFor(entry: ServerEntry): Mask {
   const given = Object.entries(entry.type === 'stdio' ? entry.env : entry.headers);
   const secrets = given.filter(([name]) => SECRET_NAME.test(name));
   return new Mask(secrets.map(([name, value]) => [name, value.replace(/^(Bearer|Basic) /i, '')]));
+}
+
+export function hasOwnAuthorization({ headers }: WebEntry): boolean {
+  return Object.keys(headers).some((name) => name.toLowerCase() === 'authorization');
+}
+
+export class LoginNeededError extends HamsterError {
+  constructor(server: string) {
+    super(`The MCP server ${server} needs a login.`, {
+      hint: `Run \`hamster mcp login ${server}\`.`,
+    });
+  }
 }

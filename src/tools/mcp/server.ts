@@ -5,8 +5,9 @@ import type { CallToolResult } from '@modelcontextprotocol/client';
 import type { AuthContext } from '../../auth/auth-context.ts';
 import { HamsterError, UsageError } from '../../platform/errors.ts';
 import { count, headline, listSome } from '../../platform/wording.ts';
-import type { Call, Connection } from './connection.ts';
-import type { KnownServer } from './known-servers.ts';
+import type { McpCall } from './connection.ts';
+import type { McpConnection } from './connection.ts';
+import type { KnownServer } from './server-files.ts';
 import { type ServerEntry, withVariables } from './server-entry.ts';
 import {
   recallTools,
@@ -16,22 +17,22 @@ import {
   toolListFile,
 } from './tool-list.ts';
 
-export interface ServerContext extends AuthContext {
+export interface McpContext extends AuthContext {
   projectRoot: string;
 }
 
 /** One MCP server. It starts when it is first needed, and again when it is needed after a failure. */
-export class Server {
+export class McpServer {
   readonly name: string;
   readonly known: KnownServer;
 
-  private readonly context: ServerContext;
+  private readonly context: McpContext;
   private readonly listFile: string;
-  private connection: Connection | undefined;
-  private starting: Promise<Connection> | undefined;
+  private connection: McpConnection | undefined;
+  private starting: Promise<McpConnection> | undefined;
   private isClosed = false;
 
-  constructor(known: KnownServer, context: ServerContext) {
+  constructor(known: KnownServer, context: McpContext) {
     this.name = known.entry.name;
     this.known = known;
     this.context = context;
@@ -61,13 +62,13 @@ export class Server {
 
   /** Asks the server itself. */
   async listTools(signal?: AbortSignal): Promise<ServerTool[]> {
-    // Noted first, so that a server that never answers holds up only one conversation.
+    // The attempt is stored first, so that a server that never answers delays only one conversation.
     rememberTools(this.listFile, this.recall() ?? {});
     const listing = this.connect().then((connection) => this.learn(connection));
     return unlessAborted(listing, signal);
   }
 
-  async call(call: Call): Promise<CallToolResult> {
+  async call(call: McpCall): Promise<CallToolResult> {
     for (let tries = 0; tries < 2; tries++) {
       const isNew = !this.connection?.isOpen;
       const connection = await unlessAborted(this.connect(), call.signal);
@@ -91,13 +92,13 @@ export class Server {
     return this.known.scope === 'global' ? homedir() : this.context.projectRoot;
   }
 
-  private async learn(connection: Connection): Promise<ServerTool[]> {
+  private async learn(connection: McpConnection): Promise<ServerTool[]> {
     const offered = await connection.listTools();
     rememberTools(this.listFile, offered);
     return offered.tools;
   }
 
-  private async connect(): Promise<Connection> {
+  private async connect(): Promise<McpConnection> {
     if (!this.starting && this.connection?.isOpen) return this.connection;
     this.starting ??= this.start().finally(() => {
       this.starting = undefined;
@@ -105,10 +106,10 @@ export class Server {
     return this.starting;
   }
 
-  private async start(): Promise<Connection> {
+  private async start(): Promise<McpConnection> {
     const { entry, context, known } = this;
     if (known.hold) throw new HamsterError(`The MCP server ${this.name} is ${known.hold}.`);
-    const [{ Connection }] = await Promise.all([
+    const [{ McpConnection }] = await Promise.all([
       import('./connection.ts'),
       this.connection?.close(),
     ]);
@@ -116,14 +117,14 @@ export class Server {
 
     const chosen = entry.type === 'stdio' && entry.cwd;
     const folder = chosen ? resolve(context.projectRoot, chosen) : this.usualFolder;
-    const connection = new Connection(entry, folder, context);
+    const connection = new McpConnection(entry, folder, context);
     this.connection = connection;
     await connection.open();
     return connection;
   }
 }
 
-export function serverNamed(servers: readonly Server[], name: string): Server {
+export function serverNamed(servers: readonly McpServer[], name: string): McpServer {
   const server =
     servers.find((each) => each.name === name) ??
     servers.find((each) => each.name.toLowerCase() === name.toLowerCase());
@@ -141,3 +142,4 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Pr
     work.then(resolve, reject).finally(() => listening[Symbol.dispose]());
   });
 }
+/* FORWARD */ export { McpServer as Server };

@@ -17,7 +17,7 @@ import { HamsterError } from '../../platform/errors.ts';
 import { withLock } from '../../platform/lock.ts';
 import { explainNetworkFailure, networkFetch } from '../../platform/network.ts';
 import { parseStored } from '../../platform/stored-json.ts';
-import { gistOf } from './causes.ts';
+import { describeCause } from './failure.ts';
 import type { WebEntry } from './server-entry.ts';
 
 const grantSchema = z.object({
@@ -33,7 +33,7 @@ const grantSchema = z.object({
   refreshToken: z.string().optional(),
 });
 
-export type Grant = z.infer<typeof grantSchema>;
+export type McpGrant = z.infer<typeof grantSchema>;
 
 const RENEWAL_MS = 12_000;
 const PASSING_TROUBLE: string[] = [
@@ -47,7 +47,7 @@ export class StoredLogin implements AuthProvider {
   private readonly server: string;
   private readonly secretName: string;
   private readonly remedy: string;
-  private grant: Promise<Grant | undefined> | undefined;
+  private grant: Promise<McpGrant | undefined> | undefined;
 
   constructor({ name, url }: WebEntry, context: AuthContext) {
     this.context = context;
@@ -73,7 +73,7 @@ export class StoredLogin implements AuthProvider {
     this.grant = Promise.resolve(grant);
   }
 
-  save(grant: Grant): Promise<SavedSecret> {
+  save(grant: McpGrant): Promise<SavedSecret> {
     return saveSecret(this.context, this.secretName, JSON.stringify(grantSchema.parse(grant)));
   }
 
@@ -82,12 +82,12 @@ export class StoredLogin implements AuthProvider {
     return removeSecret(this.context, this.secretName);
   }
 
-  private async read(): Promise<Grant | undefined> {
+  private async read(): Promise<McpGrant | undefined> {
     const stored = await readSecret(this.context, this.secretName, this.remedy);
     return stored && parseStored(stored.secret, grantSchema, `The ${this.secretName}`);
   }
 
-  private async renew(grant: Grant | undefined): Promise<Grant> {
+  private async renew(grant: McpGrant | undefined): Promise<McpGrant> {
     if (!grant?.refreshToken) throw new UnauthorizedError();
     const { provider, client, refreshToken, resource } = grant;
     // Not the transport's `fetch`, which would send the server's own headers to the provider.
@@ -100,7 +100,7 @@ export class StoredLogin implements AuthProvider {
         const hasEnded = cause instanceof OAuthError && !PASSING_TROUBLE.includes(cause.code);
         if (hasEnded) throw new UnauthorizedError();
         const blocked = explainNetworkFailure(cause, provider);
-        const message = `The login to ${this.server} could not be renewed at ${provider}: ${blocked?.message ?? gistOf(cause)}`;
+        const message = `The login to ${this.server} could not be renewed at ${provider}: ${blocked?.message ?? describeCause(cause)}`;
         throw new HamsterError(message, { hint: blocked?.hint ?? 'Try again later.', cause });
       });
     const renewed = {

@@ -1,33 +1,36 @@
 /** The table of what each mode runs, refuses and asks about. */
 
 import type { Mode } from '../../config/sections/agent.ts';
-import type { Judgement, Part } from '../../sandbox/policy/judge.ts';
+import type { JudgedCommand, Judgement } from '../../sandbox/policy/judge.ts';
 import type { Isolation } from '../../sandbox/sandbox-api.ts';
-import type { Need } from '../tool.ts';
+import type { ToolNeed } from '../tool.ts';
 import type { Question } from './question.ts';
 
-export interface Asking extends Omit<Question, 'choices'> {
+export interface AskDecision extends Omit<Question, 'choices'> {
   verdict: 'ask';
   /** The rules that "always" would save. With none, it is not offered. */
   rules: string[];
   offersAllowlist?: boolean;
 }
 
-export type Decision = { verdict: 'run' } | { verdict: 'refuse'; reason: string } | Asking;
+export type GateDecision = { verdict: 'run' } | { verdict: 'refuse'; reason: string } | AskDecision;
 
-export interface Standing {
+export interface Permissions {
   mode: Mode;
   rules: readonly string[];
   /** Whether the user has approved allowlisted programs for this conversation. */
   trustsAllowlist: boolean;
 }
 
-type CommandNeed = Extract<Need, { kind: 'command' }>;
+type CommandNeed = Extract<ToolNeed, { kind: 'command' }>;
 
-const RUN: Decision = { verdict: 'run' };
+const RUN: GateDecision = { verdict: 'run' };
 
-export function decide(need: Exclude<Need, CommandNeed>, { mode, rules }: Standing): Decision {
-  const ask = (title: string, subject: string, rule: string, notes: string[] = []): Decision =>
+export function decide(
+  need: Exclude<ToolNeed, CommandNeed>,
+  { mode, rules }: Permissions,
+): GateDecision {
+  const ask = (title: string, subject: string, rule: string, notes: string[] = []): GateDecision =>
     rules.includes(rule) ? RUN : { verdict: 'ask', title, subject, notes, rules: [rule] };
 
   switch (need.kind) {
@@ -76,33 +79,34 @@ export function decideCommand(
   { command, network }: CommandNeed,
   judgement: Judgement,
   { isJail, runner, notes }: Isolation,
-  { mode, rules, trustsAllowlist }: Standing,
-): Decision {
+  { mode, rules, trustsAllowlist }: Permissions,
+): GateDecision {
   if (judgement.verdict === 'refuse') return judgement;
   if (isJail && !network && mode !== 'ask') return RUN;
 
   const how = `${isJail ? 'in a jail' : 'on the host'}${network ? ' with the network' : ''}`;
-  const ruleFor = ({ text }: Part): string => `run ${how}: ${text}`;
+  const ruleFor = ({ text }: JudgedCommand): string => `run ${how}: ${text}`;
   const allowlistApplies = !isJail && !network && mode !== 'ask';
-  const isCovered = (part: Part): boolean =>
+  const isCovered = (part: JudgedCommand): boolean =>
     rules.includes(ruleFor(part)) || (allowlistApplies && trustsAllowlist && part.isAllowlisted);
-  const open = judgement.parts.filter((part) => !isCovered(part));
-  if (open.length === 0 && judgement.parts.length > 0) return RUN;
+  const uncovered = judgement.parts.filter((part) => !isCovered(part));
+  if (uncovered.length === 0 && judgement.parts.length > 0) return RUN;
 
   const reach =
     "It can reach the internet and this machine's own ports. Undo cannot take that back.";
-  const pushes = (network || !isJail) && open.some(({ text }) => /\bgit\b.*\spush\b/.test(text));
+  const pushes =
+    (network || !isJail) && uncovered.some(({ text }) => /\bgit\b.*\spush\b/.test(text));
   return {
     verdict: 'ask',
     title: `Run this command ${how}?`,
     subject: command,
     notes: [...(isJail && runner !== 'seatbelt' ? [] : notes), ...(network ? [reach] : [])],
-    rules: open.map(ruleFor),
-    offersAllowlist: allowlistApplies && open.every((part) => part.isAllowlisted),
+    rules: uncovered.map(ruleFor),
+    offersAllowlist: allowlistApplies && uncovered.every((part) => part.isAllowlisted),
     ...(pushes && { needsPerson: 'Only a person can allow a push.' }),
   };
 }
 
-function refuse(reason: string): Decision {
+function refuse(reason: string): GateDecision {
   return { verdict: 'refuse', reason };
 }

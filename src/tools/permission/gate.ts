@@ -1,30 +1,31 @@
 import { HamsterError } from '../../platform/errors.ts';
-import type { Need, ToolContext } from '../tool.ts';
-import { type Asking, type Decision, decide, decideCommand } from './decide.ts';
+import type { ToolContext, ToolNeed } from '../tool.ts';
+import type { AskDecision, GateDecision } from './decide.ts';
+import { decide, decideCommand } from './decide.ts';
 import type { Ask, Question } from './question.ts';
-import type { Rules } from './rules.ts';
+import type { PermissionRules } from './rules.ts';
 
 /** The one gate that every tool call passes. It lasts for a conversation. */
 export class Gate {
-  private readonly rules: Rules;
+  private readonly rules: PermissionRules;
   private readonly ask: Ask;
   private trustsAllowlist = false;
   private queue: Promise<unknown> = Promise.resolve();
 
-  constructor(rules: Rules, ask: Ask) {
+  constructor(rules: PermissionRules, ask: Ask) {
     this.rules = rules;
     this.ask = ask;
   }
 
   /** Rejects, with a reason for the model, unless the call may go ahead. */
-  check(need: Need, context: ToolContext): Promise<void> {
+  check(need: ToolNeed, context: ToolContext): Promise<void> {
     // Calls may overlap, but questions come one at a time, and one answer can settle the next.
     const checked = this.queue.then(() => this.settle(need, context));
     this.queue = checked.catch(() => {});
     return checked;
   }
 
-  private async settle(need: Need, context: ToolContext): Promise<void> {
+  private async settle(need: ToolNeed, context: ToolContext): Promise<void> {
     context.signal.throwIfAborted();
     const decision = await this.decide(need, context);
     if (decision.verdict === 'run') return;
@@ -40,9 +41,9 @@ export class Gate {
     if (answer.approval === 'allowlist' && decision.offersAllowlist) this.trustsAllowlist = true;
   }
 
-  private async decide(need: Need, { workspace, mode }: ToolContext): Promise<Decision> {
-    const standing = { mode, rules: this.rules.list(), trustsAllowlist: this.trustsAllowlist };
-    if (need.kind !== 'command') return decide(need, standing);
+  private async decide(need: ToolNeed, { workspace, mode }: ToolContext): Promise<GateDecision> {
+    const permissions = { mode, rules: this.rules.list(), trustsAllowlist: this.trustsAllowlist };
+    if (need.kind !== 'command') return decide(need, permissions);
 
     const { settings, project, startFolder } = workspace.setup;
     const [isolation, { judgeCommand }] = await Promise.all([
@@ -55,11 +56,11 @@ export class Gate {
       projectRoot: project.original.root,
       startFolder,
     });
-    return decideCommand(need, judgement, isolation, standing);
+    return decideCommand(need, judgement, isolation, permissions);
   }
 }
 
-function toQuestion({ verdict: _, rules, offersAllowlist, ...question }: Asking): Question {
+function toQuestion({ verdict: _, rules, offersAllowlist, ...question }: AskDecision): Question {
   const choices: Question['choices'] = [{ approval: 'once', label: 'Yes, once' }];
   if (rules.length > 0) choices.push({ approval: 'always', label: `Always ${rules.join('; ')}` });
   if (offersAllowlist) {

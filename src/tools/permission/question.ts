@@ -19,10 +19,11 @@ export interface Question {
   needsPerson?: string;
 }
 
-export type Answer = { approval: Approval } | { approval: 'no'; reason?: string | undefined };
+export type PermissionAnswer =
+  { approval: Approval } | { approval: 'no'; reason?: string | undefined };
 
 /** The one callback through which the agent asks for permission. */
-export type Ask = (question: Question, signal: AbortSignal) => Promise<Answer>;
+export type Ask = (question: Question, signal: AbortSignal) => Promise<PermissionAnswer>;
 
 /** Answers for a run with no terminal, where a question must never wait. */
 export function answerUnattended({ yes }: { yes: boolean }): Ask {
@@ -32,3 +33,4 @@ export function answerUnattended({ yes }: { yes: boolean }): Ask {
     return { approval: 'no', reason: `there is no terminal to ask in. ${way}` };
   };
 }
+/* FORWARD */ export type { PermissionAnswer as Answer };

@@ -11,7 +11,7 @@ const fileSchema = z.object({ format: z.literal(1), rules: z.array(z.string()) }
  * The user's "always" answers for one project, kept outside it. A rule is the sentence that the
  * user was shown, such as `run on the host: git log`, and covers exactly that.
  */
-export class Rules {
+export class PermissionRules {
   private readonly file: string;
 
   constructor(project: Project) {
@@ -38,3 +38,4 @@ export class Rules {
     });
   }
 }
+/* FORWARD */ export { PermissionRules as Rules };

@@ -47,13 +47,13 @@ export interface Download {
   text: string;
 }
 
-interface Answer {
+interface WebResponse {
   /** What was asked for in the end. */
   url: URL;
   response: IncomingMessage;
 }
 
-type Send = (route?: Pick<Sending, 'lookup' | 'address'>) => Promise<Answer>;
+type SendRequest = (route?: Pick<Sending, 'lookup' | 'address'>) => Promise<WebResponse>;
 
 /** Fetches text from the web within limits of size and time, and never from a private address. */
 export async function download(url: URL, options: DownloadOptions): Promise<Download> {
@@ -95,8 +95,8 @@ export function parseWebAddress(text: string, base?: URL): URL {
 async function follow(first: URL, options: DownloadOptions): Promise<Download> {
   let next = first;
   for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
-    const terms = redirects === 0 ? options : { ...options, form: undefined };
-    const { url, response } = await connect(next, terms).catch((cause) => {
+    const hop = redirects === 0 ? options : { ...options, form: undefined };
+    const { url, response } = await connect(next, hop).catch((cause) => {
       const blocked = explainNetworkFailure(cause, next);
       throw blocked ? new HamsterError(blocked.message, { hint: blocked.hint, cause }) : cause;
     });
@@ -116,9 +116,9 @@ async function follow(first: URL, options: DownloadOptions): Promise<Download> {
 }
 
 /** One request, once its host has passed the guard. */
-async function connect(url: URL, options: DownloadOptions): Promise<Answer> {
+async function connect(url: URL, options: DownloadOptions): Promise<WebResponse> {
   const { form, signal, privateHosts } = options;
-  const send: Send = async (route) => ({
+  const send: SendRequest = async (route) => ({
     url,
     response: await sendRequest(url, {
       method: form ? 'POST' : 'GET',
@@ -143,7 +143,7 @@ async function connect(url: URL, options: DownloadOptions): Promise<Answer> {
       ? !addresses.every(isPublicAddress)
       : isInternalName(host, bareHost(proxy.url));
   if (isPrivate) throw privateAddress(url);
-  // The proxy resolves the name again, and a stranger's name may then lead to a private address.
+  // The proxy resolves the name again, and a hostile name may then lead to a private address.
   // Over https that is harmless, since the server there has no certificate for the name.
   if (url.protocol === 'https:') return send();
   return connectPlainly(url, addresses, send, options);
@@ -153,9 +153,9 @@ async function connect(url: URL, options: DownloadOptions): Promise<Answer> {
 async function connectPlainly(
   url: URL,
   addresses: string[],
-  send: Send,
+  send: SendRequest,
   options: DownloadOptions,
-): Promise<Answer> {
+): Promise<WebResponse> {
   const address = addresses.find(isIPv4) ?? addresses[0];
   try {
     if (address) return await send({ address });

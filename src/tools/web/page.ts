@@ -9,7 +9,7 @@ export interface WebOptions {
   signal: AbortSignal;
 }
 
-export interface Page {
+export interface WebPage {
   /** After redirects. */
   url: string;
   title?: string;
@@ -33,8 +33,11 @@ const SELECTORS = [
   ...formatAs('link', ['a']),
 ];
 
-/** One page as text. It is a stranger's words: data for the model, and unfit for a terminal. */
-export async function readPage(address: string, { settings, signal }: WebOptions): Promise<Page> {
+/** One page as text. It is untrusted: the model gets it as data, and it is not safe to print. */
+export async function readPage(
+  address: string,
+  { settings, signal }: WebOptions,
+): Promise<WebPage> {
   const { privateHosts, timeout } = settings.web;
   const options = { privateHosts, timeoutSeconds: timeout, signal };
   const { url, status, type, text } = await download(parseWebAddress(address), options);

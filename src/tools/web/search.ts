@@ -1,11 +1,15 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { HamsterError } from '../../platform/errors.ts';
-import { headline } from '../../platform/wording.ts';
-import { type Download, download } from './download.ts';
-import type { WebOptions } from './page.ts';
-import { readSearchAnswer, type SearchResult } from './search-answer.ts';
+/** Web search, through DuckDuckGo or the user's SearXNG server. */
 
-export type { SearchResult } from './search-answer.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
+import { HamsterError } from '../../platform/errors.ts';
+import { parseJson } from '../../platform/parse-json.ts';
+import { headline } from '../../platform/wording.ts';
+import type { Download } from './download.ts';
+import { download } from './download.ts';
+import type { FoundElement } from './html.ts';
+import { findElements } from './html.ts';
+import type { WebOptions } from './page.ts';
 
 const DUCKDUCKGO_URL = 'https://html.duckduckgo.com/html/';
 const LONGEST_QUERY = 499;
@@ -68,12 +72,17 @@ async function askTwice(request: SearchRequest, options: WebOptions): Promise<Do
   const { signal, settings } = options;
   // The user chose a search server by name, and it is often on their own machine.
   const privateHosts = settings.web.searchUrl ? [request.url.hostname] : [];
-  const terms = { form: request.form, privateHosts, timeoutSeconds: settings.web.timeout, signal };
+  const downloadOptions = {
+    form: request.form,
+    privateHosts,
+    timeoutSeconds: settings.web.timeout,
+    signal,
+  };
 
-  const first = await download(request.url, terms);
+  const first = await download(request.url, downloadOptions);
   if (first.status < 500) return first;
   await sleep(RETRY_DELAY_MS, undefined, { signal }).catch(() => signal.throwIfAborted());
-  return download(request.url, terms);
+  return download(request.url, downloadOptions);
 }
 
 function shorten({ title, url, snippet }: SearchResult): SearchResult {
@@ -94,4 +103,83 @@ function unreadable(host: string, status: number): HamsterError {
         ? "Add `json` to `search.formats` in the SearXNG server's settings.yml."
         : `Try again later. ${OTHER_SERVER_HINT}`,
   });
+}
+
+export interface SearchResult {
+  title: string;
+  url: string;
+  snippet: string;
+}
+
+export type SearchAnswer =
+  { kind: 'results'; results: SearchResult[] } | { kind: 'blocked' } | { kind: 'unknown' };
+
+const LINK = ['result__a', 'result-link'];
+const SNIPPET = ['result__snippet', 'result-snippet'];
+const AD = ['result--ad', 'result-sponsored'];
+const NOTHING_FOUND = ['no-results', 'no-results__message'];
+
+const searxngSchema = z.object({
+  results: z.array(
+    z.object({
+      url: z.string().nullish(),
+      title: z.string().nullish(),
+      content: z.string().nullish(),
+    }),
+  ),
+  unresponsive_engines: z.array(z.unknown()).default([]),
+});
+
+/** Reads SearXNG's JSON or DuckDuckGo's HTML. Only an answer that says so counts as no results. */
+export function readSearchAnswer(body: string): SearchAnswer {
+  const searxng = searxngSchema.safeParse(parseJson(body)).data;
+  return searxng ? fromSearxng(searxng) : fromDuckDuckGo(body);
+}
+
+function fromSearxng(answer: z.output<typeof searxngSchema>): SearchAnswer {
+  const results = answer.results.flatMap(({ url, title, content }) =>
+    url && /^https?:/i.test(url) ? [{ title: title || url, url, snippet: content ?? '' }] : [],
+  );
+  const enginesFailed = results.length === 0 && answer.unresponsive_engines.length > 0;
+  return enginesFailed ? { kind: 'blocked' } : { kind: 'results', results };
+}
+
+function fromDuckDuckGo(html: string): SearchAnswer {
+  const telling = [...LINK, ...SNIPPET, ...NOTHING_FOUND];
+  const elements = findElements(html, (element) => isChallenge(element) || is(element, telling));
+  if (elements.some(isChallenge)) return { kind: 'blocked' };
+  if (elements.length === 0) return { kind: 'unknown' };
+
+  const results = elements.flatMap((element, position) => {
+    const url = is(element, LINK) && !isAd(element) && targetOf(element.attributes.href ?? '');
+    const next = elements[position + 1];
+    const snippet = next && is(next, SNIPPET) ? next.text : '';
+    return url ? [{ title: element.text, url, snippet }] : [];
+  });
+  return { kind: 'results', results };
+}
+
+function is(element: FoundElement, classes: string[]): boolean {
+  return element.classes.some((name) => classes.includes(name));
+}
+
+function isChallenge({ attributes, classes }: FoundElement): boolean {
+  return (
+    attributes.id === 'challenge-form' || classes.some((name) => name.startsWith('anomaly-modal'))
+  );
+}
+
+function isAd(element: FoundElement | undefined): boolean {
+  return element !== undefined && (is(element, AD) || isAd(element.parent));
+}
+
+/** Where a link leads once DuckDuckGo's redirect is taken off, unless that is an ad. */
+function targetOf(href: string): string | undefined {
+  const home = 'https://duckduckgo.com';
+  if (!href || !URL.canParse(href, home)) return undefined;
+  const { hostname, pathname, protocol, searchParams, href: target } = new URL(href, home);
+  const isOwn = /(^|\.)duckduckgo\.com$/.test(hostname);
+  if (isOwn && pathname === '/l/') return targetOf(searchParams.get('uddg') ?? '');
+  if (isOwn && pathname === '/y.js') return undefined;
+  return /^https?:$/.test(protocol) ? target : undefined;
 }

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import type { Browser } from '../../../src/auth/redirect.ts';
 import { describeError } from '../../../src/platform/errors.ts';
 import { logIn } from '../../../src/tools/mcp/log-in.ts';
-import { Server } from '../../../src/tools/mcp/server.ts';
+import { McpServer } from '../../../src/tools/mcp/server.ts';
 import type { WebEntry } from '../../../src/tools/mcp/server-entry.ts';
 import { filesIn, makeContext } from '../../auth/account-support.ts';
 import { signIn } from '../../auth/login-provider.ts';
@@ -22,7 +22,10 @@ function browser({ denies = false, tamper = (_: URLSearchParams) => {} } = {}): 
 
 /** What a new Hamster would find. */
 async function tryOut(entry: WebEntry, context: ReturnType<typeof makeContext>) {
-  const server = new Server({ entry, scope: 'private' }, { ...context, projectRoot: context.home });
+  const server = new McpServer(
+    { entry, scope: 'private' },
+    { ...context, projectRoot: context.home },
+  );
   const outcome = await server.listTools().then(([tool]) => tool?.name, describeError);
   await server.close();
   return outcome;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { readerRole } from '../../../src/agent/role.ts';
 import { trustFile } from '../../../src/config/trust.ts';
-import { schemaOf } from '../../../src/tools/arguments.ts';
+import { schemaOf } from '../../../src/tools/tool.ts';
 import { tools } from '../../../src/tools/tools.ts';
 import { hostIn } from '../../commands/slash/host.ts';
 import { call } from '../../support/agent.ts';

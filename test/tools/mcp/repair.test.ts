@@ -2,8 +2,8 @@ import { text } from 'node:stream/consumers';
 import { isSpecType } from '@modelcontextprotocol/client';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { repairSchema } from '../../../src/tools/mcp/repair-schema.ts';
-import { Server } from '../../../src/tools/mcp/server.ts';
+import { repairSchema } from '../../../src/tools/mcp/repair-answers.ts';
+import { McpServer } from '../../../src/tools/mcp/server.ts';
 import { makeContext } from '../../auth/account-support.ts';
 import { call } from '../../support/agent.ts';
 import { makeFolder } from '../../support/folders.ts';
@@ -155,7 +155,7 @@ describe.each(['2025-06-18', '2026-07-28'])('a server of %s', (version) => {
       response.setHeader('content-type', 'application/json');
       return response.end(JSON.stringify({ jsonrpc: '2.0', id, ...outcome }));
     });
-    const server = new Server(
+    const server = new McpServer(
       { entry, scope: 'private' },
       { ...makeContext(), projectRoot: makeFolder() },
     );

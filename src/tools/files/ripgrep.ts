@@ -1,6 +1,5 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { HamsterError } from '../../platform/errors.ts';
+import { startProgram } from '../../platform/program.ts';
 import { describeFailure } from '../../platform/wording.ts';
 
 /** One entry of a walk could not be read, or has vanished. The walk's own root does not match. */
@@ -30,16 +29,12 @@ export async function* ripgrep({
   signal,
 }: RipgrepRun): AsyncGenerator<string> {
   const { rgPath } = await import('@vscode/ripgrep');
-  const child = spawn(rgPath, ['--no-config', '--no-ignore-messages', ...args], {
-    cwd,
-    signal,
-    stdio: ['ignore', 'pipe', 'pipe'],
-  });
-  const closed = once(child, 'close');
-  closed.catch(() => {});
-  let complaint = '';
+  const allArgs = ['--no-config', '--no-ignore-messages', ...args];
+  const { child, ended } = startProgram(rgPath, allArgs, { cwd, signal });
+  child.stdin.end();
+  let stderr = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
-    complaint += text;
+    stderr += text;
   });
 
   try {
@@ -50,23 +45,24 @@ export async function* ripgrep({
       partial = records.pop() ?? '';
       yield* records;
     }
-    const [status, killedBy] = await closed.catch((cause: Error) => {
+    const { status, killedBy, error: cause } = await ended;
+    if (cause) {
       signal?.throwIfAborted();
       throw new HamsterError(`ripgrep could not be run in ${cwd}: ${cause.message}`, {
         hint: '`hamster doctor` checks the copy that comes with Hamster.',
         cause,
       });
-    });
-    checkEnding(status, killedBy, complaint);
+    }
+    checkEnding(status, killedBy ?? null, stderr);
   } finally {
     child.kill();
   }
 }
 
 /** Ripgrep exits with 1 if nothing matched, and with 2 after any error, however small. */
-function checkEnding(status: number | null, killedBy: string | null, complaint: string): void {
+function checkEnding(status: number | null, killedBy: string | null, stderr: string): void {
   if (status === 0 || status === 1) return;
-  const messages = complaint
+  const messages = stderr
     .split(/^rg: /m)
     .map((message) => message.trim())
     .filter(Boolean);

@@ -5,11 +5,10 @@
 
 import { isUtf8 } from 'node:buffer';
 import { HamsterError } from '../../platform/errors.ts';
-import { type IndentShift, indentShift } from './indent.ts';
 
 export type Tolerance = 'exact' | 'whitespace' | 'indent';
 
-export interface Match {
+export interface TargetMatch {
   start: number;
   end: number;
   tolerance: Tolerance;
@@ -27,7 +26,7 @@ export function allowsLooseSearch(text: string): boolean {
 }
 
 /** The matches of the strictest kind that has any. They may overlap. */
-export function findMatches(text: string, target: string): Match[] {
+export function findMatches(text: string, target: string): TargetMatch[] {
   for (const find of [findExact, findIgnoringLineEnds, findShifted]) {
     if (find === findIgnoringLineEnds && !allowsLooseSearch(text)) break;
     const matches = find(text, target).filter((match) => !splitsCharacter(text, match));
@@ -36,7 +35,7 @@ export function findMatches(text: string, target: string): Match[] {
   return [];
 }
 
-function findExact(text: string, target: string): Match[] {
+function findExact(text: string, target: string): TargetMatch[] {
   return occurrences(text, target).map((start) => ({
     // A target that begins with a newline means the whole line ending.
     start: target.startsWith('\n') && text[start - 1] === '\r' ? start - 1 : start,
@@ -45,7 +44,7 @@ function findExact(text: string, target: string): Match[] {
   }));
 }
 
-function findIgnoringLineEnds(text: string, target: string): Match[] {
+function findIgnoringLineEnds(text: string, target: string): TargetMatch[] {
   const lines = linesOf(text);
   const wanted = target.split('\n').map(trimEnd);
   const [first = '', last = ''] = [wanted[0], wanted.at(-1)];
@@ -53,7 +52,7 @@ function findIgnoringLineEnds(text: string, target: string): Match[] {
   const mustEndLine = last !== '' && !target.endsWith(last);
   if (wanted.length === 1) return [];
 
-  const matches: Match[] = [];
+  const matches: TargetMatch[] = [];
   const middle = wanted.slice(1, -1);
   const isEqual = limitedComparison();
   for (const [index, head] of lines.entries()) {
@@ -67,14 +66,14 @@ function findIgnoringLineEnds(text: string, target: string): Match[] {
   return matches;
 }
 
-function findShifted(text: string, target: string): Match[] {
+function findShifted(text: string, target: string): TargetMatch[] {
   const lines = linesOf(text);
   const endsWithNewline = target.endsWith('\n');
   const wanted = (endsWithNewline ? target.slice(0, -1) : target).split('\n').map(trimEnd);
   const bare = wanted.map(trimStart);
   if (bare.every((line) => line === '')) return [];
 
-  const matches: Match[] = [];
+  const matches: TargetMatch[] = [];
   const isEqual = limitedComparison();
   for (const [index, head] of lines.entries()) {
     if (!bare.every((line, at) => isEqual(lines[index + at]?.bare, line))) continue;
@@ -92,7 +91,7 @@ function findShifted(text: string, target: string): Match[] {
   return matches;
 }
 
-interface Line {
+interface TrimmedLine {
   start: number;
   /** Where its line ending begins. */
   end: number;
@@ -102,7 +101,7 @@ interface Line {
   bare: string;
 }
 
-function linesOf(text: string): Line[] {
+function linesOf(text: string): TrimmedLine[] {
   let next = 0;
   return text.split('\n').map((raw) => {
     const start = next;
@@ -137,7 +136,7 @@ function tooRepetitive(): HamsterError {
 }
 
 /** In GBK, Big5 and Shift JIS, the second byte of a character can look like ASCII. */
-function splitsCharacter(text: string, { start }: Match): boolean {
+function splitsCharacter(text: string, { start }: TargetMatch): boolean {
   if (!/[@-~]/.test(text.charAt(start)) || text.charCodeAt(start - 1) < 0x81) return false;
   let runStart = start;
   while (text.charCodeAt(runStart - 1) >= 0x80) runStart -= 1;
@@ -154,4 +153,55 @@ function trimEnd(line: string): string {
 
 function trimStart(line: string): string {
   return line.replace(/^[ \t]+/, '');
+}
+
+/** How a patch's indents map to the file's: a number of columns, and maybe tabs for spaces. */
+export interface IndentShift {
+  columns: number;
+  tabWidth: number;
+  usesTabs: boolean;
+}
+
+const TAB_WIDTHS = [4, 2, 8, 3];
+
+/** The one shift that turns every line of `wanted` into its line of `found`, if there is one. */
+export function indentShift(
+  wanted: readonly string[],
+  found: readonly string[],
+  file: string,
+): IndentShift | undefined {
+  const pairs = wanted
+    .map((line, index) => ({ line, actual: found[index] ?? '' }))
+    .filter(({ line }) => line !== '');
+  const sample = pairs.map(({ actual }) => indentOf(actual)).find(Boolean);
+  const usesTabs = sample ? sample.includes('\t') : /^\t/m.test(file);
+
+  const shifts = TAB_WIDTHS.flatMap((tabWidth): IndentShift[] => {
+    const gaps = pairs.map(
+      ({ line, actual }) => widthOf(actual, tabWidth) - widthOf(line, tabWidth),
+    );
+    const [columns = 0] = gaps;
+    return gaps.every((gap) => gap === columns) ? [{ columns, tabWidth, usesTabs }] : [];
+  });
+  return shifts.sort((a, b) => Math.abs(a.columns) - Math.abs(b.columns))[0];
+}
+
+/** `line` with the file's indent, or undefined if it would start left of the margin. */
+export function reindent(line: string, shift: IndentShift): string | undefined {
+  if (/^[ \t]*\r?\n?$/.test(line)) return line;
+  const { columns, tabWidth, usesTabs } = shift;
+  const width = widthOf(line, tabWidth) + columns;
+  if (width < 0) return undefined;
+  const tabs = usesTabs ? Math.floor(width / tabWidth) : 0;
+  return (
+    '\t'.repeat(tabs) + ' '.repeat(width - tabs * tabWidth) + line.slice(indentOf(line).length)
+  );
+}
+
+function indentOf(line: string): string {
+  return /^[ \t]*/.exec(line)?.[0] ?? '';
+}
+
+function widthOf(line: string, tabWidth: number): number {
+  return indentOf(line).replaceAll('\t', ' '.repeat(tabWidth)).length;
 }

@@ -1,0 +1,156 @@
+/** Runs the tool calls of a turn, records their results, and notices a model that is stuck. */
+
+import { createHash } from 'node:crypto';
+import type { Changes } from '../draft/entry.ts';
+import { foldersDownTo, parentsOf } from '../draft/paths.ts';
+import type { ToolCall } from '../model/model.ts';
+import type { CallResult } from '../tools/call-tool.ts';
+import { callTool, subjectOf } from '../tools/call-tool.ts';
+import type { Gate } from '../tools/permission/gate.ts';
+import type { Tool, ToolContext } from '../tools/tool.ts';
+import type { Conversation } from './conversation.ts';
+import type { AgentEvent } from './events.ts';
+import { instructionsOf } from './instructions.ts';
+import { REPEATING } from './prompts.ts';
+
+const MAX_OVERLAPPING = 8;
+
+interface ToolRunnerOptions {
+  tools: readonly Tool[];
+  gate: Gate;
+  conversation: Conversation;
+  /** Asked for afresh for each call, since the mode can change in mid-turn. */
+  toolContext(): Omit<ToolContext, 'onOutput'>;
+  /** Makes the draft the project's current one. It comes before each call that may change it. */
+  claimDraft(): void;
+  emit(event: AgentEvent): void;
+}
+
+export class ToolRunner {
+  private readonly options: ToolRunnerOptions;
+  private readonly watch = new RepetitionWatch();
+
+  constructor(options: ToolRunnerOptions) {
+    this.options = options;
+  }
+
+  /** Set once the model has repeated itself, or failed, so often that the turn should stop. */
+  get whyStuck(): string | undefined {
+    return this.watch.reason;
+  }
+
+  /** Runs a reply's calls in order, neighbouring reads side by side. */
+  async run(calls: readonly ToolCall[]): Promise<void> {
+    const { tools, toolContext, claimDraft } = this.options;
+    const { workspace, sightings, signal } = toolContext();
+    const finished: FinishedCall[] = [];
+
+    for (const batch of inBatches(calls, tools)) {
+      if (signal.aborted) break;
+      if (!batch.every((call) => onlyReads(call, tools))) claimDraft();
+      for (const each of await Promise.all(batch.map((call) => this.runOne(call)))) {
+        this.record(each, this.watch.noteCall(each, workspace.draft.changes));
+        finished.push(each);
+      }
+    }
+    this.watch.noteReply(finished);
+    sightings.deliver();
+  }
+
+  private async runOne(call: ToolCall): Promise<FinishedCall> {
+    const { tools, gate, toolContext, emit } = this.options;
+    const { id, name } = call;
+    const subject = subjectOf(tools, call);
+    emit({ type: 'tool_start', id, name, subject });
+
+    const onOutput = (text: string): void => emit({ type: 'tool_output', id, text });
+    const result = await callTool(tools, call, gate, { ...toolContext(), onOutput });
+    const { outcome, text, diff } = result;
+    const ok = !result.isError && !result.failed;
+    emit({ type: 'tool_end', id, name, subject, ok, outcome, text, diff });
+    return { call, result };
+  }
+
+  private record({ call, result }: FinishedCall, isRepeating: boolean): void {
+    const rules = this.newInstructions(result).join('\n\n') || undefined;
+    const text = [result.text, isRepeating && REPEATING, rules].filter(Boolean).join('\n\n');
+    const file = result.path ? { path: result.path, isWhole: result.isWhole === true } : undefined;
+    const message = { role: 'tool' as const, callId: call.id, text };
+    this.options.conversation.add({ type: 'message', message, rules, file });
+  }
+
+  /** A folder's own instructions come with the first result about a file in it. */
+  private newInstructions({ path = '' }: CallResult): string[] {
+    const { conversation, toolContext } = this.options;
+    const { workspace } = toolContext();
+    const inSystemPrompt = foldersDownTo(workspace.setup.startFolder);
+    const texts: string[] = [];
+    for (const folder of parentsOf(path)) {
+      if (inSystemPrompt.includes(folder) || conversation.instructedFolders.has(folder)) continue;
+      const text = instructionsOf(workspace, folder);
+      if (text === '') continue;
+      conversation.add({ type: 'instructions', folder });
+      texts.push(text);
+    }
+    return texts;
+  }
+}
+
+function onlyReads(call: ToolCall, tools: readonly Tool[]): boolean {
+  return tools.some((tool) => tool.name === call.name && tool.onlyReads);
+}
+
+function inBatches(calls: readonly ToolCall[], tools: readonly Tool[]): ToolCall[][] {
+  const batches: ToolCall[][] = [];
+  for (const call of calls) {
+    const last = batches.at(-1);
+    const mayJoin = last && [...last, call].every((member) => onlyReads(member, tools));
+    if (mayJoin && last.length < MAX_OVERLAPPING) last.push(call);
+    else batches.push([call]);
+  }
+  return batches;
+}
+
+const WARN_AT = 3;
+const STOP_AT = 5;
+const MAX_FAILING_REPLIES = 8;
+
+export interface FinishedCall {
+  call: ToolCall;
+  result: CallResult;
+}
+
+/**
+ * Notices a model that goes in circles: the same call, with the same result, on the same draft.
+ * Running the tests again after an edit is no repeat; making and reverting one edit is.
+ */
+export class RepetitionWatch {
+  private readonly counts = new Map<string, number>();
+  private failingReplies = 0;
+  /** Set once the turn should stop. */
+  reason: string | undefined;
+
+  /** Returns whether the model should be warned. */
+  noteCall({ call, result }: FinishedCall, changes: Changes): boolean {
+    if (result.waited) return false;
+    // Timings differ between runs that are otherwise the same.
+    const text = result.text.replace(/\d+(\.\d+)?\s?m?s\b|\d+\.\d+|\d+:\d\d(:\d\d)?/g, '');
+    const facts = JSON.stringify([call.name, call.arguments, text, [...changes]]);
+    const key = createHash('sha1').update(facts).digest('base64');
+    const times = (this.counts.get(key) ?? 0) + 1;
+    this.counts.set(key, times);
+    if (times >= STOP_AT) {
+      this.reason = `The model made the same ${call.name} call ${times} times with the same result (${result.outcome}).`;
+    }
+    return times >= WARN_AT;
+  }
+
+  noteReply(calls: readonly FinishedCall[]): void {
+    const allFailed = calls.every(({ result }) => result.isError);
+    this.failingReplies = allFailed ? this.failingReplies + 1 : 0;
+    if (this.failingReplies >= MAX_FAILING_REPLIES) {
+      const last = calls.at(-1)?.result.outcome;
+      this.reason = `Every call failed in ${this.failingReplies} replies in a row. The last: ${last}`;
+    }
+  }
+}

@@ -1,0 +1,35 @@
+import { isWithin } from '../../draft/paths.ts';
+import { resolvePath } from '../../draft/resolve-path.ts';
+import { HamsterError } from '../../platform/errors.ts';
+import { isSecretPath } from '../../platform/secrets/names.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import type { ToolNeed } from '../tool.ts';
+
+export interface LocatedPath {
+  /** The real location, relative to the project's root. */
+  path: string;
+  /** What touching it needs, besides the right to read or edit. */
+  needs: ToolNeed[];
+}
+
+/** Every path from the model comes through here. */
+export function locate(
+  workspace: Workspace,
+  input: string,
+  { followLast = true } = {},
+): LocatedPath {
+  const { draft, setup, sandbox } = workspace;
+  const path = resolvePath(draft, input, { followLast });
+  if (setup.ownPaths.some((folder) => isWithin(path, folder))) {
+    throw new HamsterError(`${input} is one of Hamster's own files.`);
+  }
+  // A secret file that only the draft has holds nothing of the user's.
+  const isSecret = sandbox.secrets.isSecretNow(path);
+  return { path, needs: isSecret ? [{ kind: 'secret', path }] : [] };
+}
+
+/** Whether searches and listings of file contents leave this path out. */
+export function isHidden({ setup, sandbox }: Workspace, path: string): boolean {
+  if (isSecretPath(path, setup.settings) || sandbox.secrets.has(path)) return true;
+  return setup.ownPaths.some((own) => isWithin(path, own));
+}

@@ -1,0 +1,121 @@
+/** Text files as the tools see them: numbered lines out, and the file's own bytes kept on the way in. */
+
+import { isUtf8 } from 'node:buffer';
+import { findChangedLines } from '../../draft/merge/changed-lines.ts';
+import { decodeLine, isBinary } from '../../draft/text.ts';
+import { HamsterError } from '../../platform/errors.ts';
+import type { Mask } from '../../platform/secrets/mask.ts';
+import { formatSize } from '../../platform/wording.ts';
+
+export const BOM = Buffer.from([0xef, 0xbb, 0xbf]);
+
+export interface TextFile {
+  /** The byte-order mark, or nothing. */
+  mark: Buffer;
+  body: Buffer;
+}
+
+/** Says what a file is, if the text tools must decline it. */
+export function describeNonText(content: Buffer): string | undefined {
+  const size = formatSize(content.length);
+  const start = content.subarray(0, 2).toString('hex');
+  if (start === 'fffe' || start === 'feff') return `UTF-16 text (${size})`;
+  return isBinary(content) ? `a binary file (${size})` : undefined;
+}
+
+export function splitMark(content: Buffer): TextFile {
+  const length = content.subarray(0, BOM.length).equals(BOM) ? BOM.length : 0;
+  return { mark: content.subarray(0, length), body: content.subarray(length) };
+}
+
+export function openForEditing(path: string, content: Buffer): TextFile {
+  const what = describeNonText(content);
+  if (!what) return splitMark(content);
+  throw new HamsterError(`${path} is ${what}, which this tool cannot edit.`, {
+    hint: 'Change it with a command that knows its format.',
+  });
+}
+
+const MAX_WINDOW_LINES = 2000;
+const MAX_WINDOW_CHARACTERS = 60_000;
+const MAX_LINE_CHARACTERS = 2000;
+
+export interface LineWindow {
+  text: string;
+  /** The last line shown. */
+  end: number;
+  /** Whether the text gives every byte of those lines, their endings aside. */
+  isExact: boolean;
+}
+
+/** Lines `start` to `end` with their numbers, as far as they fit. `lines` come from `splitLines`. */
+export function showLines(
+  lines: readonly string[],
+  start: number,
+  end: number,
+  mask: Mask,
+): LineWindow {
+  const shown: string[] = [];
+  let size = 0;
+  let isExact = true;
+  for (const raw of lines.slice(start - 1, Math.min(end, start - 1 + MAX_WINDOW_LINES))) {
+    const line = decodeLine(raw).replace(/\r?\n$/, '');
+    const extra = line.length - MAX_LINE_CHARACTERS;
+    const text =
+      extra > 0
+        ? `${mask.apply(line.slice(0, 10 * MAX_LINE_CHARACTERS), 0, MAX_LINE_CHARACTERS)}… [${extra} more]`
+        : line;
+    size += text.length + 1;
+    if (size > MAX_WINDOW_CHARACTERS) break;
+    isExact &&= extra <= 0 && isUtf8(Buffer.from(raw, 'latin1'));
+    shown.push(`${start + shown.length}\t${text}`);
+  }
+  return { text: shown.join('\n'), end: start - 1 + shown.length, isExact };
+}
+
+export interface LineRewrite {
+  /** The file's own lines. */
+  original: readonly string[];
+  /** The same lines as the model wrote them. */
+  asWritten: readonly string[];
+  /** What the model wants in their place. */
+  replacement: readonly string[];
+  /** Puts one of the model's new lines into the file's style. */
+  restyle(line: string): string;
+}
+
+/** The replacement, in which every line that the model left alone keeps the file's own bytes. */
+export function keepUnchangedLines({
+  original,
+  asWritten,
+  replacement,
+  restyle,
+}: LineRewrite): string {
+  const plain = (lines: readonly string[]): string[] => lines.map((line) => withEnding(line, '\n'));
+  const changed = findChangedLines(plain(asWritten), plain(replacement));
+  if (!changed) return plain(replacement).map(restyle).join('');
+
+  const kept = asWritten.flatMap((_, index) => (changed.removed[index] ? [] : [original[index]]));
+  let next = 0;
+  const lines = plain(replacement).map((line, index) =>
+    changed.added[index] ? restyle(line) : kept[next++],
+  );
+  return lines.join('') + original.slice(asWritten.length).join('');
+}
+
+export function withEnding(line: string, ending: string): string {
+  return line.replace(/\r?\n$/, ending);
+}
+
+/**
+ * Finds the ending of the line that a position is in, or of the one before if that has none.
+ * Positions must be asked for in order, so that a long line is searched only once.
+ */
+export function endingFinder(text: string): (position: number) => string {
+  const last = text.lastIndexOf('\n');
+  let newline = -1;
+  return (position) => {
+    if (newline < position) newline = position > last ? last : text.indexOf('\n', position);
+    return text[newline - 1] === '\r' ? '\r\n' : '\n';
+  };
+}
