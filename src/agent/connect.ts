@@ -2,8 +2,7 @@ import { explainUnusedKey, findApiKey, needsKey } from '../auth/api-key.ts';
 import type { AuthContext } from '../auth/auth-context.ts';
 import { findProvider } from '../config/providers.ts';
 import { createModel } from '../model/create-model.ts';
-import { type Model, wrapModel } from '../model/model.ts';
-import { ModelError } from '../model/model-error.ts';
+import { type Model, ModelError, wrapModel } from '../model/model.ts';
 
 /** The model that the settings name, or another by its id, with the user's key. */
 export async function connectModel(

@@ -4,7 +4,7 @@ import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { Blobs } from '../draft/blobs.ts';
 import type { Entry } from '../draft/entry.ts';
 import type { Overrides } from '../sandbox/mirror/mirror.ts';
-import type { Item } from '../sandbox/mirror/scan.ts';
+import type { MirrorItem } from '../sandbox/mirror/scan.ts';
 import type { LspClient, RunningServer } from './client.ts';
 import type { ImportOutline } from './importers.ts';
 import { findImporters, outlineOf } from './importers.ts';
@@ -23,7 +23,7 @@ export interface ErrorComparison {
 /** What one run of a server said of some files, while its mirror held `items`. */
 interface ErrorSnapshot {
   client: LspClient;
-  items: ReadonlyMap<string, Item>;
+  items: ReadonlyMap<string, MirrorItem>;
   paths: string[];
   errors: CodeError[];
 }
@@ -112,7 +112,7 @@ async function errorsUnder(
   return [...known, ...(await errorsIn(running, unknown))];
 }
 
-function areSame(a: ReadonlyMap<string, Item>, b: ReadonlyMap<string, Item>): boolean {
+function areSame(a: ReadonlyMap<string, MirrorItem>, b: ReadonlyMap<string, MirrorItem>): boolean {
   return a.size === b.size && [...a].every(([path, it]) => b.get(path)?.version === it.version);
 }
 

@@ -1,7 +1,7 @@
 /** What Hamster must know of a language server. Each file in `servers/` describes one. */
 
 import { folderOf } from '../draft/paths.ts';
-import type { Item } from '../sandbox/mirror/scan.ts';
+import type { MirrorItem } from '../sandbox/mirror/scan.ts';
 import type { LspConnection } from './connection.ts';
 import type { Diagnostic } from './protocol.ts';
 
@@ -24,7 +24,7 @@ export interface ServerLocation {
   /** Where the server will see the draft. */
   root: string;
   /** What it will find there, by project path. */
-  items: ReadonlyMap<string, Item>;
+  items: ReadonlyMap<string, MirrorItem>;
   /** The one place where it can write. */
   tempFolder: string;
 }

@@ -8,9 +8,8 @@ import { Queue } from '../platform/queue.ts';
 import { headline } from '../platform/wording.ts';
 import { chooseConfinement, startReader, tempFolderOf } from '../sandbox/mirror/confine.ts';
 import type { Overrides } from '../sandbox/mirror/mirror.ts';
-import { Mirror } from '../sandbox/mirror/mirror.ts';
-import type { Item } from '../sandbox/mirror/scan.ts';
-import { dropScratch, makeScratch } from '../sandbox/mirror/scratch.ts';
+import { dropMirrorFolder, Mirror, makeMirrorFolder } from '../sandbox/mirror/mirror.ts';
+import type { MirrorItem } from '../sandbox/mirror/scan.ts';
 import type { RunnerKind } from '../sandbox/runners/runner.ts';
 import type { SandboxOptions } from '../sandbox/sandbox-api.ts';
 import type { RunningServer } from './client.ts';
@@ -196,21 +195,21 @@ export class ServerProcess {
   close(): void {
     this.closing.abort(STOPPED);
     this.stop();
-    if (this.serverFolder) dropScratch(this.serverFolder.folder);
+    if (this.serverFolder) dropMirrorFolder(this.serverFolder.folder);
   }
 
   private async makeFolder(): Promise<ServerFolder> {
     const { kind, options } = this;
     const confinement = await chooseConfinement(options);
     this.closing.signal.throwIfAborted();
-    const folder = makeScratch(options.draft.project);
+    const folder = makeMirrorFolder(options.draft.project);
     const wants = (path: string): boolean =>
       languageOf(kind, path) !== undefined || (kind.alsoReads?.test(path) ?? true);
     this.serverFolder = { folder, confinement, mirror: new Mirror({ ...options, folder, wants }) };
     return this.serverFolder;
   }
 
-  private readAtStart(items: ReadonlyMap<string, Item>): string {
+  private readAtStart(items: ReadonlyMap<string, MirrorItem>): string {
     return [...items]
       .filter(([path, { isDependency }]) => isDependency || this.kind.restartsOn?.test(path))
       .map(([path, { version }]) => `${path} ${version}`)

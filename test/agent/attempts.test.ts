@@ -4,7 +4,7 @@ import { listConversations } from '../../src/agent/conversation.ts';
 import type { FrontEnd } from '../../src/agent/events.ts';
 import { findVerdict } from '../../src/checks/verdict-store.ts';
 import { currentDraftId, listDrafts } from '../../src/draft/drafts.ts';
-import type { Outcome } from '../../src/workflows/attempts/ranking.ts';
+import type { AttemptOutcome } from '../../src/workflows/attempts/ranking.ts';
 import { rank } from '../../src/workflows/attempts/ranking.ts';
 import type { AttemptsRequest } from '../../src/workflows/attempts/run-attempts.ts';
 import { runAttempts } from '../../src/workflows/attempts/run-attempts.ts';
@@ -183,7 +183,7 @@ it('ranks by checks, then honest tests, then new errors, then size, and doing no
     { files: [] },
   ].map((facts, index) => {
     const usual = { result: { reason: 'done' }, verdict: verdict('passed'), newErrors: 0 };
-    return { ...usual, number: 9 - index, ...facts } as unknown as Outcome;
+    return { ...usual, number: 9 - index, ...facts } as unknown as AttemptOutcome;
   });
   expect(rank(best.toReversed())).toEqual(best);
 });

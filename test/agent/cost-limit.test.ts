@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { SharedLimits } from '../../src/agent/limits.ts';
 import type { Model, Pricing, Usage } from '../../src/model/model.ts';
-import { describeUsage } from '../../src/operations/reports/usage.ts';
+import { describeUsage } from '../../src/operations/reports/agent.ts';
 import { agentIn } from '../support/agent.ts';
 import { makeFolder } from '../support/folders.ts';
 

@@ -1,7 +1,7 @@
 /** How a context's tokens are divided between the request, the reply and a summary. */
 
 import { outputShare } from '../../model/diagnosis.ts';
-import { ModelError } from '../../model/model-error.ts';
+import { ModelError } from '../../model/model.ts';
 import { count } from '../../platform/wording.ts';
 
 /** Estimates err, so this much of the room is never planned for. */

@@ -4,7 +4,7 @@
  */
 
 import type { Model, Reply, Usage, UserMessage } from '../../model/model.ts';
-import { isOverflow } from '../../model/model-error.ts';
+import { isOverflow } from '../../model/model.ts';
 import { describeError } from '../../platform/errors.ts';
 import { headline, listSome } from '../../platform/wording.ts';
 import type { Conversation } from '../conversation.ts';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { Settings } from '../../config/settings.ts';
 import { outputShare } from '../../model/diagnosis.ts';
 import type { Message, Model, ModelEvent, Reply } from '../../model/model.ts';
-import { isOverflow, ModelError } from '../../model/model-error.ts';
+import { isOverflow, ModelError } from '../../model/model.ts';
 import { count } from '../../platform/wording.ts';
 import type { ContextLimits } from './budget.ts';
 import { outputRoom, roomBeside, usualLimit } from './budget.ts';

@@ -3,8 +3,8 @@
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, isAbsolute, join, sep } from 'node:path';
+import { pathInside } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { pathInside } from '../../sandbox/views/redirect.ts';
 
 const ENDING = process.platform === 'win32' ? '.exe' : '';
 

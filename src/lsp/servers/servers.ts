@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { isAbsolute, posix } from 'node:path';
-import type { CustomServer } from '../../config/sections/lsp.ts';
+import type { CustomServer } from '../../config/sections/tools.ts';
 import type { Settings } from '../../config/settings.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import type { ServerKind } from '../server-kind.ts';

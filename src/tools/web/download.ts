@@ -4,12 +4,8 @@ import { isIP, isIPv4, type LookupFunction } from 'node:net';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { HamsterError } from '../../platform/errors.ts';
-import {
-  explainNetworkFailure,
-  REDIRECTS,
-  type Sending,
-  sendRequest,
-} from '../../platform/network.ts';
+import type { OutgoingRequest } from '../../platform/network.ts';
+import { explainNetworkFailure, REDIRECTS, sendRequest } from '../../platform/network.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { bareHost, findProxy, ProxyError } from '../../platform/proxies.ts';
 import { within } from '../../platform/within.ts';
@@ -53,7 +49,7 @@ interface WebResponse {
   response: IncomingMessage;
 }
 
-type SendRequest = (route?: Pick<Sending, 'lookup' | 'address'>) => Promise<WebResponse>;
+type SendRequest = (route?: Pick<OutgoingRequest, 'lookup' | 'address'>) => Promise<WebResponse>;
 
 /** Fetches text from the web within limits of size and time, and never from a private address. */
 export async function download(url: URL, options: DownloadOptions): Promise<Download> {

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { typedServer } from '../../../src/operations/mcp/typed-server.ts';
+import { typedServer } from '../../../src/operations/mcp.ts';
 import { targetOf, withVariables } from '../../../src/tools/mcp/server-entry.ts';
 import { findServers, removeServer, saveServer } from '../../../src/tools/mcp/server-files.ts';
 import { makeFolder, readText } from '../../support/folders.ts';

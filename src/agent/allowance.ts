@@ -1,1 +1,0 @@
-/* FORWARD */ export { SharedLimits as Allowance } from './limits.ts';

@@ -1,0 +1,2 @@
+/* FORWARD */ export { repairPrompt } from './checked-turn.ts';
+/* FORWARD */ export { shortenOutput } from './checked-turn.ts';

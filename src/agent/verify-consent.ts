@@ -1,2 +1,0 @@
-/* FORWARD */ export { refuseCheck } from './check-permission.ts';
-/* FORWARD */ export { withSharedApproval } from './check-permission.ts';
