@@ -2,14 +2,13 @@
 
 import { resolve } from 'node:path';
 import { chargingModel } from '../agent/usage.ts';
-import type { Citations } from '../briefs/advice/citations.ts';
-import type { Adviser } from '../briefs/advice/consult.ts';
+import type { Adviser, Citations } from '../briefs/advice/consult.ts';
 import { REVIEW_KINDS } from '../briefs/advice/prompts.ts';
+import { allProblems, refuseProblems } from '../briefs/brief.ts';
 import { describeBrief, describeBriefs } from '../briefs/describe-briefs.ts';
-import { allProblems, refuseProblems } from '../briefs/problems.ts';
 import { readPlanWith } from '../briefs/read-plan.ts';
 import { initPlan } from '../briefs/write/init-plan.ts';
-import { checkKey } from '../briefs/write/naming.ts';
+import { checkKey } from '../briefs/write/render.ts';
 import type { Usage } from '../model/model.ts';
 import type { AskRequest } from '../operations/ask.ts';
 import type { PlanRequest } from '../operations/briefs.ts';

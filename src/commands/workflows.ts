@@ -9,7 +9,7 @@ import type { ShipRequest } from '../operations/ship-request.ts';
 import { UNCOMMITTED } from '../operations/ship-request.ts';
 import { UsageError } from '../platform/errors.ts';
 import { checkAttemptCount, splitModels } from '../workflows/attempts/limit.ts';
-import type { Outcome } from '../workflows/attempts/ranking.ts';
+import type { AttemptOutcome } from '../workflows/attempts/ranking.ts';
 import { QA_MODES } from '../workflows/qa/modes.ts';
 import { FLAG, oneOf, TEXT, wholeNumber, withOptions } from './arguments.ts';
 import type { CommandHost, SlashCommand } from './slash-command.ts';
@@ -28,7 +28,12 @@ export const attempts: SlashCommand = {
     if (!text) return;
 
     const { compareAttempts } = await import('../operations/attempts.ts');
-    const request = { text, amount, modelIds: ids, show: (one: Outcome) => showAttempt(host, one) };
+    const request = {
+      text,
+      amount,
+      modelIds: ids,
+      show: (one: AttemptOutcome) => showAttempt(host, one),
+    };
     const attempted = await compareAttempts(host, request, dialogue);
     dialogue.say(inSlashWords(describeAttempted(attempted)));
     if (attempted.picked && session.workspace.draft.changes.size > 0) await host.review();
@@ -44,7 +49,7 @@ function readAttemptsArguments(argument: string): { amount: number; ids: string[
   return { amount, ids, task };
 }
 
-function showAttempt(host: CommandHost, { result, files, verdict }: Outcome): void {
+function showAttempt(host: CommandHost, { result, files, verdict }: AttemptOutcome): void {
   const { frontEnd } = host;
   frontEnd.emit({ type: 'text', text: result.answer });
   frontEnd.emit({ type: 'message', text: result.answer });

@@ -5,8 +5,8 @@ import { areChecksDue, checkAndRepair } from '../agent/checked-turn.ts';
 import { connectModel } from '../agent/connect.ts';
 import { findVerdict } from '../checks/verdict-store.ts';
 import type { Model } from '../model/model.ts';
-import type { Outcome } from '../workflows/attempts/ranking.ts';
-import type { Attempted } from '../workflows/attempts/run-attempts.ts';
+import type { AttemptOutcome } from '../workflows/attempts/ranking.ts';
+import type { AttemptsResult } from '../workflows/attempts/run-attempts.ts';
 import { runAttempts } from '../workflows/attempts/run-attempts.ts';
 import type { Dialogue } from './dialogue.ts';
 import { describeAttempt } from './reports/attempts.ts';
@@ -23,7 +23,7 @@ export interface BestOfRequest extends AttemptsRequest {
   willApply?: boolean | undefined;
   signal: AbortSignal;
   /** Gets the ranking before any further checks run. */
-  onRanked(attempted: Attempted): void;
+  onRanked(attempted: AttemptsResult): void;
 }
 
 /** Picks the best attempt with no question, as `hamster run --attempts` does. */
@@ -56,9 +56,9 @@ export async function runBestOf(agent: Agent, request: BestOfRequest): Promise<C
 /** Lets the user compare the attempts and pick one. `show` puts one on the screen. */
 export async function compareAttempts(
   agent: InteractiveAgent,
-  request: AttemptsRequest & { show(attempt: Outcome): void },
+  request: AttemptsRequest & { show(attempt: AttemptOutcome): void },
   dialogue: Dialogue,
-): Promise<Attempted> {
+): Promise<AttemptsResult> {
   const { session, frontEnd } = agent;
   const { text, amount, show } = request;
   const { signal } = dialogue;
@@ -77,10 +77,10 @@ function connectAll({ session }: Agent, { modelIds }: AttemptsRequest): Promise<
 
 /** Choosing an attempt shows it. Only the next question picks it. */
 async function askWhich(
-  ranked: readonly Outcome[],
-  show: (attempt: Outcome) => void,
+  ranked: readonly AttemptOutcome[],
+  show: (attempt: AttemptOutcome) => void,
   dialogue: Dialogue,
-): Promise<Outcome | undefined> {
+): Promise<AttemptOutcome | undefined> {
   const options = ranked.map((outcome) => ({ label: describeAttempt(outcome), value: outcome }));
   for (;;) {
     const shown = await dialogue.choose('Which attempt to look at? The best is first.', options);

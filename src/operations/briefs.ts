@@ -1,18 +1,21 @@
 /** Choosing, writing, importing and planning a brief, and their reports. */
 
-import type { Citations } from '../briefs/advice/citations.ts';
-import type { Adviser } from '../briefs/advice/consult.ts';
-import type { ReviewKind } from '../briefs/advice/prompts.ts';
+import type { Adviser, Citations } from '../briefs/advice/consult.ts';
+import type { BriefReviewKind } from '../briefs/advice/prompts.ts';
 import type { BriefReview } from '../briefs/advice/review-brief.ts';
 import type { Brief, Plan } from '../briefs/brief.ts';
-import { allTasks, isActionable, whyNotActionable } from '../briefs/brief.ts';
+import {
+  allTasks,
+  describeProblems,
+  isActionable,
+  refuseProblems,
+  whyNotActionable,
+} from '../briefs/brief.ts';
 import { chooseBrief } from '../briefs/choose-brief.ts';
-import { describeWaves } from '../briefs/describe-waves.ts';
 import { readImport } from '../briefs/import/import-brief.ts';
-import { describeProblems, refuseProblems } from '../briefs/problems.ts';
-import { planWaves } from '../briefs/waves.ts';
+import { describeWaves, planWaves } from '../briefs/waves.ts';
 import { createBrief, draftBrief } from '../briefs/write/create-brief.ts';
-import type { Initialized } from '../briefs/write/init-plan.ts';
+import type { InitializedPlan } from '../briefs/write/init-plan.ts';
 import { Draft } from '../draft/draft.ts';
 import { makeCurrent } from '../draft/drafts.ts';
 import type { Project } from '../draft/project.ts';
@@ -134,7 +137,7 @@ export async function importBrief(
 export interface PlanRequest {
   /** As the user named it. With none, they are asked. */
   brief: string;
-  kind: ReviewKind | 'quick';
+  kind: BriefReviewKind | 'quick';
   /** Called only for a model's review, so that a quick plan needs no key. */
   adviser(): Promise<Adviser>;
   /** Gets the brief before the review is waited for. */
@@ -154,7 +157,7 @@ export async function planBrief(
   return { brief, review: await reviewBrief(await adviser(), plan, brief, kind) };
 }
 
-export function describeInitialized({ account, created }: Initialized): string {
+export function describeInitialized({ account, created }: InitializedPlan): string {
   if (created.length === 0) return `The plan is already set up, in .hamster/${account}/.`;
   const names = created.map((path) => `  ${path.replace(/\.gitkeep$/, '')}`);
   return ['Made:', ...names, FIRST_BRIEF].join('\n');

@@ -12,15 +12,15 @@ import type { Usage } from '../model/model.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count, headline, listSome } from '../platform/wording.ts';
-import type { Decision, TrackedFinding } from '../workflows/code-review/decisions.ts';
+import type { FindingDecision, TrackedFinding } from '../workflows/code-review/decisions.ts';
 import { recordDecision, trackFindings } from '../workflows/code-review/decisions.ts';
 import type { Finding } from '../workflows/code-review/finding.ts';
 import { isCritical } from '../workflows/code-review/finding.ts';
 import { fixRequest } from '../workflows/code-review/prompts.ts';
-import type { ReviewOutcome } from '../workflows/code-review/review-changes.ts';
+import type { CodeReviewOutcome } from '../workflows/code-review/review-changes.ts';
 import { reviewChanges } from '../workflows/code-review/review-changes.ts';
-import type { Subject, SubjectChoice } from '../workflows/code-review/subject.ts';
-import { findSubject } from '../workflows/code-review/subject.ts';
+import type { ChangeSubject, SubjectChoice } from '../workflows/subject.ts';
+import { findSubject } from '../workflows/subject.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Dialogue, Option } from './dialogue.ts';
 import type { Paths } from './paths.ts';
@@ -39,14 +39,14 @@ export interface CodeReviewOptions extends Omit<SubjectChoice, 'paths'> {
 }
 
 export interface CodeReview {
-  subject: Subject;
-  outcome: ReviewOutcome;
+  subject: ChangeSubject;
+  outcome: CodeReviewOutcome;
   findings: TrackedFinding[];
   /** Undefined if none was attempted. */
   fixes: FindingFixes | undefined;
 }
 
-type ReviewDiffs = (diffs: readonly FileDiff[]) => Promise<ReviewOutcome>;
+type ReviewDiffs = (diffs: readonly FileDiff[]) => Promise<CodeReviewOutcome>;
 
 export async function reviewCode(
   agent: Agent,
@@ -159,7 +159,7 @@ export interface FindingFixes {
 }
 
 /** What can become of a critical finding. A stray Enter takes the first, which decides nothing. */
-const CHOICES: Option<Decision | 'fix'>[] = [
+const CHOICES: Option<FindingDecision | 'fix'>[] = [
   { label: 'Leave it open', value: 'open' },
   { label: 'Fix it in the draft', value: 'fix' },
   { label: 'Acknowledge it: it is real, and stays', value: 'acknowledged' },
@@ -242,16 +242,16 @@ export async function fixFindings(
 export interface Decided {
   id: string;
   place: string;
-  resolution: Decision;
+  resolution: FindingDecision;
 }
 
 /** Records the decisions that options name by id. Such a call reviews nothing. */
 export async function decideByIds(
   project: Project,
-  ids: Record<Decision, readonly string[] | undefined>,
+  ids: Record<FindingDecision, readonly string[] | undefined>,
 ): Promise<Decided[]> {
   const decided: Decided[] = [];
-  for (const resolution of Object.keys(ids) as Decision[]) {
+  for (const resolution of Object.keys(ids) as FindingDecision[]) {
     for (const id of ids[resolution] ?? []) {
       decided.push({ id, place: await recordDecision(project, id, resolution), resolution });
     }
@@ -336,14 +336,14 @@ export function codeReviewJson({ subject, outcome, findings, fixes }: CodeReview
   };
 }
 
-interface SubjectJson extends Pick<Subject, 'kind' | 'title'> {
+interface SubjectJson extends Pick<ChangeSubject, 'kind' | 'title'> {
   base: string | null;
   files: number;
   added: number;
   removed: number;
 }
 
-export function subjectJson({ kind, title, base, diffs }: Subject): SubjectJson {
+export function subjectJson({ kind, title, base, diffs }: ChangeSubject): SubjectJson {
   const sum = (side: 'added' | 'removed'): number =>
     diffs.reduce((total, diff) => total + diff[side], 0);
   const size = { files: diffs.length, added: sum('added'), removed: sum('removed') };

@@ -24,7 +24,7 @@ import { webAddress } from '../config/setting.ts';
 import type { Settings } from '../config/settings.ts';
 import { listModels, listModelsIfAny } from '../model/catalogue.ts';
 import { fetchKeyInfo } from '../model/key-info.ts';
-import { ModelError } from '../model/model-error.ts';
+import { ModelError } from '../model/model.ts';
 import { KEY_STAND_IN } from '../platform/api-keys.ts';
 import { describeError, HamsterError, UsageError } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';

@@ -5,17 +5,17 @@ import type { Agent } from '../agent/checked-turn.ts';
 import type { CheckResult } from '../checks/verdict.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count, headline, listSome } from '../platform/wording.ts';
-import type { Subject, SubjectChoice } from '../workflows/code-review/subject.ts';
-import type { Fixing } from '../workflows/qa/fix-loop.ts';
+import type { FixSummary } from '../workflows/qa/fix-loop.ts';
 import { failuresOf, fixFailures } from '../workflows/qa/fix-loop.ts';
-import type { Issue } from '../workflows/qa/issues.ts';
+import type { QaIssue } from '../workflows/qa/issues.ts';
 import { ISSUE_CLASSES } from '../workflows/qa/issues.ts';
 import type { QaMode } from '../workflows/qa/modes.ts';
+import type { QaTarget } from '../workflows/qa/plan.ts';
+import { findTarget } from '../workflows/qa/plan.ts';
 import type { QaReport } from '../workflows/qa/report.ts';
 import type { QaRequest } from '../workflows/qa/run-qa.ts';
 import { runQa } from '../workflows/qa/run-qa.ts';
-import type { QaTarget } from '../workflows/qa/target.ts';
-import { findTarget } from '../workflows/qa/target.ts';
+import type { ChangeSubject, SubjectChoice } from '../workflows/subject.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { checkCanEdit, subjectJson } from './code-review.ts';
 import { describeResult } from './reports/checks.ts';
@@ -38,7 +38,7 @@ export interface QaRun {
   target: QaTarget;
   /** After the fixes, if there were any. */
   report: QaReport;
-  fixing: Fixing | undefined;
+  fixing: FixSummary | undefined;
 }
 
 export async function performQa(workspace: Workspace, options: QaOptions): Promise<QaRun> {
@@ -83,7 +83,7 @@ export async function performQa(workspace: Workspace, options: QaOptions): Promi
 
 const MOST_OF_A_CLASS = 15;
 
-export function describeQa(report: QaReport, subject: Subject | undefined): string {
+export function describeQa(report: QaReport, subject: ChangeSubject | undefined): string {
   const { results, issues, notes } = report;
   const classes = ISSUE_CLASSES.map((name) =>
     describeClass(
@@ -101,7 +101,7 @@ export function describeQa(report: QaReport, subject: Subject | undefined): stri
     .join('\n\n');
 }
 
-export function describeFixing({ paths, weakened, stopped }: Fixing, draft: string): string {
+export function describeFixing({ paths, weakened, stopped }: FixSummary, draft: string): string {
   return [
     paths.length > 0 && `The fixes to ${listSome(paths)} are in draft ${draft}.`,
     weakened.length > 0 &&
@@ -120,7 +120,10 @@ export function qaJson({ target: { subject }, report, fixing }: QaRun, draft: st
   };
 }
 
-function titleOf({ mode, changed, dependents }: QaReport, subject: Subject | undefined): string {
+function titleOf(
+  { mode, changed, dependents }: QaReport,
+  subject: ChangeSubject | undefined,
+): string {
   const files = count(changed.length, 'changed file');
   if (!subject)
     return `QA ${mode} of the project${changed.length > 0 ? `, with the draft's ${files}` : ''}`;
@@ -136,7 +139,7 @@ function describeCheck(result: CheckResult): string[] {
   return result.failures.length > 0 ? [failed] : [failed, ...details];
 }
 
-function describeClass(name: string, issues: Issue[]): string[] {
+function describeClass(name: string, issues: QaIssue[]): string[] {
   if (issues.length === 0) return [];
   const lines = issues
     .toSorted((a, b) => Number(b.isNew) - Number(a.isNew))

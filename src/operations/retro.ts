@@ -5,15 +5,16 @@ import type { Project } from '../draft/project.ts';
 import type { Model } from '../model/model.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count, formatNumber, headline } from '../platform/wording.ts';
-import type { Contributor, Metrics } from '../workflows/retro/figures.ts';
+import type {
+  Contributor,
+  PullRequestFigures,
+  RetroMetrics,
+  WorkSessions,
+} from '../workflows/retro/figures.ts';
+import { SIZE_LIMITS } from '../workflows/retro/figures.ts';
 import type { Narrative } from '../workflows/retro/narrative.ts';
-import type { PullRequests } from '../workflows/retro/pull-requests.ts';
-import { SIZE_LIMITS } from '../workflows/retro/pull-requests.ts';
-import type { Retro } from '../workflows/retro/retro.ts';
-import { takeRetro } from '../workflows/retro/retro.ts';
-import type { Sessions } from '../workflows/retro/sessions.ts';
-import type { Window } from '../workflows/retro/window.ts';
-import { parseWindow } from '../workflows/retro/window.ts';
+import type { Retro, RetroPeriod } from '../workflows/retro/retro.ts';
+import { parsePeriod, takeRetro } from '../workflows/retro/retro.ts';
 
 export interface RetroRequest {
   /** Days, or hours as `24h`. By default, a week. */
@@ -29,7 +30,7 @@ export async function runRetro(
   project: Project,
   { period, narrator, onFigures, signal }: RetroRequest,
 ): Promise<{ retro: Retro; narrative: Narrative | undefined }> {
-  const window = parseWindow(period);
+  const window = parsePeriod(period);
   const retro = await takeRetro(project, window);
   onFigures?.(describeRetro(retro, window));
   if (!narrator || retro.metrics.commits === 0) return { retro, narrative: undefined };
@@ -37,7 +38,7 @@ export async function runRetro(
   return { retro, narrative: await narrate(retro, await narrator(), signal) };
 }
 
-const METRIC_TITLES: Record<keyof Metrics, string> = {
+const METRIC_TITLES: Record<keyof RetroMetrics, string> = {
   commits: 'Commits',
   contributors: 'Contributors',
   pullRequests: 'Pull requests',
@@ -51,7 +52,7 @@ const METRIC_TITLES: Record<keyof Metrics, string> = {
 const BAR_WIDTH = 40;
 const MOST_PEOPLE = 30;
 
-export function describeRetro(retro: Retro, window: Window): string {
+export function describeRetro(retro: Retro, window: RetroPeriod): string {
   const branches = printableLine(retro.branches.join(' and '));
   const title = `Retro: the last ${window.title} on ${branches}`;
   if (retro.metrics.commits + retro.metrics.pullRequests === 0) {
@@ -80,7 +81,7 @@ export function retroJson(retro: Retro, narrative: Narrative | undefined): objec
 
 function metricsTable({ metrics, previous }: Retro): string[] {
   const rows = Object.entries(METRIC_TITLES).map(([name, title]) => {
-    const key = name as keyof Metrics;
+    const key = name as keyof RetroMetrics;
     const isShare = key.endsWith('Percent');
     const cell = (value: number): string => formatNumber(value) + (isShare ? '%' : '');
     if (!previous) return [title, cell(metrics[key])];
@@ -104,7 +105,7 @@ function hourlyChart(hours: number[]): string[] {
   return shown.map((row) => row.trimEnd());
 }
 
-function describeSessions(sessions: Sessions): string[] {
+function describeSessions(sessions: WorkSessions): string[] {
   const { minutes, longestMinutes, deep, medium, short } = sessions;
   return [
     `  ${count(sessions.count, 'session')}, ${duration(minutes)} in all, the longest ${duration(longestMinutes)}`,
@@ -121,7 +122,7 @@ function hotspotTable({ hotspots }: Retro): string[] {
   return table([['', 'Commits', 'Lines'], ...rows]);
 }
 
-function describePullRequests({ sizes, medianLines, largest }: PullRequests): string[] {
+function describePullRequests({ sizes, medianLines, largest }: PullRequestFigures): string[] {
   if (!largest) return ['  No merged or squashed pull request was found.'];
   const { small, medium, large } = SIZE_LIMITS;
   return [

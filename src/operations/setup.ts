@@ -2,8 +2,7 @@
 
 import { missingKey } from '../agent/connect.ts';
 import { describeEndpoint, findApiKey, needsKey } from '../auth/api-key.ts';
-import { isActionable } from '../briefs/brief.ts';
-import { allProblems, describeProblems } from '../briefs/problems.ts';
+import { allProblems, describeProblems, isActionable } from '../briefs/brief.ts';
 import { readPlan } from '../briefs/read-plan.ts';
 import { initPlan } from '../briefs/write/init-plan.ts';
 import { lineOf } from '../checks/check.ts';

@@ -2,19 +2,19 @@
 
 import type { Effort } from '../config/providers.ts';
 import type { Ask } from '../tools/permission/question.ts';
-import type { Crew } from '../workflows/ship/crew.ts';
+import type { ShipAgents } from '../workflows/ship/agents.ts';
 import type { ShipEvent } from '../workflows/ship/events.ts';
-import type { Uncommitted } from '../workflows/ship/git/loose-work.ts';
+import type { UncommittedChoice } from '../workflows/ship/frozen-copy.ts';
 import type { Dialogue } from './dialogue.ts';
 
-export const UNCOMMITTED = ['tracked', 'all', 'none'] as const satisfies Uncommitted[];
+export const UNCOMMITTED = ['tracked', 'all', 'none'] as const satisfies UncommittedChoice[];
 
 /** What the user asked of `ship` or `resume`, in any front end. */
 export interface ShipRequest {
   brief: string;
   resumes: boolean;
   yes?: boolean | undefined;
-  uncommitted?: Uncommitted | undefined;
+  uncommitted?: UncommittedChoice | undefined;
   jobs?: number | undefined;
   model?: string | undefined;
   reviewerModel?: string | undefined;
@@ -36,7 +36,7 @@ export interface ShipFrontEnd {
   /** Set by a front end that has itself said which isolation is in force. */
   hasToldIsolation?: boolean;
   /** Who does the work. By default, the models that the settings name, which need a key. */
-  crew?: Crew | undefined;
+  crew?: ShipAgents | undefined;
   /** Gets every event, whatever else is shown. */
   onEvent?: ((event: ShipEvent) => void) | undefined;
   /** With this, events are given as data, and neither the board nor the report is shown. */

@@ -1,20 +1,20 @@
 /** `ship` and `resume`: check readiness, pick the brief, confirm, run, and offer a pull request. */
 
 import type { Brief, Plan } from '../briefs/brief.ts';
-import { describeWaves } from '../briefs/describe-waves.ts';
-import { refuseProblems } from '../briefs/problems.ts';
+import { refuseProblems } from '../briefs/brief.ts';
 import { readPlan } from '../briefs/read-plan.ts';
-import { MAX_JOBS } from '../config/sections/ship.ts';
+import { describeWaves } from '../briefs/waves.ts';
+import { MAX_JOBS } from '../config/sections/workflows.ts';
 import { HamsterError, UsageError } from '../platform/errors.ts';
 import { count, listSome } from '../platform/wording.ts';
-import type { Report } from '../workflows/ship/events.ts';
-import { findBegun } from '../workflows/ship/find-begun.ts';
-import type { LooseWork, Uncommitted } from '../workflows/ship/git/loose-work.ts';
-import { findLooseWork } from '../workflows/ship/git/loose-work.ts';
-import { findDestination, publish } from '../workflows/ship/git/pull-request.ts';
-import { connectCrew } from '../workflows/ship/model-crew.ts';
-import type { Prospect } from '../workflows/ship/prepare.ts';
-import { prepareShip } from '../workflows/ship/prepare.ts';
+import { findDestination } from '../workflows/pull-request.ts';
+import { connectShipAgents } from '../workflows/ship/agents.ts';
+import type { ShipReport } from '../workflows/ship/events.ts';
+import type { UncommittedChoice, UncommittedFiles } from '../workflows/ship/frozen-copy.ts';
+import { findUncommittedFiles } from '../workflows/ship/frozen-copy.ts';
+import type { PreparedShip } from '../workflows/ship/prepare.ts';
+import { findBegun, prepareShip } from '../workflows/ship/prepare.ts';
+import { publish } from '../workflows/ship/pull-request.ts';
 import { shipBrief } from '../workflows/ship/ship.ts';
 import type { Setup } from '../workspace/setup.ts';
 import { pickActionableBrief, pickBrief } from './briefs.ts';
@@ -31,7 +31,7 @@ export async function shipOrResume(
   given: Setup,
   request: ShipRequest,
   frontEnd: ShipFrontEnd,
-): Promise<Report | undefined> {
+): Promise<ShipReport | undefined> {
   const { dialogue, printJson } = frontEnd;
   const { resumes } = request;
   const setup = withRequestedSettings(given, request);
@@ -39,7 +39,7 @@ export async function shipOrResume(
   for (const { name, detail } of await requireReadiness(setup, ['git', ...key, 'jail', 'checks'])) {
     if (name !== 'jail' || !frontEnd.hasToldIsolation) dialogue.say(detail);
   }
-  const crew = frontEnd.crew ?? (await connectCrew(setup, undefined, dialogue.signal));
+  const crew = frontEnd.crew ?? (await connectShipAgents(setup, undefined, dialogue.signal));
   const plan = readPlan(setup.project.root);
   const brief = await (resumes
     ? pickBegun(setup, plan, request.brief, dialogue)
@@ -78,7 +78,7 @@ export async function shipFromSession(
   agent: InteractiveAgent,
   request: ShipRequest,
   dialogue: Dialogue,
-): Promise<Report | undefined> {
+): Promise<ShipReport | undefined> {
   await agent.prepareCommands(dialogue.signal);
   dialogue.signal.throwIfAborted();
   const { model, mode, workspace, conversation } = agent.session;
@@ -126,11 +126,11 @@ async function pickBegun(
 
 /** The one question, which also settles what becomes of uncommitted work. Undefined is a no. */
 export async function confirmShip(
-  { repository, brief, branchName, waves, vanished }: Prospect,
+  { repository, brief, branchName, waves, vanished }: PreparedShip,
   request: ShipRequest,
   { dialogue, isAttended }: ShipFrontEnd,
-): Promise<Uncommitted | undefined> {
-  const loose = await findLooseWork(repository.project);
+): Promise<UncommittedChoice | undefined> {
+  const loose = await findUncommittedFiles(repository.project);
   const lines = [
     describeWaves(
       brief,
@@ -153,20 +153,20 @@ export async function confirmShip(
   const yeses = request.uncommitted
     ? [{ label: 'Yes', value: request.uncommitted }]
     : waysToShip(loose);
-  return dialogue.choose<Uncommitted | undefined>('Ship it?', [no, ...yeses]);
+  return dialogue.choose<UncommittedChoice | undefined>('Ship it?', [no, ...yeses]);
 }
 
-function describeLooseWork({ edited, untracked }: LooseWork): string[] {
+function describeLooseWork({ edited, untracked }: UncommittedFiles): string[] {
   return [
     ...(edited.length > 0 ? [`Uncommitted edits: ${listSome(edited)}.`] : []),
     ...(untracked.length > 0 ? [`Untracked: ${listSome(untracked)}.`] : []),
   ];
 }
 
-function waysToShip({ edited, untracked }: LooseWork): Option<Uncommitted>[] {
+function waysToShip({ edited, untracked }: UncommittedFiles): Option<UncommittedChoice>[] {
   const edits = count(edited.length, 'edited file');
   const files = count(untracked.length, 'untracked file');
-  const taking = (what: string, value: Uncommitted): Option<Uncommitted> => ({
+  const taking = (what: string, value: UncommittedChoice): Option<UncommittedChoice> => ({
     label: `Yes, with my ${what} as the first commit`,
     value,
   });
@@ -183,7 +183,7 @@ function waysToShip({ edited, untracked }: LooseWork): Option<Uncommitted>[] {
 /** Nothing is pushed without `--pr` or a yes to this very question. `--yes` is neither. */
 export async function offerPullRequest(
   root: string,
-  report: Report,
+  report: ShipReport,
   { pr, yes }: ShipRequest,
   { dialogue, isAttended, printJson }: ShipFrontEnd,
 ): Promise<void> {

@@ -1,6 +1,6 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { listConversations } from '../../src/agent/conversations.ts';
-import { LENSES } from '../../src/briefs/advice/prompts.ts';
+import { REVIEW_PERSPECTIVES } from '../../src/briefs/advice/prompts.ts';
 import { readPlan } from '../../src/briefs/read-plan.ts';
 import { loadSettings } from '../../src/config/load-settings.ts';
 import { listDrafts } from '../../src/draft/drafts.ts';
@@ -53,7 +53,9 @@ Already done: A-5.`);
   });
 
   it('asks once for the parts that a review left out, and names what is still missing', async () => {
-    const parts = Object.keys(LENSES.ceo.parts).map((name, at) => `## ${at + 1}. ${name}\nFine.`);
+    const parts = Object.keys(REVIEW_PERSPECTIVES.ceo.parts).map(
+      (name, at) => `## ${at + 1}. ${name}\nFine.`,
+    );
     const { host, told } = await withModel([parts.slice(0, 8).join('\n'), parts[8] as string]);
     expect(await host.run('/plan search --review ceo')).toContain('The review left out: Verdict.');
     expect(parts).toHaveLength(10);

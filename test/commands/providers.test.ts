@@ -9,7 +9,7 @@ import { checkKey } from '../../src/operations/doctor/diagnose.ts';
 import { tryModel } from '../../src/operations/doctor/try-model.ts';
 import { guideToKey, setKey } from '../../src/operations/keys.ts';
 import { describeError } from '../../src/platform/errors.ts';
-import { connectCrew } from '../../src/workflows/ship/model-crew.ts';
+import { connectShipAgents } from '../../src/workflows/ship/agents.ts';
 import { openSetup } from '../../src/workspace/setup.ts';
 import { filesIn, makeContext } from '../auth/account-support.ts';
 import { agentIn, call, shell } from '../support/agent.ts';
@@ -278,7 +278,7 @@ test("a ship's workers reason at the effort that is set", async () => {
   };
   const { setup, session, frontEnd } = await hostIn(makeFolder(), flags);
   const post = { role: 'worker', name: 'T1', briefing: '', setup, frontEnd };
-  const worker = (await connectCrew(setup)).hire({
+  const worker = (await connectShipAgents(setup)).hire({
     ...post,
     draft: session.workspace.draft.fork(),
   });
@@ -294,7 +294,7 @@ test('a ship with a cost limit and no price is refused before any work', async (
   setVariables({ OPENAI_API_KEY: 'key-of-openai' });
   const flags = { provider: 'openai', baseUrl: openai.url, model: 'unpriced', maxCost: 1 };
   const { setup } = await hostIn(makeFolder(), flags);
-  await expect(connectCrew(setup)).rejects.toThrow('price of unpriced is not known');
+  await expect(connectShipAgents(setup)).rejects.toThrow('price of unpriced is not known');
   expect(openai.requests).toEqual([]);
 });
 

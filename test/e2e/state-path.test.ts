@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { identifyProcess } from '../../src/platform/process-identity.ts';
-import { findHolders, workFoldersIn } from '../../src/platform/work-folders.ts';
+import { findWorkRoots, workFoldersIn } from '../../src/platform/work-folders.ts';
 import { cliIn } from '../support/cli.ts';
 import { makeFolder, makeRepo, readText, writeFiles } from '../support/folders.ts';
 import { has, isWindows } from '../support/needs.ts';
@@ -149,7 +149,7 @@ describe('a state folder with a space', () => {
     const { removed, problems } = await json(['clean']);
     expect(problems).toEqual([]);
     expect(removed.find(({ kind }) => kind === 'clone').bytes).toBeGreaterThan(size);
-    expect(findHolders(state).flatMap(workFoldersIn)).toEqual([]);
+    expect(findWorkRoots(state).flatMap(workFoldersIn)).toEqual([]);
   });
 });
 

@@ -6,7 +6,7 @@ import { type Recording, recordingSchema } from '../../agent/recorded-model.ts';
 import { runGit } from '../../platform/git.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { parseStored } from '../../platform/stored-json.ts';
-import { findHolders } from '../../platform/work-folders.ts';
+import { findWorkRoots } from '../../platform/work-folders.ts';
 import { openSetup, type Setup } from '../../workspace/setup.ts';
 
 export const INTRODUCTION =
@@ -42,6 +42,6 @@ export async function inScratch(work: (scratch: Scratch) => Promise<void>): Prom
     fs.mkdirSync(join(cwd, '.git'), { recursive: true });
     await work({ recording, openSetup: () => openSetup({ cwd, env }) });
   } finally {
-    for (const path of [...findHolders(env.HAMSTER_HOME), folder]) removeTree(path);
+    for (const path of [...findWorkRoots(env.HAMSTER_HOME), folder]) removeTree(path);
   }
 }

@@ -12,7 +12,7 @@ import {
   describeStepped,
 } from '../../operations/reports/changes.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { renderDiff } from '../../ui/diff/render-diff.ts';
+import { renderDiff } from '../../ui/diff.ts';
 import { buildReview } from '../../workspace/review.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { interruption } from '../terminal/interrupt.ts';

@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import type { Delivery, Environments } from '../../environments/api.ts';
 import { isLive } from '../../environments/api.ts';
 import { follow } from '../../environments/follow.ts';
-import type { Retry } from '../../environments/inputs.ts';
+import type { RetryOptions } from '../../environments/inputs.ts';
 import {
   describeDeliveries,
   describeDelivery,
@@ -22,7 +22,7 @@ import { terminalDialogue } from '../terminal/dialogue.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { canShowLive, print, printJson, showLive, warn } from '../terminal/output.ts';
 
-interface DeliverFlags extends EnvironmentFlags, Retry {
+interface DeliverFlags extends EnvironmentFlags, RetryOptions {
   env: string;
   repo?: string;
 }
@@ -53,7 +53,7 @@ export function addDeliveryOptions(command: Command): Command {
 }
 
 /** Only those that were typed. */
-export function deliveryOptionsIn(flags: Retry): Retry {
+export function deliveryOptionsIn(flags: RetryOptions): RetryOptions {
   const { jobs, model, maxCost, checks, allowOldFailures, network } = flags;
   return { jobs, model, maxCost, checks: checks ? undefined : false, allowOldFailures, network };
 }
@@ -123,7 +123,7 @@ function list(flags: EnvironmentFlags & { env?: string; limit?: number }): Promi
 async function retry(
   api: Environments,
   id: string,
-  flags: EnvironmentFlags & Retry,
+  flags: EnvironmentFlags & RetryOptions,
 ): Promise<void> {
   const begun = await api.retryDelivery(id, deliveryOptionsIn(flags));
   await watchDelivery(api, begun, { json: flags.json, runsHere: !flags.server });

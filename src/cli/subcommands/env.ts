@@ -8,7 +8,7 @@ import type { Command } from 'commander';
 import { Option } from 'commander';
 import type { BackendName } from '../../config/sections/environments.ts';
 import { BACKEND_NAMES } from '../../config/sections/environments.ts';
-import type { Environments, Saved } from '../../environments/api.ts';
+import type { Environments, SavedEnvironment } from '../../environments/api.ts';
 import { isBuilding } from '../../environments/api.ts';
 import { follow } from '../../environments/follow.ts';
 import type { RepoInput } from '../../environments/inputs.ts';
@@ -229,7 +229,7 @@ export async function showLog(
 /** Says what was saved and, with `waits`, sees the build through, and any that takes its place. */
 export async function concludeSave(
   api: Environments,
-  { environment: saved, keys, notices }: Saved,
+  { environment: saved, keys, notices }: SavedEnvironment,
   { json, waits }: EnvironmentFlags & { waits: boolean },
 ): Promise<void> {
   notices.forEach(warn);

@@ -7,8 +7,8 @@ import { Option } from 'commander';
 import type { ServerFlags, ServerStatus } from '../../operations/mcp.ts';
 import { describeStatuses, removeMcpServer, statusOf, typedServer } from '../../operations/mcp.ts';
 import { ExitCode, UsageError } from '../../platform/errors.ts';
-import type { OpenOffer } from '../../protocols/mcp/offer.ts';
-import type { Leave } from '../../protocols/mcp/visit.ts';
+import type { ServePermissions } from '../../protocols/mcp/served-project.ts';
+import type { OpenToolset } from '../../protocols/mcp/toolset.ts';
 import { serverFileOf } from '../../tools/mcp/known-servers.ts';
 import { saveServer } from '../../tools/mcp/save-server.ts';
 import type { Server } from '../../tools/mcp/server.ts';
@@ -121,7 +121,7 @@ async function tryOut(servers: readonly Server[]): Promise<ServerStatus[]> {
 
 const SHORTEST_TOKEN = 16;
 
-interface McpServeFlags extends AgentOptions, Leave {
+interface McpServeFlags extends AgentOptions, ServePermissions {
   http?: number | true;
   project?: string;
 }
@@ -142,7 +142,7 @@ export const mcpServe: Subcommand = (command) =>
 async function serveMcp(flags: McpServeFlags): Promise<void> {
   // Standard output is the protocol's alone, whatever a library chooses to log.
   globalThis.console = new Console(process.stderr);
-  const { openOffer } = await import('../../protocols/mcp/offer.ts');
+  const { openToolset: openOffer } = await import('../../protocols/mcp/toolset.ts');
   const openSetup = (folder: string): Promise<Setup> => openHere(flagsFrom(flags), folder);
   const offer = openOffer({ ...flags, cwd: process.cwd(), openSetup, log: warn });
   try {
@@ -153,14 +153,14 @@ async function serveMcp(flags: McpServeFlags): Promise<void> {
   if (interruption.aborted) process.exitCode = ExitCode.interrupted;
 }
 
-async function serveStdio(offer: OpenOffer): Promise<void> {
+async function serveStdio(offer: OpenToolset): Promise<void> {
   if (process.stdin.isTTY) warn('This command is for an MCP client to start. Ctrl-D ends it.');
   const { serveOnPipes } = await import('../../protocols/mcp/stdio.ts');
   const pipes = { input: process.stdin, output: process.stdout };
   await serveOnPipes(offer, { ...pipes, log: warn, signal: interruption });
 }
 
-async function serveHttp(offer: OpenOffer, flags: McpServeFlags): Promise<void> {
+async function serveHttp(offer: OpenToolset, flags: McpServeFlags): Promise<void> {
   const given = process.env.HAMSTER_MCP_TOKEN?.trim() || undefined;
   if (given !== undefined && (given.length < SHORTEST_TOKEN || /[^!-~]/.test(given))) {
     throw new UsageError(

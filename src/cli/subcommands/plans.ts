@@ -4,22 +4,20 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { Option } from 'commander';
 import type { FrontEnd } from '../../agent/events.ts';
-import type { Citations } from '../../briefs/advice/citations.ts';
-import type { Adviser } from '../../briefs/advice/consult.ts';
-import type { ReviewKind } from '../../briefs/advice/prompts.ts';
+import type { Adviser, Citations } from '../../briefs/advice/consult.ts';
+import type { BriefReviewKind } from '../../briefs/advice/prompts.ts';
 import { REVIEW_KINDS } from '../../briefs/advice/prompts.ts';
+import { allProblems, refuseProblems } from '../../briefs/brief.ts';
 import {
   briefJson,
   briefSummaryJson,
   describeBrief,
   describeBriefs,
 } from '../../briefs/describe-briefs.ts';
-import { wavesJson } from '../../briefs/describe-waves.ts';
-import { allProblems, refuseProblems } from '../../briefs/problems.ts';
 import { readPlan } from '../../briefs/read-plan.ts';
-import { planWaves } from '../../briefs/waves.ts';
+import { planWaves, wavesJson } from '../../briefs/waves.ts';
 import { initPlan } from '../../briefs/write/init-plan.ts';
-import { checkKey } from '../../briefs/write/naming.ts';
+import { checkKey } from '../../briefs/write/render.ts';
 import type { Usage } from '../../model/model.ts';
 import type { AskRequest } from '../../operations/ask.ts';
 import type { PlanRequest } from '../../operations/briefs.ts';
@@ -170,7 +168,7 @@ function printAdvice(text: string, advice: Citations & { usage: Usage }): void {
 }
 
 interface PlanFlags extends AdviserFlags {
-  review: ReviewKind | 'quick';
+  review: BriefReviewKind | 'quick';
 }
 
 export const plan: Subcommand = (command) =>

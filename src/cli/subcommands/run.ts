@@ -15,7 +15,7 @@ import { describeVerdict, verdictJson } from '../../operations/reports/checks.ts
 import { runTurn } from '../../operations/turn.ts';
 import { ExitCode, UsageError } from '../../platform/errors.ts';
 import { checkAttemptCount, MAX_ATTEMPTS, splitModels } from '../../workflows/attempts/limit.ts';
-import type { Attempted } from '../../workflows/attempts/run-attempts.ts';
+import type { AttemptsResult } from '../../workflows/attempts/run-attempts.ts';
 import { buildReview } from '../../workspace/review.ts';
 import type { AppliedDraft, Workspace } from '../../workspace/workspace.ts';
 import { confirmProject, flagsFrom, openHere } from '../open.ts';
@@ -86,7 +86,7 @@ function work(agent: Agent, text: string, options: RunOptions): Promise<CheckedT
   const signal = interruption;
   if (amount === 1 && !models) return runTurn(agent, { text }, { signal, willApply });
 
-  const onRanked = (attempted: Attempted): void => {
+  const onRanked = (attempted: AttemptsResult): void => {
     if (json) {
       printJson({ type: 'attempts', attempts: attemptRows(attempted) });
       return;

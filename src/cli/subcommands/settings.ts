@@ -1,12 +1,11 @@
 /** The subcommands that show and change settings, trust and saved permissions. */
 
 import { findFolders } from '../../config/folders.ts';
-import type { SettingReference } from '../../config/list-settings.ts';
-import { listSettings, valueAt } from '../../config/list-settings.ts';
 import type { LoadedSettings } from '../../config/load-settings.ts';
 import { loadSettings } from '../../config/load-settings.ts';
 import { saveProjectSetting, saveUserSetting } from '../../config/save-settings.ts';
-import { requireSetting } from '../../config/setting-names.ts';
+import type { SettingReference } from '../../config/setting-names.ts';
+import { listSettings, requireSetting, valueAt } from '../../config/setting-names.ts';
 import {
   projectSettingsFile,
   readSettingsText,

@@ -5,7 +5,7 @@ import { Option } from 'commander';
 import type { ShipRequest } from '../../operations/ship-request.ts';
 import { UNCOMMITTED } from '../../operations/ship-request.ts';
 import { ExitCode } from '../../platform/errors.ts';
-import type { Report } from '../../workflows/ship/events.ts';
+import type { ShipReport } from '../../workflows/ship/events.ts';
 import { confirmProject, openHere } from '../open.ts';
 import type { ModelOptions, Subcommand } from '../options.ts';
 import { addModelOptions, dollars, positiveInteger } from '../options.ts';
@@ -42,7 +42,7 @@ export const resume: Subcommand = (command) =>
 
 export type ShipFlags = Omit<ShipRequest, 'brief' | 'resumes'> & ModelOptions & { json?: boolean };
 
-const EXIT_CODES: Record<Report['outcome'], number> = {
+const EXIT_CODES: Record<ShipReport['outcome'], number> = {
   shipped: ExitCode.done,
   blocked: ExitCode.failed,
   failed: ExitCode.failed,

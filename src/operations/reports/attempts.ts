@@ -5,9 +5,9 @@ import { describeCost } from '../../agent/usage.ts';
 import { obstacleOf } from '../../checks/verdict.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { asSentence, count, headline } from '../../platform/wording.ts';
-import type { Outcome } from '../../workflows/attempts/ranking.ts';
+import type { AttemptOutcome } from '../../workflows/attempts/ranking.ts';
 import { weakensTests } from '../../workflows/attempts/ranking.ts';
-import type { Attempted } from '../../workflows/attempts/run-attempts.ts';
+import type { AttemptsResult } from '../../workflows/attempts/run-attempts.ts';
 import { describeToolCall } from './agent.ts';
 import { changeRows } from './changes.ts';
 import { summarizeVerdict, verdictJson } from './checks.ts';
@@ -20,7 +20,7 @@ const CHECKS = {
 };
 
 /** `Attempt 2 (some/model): checks passed, 2 files +10 -3, $0.0120`. */
-export function describeAttempt(outcome: Outcome): string {
+export function describeAttempt(outcome: AttemptOutcome): string {
   const { number, model, result, verdict, newErrors = 0 } = outcome;
   const obstacle = verdict && obstacleOf(verdict);
   const facts = [
@@ -35,7 +35,7 @@ export function describeAttempt(outcome: Outcome): string {
 }
 
 /** The best first, and how to get back those that were not picked. */
-export function describeAttempted({ ranked, picked }: Attempted): string {
+export function describeAttempted({ ranked, picked }: AttemptsResult): string {
   const lines = ranked.map((row) => {
     const isPicked = row.number === picked?.number;
     const fate = row.state ? `  [state ${row.state}]` : '';
@@ -47,7 +47,7 @@ export function describeAttempted({ ranked, picked }: Attempted): string {
   return [title, ...lines, ...way].join('\n');
 }
 
-export function attemptRows({ ranked, picked }: Attempted): object[] {
+export function attemptRows({ ranked, picked }: AttemptsResult): object[] {
   return ranked.map(({ number, model, result, verdict, newErrors, files, state }) => ({
     attempt: number,
     model,
@@ -86,7 +86,7 @@ function newsOf(event: AgentEvent): string | undefined {
   }
 }
 
-function describeSize({ files }: Outcome): string {
+function describeSize({ files }: AttemptOutcome): string {
   if (files.length === 0) return 'no changes';
   const total = (key: 'added' | 'removed'): number =>
     files.reduce((sum, file) => sum + file[key], 0);

@@ -7,16 +7,16 @@ import type { Usage } from '../../model/model.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline, listSome } from '../../platform/wording.ts';
 import type { Ask } from '../../tools/permission/question.ts';
-import type { Board, Row } from '../../workflows/ship/board.ts';
+import type { BoardRow, ShipBoard } from '../../workflows/ship/board.ts';
 import { EMPTY_BOARD, nextBoard } from '../../workflows/ship/board.ts';
-import type { ShipEvent, Step, TaskState } from '../../workflows/ship/events.ts';
-import type { Audience } from '../../workflows/ship/reporter.ts';
+import type { ShipEvent, ShipStep, TaskState } from '../../workflows/ship/events.ts';
+import type { ShipFrontEnd } from '../../workflows/ship/reporter.ts';
 import type { Dialogue, Draw } from '../dialogue.ts';
 import { describeToolCall } from './agent.ts';
 import { describeReview } from './ship.ts';
 
 /** Shows a ship: a live board where the dialogue has a screen, and else a line for each step. */
-export function watchShip(dialogue: Dialogue, ask: Ask): Audience & { close(): void } {
+export function watchShip(dialogue: Dialogue, ask: Ask): ShipFrontEnd & { close(): void } {
   let board = EMPTY_BOARD;
   /** What other tasks do while a question is open must not scroll it away. */
   let heldBack: string[] | undefined;
@@ -59,7 +59,7 @@ const WIDEST_TITLE = 32;
 const FIXED_COLUMNS = 32;
 
 export function drawBoard(
-  board: Board,
+  board: ShipBoard,
   now: number,
   { columns, rows }: Parameters<Draw>[0],
 ): string[] {
@@ -92,7 +92,7 @@ export function drawBoard(
 /** `board` is as the event left it. With `isLive`, what a board on screen shows is left out. */
 export function describeShipEvent(
   event: ShipEvent,
-  board: Board,
+  board: ShipBoard,
   isLive: boolean,
 ): string | undefined {
   switch (event.type) {
@@ -120,13 +120,13 @@ export function describeShipEvent(
   }
 }
 
-function describeRow(row: Row): string {
+function describeRow(row: BoardRow): string {
   const facts = row.endedAt ? [timeOf(row, row.endedAt), costOf(row.usage)].filter(Boolean) : [];
   const spent = facts.length > 0 ? ` (${facts.join(', ')})` : '';
   return `[${row.id}] ${row.state}${spent}${row.step ? `: ${describeStep(row.step)}` : ''}`;
 }
 
-function headingOf({ branch, wave, rows, usage }: Board): string {
+function headingOf({ branch, wave, rows, usage }: ShipBoard): string {
   const done = rows.filter(({ state }) => state === 'done').length;
   const parts = [
     wave && `Wave ${wave} of ${rows.at(-1)?.wave ?? wave}`,
@@ -137,17 +137,17 @@ function headingOf({ branch, wave, rows, usage }: Board): string {
   return parts.filter(Boolean).join(' · ');
 }
 
-function mostInteresting(rows: Row[], most: number): Row[] {
-  const rank = ({ state }: Row): number => BY_INTEREST.indexOf(state);
+function mostInteresting(rows: BoardRow[], most: number): BoardRow[] {
+  const rank = ({ state }: BoardRow): number => BY_INTEREST.indexOf(state);
   const kept = new Set(rows.toSorted((a, b) => rank(a) - rank(b)).slice(0, Math.max(most, 0)));
   return rows.filter((row) => kept.has(row));
 }
 
-function describeStep(step: Step): string {
+function describeStep(step: ShipStep): string {
   return typeof step === 'string' ? printableLine(headline(step, 200)) : describeToolCall(step);
 }
 
-function timeOf({ startedAt, endedAt }: Row, now: number): string {
+function timeOf({ startedAt, endedAt }: BoardRow, now: number): string {
   if (startedAt === undefined) return '';
   const seconds = Math.max(Math.floor(((endedAt ?? now) - startedAt) / 1000), 0);
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, '0')}`;

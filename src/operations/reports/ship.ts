@@ -3,23 +3,23 @@
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline, listSome } from '../../platform/wording.ts';
 import { isCritical } from '../../workflows/code-review/finding.ts';
+import type { PullRequest } from '../../workflows/pull-request.ts';
 import type {
   BlockedTask,
-  Report,
   ShipEvent,
+  ShipReport,
   TaskName,
   WaveReview,
 } from '../../workflows/ship/events.ts';
-import type { PullRequest } from '../../workflows/ship/git/pull-request.ts';
 import { describeUsage } from './agent.ts';
 import { describeVerdict, verdictJson } from './checks.ts';
 
-export function describeReport(report: Report): string {
+export function describeReport(report: ShipReport): string {
   return [describeWork(report), nextSteps(report).join('\n')].filter(Boolean).join('\n\n');
 }
 
 /** What a ship came to, wherever it ran. */
-export function describeWork(report: Report): string {
+export function describeWork(report: ShipReport): string {
   const { done, blocked, unfinished, resolutions, reviews, notes, validation, usage } = report;
   const sections = [
     headingOf(report),
@@ -74,7 +74,15 @@ export function shipEventJson(event: ShipEvent): object {
   };
 }
 
-function headingOf({ outcome, brief, branch, done, blocked, unfinished, commits }: Report): string {
+function headingOf({
+  outcome,
+  brief,
+  branch,
+  done,
+  blocked,
+  unfinished,
+  commits,
+}: ShipReport): string {
   const total = count(done.length + blocked.length + unfinished.length, 'task');
   const verbs = {
     shipped: 'Shipped',
@@ -108,7 +116,7 @@ function describeFindings(review: WaveReview): string[] {
   return [describeReview(review), ...findings];
 }
 
-function nextSteps({ outcome, brief, branch, heldAt, commits }: Report): string[] {
+function nextSteps({ outcome, brief, branch, heldAt, commits }: ShipReport): string[] {
   const look = heldAt
     ? `${branch} is checked out, so it was not moved. \`git merge --ff-only ${heldAt}\` brings the commits in.`
     : `Your files are as you left them, but for task statuses. The work is in \`git log ${branch}\`.`;

@@ -6,7 +6,7 @@ import { onTestFinished, vi } from 'vitest';
 import { type SettingsInput, settingsSchema } from '../../../src/config/settings.ts';
 import type { Repo } from '../../../src/environments/api.ts';
 import type { Backend, DeliveryRequest } from '../../../src/environments/backend.ts';
-import type { HostContext } from '../../../src/environments/backends/docker/host/visit.ts';
+import type { HostContext } from '../../../src/environments/backends/docker/host.ts';
 import { deliveryOptionsSchema } from '../../../src/environments/inputs.ts';
 import { fetchRepos } from '../../../src/environments/repos/mirror.ts';
 import type { ShipEvent } from '../../../src/workflows/ship/events.ts';

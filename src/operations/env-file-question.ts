@@ -1,1 +1,0 @@
-/* FORWARD */ export { envFileQuestion } from './before-commands.ts';

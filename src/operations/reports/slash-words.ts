@@ -1,1 +1,0 @@
-/* FORWARD */ export { inSlashWords } from './wording.ts';

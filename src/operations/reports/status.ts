@@ -1,1 +1,0 @@
-/* FORWARD */ export { statusJson } from '../pending.ts';

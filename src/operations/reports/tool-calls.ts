@@ -1,2 +1,0 @@
-/* FORWARD */ export { verbOf } from './agent.ts';
-/* FORWARD */ export { describeToolCall } from './agent.ts';
