@@ -9,14 +9,12 @@ import escapeStringRegexp from 'escape-string-regexp';
 import type { Folders } from '../config/folders.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Project } from '../draft/project.ts';
-import { findHolders } from '../platform/work-folders.ts';
+import { findWorkRoots } from '../platform/work-folders.ts';
 import { isModelKey, passedVariables } from './doors.ts';
-import type { JailContents } from './jail/contents.ts';
-import { lastJailContents } from './jail/contents.ts';
+import { type JailContents, lastJailContents } from './jail/contents.ts';
 import { readIfAllowed, realPathOf, statIfAllowed } from './jail/host-paths.ts';
 import { contains, findMachine, showableOn } from './jail/paths.ts';
-import type { WithheldCredential } from './jail/settings-files.ts';
-import { hostsIn } from './jail/settings-files.ts';
+import { hostsIn, type WithheldCredential } from './jail/settings-files.ts';
 import { entriesOf, pathOf, TOOLCHAINS } from './jail/toolchains.ts';
 import {
   hostVariables,
@@ -233,7 +231,7 @@ function pathsOutside(failure: CommandFailure, contents: JailContents): ClosedDo
     .map((path) =>
       resolve(join(projectRoot, startFolder), posix.normalize(path.replace(/^~/, () => home))),
     );
-  const own = [folders.state, ...findHolders(folders.state)];
+  const own = [folders.state, ...findWorkRoots(folders.state)];
   return [...new Set(named)]
     .slice(0, MOST_PATHS)
     .filter(

@@ -2,8 +2,8 @@
 
 import { posix } from 'node:path';
 import { listSome } from '../platform/wording.ts';
-import type { ClosedDoor } from './closed-doors.ts';
 import {
+  type ClosedDoor,
   describeDoor,
   findClosedDoors,
   MISSING_FILE,

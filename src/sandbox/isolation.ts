@@ -2,27 +2,18 @@
  * Chooses the runner and the view by probing what works here, and notes what they cannot promise.
  */
 
-import { HamsterError } from '../platform/errors.ts';
+import { HamsterError, diskFullError, unlessMissing } from '../platform/errors.ts';
 import { describeDoors } from './doors.ts';
-import { makeCommandFolders } from './command-folders.ts';
-import { withPlainFolders } from './command-folders.ts';
+import { makeCommandFolders, withPlainFolders } from './command-folders.ts';
 import { bubblewrapRunner } from './runners/bubblewrap.ts';
 import { hostRunner } from './runners/host.ts';
-import type { Probe } from './runners/runner.ts';
-import type { RunnerContext } from './runners/runner.ts';
-import type { RunnerKind } from './runners/runner.ts';
-import type { RunnerName } from './runners/runner.ts';
-import type { Isolation } from './sandbox-api.ts';
-import type { SandboxOptions } from './sandbox-api.ts';
-import { findObstacle } from './views/overlay/probe.ts';
-import { probeOverlay } from './views/overlay/probe.ts';
+import type { Probe, RunnerContext, RunnerKind, RunnerName } from './runners/runner.ts';
+import type { Isolation, SandboxOptions } from './sandbox-api.ts';
+import { findObstacle, probeOverlay } from './views/overlay/probe.ts';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { isDiskFull } from '../platform/disk-space.ts';
-import { makePrivateFolder } from '../platform/durable-file.ts';
-import { replaceFile } from '../platform/durable-file.ts';
-import { diskFullError } from '../platform/errors.ts';
-import { unlessMissing } from '../platform/errors.ts';
+import { makePrivateFolder, replaceFile } from '../platform/durable-file.ts';
 import { findProgram } from './programs.ts';
 import { signatureOf } from '../draft/files/signature.ts';
 
@@ -136,7 +127,6 @@ function fallbackNote(subject: string, { reason, fix }: FailedProbe): string {
 function sentence(text: string): string {
   return text.endsWith('.') ? text : `${text}.`;
 }
-/* FORWARD */ export type { ChosenIsolation as Pair };
 /* FORWARD */ export { chooseIsolation as choosePair };
 
 const MOST_RECORDS = 100;
@@ -160,7 +150,7 @@ export function probeRunner(kind: RunnerKind, context: RunnerContext): Promise<P
  * Caches a probe that passed, until something that it depends on is seen to change. A stale entry
  * cannot weaken isolation: the jail then fails to start, and nothing runs.
  */
-export async function probeOnce(
+async function probeOnce(
   { folders, projectRoot }: Pick<RunnerContext, 'folders' | 'projectRoot'>,
   name: 'bubblewrap' | 'overlay',
   probe: () => Promise<Probe>,

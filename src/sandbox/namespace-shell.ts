@@ -118,7 +118,7 @@ let covers: (number | 'ignore')[] | undefined;
  * from passing to a child, and bubblewrap stops none. Node cannot close one for the child, so each
  * becomes `/dev/null`.
  */
-export function coverInheritedDescriptors(): (number | 'ignore')[] {
+function coverInheritedDescriptors(): (number | 'ignore')[] {
   // All that Node opens later is closed when a child starts.
   covers ??= makeCovers(fs.readdirSync('/proc/self/fd').map(Number).filter(passesToChildren));
   return covers;

@@ -13,34 +13,34 @@ import type { Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
 import { findKeys } from '../platform/api-keys.ts';
 import { Queue } from '../platform/queue.ts';
-import { resolveSettingPath } from './doors.ts';
-import { modelKeys } from './doors.ts';
-import { secretVariables } from './doors.ts';
-import { Mask } from '../platform/secrets/mask.ts';
-import type { NamedValue } from '../platform/secrets/mask.ts';
-import { findGitConfigs } from './repository.ts';
-import { readCommitted } from './repository.ts';
-import { readObjects } from './repository.ts';
+import { resolveSettingPath, modelKeys, secretVariables } from './doors.ts';
+import {
+  Mask,
+  type NamedValue,
+  type SecretSpan,
+  isStockWord,
+  partsOf,
+} from '../platform/secrets/mask.ts';
+import { findGitConfigs, readCommitted, readObjects, isRepository } from './repository.ts';
 import { readIfAllowed } from './jail/host-paths.ts';
 import { SecretSearch } from './secret-search.ts';
-import type { SecretValues } from '../platform/secrets/values.ts';
-import { credentialsIn } from '../platform/secrets/values.ts';
-import { looksRandom } from '../platform/secrets/values.ts';
-import { secretValuesIn } from '../platform/secrets/values.ts';
-import { withoutCredentials } from '../platform/secrets/values.ts';
-import { examplePathsOf } from '../platform/secrets/names.ts';
-import { isKeyFile } from '../platform/secrets/names.ts';
-import { isPublic } from '../platform/secrets/names.ts';
-import type { Suspicion } from '../platform/secrets/names.ts';
-import { suspicionOf } from '../platform/secrets/names.ts';
+import {
+  type SecretValues,
+  credentialsIn,
+  looksRandom,
+  secretValuesIn,
+  withoutCredentials,
+} from '../platform/secrets/values.ts';
+import {
+  examplePathsOf,
+  isKeyFile,
+  isPublic,
+  type Suspicion,
+  suspicionOf,
+} from '../platform/secrets/names.ts';
 import { signatureOf } from '../draft/files/signature.ts';
-import { gitVariables } from '../platform/git.ts';
-import { NO_MONITOR } from '../platform/git.ts';
-import type { SecretSpan } from '../platform/secrets/mask.ts';
-import { isStockWord } from '../platform/secrets/mask.ts';
-import { partsOf } from '../platform/secrets/mask.ts';
+import { gitVariables, NO_MONITOR } from '../platform/git.ts';
 import { builtInExcludes } from './ignored.ts';
-import { isRepository } from './repository.ts';
 
 /** How old a search may be when only a mask is needed. A command always gets a new one. */
 const FRESH_MS = 2000;
@@ -387,7 +387,7 @@ export interface MaskSources extends SecretValues {
  * Makes the mask for a project's secret values and for anything in a secret's format. Ordinary
  * words of the project are not masked.
  */
-export function makeMask({ certain, plain, isOpen, ...place }: MaskSources): Mask {
+function makeMask({ certain, plain, isOpen, ...place }: MaskSources): Mask {
   const names = new Map(plain.flatMap(([name, value]) => partsOf(value).map((it) => [it, name])));
   // In this mask each value is its own name, so that a span tells which value was found.
   const plainMask = new Mask([...names.keys()].map((value) => [value, value]));

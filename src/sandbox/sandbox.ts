@@ -6,10 +6,8 @@ import { describeError, ExitCode } from '../platform/errors.ts';
 import { Queue } from '../platform/queue.ts';
 import { Hints } from './hints.ts';
 import { isIgnoreFile } from './ignored.ts';
-import type { ChosenIsolation } from './isolation.ts';
-import { chooseIsolation, runnerContextOf } from './isolation.ts';
-import type { CommandContext } from './launch.ts';
-import { describeCommand, launch } from './launch.ts';
+import { type ChosenIsolation, chooseIsolation, runnerContextOf } from './isolation.ts';
+import { type CommandContext, describeCommand, launch } from './launch.ts';
 import { Secrets } from './project-secrets.ts';
 import type { Runner } from './runners/runner.ts';
 import type {
@@ -21,11 +19,14 @@ import type {
   SandboxOptions,
 } from './sandbox-api.ts';
 import type { Collected } from './views/collecting.ts';
-import type { IgnoredOutput } from './views/held-back.ts';
-import { describeIgnoredFiles, listIgnoredFiles, outputFolderOf } from './views/held-back.ts';
+import {
+  describeIgnoredFiles,
+  type IgnoredOutput,
+  listIgnoredFiles,
+  outputFolderOf,
+} from './views/held-back.ts';
 import { ViewLayer } from './views/layer.ts';
-import type { Outdated, SetAside } from './views/output-transfer.ts';
-import { listOutput } from './views/output-transfer.ts';
+import { listOutput, type Outdated, type SetAside } from './views/output-transfer.ts';
 import { ViewKeeper } from './views/view-keeper.ts';
 
 /** Costs nothing until a command runs. */

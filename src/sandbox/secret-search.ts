@@ -15,11 +15,11 @@ import type { Project } from '../draft/project.ts';
 import { replaceFile } from '../platform/durable-file.ts';
 import { hasCode, isUnwritable } from '../platform/errors.ts';
 import { askGit } from '../platform/git.ts';
-import type { SecretSettings } from '../platform/secrets/names.ts';
 import {
   isKeyFile,
   MAX_KEY_FILE_BYTES,
   mayBeKeyFile,
+  type SecretSettings,
   suspicionOf,
 } from '../platform/secrets/names.ts';
 import { readIfAllowed, UNREACHABLE } from './jail/host-paths.ts';

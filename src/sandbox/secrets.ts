@@ -1,3 +1,2 @@
 /* FORWARD */ export { isSecretPath } from '../platform/secrets/names.ts';
 /* FORWARD */ export { examplePathsOf } from '../platform/secrets/names.ts';
-/* FORWARD */ export { matchesPatterns } from '../platform/secrets/names.ts';

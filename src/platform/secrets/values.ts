@@ -2,8 +2,7 @@
 
 import { posix } from 'node:path';
 import { parse as parseVariables } from 'dotenv';
-import type { NamedValue } from './mask.ts';
-import { isStockWord, MIN_LENGTH } from './mask.ts';
+import { isStockWord, MIN_LENGTH, type NamedValue } from './mask.ts';
 
 /** The values in one file that must not reach a model. */
 export interface SecretValues {

@@ -1,3 +1,2 @@
 /* FORWARD */ export { Mask } from '../../platform/secrets/mask.ts';
 /* FORWARD */ export { ANY_MARK } from '../../platform/secrets/mask.ts';
-/* FORWARD */ export { partsOf } from '../../platform/secrets/mask.ts';

@@ -9,21 +9,20 @@ import { passedVariables, resolveSettingPath } from '../doors.ts';
 import type { CommandVariables } from '../runners/variables.ts';
 import { findGitSettings } from './git-settings.ts';
 import { foldersAbove, followLinks, realPathOf, statIfAllowed } from './host-paths.ts';
-import type { ClosedLink } from './link-targets.ts';
-import { LinkTargets } from './link-targets.ts';
-import type { JailPaths, ProjectFolders } from './paths.ts';
+import { type ClosedLink, LinkTargets } from './link-targets.ts';
 import {
   BESIDE_PROGRAMS,
   contains,
   findCredentials,
   findMachine,
+  type JailPaths,
   jailPaths,
   outermost,
+  type ProjectFolders,
   showableOn,
   shownPlacesOf,
 } from './paths.ts';
-import type { SettingsCopy, WithheldCredential } from './settings-files.ts';
-import { findUserSettings } from './settings-files.ts';
+import { findUserSettings, type SettingsCopy, type WithheldCredential } from './settings-files.ts';
 import { entriesOf, pathOf } from './toolchains.ts';
 
 export interface JailLink {

@@ -13,8 +13,12 @@ import type { CommandVariables } from '../runners/variables.ts';
 import { cleanValue, isCleanCommand } from './clean-settings.ts';
 import { listIfAllowed, realPathOf, statIfAllowed } from './host-paths.ts';
 import { contains } from './paths.ts';
-import type { SettingsCopy, UserContext, UserSettings } from './settings-files.ts';
-import { hostsIn } from './settings-files.ts';
+import {
+  hostsIn,
+  type SettingsCopy,
+  type UserContext,
+  type UserSettings,
+} from './settings-files.ts';
 
 export interface GitSettings extends Omit<UserSettings, 'cache' | 'scratch'> {
   variables: CommandVariables;

@@ -6,7 +6,7 @@
 import { homedir } from 'node:os';
 import { posix, sep } from 'node:path';
 import type { Folders } from '../../config/folders.ts';
-import { findHolders } from '../../platform/work-folders.ts';
+import { findWorkRoots } from '../../platform/work-folders.ts';
 import { linksOnTheWay, realPathOf } from './host-paths.ts';
 import { entriesOf, pathOf } from './toolchains.ts';
 
@@ -192,7 +192,7 @@ export function findMachine({ projectRoot, folders }: ProjectFolders): HostMachi
     env: process.platform === 'win32' ? process.env : { ...process.env },
     home: homedir(),
     projectRoot,
-    ownFolders: [folders.state, folders.config, ...findHolders(folders.state)],
+    ownFolders: [folders.state, folders.config, ...findWorkRoots(folders.state)],
     node: process.execPath,
     realPath,
     linksOnTheWay,

@@ -3,8 +3,7 @@
 import fs from 'node:fs';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import escapeStringRegexp from 'escape-string-regexp';
-import type { SettingsFormat } from './clean-settings.ts';
-import { cleanSettings, isSecretVariable } from './clean-settings.ts';
+import { cleanSettings, isSecretVariable, type SettingsFormat } from './clean-settings.ts';
 import {
   foldersAbove,
   linksOnTheWay,

@@ -3,8 +3,7 @@
  * `xargs` and `sh -c`.
  */
 
-import type { SimpleCommand, Word } from './simple-commands.ts';
-import { parseLine } from './simple-commands.ts';
+import { parseLine, type SimpleCommand, type Word } from './simple-commands.ts';
 
 export interface ProgramCall {
   kind: 'call';

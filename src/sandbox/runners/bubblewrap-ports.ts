@@ -1,8 +1,7 @@
 /** Forwards single ports between the host's loopback and the loopback of a draft's namespace. */
 
 import { once } from 'node:events';
-import type { Server, Socket } from 'node:net';
-import { connect, createServer } from 'node:net';
+import { connect, createServer, type Server, type Socket } from 'node:net';
 import { HamsterError, hasCode } from '../../platform/errors.ts';
 import { startProgram } from '../../platform/program.ts';
 import type { Namespace } from '../namespace.ts';

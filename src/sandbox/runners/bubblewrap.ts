@@ -4,59 +4,43 @@
  * then follows the jail by its first process.
  */
 
-import { join } from 'node:path';
-import { explain } from '../../platform/errors.ts';
-import { Queue } from '../../platform/queue.ts';
-import { servicePorts } from '../doors.ts';
-import type { ClosePort } from './bubblewrap-ports.ts';
-import { forwardService } from './bubblewrap-ports.ts';
-import { publishPort } from './bubblewrap-ports.ts';
-import { startSpareShell } from '../namespace-shell.ts';
-import { Namespace } from '../namespace.ts';
-import { findProgram } from '../programs.ts';
-import type { Probe } from './runner.ts';
-import type { Runner } from './runner.ts';
-import type { RunnerContext } from './runner.ts';
-import type { RunnerKind } from './runner.ts';
-import type { StartedCommand } from './runner.ts';
-import type { JailLaunch } from './runner.ts';
-import { tryJail } from './trial.ts';
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import { relative } from 'node:path';
+import { freemem, totalmem } from 'node:os';
+import { join, relative } from 'node:path';
 import { createInterface } from 'node:readline';
-import type { JailContents } from '../jail/contents.ts';
-import { findJailContents } from '../jail/contents.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Settings } from '../../config/settings.ts';
+import { explain, HamsterError } from '../../platform/errors.ts';
+import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
+import { Queue } from '../../platform/queue.ts';
+import { quoteWord } from '../../platform/shell-words.ts';
+import { servicePorts } from '../doors.ts';
+import { findJailContents, type JailContents } from '../jail/contents.ts';
+import { contains } from '../jail/paths.ts';
+import { Namespace } from '../namespace.ts';
+import { SHELL_VARIABLES, startSpareShell } from '../namespace-shell.ts';
 import { NAMESPACE_SCRATCH } from '../overlays.ts';
 import { findPackageRoots } from '../package-roots.ts';
-import { SHELL_VARIABLES } from '../namespace-shell.ts';
-import { JAIL_TEMP } from './bubblewrap-mounts.ts';
-import { jailHome } from './bubblewrap-mounts.ts';
-import { mountArguments } from './bubblewrap-mounts.ts';
-import type { StandardStreams } from './streams.ts';
-import { CommandStreams } from './streams.ts';
-import { contains } from '../jail/paths.ts';
+import { findProgram, requireProgram } from '../programs.ts';
+import { JAIL_TEMP, jailHome, mountArguments } from './bubblewrap-mounts.ts';
+import { type ClosePort, forwardService, publishPort } from './bubblewrap-ports.ts';
+import { GRACE_MS, readProcFile, sendSignal } from './end-tree.ts';
+import { MARK_VARIABLE, newMark } from './process-tree.ts';
+import type {
+  Exit,
+  JailLaunch,
+  Probe,
+  Runner,
+  RunnerContext,
+  RunnerKind,
+  StartedCommand,
+} from './runner.ts';
 import { keyringFilter } from './seccomp.ts';
-import { openReader } from './streams.ts';
-import { openWriter } from './streams.ts';
 import { invocationOf } from './shell.ts';
-import { bypassForLoopback } from './variables.ts';
-import { jailVariables } from './variables.ts';
-import { MARK_VARIABLE } from './process-tree.ts';
-import { newMark } from './process-tree.ts';
-import { HamsterError } from '../../platform/errors.ts';
-import { quoteWord } from '../../platform/shell-words.ts';
-import { requireProgram } from '../programs.ts';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { identifyProcess } from '../../platform/process-identity.ts';
-import { isAlive } from '../../platform/process-identity.ts';
-import { GRACE_MS } from './end-tree.ts';
-import { sendSignal } from './end-tree.ts';
-import type { Exit } from './runner.ts';
-import { freemem } from 'node:os';
-import { totalmem } from 'node:os';
-import type { Settings } from '../../config/settings.ts';
-import { readProcFile } from './end-tree.ts';
+import { CommandStreams, openReader, openWriter, type StandardStreams } from './streams.ts';
+import { tryJail } from './trial.ts';
+import { bypassForLoopback, jailVariables } from './variables.ts';
 
 export const bubblewrapRunner: RunnerKind = {
   name: 'bubblewrap',
@@ -135,7 +119,6 @@ function tryBubblewrap(context: RunnerContext): Promise<string | undefined> {
     runner.start({ ...launch, cacheFolder: join(scratch, 'caches') }),
   ).catch((error) => explain(error).message);
 }
-/* FORWARD */ export type { JailLaunch } from './runner.ts';
 
 /**
  * The script of the jail's first process. The kernel ends all the others before this one counts as
@@ -156,7 +139,7 @@ kill -0 -1 && sleep 0.1
 exit $code`;
 
 /** Starts one command under bubblewrap, inside the draft's namespace. */
-export async function startJail(
+async function startJail(
   context: RunnerContext,
   launch: JailLaunch,
   namespace: Namespace,
@@ -330,7 +313,7 @@ export function encodeOptions(options: string[]): string {
  * three of the shell's streams are replaced, so that the jail cannot forge the shell's answers. The
  * jail's first process gets the status pipe on descriptor 6, and must close it.
  */
-export function jailScript({ command, files, hasInput, hasFilter }: JailScriptParts): string {
+function jailScript({ command, files, hasInput, hasFilter }: JailScriptParts): string {
   const bubblewrap = [
     quoteWord(requireProgram('bwrap')),
     `--args 8 8<${files.options}`,
@@ -360,7 +343,7 @@ interface StartedJail {
  * Follows a running jail by its first process: watches its limits, stops it on request, and waits
  * until it is gone.
  */
-export function superviseJail(
+function superviseJail(
   { settings }: RunnerContext,
   { ended, reported, streams }: StartedJail,
 ): StartedCommand {
@@ -404,7 +387,7 @@ export interface LimitWatch {
  * on a cgroup, so the jail's own `/proc` is polled. `findInit` gives the host's id of the jail's
  * first process.
  */
-export function watchLimits(
+function watchLimits(
   { memoryMb, processes }: Settings['bubblewrap'],
   findInit: () => number | undefined,
 ): LimitWatch {
@@ -466,7 +449,7 @@ const INSTALL_COMMANDS = {
 };
 
 /** Suggests the command that would make bubblewrap work on this system, given why it failed. */
-export function bubblewrapFix(reason: string): string {
+function bubblewrapFix(reason: string): string {
   if (reason.endsWith('is not installed')) {
     const name = reason.startsWith('bwrap') ? 'bubblewrap' : 'util-linux';
     const [, install] = Object.entries(INSTALL_COMMANDS).find(([tool]) => findProgram(tool)) ?? [];

@@ -116,7 +116,7 @@ export function selectTree(
   return [...members];
 }
 
-export function readProcessTable(root: TreeRoot): ProcessRow[] {
+function readProcessTable(root: TreeRoot): ProcessRow[] {
   return process.platform === 'linux' ? readProc(root) : askPs('/bin/ps', root.mark);
 }
 

@@ -7,8 +7,7 @@ import { spawnTree } from './process-tree.ts';
 import type { Launch, RunnerContext, RunnerKind, StartedCommand } from './runner.ts';
 import { batchInvocation, findShell, type Invocation, invocationOf } from './shell.ts';
 import { runTrial } from './trial.ts';
-import type { CommandVariables } from './variables.ts';
-import { hostVariables, redirectIntoView } from './variables.ts';
+import { type CommandVariables, hostVariables, redirectIntoView } from './variables.ts';
 
 /** The probe must print this, since an exit code of 0 does not prove that anything ran. */
 const PROOF = 'it-ran';

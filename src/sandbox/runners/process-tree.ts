@@ -13,8 +13,7 @@ import { identifyProcess } from '../../platform/process-identity.ts';
 import { type StartedProgram, startProgram } from '../../platform/program.ts';
 import { endLocalTree, endWindowsTree } from './end-tree.ts';
 import type { Exit, Launch, StartedCommand } from './runner.ts';
-import type { StandardStreams } from './streams.ts';
-import { CommandStreams, openOutputPipes } from './streams.ts';
+import { CommandStreams, openOutputPipes, type StandardStreams } from './streams.ts';
 
 export interface TreeOptions extends Pick<Launch, 'input' | 'onOutput'> {
   program: string;
@@ -155,7 +154,7 @@ export function newMark(): string {
 }
 
 /** Starts the watchdog unless it runs. Call it before a command starts, so that no gap is left. */
-export function ensureWatchdog(): void {
+function ensureWatchdog(): void {
   if (watchdog) return;
   const { child } = startProgram(
     '/bin/sh',
@@ -175,7 +174,7 @@ export function ensureWatchdog(): void {
 }
 
 /** Has the watchdog kill a process group if Hamster dies, until the returned function is called. */
-export function watchGroup(group: number): () => void {
+function watchGroup(group: number): () => void {
   const report = (): void => void watchdog?.write(`${[...watchedGroups].join(' ')}\n`);
   watchedGroups.add(group);
   report();

@@ -9,27 +9,25 @@ import { basename, dirname, join } from 'node:path';
 import { statIn } from '../../draft/files/confined.ts';
 import { foldersDownTo } from '../../draft/paths.ts';
 import { resolveSettingPath, serviceSockets } from '../doors.ts';
-import type { JailContents } from '../jail/contents.ts';
-import { findJailContents } from '../jail/contents.ts';
+import { findJailContents, type JailContents } from '../jail/contents.ts';
 import { foldersAbove, listIfAllowed, realPathOf } from '../jail/host-paths.ts';
 import { contains, findMachine } from '../jail/paths.ts';
-import type { HomeEntries } from '../jail/private-home.ts';
 import {
   entriesForOtherHome,
   fillHome,
   findUsual,
+  type HomeEntries,
   linkDownloads,
   readOnlyCaches,
 } from '../jail/private-home.ts';
 import { entriesOf, pathOf } from '../jail/toolchains.ts';
 import { findPackageRoots } from '../package-roots.ts';
-import type { TreeOptions } from './process-tree.ts';
-import { spawnTree } from './process-tree.ts';
+import { spawnTree, type TreeOptions } from './process-tree.ts';
 import type { Launch, Probe, RunnerContext, RunnerKind, StartedCommand } from './runner.ts';
 import { invocationOf } from './shell.ts';
 import { tryJail, WRITE_ESCAPED } from './trial.ts';
-import type { CommandVariables } from './variables.ts';
 import {
+  type CommandVariables,
   jailVariables,
   proxiesIn,
   redirectIntoView,
@@ -358,7 +356,7 @@ const BASIC_RULES = [
 ];
 
 /** The Seatbelt profile for one command. Where two rules match, the later one decides. */
-export function seatbeltProfile(access: SeatbeltAccess): SeatbeltProfile {
+function seatbeltProfile(access: SeatbeltAccess): SeatbeltProfile {
   const parameters: string[] = [];
   function parameter(path: string): string {
     const name = `PATH_${parameters.length}`;

@@ -1,7 +1,7 @@
 /** Chooses the shell that runs a command line, and passes the line to it unchanged. */
 
+import { runProgramSync } from '../../platform/program.ts';
 import { escapeForCmd, quoteForWindows } from '../../platform/shell-words.ts';
-import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { posix, win32 } from 'node:path';
 import { HamsterError, hasCode } from '../../platform/errors.ts';
@@ -59,16 +59,15 @@ function runsLines(shell: Shell): boolean {
   const known = trials.get(shell.program);
   if (known !== undefined) return known;
   const { program, args, isVerbatim } = invocationOf(`exit ${TRIAL_CODE}`, shell);
-  const { status, signal, error } = spawnSync(program, args, {
+  const { status, killedBy, error } = runProgramSync(program, args, {
     // Bash would first run the file that this names.
     env: { ...process.env, BASH_ENV: undefined },
-    stdio: 'ignore',
-    windowsHide: true,
-    windowsVerbatimArguments: isVerbatim,
+    ignoresOutput: true,
+    isVerbatim,
   });
   // A busy machine says nothing of the shell, and must not make Hamster settle for another.
-  if (signal || hasCode(error, 'EAGAIN', 'ENOMEM', 'EMFILE', 'ENFILE')) {
-    throw new HamsterError(`${program} could not be tried: ${signal ?? error?.message}.`, {
+  if (killedBy || hasCode(error, 'EAGAIN', 'ENOMEM', 'EMFILE', 'ENFILE')) {
+    throw new HamsterError(`${program} could not be tried: ${killedBy ?? error?.message}.`, {
       hint: 'Try again.',
     });
   }

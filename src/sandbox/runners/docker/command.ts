@@ -4,16 +4,14 @@
  */
 
 import { randomUUID } from 'node:crypto';
-import type { Duplex } from 'node:stream';
-import { Writable } from 'node:stream';
+import { type Duplex, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { endTree, GRACE_MS } from '../end-tree.ts';
 import { MARK_VARIABLE, newMark } from '../process-tree.ts';
 import type { CommandLine, Exit, Launch, StartedCommand } from '../runner.ts';
 import type { CommandVariables } from '../variables.ts';
-import type { Container, LimitCounts } from './container.ts';
-import { EVERY_PROCESS } from './container.ts';
+import { type Container, EVERY_PROCESS, type LimitCounts } from './container.ts';
 
 const WATCH_MS = 250;
 const POLL_MS = 20;
@@ -218,7 +216,7 @@ async function exitCode(exec: Docker.Exec): Promise<number> {
  * Podman drops the last output of a process that ends before it has read all its input. So the
  * command has no input attached, and reads a named pipe that a second process fills.
  */
-export function pipeInput(container: Docker.Container, Env: string[]): InputPipe {
+function pipeInput(container: Docker.Container, Env: string[]): InputPipe {
   const pipe = `/tmp/.input-${randomUUID()}`;
   return {
     make: `mkfifo -m 600 ${pipe} || exit 126; `,

@@ -3,19 +3,15 @@
  * environments uses this file too.
  */
 
-import type { Settings } from '../../../config/settings.ts';
-import { parseMemory } from '../../../config/sections/runners.ts';
+import { createHash } from 'node:crypto';
 import fs from 'node:fs';
-import { homedir } from 'node:os';
-import { release } from 'node:os';
+import { homedir, release } from 'node:os';
+import { posix, win32 } from 'node:path';
 import type Docker from 'dockerode';
 import * as z from 'zod';
-import { HamsterError } from '../../../platform/errors.ts';
-import { hasCode } from '../../../platform/errors.ts';
-import { unlessMissing } from '../../../platform/errors.ts';
-import { createHash } from 'node:crypto';
-import { posix } from 'node:path';
-import { win32 } from 'node:path';
+import { parseMemory } from '../../../config/sections/sandbox.ts';
+import type { Settings } from '../../../config/settings.ts';
+import { HamsterError, hasCode, unlessMissing } from '../../../platform/errors.ts';
 
 const engineFacts = z.object({
   OSType: z.string(),
@@ -151,7 +147,6 @@ export async function pullImage({ client }: DockerEngine, image: string): Promis
   const failure = events.find((event) => event.error);
   if (failure) throw new Error(failure.error);
 }
-/* FORWARD */ export type { DockerEngine as Engine };
 
 export interface DockerClientHost {
   platform: NodeJS.Platform;

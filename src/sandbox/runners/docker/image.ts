@@ -2,11 +2,10 @@
 
 import fs from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
-import { imageName } from '../../../config/sections/runners.ts';
+import { imageName } from '../../../config/sections/sandbox.ts';
 import { HamsterError, unlessMissing } from '../../../platform/errors.ts';
 import type { RunnerContext } from '../runner.ts';
-import type { DockerEngine } from './engine.ts';
-import { engineMessage, hasStatus, pullImage } from './engine.ts';
+import { type DockerEngine, engineMessage, hasStatus, pullImage } from './engine.ts';
 
 export interface ToolchainImage {
   /** Any of these in the project's root marks its kind. */

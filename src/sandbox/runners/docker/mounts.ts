@@ -5,14 +5,13 @@ import { dirname, join, posix } from 'node:path';
 import { toProjectPath } from '../../../draft/resolve-path.ts';
 import { unlessMissing } from '../../../platform/errors.ts';
 import { serviceSockets } from '../../doors.ts';
-import type { JailContents } from '../../jail/contents.ts';
-import { findJailContents, findLinks } from '../../jail/contents.ts';
+import { findJailContents, findLinks, type JailContents } from '../../jail/contents.ts';
 import { realPathOf, statIfAllowed } from '../../jail/host-paths.ts';
 import { contains, outermost } from '../../jail/paths.ts';
-import type { HomeEntry } from '../../jail/private-home.ts';
 import {
   entriesForOtherHome,
   fillHome,
+  type HomeEntry,
   linkDownloads,
   readOnlyCaches,
   storeCopy,
@@ -20,10 +19,13 @@ import {
 } from '../../jail/private-home.ts';
 import { findPackageRoots } from '../../package-roots.ts';
 import type { Launch, RunnerContext } from '../runner.ts';
-import type { CommandVariables } from '../variables.ts';
-import { bypassForLoopback, settingsVariables, withoutHomePlaces } from '../variables.ts';
-import type { ContainerMount } from './container-spec.ts';
-import { containerPath, HOME } from './container-spec.ts';
+import {
+  bypassForLoopback,
+  type CommandVariables,
+  settingsVariables,
+  withoutHomePlaces,
+} from '../variables.ts';
+import { type ContainerMount, containerPath, HOME } from './container.ts';
 
 const CACHES = '/hamster/caches';
 const MAC_SETTINGS = /^Library\/(Application Support|Preferences)\//;

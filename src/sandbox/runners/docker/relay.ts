@@ -10,8 +10,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { HamsterError, hasCode } from '../../../platform/errors.ts';
 import { execute } from './command.ts';
-import type { Container } from './container.ts';
-import type { ContainerMount } from './container-spec.ts';
+import type { Container, ContainerMount } from './container.ts';
 
 const SOCKETS = '/hamster/doors';
 

@@ -20,17 +20,21 @@ import type {
   StartedCommand,
 } from '../runner.ts';
 import { runCommand } from './command.ts';
-import type { Container } from './container.ts';
-import { EVERY_PROCESS, removeAbandoned, startContainer } from './container.ts';
-import type { ContainerHost, ContainerPlan } from './container-spec.ts';
-import { containerPath, containerSpec, containerVariables } from './container-spec.ts';
-import type { DockerEngine } from './engine.ts';
-import { connectEngine, droppedLimits, explainEngineError } from './engine.ts';
+import {
+  type Container,
+  type ContainerHost,
+  type ContainerPlan,
+  containerPath,
+  containerSpec,
+  containerVariables,
+  EVERY_PROCESS,
+  removeAbandoned,
+  startContainer,
+} from './container.ts';
+import { connectEngine, type DockerEngine, droppedLimits, explainEngineError } from './engine.ts';
 import { chooseImage, ensureImage, findToolchains, virtualEnvironmentBase } from './image.ts';
-import type { ContainerLayout } from './mounts.ts';
-import { accountMount, findLayout } from './mounts.ts';
-import type { PortRelay } from './relay.ts';
-import { openRelay } from './relay.ts';
+import { accountMount, type ContainerLayout, findLayout } from './mounts.ts';
+import { openRelay, type PortRelay } from './relay.ts';
 
 export const dockerRunner: RunnerKind = {
   name: 'docker',
@@ -42,7 +46,7 @@ export const dockerRunner: RunnerKind = {
   create: (context) => new DockerRunner(context),
 };
 
-export class DockerRunner implements Runner {
+class DockerRunner implements Runner {
   private readonly context: RunnerContext;
   private setup: DockerSetup | undefined;
   /** The container for commands without the network. It is replaced when its mounts change. */
@@ -228,7 +232,7 @@ export async function setUp(context: RunnerContext): Promise<DockerSetup> {
 
 type Succeeds = (command: CommandLine) => Promise<boolean>;
 
-export async function probeDocker(context: RunnerContext): Promise<Probe> {
+async function probeDocker(context: RunnerContext): Promise<Probe> {
   let viewFolder: string | undefined;
   let container: Container | undefined;
   try {

@@ -1,2 +1,0 @@
-/* FORWARD */ export { withVariables } from '../doors.ts';
-/* FORWARD */ export { passedVariables } from '../doors.ts';

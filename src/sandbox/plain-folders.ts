@@ -1,1 +1,0 @@
-/* FORWARD */ export { makeCommandFolder } from './command-folders.ts';

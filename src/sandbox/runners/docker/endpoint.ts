@@ -1,1 +1,0 @@
-/* FORWARD */ export { parseAddress } from './engine.ts';

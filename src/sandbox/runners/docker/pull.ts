@@ -1,1 +1,0 @@
-/* FORWARD */ export { pullImage as pull } from './engine.ts';
