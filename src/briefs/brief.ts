@@ -55,9 +55,12 @@ export interface Brief extends PlanDocument {
   status: BriefStatus | undefined;
   priority: Priority | undefined;
   spec: PlanDocument | undefined;
-  /** The parents, by id. */
+  /** The parent tasks, in order of id. */
   tasks: Task[];
-  /** A brief with any must not be planned or shipped: some of its tasks may be missing here. */
+  /**
+   * A brief that has problems must not be planned or shipped, since some of its tasks may be
+   * missing.
+   */
   problems: PlanProblem[];
   /** Its dependencies on unfinished tasks of other briefs. */
   waitsFor: PlanProblem[];
@@ -69,11 +72,11 @@ export interface Plan {
   briefs: Brief[];
   blueprints: PlanDocument[];
   methods: PlanDocument[];
-  /** Those that belong to no one brief. */
+  /** The problems that belong to no single brief. */
   problems: PlanProblem[];
 }
 
-/** Parents and subtasks alike, each parent before its own. */
+/** All parents and subtasks, each parent before its subtasks. */
 export function allTasks({ tasks }: Pick<Brief, 'tasks'>): Task[] {
   return tasks.flatMap((task) => [task, ...task.subtasks]);
 }
@@ -113,14 +116,14 @@ export function allProblems({ problems, briefs }: Plan): PlanProblem[] {
   return [...problems, ...briefs.flatMap((brief) => brief.problems)];
 }
 
-/** One a line, each with its file. */
+/** One problem on each line, with its file. */
 export function describeProblems(problems: readonly PlanProblem[]): string {
   const lines = problems.slice(0, MOST_SHOWN).map(({ path, message }) => `${path}: ${message}.`);
   if (problems.length > MOST_SHOWN) lines.push(`And ${problems.length - MOST_SHOWN} more.`);
   return lines.map(printableLine).join('\n');
 }
 
-/** Throws unless there are none. */
+/** Throws an error that lists the problems, if there are any. */
 export function refuseProblems(problems: readonly PlanProblem[]): void {
   if (problems.length === 0) return;
   const heading = `The plan has ${count(problems.length, 'problem')}:`;

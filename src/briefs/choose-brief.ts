@@ -1,3 +1,5 @@
+/** Finds the brief that a user means by a path, slug, UUID, URL or title. */
+
 import type { Brief } from './brief.ts';
 
 export type BriefChoice =

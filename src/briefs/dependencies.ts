@@ -1,4 +1,6 @@
-/** What `depends_on` means between parents, and what can be wrong with it. */
+/**
+ * What `depends_on` means between parent tasks, what can be wrong with it, and how to sort by it.
+ */
 
 import type { Brief, PlanProblem, Task } from './brief.ts';
 import { allTasks, isFinished } from './brief.ts';
@@ -51,14 +53,17 @@ export function findCycle(parents: readonly Task[]): PlanProblem[] {
   );
 }
 
-/** Any one of its files could hold the mistake, so each is named. */
+/** The mistake could be in any file of the cycle, so each is reported. */
 function cycleProblems(cycle: Task[], clause: string): PlanProblem[] {
   const ids = [...cycle, ...cycle.slice(0, 1)].map(({ id }) => id);
   const route = (ids.length > 12 ? [...ids.slice(0, 6), '…', ...ids.slice(-5)] : ids).join(' → ');
   return cycle.map(({ path }) => ({ path, message: `${clause}: ${route}` }));
 }
 
-/** An id means the brief's own task if it has one, and else another brief's. */
+/**
+ * Checks dependencies between briefs. An id means the brief's own task if it has one, and otherwise
+ * another brief's.
+ */
 export function linkBriefs(briefs: readonly Brief[]): Brief[] {
   const everywhere = new Map(
     briefs.flatMap((brief) => allTasks(brief).map((task) => [task.id, { task, brief }] as const)),
@@ -85,13 +90,18 @@ export function linkBriefs(briefs: readonly Brief[]): Brief[] {
 }
 
 export interface Layers<T> {
-  /** Each node stands one layer after the last that it needs. Within a layer, order is kept. */
+  /**
+   * Each node is one layer after the last node that it needs. Within a layer, the order is kept.
+   */
   layers: T[][];
-  /** Nodes that each need the next, the last needing the first. What needs them is in no layer. */
+  /**
+   * Nodes that each need the next, where the last needs the first. Nodes that need them are in no
+   * layer.
+   */
   cycle: T[] | undefined;
 }
 
-/** Sorts nodes by what they need, in linear time. Needs outside `nodes` count as met. */
+/** A topological sort, in linear time. A need for something outside `nodes` counts as met. */
 export function sortIntoLayers<T>(
   nodes: readonly T[],
   needsOf: (node: T) => Iterable<T>,
@@ -113,7 +123,10 @@ export function sortIntoLayers<T>(
   return { layers, cycle: stuck === undefined ? undefined : cycleFrom(stuck, unmet) };
 }
 
-/** Strikes out each need that can be met, and returns the depth of each node left with none. */
+/**
+ * Removes from `unmet` each need that can be met, and returns the depth of each node that has none
+ * left.
+ */
 function meetNeeds<T>(unmet: Map<T, Set<T>>): Map<T, number> {
   const dependants = new Map([...unmet.keys()].map((node): [T, T[]] => [node, []]));
   const depths = new Map<T, number>();

@@ -1,4 +1,4 @@
-/** Briefs for people to read, and in the JSON that scripts rely on. */
+/** Describes briefs as text for people, and as JSON for scripts. */
 
 import { printableLine } from '../platform/printable.ts';
 import { headline } from '../platform/wording.ts';

@@ -1,4 +1,7 @@
-/** The files that a text names, found by their shape: those that a task will make count too. */
+/**
+ * Finds file names in prose: all that a text names (`namedFiles`), and those that a task requires
+ * to exist (`requiredFiles`). Names are found by their shape, so files that do not exist yet count.
+ */
 
 import { posix } from 'node:path';
 
@@ -8,7 +11,7 @@ const BRACKETED = String.raw`\([\w-]+\)(?=/)|\[{1,2}[\w.-]+\]{1,2}(?=/|\.\w)`;
 const WORD = new RegExp(String.raw`(?:${LETTER}|${BRACKETED}|[/\\])+`, 'gu');
 const URL_OR_PATTERN = /:\/\/\S+|(?<!\*)\*\.[\w.]+/g;
 
-/** With no folder before it, only a known ending tells `routes.ts` from `user.name`. */
+/** In a name with no folder, only a known extension tells `routes.ts` from `user.name`. */
 const ENDINGS = new Set(
   `astro bash c cc cfg cjs clj conf cpp cs csproj css csv cts dart erb ex exs go gradle graphql h hpp
   hs html ini java js json jsonc jsx kt kts less lock lua md mdx mjs mod mts php prisma proto py pyi
@@ -49,8 +52,8 @@ function isFile(path: string): boolean {
 }
 
 /**
- * For each path, the longest ones that it is the end of: beside `src/routes.ts`, `routes.ts` means
- * that file. Any other path means itself.
+ * Maps each path to the longest paths that end with it: beside `src/routes.ts`, `routes.ts` means
+ * that file. Any other path maps to itself.
  */
 export function fullPathsOf(paths: Iterable<string>): Map<string, string[]> {
   const meanings = new Map<string, string[]>();
@@ -65,12 +68,7 @@ export function fullPathsOf(paths: Iterable<string>): Map<string, string[]> {
   return meanings;
 }
 
-/* HEADER-OF-JOINED-FILE
- * The files that a task's words require to exist once it is built. A task is blocked for lack of
- * one, so a name counts only where the wording leaves little doubt.
- */
-
-/** Stands for a file's name while the words around it are read. */
+/** A placeholder for a file's name while the words around it are matched. */
 const NAME = '\uE000';
 
 const MAKE = '(?:create|add|write|make|implement|introduce|define|build)';
@@ -88,11 +86,11 @@ const AS_PLACE = new RegExp(`\\b(?:in|into|to|at|(?:tests?|it) with) ${ARTICLE}$
 const AS_NEXT = new RegExp(`^[ ,]*(?:(?:and|plus) )?(?:its )?${ARTICLE}$`, 'i');
 /** `a.js must exist`, `a.test.js covers the flags`. */
 const AS_SUBJECT = /^ (?:(?:must|should) (?:exist|pass|cover)|covers|exists)\b/i;
-/** Over a list whose items begin with names: `Files:`, `## Files to create`, `Add:`. */
+/** The heading of a list whose items begin with names: `Files:`, `## Files to create`, `Add:`. */
 const LIST_HEADING = new RegExp(`^\\W*(?:(?:new )?files(?: to [a-z ,/]+)?|${MAKE})\\W*$`, 'i');
 const LIST_ITEM = /^\s*(?:[-*+]|\d+[.)])\s+(?:\[.\] )?/;
 
-/** An example, a choice, a ban, a removal or another task's work, up to the end of its clause. */
+/** Marks the rest of a clause as an example, a choice, a ban, a removal or another task's work. */
 const NOT_AN_INSTRUCTION =
   /\b(?:e\.g|i\.e|for (?:example|instance)|such as|like|say|similar|if|when|unless|either|optional(?:ly)?|may|might|could|not|never|no|without|instead of|(?<!\b(?:the|an?) )(?:delete|remove|drop)|later|will|[A-Z]+-\d+)\b|n['’]t\b/i;
 const TAKEN_BACK =
@@ -109,6 +107,10 @@ const NO_PROJECT_PATH =
 /** `Passport.js` is a product, where `src/Button.js` and `Button.tsx` are files. */
 const PRODUCT = /^[A-Z]\w*\.js$/;
 
+/**
+ * The files that a task's text requires to exist once it is built. A missing one blocks the task,
+ * so a name counts only where the wording leaves little doubt.
+ */
 export function requiredFiles(text: string): string[] {
   const required: string[] = [];
   let isUnderHeading = false;
@@ -123,12 +125,18 @@ export function requiredFiles(text: string): string[] {
   return [...new Set(required)];
 }
 
-/** By its last name alone, since a folder before it lets any ending pass, as in `api/client.get`. */
+/**
+ * Judges by the last segment alone, since with a folder any extension passes, as in
+ * `api/client.get`.
+ */
 function isSurelyFile(path: string): boolean {
   return !PRODUCT.test(path) && namedFiles(posix.basename(path)).length > 0;
 }
 
-/** Paragraphs, headings and list items, each on one line. Code blocks hold examples. */
+/**
+ * Paragraphs, headings and list items, each as one line. Code blocks are dropped, since they hold
+ * examples.
+ */
 function blocksOf(text: string): string[] {
   return text
     .replace(/^\s*(```|~~~)[\s\S]*?^\s*\1/gm, '')

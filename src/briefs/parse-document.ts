@@ -1,4 +1,6 @@
-/** One file's bytes as a brief, a task or another document. Errors are clauses about the file. */
+/**
+ * Parses one file of the plan. An error's message is a clause about the file: `it has no title`.
+ */
 
 import { posix } from 'node:path';
 import * as z from 'zod';
@@ -17,7 +19,7 @@ import {
 
 export type BriefFile = PlanDocument & Pick<Brief, 'documentId' | 'status' | 'priority'>;
 
-/** A task as its own file has it. `parent` is an entity id or a display id. */
+/** A task as its file describes it. `parent` is an entity id or a display id. */
 export type TaskFile = Omit<Task, 'subtasks'> & { parent: string | undefined };
 
 const ID_IN_NAME = /^[A-Z][A-Z\d_]*-\d{1,9}(?=[-_ .])/;
@@ -73,7 +75,7 @@ export function parseTaskFile(path: string, content: Buffer): TaskFile {
   const { fields, body, names } = parseWith(taskFields, content);
   const id = fields.display_id ?? ID_IN_NAME.exec(posix.basename(path).toUpperCase())?.[0];
   if (!id) throw new HamsterError('it has no display_id, such as ACME-7');
-  // Passing over it in silence would start the task too early.
+  // If a misspelt `depends_on` were ignored, the task would start too early.
   const misspelt = names.find(
     (name) => /^depend/.test(name) && normalizeName(name) !== 'dependson',
   );
@@ -111,7 +113,10 @@ function parseWith<Schema extends z.ZodObject>(
   throw new HamsterError(clauses.join('; '));
 }
 
-/** `Depends on`, `depends-on` and `dependsOn` all mean `depends_on`; `In progress` is a status. */
+/**
+ * Drops case and separators, so that `Depends on`, `depends-on` and `dependsOn` all match
+ * `depends_on`.
+ */
 export function normalizeName(name: string): string {
   return name
     .normalize('NFKC')

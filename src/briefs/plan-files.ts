@@ -1,4 +1,7 @@
-/** Where the plan's bytes come from: the project, or the project with more files laid over it. */
+/**
+ * Finds the plan's files: on disk or with pending changes over them, and under which account's
+ * folder.
+ */
 
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -14,7 +17,7 @@ export const PLAN_FOLDER = '.hamster';
 const MAX_DOCUMENT_BYTES = 1024 * 1024;
 
 export interface PlanFiles {
-  /** The names in a folder, sorted. None for anything else. */
+  /** The names in a folder, sorted. Empty if it is not a folder. */
   list(folder: string): string[];
   /** Undefined if it is missing. An error's message is a clause about the file. */
   read(path: string): Buffer | undefined;
@@ -30,7 +33,10 @@ export function filesOnDisk(root: string): PlanFiles {
   };
 }
 
-/** What the plan holds goes to a model, so a link must not lead to a key or out of the project. */
+/**
+ * The real path of a plan file. Its content goes to a model, so a link must not lead to a key or
+ * out of the project.
+ */
 export function locatePlanFile(root: string, path: string): string | undefined {
   const file = unlessMissing(() => fs.realpathSync.native(join(root, path)));
   if (file === undefined) return undefined;
@@ -46,7 +52,7 @@ export function locatePlanFile(root: string, path: string): string | undefined {
   return file;
 }
 
-/** A path with no content is deleted. */
+/** Lays `added` over `below`. A path whose content is undefined is deleted. */
 export function withFiles(
   below: PlanFiles,
   added: ReadonlyMap<string, Buffer | undefined>,
@@ -80,13 +86,11 @@ export function findIn(files: PlanFiles, folder: string, name: string): string {
   return `${folder}/${found ?? name}`;
 }
 
-/** Editors leave their locks and backups under hidden names. */
+/** Hidden names are skipped, since editors keep their locks and backups under them. */
 export function markdownIn(files: PlanFiles, folder: string): string[] {
   const names = files.list(folder).filter((name) => /^[^.].*\.md$/is.test(name));
   return names.map((name) => `${folder}/${name}`);
 }
-
-/* HEADER-OF-JOINED-FILE Which folders under `.hamster/` hold the plan. */
 
 export const SECTIONS = ['briefs', 'blueprints', 'methods'];
 export const NOT_ACCOUNTS = ['commands', ...SECTIONS];
@@ -102,7 +106,10 @@ const stateSchema = z.object({
 
 type AccountState = z.infer<typeof stateSchema> & { path: string };
 
-/** The account that the state file names. A fresh clone may have no such file: then all of them. */
+/**
+ * The folders under `.hamster/` that hold the plan: the account that the state file names, or all
+ * of them if there is no such file, as in a fresh clone.
+ */
 export function findAccounts(files: PlanFiles, env: NodeJS.ProcessEnv): string[] {
   const state = readState(files, PLAN_FOLDER);
   const accounts = state?.account_slug ? [state.account_slug] : accountFolders(files);

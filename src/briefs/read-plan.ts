@@ -1,3 +1,5 @@
+/** Reads the whole plan from `.hamster/`. */
+
 import { posix } from 'node:path';
 import type { Changes } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
@@ -111,9 +113,8 @@ function misplacedSections(files: PlanFiles): PlanProblem[] {
   }));
 }
 
-/* HEADER-OF-JOINED-FILE Joins a brief's task files into parents with their subtasks. */
-
-export function buildTaskTree(files: readonly TaskFile[]): {
+/** Joins a brief's task files into parents with their subtasks. */
+function buildTaskTree(files: readonly TaskFile[]): {
   tasks: Task[];
   problems: PlanProblem[];
 } {
@@ -161,7 +162,7 @@ export function buildTaskTree(files: readonly TaskFile[]): {
   return { tasks, problems };
 }
 
-/** By id, except that a subtask is put off until those that it depends on have run. */
+/** Sorts by id, except that a subtask comes after those that it depends on. */
 function inRunningOrder(subtasks: Task[]): Task[] {
   const siblings = new Map(subtasks.sort(byId).map((task) => [task.id, task]));
   const needsOf = ({ dependsOn }: Task): Task[] =>

@@ -1,4 +1,4 @@
-/** Which parents run side by side, and why the others wait. */
+/** Plans waves: which parent tasks run side by side, and why the others wait. */
 
 import { printableLine } from '../platform/printable.ts';
 import { count, headline, listSome } from '../platform/wording.ts';
@@ -12,7 +12,10 @@ import { fullPathsOf, namedFiles } from './named-files.ts';
 export type Ordering =
   /** It cannot be built without that one. `from` and `to` may be subtasks of the two. */
   | { kind: 'depends'; after: string; from: string; to: string }
-  /** It only keeps out of that one's way, so it can run even if that one fails. */
+  /**
+   * Both name the same files. It only waits to avoid a conflict, so it can run even if that one
+   * fails.
+   */
   | { kind: 'overlap'; after: string; files: string[] };
 
 export interface PlannedTask {

@@ -1,4 +1,4 @@
-/** What a changed file is about, which decides how a task is split and whether it is reviewed. */
+/** Classifies a changed file by its path: dependencies, migrations, code, docs, or generated. */
 
 import picomatch from 'picomatch';
 

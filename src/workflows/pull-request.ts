@@ -1,4 +1,4 @@
-/** Pushes a shipped branch, and opens or updates its pull request. Only ever after a yes. */
+/** Pushes a branch, and opens or updates its pull request. Callers get the user's yes first. */
 
 import which from 'which';
 import * as z from 'zod';
@@ -10,21 +10,24 @@ import { findDefaultBranch } from './repository.ts';
 
 export interface PushDestination {
   remote: string;
-  /** The default branch. Undefined if none is known here; the host then picks its own. */
+  /** The default branch. If it is undefined, the host uses its own default. */
   base: string | undefined;
 }
 
 export interface PullRequest extends PushDestination {
-  /** `link` is a page on which the user can open it; `pushed` is all that a folder allows. */
+  /**
+   * With `link`, `url` is a page on which the user can open it. With `pushed` there is no such
+   * page, as when the remote is a folder.
+   */
   status: 'created' | 'updated' | 'link' | 'pushed';
   url: string | undefined;
-  /** Why `gh`, though installed, did not do it. */
+  /** Why `gh` failed, if it is installed. */
   problem?: string;
 }
 
 const listSchema = z.array(z.object({ url: z.string(), body: z.string() }));
 
-/** Undefined if the repository has no remote. It asks no server. */
+/** Undefined if the repository has no remote. It does not use the network. */
 export async function findDestination(root: string): Promise<PushDestination | undefined> {
   const remotes = (await askGit(root, ['remote'])).toString().split('\n').filter(Boolean);
   const base = await findDefaultBranch(root);
@@ -72,7 +75,8 @@ async function submitWithGh(
   const listed = await gh(['pr', 'list', head, '--state=open', '--json=url,body']);
   const [open] = listSchema.parse(JSON.parse(listed));
   if (open) {
-    // Before 2.82.1, `gh pr edit` asks for classic projects, which GitHub now answers with an error.
+    // Before 2.82.1, `gh pr edit` asks for classic projects, which GitHub now answers with an
+    // error.
     const { host, pathname } = new URL(open.url);
     const path = `repos${pathname.replace(/\/pull(\/\d+)$/, '/pulls$1')}`;
     const update = JSON.stringify({ body: body(open.body) });
@@ -115,7 +119,7 @@ export function linkToOpen(
   return `${home}/compare/${base ? `${spell(base)}...` : ''}${spell(branch)}?expand=1`;
 }
 
-/** Never by force. A failure calls the remote `place`. */
+/** Pushes without force. `place` is the name of the remote in an error message. */
 export async function pushBranch(
   root: string,
   { remote, branch, tip }: { remote: string; branch: string; tip: string },
@@ -123,7 +127,7 @@ export async function pushBranch(
 ): Promise<void> {
   // A prompt for a password would wait where nobody sees it.
   const env = { GIT_TERMINAL_PROMPT: '0' };
-  // The yes was to one branch, and not to the tags that push.followTags would send with it.
+  // The user agreed to push one branch, not the tags that push.followTags would send with it.
   const args = ['push', '--no-follow-tags', '--', remote, `${tip}:refs/heads/${branch}`];
   const result = await runGit(root, args, { env });
   if (result.status === 0) return;

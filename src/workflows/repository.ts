@@ -1,3 +1,5 @@
+/** What the workflows ask of the project's git repository: its default branch and its HEAD. */
+
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Project } from '../draft/project.ts';
@@ -7,17 +9,20 @@ import { askGit, resolveName } from '../platform/git.ts';
 export interface DefaultBranch {
   /** As a pull request names its base: `main`. */
   name: string;
-  /** The remote that has it. Undefined if it is only local. */
+  /** The remote that has the branch. Undefined if it is only local. */
   remote: string | undefined;
-  /** The full names of those of its copies that exist, the remote's first. Never empty. */
+  /**
+   * The full refs of its remote and local copies, as far as they exist, the remote's first. Never
+   * empty.
+   */
   refs: string[];
 }
 
 const USUAL_NAMES = ['main', 'master', 'trunk', 'develop'];
 
 /**
- * The branch that work is merged into: the one that the remote's HEAD names, else one with a usual
- * name. It asks no server. Undefined outside git, or if there is no such branch.
+ * The branch that work is merged into: the one that the remote's HEAD names, or else one with a
+ * usual name. It does not use the network. Undefined outside git, or if there is no such branch.
  */
 export async function findDefaultBranch(root: string): Promise<DefaultBranch | undefined> {
   if (!fs.existsSync(join(root, '.git'))) return undefined;
@@ -32,7 +37,8 @@ export async function findDefaultBranch(root: string): Promise<DefaultBranch | u
   const named = targets.get(`${prefix}HEAD`)?.slice(prefix.length);
   const names = [...(named ? [named] : []), ...configured, ...USUAL_NAMES];
 
-  // What the remote has counts first: a local `main` may be a stray beside the team's `master`.
+  // The remote's branches come first, since a local `main` may be a stray beside the team's
+  // `master`.
   const name =
     names.find((candidate) => targets.has(prefix + candidate)) ??
     names.find((candidate) => targets.has(`refs/heads/${candidate}`));
@@ -54,7 +60,10 @@ export function commitOf(root: string, name: string): Promise<string | undefined
   return resolveName(root, `${name}^{commit}`);
 }
 
-/** The checked-out commit. Without one, the error ends "so there is `lacking`". */
+/**
+ * Returns the checked-out commit. If there is none, it throws an error that ends "so there is
+ * `lacking`".
+ */
 export async function requireHead(project: Project, lacking: string): Promise<string> {
   const { root } = project;
   if (!project.stat('.git')) {

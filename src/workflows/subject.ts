@@ -1,4 +1,8 @@
-/** What a review or a QA run looks at: a draft's pending changes, or a branch's. */
+/**
+ * The changes that a code review or a QA run looks at: a draft's pending ones, or a branch's.
+ *
+ * A branch is read with git's plumbing commands only, since `git diff` would rewrite the index.
+ */
 
 import type { Blobs } from '../draft/blobs.ts';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
@@ -20,11 +24,11 @@ import type { Workspace } from '../workspace/workspace.ts';
 import { commitOf, findDefaultBranch, requireHead } from './repository.ts';
 
 export interface SubjectChoice {
-  /** The branch, though the draft has pending changes. */
+  /** Look at the branch, even if the draft has pending changes. */
   branch?: boolean | undefined;
-  /** The branch, against this in place of the default one. */
+  /** Look at the branch, and compare it with this in place of the default branch. */
   base?: string | undefined;
-  /** Only what lies under these. */
+  /** Look only at what lies under these paths. */
   paths?: readonly string[] | undefined;
 }
 
@@ -33,7 +37,7 @@ export interface ChangeSubject {
   title: string;
   /** The commit that a branch is compared with. */
   base: string | undefined;
-  /** In path order. Each ends in what the draft shows. */
+  /** In path order. The new side of each is what the draft shows. */
   diffs: FileDiff[];
   /** What the author said of the changes: the draft's tasks, or the branch's commit subjects. */
   intent: string[];
@@ -89,7 +93,7 @@ function diffSince(draft: Draft, path: string, before: Base): FileDiff | undefin
   if (before.kind === 'unknown' || after.kind === 'unknown') {
     return { ...diffEntries(blobs, path, ABSENT, ABSENT), kind: 'modified', isBinary: true };
   }
-  // Of a mode, git keeps only whether the file runs.
+  // Of a file's mode, git keeps only whether it is executable.
   if (before.kind === 'file' && after.kind === 'file') {
     const runsAlike = (before.mode & 0o100) === (after.mode & 0o100);
     if (runsAlike && before.hash === after.hash) return undefined;
@@ -108,12 +112,11 @@ function select(all: string[], { paths }: SubjectChoice): string[] {
   });
 }
 
-/* HEADER-OF-JOINED-FILE Finds the commit from which the checked-out branch's own work starts. */
-
+/** The commit from which the checked-out branch's own work starts. */
 export interface BranchBase {
   commit: string;
   head: string;
-  /** `feature/login against main`. */
+  /** For example, `feature/login against main`. */
   title: string;
 }
 
@@ -156,9 +159,10 @@ async function usualBase(root: string, branch: string | undefined): Promise<Base
   return { name: 'its last commit', refs: ['HEAD'] };
 }
 
-/* HEADER-OF-JOINED-FILE Reads from git what differs from a commit. Plumbing only: `git diff` would rewrite the index. */
-
-/** Git's status cleans the files that it doubts, and LFS stores in `.git` whatever it cleans. */
+/**
+ * `git status` runs the clean filter on files that may have changed, and LFS's filter writes to
+ * `.git`.
+ */
 const WITHOUT_LFS = ['process=', 'clean=', 'required=false'].flatMap((setting) => [
   '-c',
   `filter.lfs.${setting}`,
@@ -168,8 +172,8 @@ const TREE_ENTRY = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s;
 const LINK_MODE = '120000';
 const PATHS_PER_COMMAND = 100;
 
-/** What was committed since the base, is edited, or is new and not ignored. */
-export async function listChangedPaths({ root }: Project, base: BranchBase): Promise<string[]> {
+/** The paths that were committed since the base, are edited, or are new and not ignored. */
+async function listChangedPaths({ root }: Project, base: BranchBase): Promise<string[]> {
   const status = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules', '-uall'];
   const [committed, uncommitted] = await Promise.all([
     askGit(root, ['diff-tree', '-r', '-z', '--name-only', base.commit, base.head]),
@@ -183,8 +187,11 @@ export async function listChangedPaths({ root }: Project, base: BranchBase): Pro
   return [...splitRecords(committed), ...edited].filter(isDraftPath);
 }
 
-/** What `commit` has at each path, with its bytes stored. Unknown for what a draft cannot hold. */
-export async function readEntriesAt(
+/**
+ * What `commit` has at each path, with its content put in the blobs. What a draft cannot hold is
+ * `unknown`.
+ */
+async function readEntriesAt(
   project: Project,
   commit: string,
   paths: readonly string[],
@@ -219,7 +226,10 @@ function entryOf(blobs: Blobs, mode: string, content: Buffer): Base {
   return { kind: 'file', hash: blobs.put(content), mode: Number.parseInt(mode, 8) & 0o777 };
 }
 
-/** With `core.autocrlf` or `eol=crlf`, every line of these would otherwise differ from git's. */
+/**
+ * The files that git checks out with CRLF, by `core.autocrlf` or `eol=crlf`. Unconverted, their
+ * every line would differ.
+ */
 async function checkedOutWithCrlf(root: string, paths: readonly string[]): Promise<Set<string>> {
   const found = new Set<string>();
   for (let start = 0; start < paths.length; start += PATHS_PER_COMMAND) {

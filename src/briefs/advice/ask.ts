@@ -1,3 +1,8 @@
+/**
+ * `hamster ask`: answers a question from the project's plan and code, in a thread that can be
+ * continued.
+ */
+
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { Conversation, conversationsFolder } from '../../agent/conversation.ts';
@@ -15,12 +20,12 @@ const THREADS_KEPT = 50;
 
 export interface ProjectAnswer extends Citations {
   answer: string;
-  /** For a follow-up. */
+  /** The id by which a follow-up question continues this thread. */
   thread: string;
   usage: Usage;
 }
 
-/** `thread` is the id of the one to follow up in, or `latest`. */
+/** `thread` is the id of the thread to continue, or `latest`. Without it, a new thread begins. */
 export function askAboutProject(
   adviser: Adviser,
   question: string,
@@ -36,7 +41,10 @@ export function askAboutProject(
   });
 }
 
-/** Apart from the agent's conversations, so that a question never hides the latest of those. */
+/**
+ * Threads are stored apart from the agent's conversations, so that a question never becomes the
+ * latest conversation.
+ */
 function threadStoreOf({ folder }: Project): { folder: string } {
   return { folder: join(folder, 'questions') };
 }

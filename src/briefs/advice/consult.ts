@@ -1,4 +1,4 @@
-/** A model that reads the project and changes nothing, in a draft that nobody else sees. */
+/** Consults a child agent that reads the project and changes nothing, and checks what it cites. */
 
 import { withScratchChild } from '../../agent/child.ts';
 import type { Conversation } from '../../agent/conversation.ts';
@@ -16,7 +16,7 @@ import { namedFiles } from '../named-files.ts';
 export interface Adviser {
   setup: Setup;
   model: Model;
-  /** It is told all but how each turn ended: a failure is thrown instead. */
+  /** It gets every event, but each turn is reported as done. A failure is thrown instead. */
   frontEnd: FrontEnd;
   signal: AbortSignal;
   /** Pending changes that the model should see. By default, none. */
@@ -42,7 +42,10 @@ export function consult<T extends object>(
   });
 }
 
-/** A front end still needs the event, to put away what it shows of the turn. */
+/**
+ * Reports every turn as done. A front end still needs the event, to clear what it shows of the
+ * turn.
+ */
 function withPlainEndings({ emit, ask }: FrontEnd): FrontEnd {
   return {
     ask,
@@ -54,8 +57,6 @@ function withPlainEndings({ emit, ask }: FrontEnd): FrontEnd {
   };
 }
 
-/* HEADER-OF-JOINED-FILE Checks the files that an answer cites against the project, since a model can make them up. */
-
 export interface Citations {
   /** The project's files that the text names. */
   sources: string[];
@@ -63,6 +64,7 @@ export interface Citations {
   unfounded: string[];
 }
 
+/** Checks the files that an answer cites against the project, since a model can make them up. */
 export function checkCitations(text: string, draft: Draft): Citations {
   const named = namedFiles(text).filter(isDraftPath);
   const sources = named.filter((path) => ['file', 'symlink'].includes(kindAt(draft, path)));

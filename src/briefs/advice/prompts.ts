@@ -1,3 +1,5 @@
+/** What the model is told when it answers a question, writes a brief or reviews one. */
+
 import { headline } from '../../platform/wording.ts';
 import { allTasks } from '../brief.ts';
 import type { Brief } from '../brief.ts';
@@ -17,7 +19,7 @@ Cite only what you read.
 - If the project does not hold the answer, say that, and where you looked.
 - Begin with the answer, and keep it short.`;
 
-/** What makes a good brief, in any host: it names no tool. */
+/** What makes a good brief. It names no tool, so that plugins for other agents can use it too. */
 export const BRIEF_RULES = `- The body gives the problem, the goal, what is out of scope, and how to tell that it is done. Nobody \
 can answer a question now, so state your assumptions there.
 - A task's worker sees only the brief, the spec and that task. Say what to build, how to test it, and \
@@ -100,12 +102,13 @@ export function askForParts(missing: readonly string[]): string {
 /* FORWARD */ export { REVIEW_PERSPECTIVES as LENSES };
 /* FORWARD */ export type { BriefReviewKind as ReviewKind };
 
-/* HEADER-OF-JOINED-FILE The plan as a model is told of it. It can read the rest of any file that is only listed. */
-
 const MOST_LISTED = 60;
 const QUOTED_CHARACTERS = 40_000;
 
-/** Listed by path, because a plan that git ignores is hidden from searches. */
+/**
+ * Lists the plan for a model to read. It gives paths, because searches miss a plan that git
+ * ignores.
+ */
 export function listPlan({ briefs, blueprints, methods }: Plan): string {
   const briefLine = (brief: Brief): string => {
     const open = allTasks(brief).filter(({ status }) => status !== 'done').length;
@@ -122,7 +125,10 @@ export function listPlan({ briefs, blueprints, methods }: Plan): string {
   );
 }
 
-/** A brief with its spec and tasks, in full for as long as there is room. */
+/**
+ * Quotes a brief with its spec and tasks. Documents that do not fit are listed for the model to
+ * read.
+ */
 export function quoteBrief(brief: Brief): string {
   const tasks = allTasks(brief).map((task) => ({
     ...task,

@@ -24,7 +24,7 @@ const proposal = step.extend({ spec: z.string().optional(), tasks: z.array(task)
 
 export interface BriefProposal {
   outline: BriefOutline;
-  /** What the model would have the user check. */
+  /** What the model asks the user to check. */
   remarks: string;
   usage: Usage;
 }
@@ -42,7 +42,7 @@ export function proposeBrief(adviser: Adviser, idea: string): Promise<BriefPropo
     async ({ say }) => {
       for (const text of [idea, WRITE_IT]) {
         const remarks = await say(text).catch((error) => {
-          // A brief that has been paid for is kept, even if the closing words never come.
+          // An accepted outline has been paid for, so it is kept even if the closing remarks fail.
           if (!outline || explain(error).exitCode === ExitCode.interrupted) throw error;
           return '';
         });

@@ -1,3 +1,5 @@
+/** `hamster plan --review`: has a model review a brief before it is built. */
+
 import { readerRole } from '../../agent/role.ts';
 import type { Usage } from '../../model/model.ts';
 import { HamsterError } from '../../platform/errors.ts';

@@ -22,7 +22,7 @@ const STATUSES: Record<string, TaskStatus> = {
 interface ChecklistLine {
   indent: number;
   text: string;
-  /** Code and comments may show boxes that are not tasks. */
+  /** Whether it is inside a code block or a comment, where a box is not a task. */
   isLiteral: boolean;
 }
 
@@ -54,7 +54,7 @@ interface ChecklistItem {
   title: string;
   indent: number;
   section: string | undefined;
-  /** All that is indented under it. */
+  /** The lines that are indented under it. */
   lines: ChecklistLine[];
 }
 
@@ -82,7 +82,7 @@ function splitItems(lines: readonly ChecklistLine[]): {
   let open: ChecklistItem | undefined;
   let section: string | undefined;
   for (const line of lines) {
-    // One stray space is a slip, not a level.
+    // An indent of one space is taken for a typo, not for nesting.
     if (open && (line.text === '' || line.indent > open.indent + 1)) {
       open.lines.push(line);
       continue;
@@ -118,7 +118,7 @@ function taskOf({ mark, title, lines }: ChecklistItem, id: string): TaskOutline 
   throw new HamsterError(`the box of "${title}" holds "${mark}", where a space or an x belongs`);
 }
 
-/** Less the headings that only had tasks under them. */
+/** The text outside the tasks, without the headings that had only tasks under them. */
 function proseOf(lines: ChecklistLine[]): string {
   return textOf(lines).replace(/^#{1,6} .*(?:\n+(?=#{1,6} )|\n*$(?!\n))/gm, '');
 }

@@ -115,7 +115,8 @@ function parentOf(parent: TaskMasterTask, leftOut: Set<string>): TaskOutline {
     const needs = subtask.dependencies?.map((id) =>
       siblings.has(id) && id !== subtask.id ? fullId(parent.id, id) : id,
     );
-    // Task Master lets a parent be closed over its open subtasks. Here they would be built.
+    // Task Master lets a parent be done while its subtasks are open. Hamster would build those, so
+    // they are marked done.
     const status = parent.status === 'done' ? 'done' : subtask.status;
     const id = fullId(parent.id, subtask.id);
     return { ...outlineOf({ ...subtask, status }), id, dependsOn: needs?.filter(isKept) };

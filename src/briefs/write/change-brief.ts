@@ -1,4 +1,4 @@
-/** Changes to a brief that exists. One that would give it a new problem is refused. */
+/** Changes an existing brief. A change that would give it a new problem is refused. */
 
 import { randomUUID } from 'node:crypto';
 import type { Project } from '../../draft/project.ts';
@@ -73,7 +73,8 @@ async function update(
   const fields = { ...simple, depends_on: dependsOn };
   let updated = brief;
   const lost = await rewritePlanFile(project, path, (before) => {
-    // A title that is only the body's first heading must outlive that body.
+    // If the title comes from the body's first heading, it is saved as a field before the body is
+    // replaced.
     const losesTitle = body !== undefined && !parseMarkdownFile(before).fields.title;
     let after = losesTitle ? withField(before, 'title', title) : before;
     for (const [name, value] of Object.entries(fields)) {
@@ -87,7 +88,7 @@ async function update(
   return updated;
 }
 
-/** The brief as it would be with `files`. */
+/** The brief as it would be with `files`. Throws if they would give it a new problem. */
 function previewBrief({ root }: Project, { folder }: Brief, files: NewFiles): Brief {
   const [before, after] = [new Map(), files].map((added) =>
     readPlanFrom(withFiles(filesOnDisk(root), added)).briefs.find((one) => one.folder === folder),

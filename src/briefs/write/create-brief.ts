@@ -1,3 +1,5 @@
+/** Makes a new brief from an outline, in the project or in a draft. */
+
 import type { Draft } from '../../draft/draft.ts';
 import type { Project } from '../../draft/project.ts';
 import { HamsterError } from '../../platform/errors.ts';
@@ -26,7 +28,7 @@ import {
 import { addToDraft, addToProject, withPlanLock } from './save.ts';
 
 export interface BriefOptions {
-  /** The first part of its task ids. By default, the plan's usual one. */
+  /** The first part of its task ids. By default, the key that most of the plan's tasks have. */
   key?: string | undefined;
 }
 
@@ -61,7 +63,7 @@ export async function draftBrief(
   return brief;
 }
 
-/** The files are read back before any is written, so what is written is known to be sound. */
+/** Renders the files and parses them again in memory, so that nothing invalid is ever written. */
 function compose(
   existing: PlanFiles,
   root: string,

@@ -1,3 +1,5 @@
+/** `hamster init`: sets up `.hamster/`. */
+
 import type { Project } from '../../draft/project.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
@@ -14,7 +16,7 @@ import { withPlanLock } from './save.ts';
 
 export interface InitializedPlan {
   account: string;
-  /** Empty when all was there already. */
+  /** Empty if nothing was missing. */
   created: string[];
 }
 

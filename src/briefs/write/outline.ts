@@ -27,7 +27,7 @@ export interface BriefOutline {
 
 export interface ImportedBrief {
   outline: BriefOutline;
-  /** What did not carry over. */
+  /** What could not be imported. */
   notes: string[];
 }
 
@@ -36,7 +36,7 @@ export function inNumberingOrder(tasks: readonly TaskOutline[]): TaskOutline[] {
   return [...tasks, ...tasks.flatMap(({ subtasks = [] }) => subtasks)];
 }
 
-/** Throws a clause that speaks in the outline's own ids. */
+/** Throws if the outline is invalid. The message is a clause, and uses the outline's own ids. */
 export function checkOutline({ title, tasks }: BriefOutline): void {
   const all = inNumberingOrder(tasks);
   if (title.trim() === '') throw new HamsterError('it has no title');

@@ -1,4 +1,7 @@
-/** New documents, with the fields that the layout's other tools expect. */
+/**
+ * The names, ids and text of new documents. They have the fields that other tools which read
+ * `.hamster/` expect.
+ */
 
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
@@ -15,7 +18,7 @@ import { formatValue } from './set-field.ts';
 export type NewFiles = Map<string, Buffer>;
 
 export interface TaskLocation {
-  /** The brief's. */
+  /** The brief's folder. */
   folder: string;
   briefId: string | undefined;
   parentId: string | undefined;
@@ -85,11 +88,11 @@ function render(fields: Record<string, FieldValue | undefined>, body: string): B
   return Buffer.from(`${['---', ...lines, '---', '', body.trim()].join('\n').trimEnd()}\n`);
 }
 
-/* HEADER-OF-JOINED-FILE The names that new files and tasks get. */
-
 const MAX_SLUG_LENGTH = 48;
 
-/** Safe as a file name, and in a branch's. Empty if `text` has no letter or digit. */
+/**
+ * A slug that is safe in the name of a file or a branch. Empty if `text` has no letter or digit.
+ */
 export function slugOf(text: string): string {
   const plain = text.normalize('NFKD').replace(/[\u0300-\u036f'’]/g, '');
   const words =

@@ -1,4 +1,7 @@
-/** How a file of the plan is changed in place, beside other Hamsters and the user's editor. */
+/**
+ * Writes the plan's files safely while other Hamster processes and the user's editor may be writing
+ * too.
+ */
 
 import { join } from 'node:path';
 import { applyDraft } from '../../draft/apply.ts';
@@ -21,7 +24,9 @@ export function withPlanLock<T>(project: Project, work: () => T | Promise<T>): P
   return withLock(join(project.folder, 'plan.lock'), { subject: 'The plan' }, work);
 }
 
-/** Changes a file as it is now, not as it was read. Returns notes on what it could not keep. */
+/**
+ * Applies `change` to the file's present content. Returns notes on what the file could not keep.
+ */
 export function rewritePlanFile(
   project: Project,
   path: string,
@@ -45,7 +50,10 @@ export function rewritePlanFile(
   });
 }
 
-/** A change that was killed just after it took effect is not made again, so it tidies nothing. */
+/**
+ * Removes temporary files left by a change that was killed just after it took effect. Such a change
+ * is not made again, so nothing else would remove them.
+ */
 export function tidyPlanFiles(project: Project, paths: readonly string[]): Promise<void> {
   return withPlanLock(project, () => {
     for (const path of paths) {
@@ -63,8 +71,7 @@ export function setTaskStatus(
   return rewritePlanFile(project, path, (content) => withField(content, 'status', status));
 }
 
-/* HEADER-OF-JOINED-FILE New files of the plan go through a draft, so they arrive all together and replace nothing. */
-
+/** New files go through a draft, so that they arrive all together and replace nothing. */
 export async function addToDraft(draft: Draft, files: NewFiles, label: string): Promise<void> {
   const { project } = draft;
   for (const path of files.keys()) {

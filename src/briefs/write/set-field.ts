@@ -7,7 +7,8 @@ import { normalizeName } from '../parse-document.ts';
 
 export type FieldValue = string | readonly string[];
 
-// Matched against one character a byte, so that bytes that are not UTF-8 come through as they are.
+// These patterns match text that was decoded as Latin-1, so that bytes that are not UTF-8 pass
+// through unchanged.
 const BOM = '(?:\xef\xbb\xbf)?';
 const SPACE = '(?:[ \\t]|\xc2\xa0)';
 const NEWLINE = String.raw`(?:\r\n?|\n)`;
@@ -41,7 +42,7 @@ export function withField(content: Buffer, name: string, value: FieldValue): Buf
   throw new HamsterError(`its ${name} is not written as one line, \`${name}: "value"\``);
 }
 
-/** `content`, which has front matter, with another body. */
+/** Replaces the body of `content`, which must have front matter. */
 export function withBody(content: Buffer, body: string): Buffer {
   const [whole = '', , newline = '\n'] = MATTER.exec(content.toString('latin1')) ?? [];
   const rest = `\n\n${body.trim()}\n`.replace(/\r?\n/g, newline);

@@ -1,3 +1,8 @@
+/**
+ * Checks the arguments of best-of-N. It is apart from the attempts, so that parsing a command does
+ * not load them.
+ */
+
 import { UsageError } from '../../platform/errors.ts';
 
 /** Each attempt has a view, a conversation and a run of the checks of its own. */
@@ -13,7 +18,7 @@ export function checkAttemptCount(amount: number, models: readonly string[] = []
   }
 }
 
-/** `a, b` gives `a` and `b`. */
+/** Splits `a, b` into `a` and `b`. */
 export function splitModels(text: string): string[] {
   const models = text.split(',').map((id) => id.trim());
   if (!models.includes('')) return models;

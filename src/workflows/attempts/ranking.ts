@@ -1,24 +1,29 @@
+/** Ranks the outcomes of attempts. */
+
 import type { TurnResult } from '../../agent/events.ts';
 import type { Standing } from '../../checks/verdict.ts';
 import { failedResults, OBSTACLES, obstacleOf } from '../../checks/verdict.ts';
 import type { ReviewedFile } from '../../workspace/review.ts';
 
-/** What one attempt came to. */
+/** The result of one attempt. */
 export interface AttemptOutcome {
-  /** From 1, in the order in which they were started. */
+  /** Counted from 1, in the order in which the attempts were started. */
   number: number;
   model: string;
   result: TurnResult;
   verdict: Standing | undefined;
-  /** The errors that language servers found and the project did not have, if they can tell. */
+  /**
+   * How many errors language servers found that the project did not have. Undefined if they cannot
+   * tell.
+   */
   newErrors: number | undefined;
-  /** What it changed, from where all of the attempts began. */
+  /** What it changed since it was forked. */
   files: ReviewedFile[];
 }
 
-/** Lower is better, and each measure only settles what those before it left equal. */
+/** Lower is better. Each measure only breaks ties of those before it. */
 const MEASURES: ((outcome: AttemptOutcome) => number)[] = [
-  // Doing nothing breaks nothing, and would win on size.
+  // An attempt that changed nothing would otherwise win, since it breaks nothing and is smallest.
   ({ files }) => Number(files.length === 0),
   ({ result }) => Number(result.reason !== 'done' && result.reason !== 'planned'),
   ({ verdict }) => {
@@ -33,7 +38,7 @@ const MEASURES: ((outcome: AttemptOutcome) => number)[] = [
   ({ number }) => number,
 ];
 
-/** The best first. */
+/** Sorts the best first. */
 export function rank<T extends AttemptOutcome>(outcomes: readonly T[]): T[] {
   return outcomes.toSorted(
     (a, b) => MEASURES.map((measure) => measure(a) - measure(b)).find((gap) => gap !== 0) ?? 0,

@@ -21,10 +21,10 @@ import { rank } from './ranking.ts';
 export interface AttemptsRequest {
   prompt: Prompt;
   amount: number;
-  /** They take the attempts in turn. With none, the session's own takes them all. */
+  /** Attempts are dealt to these in rotation. If it is empty, all use the session's model. */
   models: readonly Model[];
   signal: AbortSignal;
-  /** Is given the best first. It is not asked after a cancel. */
+  /** Chooses among the outcomes, which come best first. It is not called after a cancel. */
   pick(ranked: readonly AttemptOutcome[]): Promise<AttemptOutcome | undefined>;
 }
 
@@ -32,7 +32,7 @@ export interface AttemptsResult {
   /** The best first. `state` is the number by which `history` restores one that was not picked. */
   ranked: (AttemptOutcome & { state: number | undefined })[];
   picked: AttemptOutcome | undefined;
-  /** Of all of them together. */
+  /** The total of all attempts. */
   usage: Usage;
 }
 

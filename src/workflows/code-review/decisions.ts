@@ -1,4 +1,6 @@
-/** What the user has decided about critical findings, so that the next review does not ask again. */
+/**
+ * What the user has decided about critical findings, so that the next review does not ask again.
+ */
 
 import { join } from 'node:path';
 import * as z from 'zod';
@@ -50,7 +52,7 @@ export function trackFindings(
   );
 }
 
-/** Resolves to the finding's file and line. */
+/** Returns the finding's file and line. */
 export function recordDecision(
   project: Project,
   id: string,
@@ -68,8 +70,8 @@ export function recordDecision(
 }
 
 /**
- * Made from the code, not from the model's words or the line's number: a decision outlives edits
- * elsewhere in the file, and lapses when the code that it was about changes.
+ * The id is a hash of the code, not of the model's words or the line's number. So a decision
+ * survives edits elsewhere in the file, and lapses when the code that it was about changes.
  */
 function idOf(
   { category, path, line }: Finding,

@@ -1,4 +1,7 @@
-/** Which changed files a model gets to read. */
+/**
+ * What a code reviewer is shown: which changed files, as text with line numbers, in parts that fit
+ * its context.
+ */
 
 import type { Settings } from '../../config/settings.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
@@ -17,7 +20,7 @@ export interface SkippedFile {
 export interface SortedDiffs {
   readable: FileDiff[];
   skipped: SkippedFile[];
-  /** One for each secret file that the change writes. That takes no model to see. */
+  /** One finding for each secret file that the change writes. No model is needed to find these. */
   findings: Finding[];
 }
 
@@ -67,8 +70,6 @@ function secretFile(path: string): Finding {
   };
 }
 
-/* HEADER-OF-JOINED-FILE A diff as the reviewer reads it: with line numbers, and in parts that fit its context. */
-
 const LONGEST_LINE = 1000;
 
 /** Each part has about `room` characters at most. A file that spans parts is named in each. */
@@ -86,7 +87,7 @@ export function splitIntoParts(
 
   for (const diff of diffs) {
     const heading = `=== ${printableLine(diff.path)} (${describeKind(diff)})\n`;
-    // Masked before it is cut: half of a secret would no longer match.
+    // Rows are masked before they are cut, since half of a secret would no longer match.
     const rows = diff.hunks.flatMap((hunk) => rowsOf(hunk, diff)).map((row) => cut(mask(row)));
     const length = rows.reduce((sum, row) => sum + row.length, heading.length);
     if (part.length + length > room) close();

@@ -1,3 +1,5 @@
+/** A finding of a code review. */
+
 import * as z from 'zod';
 import { CRITICAL_CHECKS, INFORMATIONAL_CHECKS } from './prompts.ts';
 
@@ -23,7 +25,7 @@ export interface Finding {
   fix: string;
 }
 
-/** The pass decides, not the model: it cannot talk an injection down to a note. */
+/** The category decides the severity, so that a model cannot report an injection as a mere note. */
 export function severityOf(category: FindingCategory): FindingSeverity {
   return category in CRITICAL_CHECKS ? 'critical' : 'informational';
 }
@@ -32,7 +34,10 @@ export function isCritical({ severity }: Finding): boolean {
   return severity === 'critical';
 }
 
-/** The critical ones first, then by place. Parts of a large diff may have found the same thing. */
+/**
+ * Sorts the critical ones first, then by place. It drops duplicates, which parts of a large diff
+ * may give.
+ */
 export function inReportOrder(findings: readonly Finding[]): Finding[] {
   const keyOf = ({ path, line, category, problem }: Finding): string =>
     [path, line, category, problem].join('\0');
@@ -44,8 +49,6 @@ export function inReportOrder(findings: readonly Finding[]): Finding[] {
   );
 }
 
-/* HEADER-OF-JOINED-FILE A wave's review as it is read back: from a journal, or out of a container. */
-
 const findingSchema = z.object({
   severity: z.enum(['critical', 'informational']),
   category: z.enum(CATEGORIES),
@@ -56,6 +59,7 @@ const findingSchema = z.object({
   fix: z.string(),
 });
 
+/** Parses a wave's code review from a ship's journal, or from a container's events. */
 export const waveReviewSchema = z.object({
   wave: z.int(),
   status: z.enum(['reviewed', 'not-reviewed', 'small']),

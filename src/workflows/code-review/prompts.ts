@@ -1,4 +1,6 @@
-/** What a reviewer is told. Plain data, so that other hosts' reviewers can be made from it. */
+/**
+ * What a code reviewer is told. It is plain data, so that plugins for other agents can use it too.
+ */
 
 export const CRITICAL_CHECKS = {
   'sql-safety':
@@ -32,7 +34,7 @@ const listed = (checks: Record<string, string>): string =>
     .map(([name, meaning]) => `- ${name}: ${meaning}`)
     .join('\n');
 
-/** How to review, in any host: it names no tool and no reply format. */
+/** How to review. It names no tool and no reply format, so it suits any agent. */
 export const REVIEW_METHOD = `You review a change to a codebase. You change nothing. Go over the \
 whole diff twice.
 
@@ -85,7 +87,7 @@ interface FindingToFix {
   fix: string;
 }
 
-/** Asks a coding agent to cure what a review found. */
+/** Asks a coding agent to fix what a review found. */
 export function fixRequest(findings: readonly FindingToFix[]): string {
   const describe = ({ path, line, category, problem, fix }: FindingToFix): string =>
     `- ${path}:${line} (${category}): ${problem}${fix && ` Suggested: ${fix}`}`;

@@ -1,3 +1,5 @@
+/** A code review: a child agent reads the diff, and its findings are checked against the files. */
+
 import { withChild } from '../../agent/child.ts';
 import { SharedLimits } from '../../agent/limits.ts';
 import type { FrontEnd } from '../../agent/events.ts';
@@ -51,7 +53,7 @@ export type CodeReviewOutcome = (
   | { status: 'reviewed' }
   | { status: 'not-reviewed'; reason: string }
 ) & {
-  /** The critical ones first. If not reviewed, those that were found before the review stopped. */
+  /** Findings that name a file or a line that does not exist. */
   findings: Finding[];
   /** What the model said of a file or a line that does not exist. */
   unplaced: Finding[];
@@ -60,9 +62,12 @@ export type CodeReviewOutcome = (
   usage: Usage;
 };
 
-/** In characters. Past this, a model overlooks more than a larger part saves. */
+/** In characters. In a larger part, a model overlooks too much. */
 const LARGEST_PART = 100_000;
-/** One character for each token of context: a third of it or less, and the rest is for reading. */
+/**
+ * In tokens, for a model whose context size is unknown. A part gets one character for each token,
+ * which fills at most a third of the context and leaves the rest for reading files.
+ */
 const ASSUMED_CONTEXT = 32_000;
 
 /** Has a model review `diffs`. A failure is "not reviewed": it rejects only when cancelled. */
@@ -105,7 +110,8 @@ async function reviewParts(
   const size = (await model.contextSize(signal).catch(() => undefined)) ?? ASSUMED_CONTEXT;
   const byPath = new Map(diffs.map((diff) => [diff.path, diff]));
 
-  // In a copy, so that the review neither waits for the draft's own session nor leaves a trace.
+  // A scratch draft is used so that the review neither waits for the draft's own session nor leaves
+  // a trace.
   await withScratchDraft(setup.project, request.draft.changes, async (scratch) => {
     const hooks = { notify() {}, progress() {}, confirm: async () => false };
     const workspace = new Workspace(setup, scratch, hooks);
@@ -126,7 +132,7 @@ async function reviewParts(
   });
 }
 
-/** Each part has a conversation of its own, and one more try if its reply cannot be read. */
+/** Each part gets a new reviewer, which is asked once more if its reply cannot be read. */
 function askReviewer(
   { setup, model, context, signal, frontEnd }: CodeReviewRequest,
   draft: Draft,
@@ -181,7 +187,7 @@ const replySchema = z.object({
   ),
 });
 
-/** The findings are only claims, until they have been placed in the files. */
+/** Findings are called claims until `placeFinding` has checked them against the files. */
 export type ReviewerReply = { claims: Finding[] } | { complaint: string };
 
 export function readReply(reply: string): ReviewerReply {
@@ -210,12 +216,13 @@ function findObject(reply: string): unknown {
   return undefined;
 }
 
-/* HEADER-OF-JOINED-FILE Holds what a model claims against the files, so that every finding names a real line. */
-
 const LONGEST_CODE = 200;
 
-/** Undefined if there is no such file, or no such line in it. */
-export function placeFinding(
+/**
+ * Checks a claim against the files, so that every finding names a real line. Undefined if the file
+ * or the line does not exist.
+ */
+function placeFinding(
   claim: Finding,
   workspace: Workspace,
   diffs: ReadonlyMap<string, FileDiff>,
@@ -228,7 +235,9 @@ export function placeFinding(
   return { ...claim, path: file.path, line, code };
 }
 
-/** Models copy better than they count, so the nearest line that holds the quotation wins. */
+/**
+ * Models quote more reliably than they count, so the nearest line that holds the quotation is used.
+ */
 function findLine(lines: readonly string[], { line, code }: Finding): number | undefined {
   const quoted = code.split('\n')[0]?.trim() ?? '';
   const [nearest] = lines

@@ -1,4 +1,4 @@
-/** Reads the coverage that a test runner printed. */
+/** Reads the coverage that a test runner printed, and finds the code that no test runs. */
 
 import { stripVTControlCharacters } from 'node:util';
 import { lineOf } from '../../checks/check.ts';
@@ -12,9 +12,9 @@ import type { StepRun } from './plan.ts';
 import { isProductCode, languageOf } from './scope.ts';
 
 export interface FileCoverage {
-  /** As the runner wrote it. For Go, a package. */
+  /** The path as the runner printed it. For Go, it is a package. */
   path: string;
-  /** Of its lines, or statements. */
+  /** The share of its lines or statements that ran. */
   percent: number;
 }
 
@@ -47,12 +47,10 @@ export function readCoverage(output: string): FileCoverage[] {
   return found;
 }
 
-/** What the runner would have printed had it not been asked for LCOV. */
+/** Removes LCOV records from a runner's output. */
 export function withoutLcov(output: string): string {
   return output.replace(LCOV_LINE, '');
 }
-
-/* HEADER-OF-JOINED-FILE Finds code that the tests leave alone. */
 
 export interface Coverage {
   /** By project path, the least covered first. */
@@ -75,7 +73,7 @@ export function gatherCoverage(ran: readonly StepRun[], files: ReadonlySet<strin
       return file === undefined ? [] : [{ path: file, percent }];
     });
 
-    // Runners list only what the tests loaded, which hides the widest gaps.
+    // Runners list only the files that the tests loaded, so the others are added at 0%.
     const languages = new Set(isGo ? [] : measured.map(({ path }) => languageOf(path)));
     const inner = tests
       .map(({ step }) => step.check.folder)

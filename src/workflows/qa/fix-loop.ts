@@ -16,7 +16,7 @@ export interface FixSummary {
   rounds: number;
   /** The paths that the fixes changed in the draft. */
   paths: string[];
-  /** Those of them in which tests were deleted or skipped. */
+  /** The changed paths in which tests were deleted or skipped. */
   weakened: string[];
   /** Why failures are left, if any are. */
   stopped: string | null;
@@ -32,7 +32,9 @@ export interface FixRequest {
 
 const OPENING = "QA found that the project's checks fail.";
 
-/** The rounds share one turn's limits on steps and cost. Each is an operation that undo takes back. */
+/**
+ * The rounds share one turn's limits on steps and cost. Each is an operation that undo takes back.
+ */
 export async function fixFailures(
   first: QaReport,
   { session, signal, onRound, runAgain }: FixRequest,

@@ -22,11 +22,11 @@ export interface QaIssue {
   path: string | null;
   /** The check that failed. Null for a coverage gap. */
   check: string | null;
-  /** Whether the base is free of it. Null where nothing was compared. */
+  /** Whether the failure is absent on the base. Null if nothing was compared. */
   isNew: boolean | null;
 }
 
-/** The first that matches a failure's name, or the lines after it, gives its class. */
+/** The first pattern that matches a failure's name, or the lines after it, gives its class. */
 const SIGNS: [IssueClass, RegExp][] = [
   ['integration', /\b(Cannot find (module|package)|Failed to (load url|resolve import))\b/],
   ['type-safety', /\berror TS\d+|error\[E0(277|308)\]|\bcannot use .* as .* value\b/],
@@ -41,14 +41,16 @@ const NAMED: [IssueClass, RegExp][] = [
 const HEADING = /^ ?FAIL\s+(\S+)(?:\s+\(?[\d.]+ ?m?s\)?)?$/;
 const DETAIL_LINES = 12;
 const LONGEST_LINE = 500;
-/** Past this many, a failure is classed by its name alone: each search reads the whole output. */
+/**
+ * Failures beyond this many are classed by name alone, since each search reads the whole output.
+ */
 const MOST_SEARCHED = 200;
 const NEXT_TEST = /^\s*(ok \d|not ok \d|# Subtest|✓|✔|✖|×|●|FAIL|--- |PASS)/;
 
 export interface FailedRun {
   check: Check;
   result: FailedResult;
-  /** All that it printed. */
+  /** The check's whole output. */
   text: string;
   wasCompared: boolean;
 }
@@ -81,7 +83,9 @@ export function coverageGap(path: string, description: string): QaIssue {
   return { class: 'coverage-gap', description, path, check: null, isNew: null };
 }
 
-/** Jest and Go also name the file or the package that holds failed tests. That is no second issue. */
+/**
+ * Jest and Go also report the file or package that holds failed tests. That is not a second issue.
+ */
 function withoutHeadings(failures: Failure[], lines: readonly string[]): Failure[] {
   const headings = new Set(lines.map((line) => HEADING.exec(line)?.[1]));
   const tests = failures.filter(({ name }) => !headings.has(name));
@@ -108,7 +112,7 @@ function detailOf(name: string, lines: readonly string[]): string {
     .join('\n');
 }
 
-/** `adds` is not mentioned by the line of `adds two numbers`. */
+/** Matches the whole name, so that the line of `adds two numbers` does not count for `adds`. */
 function mentionsName(line: string, name: string): boolean {
   const at = line.lastIndexOf(name);
   return at !== -1 && /^($| [([-]| \d+m?s$)/.test(line.slice(at + name.length));
@@ -123,7 +127,10 @@ function findPath(text: string, folder: string, files: ReadonlySet<string>): str
   return undefined;
 }
 
-/** A runner prints paths from its own folder, or absolute ones that lead into some view. */
+/**
+ * Maps a printed path to a project file. A runner prints paths relative to its folder, or absolute
+ * paths inside a view.
+ */
 export function toProjectFile(
   printed: string,
   folder: string,

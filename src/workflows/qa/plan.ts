@@ -1,3 +1,8 @@
+/**
+ * Decides what one QA run will do: its mode, its checks, and whether a test command is narrowed to
+ * some files or extended to print coverage.
+ */
+
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { candidateOf } from '../../checks/candidate.ts';
@@ -19,12 +24,17 @@ import type { QaMode } from './modes.ts';
 import type { ChangeScope } from './scope.ts';
 import { findScope, ImportGraph, isTestFile, languageOf } from './scope.ts';
 
-/** `diff` and `regression` are about a change. The others take the project as the draft shows it. */
+/**
+ * `diff` and `regression` are about a change. The others take the project as the draft shows it.
+ */
 export type QaTarget =
   | { mode: 'diff' | 'regression'; subject: ChangeSubject }
   | { mode: 'full' | 'quick'; subject?: undefined };
 
-/** With no mode: `diff` for a draft with pending changes or on a feature branch, else `full`. */
+/**
+ * The default mode is `diff` for a draft with pending changes or on a feature branch, and otherwise
+ * `full`.
+ */
 export async function findTarget(
   workspace: Workspace,
   given: QaMode | undefined,
@@ -48,12 +58,10 @@ async function hasChange({ draft }: Workspace): Promise<boolean> {
   return main !== undefined && main.name !== project.branch();
 }
 
-/* HEADER-OF-JOINED-FILE Decides what one QA run will run. */
-
 export interface QaStep {
   /** The project's own command. */
   plain: Check;
-  /** The one to run: the same, or a variant of it. */
+  /** The command to run: the same one, or a variant of it. */
   check: Check;
   /** The test files that it was narrowed to. */
   tests?: string[];
@@ -67,7 +75,7 @@ export interface StepRun {
 export interface QaPlan {
   steps: QaStep[];
   scope: ChangeScope | undefined;
-  /** All that the draft shows, less what is ignored. */
+  /** All files that the draft shows, except ignored ones. */
   files: ReadonlySet<string>;
 }
 
@@ -120,7 +128,10 @@ function smokeStep(plain: Check, paths: readonly string[], tree: Tree): QaStep {
   );
 }
 
-/** The root, its folders and a workspace's members. A deeper manifest is mostly a test's fixture. */
+/**
+ * The files directly in the root, in its folders and in a workspace's members. A manifest that lies
+ * deeper is usually a test's fixture.
+ */
 async function filesOfPackages({ setup }: Workspace, paths: readonly string[]): Promise<string[]> {
   const roots = new Set(await findPackageRoots(setup.project.root, setup.startFolder));
   return paths.filter((path) => {
@@ -129,15 +140,14 @@ async function filesOfPackages({ setup }: Workspace, paths: readonly string[]): 
   });
 }
 
-/* HEADER-OF-JOINED-FILE Other ways to run a project's tests: only some of them, or with coverage. */
-
+/** How to make one test runner run only some tests, or print coverage. */
 interface TestRunner {
   /** Matches only a script that names no files itself, so that arguments can be added to it. */
   script: RegExp;
   language: string;
   /** What comes before a list of test files. Undefined if it takes none. */
   beforeFiles: string[] | undefined;
-  /** Makes it print its coverage, since what a check writes to files is dropped. */
+  /** Arguments that make it print its coverage, since what a check writes to files is dropped. */
   coverage: string[];
 }
 
@@ -172,16 +182,19 @@ const RUNNERS: TestRunner[] = [
     beforeFiles: [],
     coverage: ['--cov=.', '--cov-report=term'],
   },
-  // Go's cache already passes over the packages that a change cannot reach.
+  // Go needs no list of files, since its cache skips the packages that a change cannot reach.
   { script: /^go test \.\/\.\.\.$/, language: '.go', beforeFiles: undefined, coverage: ['-cover'] },
 ];
 
-/** A longer command may be more than a shell takes. */
+/** A command that names more files may be too long for a shell. */
 const MOST_NAMED = 60;
 const SMOKE_SCRIPTS = ['test:smoke', 'smoke'];
 const manifestSchema = z.object({ scripts: z.record(z.string(), z.unknown()) });
 
-/** Those of `tests` that this check can be narrowed to. With none, it must run whole. */
+/**
+ * The tests among `tests` that this check can be narrowed to. If there are none, it must run in
+ * full.
+ */
 export function testsFor(check: Check, tests: readonly string[]): string[] {
   const runner = runnerOf(check);
   if (!runner?.beforeFiles) return [];
@@ -198,7 +211,7 @@ export function withTests(check: Check, tests: readonly string[]): Check {
   return withArguments(check, [...(runnerOf(check)?.beforeFiles ?? []), ...names]);
 }
 
-export function withCoverage(check: Check): Check | undefined {
+function withCoverage(check: Check): Check | undefined {
   const runner = runnerOf(check);
   return runner && withArguments(check, runner.coverage);
 }

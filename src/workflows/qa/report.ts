@@ -1,4 +1,4 @@
-/** What a QA run's results come to. */
+/** Turns the results of a QA run into its report. */
 
 import { shortenOutput } from '../../agent/repair-prompt.ts';
 import { resultOf } from '../../checks/check-draft.ts';
@@ -71,7 +71,7 @@ export function reportOn(gathered: QaResults, leastCovered: number): QaReport {
   };
 }
 
-/** Whether a result has a say in the run's status, and so whether a failure is to be fixed. */
+/** Whether a result counts towards the run's status, and so whether a failure should be fixed. */
 export function affectsStatus(result: CheckResult, mode: QaMode): boolean {
   return mode !== 'regression' || result.status !== 'failed' || result.isNew;
 }
@@ -81,7 +81,10 @@ function doubtsAbout(ran: StepRun[], moved: string[]): string[] {
   return moved.length > 0 ? [`${listSome(moved)} changed while the checks ran.`] : [];
 }
 
-/** A branch's base runs with the packages that are installed today, so an upgrade breaks it too. */
+/**
+ * A branch's base runs with the packages that are installed now, so a failure that an upgrade
+ * caused looks old.
+ */
 function doubtsAboutAge({ target, changed }: QaResults, results: CheckResult[]): string[] {
   const manifests = changed.filter((path) => concernOf(path) === 'dependencies');
   const isAnyForgiven = results.some((result) => !affectsStatus(result, target.mode));
@@ -91,7 +94,7 @@ function doubtsAboutAge({ target, changed }: QaResults, results: CheckResult[]):
   ];
 }
 
-/** Coverage data would crowd the failures out of the output that is kept. */
+/** LCOV data is removed, since it would crowd the failures out of the output that is kept. */
 function toResult({ step, run }: StepRun, before: Run | undefined): CheckResult {
   const result = resultOf(step.check, run, before);
   if (result.status !== 'failed' || run.status !== 'failed') return result;

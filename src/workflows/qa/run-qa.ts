@@ -1,3 +1,5 @@
+/** Runs QA: the planned checks on what the draft shows, and the failed ones again on the base. */
+
 import { candidateOf } from '../../checks/candidate.ts';
 import type { Check } from '../../checks/check.ts';
 import { lineOf } from '../../checks/check.ts';
@@ -20,7 +22,10 @@ import type { QaReport } from './report.ts';
 import { reportOn } from './report.ts';
 
 export interface QaRequest extends Omit<CheckRequest, 'seconds' | 'selection'> {
-  /** What had changed before a fix. Its tests must run again, even if the fix took the change back. */
+  /**
+   * The paths that had changed before a fix. Their tests must run again, even if the fix reverted
+   * them.
+   */
   earlier?: readonly string[];
 }
 
@@ -58,7 +63,10 @@ export async function runQa(
   return reportOn({ target, changed, plan, ran, onBase, moved }, setup.settings.qa.coverage);
 }
 
-/** Before a draft there is the project. Before a branch, the project with the branch taken back. */
+/**
+ * The baseline of a draft is the project. That of a branch is the project with the branch's changes
+ * reverted.
+ */
 function baselineOf({ kind, diffs }: ChangeSubject, { project }: Draft): QaBaseline {
   const added = new Set(diffs.filter(({ kind }) => kind === 'added').map(({ path }) => path));
   const changes = new Map<string, Change>();
@@ -70,17 +78,11 @@ function baselineOf({ kind, diffs }: ChangeSubject, { project }: Draft): QaBasel
   return { changes, added };
 }
 
-/* HEADER-OF-JOINED-FILE Runs a plan's steps on what the draft shows, and the failed ones again on the base. */
-
-export async function runSteps(
-  site: Site,
-  steps: QaStep[],
-  request: CheckRequest,
-): Promise<StepRun[]> {
+async function runSteps(site: Site, steps: QaStep[], request: CheckRequest): Promise<StepRun[]> {
   const start = performance.now();
   const first = await runOnce(site, steps, request);
   // A variant may fail for its own reasons, such as a coverage plug-in that is not installed.
-  // Unless it names a failure, the project's own command has the last word.
+  // Unless it names a failure, the project's own command is run and decides.
   const doubtful = first.filter(({ step, run }) => isDoubtful(step, run));
   const plain = doubtful.map(({ step: { plain } }) => ({ plain, check: plain }));
   const seconds = Math.max(0, Math.round(request.seconds - (performance.now() - start) / 1000));
@@ -89,7 +91,7 @@ export async function runSteps(
 }
 
 function isDoubtful({ plain, check }: QaStep, run: Run): boolean {
-  // A smoke script is a command of the project's own, and only starts like its test command.
+  // A smoke script is the project's own command, though it may begin like the test command.
   const hasOurArguments = check.command.startsWith(`${plain.command} `);
   if (!hasOurArguments || run.status !== 'failed') return false;
   const crashes = crashesIn(run.text);
@@ -112,14 +114,14 @@ async function runOnce(site: Site, steps: QaStep[], request: CheckRequest): Prom
 
 /** The state before the changes. */
 export interface QaBaseline {
-  /** What turns the project into it. */
+  /** The changes that turn the project into that state. */
   changes: Changes;
-  /** The files that it lacks. */
+  /** The files that did not exist in that state. */
   added: ReadonlySet<string>;
 }
 
-/** How the failed steps fare on the baseline. One with only new test files has nothing to run. */
-export async function runOnBaseline(
+/** Runs the failed steps on the baseline. A step whose test files are all new is skipped. */
+async function runOnBaseline(
   site: Site,
   ran: readonly StepRun[],
   { changes, added }: QaBaseline,

@@ -9,16 +9,19 @@ import { findImporters, outlineOf } from '../../lsp/importers.ts';
 export interface ChangeScope {
   /** The files that the changes reach through imports. */
   dependents: string[];
-  /** The tests that speak for the changes. Undefined if only whole suites can. */
+  /** The tests that cover the changes. Undefined if whole suites must run. */
   tests: string[] | undefined;
   /** Changed code that no test imports, however indirectly. */
   untested: string[];
 }
 
-/** Past this many changed files, tracing each costs more than the suites do. */
+/** With more changed files than this, tracing each takes longer than running the suites. */
 const MOST_TRACED = 200;
 const PROSE = /\.(md|rst|adoc)$/i;
-/** Languages whose tests import what they test. Rust's sit inside it, and a shell script's run it. */
+/**
+ * Languages whose tests import what they test. Rust's tests are inside the code, and a shell
+ * script's tests run it.
+ */
 const TRACEABLE = ['.js', '.py', '.go'];
 
 export function findScope(
@@ -55,9 +58,9 @@ function isReachedByTests(path: string, graph: ImportGraph): boolean {
   return [...graph.dependentsOf([path])].some((dependent) => TEST_PATH.test(dependent));
 }
 
-/* HEADER-OF-JOINED-FILE Which files a change can reach through imports. It goes by text, and errs towards too many. */
-
-/** Named as a runner would look for it, unlike the fixtures and support files beside it. */
+/**
+ * Matches the names that test runners look for, and not the fixtures and support files beside them.
+ */
 const TEST_FILE = /[._-](test|spec)\.\w+$|(^|\/)test[_-][^/]*\.(py|[cm]?js)$|Tests?\.\w+$/;
 const NOT_PRODUCT = /\.d\.[cm]?ts$|[.-]config\.\w+$|(^|\/)(\.|(setup|__init__)\.py$)/;
 
@@ -73,11 +76,12 @@ export function isProductCode(path: string): boolean {
   return SOURCE_FILE.test(path) && !TEST_PATH.test(path) && !NOT_PRODUCT.test(path);
 }
 
-/** Files import only their own language. */
+/** The language of a file, as an extension. A file can only import files of its own language. */
 export function languageOf(path: string): string {
   return posix.extname(path).replace(/^\.([cm]?[jt]sx?|vue|svelte)$/, '.js');
 }
 
+/** Finds the files that import a file. It matches text, and errs towards finding too many. */
 export class ImportGraph {
   private readonly files: readonly string[];
   private readonly tree: Tree;

@@ -1,11 +1,13 @@
-/** All that a retro computes, from commits alone. */
+/**
+ * Computes a retro's figures from commits alone: totals, hotspots, work sessions and pull requests.
+ */
 
 import * as z from 'zod';
 import { isGenerated } from '../file-kinds.ts';
 import type { LoggedCommit } from './log.ts';
 import { TEST_PATH } from '../../checks/weakened-tests.ts';
 
-/** The table, which is also what one retro keeps for the next. */
+/** The retro's table of metrics. It is stored, so that the next retro can show trends. */
 export const metricsSchema = z.object({
   commits: z.number(),
   contributors: z.number(),
@@ -36,7 +38,7 @@ export interface RetroFigures {
   sessions: WorkSessions;
   hotspots: Hotspot[];
   pullRequests: PullRequestFigures;
-  /** Those with most commits first. */
+  /** Sorted by number of commits, the most first. */
   contributors: Contributor[];
 }
 
@@ -46,7 +48,7 @@ const MOST_AREAS = 3;
 /** `log` has the latest commit first. */
 export function computeFigures(log: readonly LoggedCommit[], defaultBranch?: string): RetroFigures {
   const all = withoutGenerated(log);
-  // A merge repeats the lines of the commits that it brings, and is no work of its author's.
+  // Merges are left out, since they repeat the lines of the commits that they bring in.
   const commits = all.filter(({ parents }) => parents < 2);
   const people = groupByAuthor(commits).map((own) => ({
     own,
@@ -110,8 +112,7 @@ function contributorOf(own: AuthorCommits, lengths: number[]): Contributor {
 }
 /* FORWARD */ export type { RetroMetrics as Metrics };
 
-/* HEADER-OF-JOINED-FILE Counts over commits: the whole team's, or one contributor's. */
-
+/** Totals over commits: the whole team's, or one contributor's. */
 export interface CommitTotals {
   commits: number;
   added: number;
@@ -128,14 +129,14 @@ export interface CommitTotals {
 export interface Hotspot {
   path: string;
   commits: number;
-  /** Added and removed. */
+  /** Lines added plus lines removed. */
   lines: number;
 }
 
 const FIX = /^(\[[^\]]*\] *|[A-Z]+-\d+:? *)?((bug|hot)?fix(e[sd])?|revert)\b/i;
 const DAY = 86_400;
 
-export function totalsOf(commits: readonly LoggedCommit[]): CommitTotals {
+function totalsOf(commits: readonly LoggedCommit[]): CommitTotals {
   const hours = new Array<number>(24).fill(0);
   const days = new Set<number>();
   let [added, removed, inTests, fixes] = [0, 0, 0, 0];
@@ -163,7 +164,7 @@ export function totalsOf(commits: readonly LoggedCommit[]): CommitTotals {
 }
 
 /** The places that most commits touch. By default a place is a file. */
-export function findHotspots(
+function findHotspots(
   commits: readonly LoggedCommit[],
   most: number,
   placeOf = (path: string): string => path,
@@ -189,17 +190,19 @@ function percent(part: number, whole: number): number {
   return whole === 0 ? 0 : Math.round((100 * part) / whole);
 }
 
-/* HEADER-OF-JOINED-FILE Stretches of work, as far as the times of commits show them. */
-
+/** Stretches of work, inferred from the times of commits. */
 export interface WorkSessions {
   count: number;
-  /** From first commit to last, in all. The work before a first commit cannot be seen. */
+  /**
+   * The total, from each session's first commit to its last. Work before a first commit cannot be
+   * seen.
+   */
   minutes: number;
   longestMinutes: number;
-  /** 50 minutes or more. */
+  /** How many lasted 50 minutes or more. */
   deep: number;
   medium: number;
-  /** Under 20 minutes. */
+  /** How many lasted under 20 minutes. */
   short: number;
 }
 
@@ -208,7 +211,7 @@ const DEEP_MINUTES = 50;
 const SHORT_MINUTES = 20;
 
 /** The length of each session in minutes, from the times of one person's commits. */
-export function sessionLengths(times: readonly number[]): number[] {
+function sessionLengths(times: readonly number[]): number[] {
   const spans: { start: number; end: number }[] = [];
   for (const time of times.toSorted((a, b) => a - b)) {
     const last = spans.at(-1);
@@ -218,7 +221,7 @@ export function sessionLengths(times: readonly number[]): number[] {
   return spans.map(({ start, end }) => Math.round((end - start) / 60));
 }
 
-export function summarizeSessions(lengths: readonly number[]): WorkSessions {
+function summarizeSessions(lengths: readonly number[]): WorkSessions {
   const deep = lengths.filter((minutes) => minutes >= DEEP_MINUTES).length;
   const short = lengths.filter((minutes) => minutes < SHORT_MINUTES).length;
   return {
@@ -231,8 +234,6 @@ export function summarizeSessions(lengths: readonly number[]): WorkSessions {
   };
 }
 
-/* HEADER-OF-JOINED-FILE Pull requests, as far as the subjects that hosts give their merges show them. */
-
 /** Each size, with the changed lines at which the next begins. */
 export const SIZE_LIMITS = { small: 100, medium: 500, large: 1500, huge: Infinity } as const;
 export type PullRequestSize = keyof typeof SIZE_LIMITS;
@@ -244,16 +245,18 @@ export interface PullRequestFigures {
   largest: { subject: string; lines: number } | null;
 }
 
-/** GitHub's and Bitbucket's squashes; Azure's merges of either kind. */
+/** Matches GitHub's and Bitbucket's squashes, and Azure's merges of either kind. */
 const NUMBERED = /\((?:pull request )?#(\d+)\)$|^Merge(?: pull request #|d PR )(\d+)/;
 /** A `git pull` says "of" and the remote's address, so it does not match. */
 const MERGED_BRANCH = /^Merge branch '(.+?)'(?: into .+)?$/;
 
-export function findPullRequests(
+/** Finds pull requests by the subjects that hosts give to their merges. */
+function findPullRequests(
   commits: readonly LoggedCommit[],
   defaultBranch: string | undefined,
 ): PullRequestFigures {
-  // Several commits may cite one number: they are one request, or an issue's fixes.
+  // Several commits may cite one number, as parts of one request or as fixes of one issue. They
+  // count once.
   const found = new Map<string, { subject: string; lines: number }>();
   for (const commit of commits) {
     const key = pullRequestKeyOf(commit, defaultBranch);

@@ -10,12 +10,12 @@ export interface ChangedLines {
 export interface LoggedCommit {
   id: string;
   parents: number;
-  /** After `.mailmap`. */
+  /** The author's name, after `.mailmap` is applied. */
   name: string;
   email: string;
   /** When it was written, in seconds since 1970. */
   time: number;
-  /** The same, on the author's own clock. */
+  /** The same time, shifted to the author's time zone. */
   localTime: number;
   subject: string;
   /** For a merge, all that it brought to its first parent. */

@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { SharedLimits } from '../../agent/limits.ts';
 import type { Model, Usage } from '../../model/model.ts';
-import { ModelError } from '../../model/model-error.ts';
+import { ModelError } from '../../model/model.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Retro } from './retro.ts';
 
@@ -24,7 +24,10 @@ export type Narrative = { text: string; usage: Usage } | { missing: string };
 const MOST_PEOPLE = 12;
 const LONGEST_TEXT = 200;
 
-/** The figures stand without it, so a model that is absent or fails only leaves a reason. */
+/**
+ * The figures are useful without a narrative, so a missing or failing model gives a reason, not an
+ * error.
+ */
 export async function narrate(retro: Retro, model: Model, signal: AbortSignal): Promise<Narrative> {
   const limits = new SharedLimits({});
   try {
@@ -51,7 +54,10 @@ function without(reason: string): Narrative {
   return { missing: `There is no narrative. ${reason}` };
 }
 
-/** Bounded whatever the history's size, and with nobody's address. */
+/**
+ * The figures as JSON for the model. Its size is bounded however long the history is, and it has no
+ * email addresses.
+ */
 function factsOf(retro: Retro): string {
   const contributors = retro.contributors
     .slice(0, MOST_PEOPLE)

@@ -1,3 +1,5 @@
+/** A retro: figures on a period of the git history, compared with the last retro of that period. */
+
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
@@ -18,11 +20,11 @@ export interface Retro extends RetroFigures {
   /** Both in ISO 8601. */
   since: string;
   until: string;
-  /** Whose history it covers. */
+  /** The branches whose history it covers. */
   branches: string[];
   /** The last retro of the same period. */
   previous: SavedRetro | null;
-  /** What the figures lack. */
+  /** Notes on what is missing from the figures. */
   notes: string[];
 }
 
@@ -102,22 +104,16 @@ export function parsePeriod(typed = '7'): RetroPeriod {
   );
 }
 
-/* HEADER-OF-JOINED-FILE What each retro keeps, so that the next one of the same period can show trends. */
-
 const savedRetroSchema = z.object({ time: z.iso.datetime(), metrics: metricsSchema });
 const fileSchema = z.object({ format: z.literal(1), retros: z.array(savedRetroSchema) });
 
 export type SavedRetro = z.infer<typeof savedRetroSchema>;
 
 /**
- * Stores this retro and gives the one to compare it with. One that repeats the last, as when it is
- * run again for `--json`, takes that one's place and so shows the same trends.
+ * Stores this retro, and returns the one to compare it with. A retro with the same figures as the
+ * last, as when it is run again for `--json`, replaces that one and so shows the same trends.
  */
-export function saveRetro(
-  project: Project,
-  period: RetroPeriod,
-  now: SavedRetro,
-): SavedRetro | undefined {
+function saveRetro(project: Project, period: RetroPeriod, now: SavedRetro): SavedRetro | undefined {
   const file = join(project.folder, 'retros', `${period.name}.json`);
   const loss = 'The trends of this period start afresh.';
   const [last, before] = readOrSetAside(file, fileSchema, loss)?.retros ?? [];

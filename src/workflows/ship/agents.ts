@@ -1,4 +1,8 @@
-/** Who does a ship's thinking. Scheduling, drafts, checks and commits are never theirs. */
+/**
+ * The agents of a ship: workers that edit code, and a code reviewer. They are Hamster's own models
+ * by default, or an MCP client's agents. Ship itself always does the scheduling, drafts, checks and
+ * commits.
+ */
 
 import { ChildAgent } from '../../agent/child.ts';
 import { connectModel } from '../../agent/connect.ts';
@@ -12,13 +16,13 @@ import type { CodeReviewOutcome, CodeReviewRequest } from '../code-review/review
 import { reviewChanges } from '../code-review/review-changes.ts';
 import { WORKER_PROMPT } from './prompts.ts';
 
-/** A place to work in: one fork, for one parent task or for one pass over a wave. */
+/** What a worker is started with. It has one fork, for one parent task or one pass over a wave. */
 export interface WorkerOptions {
-  /** A task's display id, or the like of `wave 2`. */
+  /** A task's display id, or a name such as `The review fix of wave 2`. */
   name: string;
-  /** Whose kind of work it is. A simplification is the reviewer's. */
+  /** Which of the two models does the work. The reviewer's does simplifications. */
   role: 'worker' | 'reviewer';
-  /** The brief, its spec and the team's methods. It is the same at every post. */
+  /** The brief, its spec and the team's methods. It is the same for every worker. */
   briefing: string;
   setup: Setup;
   draft: Draft;
@@ -32,8 +36,9 @@ export interface WorkerAssignment {
 
 export interface ShipWorker {
   /**
-   * Settles once all that it wrote is in the draft and nothing of its own still runs there. A
-   * failure is an ending, not a rejection. Ship may change the draft between assignments.
+   * Resolves once all that the worker wrote is in the draft and none of its commands still runs
+   * there. A failure is returned as an ending, not thrown. Ship may change the draft between
+   * assignments.
    */
   work(assignment: WorkerAssignment, signal: AbortSignal): Promise<Ending & { answer: string }>;
   close(): Promise<void>;
@@ -42,11 +47,11 @@ export interface ShipWorker {
 export interface ShipAgents {
   hire(post: WorkerOptions): ShipWorker;
   review(request: Omit<CodeReviewRequest, 'model'>): Promise<CodeReviewOutcome>;
-  /** Once it can take no more work, as at the cost limit: why not. */
+  /** Why the agents can take no more work, as at the cost limit. Undefined while they can. */
   whySpent(): string | undefined;
 }
 
-/** The models that the settings name, all drawing on one cost limit. */
+/** Connects the models that the settings name. They all share one cost limit. */
 export async function connectShipAgents(
   setup: Setup,
   connect: typeof connectModel = connectModel,

@@ -1,4 +1,4 @@
-/** The state of a ship, as a fold over its events. */
+/** The progress of a ship, computed from its events. The server's page runs this in a browser. */
 
 import { addUsage, NO_USAGE } from '../../agent/usage.ts';
 import type { Usage } from '../../model/model.ts';
@@ -21,7 +21,7 @@ export interface ShipBoard {
   branch: string;
   wave: number | undefined;
   rows: BoardRow[];
-  /** What goes on outside any task. */
+  /** What the ship is doing outside any task. */
   step: ShipStep | undefined;
   usage: Usage;
 }

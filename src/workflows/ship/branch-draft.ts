@@ -1,4 +1,6 @@
-/** The branch as a draft of the frozen project: what forks start from, and where checks run. */
+/**
+ * The ship's branch as a draft of the frozen project. Forks start from it, and checks run in it.
+ */
 
 import { refuseCheck } from '../../agent/check-permission.ts';
 import type { CheckResult, Obstacle, Standing } from '../../checks/verdict.ts';
@@ -33,12 +35,15 @@ export interface BranchVerdict {
 export class BranchDraft {
   /** What the branch's tip holds. */
   state: TreeState;
-  /** The user's files that the branch lacks. Workers see them, and checks do not. */
+  /** The user's untracked files, which the branch lacks. Workers see them, and checks do not. */
   readonly untracked: ReadonlySet<string>;
   private readonly context: ShipContext;
   private readonly policy: CheckPolicy;
   private readonly hidden: TreeState;
-  /** A yes to a check holds for the run: it comes back at every commit. */
+  /**
+   * The checks that the user has allowed. A yes holds for the whole run, since they run at every
+   * commit.
+   */
   private readonly allowed = new Set<string>();
   /** The workspace must not be replaced while its output is being copied. */
   private readonly outputCopies = new Queue();
@@ -65,7 +70,7 @@ export class BranchDraft {
     return [...this.hidden.keys()];
   }
 
-  /** Runs the checks on what a checkout of `state` would hold. One caller at a time. */
+  /** Runs the checks on what a checkout of `state` would hold. Calls must not overlap. */
   async check(state: TreeState, task?: string): Promise<BranchVerdict> {
     if (!this.policy.runsChecks) return { verdict: undefined, obstacle: undefined };
     const { setup, reporter, signal } = this.context;
@@ -91,7 +96,10 @@ export class BranchDraft {
     return this.outputCopies.add(() => this.workspace.sandbox.shareOutputWith(fork));
   }
 
-  /** Until `endTrial`, checks run with a copy of this fork's ignored output in place of the trunk's. */
+  /**
+   * Until `endTrial`, checks run with a copy of this fork's ignored output in place of the
+   * branch's.
+   */
   async tryOutputOf(fork: Workspace): Promise<void> {
     await this.endTrial({ keep: false });
     if ((await fork.sandbox.ignoredOutput()).length === 0) return;
@@ -129,7 +137,7 @@ export class BranchDraft {
   }
 }
 
-/** A commit must not pass its checks thanks to a file that it lacks. */
+/** Hides untracked files from the checks: a commit must not pass thanks to a file that it lacks. */
 function asDeleted(context: ShipContext, untracked: readonly string[]): TreeState {
   const hidden = new Map<string, FileChange>();
   for (const path of untracked) {
@@ -140,8 +148,6 @@ function asDeleted(context: ShipContext, untracked: readonly string[]): TreeStat
   return hidden;
 }
 
-/* HEADER-OF-JOINED-FILE Why the checks forbid a commit, in words. */
-
 const OBSTACLE_HINTS = {
   'new-failures': undefined,
   'old-failures': 'They fail without ship too. --allow-old-failures lets such failures pass.',
@@ -149,6 +155,7 @@ const OBSTACLE_HINTS = {
   stale: undefined,
 };
 
+/** Says why the checks forbid a commit. */
 export function describeObstacle(
   { verdict, obstacle }: BranchVerdict,
   hidden: readonly string[],

@@ -1,4 +1,4 @@
-/** The brief's branch: the one thing in the repository that a ship moves. */
+/** The brief's branch, which is the only thing in the repository that a ship moves. */
 
 import type { Brief } from '../../briefs/brief.ts';
 import { allTasks, splitId } from '../../briefs/brief.ts';
@@ -6,13 +6,13 @@ import { parentsOf } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { askGit, isAncestor, resolveName } from '../../platform/git.ts';
 
-/** Short enough that the lock beside the branch's file is still a legal name, in any script. */
+/** Short enough that git's lock file for the branch has a legal name, in any alphabet. */
 const LONGEST_SLUG = 56;
 
 /**
- * Moving a branch that is checked out would leave its index and files behind, where the next
- * `git commit` would take all the new work back. So the commits wait under another ref, until the
- * user merges them or leaves the branch.
+ * Moving a branch that is checked out would leave its index and files behind, and the next `git
+ * commit` would revert all the new work. So in that case the commits are held under another ref,
+ * until the user merges them or leaves the branch.
  */
 export class ShipBranch {
   readonly name: string;
@@ -33,7 +33,7 @@ export class ShipBranch {
     });
   }
 
-  /** Fails if it exists. */
+  /** Fails if the branch exists. */
   static async create(root: string, name: string, commit: string): Promise<ShipBranch> {
     const branch = new ShipBranch(root, name, commit);
     if (await resolveName(root, branch.holdingRef))
@@ -42,7 +42,7 @@ export class ShipBranch {
     return branch;
   }
 
-  /** In a repository that has no refs yet. Its HEAD starts at `commit` too. */
+  /** Creates the branch in a repository that has no refs yet. HEAD starts at `commit` too. */
   static async createFirst(root: string, name: string, commit: string): Promise<ShipBranch> {
     const input = `create HEAD ${commit}\ncreate refs/heads/${name} ${commit}\n`;
     await askGit(root, ['update-ref', '--stdin'], { input });
@@ -60,7 +60,10 @@ export class ShipBranch {
     return this.position === this.tip ? undefined : this.holdingRef;
   }
 
-  /** `commit` follows from the tip. One step, so that a task's commits land all or none. */
+  /**
+   * Moves the tip to `commit`, which descends from it. It is one step, so that a task's commits
+   * land all or none.
+   */
   async advance(commit: string): Promise<void> {
     const { root, name, holdingRef } = this;
     const query = ['for-each-ref', '--format=%(objectname) %(worktreepath)', `refs/heads/${name}`];
@@ -104,7 +107,10 @@ export class ShipBranch {
   }
 }
 
-/** To git, a branch's name is a path, and `feature` cannot be both a file and a folder. */
+/**
+ * Git stores a branch's name as a path, so `feature/x` cannot be made while there is a branch
+ * `feature`.
+ */
 export async function checkRoomFor(root: string, name: string): Promise<void> {
   for (const parent of parentsOf(name)) {
     if (!(await resolveName(root, `refs/heads/${parent}`))) continue;
@@ -118,7 +124,10 @@ function holdingRefOf(name: string): string {
   return `refs/hamster/${name}`;
 }
 
-/** A new branch of the same name would take over the ref, which may be all that names its commits. */
+/**
+ * A new branch of the same name would take over the holding ref, which may be the only ref to its
+ * commits.
+ */
 async function refuseToOrphan(root: string, holdingRef: string): Promise<undefined> {
   const containing = await askGit(root, ['for-each-ref', '--contains', holdingRef, 'refs/heads']);
   if (containing.length > 0) return undefined;

@@ -1,4 +1,7 @@
-/** A worker's turns at one parent task: one for each open subtask, in order. */
+/**
+ * Has a worker build one parent task, with one turn for each open subtask. The worker is sent back
+ * if it says that work is left, or if a file that the task requires is missing.
+ */
 
 import { findAnnouncement, saysFinished } from '../../agent/follow-through.ts';
 import { findPlan } from '../../agent/plan.ts';
@@ -25,13 +28,16 @@ import { filterWork, workBetween } from './tree-state.ts';
 
 const MOST_SEND_BACKS = 2;
 
+/**
+ * A task that is being built or landed, with its worker's fork and the draft that saves its work.
+ */
 export interface ActiveTask {
   task: Task;
   fork: WorkerFork;
   taskDraft: TaskDraft;
 }
 
-/** A part that was cut off begins again from the last one that was finished. */
+/** After an interruption, it goes on from the last part that was finished. */
 export async function buildTask(
   run: ShipRun,
   active: ActiveTask,
@@ -92,7 +98,8 @@ async function buildPart(
       hint: `If there is nothing to build, set the status to done in ${part.path}.`,
     });
   }
-  // A landing sifts the whole, where the other subtasks' work would pass for this one's too.
+  // Landing filters the task as a whole, where other subtasks' changes would hide that this one has
+  // none.
   if (part !== task) {
     const { taken, reasons } = await filterForCommit(run, own);
     if (taken.size === 0) {
@@ -102,14 +109,14 @@ async function buildPart(
   return { part, work: fork.work, resolutions };
 }
 
-/** Sends the worker back while it says that work is left, or a file is missing. Returns its resolutions. */
+/** Sends the worker back until the part is finished. Returns the plan issues that it resolved. */
 async function workUntilFinished(
   run: ShipRun,
   { task, fork }: ActiveTask,
   part: Task,
   { built, isLast }: PartPosition,
 ): Promise<string[]> {
-  // Any of its subtasks may make the files that a parent names.
+  // Any subtask may make the files that its parent names, so those are due only with the last.
   const due = isLast ? [part, task] : [part];
   const earlier = built.flatMap(({ resolutions }) => resolutions);
   const resolutions = new Set<string>();
@@ -139,14 +146,12 @@ function unfinished(part: Task, workLeft: string | undefined, missing: string[])
   });
 }
 
-/* HEADER-OF-JOINED-FILE What a worker's last message says: of the plan, and of whether its work is finished. */
-
 const LONGEST_QUOTE = 500;
-/** As prompts.ts asks for it, with the bullets and bold type that models add. */
+/** Matches the line that prompts.ts asks for, with the bullets and bold type that models add. */
 const ISSUE_LINE = /^[ \t>*_`-]*plan issue (resolved|unresolved)[*_`]*:[*_`]*(.*)$/gim;
 const NOTHING = /^\(?(none|n\/a|nothing|no issues?)?\)?\.?$/i;
 const STATUS_LINE = /^[ \t>*_`#-]*status[*_`]*:[*_` ]*(not finished|unfinished|finished)\b(.*)$/gim;
-/** For a worker that says it in words of its own. */
+/** Matches a worker that says in its own words that it has not finished. */
 const ADMISSION =
   /^\W*(?:not finished|unfinished)\W*(?:[:.]|$).*|\b(?:I(?: am|['’]m) not (?:yet )?(?:finished|done)\b|I (?:(?:could|did|have)(?: not|n['’]t)|was (?:not |un)able to) (?:yet )?(?:finish(?:ed)?\b|completed? (?:the|this) (?:sub)?task)|(?:task|work) is (?:not (?:yet )?(?:finished|complete|done)|unfinished|incomplete)\b).*/im;
 
@@ -156,7 +161,7 @@ export interface PlanIssues {
 }
 
 /** What a worker's last message says of contradictions in the plan. */
-export function readPlanIssues(answer: string): PlanIssues {
+function readPlanIssues(answer: string): PlanIssues {
   const issues: PlanIssues = { resolved: [], unresolved: [] };
   for (const [, mark = '', said = ''] of answer.matchAll(ISSUE_LINE)) {
     const list = mark.toLowerCase() === 'resolved' ? issues.resolved : issues.unresolved;
@@ -166,8 +171,8 @@ export function readPlanIssues(answer: string): PlanIssues {
 }
 
 /**
- * The words in which a worker says that work is left, if it does. Once it `wasSentBack`, its word
- * that it has finished outweighs what only sounds like a promise.
+ * The words in which a worker says that work is left, if it does. Once it `wasSentBack`, a status
+ * of finished is believed even if the message also sounds like a promise of more work.
  */
 export function readWorkLeft(answer: string, wasSentBack: boolean): string | undefined {
   const [, status, why = ''] = [...answer.matchAll(STATUS_LINE)].at(-1) ?? [];
@@ -185,13 +190,12 @@ export function readWorkLeft(answer: string, wasSentBack: boolean): string | und
   );
 }
 
-/* HEADER-OF-JOINED-FILE Holds a task's work against the files that the task requires. */
-
 /**
- * Those that the fork lacks. One that was there and has been moved or deleted is not missing: that
- * may have been the task. Nor is one that no commit could hold, or that a resolved plan issue names.
+ * The required files that the fork lacks. A file that was moved or deleted does not count, since
+ * that may have been the task. Nor does one that no commit could hold, or that a resolved plan
+ * issue names.
  */
-export async function findMissingFiles(
+async function findMissingFiles(
   { setup, signal }: ShipRun,
   fork: WorkerFork,
   tasks: readonly Task[],
@@ -226,17 +230,18 @@ function requiredBy(tasks: readonly Task[]): string[] {
   return [...new Set(tasks.flatMap(({ title, body }) => requiredFiles(`${title}\n\n${body}`)))];
 }
 
-/** A task may give only the end of a path: `cli.test.js`, or one from its own package's folder. */
+/**
+ * A task may give only the end of a path, such as `cli.test.js` or a path within its own package.
+ */
 function isAmong(name: string, paths: readonly string[]): boolean {
   const ending = foldCase(`/${name}`);
   return paths.some((path) => foldCase(`/${path}`).endsWith(ending));
 }
 
-/* HEADER-OF-JOINED-FILE Where drafts end with the ship, as in a delivery, work that has not landed is kept as a commit. */
-
 /**
- * The commit is unchecked, and follows the one that the work was done on. Returns what was left out
- * of it, each as a phrase.
+ * Where drafts do not outlast the ship, as in a delivery, this keeps work that has not landed as a
+ * commit. The commit is unchecked, and its parent is the commit that the work was done on. Returns
+ * a phrase for each thing that was left out of it.
  */
 export async function keepUnlanded(run: ShipRun, { task, fork }: ActiveTask): Promise<string[]> {
   const { work, parent } = fork;

@@ -1,4 +1,4 @@
-/** Which changes may be committed. The others are reported. */
+/** Decides which changes may be committed, and gives a reason for each that is left out. */
 
 import { posix } from 'node:path';
 import { PLAN_FOLDER } from '../../briefs/plan-files.ts';
@@ -16,21 +16,24 @@ import { filterWork, withWork } from './tree-state.ts';
 export interface FilteredWork {
   taken: ChangeSet;
   left: ChangeSet;
-  /** Each a phrase: `.env (secret)`. */
+  /** Why files were left out, each as a phrase: `.env (secret)`. */
   reasons: string[];
 }
 
 type FilterRule = [reason: string, isLeftOut: (path: string) => boolean];
 
 export interface CommitFilter {
-  /** The frozen one. */
+  /** The frozen project. */
   project: Project;
   settings: Settings;
-  /** Asked for only once there is work to sift, so that no task waits for it to begin. */
+  /** Called only once there is work to filter, so that no task waits for git before it starts. */
   submodules(): Promise<ReadonlySet<string>>;
 }
 
-/** No state holds a secret file, or one too large for a draft. Such a file stays as the copy has it. */
+/**
+ * Whether a file is secret or too large for a draft. No `TreeState` holds such a file, so it stays
+ * as the frozen copy has it.
+ */
 export function isLeftOutOfCopy(
   { project, settings }: Omit<CommitFilter, 'submodules'>,
   path: string,
@@ -39,13 +42,13 @@ export function isLeftOutOfCopy(
   return isSecretPath(path, settings) || (stats?.size ?? 0) > MAX_FILE_BYTES;
 }
 
-/** For the user's own uncommitted work. */
+/** Filters the user's own uncommitted work. */
 export async function filterUncommittedWork(
   commitFilter: CommitFilter,
   work: ChangeSet,
 ): Promise<FilteredWork> {
   const { project } = commitFilter;
-  // Such a file has not been deleted, though it looks so.
+  // A file that was not copied looks deleted, but is not.
   const wasNotCopied = (path: string): boolean =>
     !project.stat(path) && project.original.stat(path) !== undefined;
   const isMissing = (path: string): boolean =>
@@ -56,7 +59,7 @@ export async function filterUncommittedWork(
   ]);
 }
 
-/** For a worker's, done on `state`. */
+/** Filters a worker's changes, which were made on `state`. */
 export async function filterWorkerChanges(
   commitFilter: CommitFilter,
   work: ChangeSet,
@@ -78,7 +81,10 @@ export async function filterWorkerChanges(
   ]);
 }
 
-/** Untracked files in folders such as `build/`, which are too many to list as loose work. */
+/**
+ * Untracked files in folders such as `build/`. There are too many of them to list with the user's
+ * uncommitted files.
+ */
 async function findUnlisted(
   project: Project,
   work: ChangeSet,

@@ -1,20 +1,26 @@
-/** What ship calls its branch and its commits. */
+/**
+ * Writes the messages of a ship's commits, and reads them back. Their trailers say which tasks have
+ * landed.
+ */
 
 import type { Brief, Task } from '../../briefs/brief.ts';
 import { askGit } from '../../platform/git.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';
 
-export const TRAILERS = { task: 'Task', brief: 'Brief', resolution: 'Plan-Issue' } as const;
+const TRAILERS = { task: 'Task', brief: 'Brief', resolution: 'Plan-Issue' } as const;
 
 const LONGEST_DESCRIPTION = 72;
 
-/** A task's title as people would say it: Studio ends many with ` - Notes`. */
+/** A task's title on one line, without the ` - Notes` that Studio adds to many. */
 export function titleOf({ title }: Pick<Task, 'title'>): string {
   return oneLine(title).replace(/ - notes$/i, '');
 }
 
-/** The title, to follow a colon or a verb. A first word such as `API` or `OAuth` keeps its case. */
+/**
+ * The title in the form that follows a colon or a verb. A first word such as `API` or `OAuth` keeps
+ * its case.
+ */
 export function descriptionOf(task: Pick<Task, 'title'>): string {
   const title = titleOf(task).replace(/\.$/, '');
   const lowered = title.replace(/^\p{Lu}\p{Ll}*(?= |$)/u, (word) => word.toLowerCase());
@@ -41,27 +47,29 @@ export function commitMessage(text: CommitText): string {
   return `${type}${scope}: ${oneLine(description)}\n\n${trailers.join('\n')}\n`;
 }
 
-/** It has no trailers: if it were merged, they would say that the task had landed. */
+/**
+ * The message for work that has not landed. It has no trailers, since after a merge they would say
+ * that the task had.
+ */
 export function unlandedMessage(task: Task): string {
   const subject = `wip(${task.id.toLowerCase()}): ${descriptionOf(task)}`;
   return `${subject}\n\nThis work did not land. It may be unfinished, or fail the checks.\n`;
 }
 
-export function briefTrailer({ slug }: Pick<Brief, 'slug'>): string {
+function briefTrailer({ slug }: Pick<Brief, 'slug'>): string {
   return `${TRAILERS.brief}: ${oneLine(slug)}`;
 }
 
-/** Resume trusts the trailers, so no title or answer may start a line of its own. */
+/** A resume trusts the trailers, so no title or answer may start a line of its own. */
 function oneLine(text: string): string {
   return printableLine(text.replace(/\s+/g, ' ').trim());
 }
 
-/* HEADER-OF-JOINED-FILE The commits that ships of a brief have made. Their trailers say which tasks have landed. */
-
+/** A commit that a ship of the brief has made. */
 export interface ShippedCommit {
   id: string;
   subject: string;
-  /** The parent task first. */
+  /** Display ids, the parent task's first. */
   tasks: string[];
   resolutions: string[];
   paths: string[];
@@ -69,7 +77,7 @@ export interface ShippedCommit {
 
 const RECORD_START = '\x01';
 
-/** The oldest first. Without a `base`, all of the history is searched. */
+/** The brief's commits, the oldest first. Without a `base`, the whole history is searched. */
 export async function readShippedCommits(
   root: string,
   brief: Pick<Brief, 'slug'>,

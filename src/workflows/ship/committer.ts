@@ -1,4 +1,7 @@
-/** Between states of the frozen project and commits of the real repository, by a private index. */
+/**
+ * Converts between states of the frozen project and commits of the real repository, through a
+ * private git index.
+ */
 
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -18,7 +21,10 @@ import { describeCommit } from './commit-messages.ts';
 import type { FrozenCopy } from './frozen-copy.ts';
 import type { ChangeSet, TreeState } from './tree-state.ts';
 
-/** It has one index. Commits wait for each other, and nothing else is asked while tasks run. */
+/**
+ * It has only one index. Commits are queued, and no other method that uses the index is called
+ * while tasks run.
+ */
 export class Committer {
   private readonly root: string;
   private readonly frozen: FrozenCopy;
@@ -27,15 +33,16 @@ export class Committer {
   private readonly commits = new Queue();
   /** The commit that the index holds. */
   private loaded: string | undefined;
-  /** Asked of git at the first commit. */
+  /** The flags that sign a commit. They are read from git's settings at the first commit. */
   private signing: string[] | undefined;
 
-  /** `folder` is the ship's own. */
+  /** `folder` is the ship's folder. */
   constructor(repository: Repository, frozen: FrozenCopy, settings: Settings, folder: string) {
     const scratch = join(folder, 'indexes');
     removeTree(scratch);
     makePrivateFolder(scratch);
-    // A name of its own: a git that outlived a killed run may still write to that run's.
+    // Each run has its own index file, since a git process that outlived a killed run may still
+    // write to that run's.
     const file = join(fs.mkdtempSync(join(scratch, 'run-')), 'index');
     this.root = repository.project.root;
     this.frozen = frozen;
@@ -43,7 +50,10 @@ export class Committer {
     this.index = new GitIndex(repository, file, frozen.project.blobs);
   }
 
-  /** Makes a commit that no ref names yet. No hook runs: it would see the user's files, not these. */
+  /**
+   * Makes a commit that no ref names yet. No hook runs, since it would see the user's files and not
+   * these.
+   */
   commit(parent: string, work: ChangeSet, message: string): Promise<ShippedCommit> {
     return this.commits.add(() => this.commitNow(parent, work, message));
   }
@@ -73,7 +83,7 @@ export class Committer {
   async stateAt(commit: string): Promise<TreeState> {
     const { project, edited, unwatched = [] } = this.frozen;
     const differing = new Set([...edited, ...unwatched, ...(await this.pathsChangedBy(commit))]);
-    // The copy lacks secret files, and git's version of one must not take its place.
+    // The copy lacks secret files, and git's versions of them must not be put in their place.
     const paths = [...differing].filter(
       (path) => isDraftPath(path) && !isLeftOutOfCopy({ project, settings: this.settings }, path),
     );
@@ -97,7 +107,7 @@ export class Committer {
     );
   }
 
-  /** It leaves the index alone, so it may be asked while tasks run. */
+  /** It does not use the index, so it may be called while tasks run. */
   async submodules(commit: string): Promise<Set<string>> {
     const rows = splitRecords(await this.index.git(['ls-tree', '-r', '-d', '-z', commit]));
     const links = rows.filter((row) => row.split(' ')[1] === 'commit');

@@ -1,4 +1,7 @@
-/** The drafts that a ship keeps in the frozen project. The journal knows each by its owner. */
+/**
+ * What every part of a ship needs, even before there is a branch: its notes, its own drafts in the
+ * frozen project, and the statuses in the user's plan.
+ */
 
 import type { Task, TaskStatus } from '../../briefs/brief.ts';
 import { setTaskStatus } from '../../briefs/write/save.ts';
@@ -12,9 +15,8 @@ import type { ShipJournal } from './journal.ts';
 import type { ShipReporter } from './reporter.ts';
 import { setChanges } from './tree-state.ts';
 
-/** What any draft of a ship is opened with. */
 export interface ShipContext {
-  /** Its project is the frozen one. */
+  /** Its `project` is the frozen copy. */
   setup: Setup;
   /** The user's project, which has the plan and keeps the work that has not landed. */
   userProject: Project;
@@ -30,7 +32,10 @@ export function note({ journal, reporter }: ShipContext, text: string): void {
   reporter.notice(text);
 }
 
-/** The owner's draft from an earlier run. What is worth having in it is its ignored output. */
+/**
+ * The draft that the journal has for `owner` from an earlier run. It is reused for its ignored
+ * output, such as installed packages.
+ */
 export function findOwnDraft(
   { setup: { project }, journal }: ShipContext,
   owner: string,
@@ -53,7 +58,10 @@ export function workspaceOf({ setup, reporter }: ShipContext, draft: Draft): Wor
   });
 }
 
-/** Removes all but those of `owners`. These are emptied, so that clean-up takes them in time. */
+/**
+ * Removes the ship's drafts, except those of `owners`. Those are emptied, so that clean-up removes
+ * them in time.
+ */
 export async function clearOwnDrafts(
   context: ShipContext,
   owners: readonly string[],
@@ -68,9 +76,10 @@ export async function clearOwnDrafts(
   }
 }
 
-/* HEADER-OF-JOINED-FILE Task statuses in the user's plan: all that a ship writes to their working tree. */
-
-/** The user may have moved a file or switched branches since. That must not stop the work. */
+/**
+ * Sets statuses in the user's plan, which is all that a ship writes to their working tree. A
+ * failure only gives a notice, since the user may have moved a file or switched branches.
+ */
 export async function setStatuses(
   context: ShipContext,
   tasks: readonly Task[],

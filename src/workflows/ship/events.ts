@@ -1,4 +1,7 @@
-/** All that a front end learns of a ship. Every event is plain JSON. */
+/**
+ * All that a front end learns of a ship. Events are plain JSON that is stored and printed, so their
+ * fields must not change.
+ */
 
 import type { FailedResult, Standing } from '../../checks/verdict.ts';
 import type { Usage } from '../../model/model.ts';
@@ -14,13 +17,13 @@ export interface WaveOutline {
   tasks: TaskName[];
 }
 
-/** `queued` is built, and waits for its turn to land. */
+/** A `queued` task is built, and waits for its turn to land. */
 export type TaskState = 'waiting' | 'working' | 'queued' | 'landing' | 'done' | 'blocked';
 
-/** What someone is doing: a few words, or a tool call. */
+/** What a worker or the ship is doing: a few words, or a tool call. */
 export type ShipStep = string | { name: string; subject: string };
 
-/** The end of what it printed, with secrets masked. */
+/** A failed check and the end of its output, with secrets masked. */
 export type FailedCheck = Pick<FailedResult, 'check' | 'output'>;
 
 export interface BlockedTask extends TaskName {
@@ -33,15 +36,15 @@ export interface BlockedTask extends TaskName {
 
 export interface WaveReview {
   wave: number;
-  /** `small` needed no reviewer. */
+  /** `small` means that the wave needed no reviewer. */
   status: 'reviewed' | 'not-reviewed' | 'small';
   reason?: string | undefined;
-  /** What the last look found, and so what is still open. */
+  /** What the last review found, and so what is still open. */
   findings: Finding[];
 }
 
 export interface ShipReport {
-  /** `failed` is the final validation's; `blocked` is any task's. */
+  /** `failed` means that the final validation failed, and `blocked` that some task was blocked. */
   outcome: 'shipped' | 'blocked' | 'failed' | 'interrupted';
   brief: { slug: string; title: string; path: string };
   branch: string;
@@ -61,11 +64,14 @@ export interface ShipReport {
   notes: string[];
   /** The checks on the branch as git holds it. Undefined if none ran. */
   validation: Standing | undefined;
-  /** Of this run alone. */
+  /** The usage of this run, without that of earlier ones. */
   usage: Usage;
 }
 
-/** Without a `task`, a step or a cost is the run's own: a review, the final validation. */
+/**
+ * A step or a usage without a `task` belongs to the run itself, as in a review or the final
+ * validation.
+ */
 export type UntimedShipEvent =
   | { type: 'start'; brief: string; branch: string; waves: WaveOutline[]; done: TaskName[] }
   | { type: 'wave'; number: number }

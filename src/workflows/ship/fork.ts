@@ -1,3 +1,5 @@
+/** A worker's fork: a draft of the frozen project that can be reset to any commit of the branch. */
+
 import { removeTree } from '../../platform/remove-tree.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { ShipWorker, WorkerAssignment, WorkerOptions } from './agents.ts';
@@ -8,9 +10,9 @@ import type { ChangeSet, TreeState } from './tree-state.ts';
 import { setChanges, withWork, workBetween } from './tree-state.ts';
 
 export interface ForkOptions extends Pick<WorkerOptions, 'name' | 'role'> {
-  /** The row of the board that it reports to. */
+  /** The task whose row of the board shows its progress. */
   task?: string;
-  /** Opens the worker's first assignment, whichever that is. */
+  /** Text that comes before the worker's first assignment. */
   introduction: string;
 }
 
@@ -24,7 +26,6 @@ export function tipOf({ branch, branchDraft }: ShipRun): BranchPoint {
   return { commit: branch.tip, state: branchDraft.state };
 }
 
-/** A draft of the frozen project, and the worker whose it is. */
 export class WorkerFork {
   readonly options: ForkOptions;
   readonly workspace: Workspace;
@@ -35,7 +36,8 @@ export class WorkerFork {
   static async open(run: ShipRun, options: ForkOptions): Promise<WorkerFork> {
     const earlier = findOwnDraft(run, options.name);
     const workspace = workspaceOf(run, earlier ?? makeOwnDraft(run, options.name));
-    // What a killed run's command wrote must come in now, and not on top of the next state.
+    // Collect now what a killed run's command wrote, or it would be recorded on top of the next
+    // state.
     if (earlier) await workspace.sandbox.settle();
     else await run.branchDraft.shareOutputWith(workspace.draft);
     return new WorkerFork(run, options, workspace);
@@ -48,12 +50,12 @@ export class WorkerFork {
     this.point = { commit: run.branch.tip, state: new Map() };
   }
 
-  /** The commit that it was last put on. */
+  /** The commit that the fork was last reset to. */
   get parent(): string {
     return this.point.commit;
   }
 
-  /** What it holds beyond that. */
+  /** The fork's changes since that commit. */
   get work(): ChangeSet {
     return workBetween(this.run.setup.project, this.point.state, this.workspace.draft.changes);
   }
@@ -64,7 +66,7 @@ export class WorkerFork {
     this.point = point;
   }
 
-  /** Returns the worker's last message. Any end but a normal one blocks the work. */
+  /** Returns the worker's last message. Throws `BlockedError` if its turn did not end normally. */
   async assign({ kind, text }: WorkerAssignment): Promise<string> {
     const { agents, setup, briefing, reporter, signal } = this.run;
     const { name, role, task, introduction } = this.options;

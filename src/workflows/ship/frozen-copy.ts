@@ -1,4 +1,7 @@
-/** The user's tree as it was when ship began: one of the project's clones, leased for the run. */
+/**
+ * The frozen copy: the user's tree as it was when the ship began, with a record of what was
+ * uncommitted. It is one of the project's clones, leased for the run.
+ */
 
 import fs from 'node:fs';
 import * as z from 'zod';
@@ -11,11 +14,7 @@ import { askGit, splitRecords } from '../../platform/git.ts';
 import { matchesPatterns } from '../../platform/secrets/names.ts';
 import { readOrSetAside } from '../../platform/stored-json.ts';
 import { BUILT_IN_IGNORES } from '../../sandbox/ignored.ts';
-import { Secrets } from '../../sandbox/project-secrets.ts';
-import { cloneView } from '../../sandbox/views/clone/view.ts';
-import { ViewLayer } from '../../sandbox/views/layer.ts';
-import type { View, ViewContext } from '../../sandbox/views/view.ts';
-import { markerFile } from '../../sandbox/views/view-lock.ts';
+import { openProjectCopier, type ProjectCopy } from '../../sandbox/views/clone/project-copy.ts';
 import { headOf } from '../../workspace/commit-repository.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { ShipReporter } from './reporter.ts';
@@ -33,26 +32,26 @@ const markerSchema = z.object({
 interface FrozenGitState extends UncommittedFiles {
   /** The commit that was checked out. The copy differs from it only at the paths listed here. */
   head: string;
-  /** Tracked files whose edits the user keeps from git. A ship uses git's version of them. */
+  /** Tracked files whose edits the user hides from git. A ship uses git's version of them. */
   unwatched: string[];
 }
 
-/** A tree that nobody works in, such as a snapshot, need not list these. */
+/** A tree that nobody works in, such as a snapshot, need not give these lists. */
 type ManualEdits = 'removed' | 'unwatched';
 
 export interface FrozenCopy
   extends Omit<FrozenGitState, ManualEdits>,
     Partial<Pick<FrozenGitState, ManualEdits>> {
   project: Project;
-  /** Lets go of the copy. With `keep`, it stays as it is for a resume, even after a crash. */
+  /** Gives up the copy. With `keep`, it stays as it is for a resume, even after a crash. */
   release(options: { keep: boolean }): Promise<void>;
 }
 
 export interface FreezeRequest {
   setup: Setup;
-  /** The ship's own. */
+  /** The ship's folder. */
   folder: string;
-  /** Whether a copy that an earlier run kept will do. */
+  /** Whether a copy that an earlier run kept may be used. */
   mayReuse: boolean;
   reporter: ShipReporter;
   signal: AbortSignal;
@@ -71,46 +70,29 @@ async function leaseCopy({
   reporter,
   ...request
 }: FreezeRequest): Promise<FrozenCopy> {
-  const secrets = new Secrets(setup);
-  await secrets.refreshFor('');
-  const context: ViewContext = {
-    ...setup,
-    hidden: secrets.hidden,
-    layer: new ViewLayer({ folder }),
-    notify: (text) => reporter.notice(text),
-    progress: (text) => text && reporter.step(undefined, text),
-  };
-  // While this file exists, the pool gives the clone to nobody else, and clean-up spares it.
-  const marker = markerFile(context.layer.folder);
-  const frozenOf = (view: View, facts: FrozenGitState): FrozenCopy => ({
-    ...facts,
-    project: setup.project.frozenAt(view.folder),
-    async release({ keep }) {
-      if (!keep) {
-        fs.rmSync(marker, { force: true });
-        await view.putAway();
-      }
-      await view.release();
-    },
+  const notify = (text: string): void => reporter.notice(text);
+  const progress = (text: string | undefined): unknown => text && reporter.step(undefined, text);
+  const copier = await openProjectCopier({ ...setup, notify, progress }, folder);
+  const frozenOf = (copy: ProjectCopy, gitState: FrozenGitState): FrozenCopy => ({
+    ...gitState,
+    project: setup.project.frozenAt(copy.folder),
+    release: copy.release,
   });
 
   const loss = 'A resume will freeze your files as they are now.';
-  const kept = request.mayReuse ? readOrSetAside(marker, markerSchema, loss) : undefined;
-  if (kept) {
-    const view = await cloneView.reopen(context, { kind: 'clone', slot: kept.slot, since: 0 });
-    if (view && (await view.resume())) return frozenOf(view, kept);
-    await view?.release();
-  }
+  const kept = request.mayReuse ? readOrSetAside(copier.marker, markerSchema, loss) : undefined;
+  const earlier = kept && (await copier.reopen(kept.slot));
+  if (kept && earlier) return frozenOf(earlier, kept);
 
-  fs.rmSync(marker, { force: true });
+  fs.rmSync(copier.marker, { force: true });
   const before = await readGitStatus(setup.project);
-  const view = await cloneView.open(context, { showsProjectPath: true, signal: request.signal });
+  const copy = await copier.copy(request.signal);
   try {
-    const facts = combine(before, await readGitStatus(setup.project));
-    replaceFile(marker, JSON.stringify({ format: 1, slot: view.address.slot, ...facts }));
-    return frozenOf(view, facts);
+    const gitState = combine(before, await readGitStatus(setup.project));
+    replaceFile(copier.marker, JSON.stringify({ format: 1, slot: copy.slot, ...gitState }));
+    return frozenOf(copy, gitState);
   } catch (error) {
-    await view.release();
+    await copy.release({ keep: true });
     throw error;
   }
 }
@@ -126,7 +108,9 @@ async function readGitStatus(project: Project): Promise<GitStatus> {
   return { head, ...uncommitted, unwatched };
 }
 
-/** The user may have saved while the copy was made, so it holds some of each. */
+/**
+ * The user may have saved while the copy was made, so the copy may hold changes from either status.
+ */
 function combine(before: GitStatus, after: GitStatus): FrozenGitState {
   if (before.head === undefined || before.head !== after.head) {
     throw new HamsterError('HEAD moved while the project was being copied.', {
@@ -150,13 +134,15 @@ function combine(before: GitStatus, after: GitStatus): FrozenGitState {
 export interface UncommittedFiles {
   /** Tracked files, staged or not, and files that were added to the index. */
   edited: string[];
-  /** Less the plan, nested repositories, and build output that git was never told to ignore. */
+  /** Without the plan, nested repositories, and build output that git was never told to ignore. */
   untracked: string[];
-  /** Of the edited, those taken out of the index. What is on disk there is no longer git's. */
+  /**
+   * The edited files that were removed from the index. Git no longer tracks what is on disk there.
+   */
   removed: string[];
 }
 
-/** How much of it becomes the branch's first commit. */
+/** How much of the uncommitted work becomes the branch's first commit. */
 export type UncommittedChoice = 'none' | 'tracked' | 'all';
 
 export async function findUncommittedFiles({ root }: Project): Promise<UncommittedFiles> {
@@ -182,7 +168,7 @@ export async function findUncommittedFiles({ root }: Project): Promise<Uncommitt
  * Files marked skip-worktree or assume-unchanged, which is how people keep a local password out of
  * a tracked file. Git reports no edit to them. Those outside a sparse checkout are not among them.
  */
-export async function findUnwatched(project: Project): Promise<string[]> {
+async function findUnwatched(project: Project): Promise<string[]> {
   return splitRecords(await askGit(project.root, ['ls-files', '-v', '-z']))
     .filter((record) => /^[Sa-z] /.test(record))
     .map((record) => record.slice(2))

@@ -1,6 +1,6 @@
 /**
- * What a ship must remember besides its commits. Which tasks have landed is not here: the branch
- * says that, so no crash can come between a commit and the record of it.
+ * What a ship must remember besides its commits. It does not record which tasks have landed. The
+ * branch says that, so no crash can come between a commit and the record of it.
  */
 
 import fs from 'node:fs';
@@ -26,22 +26,28 @@ const recordSchema = z.discriminatedUnion('type', [
     type: z.literal('wave'),
     number: z.int(),
     tasks: z.array(z.string()),
-    /** The commit that all of its forks start from. */
+    /** The commit that all of the wave's forks start from. */
     base: commitId,
   }),
   z.object({ type: z.literal('wave-end') }),
   /** A draft of the frozen project. */
   z.object({ type: z.literal('fork'), owner: z.string(), draft: draftId }),
-  /** The draft of the user's project that holds a task's work. None, once that has landed. */
+  /**
+   * The `TaskDraft` that holds a task's work. A record without `draft` means that the task has
+   * landed.
+   */
   z.object({ type: z.literal('shelf'), task: z.string(), draft: draftId.optional() }),
-  /** One of a task's parts, counted from 0, is being built. That voids it and those after it. */
+  /**
+   * A task's part, counted from 0, is being built. Earlier records of it and of later parts no
+   * longer count.
+   */
   z.object({ type: z.literal('building'), task: z.string(), place: z.int().nonnegative() }),
   z.object({
     type: z.literal('built'),
     task: z.string(),
     /** The hash of what the worker was asked for. */
     request: z.string(),
-    /** The operation of the shelf's history that holds it. */
+    /** The operation in the history of the task's draft that holds this part. */
     state: z.int(),
     resolutions: z.array(z.string()),
   }),

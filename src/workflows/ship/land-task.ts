@@ -15,7 +15,7 @@ import type { ChangeSet } from './tree-state.ts';
 
 interface CommitLabel {
   part: Task;
-  /** Set for a piece of a part, other than its code. */
+  /** Set if the commit holds only one concern of the part, other than its code. */
   concern?: Concern | undefined;
 }
 
@@ -55,7 +55,10 @@ function boundariesByConcern(part: Task, work: ChangeSet): CommitBoundary<Commit
   }));
 }
 
-/** The last holds the repairs too. A part that does not merge by itself goes with the next. */
+/**
+ * One boundary for each part. The last includes the repairs. A part that does not merge by itself
+ * is committed with the next.
+ */
 async function boundariesByPart(
   run: ShipRun,
   built: BuiltPart[],

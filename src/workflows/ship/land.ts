@@ -1,4 +1,4 @@
-/** How any work reaches the branch: merge, check, repair, commit. One fork lands at a time. */
+/** Lands a fork's work on the branch: merge, check, repair, commit. One fork lands at a time. */
 
 import { repairPrompt } from '../../agent/repair-prompt.ts';
 import { failedResults, newlyFailed } from '../../checks/verdict.ts';
@@ -28,11 +28,14 @@ export interface LandingRequest<Label> {
   work: ChangeSet;
   /** How many times new failures may go back to the worker. */
   repairs: number;
-  /** Files that the work made, and that no repair may take away. */
+  /** Files that the work made, and that no repair may remove. */
   required?: readonly string[];
-  /** Where the work that passed could be split into commits. */
+  /** The points at which the work that passed could be split into commits. */
   boundariesOf(work: ChangeSet): CommitBoundary<Label>[] | Promise<CommitBoundary<Label>[]>;
-  /** For one commit, which covers several cuts if the earlier ones did not pass by themselves. */
+  /**
+   * The message of one commit. It has several labels if earlier boundaries did not pass by
+   * themselves.
+   */
   messageOf(labels: Label[], isLast: boolean): string;
 }
 
@@ -48,7 +51,7 @@ export async function land<Label>(
   try {
     const { merged, conflict } = await mergeIntoBranch(run, fork, work);
     const passed = await repairUntilPassing(run, landing, merged);
-    // With nothing left after a clean merge, another task has made the very same change.
+    // If a clean merge leaves nothing, another task has already made the same change.
     const isRedundant = !conflict && merged.size === 0;
     if (passed.taken.size === 0 && !isRedundant) {
       throw new BlockedError(
@@ -71,7 +74,7 @@ export async function land<Label>(
   }
 }
 
-/** Each a clause: `skips tests in a.test.js`. */
+/** How the work weakens tests, each as a clause: `skips tests in a.test.js`. */
 export function findWeakenings({ setup }: ShipRun, work: ChangeSet): string[] {
   const files = withFlags(diffsOf(setup.project, work));
   return WEAKENINGS.flatMap((flag) => {
@@ -87,7 +90,7 @@ export function filterForCommit(
   return filterWorkerChanges(commitFilter, work, branchDraft);
 }
 
-/** A conflict belongs to the fork that lands second, whose worker is shown both versions. */
+/** In a conflict, the worker whose fork lands second is shown both versions and must resolve it. */
 async function mergeIntoBranch(
   run: ShipRun,
   fork: WorkerFork,
@@ -130,14 +133,17 @@ function describeConflict({ commits }: ShipRun, paths: string[]): string {
   return listSome(paths) + (others.length > 0 ? ` with ${listSome(others)}` : '');
 }
 
-/** Why work cannot be committed as it is, and what to ask of its worker if they could cure that. */
+/** Why work cannot be committed as it is, and what to ask of its worker if a repair could help. */
 interface LandingProblem {
   reason: string;
   request: string | undefined;
   failedChecks?: FailedCheck[];
 }
 
-/** It is exactly what would be committed that must pass, so what is left out cannot help. */
+/**
+ * The checks run on exactly what would be committed, so a file that is left out cannot make them
+ * pass.
+ */
 async function repairUntilPassing<Label>(
   run: ShipRun,
   landing: LandingRequest<Label>,
@@ -167,7 +173,7 @@ async function repairUntilPassing<Label>(
   }
 }
 
-/** Deleting a new test is the quickest way to make it stop failing. */
+/** A repair must not remove a required file, as by deleting a new test to stop it from failing. */
 function checkRequiredFiles(
   { setup, branchDraft }: ShipRun,
   work: ChangeSet,
@@ -224,13 +230,16 @@ async function checkFailures(
   };
 }
 
-/** A point at which a commit could end: all of the work up to there. */
+/** A point at which a commit could end. `work` is all of the work up to that point. */
 export interface CommitBoundary<Label> {
   label: Label;
   work: ChangeSet;
 }
 
-/** Cuts that take in the files of each label in turn. */
+/**
+ * One boundary for each label that has files, in `order`. Each adds that label's files to those
+ * before.
+ */
 export function boundariesByFile<Label>(
   work: ChangeSet,
   order: readonly Label[],
@@ -246,11 +255,11 @@ export function boundariesByFile<Label>(
 }
 
 /**
- * Commits up to the last cut, which has passed the checks. An earlier one becomes a commit only if
- * it passes too, so the branch can be bisected, and holds no secret that a later one takes out. The
- * branch moves once, after all of them.
+ * Commits up to the last boundary, which has passed the checks. An earlier one becomes a commit
+ * only if it passes too, so that the branch can be bisected, and if it holds no secret that a later
+ * one removes. The branch moves once, after all commits are made.
  */
-export async function commitAtBoundaries<Label>(
+async function commitAtBoundaries<Label>(
   run: ShipRun,
   task: string | undefined,
   boundaries: readonly CommitBoundary<Label>[],

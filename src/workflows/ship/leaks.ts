@@ -1,4 +1,4 @@
-/** The values of an environment's variables, which no commit may bring into a repository. */
+/** Keeps the secret values of an environment's variables out of commits. */
 
 import { isUtf8 } from 'node:buffer';
 import { contentOf } from '../../draft/diff/file-diff.ts';
@@ -18,9 +18,12 @@ interface LeakSearch extends Pick<ShipContext, 'setup' | 'userProject'> {
 /** By path, the secrets that a file holds. */
 export type Leaks = ReadonlyMap<string, VariableSecret[]>;
 
-/** What the branch holds already, in any file or name, is no secret from those who can read it. */
+/**
+ * Finds the secrets in `work`. A value that the branch already has, in any file or path, is no
+ * leak, since its readers know it.
+ */
 export async function findLeaks(run: LeakSearch, work: ChangeSet): Promise<Leaks> {
-  // Each goes by its place in the list, since one variable may have several parts.
+  // Secrets are named by their index, since one variable may have several parts.
   const mask = new Mask(run.secrets.map(({ text }, index) => [`${index}`, text]));
   const found = [...work].map(
     ([path, change]) => [path, secretsIn(run, mask, path, change)] as const,
@@ -37,7 +40,7 @@ export async function findLeaks(run: LeakSearch, work: ChangeSet): Promise<Leaks
   return leaks;
 }
 
-/** `work` with marks in place of the secrets in its text files. Other leaks are still there. */
+/** Masks the secrets in the text files of `work`. Leaks in paths and binary files remain. */
 export function maskLeaks({ setup }: LeakSearch, work: ChangeSet, leaks: Leaks): ChangeSet {
   const { blobs } = setup.project;
   const masked = new Map(work);
@@ -53,7 +56,7 @@ export function maskLeaks({ setup }: LeakSearch, work: ChangeSet, leaks: Leaks):
   return masked;
 }
 
-/** `the value of TOKEN is in a.txt`. */
+/** Gives a clause: `the value of TOKEN is in a.txt`. */
 export function describeLeaks(leaks: Leaks): string {
   const names = [...new Set([...leaks.values()].flat().map(({ name }) => name))];
   return `the value of ${listSome(names)} is in ${listSome([...leaks.keys()], 20)}`;
@@ -73,7 +76,10 @@ function secretsIn(
   );
 }
 
-/** The text goes by standard input: any user of the machine can read a command's arguments. */
+/**
+ * The text is passed on standard input, since any user of the machine can read a command's
+ * arguments.
+ */
 async function isOnBranch(
   { userProject, branch }: LeakSearch,
   { text }: VariableSecret,
@@ -84,8 +90,6 @@ async function isOnBranch(
   const paths = await askGit(userProject.root, ['ls-tree', '-r', '-z', '--name-only', branch.tip]);
   return paths.includes(text);
 }
-
-/* HEADER-OF-JOINED-FILE Which of an environment's values are secrets, and which honest code would spell too. */
 
 export interface VariableSecret {
   name: string;
@@ -103,6 +107,10 @@ const LOCAL_ADDRESS = /^([a-z+]+:\/\/)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)
 const STOCK_PASSWORD = /^(postgres|password|secret|example|changeme)$/;
 const KEY_ARMOUR = /^-----(BEGIN|END) [A-Z\d ]+-----$/;
 
+/**
+ * Picks the values that are secrets. Those that ordinary code would contain too, such as `true` or
+ * a port, are not.
+ */
 export function secretsAmong(variables: Record<string, string>): VariableSecret[] {
   return Object.entries(variables)
     .filter(([name, value]) => !isCommonplace(name, value))

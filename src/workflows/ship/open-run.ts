@@ -1,4 +1,7 @@
-/** From a frozen tree to a branch that tasks can land on. */
+/**
+ * Starts a run: makes or reopens the branch, commits the user's uncommitted work, and catches up
+ * after a crash.
+ */
 
 import type { Brief } from '../../briefs/brief.ts';
 import { allTasks, isFinished } from '../../briefs/brief.ts';
@@ -105,7 +108,10 @@ async function commitUncommittedWork(
   );
 }
 
-/** What `git commit --all` would take, with `added`. That is not always what is on disk. */
+/**
+ * What `git commit --all` would commit, plus the files in `added`. That is not always what is on
+ * disk.
+ */
 async function uncommittedChanges(
   { project, head, edited, removed = [], unwatched }: FrozenCopy,
   added: string[],
@@ -118,7 +124,7 @@ async function uncommittedChanges(
   const kept = new Set(unwatched);
   const asInGit = filterWork(clean, (path) => kept.has(path));
   const meant = withWork(project, asInGit, removing(removed.filter(isInCopy)));
-  // These are named only to be reported.
+  // These paths are included only so that the filter reports them.
   const leftOut = removing([...edited, ...added].filter((path) => !isInCopy(path)));
   return new Map([...leftOut, ...workBetween(project, clean, meant)]);
 }
@@ -132,7 +138,10 @@ async function checkUncommittedWork(branchDraft: BranchDraft): Promise<void> {
   });
 }
 
-/** Does what follows a task's commits, where a crash came between. `onDisk` is the brief as read. */
+/**
+ * Releases the drafts and sets the statuses of tasks whose commits landed just before a crash.
+ * `onDisk` is the brief as it was read.
+ */
 export async function finishLandedTasks(run: ShipRun, onDisk: Brief): Promise<void> {
   const landed = landedTasks(run.commits);
   for (const task of run.brief.tasks.filter((task) => landed.has(task.id) && isFinished(task))) {

@@ -1,4 +1,7 @@
-/** What a ship would do, for the user to confirm. It changes nothing. */
+/**
+ * Works out what a ship would do, for the user to confirm: its branch, and the waves that earlier
+ * runs have left.
+ */
 
 import { join } from 'node:path';
 import type { Brief } from '../../briefs/brief.ts';
@@ -28,17 +31,20 @@ export interface ShipTarget {
   setup: Setup;
   plan: Plan;
   brief: Brief;
-  /** Whether to go on with the brief's branch if it exists. Otherwise that is an error. */
+  /**
+   * Whether to go on with the brief's branch if it exists. Otherwise an existing branch is an
+   * error.
+   */
   resumes: boolean;
 }
 
 export interface PreparedShip {
   repository: Repository;
-  /** With the tasks that are on the branch marked done. */
+  /** The brief, with the tasks that are on the branch marked done. */
   brief: Brief;
   branchName: string;
   waves: ScheduledWave[];
-  /** A warning, if tasks are marked done for commits that this ship will not have. */
+  /** A warning, if tasks are marked done whose commits this ship will not have. */
   vanished: string | undefined;
   /** Undefined if the ship begins afresh. */
   begun:
@@ -57,12 +63,14 @@ export function alreadyShipping(target: ShipTarget): HamsterError {
   });
 }
 
+/** Changes nothing. Rejects if another process is shipping the brief. */
 export function prepareShip(target: ShipTarget): Promise<PreparedShip> {
   return liveOwner(lockOf(target))
     ? Promise.reject(alreadyShipping(target))
     : prepareLocked(target);
 }
 
+/** The same, for a caller that holds the ship's lock. */
 export async function prepareLocked({ setup, brief, resumes }: ShipTarget): Promise<PreparedShip> {
   const { project, settings } = setup;
   if (settings.mode === 'plan') {
@@ -72,7 +80,8 @@ export async function prepareLocked({ setup, brief, resumes }: ShipTarget): Prom
   }
   const repository = await openRepository(project);
   const journal = ShipJournal.find(shipFolder(project, brief));
-  // The name follows the lowest id, so it may have changed since the branch was made.
+  // A branch is named after the lowest task id, which may have changed since. So the journal's name
+  // comes first.
   const earlier = journal && (await ShipBranch.find(project.root, journal.header.branch));
   const branchName = earlier?.name ?? branchNameOf(brief);
   const branch = earlier ?? (await ShipBranch.find(project.root, branchName));
@@ -99,8 +108,8 @@ export async function prepareLocked({ setup, brief, resumes }: ShipTarget): Prom
 }
 
 /**
- * For a repository that the caller has just made, where git has nothing to tell. To the engine
- * this is a ship that was begun at `start`, and has yet to land a task.
+ * Prepares a ship in a repository that the caller has just made, so nothing is read from git. It is
+ * treated as a ship that began at `start` and has not yet landed a task.
  */
 export async function beginInNewRepository(
   project: Project,
@@ -124,12 +133,13 @@ export async function beginInNewRepository(
 }
 /* FORWARD */ export type { PreparedShip as Prospect };
 
-/* HEADER-OF-JOINED-FILE The waves that are left, given what earlier runs did. */
-
 export interface ScheduledWave {
   number: number;
   tasks: Wave;
-  /** Set for a wave that was cut off: its first commit, and all of its tasks, landed or not. */
+  /**
+   * Set for a wave that was interrupted: the commit that it began on, and all of its tasks, landed
+   * or not.
+   */
   begun?: { base: string; tasks: string[] };
 }
 
@@ -142,7 +152,10 @@ export function withDone(brief: Brief, ids: ReadonlySet<string>): Brief {
   return { ...brief, tasks: brief.tasks.map(mark) };
 }
 
-/** A wave that was cut off keeps its members. Planned afresh, later tasks would move up into it. */
+/**
+ * The waves that are left. An interrupted wave keeps its members, since planning afresh would move
+ * later tasks into it.
+ */
 export function schedule(brief: Brief, journal: ShipJournal | undefined): ScheduledWave[] {
   const begun = journal?.openWave;
   // A wave that landed nothing has no review, and its number is free again.
@@ -162,10 +175,10 @@ export function schedule(brief: Brief, journal: ShipJournal | undefined): Schedu
 }
 
 /**
- * Statuses outlive a branch that is deleted or reset. It is only a warning, since a squash merge
- * can keep the work and drop the trailers.
+ * Warns of tasks that are still marked done after their branch was deleted or reset. It is not an
+ * error, since a squash merge can keep the work and drop the trailers.
  */
-export async function describeMissingCommits(
+async function describeMissingCommits(
   root: string,
   brief: Brief,
   journal: ShipJournal | undefined,

@@ -1,4 +1,4 @@
-/** What workers are told. Plain data, so that other hosts' workers can be made from it. */
+/** What workers are told. It is plain data, so that plugins for other agents can use it too. */
 
 import type { Brief, Plan, PlanDocument, Task } from '../../briefs/brief.ts';
 import { listSome } from '../../platform/wording.ts';
@@ -12,7 +12,7 @@ const STATUS_REQUEST = `The last line of your last message must be one of these:
 STATUS: FINISHED
 STATUS: NOT FINISHED: what is left, and why`;
 
-/** How to work, in any host: it names no tool. */
+/** How to work. It names no tool, so it suits any agent. */
 export const WORKER_PROMPT = `You build one part of a team's plan, in a private, runnable copy of \
 their project. Other workers build other parts in copies of their own. Hamster merges the copies, \
 runs the project's checks and commits, so never commit, push, switch branches or edit .hamster/.
@@ -41,7 +41,10 @@ see each other's code. Read the files below, and simplify what the tasks added t
 duplicates, reuse what the project already has, and remove dead code and needless layers. Keep \
 behaviour, public names and tests as they are. If nothing is clearly better, change nothing.`;
 
-/** In characters. Past this, a document is named and the worker reads what it needs of it. */
+/**
+ * In characters. A document that does not fit is only named, and the worker reads what it needs of
+ * it.
+ */
 const BRIEFING_ROOM = 48_000;
 
 export function briefingFor(brief: Brief, { methods, blueprints }: Plan): string {
@@ -61,7 +64,7 @@ export function briefingFor(brief: Brief, { methods, blueprints }: Plan): string
   return [...sections, ...more].join('\n\n');
 }
 
-/** Opens a worker's first assignment. */
+/** The text before a worker's first assignment. */
 export function introduce(task: Task): string {
   const subtasks = task.subtasks.map(
     ({ id, title, status }) => `- ${id}: ${title}${status === 'done' ? ' (done)' : ''}`,
@@ -75,7 +78,9 @@ export function buildRequest(task: Task, part: Task): string {
   return `Those before it are built. Now build only the subtask ${describe(part)}`;
 }
 
-/** Sends a task back. `workLeft` is what its worker said is left, and `missing` the files it lacks. */
+/**
+ * Sends a task back. `workLeft` is what its worker said is left, and `missing` the files it lacks.
+ */
 export function finishRequest(workLeft: string | undefined, missing: readonly string[]): string {
   const lacking = `The task names files that do not exist: ${listSome(missing, 50)}. Make them. If \
 one should not be made, or has another path, give its name as the task does, and the reason, after \
@@ -94,7 +99,10 @@ did in ${listSome(paths, 50)}. Their version follows "<<<<<<< mine", and yours f
 Read each file again and edit it so that both changes work, with no marker left.`;
 }
 
-/** Follows the failures of the checks, which ran on what would be committed. */
+/**
+ * The end of a repair request. `absent` are the files that the checks ran without, since they
+ * cannot be committed.
+ */
 export function mergeNote(absent: readonly string[]): string {
   const merged =
     'The tasks that have landed are now in your copy, so read a file before you edit it.';

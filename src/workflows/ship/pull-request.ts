@@ -1,11 +1,11 @@
-/** The description of a ship's pull request. */
+/** A ship's pull request: publishing it, and its description. */
 
 import { isCritical } from '../code-review/finding.ts';
 import type { PullRequest, PushDestination } from '../pull-request.ts';
 import { pushBranch, submitPullRequest } from '../pull-request.ts';
 import type { ShipReport } from './events.ts';
 
-/** What people write outside these stays as it is when the description is updated. */
+/** When the description is updated, what people have written outside these marks is kept. */
 const [START, END] = ['<!-- hamster ship -->', '<!-- /hamster ship -->'];
 const RESOLUTIONS = '## Plan issues resolved';
 
@@ -36,13 +36,17 @@ export function openPullRequest(
   );
 }
 
-/** Not ready to merge: something is unbuilt, unchecked or known to be wrong. */
-export function isUnready({ outcome, reviews }: ShipReport): boolean {
+/**
+ * Whether the branch is not ready to merge: something is unbuilt, unchecked or known to be wrong.
+ */
+function isUnready({ outcome, reviews }: ShipReport): boolean {
   return outcome !== 'shipped' || reviews.some(({ findings }) => findings.some(isCritical));
 }
 
-/** The resolutions in `earlier` are kept, since the commits that held them may have been squashed. */
-export function pullRequestBody(report: ShipReport, earlier = ''): string {
+/**
+ * The resolutions in `earlier` are kept, since the commits that held them may have been squashed.
+ */
+function pullRequestBody(report: ShipReport, earlier = ''): string {
   const old = earlier.replaceAll('\r\n', '\n');
   const resolutions = report.resolutions.map(({ task, text }) => bullet(`${task}: ${text}`));
   const findings = report.reviews.flatMap(({ wave, status, findings }) => [

@@ -1,4 +1,7 @@
-/** Funnels what many workers do and ask into one stream of events and one question at a time. */
+/**
+ * Merges the events of many workers into one stream, and puts their questions to the user one at a
+ * time.
+ */
 
 import type { AgentEvent, FrontEnd } from '../../agent/events.ts';
 import { addUsage, NO_USAGE } from '../../agent/usage.ts';
@@ -35,7 +38,7 @@ export class ShipReporter {
     this.emit({ type: 'step', task, step });
   }
 
-  /** Every fork would give the same ones, so each is given once. */
+  /** Each text is shown only once, since every fork would give the same notices. */
   notice(text: string): void {
     if (!this.shownNotices.has(text)) this.emit({ type: 'notice', text });
     this.shownNotices.add(text);
@@ -48,7 +51,7 @@ export class ShipReporter {
         const title = task ? `${task}: ${question.title}` : question.title;
         const asking = (): ReturnType<Ask> => this.ask({ ...question, title }, signal);
         const answer = await this.questions.add(asking, signal);
-        // Otherwise only the model would learn of a question that nobody saw.
+        // A refusal that no person gave is shown, or only the model would learn of it.
         if (answer.approval === 'no' && answer.reason) {
           this.notice(`${title} ${question.subject}\nRefused: ${answer.reason}`);
         }

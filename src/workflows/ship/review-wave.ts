@@ -1,4 +1,4 @@
-/** What follows a wave: a review, at most two rounds of fixes, and one simplification. */
+/** What follows a wave: a code review, at most two rounds of fixes, and one simplification. */
 
 import type { Task } from '../../briefs/brief.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
@@ -25,13 +25,13 @@ const SENSITIVE_WORD =
 export interface LandedWave {
   number: number;
   start: TreeState;
-  /** Those that landed. There is at least one. */
+  /** The tasks that landed. There is at least one. */
   tasks: [Task, ...Task[]];
 }
 
 type WaveReviewRecord = RecordOf<'review'>;
 
-/** Each step is known by the journal or the branch, so a resume repeats none that was finished. */
+/** The journal or the branch records each step, so a resume repeats none that was finished. */
 export async function reviewWave(run: ShipRun, wave: LandedWave): Promise<void> {
   const isOfWave = (id: string): boolean => wave.tasks.some((task) => task.id === id);
   const last = run.commits.at(-1);
@@ -87,7 +87,7 @@ async function reviewTip(run: ShipRun, wave: LandedWave): Promise<WaveReviewReco
       frontEnd: reporter.frontEndFor(undefined),
       signal,
     });
-    // Without a second look, nothing shows that a fix has cured what the first one found.
+    // If this review fails, nothing shows that the earlier findings were fixed, so they stay open.
     const findings = earlier?.findings.length ? earlier.findings : outcome.findings;
     result =
       outcome.status === 'reviewed'
@@ -105,7 +105,9 @@ async function reviewTip(run: ShipRun, wave: LandedWave): Promise<WaveReviewReco
   return review;
 }
 
-/** One pass over the wave, committed under the tasks whose files it changed. False if none landed. */
+/**
+ * One pass over the wave, committed under the tasks whose files it changed. False if none landed.
+ */
 async function improve(
   run: ShipRun,
   wave: LandedWave,
@@ -171,7 +173,7 @@ function needsReviewer(
   );
 }
 
-/** By whole words, so that `useAuth.ts` counts and `author.ts` does not. */
+/** Matches whole words, so that `useAuth.ts` counts and `author.ts` does not. */
 function isSensitive(text: string): boolean {
   const words = text.replace(/([a-z])([A-Z])/g, '$1 $2').toLowerCase();
   return words.split(/[^a-z\d]+/).some((word) => SENSITIVE_WORD.test(word));

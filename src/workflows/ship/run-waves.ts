@@ -1,3 +1,8 @@
+/**
+ * Runs the waves in order. The tasks of a wave are built side by side, and land one at a time as
+ * they finish.
+ */
+
 import type { Task } from '../../briefs/brief.ts';
 import { isFinished } from '../../briefs/brief.ts';
 import { dependenciesOf } from '../../briefs/dependencies.ts';
@@ -28,7 +33,7 @@ export interface ShipProgress {
 
 type RunWavesOptions = Pick<WaveOptions, 'jobs' | 'onError'>;
 
-/** Adds to `progress` as it goes, so that it tells the truth after an interruption too. */
+/** Updates `progress` as it goes, so that it is accurate after an interruption too. */
 export async function runWaves(
   run: ShipRun,
   waves: readonly ScheduledWave[],
@@ -72,7 +77,8 @@ async function runWave(
   if (!begun) journal.add({ type: 'wave', number, tasks: members, base: branch.tip });
   run.reporter.emit({ type: 'wave', number });
 
-  // After a rebase, the commit that the wave began on is no longer the branch's.
+  // An interrupted wave goes on from the commit that it began on, unless a rebase has taken that
+  // off the branch.
   const isMidway = begun && begun.base !== branch.tip && (await branch.contains(begun.base));
   const start = isMidway
     ? { commit: begun.base, state: await committer.stateAt(begun.base) }
@@ -84,11 +90,9 @@ async function runWave(
     ({ id }) => members.includes(id) && landed.has(id),
   );
   if (first) await reviewWave(run, { number, start: start.state, tasks: [first, ...others] });
-  // What the limit cut short is owed to the next run.
+  // A wave that the cost limit cut short stays open for the next run.
   if (!agents.whySpent()) journal.add({ type: 'wave-end' });
 }
-
-/* HEADER-OF-JOINED-FILE The tasks of one wave: built side by side, and landed one at a time as they finish. */
 
 export interface WaveOptions {
   /** What every fork starts from, however late it begins. */
@@ -96,20 +100,17 @@ export interface WaveOptions {
   jobs: number;
   onDone(id: string): void;
   onBlocked(task: BlockedTask): void;
-  /** An error that is no one task's. The others must stop too. */
+  /** Called for an error that is not one task's own. The other tasks must then stop too. */
   onError(error: unknown): void;
 }
 
-/** Settles only when no fork is still at work, whatever went wrong. */
-export async function runTasks(
-  run: ShipRun,
-  tasks: readonly Task[],
-  options: WaveOptions,
-): Promise<void> {
+/** Settles only when no fork is still at work, even after an error. */
+async function runTasks(run: ShipRun, tasks: readonly Task[], options: WaveOptions): Promise<void> {
   const waiting = [...tasks];
   const landings = new Queue();
   const running: Promise<void>[] = [];
-  // A task gives up its job once it is built: a wait to land keeps no other from starting.
+  // A task frees its job once it is built, so that waiting to land does not keep another from
+  // starting.
   const takeTasks = async (): Promise<void> => {
     for (let task = waiting.shift(); task && !run.signal.aborted; task = waiting.shift()) {
       const taken = task;
@@ -172,7 +173,7 @@ async function runTask(
   }
 }
 
-/** A failure here must not hide the one that ended the task. */
+/** It never throws, since a failure here must not hide the one that ended the task. */
 async function tryKeepUnlanded(run: ShipRun, active: ActiveTask): Promise<void> {
   const whose = `the unlanded work of ${active.task.id}`;
   try {

@@ -1,3 +1,5 @@
+/** What the steps of a ship share once its branch is open. */
+
 import type { Brief } from '../../briefs/brief.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import type { ShipAgents } from './agents.ts';
@@ -10,18 +12,20 @@ import type { ShipContext } from './context.ts';
 import type { FailedCheck } from './events.ts';
 import type { VariableSecret } from './leaks.ts';
 
-/** Is given a commit, which no ref names, of a task's work so far. It replaces any earlier one. */
+/**
+ * Receives a commit of a task's work so far, which no ref names. It replaces any earlier one of
+ * that task.
+ */
 export type TakeUnlanded = (task: string, commit: string) => Promise<void>;
 
-/** Everything that one run of a ship works with. */
 export interface ShipRun extends ShipContext {
-  /** With the tasks that earlier runs landed marked done. */
+  /** The brief, with the tasks that earlier runs landed marked done. */
   brief: Brief;
   briefing: string;
   agents: ShipAgents;
   branch: ShipBranch;
   committer: Committer;
-  /** All of this brief's on the branch, the oldest first. */
+  /** All of this brief's commits on the branch, the oldest first. */
   commits: ShippedCommit[];
   commitFilter: CommitFilter;
   branchDraft: BranchDraft;
@@ -29,7 +33,7 @@ export interface ShipRun extends ShipContext {
   takeUnlanded: TakeUnlanded | undefined;
 }
 
-/** Ends one piece of work, and leaves the run to go on. Any other error ends the run. */
+/** Ends one task or one pass over a wave, and the run goes on. Any other error ends the run. */
 export class BlockedError extends HamsterError {}
 
 export class BlockedByChecksError extends BlockedError {

@@ -1,4 +1,10 @@
-/** Ships a brief. It knows no terminal: it takes options and a signal, and emits events. */
+/**
+ * Ships a brief. It takes options and a signal, emits events, and knows nothing of terminals.
+ *
+ * A run freezes the user's tree (frozen-copy.ts), opens the branch (open-run.ts) and runs the waves
+ * (run-waves.ts). Each task is built in a fork (build-task.ts) and landed (land-task.ts, land.ts),
+ * and each wave is reviewed (review-wave.ts). Last, the branch is checked once more.
+ */
 
 import { setMaxListeners } from 'node:events';
 import type { Task } from '../../briefs/brief.ts';
@@ -28,20 +34,22 @@ import { runWaves } from './run-waves.ts';
 
 export interface ShipOptions extends ShipTarget, ShipFrontEnd, CheckPolicy {
   crew: ShipAgents;
-  /** It has no say in a resume. */
+  /** A resume ignores it. */
   uncommitted: UncommittedChoice;
-  /** A tree that nothing will change, such as a snapshot, to use in place of a copy of the project. */
+  /**
+   * A tree that nothing will change, such as a snapshot, to use in place of a copy of the project.
+   */
   frozen?: FrozenCopy | undefined;
   /** By default it is read from the repository, once the ship's lock is held. */
   prospect?: PreparedShip | undefined;
-  /** No commit may bring the secret ones among their values into the repository. */
+  /** An environment's variables. No commit may contain the secret ones among their values. */
   variables?: Record<string, string> | undefined;
-  /** For a ship whose drafts will not outlast it. */
+  /** Given where the ship's drafts will not outlast it, as in a delivery. */
   takeUnlanded?: TakeUnlanded | undefined;
   signal: AbortSignal;
 }
 
-/** Once there is a branch, an abort gives a report like any other end. Before that, it rejects. */
+/** Once there is a branch, an abort resolves to a report. Before that, it rejects. */
 export async function shipBrief(options: ShipOptions): Promise<ShipReport> {
   const unlock = tryLock(lockOf(options));
   if (!unlock) throw alreadyShipping(options);
@@ -130,7 +138,7 @@ async function shipFrozen(
       isComplete ? [] : [BRANCH_OWNER, ...report.blocked.map(({ id }) => id)],
     );
     run.journal.add({ type: 'end', isComplete: isComplete && !run.journal.openWave });
-    // What blocked a task may be cured in the user's tree, so the next run takes a new copy.
+    // The user may fix in their own tree what blocked a task, so the next run takes a new copy.
     isResumable = false;
     return report;
   } finally {
@@ -157,7 +165,10 @@ async function runToReport(
   }
 }
 
-/** The checks once more, on the branch as git gives it back: through its filters, with its modes. */
+/**
+ * Runs the checks once more on the branch as git would check it out, with git's filters and file
+ * modes.
+ */
 async function validate({
   commits,
   committer,
@@ -170,12 +181,14 @@ async function validate({
   return branchDraft.check(await committer.stateAt(branch.tip));
 }
 
-export function nameOf(task: Task): TaskName {
+function nameOf(task: Task): TaskName {
   return { id: task.id, title: titleOf(task) };
 }
 
-/** It covers earlier runs too. Without a `validation`, this one was interrupted. */
-export function makeReport(
+/**
+ * The report covers earlier runs too. A missing `validation` means that this run was interrupted.
+ */
+function makeReport(
   run: ShipRun,
   { blocked, landed }: ShipProgress,
   validation: BranchVerdict | undefined,

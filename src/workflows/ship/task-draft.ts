@@ -1,6 +1,7 @@
 /**
- * A task's work until it lands, as an ordinary draft of the user's project. So a crash loses no
- * finished part, and the work of a blocked task can be read, repaired or discarded like any other.
+ * Saves a task's work until it lands, as an ordinary draft of the user's project. So a crash loses
+ * no finished part, and the work of a blocked task can be read, repaired or discarded like any
+ * draft.
  */
 
 import type { Task } from '../../briefs/brief.ts';
@@ -17,10 +18,10 @@ import type { RecordOf } from './journal.ts';
 import type { ChangeSet } from './tree-state.ts';
 import { setChanges } from './tree-state.ts';
 
-/** A task with no open subtask is its own one part. */
+/** A part is an open subtask, or the task itself if it has none. */
 export interface BuiltPart {
   part: Task;
-  /** That of the parts before it too. */
+  /** It includes the work of the parts before it. */
   work: ChangeSet;
   resolutions: string[];
 }
@@ -38,15 +39,15 @@ export class TaskDraft {
     this.draft = id && Draft.exists(userProject, id) ? new Draft(userProject, id) : undefined;
   }
 
-  /** The id of its draft, if that holds anything. */
+  /** The draft's id, if it holds any change. */
   get id(): string | undefined {
     return this.draft?.changes.size ? this.draft.id : undefined;
   }
 
-  /** The first of `parts`, as far as an earlier run built them and their text is unchanged. */
+  /** The leading `parts` that an earlier run built, as far as their text is unchanged. */
   restore(parts: readonly Task[]): BuiltPart[] {
     const { draft } = this;
-    // The journal counts a draft's operations, and a damaged log has lost some.
+    // The journal refers to the draft's operations by number, and a damaged log has lost some.
     if (!draft?.changes.size || draft.damagedLog) return [];
     const { blobs } = this.context.setup.project;
     const { records, isMidPart } = this.progress();
@@ -54,7 +55,8 @@ export class TaskDraft {
     for (const [place, { request, state, resolutions }] of records.entries()) {
       const part = parts[place];
       if (!part || request !== this.requestFor(part)) break;
-      // What came after the last part is the user's repair of it, unless a worker had begun another.
+      // Changes after the last part are the user's repairs and are kept, unless a worker had begun
+      // another part.
       const isLast = part === parts.at(-1) && place === records.length - 1 && !isMidPart;
       const work = isLast
         ? this.work
@@ -94,7 +96,7 @@ export class TaskDraft {
     return this.draft;
   }
 
-  /** What it holds now. */
+  /** The changes that the draft holds now. */
   get work(): ChangeSet {
     const { project } = this.context.setup;
     return copyBlobs(
@@ -105,8 +107,8 @@ export class TaskDraft {
   }
 
   /**
-   * Once the task has landed. The draft stays, as the user's own, if something could not be
-   * committed or they have worked in it.
+   * Removes the draft once the task has landed. It stays, as the user's own, if something could not
+   * be committed or if they have worked in it.
    */
   async release({ left, reasons }: FilteredWork): Promise<void> {
     const { context, task, draft } = this;
@@ -139,7 +141,10 @@ export class TaskDraft {
     return { records, isMidPart: own.at(-1)?.type === 'building' };
   }
 
-  /** It names the draft too, since a record says nothing of another draft's history. */
+  /**
+   * A hash of what the worker was asked for. It includes the draft's id, since a record is valid
+   * only for that draft's history.
+   */
   private requestFor(part: Task): string {
     const texts = [this.task, part].map(({ id, title, body }) => [id, title, body]);
     return hashOf(Buffer.from(JSON.stringify([this.draft?.id, texts])));

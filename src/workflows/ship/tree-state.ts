@@ -1,7 +1,4 @@
-/**
- * Arithmetic on states of the frozen project. A state is what a draft would hold: changes whose
- * base is the frozen file. Work is changes too, but its base is whatever state it was done on.
- */
+/** Pure operations on states of the frozen project, and on the changes between two states. */
 
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import { diffEntries } from '../../draft/diff/file-diff.ts';
@@ -12,10 +9,14 @@ import { startActivity } from '../../draft/history.ts';
 import type { Project } from '../../draft/project.ts';
 import { entryIn } from '../merge-fork.ts';
 
+/** A version of the frozen project, as a draft would hold it: each base is the frozen file. */
 export type TreeState = FileChanges;
+/** Changes made on some `TreeState`: each base is that state's version of the file. */
 export type ChangeSet = FileChanges;
 
-/** `state` with the results of `work`, whatever it held at those paths. */
+/**
+ * Applies `work` to `state`. It overwrites what `state` held at those paths, and does not merge.
+ */
 export function withWork(project: Project, state: TreeState, work: ChangeSet): TreeState {
   const result = new Map(state);
   for (const [path, { current }] of work) {
@@ -26,7 +27,10 @@ export function withWork(project: Project, state: TreeState, work: ChangeSet): T
   return result;
 }
 
-/** The work that leads from one state to another, in path order. A commit cannot hold a folder. */
+/**
+ * The changes that lead from one state to another, in path order. Folders are left out, since a
+ * commit cannot hold one.
+ */
 export function workBetween(project: Project, earlier: Changes, later: Changes): ChangeSet {
   const [from, to] = [fileChangesOf(earlier), fileChangesOf(later)];
   const work = new Map<string, FileChange>();
