@@ -1,3 +1,5 @@
+/** What Hamster's HTTP servers share: listening on a port, and checking a request's token. */
+
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import type { Server } from 'node:http';
@@ -18,13 +20,13 @@ export async function listen(
   }
 }
 
-/* HEADER-OF-JOINED-FILE The secrets that a request shows. */
-
 export function bearerIn(authorization: string | undefined): string | undefined {
   return /^Bearer +(\S+)$/i.exec(authorization ?? '')?.[1];
 }
 
-/** In a time that tells nothing of either, not even its length. */
+/**
+ * Compares in constant time, so that timing reveals nothing of either secret, not even its length.
+ */
 export function isSameSecret(given: string, expected: string): boolean {
   const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
   return timingSafeEqual(digest(given), digest(expected));

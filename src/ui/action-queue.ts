@@ -10,7 +10,7 @@ export interface ActionQueueHooks {
   onError(error: unknown): void;
 }
 
-/** What the user has asked for, done one thing at a time. */
+/** Runs what the user has asked for (turns, commands and reviews), one at a time. */
 export class ActionQueue {
   readonly waiting: QueuedAction[] = [];
   /** When the running action began, if there is one. */

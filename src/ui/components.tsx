@@ -1,3 +1,5 @@
+/** The pieces that the live area, the prompts and the review are drawn with. */
+
 import type { DOMElement } from 'ink';
 import { Box, Text } from 'ink';
 import type { ReactNode } from 'react';

@@ -1,3 +1,8 @@
+/**
+ * Draws a diff as terminal rows, with line numbers and changed words marked. A long line is
+ * wrapped, since a review must not hide any of it.
+ */
+
 import { diffArrays } from 'diff';
 import { distance } from 'fastest-levenshtein';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
@@ -33,10 +38,9 @@ export function renderDiff(diff: FileDiff, { columns, maxLines = Infinity }: Dif
   return [...shown, remark(`… ${count(rows.length - shown.length, 'more line')}`)];
 }
 
-/* HEADER-OF-JOINED-FILE A hunk's lines as people read them. */
-
+/** One line of a hunk, ready to show. */
 export interface DiffLine {
-  /** A backslash begins a remark about the line above. */
+  /** `+`, `-`, a space, or a backslash for a remark about the line above. */
   sign: string;
   /** In the old file for a removed line, else in the new one. */
   number: number | undefined;
@@ -70,13 +74,14 @@ export function linesOf(hunk: Hunk): DiffLine[] {
   return lines;
 }
 
-/** One line of a file, held as one character for each byte. */
+/**
+ * Makes a line fit to show. Diffs hold a line as one character for each byte, so it is decoded
+ * first.
+ */
 export function shownLine(line: string): string {
   const text = /[\x80-\xff]/.test(line) ? decodeLine(line) : line;
   return printableLine(text.replace(/\r?\n?$/, '').replaceAll('\t', '    '));
 }
-
-/* HEADER-OF-JOINED-FILE Finds which added line took the place of which removed one. */
 
 interface SignedLine {
   sign: string;
@@ -102,7 +107,10 @@ export function* replacements(lines: readonly SignedLine[]): Generator<LinePair>
   }
 }
 
-/** Each line of the shorter run takes its nearest in the longer one, in order. */
+/**
+ * Finds which added line replaced which removed one. Each line of the shorter run takes the most
+ * similar line of the longer run, keeping their order.
+ */
 function* pairUp(
   removed: number[],
   added: number[],
@@ -125,8 +133,6 @@ function* pairUp(
     spare -= skipped;
   }
 }
-
-/* HEADER-OF-JOINED-FILE Lays lines out in terminal rows. A long line is wrapped: a review must not hide any of it. */
 
 /** Marking words is slow, so a row is painted only once it is to be shown. */
 export type LazyRow = () => string;
@@ -179,7 +185,9 @@ export type TextRange = [start: number, end: number];
 const WORD = /[\p{L}\p{N}\p{M}_]+|\s+|\^[@-_]|./gu;
 const LONGEST_LINE = 2000;
 const MOST_EDITS = 60;
-/** Lines that share less than this of the shorter one are rewritten, and marks would be noise. */
+/**
+ * If two lines share less than this part of the shorter one, marking their words would be noise.
+ */
 const LEAST_SHARED = 0.4;
 
 /** The parts of a line that its partner lacks. */

@@ -24,7 +24,8 @@ export async function withTerminal(work: (terminal: Terminal) => Promise<void>):
 function firstFrame(keys: readonly Key[], { columns }: Size): Frame {
   const editor = new Editor();
   for (const key of keys) if (key.name !== 'paste') editor.press(key);
-  // Which commands take a secret is not known yet.
+  // The slash commands are not loaded yet, so any command's argument is hidden as if it were a
+  // secret.
   const text = editor.text.replace(/(?<=^\/\S+ ).*/, mask);
   const field = viewField({ text: maskKeys(text), caret: editor.caret }, { columns, rows: 1 });
   const above = [...splash(undefined, columns), ''];

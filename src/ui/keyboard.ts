@@ -1,3 +1,5 @@
+/** Routes each key: to the open prompt or review, to a shortcut, or to the message. */
+
 import { MODES } from '../config/modes.ts';
 import type { Option } from '../operations/dialogue.ts';
 import type { ReplHost } from './host.ts';
@@ -15,7 +17,7 @@ import type { Ui } from './ui.ts';
 /** Shortcuts that work whatever has the keyboard. */
 const ANYWHERE = ['ctrl+o', 'ctrl+l', 'ctrl+z'];
 
-/** Gives each key to whatever should have it: a prompt, a shortcut, or the message. */
+/** A prompt that the user did not ask for gets only the keys that its `InputGuard` lets through. */
 export class Keyboard {
   private readonly ui: Ui;
   private readonly host: ReplHost;
@@ -35,7 +37,7 @@ export class Keyboard {
     this.host = host;
   }
 
-  /** What the next key would do, where that is not plain. */
+  /** Says what the next key would do, where that is not obvious. */
   get hint(): string | undefined {
     const prompt = this.ui.prompts.stack.at(-1);
     if (this.isExitArmed) return 'Ctrl-C again exits';
@@ -103,7 +105,10 @@ export class Keyboard {
     this.ui.display.drawSoon();
   }
 
-  /** Ctrl-C takes away the nearest thing: the work, a prompt, the message, and at last Hamster. */
+  /**
+   * Ctrl-C clears the message, or else interrupts the work, or else closes a prompt. With none of
+   * those, a second Ctrl-C exits.
+   */
   private cancel(prompt: UserPrompt | undefined, wasExitArmed: boolean): void {
     const { composer, prompts, queue } = this.ui;
     const isWorking = queue.isBusy && !queue.signal.aborted;

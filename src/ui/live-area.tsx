@@ -1,3 +1,7 @@
+/**
+ * The part of the screen that is redrawn: the running work, a prompt, the message and the status.
+ */
+
 import { Box } from 'ink';
 import type { ReactNode } from 'react';
 import { printableLine } from '../platform/printable.ts';
@@ -17,17 +21,17 @@ import { checklist } from './transcript/event-view.ts';
 export interface LiveAreaProps {
   size: Size;
   composer: Composer;
-  /** The last is on top. The others keep their state out of sight. */
+  /** Only the last is shown. The others stay mounted, so that they keep their state. */
   prompts: readonly UserPrompt[];
   work: RunningWork | undefined;
   status: SessionStatus;
-  /** What the next key would do, where that is not plain. */
+  /** Says what the next key would do, where that is not obvious. */
   hint: string | undefined;
-  /** Stands in an empty message. */
+  /** Shown while the message is empty. */
   placeholder: string;
 }
 
-/** In a lower window than this, a prompt needs rows more than the status does. */
+/** In a window with fewer rows than this, the status is cut to one row while a prompt is open. */
 const CRAMPED_ROWS = 10;
 const ROOMY_ROWS = 28;
 const MENU_ROWS = 6;
@@ -96,7 +100,7 @@ const MOST_WAITING = 3;
 export interface RunningWork {
   events: EventView;
   elapsedMs: number;
-  /** Messages and commands that have not had their turn. */
+  /** Messages and commands that are still queued. */
   waiting: string[];
 }
 

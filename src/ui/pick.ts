@@ -92,7 +92,8 @@ export function rejectedPathsIn(draft: Draft, earlier: Picked): string[] {
 export function selectionOf(workspace: Workspace, picking: Picking): Selection {
   if (picking.rejections.size === 0) return {};
   const paths = takenFiles(picking).map(nameOf);
-  // A file that became a folder selects what is in it, so whole rejections are spelled out too.
+  // Selecting a file that became a folder selects all in it, so wholly rejected files are in
+  // `parts` too.
   return { paths, parts: withoutRejected(workspace, picking) };
 }
 
@@ -195,7 +196,7 @@ export async function editFile(
 /** By path, the indexes of the rejected hunks. A file with no hunks has the one index 0. */
 export type Rejections = ReadonlyMap<string, ReadonlySet<number>>;
 
-/** Rejections, with the files that their indexes are of. */
+/** Rejections, with the diffs whose hunks they number. */
 export interface Picked {
   files: readonly FileDiff[];
   rejections: Rejections;
@@ -203,7 +204,7 @@ export interface Picked {
 
 export type FileDecision = 'taken' | 'partly' | 'rejected';
 
-/** Half of a new file, a deletion or a link is nothing that a project could hold. */
+/** Whether its hunks can be taken one by one. A new file, a deletion or a link is taken whole. */
 export function hasSeparateHunks({ before, after, hunks }: FileDiff): boolean {
   return before.kind === 'file' && after.kind === 'file' && hunks.length > 1;
 }
@@ -242,7 +243,10 @@ function withRejected(rejections: Rejections, { path }: FileDiff, hunks: Set<num
   return next;
 }
 
-/** Keeps rejections when the draft changes: a rejected file stays so, and a hunk where it is the same. */
+/**
+ * Keeps rejections when the draft changes. A rejected file stays rejected, and so does an unchanged
+ * hunk.
+ */
 export function carryOver(
   rejections: Rejections,
   oldFiles: readonly FileDiff[],
@@ -263,7 +267,10 @@ export function carryOver(
   return kept;
 }
 
-/** The same from one review to the next, where a file that the model has reworked is a new offer. */
+/**
+ * Carries rejections from one review to the next. A wholly rejected file that the model has since
+ * changed is taken again.
+ */
 export function stillRejected({ files, rejections }: Picked, now: readonly FileDiff[]): Rejections {
   const entries = new Map(now.map(({ path, after }) => [path, after]));
   const standing = files.filter((file) => {
@@ -279,7 +286,7 @@ export function isSameHunk(a: Hunk | undefined, b: Hunk | undefined): boolean {
   return isSamePlace && a.lines.join('\n') === b.lines.join('\n');
 }
 
-/** `2 files and 1 hunk`, or nothing. */
+/** For example `2 files and 1 hunk`. Empty if nothing is rejected. */
 export function describeRejected(files: readonly FileDiff[], rejections: Rejections): string {
   let [whole, hunks] = [0, 0];
   for (const file of files) {

@@ -1,3 +1,5 @@
+/** The REPL: builds its parts, greets the user, passes keys to `Keyboard`, draws, and closes. */
+
 import type { ReactNode } from 'react';
 import type { AgentEvent } from '../agent/events.ts';
 import type { Place, Source } from '../agent/live-session.ts';
@@ -27,7 +29,7 @@ import { replay, Transcript } from './transcript/transcript.ts';
 import type { Ui } from './ui.ts';
 
 export interface ReplOptions extends GreetingOptions {
-  /** Already taken, so that no key has been lost. */
+  /** The first frame has already taken it, so that no key has been lost. */
   terminal: Terminal;
   setup: Setup;
   place: Place;
@@ -158,14 +160,17 @@ class Repl {
     const { queue, events } = this.ui;
     if (queue.startedAt === undefined) return undefined;
     const elapsedMs = performance.now() - queue.startedAt;
-    // A command that is done at once would only make the spinner flash.
+    // The spinner is held back at first, so that a quick command does not make it flash.
     if (elapsedMs < SPIN_MS && !this.host.steering) return undefined;
     const labels = queue.waiting.flatMap(({ label }) => label ?? []);
     const waiting = [...(this.host.steering ?? []), ...labels];
     return { events, elapsedMs, waiting };
   }
 
-  /** Turns the spinner, notices what other processes do, and starts what the first frame can skip. */
+  /**
+   * Turns the spinner, notices other processes' changes, and loads what the first frame did not
+   * need.
+   */
   private tick(): void {
     const { display, queue, prompts, transcript } = this.ui;
     this.live.refreshStatus().catch((error) => transcript.failure(error));
@@ -190,14 +195,12 @@ function whenAborted(...signals: AbortSignal[]): Promise<unknown> {
   });
 }
 
-/* HEADER-OF-JOINED-FILE What the REPL says and does as it opens, and as it closes. */
-
 export interface GreetingOptions {
   /** The first message. */
   task?: string;
   /** Whether to begin with the list of conversations. */
   resume?: boolean | undefined;
-  /** What to say in place of how to go on later, where nothing is kept. */
+  /** Replaces the closing advice on how to continue, for a session that keeps nothing. */
   parting?: string;
 }
 

@@ -1,3 +1,5 @@
+/** The status line, and how its facts are gathered. */
+
 import type { ContextUse } from '../agent/context/report.ts';
 import { LiveSession } from '../agent/live-session.ts';
 import type { Session } from '../agent/session.ts';
@@ -24,7 +26,7 @@ export interface SessionStatus {
 
 const NEARLY_FULL = 0.8;
 
-/** Nothing is ever left out: a narrow window gets another row. */
+/** A narrow window gets more rows, so that nothing is left out. */
 export function statusLines(status: SessionStatus, width: number): string[] {
   const { model, effort, mode, pending, context } = status;
   const phrases = [
@@ -55,11 +57,11 @@ function describeContext({ tokens, size }: ContextUse): string {
 export class ReplSession extends LiveSession {
   private isolation: SessionStatus['isolation'] = 'unknown';
   private context: SessionStatus['context'] = { tokens: 0, size: undefined };
-  /** By model id. A session forgets the size while a repair has its model wrapped. */
+  /** Context sizes by model id. A session forgets the size while a repair has wrapped its model. */
   private readonly sizes = new Map<string, number | undefined>();
   private probed: Session | undefined;
 
-  /** Reads the draft's log on, so it sees what other processes have done. */
+  /** It reads any new entries of the draft's log, so it includes what other processes have done. */
   status(): SessionStatus {
     const { model, mode, workspace, conversation } = this.current;
     const { usage } = conversation;
@@ -89,7 +91,7 @@ export class ReplSession extends LiveSession {
       this.isolation = 'broken';
       throw error;
     }
-    // If the copy cannot be made, the first command tries again, and tells why.
+    // If the view cannot be prepared now, the first command tries again and reports the error.
     if (!isTooBroad(setup.project.root)) await sandbox.warmUp().catch(() => {});
   }
 }

@@ -6,7 +6,7 @@ import { homedir } from 'node:os';
 import { extname, join, resolve } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import { slashNameOf } from '../commands/slash-line.ts';
-import { IMAGE_TYPES, MAX_IMAGE_BYTES } from '../model/images.ts';
+import { IMAGE_TYPES, MAX_IMAGE_BYTES } from '../model/model.ts';
 import { execInDraft } from '../operations/exec.ts';
 import { KEY_STAND_IN, withoutKeys } from '../platform/api-keys.ts';
 import { HamsterError } from '../platform/errors.ts';
@@ -37,7 +37,8 @@ function queueSlashCommand(ui: Ui, host: ReplHost, name: string, typed: Submissi
     async run() {
       const { runSlashCommand, slashCommandsFor } = await import('../commands/commands.ts');
       const command = slashCommandsFor(host.session.workspace).find((known) => known.name === name);
-      // An unknown command may be a slip for one that takes a secret.
+      // An unknown command may be a typo for one that takes a secret, so its argument is hidden
+      // too.
       const holdsNoSecret = command !== undefined && !command.takesSecret;
       ui.transcript.userMessage(holdsNoSecret ? typed.shown : bare);
       remember(ui, holdsNoSecret ? typed.text : bare);
@@ -112,10 +113,12 @@ function remember({ composer, transcript }: Ui, text: string): void {
   }
 }
 
-/** The user asked to see this output, so far more of it stays than of the agent's commands. */
+/**
+ * The user ran the command to see its output, so far more is shown than for the agent's commands.
+ */
 const OUTPUT_ROWS = 200;
 
-/** Runs `!command` in the draft. What the user typed is its own consent. */
+/** Runs `!command` in the draft. The user typed it, so no permission is asked. */
 export async function runShellCommand(
   { events, transcript, display }: Ui,
   workspace: Workspace,

@@ -1,12 +1,14 @@
+/** Makes text safe to show, and fits it to the width of the terminal. */
+
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { withoutKeys } from '../platform/api-keys.ts';
 import { printable } from '../platform/printable.ts';
 
-/** A longer line is data, not prose, and the terminal wraps it sooner than we could. */
+/** A longer line is left for the terminal to wrap, which is faster. */
 const LONGEST_WRAPPED = 10_000;
 const NARROWEST = 8;
-/** A line's indentation, and with it the first of two columns. */
+/** What a wrapped line's later rows align under: its indentation, and the first of two columns. */
 const LEAD = /^ +(?:\S{1,20} {2,})?|^/;
 
 /** Splits text into what a reader takes for characters. */
@@ -23,7 +25,9 @@ export function wrapLine(line: string, width: number): string[] {
   return wrapAnsi(line, Math.max(width, NARROWEST), { hard: !line.includes('://') }).split('\n');
 }
 
-/** Styled text as rows after `marker`. The rows of a line keep its indentation, or its last column. */
+/**
+ * Wraps styled text, with `marker` before the first row. Later rows of a line align as `LEAD` says.
+ */
 export function wrap(text: string, width: number, marker = ''): string[] {
   const margin = ' '.repeat(stringWidth(marker));
   const rows = text.split('\n').flatMap((line) => {
@@ -58,7 +62,7 @@ export function pack(phrases: readonly string[], separator: string, width: numbe
   return rows;
 }
 
-/** The first of `most` items that keep item `index` of `total` in view. */
+/** Where a window of `most` items starts, so that item `index` of `total` is in view. */
 export function windowStart(index: number, total: number, most: number): number {
   return Math.max(Math.min(index - Math.floor(most / 2), total - most), 0);
 }

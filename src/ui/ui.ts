@@ -5,7 +5,7 @@ import type { Display } from './terminal/display.ts';
 import type { EventView } from './transcript/event-view.ts';
 import type { Transcript } from './transcript/transcript.ts';
 
-/** The parts of the REPL that its flows work with. */
+/** The parts of the REPL that its keys, prompts and commands share. */
 export interface Ui {
   display: Display;
   transcript: Transcript;
@@ -15,6 +15,6 @@ export interface Ui {
   queue: ActionQueue;
   /** How long ago the last key was pressed. */
   idleMs(): number;
-  /** Calls a user who has probably looked away. */
+  /** Rings the bell, if the user has been idle long enough to have looked away. */
   alert(text: string): void;
 }

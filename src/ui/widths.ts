@@ -8,7 +8,7 @@ const CLUSTER = /\P{M}\p{M}*|\p{M}+/gu;
 
 const knownWidths = new Map<string, number>();
 
-/** Cuts `text` into pieces of at most `width` columns. There is always one. */
+/** Cuts `text` into pieces of at most `width` columns. Empty text gives one empty piece. */
 export function* piecesOf(text: string, width: number): Generator<[start: number, end: number]> {
   const room = Math.max(width, 1);
   let start = 0;
@@ -28,14 +28,14 @@ export function* piecesOf(text: string, width: number): Generator<[start: number
   yield [start, text.length];
 }
 
-/** `text`, less its end if it is too wide. */
+/** Cuts the end off `text` if it is too wide. */
 export function cutEnd(text: string, width: number): string {
   if (stringWidth(text) <= width) return text;
   const [first] = piecesOf(text, width - 1);
   return `${text.slice(0, first?.[1])}…`;
 }
 
-/** `text`, less its start if it is too wide: the end of a path says the most. */
+/** Cuts the start off `text` if it is too wide. It is for paths, whose end says the most. */
 export function cutStart(text: string, width: number): string {
   if (stringWidth(text) <= width) return text;
   const clusters = text.match(CLUSTER) ?? [];

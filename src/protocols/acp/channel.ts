@@ -1,3 +1,8 @@
+/**
+ * Sends updates to one of the editor's threads. Editors render all text as Markdown, so what
+ * Hamster, a file or a command says is escaped here.
+ */
+
 import { randomUUID } from 'node:crypto';
 import type {
   AgentContext,
@@ -15,7 +20,7 @@ export interface ConnectedEditor {
 
 type ChunkKind = 'user_message_chunk' | 'agent_message_chunk' | 'agent_thought_chunk';
 
-/** The way to one of the editor's threads. The SDK writes updates in the order of the calls. */
+/** The SDK writes updates in the order of the calls, so they need not be awaited. */
 export class ThreadChannel {
   readonly editor: ConnectedEditor;
   readonly sessionId: string;
@@ -53,7 +58,7 @@ export class ThreadChannel {
     this.kindsSent.clear();
   }
 
-  /** Returns whether one was open. */
+  /** Ends the open message. Returns whether there was one. */
   endMessage(): boolean {
     const wasOpen = this.message !== undefined;
     this.message = undefined;
@@ -72,8 +77,6 @@ export class ThreadChannel {
     this.said.add(text);
   }
 }
-
-/* HEADER-OF-JOINED-FILE Editors render all text as Markdown. What Hamster, a file or a command says must stay text. */
 
 /** Signs that can start markup anywhere. An underscore within a word cannot. */
 const INLINE_SIGNS = /[\\`*[<&~|]|(?<![\p{L}\d])_/gu;

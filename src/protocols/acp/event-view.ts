@@ -105,7 +105,7 @@ export class EditorEventView {
     this.board = draw && new LiveBoard(this.channel, draw);
   }
 
-  /** The running call that a question is about, if that is beyond doubt. */
+  /** The running call that a question is about. Undefined unless exactly one call fits. */
   callAbout(subject: string): EditorCall | undefined {
     const running = [...this.calls.values()];
     const likely =
@@ -113,7 +113,7 @@ export class EditorEventView {
     return likely.length === 1 ? likely[0]?.editorCall : undefined;
   }
 
-  /** Leaves nothing spinning, however the work ended. */
+  /** Ends every open call, so that the editor shows none as running after the work has ended. */
   endAll(wasCancelled: boolean): void {
     for (const { editorCall } of this.calls.values()) editorCall.end(false);
     this.calls.clear();
@@ -150,7 +150,7 @@ export class EditorEventView {
     this.nonToolWork.delete(work);
   }
 
-  /** In words too, since editors fold tool calls away. */
+  /** The verdict is also sent as a message, since editors fold tool calls away. */
   private showVerdict(verdict: Standing): void {
     this.endWork('checks', verdict.status === 'passed' && !verdict.stale);
     this.channel.say(describeVerdict(verdict));
@@ -212,7 +212,7 @@ export class PlanView {
 const SIZE = { columns: 80, rows: 40 };
 const REDRAW_MS = 1000;
 
-/** A command's own picture of its work, as a tool call that is kept up to date. */
+/** A slash command's own progress display, as a tool call that is kept up to date. */
 export class LiveBoard {
   private readonly editorCall: EditorCall;
   private readonly draw: Draw;

@@ -149,14 +149,14 @@ export class EditorHost implements CommandHost {
     return undefined;
   }
 
-  /** The thread and the process are the editor's to clear and to end. */
+  /** These do nothing: the editor clears its own threads, and ends the process. */
   clear(): void {}
   exit(): void {}
 
   tellUsage(): void {
     const { contextUse, conversation } = this.session;
     const { cost, isEstimate } = conversation.usage;
-    // The protocol has no field of its own for this.
+    // The protocol has no field that marks a cost as an estimate.
     const mark = isEstimate && { _meta: { isEstimate } };
     if (contextUse.size === undefined) return;
     this.channel.update({

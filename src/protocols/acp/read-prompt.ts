@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import type { ContentBlock, EmbeddedResourceResource } from '@agentclientprotocol/sdk';
 import * as z from 'zod';
 import { toProjectPath } from '../../draft/resolve-path.ts';
-import { IMAGE_TYPES, MAX_IMAGE_BYTES } from '../../model/images.ts';
+import { IMAGE_TYPES, MAX_IMAGE_BYTES } from '../../model/model.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { formatSize, headline } from '../../platform/wording.ts';

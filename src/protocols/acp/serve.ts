@@ -64,7 +64,10 @@ function buildAgent(threads: Threads, { cwd, log }: EditorServerOptions): AgentA
   let capabilities: ClientCapabilities = {};
   const editorAt = (client: AgentContext): ConnectedEditor => ({ client, capabilities });
 
-  /** The response goes out first: an editor drops updates for a thread that it does not know. */
+  /**
+   * The greeting follows the response, since an editor drops updates for a thread that it does not
+   * know.
+   */
   const greetSoon = (thread: Thread): void => {
     setImmediate(() =>
       withReadableErrors(async () => thread.greet()).catch(({ message }) => log(message)),

@@ -1,3 +1,5 @@
+/** One thread of an editor: its prompts, its slash commands, and the replay of its conversation. */
+
 import type {
   AvailableCommand,
   ContentBlock,
@@ -68,13 +70,15 @@ export class Thread {
     return this.host.session.mode;
   }
 
-  /** It holds from the next tool call, even in mid-turn. */
+  /** A new mode takes effect at the next tool call, even during a turn. */
   set mode(mode: Mode) {
     this.host.session.mode = mode;
     this.announce();
   }
 
-  /** Tells what the editor can take in only once it knows the thread's id. */
+  /**
+   * Sends the first notices and states. An editor accepts them only once it knows the thread's id.
+   */
   greet(): void {
     for (const notice of this.host.live.setup.notices) this.channel.sayOnce(notice);
     this.announce();
@@ -137,7 +141,10 @@ export class Thread {
     this.announce();
   }
 
-  /** A conflict or a slip of the keys is an answer to show, not a failure of the protocol. */
+  /**
+   * A command's error, such as a conflict or a typo, is shown as a reply and not as a protocol
+   * error.
+   */
   private async runCommand({ text, images }: EditorMessage, signal: AbortSignal): Promise<void> {
     if (images.length > 0) this.channel.say('A command takes no image, so it was left out.');
     await runInEditor(text, this.host).catch((error) => {
@@ -181,9 +188,10 @@ function stopReasonOf(ending: Ending | undefined): StopReason {
   }
 }
 
-/* HEADER-OF-JOINED-FILE The slash commands, as far as they make sense in an editor. */
-
-/** With what to do instead. A thread's id is its conversation's, so it can never hold another. */
+/**
+ * The commands that an editor cannot run, each with what to do instead. A thread's id is its
+ * conversation's, so a thread can never switch to another conversation.
+ */
 const TERMINAL_ONLY = new Map([
   ['new', 'Start a new thread in the editor.'],
   ['resume', "Open the conversation from the editor's history."],
@@ -209,8 +217,6 @@ export async function runInEditor(line: string, host: CommandHost): Promise<void
   if (instead) throw new UsageError(`/${name} works only in a terminal.`, instead);
   await runSlashCommand(line, host);
 }
-
-/* HEADER-OF-JOINED-FILE Shows a stored conversation again: what was typed, answered and called. */
 
 const BAD_ENDING = /^\[(exit [1-9]|timed out|cancelled|stopped:)/m;
 
@@ -240,7 +246,7 @@ export function replayConversation(
   }
 }
 
-/** Only what the model was told is stored, so that has to show whether the call worked. */
+/** Only the text that the model got is stored, so whether the call worked is read from that. */
 function fieldsOfEndedCall(call: ToolCall, result: string, files: ProjectFiles): CallFields {
   const fields = fieldsOfCall({ name: call.name, subject: subjectOf(tools, call) }, files);
   const endedBadly = fields.kind === 'execute' && BAD_ENDING.test(result);

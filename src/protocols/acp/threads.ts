@@ -1,3 +1,8 @@
+/**
+ * The editor's open threads, and its history: the project's stored conversations, including those
+ * begun in a terminal.
+ */
+
 import fs from 'node:fs';
 import { isAbsolute } from 'node:path';
 import type { ListSessionsResponse, McpServer } from '@agentclientprotocol/sdk';
@@ -7,7 +12,6 @@ import { Conversation } from '../../agent/conversation.ts';
 import { listConversations } from '../../agent/conversations.ts';
 import type { Project } from '../../draft/project.ts';
 import { UsageError } from '../../platform/errors.ts';
-import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';
 import type { ServerEntry } from '../../tools/mcp/server-entry.ts';
 import type { Setup } from '../../workspace/setup.ts';
@@ -94,7 +98,7 @@ export class Threads {
     return closed;
   }
 
-  /** One that fails to close does not keep the others' commands running. */
+  /** Every thread is closed before a failure is thrown, so that no commands are left running. */
   async closeAll(): Promise<void> {
     const closings = [...this.closing, ...[...this.open.keys()].map((id) => this.close(id))];
     await Promise.allSettled(closings);
@@ -133,13 +137,10 @@ function toRecord(pairs: { name: string; value: string }[]): Record<string, stri
   return Object.fromEntries(pairs.map(({ name, value }) => [name, value]));
 }
 
-/* HEADER-OF-JOINED-FILE A project's conversations as the editor's history. Those begun in a terminal are among them. */
-
-/** Each one is read in full to find its first message. */
+/** Pages are small, since each conversation is read in full to find its first message. */
 const PAGE_SIZE = 30;
 
-
-/** The id must be a listed one, so it can name no other file. */
+/** Only a listed id is accepted, so that an id cannot name another file. */
 export function findConversation(project: Project, id: string): Conversation {
   const isStored = listConversations(project).some((stored) => stored.id === id);
   if (!isStored) throw RequestError.sessionNotFound(id);

@@ -1,3 +1,5 @@
+/** How tool calls and the draft's changes are shown in an editor. */
+
 import { randomUUID } from 'node:crypto';
 import { join, resolve } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
@@ -30,7 +32,7 @@ export function prose(text: string): ToolCallContent {
   return { type: 'content', content: { type: 'text', text: asMarkdown(text) } };
 }
 
-/** Hides nothing: even an escape sequence shows. */
+/** Shows text exactly, with even its escape sequences spelled out. */
 export function verbatim(text: string): ToolCallContent {
   return { type: 'content', content: { type: 'text', text: codeBlock(text) } };
 }
@@ -42,7 +44,10 @@ export function output(text: string): ToolCallContent {
 
 /** What the protocol calls a tool call. It also shows checks, questions and diffs. */
 export class EditorCall {
-  /** Not the model's: its ids repeat across the conversations of attempts and reviewers. */
+  /**
+   * The model's own ids cannot be used: they repeat across the conversations of attempts and
+   * reviewers.
+   */
   readonly id: string = randomUUID();
   readonly fields: CallFields;
 
@@ -78,9 +83,9 @@ export class EditorCall {
   }
 }
 
-/* HEADER-OF-JOINED-FILE How a tool call, or a pending change, is named in the editor. */
-
-/** Other agents' edits are in the user's files by the time that they show. These are not. */
+/**
+ * Editors' users expect a shown edit to be in their files already, so titles say that it is not.
+ */
 const IN_DRAFT = '(in the draft)';
 
 const KINDS = new Map<string, ToolKind>([
@@ -116,7 +121,10 @@ export function fieldsOfChange(diff: FileDiff, files: ProjectFiles): CallFields 
   };
 }
 
-/** The protocol's diff holds both whole files. Past this, only the size of the change is told. */
+/**
+ * The protocol's diff holds both whole files. For a larger file, only the size of the change is
+ * sent.
+ */
 const MOST_DIFF_BYTES = 1024 * 1024;
 
 /** The project's files and their changes, under the paths by which the editor knows them. */
@@ -132,7 +140,7 @@ export class ProjectFiles {
     this.root = realLocation(above) === project.root ? above : project.root;
   }
 
-  /** For a path as the model wrote it. None if that is not inside the project. */
+  /** The location of a path that the model wrote. Empty if it is outside the project. */
   locate(input: string): ToolCallLocation[] {
     const path = toProjectPath(this.project.root, resolve(this.project.root, input));
     return path ? [{ path: join(this.root, path) }] : [];

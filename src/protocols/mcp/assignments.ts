@@ -1,11 +1,13 @@
+/** A ship's work that outside agents do, and the instructions that they get with it. */
+
 import { randomBytes } from 'node:crypto';
 import { UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
-import type { Assignment } from '../../workflows/ship/crew.ts';
+import type { WorkerAssignment } from '../../workflows/ship/agents.ts';
 import type { ServedDraft } from './served-draft.ts';
 
 export interface NewAssignment {
-  kind: Assignment['kind'] | 'review';
+  kind: WorkerAssignment['kind'] | 'review';
   /** What it is about: a task's id, or a wave. */
   name: string;
   worker: WorkerName;
@@ -23,7 +25,9 @@ export interface AssignmentResult {
 export interface AssignmentRow extends Pick<NewAssignment, 'kind' | 'name' | 'worker'> {
   id: string;
   state: 'open' | 'taken';
-  /** Since its worker's last call, so that one that has died shows. */
+  /**
+   * The time since its worker's last call, so that the client can notice a worker that has died.
+   */
   idleSeconds?: number;
 }
 
@@ -32,7 +36,9 @@ interface PostedAssignment extends NewAssignment {
   end(result: AssignmentResult): void;
 }
 
-/** Work that waits for an outside agent. It waits without limit: only that agent's client can tell. */
+/**
+ * Assignments have no time limit, since only the client can tell whether its worker is still alive.
+ */
 export class Assignments {
   private readonly posted = new Map<string, PostedAssignment>();
   private readonly onPost: () => void;
@@ -41,7 +47,9 @@ export class Assignments {
     this.onPost = onPost;
   }
 
-  /** Settles when it is handed back, or with undefined at an abort. Its id is dead from then on. */
+  /**
+   * Settles when the assignment is finished, or with undefined at an abort. Its id is then invalid.
+   */
   post(assignment: NewAssignment, signal: AbortSignal): Promise<AssignmentResult | undefined> {
     // Random, so that a worker left over from an earlier server can never name a later one's fork.
     const id = `${assignment.kind}-${randomBytes(3).toString('hex')}`;
@@ -67,7 +75,7 @@ export class Assignments {
     });
   }
 
-  /** One that is taken can be taken again, by a worker that stands in for a dead one. */
+  /** An assignment can be taken again, by a worker that replaces one that died. */
   take(id: string): string {
     const posted = this.find(id);
     posted.seenAt = Date.now();
@@ -83,7 +91,7 @@ export class Assignments {
     return posted.servedDraft;
   }
 
-  /** After the calls that its worker has already sent. */
+  /** Takes effect after the calls that its worker has already sent. */
   async finish(id: string, result: AssignmentResult, signal: AbortSignal): Promise<void> {
     await this.find(id).servedDraft.inOrder(signal, async () => this.find(id).end(result));
   }
@@ -98,13 +106,11 @@ export class Assignments {
   }
 }
 
-/* HEADER-OF-JOINED-FILE How a ship's work is done over MCP. What the work is comes from ship's own prompts. */
-
 export const WORKERS = { worker: 'task-executor', reviewer: 'wave-reviewer' } as const;
 
 export type WorkerName = (typeof WORKERS)[keyof typeof WORKERS];
 
-/** A request at the same post, and how it was answered. Another agent may have been the one. */
+/** An earlier request about the same task, and its answer, which another agent may have given. */
 export interface Exchange {
   request: string;
   answer: string;

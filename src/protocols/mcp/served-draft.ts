@@ -22,24 +22,29 @@ export interface ServedDraftOptions {
   draft: Draft;
   frontEnd: FrontEnd;
   tools: readonly Tool[];
-  /** For a ship's fork, which must never become the current draft. */
+  /** Whether it is a ship's fork, which must never become the current draft. */
   isFork: boolean;
 }
 
-/** What one client knows of the draft. Another's read must not let it replace a file unseen. */
+/**
+ * What one client knows of the draft. It is kept for each client, so that one's read never lets
+ * another replace a file unseen.
+ */
 interface ClientKnowledge {
   sightings: Sightings;
   /** How many of the draft's operations it has heard of. */
   told: number;
 }
 
-/** An outside agent's place in one draft: what a session is to Hamster's own, less the model. */
+/** A draft in which outside agents call Hamster's tools. It is like a `Session` with no model. */
 export class ServedDraft {
   readonly workspace: Workspace;
   private readonly options: ServedDraftOptions;
   private readonly gate: Gate;
   private readonly clients = new Map<string, ClientKnowledge>();
-  /** Of the client whose command ran last, on whose reads that command's writes are based. */
+  /**
+   * The client whose command ran last. That command's writes count as based on this client's reads.
+   */
   private lastRunner: ClientKnowledge | undefined;
   /** Clients send several calls at once, and expect them to take effect in order. */
   private readonly calls = new Queue();
@@ -100,7 +105,7 @@ export class ServedDraft {
   ): Promise<T> {
     const stopper = new AbortController();
     const stop = (): void => stopper.abort();
-    // `AbortSignal.any` would leave a trace of every call on the closing signal.
+    // With `AbortSignal.any`, the long-lived closing signal would keep some memory for every call.
     const causes = [given, this.closing.signal];
     for (const cause of causes) cause.addEventListener('abort', stop);
     if (causes.some(({ aborted }) => aborted)) stop();

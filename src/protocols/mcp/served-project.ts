@@ -1,3 +1,5 @@
+/** The project that an MCP server works in, and the outside agent's draft there. */
+
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join } from 'node:path';
@@ -25,7 +27,7 @@ export interface ServePermissions {
   yes?: boolean | undefined;
   allowApply?: boolean | undefined;
   allowOldFailures?: boolean | undefined;
-  /** Whether checks stand before an apply or a ship's commit. */
+  /** Whether checks must pass before an apply or a ship's commit. */
   checks: boolean;
 }
 
@@ -37,7 +39,7 @@ export interface ServeOptions extends ServePermissions, ProjectOpenerOptions {
   log(text: string): void;
 }
 
-/** One outside agent's time in a project. Nothing is opened until a call needs it. */
+/** Neither the project nor the draft is opened until a call needs it. */
 export class ServedProject {
   readonly permissions: ServePermissions;
   readonly opener: ProjectOpener;
@@ -61,7 +63,7 @@ export class ServedProject {
     return this.opener.setup();
   }
 
-  /** With no project, a call has had nothing to read. */
+  /** With no project open, no call can have read a secret, so the mask is empty. */
   async findMask(): Promise<Mask> {
     const setup = await this.setup().catch(() => undefined);
     if (!setup) return new Mask([]);
@@ -96,7 +98,9 @@ export class ServedProject {
     await this.current?.close();
   }
 
-  /** Whether the user gave the agent this draft. One that it opened may be anyone's work. */
+  /**
+   * Whether the user gave the agent this draft. A draft that it opened itself may be anyone's work.
+   */
   wasGiven({ id }: Draft): boolean {
     return id === this.givenId;
   }
@@ -126,8 +130,6 @@ function answerFromPermissions({ yes }: ServePermissions): Ask {
   };
 }
 
-/* HEADER-OF-JOINED-FILE Which project a server works in. Some clients start a plugin's server outside any. */
-
 export interface ProjectOpenerOptions {
   cwd: string;
   /** The folder that the user named. */
@@ -135,8 +137,9 @@ export interface ProjectOpenerOptions {
   openSetup(folder: string): Promise<Setup>;
 }
 
+/** Finds and opens the project. Some clients start a plugin's server outside any project. */
 export class ProjectOpener {
-  /** Empty unless the agent has to say where the project is. Then it can do so once. */
+  /** Holds `open_project` if the agent has to say where the project is, which it can do once. */
   readonly tools: ServedTool[];
   private readonly options: ProjectOpenerOptions;
   private folder: string | undefined;

@@ -1,6 +1,10 @@
-/** One run of `hamster ship`, with an outside agent as its front end. */
+/**
+ * Runs a ship for an outside agent. If Hamster has no model, the client's own agents are the crew,
+ * and each piece of work is posted as an assignment for one of them to take.
+ */
 
 import { systemPromptFor } from '../../agent/briefing.ts';
+import { UNATTENDED } from '../../agent/child.ts';
 import { connectIfAble } from '../../agent/connect.ts';
 import { CODER, readerRole } from '../../agent/role.ts';
 import { withScratchDraft } from '../../checks/scratch-draft.ts';
@@ -11,11 +15,11 @@ import type { ShipRequest } from '../../operations/ship/request.ts';
 import { shipCommand } from '../../operations/ship/ship-command.ts';
 import { HamsterError, UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
-import { reviewChanges, UNATTENDED } from '../../workflows/code-review/review-changes.ts';
-import type { Board } from '../../workflows/ship/board.ts';
+import { reviewChanges } from '../../workflows/code-review/review-changes.ts';
+import type { ShipAgents, ShipWorker, WorkerOptions } from '../../workflows/ship/agents.ts';
+import type { ShipBoard } from '../../workflows/ship/board.ts';
 import { nextBoard } from '../../workflows/ship/board.ts';
-import type { Crew, Post, Worker } from '../../workflows/ship/crew.ts';
-import type { Report } from '../../workflows/ship/events.ts';
+import type { ShipReport } from '../../workflows/ship/events.ts';
 import { WORKER_PROMPT } from '../../workflows/ship/prompts.ts';
 import type { Assignments, Exchange } from './assignments.ts';
 import { WORKERS } from './assignments.ts';
@@ -25,25 +29,25 @@ import type { ServedProject } from './served-project.ts';
 export interface StartShipArguments extends Pick<ShipRequest, 'jobs' | 'uncommitted'> {
   brief?: string | undefined;
   resume?: boolean | undefined;
-  /** Whose model does the thinking. By default Hamster's, if it has one. */
+  /** Whose model does the work. By default Hamster's, if it has one. */
   crew?: 'client' | 'hamster' | undefined;
 }
 
 export interface ServedShip {
   crew: StartShipArguments['crew'];
-  board: Board;
+  board: ShipBoard;
   /** What has happened since the last status. */
   news: string[];
   stopper: AbortController;
   /** Never rejects. */
   ended?: Promise<void>;
-  end?: { state: Report['outcome'] | 'error'; report: string };
+  end?: { state: ShipReport['outcome'] | 'error'; report: string };
 }
 
 interface ServedShipContext {
   served: ServedProject;
   assignments: Assignments;
-  /** Called once nothing stands in the way, and the work begins. */
+  /** Called when the ship has passed its first checks, and the work begins. */
   onStart(): void;
 }
 
@@ -59,7 +63,8 @@ export async function runServedShip(
   const setup = await served.setup();
   ship.crew ??= (await connectIfAble(setup)) ? 'hamster' : 'client';
 
-  // This yes is the call itself. It answers no permission question, and nothing is pushed.
+  // The call itself is the consent to ship. It answers no permission question, and nothing is
+  // pushed.
   const consent = { yes: true, pr: false, checks, allowOldFailures };
   const request = { brief, resumes, jobs, uncommitted, ...consent };
   let hasReported = false;
@@ -78,17 +83,18 @@ export async function runServedShip(
   ship.end = { state: report.outcome, report: describeReport(report) };
 }
 
-/** It claims a screen, because the status has the board, and the news need not retell each step. */
+/**
+ * It has `showLive`, so that the ship does not also tell each step as text: the status has the
+ * board.
+ */
 function shipDialogue({ stopper }: ServedShip, say: Dialogue['say']): Dialogue {
   return { ...unattendedDialogue(say, stopper.signal), showLive() {} };
 }
 
-/* HEADER-OF-JOINED-FILE A ship's crew made of the client's own agents: each piece of thinking is posted for one to take. */
-
 /** In tokens. It only sets the size of a review's parts, and no client has less. */
 const ASSUMED_CONTEXT = 100_000;
 
-export function outsideCrew(assignments: Assignments): Crew {
+export function outsideCrew(assignments: Assignments): ShipAgents {
   return {
     hire: (post) => workerAt(post, assignments),
     review: (request) => reviewChanges({ ...request, model: reviewerFor(request, assignments) }),
@@ -96,7 +102,7 @@ export function outsideCrew(assignments: Assignments): Crew {
   };
 }
 
-function workerAt(post: Post, assignments: Assignments): Worker {
+function workerAt(post: WorkerOptions, assignments: Assignments): ShipWorker {
   const { name, role, briefing, setup, draft, frontEnd } = post;
   const earlier: Exchange[] = [];
   return {
@@ -136,7 +142,7 @@ function workerAt(post: Post, assignments: Assignments): Worker {
  * An outside reviewer, as a model whose every reply is final. So its findings are asked for, read
  * and checked against the files by the same code as those of Hamster's own.
  */
-function reviewerFor(review: Parameters<Crew['review']>[0], assignments: Assignments): Model {
+function reviewerFor(review: Parameters<ShipAgents['review']>[0], assignments: Assignments): Model {
   const { setup, frontEnd = UNATTENDED } = review;
   const about = { kind: 'review', name: 'The last wave', worker: WORKERS.reviewer } as const;
   return {

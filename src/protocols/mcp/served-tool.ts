@@ -1,4 +1,4 @@
-/** A tool as an outside agent gets it. It knows no transport. */
+/** A tool as an outside agent gets it, whatever the transport, and the paging of long results. */
 
 import * as z from 'zod';
 import { describeError, UsageError } from '../../platform/errors.ts';

@@ -24,7 +24,7 @@ export interface Toolset {
   tools: readonly ServedTool[];
 }
 
-/** Not through `registerTool`, whose check of arguments would come before each tool's own. */
+/** It does not use `registerTool`, whose check of arguments would come before each tool's own. */
 export function createServer({ instructions, tools }: Toolset): McpServer {
   const identity = { name: 'hamster', title: 'Hamster', version: manifest.version };
   const mcp = new McpServer(identity, { instructions });

@@ -32,7 +32,7 @@ export async function serveOnPipes(toolset: Toolset, pipes: Pipes): Promise<void
   await handle.close();
 }
 
-/** The SDK's own answers no malformed line. */
+/** Replaces the SDK's transport, which sends no error for a malformed line. */
 class LineTransport implements Transport {
   onmessage?: Transport['onmessage'];
   onclose?: Transport['onclose'];

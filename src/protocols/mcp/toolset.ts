@@ -1,4 +1,4 @@
-/** All that `hamster mcp serve` offers. */
+/** All the tools that `hamster mcp serve` offers, and the checks that wrap every call of one. */
 
 import { HamsterError, UsageError } from '../../platform/errors.ts';
 import { schemaOf } from '../../tools/arguments.ts';
@@ -58,7 +58,8 @@ export function openToolset(options: ServeOptions): OpenToolset {
     instructions: INSTRUCTIONS,
     tools: [
       ...served.opener.tools,
-      // These two lists pass the gate for each thing that they read, edit or run.
+      // These pass the tool gate for each thing that they read, edit or run, so they need no mode
+      // check.
       ...agentTools(served, ships),
       ...checkTools(served),
       ...others.map((tool) => withModeCheck(tool, served)),
@@ -104,11 +105,10 @@ function withMasking(tool: ServedTool, served: ServedProject): ServedTool {
   };
 }
 
-/* HEADER-OF-JOINED-FILE The six tools of Hamster's own agent, under the same names and arguments. */
-
 const ASSIGNMENT = { type: 'string', description: "only in a ship: your assignment's id" };
 
-export function agentTools(served: ServedProject, ships: ShipRunner): ServedTool[] {
+/** The six tools of Hamster's own agent, under the same names and arguments. */
+function agentTools(served: ServedProject, ships: ShipRunner): ServedTool[] {
   const draftFor = async (assignment: unknown): Promise<ServedDraft> => {
     if (assignment) return ships.assignments.draftOf(String(assignment));
     if (!ships.hasOutsideCrew) return served.servedDraft();

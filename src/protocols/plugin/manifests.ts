@@ -27,7 +27,10 @@ const marketplace = {
 const CATEGORY = 'Developer Tools';
 export const CODEX_MANIFEST = '.codex-plugin/plugin.json';
 
-/** As the Plugins Directory gets it: with no server, since that would have to be a hosted one. */
+/**
+ * The manifest for Codex's Plugins Directory. It names no server, since that would have to be a
+ * hosted one.
+ */
 export const codexListing = {
   ...identity,
   skills: parts.skills,

@@ -1,6 +1,11 @@
+/**
+ * The plugin's skills, and its two subagents, which are made from the prompts of Hamster's own
+ * workers.
+ */
+
 import { stringify } from 'yaml';
-import type { Lens } from '../../briefs/advice/prompts.ts';
-import { BRIEF_RULES, LENSES } from '../../briefs/advice/prompts.ts';
+import type { ReviewPerspective } from '../../briefs/advice/prompts.ts';
+import { BRIEF_RULES, REVIEW_PERSPECTIVES } from '../../briefs/advice/prompts.ts';
 import { REVIEW_METHOD, REVIEWER_PROMPT } from '../../workflows/code-review/prompts.ts';
 import { NARRATIVE_PROMPT } from '../../workflows/retro/narrative.ts';
 import { SIMPLIFY_REQUEST, WORKER_PROMPT } from '../../workflows/ship/prompts.ts';
@@ -106,8 +111,7 @@ ${BRIEF_RULES}
 Then show the waves from \`plan_brief\`, and the assumptions that the user should check.`,
 };
 
-/* HEADER-OF-JOINED-FILE `ship` and `resume-hamster` differ only in how they begin. */
-
+/** The part that `ship` and `resume-hamster` share. They differ only in how they begin. */
 const FOLLOWING = `## Follow it
 
 Hamster does the scheduling, the drafts, the merges, the checks and the commits. Do none of that \
@@ -189,7 +193,7 @@ briefs, ask which. If it says that a ship is already under way, just follow that
 ${FOLLOWING}`,
 };
 
-function describeLens({ stance, parts }: Lens): string {
+function describeLens({ stance, parts }: ReviewPerspective): string {
   const headings = Object.entries(parts).map(([name, text], at) => `${at + 1}. ${name}: ${text}`);
   return `Review it ${stance}\n\n${headings.join('\n')}`;
 }
@@ -214,11 +218,11 @@ part has no finding, say so in a line.
 
 ## ceo
 
-${describeLens(LENSES.ceo)}
+${describeLens(REVIEW_PERSPECTIVES.ceo)}
 
 ## eng
 
-${describeLens(LENSES.eng)}`,
+${describeLens(REVIEW_PERSPECTIVES.eng)}`,
 };
 
 export const review: Skill = {
@@ -302,10 +306,11 @@ Otherwise add the narrative.
 ${NARRATIVE_PROMPT}`,
 };
 
-/** Cursor shows skills with no prefix, and has its own ask, plan and resume: hence `-hamster`. */
+/**
+ * Some names end in `-hamster`, since Cursor shows skills with no prefix and has its own of those
+ * names.
+ */
 export const skills: readonly Skill[] = [setup, ask, ship, plan, resume, review, qa, retro];
-
-/* HEADER-OF-JOINED-FILE The two subagents, made from the prompts that Hamster's own workers get. */
 
 const WORKER_OPENING = `You are given the id of one assignment in a Hamster ship. First call Hamster's \
 take_assignment with it, and read every page. With no id, say so and stop.

@@ -8,7 +8,10 @@ export type PluginTree = Map<string, Buffer>;
 
 export const CODEX_ZIP = 'codex-directory.zip';
 
-/** They would act on the user's real files. Gemini CLI refuses an agent with such a field. */
+/**
+ * Denied to the subagents, since they would act on the user's real files. Only Claude Code's copy
+ * of an agent lists them: Gemini CLI refuses an agent with such a field.
+ */
 const CLAUDES_OWN_TOOLS = 'Bash, PowerShell, Edit, Write, NotebookEdit, Read, Grep, Glob';
 
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" width="512" height="512" viewBox="0 0 64 64">

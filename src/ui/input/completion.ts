@@ -1,3 +1,5 @@
+/** Suggestions for a `/command` or an `@file` in the message. */
+
 import fuzzysort from 'fuzzysort';
 import type { SlashCommand } from '../../commands/slash-command.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -13,11 +15,11 @@ export interface Completion {
   /** Where the word starts. */
   start: number;
   suggestions: Suggestion[];
-  /** Whether the word is already one of them. */
+  /** Whether the word already equals one of the suggestions. */
   isWhole: boolean;
 }
 
-/** Each is empty until it has been loaded, which asking for it starts. */
+/** Each list is empty until it has been loaded. The first call starts the loading. */
 export interface CompletionSources {
   commands(): readonly SlashCommand[];
   files(): readonly string[];

@@ -1,3 +1,5 @@
+/** The message that the user is writing: completion menus, folded pastes and earlier messages. */
+
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { SlashCommand } from '../../commands/slash-command.ts';
@@ -20,7 +22,7 @@ export interface Submission {
 const MENU_KEYS = ['tab', 'enter', 'escape'];
 const STEPS: Record<string, number> = { up: -1, 'ctrl+p': -1, down: 1, 'ctrl+n': 1 };
 
-/** The message that the user is writing, with its completions and the way through history. */
+/** Takes the keys that edit the message. */
 export class Composer {
   readonly editor = new Editor();
   readonly history: InputHistory;
@@ -76,7 +78,7 @@ export class Composer {
     this.isMenuWanted = false;
   }
 
-  /** Puts text that was not sent after all back, ahead of anything typed since. */
+  /** Returns unsent text to the message, ahead of anything typed since. */
   giveBack(text: string): void {
     this.editor.set([this.pastes.fold(text), this.editor.text].filter(Boolean).join('\n'));
   }
@@ -108,7 +110,7 @@ export class Composer {
     return true;
   }
 
-  /** Edits to what was recalled last until the next message is sent, as in a shell. */
+  /** As in a shell, an edit to a recalled message is kept until the next message is sent. */
   private stepThroughHistory(step: number): void {
     this.recall ??= { texts: ['', ...this.history.entries()], index: 0 };
     const { texts, index } = this.recall;

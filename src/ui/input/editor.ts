@@ -1,3 +1,8 @@
+/**
+ * A text field: its editing keys, and how its text is laid out. The first frame uses it, so it must
+ * not import Ink or the agent.
+ */
+
 import stringWidth from 'string-width';
 import { printable } from '../../platform/printable.ts';
 import type { Point, Size } from '../terminal/screen.ts';
@@ -105,7 +110,7 @@ export class Editor implements EditorState {
     this.replaceTo(0, text);
   }
 
-  /** Empties the editor for good: undo cannot bring back what may have been a secret. */
+  /** Empties the editor and its undo list, since the text may have been a secret. */
   reset(): void {
     this.set('');
     this.undos.length = 0;

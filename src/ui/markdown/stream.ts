@@ -1,3 +1,5 @@
+/** Renders a reply's Markdown for the terminal, while it streams in. */
+
 import type { MarkedToken, Token, Tokens } from 'marked';
 import { Lexer } from 'marked';
 import stringWidth from 'string-width';
@@ -12,9 +14,9 @@ interface Prose {
   /** What goes before its later rows. */
   margin: string;
   style: Style;
-  /** Text whose look is settled. */
+  /** Rendered text, whose style no later text can change. */
   styled: string;
-  /** Markdown that comes after that. */
+  /** The Markdown after `styled`, not yet rendered. */
   source: string;
 }
 
@@ -220,7 +222,9 @@ function renderToken(token: MarkedToken): string {
 
 const GAP = '  ';
 
-/** Lines that begin with a bar: in columns if they are a table that fits, else row by row. */
+/**
+ * Renders lines that begin with `|`: in columns if they are a table that fits, and else row by row.
+ */
 export function renderTable(lines: string[], width: number): string[] {
   const [token, ...rest] = Lexer.lex(lines.join('\n')) as MarkedToken[];
   if (token?.type !== 'table' || rest.length > 0) return wrap(lines.join('\n'), width);

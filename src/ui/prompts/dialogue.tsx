@@ -1,3 +1,5 @@
+/** How an operation talks to the user in the REPL: plain text, a text field, or a list. */
+
 import type { ReactNode } from 'react';
 import type { Dialogue, Option } from '../../operations/dialogue.ts';
 import { mask, maskKeys, withoutKeys } from '../../platform/api-keys.ts';
@@ -11,10 +13,12 @@ import { theme } from '../theme.ts';
 import type { Ui } from '../ui.ts';
 import type { Settle, UserPrompt } from './prompts.ts';
 
-/** A list that opens later than this after the last key follows work, not a request for it. */
+/**
+ * A list that opens longer than this after the last key may surprise the user, so it is guarded.
+ */
 const EXPECTED_WITHIN_MS = 5000;
 
-/** How commands talk to the user in the REPL. */
+/** Each answer that is no secret is recorded in the transcript. */
 export function dialogueOf(ui: Ui): Dialogue {
   const { transcript, events, prompts, queue, composer, alert, idleMs } = ui;
 

@@ -1,3 +1,8 @@
+/**
+ * Questions that the user did not ask for: the agent's permission questions, what commands get for
+ * `.env`, and offers to open a door in the jail.
+ */
+
 import type { ReactNode } from 'react';
 import type { Session } from '../../agent/session.ts';
 import { envFileQuestion, prepareCommands } from '../../operations/before-commands.ts';
@@ -19,7 +24,7 @@ import type { Settle, UserPrompt } from './prompts.ts';
 
 const KEYS: Record<Approval, string> = { once: 'y', always: 'a', allowlist: 'c' };
 const MOST_DIFF_LINES = 400;
-/** About what the choices, the message and the status line take. */
+/** Roughly the rows that the choices, the message and the status line take. */
 const LIVE_ROWS = 9;
 
 /** Puts one of the agent's questions to the user. */
@@ -49,7 +54,10 @@ export async function askPermission(
   return { approval: 'no', reason: reason && withoutKeys(reason) };
 }
 
-/** The question goes to the transcript, where it is whole at any length. Esc interrupts the turn. */
+/**
+ * Asks a question with keyed choices. Its text goes to the transcript, so that none of it is cut
+ * off. Esc interrupts the turn.
+ */
 export async function putQuestion<T>(
   ui: Ui,
   question: Omit<Question, 'choices'>,
@@ -116,7 +124,10 @@ export function askBeforeCommands(
   });
 }
 
-/** False where a command that needs no network is sure to run with no question. */
+/**
+ * Whether running a command may raise a question. If not, one that needs no network is sure to run
+ * without one.
+ */
 export async function mayAskAboutCommands({ workspace, mode }: Session): Promise<boolean> {
   const isolation = await workspace.sandbox.isolation().catch(() => undefined);
   return !isolation?.isJail || mode === 'ask' || (await envFileQuestion(workspace)) !== undefined;

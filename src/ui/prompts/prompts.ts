@@ -5,19 +5,21 @@ import type { Key } from '../terminal/terminal.ts';
 
 /** Something that waits for the user, above their message or in its place. */
 export interface UserPrompt {
-  /** With one, the message stays in view, and keeps the keyboard until the guard says otherwise. */
+  /**
+   * With a guard, the message stays in view, and keeps the keyboard until the guard hands it over.
+   */
   guard?: InputGuard | undefined;
-  /** How to reach it while the message has the keyboard. */
+  /** Tells the user how to reach the prompt while the message has the keyboard. */
   focusHint?: string;
   /** Whether sending a message closes it. */
   closesOnSend?: boolean;
-  /** Whether it has a use for the rows of an empty message, while it has the keyboard. */
+  /** Whether an empty message should be hidden to give it more rows, while it has the keyboard. */
   wantsRoom?: boolean;
   view(size: Size): ReactNode;
   press(key: Key): void;
   /** Whether it takes a paste, or a first character, that would otherwise be the message's. */
   claims?(key: Key): boolean;
-  /** The prompt has been handed the keyboard, with no key. */
+  /** Called when Tab hands the keyboard to the prompt. */
   focus?(): void;
   /** Takes a character that was confirmed with Enter. By default, like any other key. */
   answer?(key: Key): void;

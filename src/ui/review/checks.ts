@@ -25,7 +25,10 @@ export interface CheckRun {
   ended: Promise<boolean>;
 }
 
-/** A look reads the whole project, so the pause between two grows with what the last one took. */
+/**
+ * A refresh reads the whole project, so the wait before one is `factor` times what the last one
+ * took.
+ */
 const WATCH = { leastMs: 1500, factor: 30 };
 const AFTER_A_CHOICE = { leastMs: 50, factor: 3 };
 
@@ -37,7 +40,7 @@ export class ReviewChecks {
   private choice = 0;
   private refreshMs = 0;
   private timer: NodeJS.Timeout | undefined;
-  /** Counts pauses, so that a look that was under way at one ends there. */
+  /** Counts calls of `stop`, so that a refresh that was under way at one shows nothing. */
   private pauses = 0;
 
   constructor(host: CommandHost, hooks: CheckHooks) {
@@ -45,7 +48,9 @@ export class ReviewChecks {
     this.hooks = hooks;
   }
 
-  /** A run on the same choice goes on; one on an earlier choice is stopped first. */
+  /**
+   * A run on the present choice of hunks is reused. A run on an earlier choice is stopped first.
+   */
   start(seconds: number): CheckRun {
     if (this.run?.choice === this.choice && !this.run.stopper.signal.aborted) return this.run;
     const stopped = this.stop();
@@ -60,7 +65,7 @@ export class ReviewChecks {
     return this.run;
   }
 
-  /** Settles once nothing of the checks is at work in the draft. It ends the watch too. */
+  /** Stops the checks and the refreshing, and settles once no check is running in the draft. */
   async stop(): Promise<void> {
     clearTimeout(this.timer);
     this.pauses += 1;
@@ -74,7 +79,7 @@ export class ReviewChecks {
     if (this.hooks.status().kind === 'ended') this.refreshAfter(AFTER_A_CHOICE);
   }
 
-  /** Shows how the stored verdicts stand to what applying would write now. */
+  /** Shows the stored verdict for what applying would write now, and whether it is stale. */
   async refresh(): Promise<void> {
     const { draft, setup } = this.host.session.workspace;
     const { choice, pauses, hooks } = this;
@@ -83,7 +88,8 @@ export class ReviewChecks {
     try {
       status = statusFrom(await findVerdict(draft, setup.ownPaths, hooks.selection()));
     } catch {
-      // As when another process took a shown file out of the draft. Applying tells the cause.
+      // Another process may have taken a shown file out of the draft. An apply would report the
+      // cause.
       status = outdated(hooks.status());
     }
     this.refreshMs = performance.now() - start;

@@ -1,4 +1,7 @@
-/** The review as lines. Only the rows in view are painted, so a change of any size is as quick. */
+/**
+ * Draws the review as lines: the totals, the checks, the list of files, the current diff and the
+ * keys. Only the rows in view are painted, so a large change draws as quickly as a small one.
+ */
 
 import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'string-width';
@@ -37,7 +40,7 @@ export const PANE_MARGIN = 2;
 
 const RULES = 2;
 const USUAL_FOOTER = 2;
-/** The verdict, a rule and the keys. */
+/** The rows around the check results: the verdict, a rule and the keys. */
 const ROUND_RESULTS = 3;
 const MOST_LISTED_FILES = 8;
 
@@ -169,8 +172,6 @@ function drawKeySheet(columns: number): string[] {
   return [theme.heading('Keys of the review'), ...lines];
 }
 
-/* HEADER-OF-JOINED-FILE The top of the review: the totals, what to know about the whole draft, and the list of files. */
-
 const BOXES: Record<FileDecision, string> = { taken: '[x]', partly: '[~]', rejected: '[ ]' };
 /** The pointer, the box and the letter. */
 const MARGIN = 8;
@@ -222,7 +223,7 @@ export function drawFileList(state: ReviewState, height: number, columns: number
   });
 }
 
-/** To measure thousands of paths exactly would slow every frame. */
+/** An estimate, since measuring thousands of paths exactly would slow every frame. */
 function roughWidth(path: string): number {
   return Buffer.byteLength(path);
 }
@@ -241,8 +242,6 @@ function drawDetails(file: ShownFile, room: number): string {
   return counts + ' '.repeat(used - stringWidth(size)) + style(cutEnd(`! ${caution}`, room - used));
 }
 
-/* HEADER-OF-JOINED-FILE The checks in the review: one row under the title, and a sheet with all that they said. */
-
 interface CheckRow {
   text: string;
   style: Style;
@@ -251,7 +250,10 @@ interface CheckRow {
 
 const VIEW: Hint = ['v', 'view'];
 
-/** Always one row, so that a verdict does not move the diff that the user is reading. */
+/**
+ * The checks' status. It is always one row, so that a verdict does not move the diff that is being
+ * read.
+ */
 export function drawCheckRow(state: ReviewState, columns: number): string {
   const { text, style, hints = [] } = checkRowOf(state);
   const keys = hints.length > 0 ? `  ${drawHints(hints, columns >> 1)}` : '';
@@ -308,8 +310,6 @@ function gistOf(result: CheckResult): string {
   return `${result.check} (${headline(first.name, 200)}${more})`;
 }
 
-/* HEADER-OF-JOINED-FILE The bottom of the review: the keys that work now, a question, or a comment being written. */
-
 export type Hint = [key: string, meaning: string];
 
 const COMMENT_ROWS = 4;
@@ -353,7 +353,7 @@ export function wrapWords(text: string, style: Style, columns: number): string[]
   return lines.map((line) => style(line));
 }
 
-/** As many as fit, and always the last. */
+/** Draws as many hints as fit, and always the last one. */
 export function drawHints(hints: Hint[], columns: number): string {
   const drawn = hints.map(([key, meaning]) => `${theme.key(key)} ${theme.muted(meaning)}`);
   while (drawn.length > 1 && stringWidth(drawn.join('  ')) > columns) drawn.splice(-2, 1);

@@ -27,7 +27,7 @@ export interface Reaction {
   event?: ReviewEvent | undefined;
   /** What the user has confirmed. */
   perform?: Intent | 'leave';
-  /** The letters that asked for the checks to run, which may yet prove to begin a sentence. */
+  /** Run the checks. It holds the letters typed, which may still turn out to begin a sentence. */
   check?: string;
   /** Text that was meant for the message. */
   stray?: string;
@@ -181,8 +181,6 @@ function editComment({ editor, isUntouched }: Commenting, key: Key): Reaction {
   return enterMode({ kind: 'commenting', editor });
 }
 
-/* HEADER-OF-JOINED-FILE What the review asks before it acts, and why it sometimes cannot. */
-
 /** Why `intent` cannot be done now, if it cannot. */
 export function obstacleTo(intent: Intent, state: ReviewState): string | undefined {
   const file = currentFile(state);
@@ -269,7 +267,9 @@ function cautionAboutChecks(checks: CheckStatus): string | undefined {
   return checks.verdict.status === 'passed' ? undefined : `${summarizeVerdict(checks.verdict)}.`;
 }
 
-/** What is so seldom meant that a habitual Enter must not let it through. */
+/**
+ * A second question, about what is so seldom meant that a habitual Enter must not let it through.
+ */
 export function warningBeforeApply(state: ReviewState): string | undefined {
   return questionAbout(cautionsAbout(takenFiles(state), freshVerdict(state.checks)));
 }

@@ -1,3 +1,8 @@
+/**
+ * The review of a draft. `ReviewPrompt` shows it above the message, `ReviewController` takes its
+ * keys and holds its state, and `perform` carries out what the user confirms, such as an apply.
+ */
+
 import { once } from 'node:events';
 import { Box } from 'ink';
 import type { Repairs } from '../../agent/checked-turn.ts';
@@ -51,7 +56,9 @@ export interface ReviewOptions {
 
 const LEAST_ROWS = 13;
 const ANSWER_ROWS = 4;
-/** Letters that act at once, so that they reach the review from the message only with Enter. */
+/**
+ * These letters act without a question, so from the message they reach the review only with Enter.
+ */
 const ACTING = /^[cxXrv<>]$/;
 
 /** Shows the review until it ends. Undefined if the user interrupted before it could be shown. */
@@ -94,7 +101,10 @@ class ReviewPrompt {
     });
   }
 
-  /** Settles once any questions are answered: they must not take keys that were for the review. */
+  /**
+   * Starts the checks. It settles once their questions are answered, since a question that opened
+   * over the review would take keys meant for it.
+   */
   async check(repairs: Repairs, signal: AbortSignal): Promise<void> {
     const { review, host, ui } = this;
     const mayAsk = await mayAskAboutCommands(host.session);
@@ -153,8 +163,6 @@ class ReviewPrompt {
   }
 }
 
-/* HEADER-OF-JOINED-FILE Joins the review's parts: keys become events and actions, and the state becomes lines. */
-
 export interface ReviewHooks {
   size(): Size;
   onChange(): void;
@@ -169,12 +177,18 @@ export interface ReviewResult {
   pick: Picked | undefined;
 }
 
-/** `r` acts at once. If stray letters follow at this pace, it began a word, and goes back with them. */
+/**
+ * `r` runs the checks at once. If other letters follow within this time, it was the start of a
+ * word, and is returned to the message with them.
+ */
 const SAME_WORD_MS = 700;
 
 export class ReviewController {
   state: ReviewState = INITIAL_STATE;
-  /** Whether the user has moved or chosen in it. A letter that only asked does not count. */
+  /**
+   * Whether the user has moved or chosen in it. A letter that only raised a question does not
+   * count.
+   */
   isEntered = false;
 
   private readonly host: CommandHost;
@@ -201,7 +215,7 @@ export class ReviewController {
     return this.ending.signal;
   }
 
-  /** The verdict on what is taken, if it holds. */
+  /** The verdict on what is taken, unless it is stale. */
   get verdict(): Standing | undefined {
     return freshVerdict(this.state.checks);
   }
@@ -247,7 +261,7 @@ export class ReviewController {
     this.ending.abort();
   }
 
-  /** However the review ends, its work is over, and unsent comments wait in the user's message. */
+  /** Waits for any action and stops the checks. Unsent comments are put in the user's message. */
   async close(): Promise<ReviewResult> {
     await this.acting;
     await this.checks.stop();
@@ -289,7 +303,8 @@ export class ReviewController {
     this.dispatch({ type: 'mode', mode: { kind: 'busy', label } });
     await this.checks.stop();
 
-    // The user said yes to the verdict on the screen, which a save may since have outdated.
+    // The user confirmed while a verdict was shown, and a file saved since then may have made it
+    // stale.
     if (intent === 'apply' && hadFreshVerdict) await this.checks.refresh();
     if (intent === 'apply' && hadFreshVerdict && isStale(this.state.checks)) {
       const notice = 'Nothing was written: files have changed since the checks ran.';
@@ -324,7 +339,8 @@ export class ReviewController {
     installs = [],
   }: Extract<ActionResult, { kind: 'close' }>): Promise<void> {
     const { session, dialogue } = this.host;
-    // Someone who opens the review again after an apply has come for what they rejected.
+    // Rejections are kept only if a turn follows. A user who reopens the review after an apply has
+    // come for what they rejected.
     this.result = { next, pick: next && this.pick() };
     await this.checks.stop();
     this.dispatch({ type: 'finishing', keepsComments: next?.kind !== 'message' });
@@ -332,8 +348,6 @@ export class ReviewController {
     this.end();
   }
 }
-
-/* HEADER-OF-JOINED-FILE Carries out what the user confirmed, and says how the review goes on. */
 
 /** The turn that follows a review. */
 export type FollowUp = { kind: 'message'; text: string } | { kind: 'repair'; verdict: Standing };
@@ -343,7 +357,10 @@ export type ActionResult =
   | { kind: 'stay'; notice?: string; focus?: string | undefined }
   | { kind: 'close'; next?: FollowUp | undefined; installs?: Install[] };
 
-/** It never rejects: a failure is told, and the review stays open with the user's choices. */
+/**
+ * Carries out what the user confirmed. It never rejects: after a failure the review stays open,
+ * with a notice and the user's choices.
+ */
 export async function perform(
   intent: Intent,
   state: ReviewState,

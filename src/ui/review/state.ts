@@ -72,7 +72,7 @@ export type ReviewEvent =
   | { type: 'checks'; checks: CheckStatus }
   | { type: 'notice'; text: string }
   | { type: 'save-comment' }
-  /** The files are applied, and only work that follows from that is left. */
+  /** The review is closing, and only its last questions, about installs, are left. */
   | { type: 'finishing'; keepsComments: boolean };
 
 export const BROWSING: ReviewMode = { kind: 'browsing' };
@@ -123,7 +123,10 @@ export function currentFile({ data, file }: ReviewState): ShownFile | undefined 
   return data.files[file];
 }
 
-/** Some of the current hunk is in view, even if the window has been resized since `top` was set. */
+/**
+ * The first row to show. Part of the current hunk stays in view, even if the window has been
+ * resized.
+ */
 export function topIn({ top, hunk }: ReviewState, geometry: Geometry): number {
   const { length, height } = geometry;
   const [start, end] = spanOf(hunk, geometry);
@@ -214,8 +217,7 @@ function withComment(state: ReviewState): readonly ReviewComment[] {
   return text ? [...others, { path: file.path, hunk: file.hunks[state.hunk], text }] : others;
 }
 
-/* HEADER-OF-JOINED-FILE What the review knows of the checks, for the files and hunks that are taken. */
-
+/** What the review knows of the checks, for the files and hunks that are taken. */
 export type CheckStatus =
   | { kind: 'not-run' }
   /** The project has no checks. */
@@ -227,12 +229,12 @@ export function statusFrom(verdict: Standing | undefined): CheckStatus {
   return verdict ? { kind: 'ended', verdict } : { kind: 'not-run' };
 }
 
-/** The status once the bytes to be applied are others. */
+/** Marks a verdict as stale, after a change to what would be applied. */
 export function outdated(status: CheckStatus): CheckStatus {
   return status.kind === 'ended' ? statusFrom({ ...status.verdict, stale: 'draft' }) : status;
 }
 
-/** The verdict, if it holds. */
+/** The verdict, unless it is stale. */
 export function freshVerdict(status: CheckStatus): Standing | undefined {
   return status.kind === 'ended' && !status.verdict.stale ? status.verdict : undefined;
 }

@@ -3,7 +3,7 @@ import { InkSurface } from './ink-surface.tsx';
 import type { Screen, Size } from './screen.ts';
 import type { Terminal } from './terminal.ts';
 
-/** However fast events come, they leave most of the time to the keyboard. */
+/** The least time between frames for events, so that a flood of them cannot slow typing. */
 const FRAME_MS = 33;
 
 /** Decides when the live area is drawn: at once for a key, and at a steady rate for events. */
@@ -53,7 +53,7 @@ export class Display {
     }
   }
 
-  /** Gives the terminal back, and ends a program that it was lent to. */
+  /** Gives the terminal back, and ends any program that has it through `suspendFor`. */
   close(): void {
     this.closing.abort();
     this.view = undefined;

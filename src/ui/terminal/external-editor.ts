@@ -51,7 +51,10 @@ async function runEditor(file: string, signal: AbortSignal): Promise<boolean> {
   });
 }
 
-/** A shell that stays must outlive an interrupt which the editor handles. */
+/**
+ * A simple command replaces the shell. Otherwise the shell stays, and must ignore an interrupt that
+ * the editor handles.
+ */
 function leadFor(editor: string): string {
   return /[;&|=(]/.test(editor) ? `trap : INT; ${editor}` : `exec ${editor}`;
 }

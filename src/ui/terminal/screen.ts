@@ -23,7 +23,10 @@ const SHOW_CURSOR = '\x1b[?25h';
 const WRAP_OFF = '\x1b[?7l';
 const WRAP_ON = '\x1b[?7h';
 const CLEAR_WINDOW = '\x1b[2J\x1b[H';
-/** From the second column: tmux takes an erase from the corner as a page to keep in its history. */
+/**
+ * Erases from the second column, since tmux saves the window to its history when it is erased from
+ * the top left corner.
+ */
 const ERASE_DOWN = '\r\x1b[2K\x1b[C\x1b[J\r';
 
 /**
@@ -58,7 +61,8 @@ export class Screen {
     const kept = isResized || this.finished.length > 0 ? 0 : sharedStart(this.shown, lines);
     // A hidden cursor waits at the top, so that a shrinking window pushes no live row out of reach.
     const cursorRow = Math.max((frame.caret?.y ?? 0) - cut, 0);
-    // The window may already be narrower than we know. The way back up must hold even then.
+    // The window may have become narrower since it was measured. Rows from the cursor down must not
+    // wrap, or moving back up to the cursor would miss it.
     const rows = lines.map((line, row) => (row < cursorRow ? line : WRAP_OFF + line));
     const text = [...this.finished, ...rows.slice(kept)].join('\n');
     let output = BEGIN_FRAME + this.moveTo(kept) + ERASE_DOWN + text + WRAP_ON;
@@ -96,7 +100,7 @@ function heightOf(lines: string[], columns: number): number {
   return lines.reduce((sum, line) => sum + (Math.ceil(stringWidth(line) / columns) || 1), 0);
 }
 
-/** How many first lines need no redrawing. The last line of each always does. */
+/** How many lines at the top are unchanged. The last line of either frame is always redrawn. */
 function sharedStart(before: string[], after: string[]): number {
   const most = Math.min(before.length, after.length) - 1;
   let count = 0;

@@ -1,3 +1,5 @@
+/** Takes the terminal, and turns what it sends into keys and pastes. Every key starts here. */
+
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Screen } from './screen.ts';
 
@@ -40,7 +42,7 @@ export class Terminal {
     process.off('exit', this.release);
     this.screen.leave();
     process.stdout.write(RESTORE);
-    // A terminal that has been closed refuses the change, as an event.
+    // On a terminal that has been closed, the change fails with an error event, not an exception.
     const ignore = (): void => {};
     process.stdin.on('error', ignore).setRawMode(false).off('error', ignore);
     process.stdin.off('data', this.read).pause();
@@ -55,7 +57,9 @@ export class Terminal {
     show(this.early);
   }
 
-  /** Reads what has been typed so far, which a long stretch of loading would leave waiting. */
+  /**
+   * Reads what has been typed so far. Loading code blocks the event loop, and keys wait meanwhile.
+   */
   async catchUp(): Promise<void> {
     // Input is polled between two turns of the event loop.
     await nextTurn();
@@ -84,8 +88,6 @@ export class Terminal {
     this.pauseTimer = setTimeout(() => this.listener?.(this.decoder.flush()), pauseMs);
   };
 }
-
-/* HEADER-OF-JOINED-FILE Turns what a terminal sends into keys and pastes. */
 
 export interface Key {
   /** `text`, `paste`, or a key's name: `enter`, `up`, `ctrl+a`, `alt+b`, `shift+tab`. */
@@ -138,7 +140,10 @@ export class KeyDecoder {
   private rest = '';
   private pasted: string[] | undefined;
 
-  /** How long a pause means that no more is coming: it was the Esc key, or a paste lost its end. */
+  /**
+   * After a pause of this length no more is coming: the Esc key was pressed, or a paste lost its
+   * end marker. Undefined if nothing is unfinished.
+   */
   get pauseMs(): number | undefined {
     if (this.pasted) return PASTE_PAUSE_MS;
     return this.rest === ESC ? ESCAPE_PAUSE_MS : undefined;
@@ -152,7 +157,7 @@ export class KeyDecoder {
     return keys;
   }
 
-  /** Call after that pause. */
+  /** Ends what is unfinished. Call it once `pauseMs` has passed with no input. */
   flush(): Key[] {
     if (this.pasted) return this.push(PASTE_END);
     if (this.rest !== ESC) return [];
@@ -188,7 +193,10 @@ export function keyOf(sequence: string): Key {
   return { name: nameOf(sequence), text: sequence };
 }
 
-/** Nobody types on past Enter within one read, so that is a paste which the terminal did not mark. */
+/**
+ * Text after Enter within one read cannot have been typed, so it is a paste that the terminal did
+ * not mark.
+ */
 function isUnmarkedPaste(chunk: string): boolean {
   return !chunk.includes(ESC) && /[\r\n]\P{Cc}/u.test(chunk);
 }

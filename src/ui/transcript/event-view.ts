@@ -1,3 +1,5 @@
+/** Draws the agent's events in the REPL. */
+
 import type { AgentEvent, Ending } from '../../agent/events.ts';
 import { addUsage, formatCost, NO_USAGE } from '../../agent/usage.ts';
 import type { Standing } from '../../checks/verdict.ts';
@@ -26,12 +28,14 @@ const LIVE_OUTPUT_ROWS = 5;
 const FAILURE_ROWS = 4;
 const VERDICT_STYLES = { passed: theme.success, failed: theme.error, unverified: theme.warning };
 
-/** Draws the agent's events: what is over goes to the transcript, and the rest is kept live. */
+/**
+ * Finished output goes to the transcript. What is still changing is kept here, for the live area.
+ */
 export class EventView {
   plan: PlanProgress | undefined;
   /** The latest call to end, which Ctrl-O unfolds. */
   lastCall: ToolCallView | undefined;
-  /** A command's own picture of its work, in place of the agent's. */
+  /** A slash command's own progress display, which replaces the agent's. */
   board: Draw | undefined;
 
   private readonly transcript: Transcript;
@@ -142,7 +146,7 @@ export class EventView {
     return safe(this.progress ?? this.checking ?? (this.isThinking ? 'Thinking' : 'Working'));
   }
 
-  /** Drops what was live, when the work that it told of is over, however that ended. */
+  /** Clears the live output. It is called whenever a queued action ends, however it ended. */
   clearLive(): void {
     this.checking = undefined;
     this.board = undefined;
@@ -171,7 +175,7 @@ export class EventView {
     this.retry = { ...event, at: performance.now() + event.delayMs };
   }
 
-  /** Returns whether any of the reply was shown. */
+  /** Moves the rest of the reply to the transcript. Returns whether any of the reply was shown. */
   endReply(): boolean {
     const { transcript, reply } = this;
     transcript.add(reply.end(transcript.width), reply);
@@ -201,7 +205,7 @@ export class EventView {
 
 export interface PlanProgress {
   steps: string[];
-  /** The step under way, from 0. Past the last one, all are done. */
+  /** The index of the step under way. If it is past the last step, all are done. */
   current: number;
 }
 

@@ -33,7 +33,7 @@ export class ToolCallView {
     return [this.title(theme.accent('◦'), width), ...this.outputLines(outputRows, width)];
   }
 
-  /** The line that stays, and up to `outputRows` of output. */
+  /** The call's line for the transcript, and up to `outputRows` of output. */
   finish(result: CallEnd, width: number, outputRows: number): string[] {
     const outcome = safe(result.outcome);
     const mark = result.ok ? theme.success('•') : theme.error('✗');
@@ -50,7 +50,7 @@ export class ToolCallView {
     return [...title, ...earlier, ...this.kept(outputRows, LONGEST_FOLDED_LINE)];
   }
 
-  /** All that is known of the call. */
+  /** The call's full subject, with its diff or output, for Ctrl-O. */
   async unfold(width: number): Promise<string[]> {
     const { diff, text = '' } = this.result;
     const title = wrap(`${theme.strong(this.verb)} ${this.subject}`, width);
@@ -102,7 +102,7 @@ export class OutputTail {
     if (this.text.length > 2 * MOST_KEPT) this.text = this.text.slice(-MOST_KEPT);
   }
 
-  /** Of all the output, kept or not. */
+  /** It counts all the output, including what is no longer kept. */
   get lineCount(): number {
     return this.lineBreaks + (this.text === '' || this.text.endsWith('\n') ? 0 : 1);
   }

@@ -1,3 +1,5 @@
+/** The finished output above the live area: messages, notices, diffs and replayed conversations. */
+
 import type { Conversation } from '../../agent/conversation.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import { shownPath } from '../../draft/diff/file-diff.ts';
@@ -11,7 +13,7 @@ import type { Display } from '../terminal/display.ts';
 import { safe, wrap } from '../text.ts';
 import { theme } from '../theme.ts';
 
-/** The finished output, as blocks with a blank line between them. */
+/** Prints blocks of lines, with a blank line between two blocks. */
 export class Transcript {
   private readonly display: Display;
   private readonly told = new Set<string>();
@@ -45,7 +47,7 @@ export class Transcript {
     this.add(wrap(safe(text), this.width, theme.warning('! ')), 'notices');
   }
 
-  /** For what stays true, and would only be noise a second time. */
+  /** Shows a notice unless the same one has been shown before. */
   noticeOnce(text: string): void {
     if (!this.hasTold(text)) this.notice(text);
     this.told.add(text);

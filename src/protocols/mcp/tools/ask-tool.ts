@@ -1,5 +1,10 @@
+/**
+ * `ask_hamster`: an answer from Hamster's model or, with no key, the passages that best match the
+ * question.
+ */
+
 import * as z from 'zod';
-import { listPlan } from '../../../briefs/advice/plan-context.ts';
+import { listPlan } from '../../../briefs/advice/prompts.ts';
 import type { Plan, PlanDocument } from '../../../briefs/brief.ts';
 import { allTasks } from '../../../briefs/brief.ts';
 import { PLAN_FOLDER } from '../../../briefs/plan-files.ts';
@@ -47,8 +52,6 @@ export function askTool(served: ServedProject): ServedTool {
   });
 }
 
-/* HEADER-OF-JOINED-FILE For a question that no model of Hamster's can answer: where the asker should look. */
-
 const MOST_WORDS = 8;
 const MOST_FILES = 6;
 const MOST_LINES = 4;
@@ -94,7 +97,7 @@ export async function findPassages(
   return sections.join('\n\n');
 }
 
-/** The longest, cut to their stems, so that "exported" finds `exportCsv`. */
+/** The question's longest words, cut to their stems, so that "exported" finds `exportCsv`. */
 function keywordsOf(question: string): string[] {
   const segmenter = new Intl.Segmenter('en', { granularity: 'word' });
   const words = [...segmenter.segment(question.slice(0, 2000).toLowerCase())]
@@ -109,7 +112,7 @@ function documentsOf({ briefs, blueprints, methods }: Plan): PlanDocument[] {
   return [...ofBriefs, ...blueprints, ...methods];
 }
 
-/** Not by a search, which would miss a plan that git ignores. */
+/** Plan documents are read directly, since a search would miss a plan that git ignores. */
 function mentionsIn({ path, title, body }: PlanDocument, words: string[]): Mention[] {
   return [title, ...body.split('\n')].flatMap((text) => {
     const held = words.filter((word) => text.toLowerCase().includes(word));

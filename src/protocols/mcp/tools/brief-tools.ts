@@ -2,16 +2,20 @@
 
 import * as z from 'zod';
 import type { Brief, PlanDocument, Task } from '../../../briefs/brief.ts';
-import { allTasks, BRIEF_STATUSES, PRIORITIES, TASK_STATUSES } from '../../../briefs/brief.ts';
+import {
+  allTasks,
+  BRIEF_STATUSES,
+  PRIORITIES,
+  refuseProblems,
+  TASK_STATUSES,
+} from '../../../briefs/brief.ts';
 import { chooseBrief } from '../../../briefs/choose-brief.ts';
 import { briefJson, briefSummaryJson, taskJson } from '../../../briefs/describe-briefs.ts';
-import { wavesJson } from '../../../briefs/describe-waves.ts';
-import { refuseProblems } from '../../../briefs/problems.ts';
 import { readPlan } from '../../../briefs/read-plan.ts';
-import { planWaves } from '../../../briefs/waves.ts';
+import { planWaves, wavesJson } from '../../../briefs/waves.ts';
 import { addTask, updateBrief, updateTask } from '../../../briefs/write/change-brief.ts';
 import { createBrief } from '../../../briefs/write/create-brief.ts';
-import type { Outline } from '../../../briefs/write/outline.ts';
+import type { BriefOutline } from '../../../briefs/write/outline.ts';
 import type { Project } from '../../../draft/project.ts';
 import { describePlan } from '../../../operations/reports/briefs.ts';
 import { UsageError } from '../../../platform/errors.ts';
@@ -149,8 +153,6 @@ function findTask(brief: Brief, typed: string): Task {
   );
 }
 
-/* HEADER-OF-JOINED-FILE What an outside agent may say of a brief or a task, and what that means for the plan. */
-
 const titleParameter = z.string().trim().min(1);
 const bodyParameter = z.string().describe('Markdown');
 const priorityParameter = z.enum(PRIORITIES).optional();
@@ -199,7 +201,10 @@ export const taskChanges = {
   depends_on: taskIds,
 };
 
-export function outlineOf({ tasks, ...brief }: z.infer<z.ZodObject<typeof newBrief>>): Outline {
+export function outlineOf({
+  tasks,
+  ...brief
+}: z.infer<z.ZodObject<typeof newBrief>>): BriefOutline {
   return {
     ...brief,
     tasks: tasks.map(({ depends_on, subtasks, ...task }, index) => ({
@@ -216,7 +221,10 @@ interface BodyPatch {
   replacement_text?: string | undefined;
 }
 
-/** A body is only ever patched: no draft stands behind these writes, so none may erase a save. */
+/**
+ * A body is patched and never replaced: these writes go straight to the user's files, and must not
+ * erase an edit saved meanwhile.
+ */
 export function changesTo<Given extends BodyPatch>(
   document: PlanDocument,
   { target_text: target, replacement_text: replacement, ...fields }: Given,

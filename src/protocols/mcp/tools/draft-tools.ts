@@ -1,3 +1,5 @@
+/** The tools that show, check and apply the outside agent's draft. */
+
 import * as z from 'zod';
 import { refuseCheck } from '../../../agent/check-permission.ts';
 import type { CheckRequest } from '../../../checks/check-draft.ts';
@@ -18,8 +20,8 @@ import { HamsterError } from '../../../platform/errors.ts';
 import { printableLine } from '../../../platform/printable.ts';
 import { isHidden } from '../../../tools/locate.ts';
 import { QA_MODES } from '../../../workflows/qa/modes.ts';
+import { findTarget } from '../../../workflows/qa/plan.ts';
 import { runQa } from '../../../workflows/qa/run-qa.ts';
-import { findTarget } from '../../../workflows/qa/target.ts';
 import { NO_CHECKS } from '../../../workspace/checks.ts';
 import type { ReviewedFile } from '../../../workspace/review.ts';
 import type { AppliedDraft, Workspace } from '../../../workspace/workspace.ts';

@@ -5,12 +5,10 @@ import { resolvePaths } from '../../../operations/paths.ts';
 import { checkReadiness } from '../../../operations/plan/readiness.ts';
 import { describeRetro } from '../../../operations/reports/retro.ts';
 import { count } from '../../../platform/wording.ts';
-import { splitIntoParts } from '../../../workflows/code-review/diff-text.ts';
-import { sortDiffs } from '../../../workflows/code-review/sort-diffs.ts';
-import type { Subject } from '../../../workflows/code-review/subject.ts';
-import { findSubject } from '../../../workflows/code-review/subject.ts';
-import { takeRetro } from '../../../workflows/retro/retro.ts';
-import { parseWindow } from '../../../workflows/retro/window.ts';
+import { sortDiffs, splitIntoParts } from '../../../workflows/code-review/diff-text.ts';
+import { parsePeriod, takeRetro } from '../../../workflows/retro/retro.ts';
+import type { ChangeSubject } from '../../../workflows/subject.ts';
+import { findSubject } from '../../../workflows/subject.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
 import type { ServedProject } from '../served-project.ts';
 import { pageOf, pageParameter, type ServedTool, serveTool } from '../served-tool.ts';
@@ -63,7 +61,7 @@ export function reportTools(served: ServedProject): ServedTool[] {
       reach: 'reads',
       parameters: { period: z.coerce.string().optional().describe('days, or hours as 24h; 7') },
       async run({ period }) {
-        const window = parseWindow(period);
+        const window = parsePeriod(period);
         return describeRetro(await takeRetro((await served.setup()).project, window), window);
       },
     }),
@@ -71,7 +69,7 @@ export function reportTools(served: ServedProject): ServedTool[] {
 }
 
 async function describeSubject(
-  { title, diffs, intent }: Subject,
+  { title, diffs, intent }: ChangeSubject,
   workspace: Workspace,
 ): Promise<string> {
   const mask = await workspace.sandbox.secrets.findMask();

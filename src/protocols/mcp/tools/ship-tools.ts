@@ -1,6 +1,8 @@
+/** The tools that start, follow and stop a ship. */
+
 import { EventEmitter, once } from 'node:events';
 import * as z from 'zod';
-import { MAX_JOBS } from '../../../config/sections/ship.ts';
+import { MAX_JOBS } from '../../../config/sections/workflows.ts';
 import { UNCOMMITTED } from '../../../operations/ship/request.ts';
 import { describeError, UsageError } from '../../../platform/errors.ts';
 import { EMPTY_BOARD } from '../../../workflows/ship/board.ts';
@@ -11,7 +13,7 @@ import type { ServedTool } from '../served-tool.ts';
 import { pageOf, pageParameter, serveTool } from '../served-tool.ts';
 import { briefParameter } from './brief-tools.ts';
 
-/** Clients commonly give up on a call after 60. */
+/** Clients commonly give up on a call after 60 seconds. */
 const LONGEST_WAIT_SECONDS = 50;
 
 const assignment = z.string().describe('its id, from ship_status');
@@ -137,7 +139,9 @@ export class ShipRunner {
     });
   }
 
-  /** As soon as there is work to hand out or the ship has ended, and else after `seconds`. */
+  /**
+   * Answers as soon as there is work to hand out or the ship has ended, and else after `seconds`.
+   */
   async status(seconds: number, signal: AbortSignal): Promise<object> {
     const { ship } = this;
     if (!ship) throw new UsageError('This server has started no ship.', 'start_ship starts one.');

@@ -1,1 +1,0 @@
-/* FORWARD */ export { listen } from './http.ts';

@@ -1,2 +1,0 @@
-/* FORWARD */ export { pageParameter } from './served-tool.ts';
-/* FORWARD */ export { pageOf } from './served-tool.ts';

@@ -1,2 +1,0 @@
-/* FORWARD */ export { bearerIn } from './http.ts';
-/* FORWARD */ export { isSameSecret } from './http.ts';
