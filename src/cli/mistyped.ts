@@ -11,7 +11,7 @@ export function refuseMistyped(words: readonly string[], names: readonly string[
   const word = first.toLowerCase();
   if (word.length < SHORTEST || /\s/.test(word)) return;
 
-  // With more words it is probably a sentence, unless the name is no word of any language.
+  // Several words are probably a sentence, unless the first is near a name such as `set-key`.
   const candidates = words.length === 1 ? names : names.filter((name) => name.includes('-'));
   const [nearest] = candidates.toSorted((a, b) => distance(word, a) - distance(word, b));
   const slips = Math.min(Math.floor(word.length / LETTERS_PER_SLIP), MOST_SLIPS);

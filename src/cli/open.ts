@@ -27,7 +27,7 @@ export async function openHere(flags?: SettingsInput, cwd?: string): Promise<Set
   return setup;
 }
 
-/** Opens the project at `cwd`, and keeps clean-up away from what this process may use in it. */
+/** Prints no notices. It marks the project as in use, so that a clean-up leaves it alone. */
 export async function openQuietly(
   flags?: SettingsInput,
   cwd: string = process.cwd(),
@@ -45,7 +45,7 @@ export async function openQuietly(
   return setup;
 }
 
-/** In a process of its own, as this one ends, so that no command waits for it. */
+/** The clean-up runs in its own process as this one ends, so that no command waits for it. */
 function startCleanUp(): void {
   const args = [...process.argv.slice(1, 2), 'clean'];
   startProgram(process.execPath, args, { detached: true, stdio: 'ignore' });
@@ -101,7 +101,7 @@ export async function openAccount(provider?: ProviderName): Promise<AuthContext>
   return setup;
 }
 
-/** For work that belongs to no project, where the one that the user happens to be in has no say. */
+/** For work that belongs to no project. The settings of the current folder's project are ignored. */
 export function openUserSettings(flags?: SettingsInput): { settings: Settings; folders: Folders } {
   const folders = findFolders();
   const { settings, warnings } = loadSettings({ projectRoot: folders.config, folders, flags });

@@ -30,8 +30,8 @@ function addDebugOption(command: Command): void {
 }
 
 /**
- * A subcommand needs only itself, and a task none. Help, completion, and a flag
- * that may hide a subcommand, need all.
+ * The subcommands to load. A subcommand needs only itself, and a task none. Help and completion
+ * need all, and so does a line where a subcommand's name follows a flag.
  */
 export function subcommandsFor(args: readonly string[]): string[] {
   const names = Object.keys(subcommands);

@@ -1,8 +1,8 @@
 /** Wires the REPL to the project that Hamster was started in. */
 
 import { connectIfAble } from '../agent/connect.ts';
-import { latestConversation } from '../agent/conversations.ts';
-import type { Place, Source } from '../agent/live-session.ts';
+import { latestConversation } from '../agent/conversation.ts';
+import type { SessionSource, SessionTarget } from '../agent/live-session.ts';
 import { findDraft } from '../draft/drafts.ts';
 import type { Project } from '../draft/project.ts';
 import { unfinishedDraft } from '../operations/drafts.ts';
@@ -30,14 +30,14 @@ export async function startRepl(terminal: Terminal, task: string, flags: ReplFla
   if (interruption.aborted) process.exitCode = ExitCode.interrupted;
 }
 
-function sourceFor(flags: ReplFlags): Source {
+function sourceFor(flags: ReplFlags): SessionSource {
   return {
     openSetup: () => openQuietly({ ...flagsFrom(flags), ...checkFlagsFrom(flags) }),
     connect: connectIfAble,
   };
 }
 
-function placeFor(project: Project, flags: ReplFlags): Place {
+function placeFor(project: Project, flags: ReplFlags): SessionTarget {
   const conversation = flags.continue ? latestConversation(project) : undefined;
   if (flags.draft !== undefined) return { conversation, draft: findDraft(project, flags.draft) };
   return conversation ? { conversation } : { draft: unfinishedDraft(project) };

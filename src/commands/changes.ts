@@ -23,7 +23,7 @@ import { describeOutputs } from '../operations/reports/checks.ts';
 import { inSlashWords } from '../operations/reports/wording.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count } from '../platform/wording.ts';
-import { listFiles } from '../tools/search/list-files.ts';
+import { listFiles } from '../tools/files/search.ts';
 import { pathsIn, withTake, wordsOf } from './arguments.ts';
 import type { SlashCommand } from './slash-command.ts';
 

@@ -1,10 +1,9 @@
 /** The slash commands about the conversation itself. */
 
-import type { ContextReport } from '../agent/context/report.ts';
-import { describeCompaction } from '../agent/context/report.ts';
-import { Conversation } from '../agent/conversation.ts';
-import type { StoredConversation } from '../agent/conversations.ts';
-import { listConversations } from '../agent/conversations.ts';
+import { describeCompaction } from '../agent/context/compact.ts';
+import type { ContextReport } from '../agent/context/window.ts';
+import type { StoredConversation } from '../agent/conversation.ts';
+import { Conversation, listConversations } from '../agent/conversation.ts';
 import type { Project } from '../draft/project.ts';
 import type { Dialogue, Option } from '../operations/dialogue.ts';
 import { describeUsage } from '../operations/reports/agent.ts';

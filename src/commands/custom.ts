@@ -123,6 +123,7 @@ function readSafely(file: string, { project, settings }: Setup): Buffer {
   return fs.readFileSync(real);
 }
 
+/** A command or a skill as it is written: Markdown, after optional YAML front matter. */
 export interface PromptFile {
   description: string | undefined;
   argumentHint: string | undefined;

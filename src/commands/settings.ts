@@ -8,7 +8,7 @@ import type { Mode } from '../config/sections/agent.ts';
 import type { Dialogue } from '../operations/dialogue.ts';
 import { describeRules, removeRule } from '../operations/permissions.ts';
 import { UsageError } from '../platform/errors.ts';
-import { Rules } from '../tools/permission/rules.ts';
+import { PermissionRules } from '../tools/permission/rules.ts';
 import { oneOf, wholeNumber } from './arguments.ts';
 import type { CommandHost, SlashCommand } from './slash-command.ts';
 
@@ -28,7 +28,7 @@ export const setup: SlashCommand = {
   },
 };
 
-/** An option, since `anthropic/…` is a model at OpenRouter and `mistral:…` is one at Ollama. */
+/** The provider is an option and not a prefix, since `anthropic/…` is a model at OpenRouter and `mistral:…` is one at Ollama. */
 const PROVIDER_OPTION = /(?:^|\s)--provider(?:[=\s]+(\S*)|$)/;
 
 export const model: SlashCommand = {
@@ -111,7 +111,7 @@ export const permissions: SlashCommand = {
   async run(argument, { session, dialogue }) {
     const { project } = session.workspace.draft;
     if (argument === '') {
-      const advice = new Rules(project).list().length > 0 ? [HOW_TO_REMOVE] : [];
+      const advice = new PermissionRules(project).list().length > 0 ? [HOW_TO_REMOVE] : [];
       dialogue.say([describeRules(project), ...advice].join('\n'));
       return;
     }

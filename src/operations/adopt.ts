@@ -32,7 +32,7 @@ import { findRunning } from '../platform/running.ts';
 import { listSome } from '../platform/wording.ts';
 import { viewFolderOf } from '../sandbox/views/layer.ts';
 import { markerFile } from '../sandbox/views/view-lock.ts';
-import { Rules } from '../tools/permission/rules.ts';
+import { PermissionRules } from '../tools/permission/rules.ts';
 import { cleanUpLock } from '../workspace/clean-up/clean-up.ts';
 import { foldersIn, modifiedAt, pathsIn } from '../workspace/clean-up/own-folders.ts';
 import type { Offer } from '../workspace/earlier-drafts.ts';
@@ -116,11 +116,11 @@ async function adopt(folders: Folders, root: string, offer: Offer): Promise<stri
   moveWork(own.folder, earlier.folder);
   moveWork(frozenFolderOf(own.folder), frozenFolderOf(earlier.folder));
   if (staysCurrent) makeCurrent(new Draft(earlier, staysCurrent));
-  await new Rules(earlier).add(new Rules(own).list());
+  await new PermissionRules(earlier).add(new PermissionRules(own).list());
   notes.push(...moveConfig(folders, known.key, offer.key));
   moveClones(earlier.folder, root);
 
-  // In this order, no folder ever has two states, of which it would open the emptied one.
+  // In this order the folder never has two states at once. If it had, it would open the emptied one.
   saveRecord(own.folder, { format: 1, key: known.key, root });
   const { identity, record } = known;
   const adopted = { key: offer.key, root, identity, ...readKinship(root), offers: record?.offers };
@@ -141,7 +141,7 @@ function refuseIfOpen(stateFolder: string): void {
   });
 }
 
-/** Such writes may lie in a clone, which stays behind when its draft is moved. */
+/** Writes that are not yet collected may lie in a clone, which stays behind when its draft is moved. */
 function refuseUncollected({ folder }: Project): void {
   const draft = foldersIn(join(folder, 'drafts')).find((one) =>
     fs.existsSync(markerFile(viewFolderOf({ folder: one }))),
@@ -210,7 +210,7 @@ function shareFile(file: string, target: string): void {
   }
 }
 
-/** Where both have a setting, or trust in a file, the project's own is the later word. */
+/** Where both have a setting, or trust in a file, the project's own is newer, and wins. */
 function moveConfig(folders: Folders, fromKey: string, toKey: string): string[] {
   mergePrivateSettings(folders, fromKey, toKey);
   const [, servers = '', ...trust] = configFilesOf(folders.config, fromKey);

@@ -12,14 +12,14 @@ import type { Dialogue } from './dialogue.ts';
 import { describeAttempt } from './reports/attempts.ts';
 import type { InteractiveAgent } from './turn.ts';
 
-export interface AttemptsRequest {
+export interface AttemptedTask {
   text: string;
   amount: number;
   /** The models that share the attempts. With none, the session's own makes them all. */
   modelIds: readonly string[];
 }
 
-export interface BestOfRequest extends AttemptsRequest {
+export interface BestOfRequest extends AttemptedTask {
   willApply?: boolean | undefined;
   signal: AbortSignal;
   /** Gets the ranking before any further checks run. */
@@ -56,7 +56,7 @@ export async function runBestOf(agent: Agent, request: BestOfRequest): Promise<C
 /** Lets the user compare the attempts and pick one. `show` puts one on the screen. */
 export async function compareAttempts(
   agent: InteractiveAgent,
-  request: AttemptsRequest & { show(attempt: AttemptOutcome): void },
+  request: AttemptedTask & { show(attempt: AttemptOutcome): void },
   dialogue: Dialogue,
 ): Promise<AttemptsResult> {
   const { session, frontEnd } = agent;
@@ -71,7 +71,7 @@ export async function compareAttempts(
   );
 }
 
-function connectAll({ session }: Agent, { modelIds }: AttemptsRequest): Promise<Model[]> {
+function connectAll({ session }: Agent, { modelIds }: AttemptedTask): Promise<Model[]> {
   return Promise.all(modelIds.map((id) => connectModel(session.workspace.setup, id)));
 }
 

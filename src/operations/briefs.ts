@@ -47,7 +47,7 @@ export async function pickBrief(
   return brief;
 }
 
-/** The same for work that is to begin: the brief is actionable, and waits for no other. */
+/** Like `pickBrief`, for a ship: the brief must have open work, and wait for no other brief. */
 export async function pickActionableBrief(
   plan: Plan,
   typed: string | undefined,

@@ -1,7 +1,7 @@
 /** API keys, and the first run's guide to a model. Load the settings again after any of these. */
 
-import type { Noticed } from '../agent/notice-providers.ts';
-import { noticeProviders } from '../agent/notice-providers.ts';
+import type { DetectedProvider } from '../agent/detect-providers.ts';
+import { detectProviders } from '../agent/detect-providers.ts';
 import {
   endpointName,
   findApiKey,
@@ -146,7 +146,7 @@ export async function guideToKey(context: AuthContext, dialogue: Dialogue): Prom
   const isUnset = provider?.name === 'openrouter' && !context.settings.provider;
   const inBrowser = { label: 'Get a key from OpenRouter in my browser', value: setKeyInBrowser };
   const ways: Option<ModelSetupWay>[] = [
-    ...(isUnset ? await noticeProviders(context) : []).map(offer),
+    ...(isUnset ? await detectProviders(context) : []).map(offer),
     { label: `Paste an API key${provider ? ` from ${provider.label}` : ''}`, value: setKey },
     ...(provider?.name === 'openrouter' ? [inBrowser] : []),
     { label: 'Use a model server on this machine', value: askForServer },
@@ -167,7 +167,7 @@ export async function guideToKey(context: AuthContext, dialogue: Dialogue): Prom
   return false;
 }
 
-function offer(noticed: Noticed): Option<ModelSetupWay> {
+function offer(noticed: DetectedProvider): Option<ModelSetupWay> {
   if (noticed.kind === 'key') {
     return {
       label: `Use ${noticed.provider.label}, with the key in ${noticed.variable}`,
@@ -255,7 +255,7 @@ async function useServer(
   save(context, dialogue, { ...choice, model });
 }
 
-/** What the choice leaves out is unset, since it was for the provider before. */
+/** A setting that the choice leaves out is unset, since it was meant for the earlier provider. */
 function save(
   { folders, settings, env = process.env }: AuthContext,
   dialogue: Dialogue,

@@ -2,13 +2,13 @@
 
 import { HamsterError, UsageError } from '../platform/errors.ts';
 import { logIn } from '../tools/mcp/log-in.ts';
-import type { Server } from '../tools/mcp/server.ts';
+import type { McpServer } from '../tools/mcp/server.ts';
 import { StoredLogin } from '../tools/mcp/stored-login.ts';
 import type { Setup } from '../workspace/setup.ts';
 import { browserOf } from './browser.ts';
 import type { Dialogue } from './dialogue.ts';
 
-export async function loginTo(server: Server, setup: Setup, dialogue: Dialogue): Promise<void> {
+export async function loginTo(server: McpServer, setup: Setup, dialogue: Dialogue): Promise<void> {
   const { name, known } = server;
   if (known.hold === 'untrusted') {
     throw new HamsterError(`${name} is from the project's .mcp.json, which is not trusted.`, {
@@ -26,7 +26,7 @@ export async function loginTo(server: Server, setup: Setup, dialogue: Dialogue):
 }
 
 /** What to tell the user, or undefined if there was no login. */
-export async function forgetLogin({ entry }: Server, setup: Setup): Promise<string | undefined> {
+export async function forgetLogin({ entry }: McpServer, setup: Setup): Promise<string | undefined> {
   const forgotten = entry.type !== 'stdio' && (await new StoredLogin(entry, setup).forget());
   if (!forgotten) return undefined;
   return [`Forgot the login to ${entry.name}.`, forgotten.notice].filter(Boolean).join('\n');

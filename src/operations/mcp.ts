@@ -4,13 +4,11 @@ import { validateHeaderName, validateHeaderValue } from 'node:http';
 import { describeError, explain, HamsterError, UsageError } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count, headline, listSome } from '../platform/wording.ts';
-import type { FileScope, KnownServer } from '../tools/mcp/known-servers.ts';
-import { readServers, serverFileOf } from '../tools/mcp/known-servers.ts';
-import { LoginNeededError } from '../tools/mcp/login-needed.ts';
-import { hasServer, removeServer } from '../tools/mcp/save-server.ts';
-import { Server } from '../tools/mcp/server.ts';
+import { McpServer } from '../tools/mcp/server.ts';
 import type { ServerEntry } from '../tools/mcp/server-entry.ts';
-import { targetOf } from '../tools/mcp/server-entry.ts';
+import { LoginNeededError, targetOf } from '../tools/mcp/server-entry.ts';
+import type { FileScope, KnownServer } from '../tools/mcp/server-files.ts';
+import { hasServer, readServers, removeServer, serverFileOf } from '../tools/mcp/server-files.ts';
 import type { McpServers } from '../tools/mcp/servers.ts';
 import type { Dialogue } from './dialogue.ts';
 
@@ -34,7 +32,7 @@ const SCOPES: Record<KnownServer['scope'], string> = {
 
 const NONE = 'No MCP server is set up here. `hamster mcp add NAME -- COMMAND` adds one.';
 
-export async function statusOf(server: Server, signal: AbortSignal): Promise<ServerStatus> {
+export async function statusOf(server: McpServer, signal: AbortSignal): Promise<ServerStatus> {
   const { entry, scope, hold } = server.known;
   const facts = { name: entry.name, scope, type: entry.type, target: targetOf(entry) };
   if (hold) return { ...facts, status: hold, tools: [], error: null };
@@ -64,7 +62,7 @@ export async function removeMcpServer(
   say(`Removed ${name} from ${scope === 'global' ? 'all your projects' : 'this project'}.`);
   if (!known || known.entry.type === 'stdio') return;
   const { forgetLogin } = await import('./mcp-login.ts');
-  const outcome = await forgetLogin(new Server(known, context), setup).catch(
+  const outcome = await forgetLogin(new McpServer(known, context), setup).catch(
     (error) => `Any login to it is still stored. ${explain(error).message}`,
   );
   if (outcome) say(outcome);

@@ -75,7 +75,7 @@ function changesTo(settings: Settings, target: Settings): Partial<Settings> {
   return { provider, baseUrl, ...Object.fromEntries(changed) };
 }
 
-/** Saves the choice, unless a later start would send that model's id to another endpoint. */
+/** Saves the choice, unless a later start would send that model's id to another endpoint (false). */
 function remember({ settings, folders, project }: Setup): boolean {
   const { provider } = settings;
   const before = readPrivateSettings(folders, project.root);

@@ -27,7 +27,7 @@ export interface ShipRequest {
   pr?: boolean | undefined;
 }
 
-export interface ShipFrontEnd {
+export interface ShipHost {
   dialogue: Dialogue;
   /** For permission questions. */
   ask: Ask;

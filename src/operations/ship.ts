@@ -23,23 +23,23 @@ import { askYesOrNo } from './dialogue.ts';
 import { describePullRequest, describeReport, shipEventJson } from './reports/ship.ts';
 import { watchShip } from './reports/ship-board.ts';
 import { requireReadiness } from './setup.ts';
-import type { ShipFrontEnd, ShipRequest } from './ship-request.ts';
+import type { ShipHost, ShipRequest } from './ship-request.ts';
 import type { InteractiveAgent } from './turn.ts';
 
 /** Undefined if the user backs out. */
 export async function shipOrResume(
   given: Setup,
   request: ShipRequest,
-  frontEnd: ShipFrontEnd,
+  host: ShipHost,
 ): Promise<ShipReport | undefined> {
-  const { dialogue, printJson } = frontEnd;
+  const { dialogue, printJson } = host;
   const { resumes } = request;
   const setup = withRequestedSettings(given, request);
-  const key = frontEnd.crew ? [] : (['key'] as const);
+  const key = host.crew ? [] : (['key'] as const);
   for (const { name, detail } of await requireReadiness(setup, ['git', ...key, 'jail', 'checks'])) {
-    if (name !== 'jail' || !frontEnd.hasToldIsolation) dialogue.say(detail);
+    if (name !== 'jail' || !host.hasToldIsolation) dialogue.say(detail);
   }
-  const crew = frontEnd.crew ?? (await connectShipAgents(setup, undefined, dialogue.signal));
+  const crew = host.crew ?? (await connectShipAgents(setup, undefined, dialogue.signal));
   const plan = readPlan(setup.project.root);
   const brief = await (resumes
     ? pickBegun(setup, plan, request.brief, dialogue)
@@ -50,10 +50,10 @@ export async function shipOrResume(
   // A branch shows that its ship was confirmed. Without one, a resume is a ship like any other.
   if (prospect.begun) dialogue.say(`Resuming ${brief.slug} on ${prospect.branchName}.`);
   else await pickActionableBrief(plan, brief.folder, dialogue);
-  const uncommitted = prospect.begun ? 'none' : await confirmShip(prospect, request, frontEnd);
+  const uncommitted = prospect.begun ? 'none' : await confirmShip(prospect, request, host);
   if (!uncommitted) return void dialogue.say('Nothing was shipped.');
 
-  const watcher = watchShip(dialogue, frontEnd.ask);
+  const watcher = watchShip(dialogue, host.ask);
   const report = await shipBrief({
     ...order,
     crew,
@@ -61,19 +61,19 @@ export async function shipOrResume(
     runsChecks: request.checks,
     allowOldFailures: request.allowOldFailures ?? false,
     signal: dialogue.signal,
-    ask: printJson ? frontEnd.ask : watcher.ask,
+    ask: printJson ? host.ask : watcher.ask,
     emit(event) {
-      frontEnd.onEvent?.(event);
+      host.onEvent?.(event);
       if (printJson) printJson(shipEventJson(event));
       else watcher.emit(event);
     },
   }).finally(watcher.close);
   if (!printJson) dialogue.say(`\n${describeReport(report)}`);
-  await offerPullRequest(setup.project.root, report, request, frontEnd);
+  await offerPullRequest(setup.project.root, report, request, host);
   return report;
 }
 
-/** The same from a live session, whose model and mode it takes, and to which its cost is charged. */
+/** Ships from a live session. It takes the session's model and mode, and charges it the cost. */
 export async function shipFromSession(
   agent: InteractiveAgent,
   request: ShipRequest,
@@ -128,7 +128,7 @@ async function pickBegun(
 export async function confirmShip(
   { repository, brief, branchName, waves, vanished }: PreparedShip,
   request: ShipRequest,
-  { dialogue, isAttended }: ShipFrontEnd,
+  { dialogue, isAttended }: ShipHost,
 ): Promise<UncommittedChoice | undefined> {
   const loose = await findUncommittedFiles(repository.project);
   const lines = [
@@ -180,12 +180,12 @@ function waysToShip({ edited, untracked }: UncommittedFiles): Option<Uncommitted
   return [taking(edits, 'tracked'), ...both, without];
 }
 
-/** Nothing is pushed without `--pr` or a yes to this very question. `--yes` is neither. */
+/** Nothing is pushed without `--pr` or a yes to this very question. `--yes` does not count. */
 export async function offerPullRequest(
   root: string,
   report: ShipReport,
   { pr, yes }: ShipRequest,
-  { dialogue, isAttended, printJson }: ShipFrontEnd,
+  { dialogue, isAttended, printJson }: ShipHost,
 ): Promise<void> {
   const isEnded = report.outcome === 'shipped' || report.outcome === 'blocked';
   if (pr === false || !isEnded || report.done.length === 0 || report.commits.length === 0) return;

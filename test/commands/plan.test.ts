@@ -1,5 +1,5 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { listConversations } from '../../src/agent/conversations.ts';
+import { listConversations } from '../../src/agent/conversation.ts';
 import { REVIEW_PERSPECTIVES } from '../../src/briefs/advice/prompts.ts';
 import { readPlan } from '../../src/briefs/read-plan.ts';
 import { loadSettings } from '../../src/config/load-settings.ts';

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { Project } from '../../src/draft/project.ts';
-import { Rules } from '../../src/tools/permission/rules.ts';
+import { PermissionRules } from '../../src/tools/permission/rules.ts';
 import { latch, playing, repoWith, turnOf } from '../ship/support.ts';
 import { patch, write } from '../support/agent.ts';
 import { SUITE } from '../support/checks.ts';
@@ -39,7 +39,7 @@ export async function writeReleaseState(file: string) {
   fs.writeFileSync(join(home, 'config.json'), JSON.stringify(settings));
   await hamster('config', 'set', 'checks.commands', '["node suite.cjs"]');
   await hamster('config', 'set', 'maxSteps', '77', '--project');
-  await new Rules(Project.open(root, home)).add(['run on the host: git log']);
+  await new PermissionRules(Project.open(root, home)).add(['run on the host: git log']);
   await hamster('env', 'create', 'app', '--repo', '.', '--install', 'echo installed');
   await run(['env', 'vars', 'app', '-'], { input: 'GREETING=made-up-value' });
 

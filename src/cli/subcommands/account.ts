@@ -37,7 +37,7 @@ export const setKeyCommand: Subcommand = (command) =>
       else await setKey(account, terminalDialogue, key || (await pipedKey()));
     });
 
-/** The variable may have been set long ago, for a gateway that has a key of its own. */
+/** HAMSTER_BASE_URL may have been set long ago, for a gateway that must not get this provider's key. */
 function refuseOtherAddress(settings: Settings): void {
   const address = process.env.HAMSTER_BASE_URL;
   if (!address || findAddress(settings) !== address || findProvider({ baseUrl: address })) return;

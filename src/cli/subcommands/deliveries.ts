@@ -52,7 +52,7 @@ export function addDeliveryOptions(command: Command): Command {
     .option('--network', "give a worker's command the network when it asks");
 }
 
-/** Only those that were typed. */
+/** Only the options that were typed, so that a retry keeps the others from the first delivery. */
 export function deliveryOptionsIn(flags: RetryOptions): RetryOptions {
   const { jobs, model, maxCost, checks, allowOldFailures, network } = flags;
   return { jobs, model, maxCost, checks: checks ? undefined : false, allowOldFailures, network };

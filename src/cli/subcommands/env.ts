@@ -209,7 +209,7 @@ export async function readPasteFile(file: string): Promise<string> {
   throw new UsageError(message, 'Nothing was changed.');
 }
 
-/** Shows a build's log line by line, to its end. Of a line that was redrawn, its last state. */
+/** Shows a build's log line by line, to its end. A line that was redrawn shows its last state. */
 export async function showLog(
   api: Environments,
   { name, build }: { name: string; build: number },
@@ -226,7 +226,7 @@ export async function showLog(
   if (rest) show(rest);
 }
 
-/** Says what was saved and, with `waits`, sees the build through, and any that takes its place. */
+/** Says what was saved. With `waits`, it follows the build to its end, and any that replaces it. */
 export async function concludeSave(
   api: Environments,
   { environment: saved, keys, notices }: SavedEnvironment,

@@ -9,9 +9,8 @@ import { describeStatuses, removeMcpServer, statusOf, typedServer } from '../../
 import { ExitCode, UsageError } from '../../platform/errors.ts';
 import type { ServePermissions } from '../../protocols/mcp/served-project.ts';
 import type { OpenToolset } from '../../protocols/mcp/toolset.ts';
-import { serverFileOf } from '../../tools/mcp/known-servers.ts';
-import { saveServer } from '../../tools/mcp/save-server.ts';
-import type { Server } from '../../tools/mcp/server.ts';
+import type { McpServer } from '../../tools/mcp/server.ts';
+import { saveServer, serverFileOf } from '../../tools/mcp/server-files.ts';
 import { McpServers } from '../../tools/mcp/servers.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { flagsFrom, openHere } from '../open.ts';
@@ -110,7 +109,7 @@ async function logout(name: string): Promise<void> {
   print((await forgetLogin(server, servers.setup)) ?? `You are not logged in to ${server.name}.`);
 }
 
-async function tryOut(servers: readonly Server[]): Promise<ServerStatus[]> {
+async function tryOut(servers: readonly McpServer[]): Promise<ServerStatus[]> {
   showProgress('Asking for tools…');
   try {
     return await Promise.all(servers.map((server) => statusOf(server, interruption)));
@@ -169,7 +168,7 @@ async function serveHttp(offer: OpenToolset, flags: McpServeFlags): Promise<void
     );
   }
   const token = given ?? randomBytes(24).toString('base64url');
-  // A person is watching, so a wrong folder or setting is theirs to hear of now.
+  // A person starts the HTTP server, so a wrong folder or setting is reported now, not at the first call.
   if (offer.visit.place.tools.length > 0) {
     const hint = "Start it in a project's folder, or name one with --project.";
     throw new UsageError(`${process.cwd()} is no project.`, hint);

@@ -222,7 +222,7 @@ export function openWith(flags: AdviserFlags): Promise<Setup> {
   return openHere(flagsFrom(flags));
 }
 
-/** What the model does goes to standard error. Only its last words are a result. */
+/** The model's progress goes to standard error. Its messages are dropped: the caller prints the last. */
 export async function adviserFor(setup: Setup, flags: AdviserFlags): Promise<Adviser> {
   await confirmProject(setup, flags);
   const { connectModel } = await import('../../agent/connect.ts');

@@ -2,7 +2,7 @@
 
 import type { Agent, CheckedTurn } from '../../agent/checked-turn.ts';
 import { connectModel } from '../../agent/connect.ts';
-import { latestConversation } from '../../agent/conversations.ts';
+import { latestConversation } from '../../agent/conversation.ts';
 import type { TurnResult } from '../../agent/events.ts';
 import { Session } from '../../agent/session.ts';
 import { lineOf } from '../../checks/check.ts';

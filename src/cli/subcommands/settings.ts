@@ -15,8 +15,8 @@ import { trustFile } from '../../config/trust.ts';
 import { findProjectRoot } from '../../draft/project.ts';
 import { describeRules, removeRule } from '../../operations/permissions.ts';
 import { ExitCode, HamsterError } from '../../platform/errors.ts';
-import type { Whereabouts } from '../../tools/mcp/known-servers.ts';
-import { namesAwaitingTrust, readServers } from '../../tools/mcp/known-servers.ts';
+import type { ServerFilePlaces } from '../../tools/mcp/server-files.ts';
+import { namesAwaitingTrust, readServers } from '../../tools/mcp/server-files.ts';
 import { openHere } from '../open.ts';
 import type { Subcommand } from '../options.ts';
 import { positiveInteger } from '../options.ts';
@@ -60,7 +60,7 @@ function set(name: string, text: string, { project }: { project?: boolean }): vo
   print(project ? 'Saved for this project.' : `Saved in ${userSettingsFile(folders)}.`);
 
   const loaded = loadHere();
-  // These may have been meant for the provider before.
+  // A model or an address that was set for the earlier provider is shown too, as it may no longer fit.
   const others = key === 'provider' ? ['model', 'baseUrl'].filter((it) => loaded.sources[it]) : [];
   for (const reference of listSettings().filter((each) => [key, ...others].includes(each.key))) {
     print(`In force here: ${describeValue(toRow(reference, loaded))}`);
@@ -109,7 +109,7 @@ function describeFully(row: SettingRow): string {
 interface ProjectFile {
   file: string;
   text: string;
-  /** What it asks for and does not get. */
+  /** The settings or servers in it that have no effect until it is trusted. */
   waiting: string[];
 }
 
@@ -139,12 +139,12 @@ export const trust: Subcommand = (command) =>
       if (refused.length > 0) throw new HamsterError(refused.join('\n'));
     });
 
-function settingsIn(where: Whereabouts): ProjectFile {
+function settingsIn(where: ServerFilePlaces): ProjectFile {
   const file = projectSettingsFile(where.projectRoot);
   return { file, text: readSettingsText(file) ?? '', waiting: loadSettings(where).untrusted };
 }
 
-function serversIn(where: Whereabouts): ProjectFile {
+function serversIn(where: ServerFilePlaces): ProjectFile {
   const { file, content, servers, problems } = readServers('shared', where);
   problems.forEach(warn);
   // A broken list must not keep the settings from being trusted.

@@ -48,7 +48,7 @@ let countdown: NodeJS.Timeout | undefined;
 function emitText(event: AgentEvent): void {
   clearInterval(countdown);
   switch (event.type) {
-    // Text is printed once its reply is whole: a retry could not take back what a pipe has carried.
+    // Text is printed once its reply is whole: after a retry, text in a pipe cannot be taken back.
     case 'message':
       if (event.text.trim() !== '') print(event.text.trim());
       break;

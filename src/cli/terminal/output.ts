@@ -20,20 +20,20 @@ export function warn(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
-/** One line of JSON. The controls that JSON lets through are escaped too, for a terminal's sake. */
+/** One line of JSON. The control characters that JSON allows are escaped too, to protect a terminal. */
 export function printJson(value: unknown): void {
   hasPrintedJson = true;
   const spell = (character: string): string => `\\u00${character.charCodeAt(0).toString(16)}`;
   process.stdout.write(`${JSON.stringify(value).replace(/[\x7f-\x9f]/g, spell)}\n`);
 }
 
-/** As the last of a stream of events. */
+/** Prints an error as the last of a stream of events. */
 export function printJsonError(error: unknown): void {
   const { message, hint, exitCode } = explain(error);
   printJson({ type: 'error', message, hint, exitCode });
 }
 
-/** In place of a result. After one it would make two documents of the output. */
+/** Prints an error in place of a result. After a result, it would make the output two documents. */
 export function printJsonErrorIfFirst(error: unknown): void {
   if (!hasPrintedJson) printJsonError(error);
 }
@@ -64,7 +64,7 @@ export function showLive(draw: Draw | undefined): void {
   if (draw) timer = setInterval(() => paint(draw), FRAME_MS).unref();
 }
 
-/** Makes way for other output. The next frame follows it. */
+/** Erases the live lines before other output. The next frame is drawn below that output. */
 export function eraseLive(): void {
   if (shown !== '') process.stderr.write(ERASE_BELOW);
   shown = '';

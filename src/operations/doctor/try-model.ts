@@ -32,7 +32,7 @@ const PICTURE =
 
 export interface TrialListener {
   signal: AbortSignal;
-  /** Hears of each request and each wait. */
+  /** Is called for each request, and for each wait before a retry. */
   onProgress(text: string): void;
 }
 

@@ -61,7 +61,7 @@ export function attemptRows({ ranked, picked }: AttemptsResult): object[] {
   }));
 }
 
-/** One line for what is worth telling of an attempt while several run. Their prose is not. */
+/** One line of an attempt's progress while several run. The model's own text is left out. */
 export function describeAttemptEvent(attempt: number, event: AgentEvent): string | undefined {
   const text = newsOf(event);
   return text && `[${attempt}] ${text}`;

@@ -48,7 +48,7 @@ export function describeEnvironment(environment: Environment): string {
   return parts.filter(Boolean).join('\n\n');
 }
 
-/** How it stands, and what to do next. */
+/** An environment's status, and what to do next. */
 export function describeBuildState(environment: Environment): string {
   const { name, status, snapshot, stale, staleReasons } = environment;
   const lines = [`${name}: ${LABELS[status]}`];

@@ -18,7 +18,7 @@ export function describeReport(report: ShipReport): string {
   return [describeWork(report), nextSteps(report).join('\n')].filter(Boolean).join('\n\n');
 }
 
-/** What a ship came to, wherever it ran. */
+/** The result of a ship, whether it ran here or as a delivery. */
 export function describeWork(report: ShipReport): string {
   const { done, blocked, unfinished, resolutions, reviews, notes, validation, usage } = report;
   const sections = [

@@ -1,6 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { Conversation } from '../../../src/agent/conversation.ts';
-import { listConversations } from '../../../src/agent/conversations.ts';
+import { Conversation, listConversations } from '../../../src/agent/conversation.ts';
 import { makeRepo } from '../../support/folders.ts';
 import { startScriptedModel } from '../../support/scripted-model.ts';
 import { hostIn } from './host.ts';

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { execInDraft } from '../../../src/operations/exec.ts';
 import {
   makeFolder,
   makeRepo,
@@ -160,4 +161,14 @@ test('/apply asks before it writes what a command did to uncommitted work', asyn
     'The change to a.txt throws away your uncommitted work. Apply anyway?',
   ]);
   expect(readText(root, 'a.txt')).toBe(lines({ 3: 'mine' }));
+});
+
+test('/check sees an ignored file only if it is named, as /apply would write it', async () => {
+  const root = makeRepo({ '.gitignore': 'made.txt\n' });
+  const host = await hostIn(root, { checks: { commands: ['test -f made.txt'] } });
+  await execInDraft(host.session.workspace, { command: 'echo x > made.txt; echo y > a.txt' });
+  await host.run('/check');
+  await host.run('/check a.txt made.txt');
+  const verdicts = host.events.flatMap((event) => (event.type === 'verdict' ? event.verdict : []));
+  expect(verdicts.map(({ status }) => status)).toEqual(['failed', 'passed']);
 });

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { findApiKey } from '../../../src/auth/api-key.ts';
 import { builtInCommands } from '../../../src/commands/commands.ts';
 import { loadSettings } from '../../../src/config/load-settings.ts';
-import { Rules } from '../../../src/tools/permission/rules.ts';
+import { PermissionRules } from '../../../src/tools/permission/rules.ts';
 import { tools } from '../../../src/tools/tools.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { hasBubblewrap } from '../../support/sandbox.ts';
@@ -25,6 +25,20 @@ test('/help names every command and tool', async () => {
   for (const { name } of builtInCommands) expect(help).toContain(`  /${name} `);
   for (const { name } of tools) expect(help).toContain(name);
   expect(await host.run('/help /undo')).toContain('/undo [N] [--take mine|draft]');
+});
+
+test("/help has daily commands first, then plans, teams, set-up and the user's own", async () => {
+  const host = await hostIn(makeFolder({ '.hamster/commands/tidy.md': 'Tidy up' }));
+  const sections = (await host.run('/help')).split('\n\n').slice(1);
+  expect(sections).toEqual([
+    expect.stringMatching(/^Daily work:.*\/apply .*\/undo /s),
+    expect.stringMatching(/^Conversation:.*\/new .*\/model /s),
+    expect.stringMatching(/^Plans:.*\/brief .*\/ship /s),
+    expect.stringMatching(/^Teams:.*\/login /s),
+    expect.stringMatching(/^Set-up:.*\/set-key /s),
+    expect.stringMatching(/^Your own:\n {2}\/tidy +Tidy up$/),
+    expect.stringMatching(/^The model's tools:/),
+  ]);
 });
 
 test('/version, /mode, /clear and /exit', async () => {
@@ -108,7 +122,7 @@ test('/init takes no mistyped option for an account', async () => {
 
 test('/permissions shows saved rules and removes one', async () => {
   const host = await hostIn(makeFolder());
-  const rules = new Rules(host.setup.project);
+  const rules = new PermissionRules(host.setup.project);
   await rules.add(['run on the host: git log', 'search the web']);
   expect(await host.run('/permissions')).toContain('1. Always run on the host: git log');
   expect(await host.run('/permissions --remove 3')).toContain('no rule 3.\nSee `/permissions`');

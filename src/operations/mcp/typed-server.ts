@@ -1,1 +1,0 @@
-/* FORWARD */ export { typedServer } from '../mcp.ts';

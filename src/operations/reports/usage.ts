@@ -1,1 +1,0 @@
-/* FORWARD */ export { describeUsage } from './agent.ts';
