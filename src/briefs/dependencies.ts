@@ -2,8 +2,7 @@
  * What `depends_on` means between parent tasks, what can be wrong with it, and how to sort by it.
  */
 
-import type { Brief, PlanProblem, Task } from './brief.ts';
-import { allTasks, isFinished } from './brief.ts';
+import { allTasks, type Brief, isFinished, type PlanProblem, type Task } from './brief.ts';
 
 /** One `depends_on` entry that makes a parent wait for another. */
 export interface TaskDependency {

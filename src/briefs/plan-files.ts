@@ -6,8 +6,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Changes } from '../draft/entry.ts';
-import { fileChangesOf } from '../draft/entry.ts';
+import { type Changes, fileChangesOf } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
 import { explain, HamsterError, unlessMissing } from '../platform/errors.ts';

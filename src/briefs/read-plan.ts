@@ -7,8 +7,7 @@ import { explain } from '../platform/errors.ts';
 import type { Brief, Plan, PlanDocument, PlanProblem, Task } from './brief.ts';
 import { byId } from './brief.ts';
 import { findCycle, linkBriefs, sortIntoLayers } from './dependencies.ts';
-import type { TaskFile } from './parse-document.ts';
-import { parseBriefFile, parseDocument, parseTaskFile } from './parse-document.ts';
+import { parseBriefFile, parseDocument, parseTaskFile, type TaskFile } from './parse-document.ts';
 import type { PlanFiles } from './plan-files.ts';
 import {
   filesOnDisk,

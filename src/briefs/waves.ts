@@ -2,10 +2,8 @@
 
 import { printableLine } from '../platform/printable.ts';
 import { count, headline, listSome } from '../platform/wording.ts';
-import type { Brief, Task } from './brief.ts';
-import { byId, isFinished, PRIORITIES, refuseProblems } from './brief.ts';
-import type { TaskDependency } from './dependencies.ts';
-import { dependenciesOf, findCycle, sortIntoLayers } from './dependencies.ts';
+import { type Brief, byId, isFinished, PRIORITIES, refuseProblems, type Task } from './brief.ts';
+import { dependenciesOf, findCycle, sortIntoLayers, type TaskDependency } from './dependencies.ts';
 import { fullPathsOf, namedFiles } from './named-files.ts';
 
 /** Why a parent comes after the parent whose id is `after`. */

@@ -5,12 +5,10 @@
  */
 
 import type { Blobs } from '../draft/blobs.ts';
-import type { FileDiff } from '../draft/diff/file-diff.ts';
-import { diffChange, diffEntries } from '../draft/diff/file-diff.ts';
+import { diffChange, diffEntries, type FileDiff } from '../draft/diff/file-diff.ts';
 import { MAX_FILE_BYTES, unlessUnreadable } from '../draft/disk.ts';
 import type { Draft } from '../draft/draft.ts';
-import type { Base } from '../draft/entry.ts';
-import { ABSENT, fileChangeOf, sameContent, UNKNOWN } from '../draft/entry.ts';
+import { ABSENT, type Base, fileChangeOf, sameContent, UNKNOWN } from '../draft/entry.ts';
 import { isDraftPath, isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { HamsterError, UsageError } from '../platform/errors.ts';

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import type { Task } from '../../src/briefs/brief.ts';
 import { namedFiles } from '../../src/briefs/named-files.ts';
 import { planWaves } from '../../src/briefs/waves.ts';
+import { countCases } from '../support/seeded.ts';
 import { briefFiles, briefOf, type TaskFields } from './plans.ts';
 
 const wavesOf = (tasks: Record<string, TaskFields>) =>
@@ -54,6 +55,7 @@ it.each([
 
 it('never puts a task beside or before what it needs, or beside one with its file', () => {
   const shape = fc.record({ needs: fc.array(fc.nat(), { maxLength: 3 }), file: fc.nat(8) });
+  const cases = countCases('side by side', 'depends', 'overlap');
   fc.assert(
     fc.property(fc.array(shape, { maxLength: 30 }), (shapes) => {
       const tasks = shapes.map(({ needs, file }, index) => ({
@@ -72,9 +74,12 @@ it('never puts a task beside or before what it needs, or beside one with its fil
           [],
         );
         expect(wave.every(({ orderings }) => orderings.length > 0)).toBe(landed.size > 0);
+        if (wave.length > 1) cases.reach('side by side');
+        for (const { kind } of wave.flatMap(({ orderings }) => orderings)) cases.reach(kind);
         for (const { task } of wave) landed.add(task.id);
       }
       expect(landed.size).toBe(tasks.length);
     }),
   );
+  cases.expectEachReached(5);
 });

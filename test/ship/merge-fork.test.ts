@@ -3,15 +3,15 @@ import { contentOf } from '../../src/draft/diff/file-diff.ts';
 import { fileChangesOf } from '../../src/draft/entry.ts';
 import { startActivity } from '../../src/draft/history.ts';
 import { diffsSince, mergeFork, updatesFromFork } from '../../src/workflows/merge-fork.ts';
-import { draftIn, type Edits, editDraft, pendingPaths, shown } from '../support/drafts.ts';
-import { makeFolder, numberedLines } from '../support/folders.ts';
+import { draftOver, type Edits, editDraft, pendingPaths, shown } from '../support/drafts.ts';
+import { numberedLines } from '../support/folders.ts';
 
 const lines = (replaced: Record<number, string> = {}) => numberedLines(20, replaced);
 const binary = (byte: number) => Buffer.from([0, byte]);
 
 /** A draft that holds `before`, and its fork. Each is then edited by itself. */
 async function diverge(inDraft: Edits, inFork: Edits, before: Edits = {}) {
-  const draft = draftIn(makeFolder({ 'a.txt': lines(), 'b.txt': 'b\n', 'c.bin': binary(0) }));
+  const { draft } = draftOver({ 'a.txt': lines(), 'b.txt': 'b\n', 'c.bin': binary(0) });
   await editDraft(draft, before);
   const fork = draft.fork();
   const start = new Map(fork.changes);

@@ -5,15 +5,13 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { Conversation, conversationsFolder } from '../../agent/conversation.ts';
-import { listConversations } from '../../agent/conversations.ts';
+import { Conversation, conversationsFolder, listConversations } from '../../agent/conversation.ts';
 import { readerRole } from '../../agent/role.ts';
 import type { Project } from '../../draft/project.ts';
 import type { Usage } from '../../model/model.ts';
 import { HamsterError, UsageError } from '../../platform/errors.ts';
 import { readPlanWith } from '../read-plan.ts';
-import type { Citations } from './consult.ts';
-import { type Adviser, checkCitations, consult } from './consult.ts';
+import { type Adviser, type Citations, checkCitations, consult } from './consult.ts';
 import { ASK_PROMPT, listPlan } from './prompts.ts';
 
 const THREADS_KEPT = 50;

@@ -3,7 +3,7 @@
 import { withScratchChild } from '../../agent/child.ts';
 import type { Conversation } from '../../agent/conversation.ts';
 import type { FrontEnd } from '../../agent/events.ts';
-import type { Role } from '../../agent/role.ts';
+import type { AgentRole } from '../../agent/role.ts';
 import { contentOf } from '../../draft/diff/file-diff.ts';
 import type { Draft } from '../../draft/draft.ts';
 import type { Changes } from '../../draft/entry.ts';
@@ -31,7 +31,7 @@ export interface Consultation {
 
 export function consult<T extends object>(
   { setup, model, frontEnd, signal, pending }: Adviser,
-  { role, conversation }: { role: Role; conversation?: Conversation },
+  { role, conversation }: { role: AgentRole; conversation?: Conversation },
   work: (talk: Consultation) => Promise<T>,
 ): Promise<T & { usage: Usage }> {
   const options = { setup, model, role, conversation, changes: pending };

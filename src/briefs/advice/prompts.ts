@@ -100,7 +100,6 @@ export function askForParts(missing: readonly string[]): string {
 }
 /* FORWARD */ export type { ReviewPerspective as Lens };
 /* FORWARD */ export { REVIEW_PERSPECTIVES as LENSES };
-/* FORWARD */ export type { BriefReviewKind as ReviewKind };
 
 const MOST_LISTED = 60;
 const QUOTED_CHARACTERS = 40_000;

@@ -8,8 +8,7 @@ import { count } from '../../platform/wording.ts';
 import { defineTool, type Tool } from '../../tools/tool.ts';
 import { PRIORITIES } from '../brief.ts';
 import { readPlanWith } from '../read-plan.ts';
-import type { BriefOutline, TaskOutline } from '../write/outline.ts';
-import { checkOutline } from '../write/outline.ts';
+import { type BriefOutline, checkOutline, type TaskOutline } from '../write/outline.ts';
 import { type Adviser, consult } from './consult.ts';
 import { BRIEF_PROMPT, listPlan, WRITE_IT } from './prompts.ts';
 

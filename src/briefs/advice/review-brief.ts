@@ -5,8 +5,7 @@ import type { Usage } from '../../model/model.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import type { Brief, Plan } from '../brief.ts';
 import { describeWaves, planWaves } from '../waves.ts';
-import type { Citations } from './consult.ts';
-import { type Adviser, checkCitations, consult } from './consult.ts';
+import { type Adviser, type Citations, checkCitations, consult } from './consult.ts';
 import type { BriefReviewKind, ReviewPerspective } from './prompts.ts';
 import { askForParts, listPlan, quoteBrief, REVIEW_PERSPECTIVES, reviewPrompt } from './prompts.ts';
 

@@ -6,8 +6,7 @@ import { type ParseError, parse as parseJsonc } from 'jsonc-parser/lib/esm/main.
 import * as z from 'zod';
 import { HamsterError, UsageError, unlessMissing } from '../../platform/errors.ts';
 import { formatSize } from '../../platform/wording.ts';
-import type { ImportedBrief } from '../write/outline.ts';
-import { checkOutline } from '../write/outline.ts';
+import { checkOutline, type ImportedBrief } from '../write/outline.ts';
 import { readChecklist } from './checklist.ts';
 import { readTaskMaster } from './task-master.ts';
 

@@ -3,8 +3,7 @@
 import type { Draft } from '../../draft/draft.ts';
 import type { Project } from '../../draft/project.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import type { Brief } from '../brief.ts';
-import { refuseProblems } from '../brief.ts';
+import { type Brief, refuseProblems } from '../brief.ts';
 import {
   filesOnDisk,
   filesWithChanges,
@@ -14,8 +13,7 @@ import {
   withFiles,
 } from '../plan-files.ts';
 import { readPlanFrom } from '../read-plan.ts';
-import type { BriefOutline } from './outline.ts';
-import { checkOutline } from './outline.ts';
+import { type BriefOutline, checkOutline } from './outline.ts';
 import {
   checkKey,
   defaultAccount,

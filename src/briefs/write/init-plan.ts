@@ -3,16 +3,17 @@
 import type { Project } from '../../draft/project.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
-import { findAccounts } from '../plan-files.ts';
-import { NOT_ACCOUNTS } from '../plan-files.ts';
-import { SECTIONS } from '../plan-files.ts';
-import { STATE_FILE } from '../plan-files.ts';
-import { filesOnDisk, findIn, PLAN_FOLDER } from '../plan-files.ts';
-import { defaultAccount } from './render.ts';
-import { slugOf } from './render.ts';
-import { addToProject } from './save.ts';
-import type { NewFiles } from './render.ts';
-import { withPlanLock } from './save.ts';
+import {
+  filesOnDisk,
+  findAccounts,
+  findIn,
+  NOT_ACCOUNTS,
+  PLAN_FOLDER,
+  SECTIONS,
+  STATE_FILE,
+} from '../plan-files.ts';
+import { defaultAccount, type NewFiles, slugOf } from './render.ts';
+import { addToProject, withPlanLock } from './save.ts';
 
 export interface InitializedPlan {
   account: string;
@@ -56,4 +57,3 @@ function accountOf(name: string, accounts: string[]): string {
   const message = `This project's plan already belongs to ${accounts.join(', ')}.`;
   throw new UsageError(message, 'Leave out --account to keep that.');
 }
-/* FORWARD */ export type { InitializedPlan as Initialized };

@@ -7,13 +7,10 @@ import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
 import { UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
-import type { Plan } from '../brief.ts';
-import { allTasks, splitId } from '../brief.ts';
+import { allTasks, type Plan, splitId } from '../brief.ts';
 import { NOT_ACCOUNTS } from '../plan-files.ts';
-import type { BriefOutline, TaskOutline } from './outline.ts';
-import { inNumberingOrder } from './outline.ts';
-import type { FieldValue } from './set-field.ts';
-import { formatValue } from './set-field.ts';
+import { type BriefOutline, inNumberingOrder, type TaskOutline } from './outline.ts';
+import { type FieldValue, formatValue } from './set-field.ts';
 
 export type NewFiles = Map<string, Buffer>;
 

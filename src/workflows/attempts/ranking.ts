@@ -1,8 +1,7 @@
 /** Ranks the outcomes of attempts. */
 
 import type { TurnResult } from '../../agent/events.ts';
-import type { Standing } from '../../checks/verdict.ts';
-import { failedResults, OBSTACLES, obstacleOf } from '../../checks/verdict.ts';
+import { failedResults, OBSTACLES, obstacleOf, type Standing } from '../../checks/verdict.ts';
 import type { ReviewedFile } from '../../workspace/review.ts';
 
 /** The result of one attempt. */
@@ -54,4 +53,3 @@ export function weakensTests({ files }: AttemptOutcome): boolean {
 function sum(amounts: number[]): number {
   return amounts.reduce((total, amount) => total + amount, 0);
 }
-/* FORWARD */ export type { AttemptOutcome as Outcome };

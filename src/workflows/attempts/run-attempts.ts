@@ -1,7 +1,6 @@
 /** Best of N: the same task, tried several times side by side. */
 
-import type { Agent, RunChecks } from '../../agent/checked-turn.ts';
-import { checkPatiently } from '../../agent/checked-turn.ts';
+import { type Agent, type RunChecks, checkPatiently } from '../../agent/checked-turn.ts';
 import { ForkedChild } from '../../agent/child.ts';
 import type { FrontEnd } from '../../agent/events.ts';
 import { SharedLimits } from '../../agent/limits.ts';
@@ -15,10 +14,9 @@ import { Queue } from '../../platform/queue.ts';
 import { headline } from '../../platform/wording.ts';
 import { withFlags } from '../../workspace/flags.ts';
 import { diffsSince, updatesFromFork } from '../merge-fork.ts';
-import type { AttemptOutcome } from './ranking.ts';
-import { rank } from './ranking.ts';
+import { type AttemptOutcome, rank } from './ranking.ts';
 
-export interface AttemptsRequest {
+export interface RunAttemptsOptions {
   prompt: Prompt;
   amount: number;
   /** Attempts are dealt to these in rotation. If it is empty, all use the session's model. */
@@ -41,7 +39,7 @@ interface FinishedAttempt extends AttemptOutcome {
   child: ForkedChild;
 }
 
-export function runAttempts(agent: Agent, request: AttemptsRequest): Promise<AttemptsResult> {
+export function runAttempts(agent: Agent, request: RunAttemptsOptions): Promise<AttemptsResult> {
   const { session } = agent;
   // The winner's messages follow on from the present ones, so no other turn may come between.
   return session.conversation.locked(async () => {
@@ -75,7 +73,7 @@ export function runAttempts(agent: Agent, request: AttemptsRequest): Promise<Att
 
 async function forkChildren(
   { session, frontEnd }: Agent,
-  { amount, models }: AttemptsRequest,
+  { amount, models }: RunAttemptsOptions,
   limits: SharedLimits,
 ): Promise<ForkedChild[]> {
   const questions = new Queue();
@@ -102,7 +100,7 @@ function frontEndOf(attempt: number, frontEnd: FrontEnd, questions: Queue): Fron
 
 function runAll(
   children: ForkedChild[],
-  { prompt, signal }: AttemptsRequest,
+  { prompt, signal }: RunAttemptsOptions,
 ): Promise<FinishedAttempt[]> {
   // Test suites that ran at once would compete for ports and cores, and could fail for that alone.
   const checks = new Queue();
@@ -193,4 +191,4 @@ function adopt(
     }
   }
 }
-/* FORWARD */ export type { AttemptsResult as Attempted };
+/* FORWARD */ export type { RunAttemptsOptions as AttemptsRequest };

@@ -5,8 +5,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { hashOf } from '../../draft/blobs.ts';
-import type { FileDiff } from '../../draft/diff/file-diff.ts';
-import { contentOf } from '../../draft/diff/file-diff.ts';
+import { contentOf, type FileDiff } from '../../draft/diff/file-diff.ts';
 import type { Project } from '../../draft/project.ts';
 import { splitLines } from '../../draft/text.ts';
 import { replaceFile } from '../../platform/durable-file.ts';
@@ -14,10 +13,9 @@ import { UsageError } from '../../platform/errors.ts';
 import { withLock } from '../../platform/lock.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { readOrSetAside } from '../../platform/stored-json.ts';
-import { isHidden } from '../../tools/locate.ts';
+import { isHidden } from '../../tools/files/locate.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { Finding } from './finding.ts';
-import { isCritical } from './finding.ts';
+import { type Finding, isCritical } from './finding.ts';
 
 const decisionSchema = z.enum(['open', 'acknowledged', 'false-positive']);
 const recordSchema = z.object({ id: z.string(), place: z.string(), decision: decisionSchema });
@@ -104,4 +102,3 @@ function withRecords<T>(
     return result;
   });
 }
-/* FORWARD */ export type { FindingDecision as Decision };

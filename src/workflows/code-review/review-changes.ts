@@ -14,18 +14,14 @@ import { count } from '../../platform/wording.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { Workspace } from '../../workspace/workspace.ts';
 import { splitIntoParts } from './diff-text.ts';
-import type { Finding } from './finding.ts';
-import { inReportOrder } from './finding.ts';
-import type { DiffPart } from './prompts.ts';
-import { askAgain } from './prompts.ts';
+import { type Finding, inReportOrder } from './finding.ts';
+import { type DiffPart, askAgain } from './prompts.ts';
 import { REVIEWER_PROMPT } from './prompts.ts';
 import { reviewRequest } from './prompts.ts';
-import type { SkippedFile } from './diff-text.ts';
-import { sortDiffs } from './diff-text.ts';
+import { type SkippedFile, sortDiffs } from './diff-text.ts';
 import * as z from 'zod';
 import { parseJson } from '../../platform/parse-json.ts';
-import type { FindingCategory } from './finding.ts';
-import { CATEGORIES } from './finding.ts';
+import { type FindingCategory, CATEGORIES } from './finding.ts';
 import { severityOf } from './finding.ts';
 import { contentOf } from '../../draft/diff/file-diff.ts';
 import { resolvePath } from '../../draft/resolve-path.ts';
@@ -33,7 +29,7 @@ import { decodeLine } from '../../draft/text.ts';
 import { hasLines } from '../../draft/text.ts';
 import { splitLines } from '../../draft/text.ts';
 import { headline } from '../../platform/wording.ts';
-import { isHidden } from '../../tools/locate.ts';
+import { isHidden } from '../../tools/files/locate.ts';
 
 export interface CodeReviewRequest {
   setup: Setup;
@@ -154,7 +150,6 @@ function askReviewer(
   });
 }
 /* FORWARD */ export { UNATTENDED } from '../../agent/child.ts';
-/* FORWARD */ export type { CodeReviewOutcome as ReviewOutcome };
 
 /** `SQL safety` and `secrets` mean what `sql-safety` and `secret` do. */
 function toCategory(name: string): string {

@@ -6,8 +6,7 @@ import { findWeakenedTests, TEST_PATH } from '../../checks/weakened-tests.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import { isWithin } from '../../draft/paths.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
-import type { QaIssue } from './issues.ts';
-import { coverageGap, toProjectFile } from './issues.ts';
+import { coverageGap, type QaIssue, toProjectFile } from './issues.ts';
 import type { StepRun } from './plan.ts';
 import { isProductCode, languageOf } from './scope.ts';
 

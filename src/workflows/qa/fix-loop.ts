@@ -1,16 +1,14 @@
 /** Hands failures to the coding agent and runs QA again, until they are gone or it cannot go on. */
 
-import { sendWithin } from '../../agent/checked-turn.ts';
+import { repairPrompt, sendWithin } from '../../agent/checked-turn.ts';
 import { SharedLimits } from '../../agent/limits.ts';
-import { repairPrompt } from '../../agent/repair-prompt.ts';
 import type { Session } from '../../agent/session.ts';
 import type { FailedResult } from '../../checks/verdict.ts';
 import { findWeakenedTests } from '../../checks/weakened-tests.ts';
 import type { Usage } from '../../model/model.ts';
 import { count, headline } from '../../platform/wording.ts';
 import { diffsSince } from '../merge-fork.ts';
-import type { QaReport } from './report.ts';
-import { affectsStatus } from './report.ts';
+import { affectsStatus, type QaReport } from './report.ts';
 
 export interface FixSummary {
   rounds: number;
@@ -88,4 +86,3 @@ function commitSubject({ issues }: QaReport): string {
   const description = issue?.description.replace(place, '').replace(/^[\s:>]+/, '');
   return headline(`fix(qa): ${place} — ${description || 'make it pass'}`, 200);
 }
-/* FORWARD */ export type { FixSummary as Fixing };

@@ -3,8 +3,7 @@
 import { posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import type { Check } from '../../checks/check.ts';
-import type { Failure } from '../../checks/failures.ts';
-import { crashesIn } from '../../checks/failures.ts';
+import { crashesIn, type Failure } from '../../checks/failures.ts';
 import type { FailedResult } from '../../checks/verdict.ts';
 
 export const ISSUE_CLASSES = [
@@ -47,7 +46,7 @@ const LONGEST_LINE = 500;
 const MOST_SEARCHED = 200;
 const NEXT_TEST = /^\s*(ok \d|not ok \d|# Subtest|✓|✔|✖|×|●|FAIL|--- |PASS)/;
 
-export interface FailedRun {
+export interface FailedQaStep {
   check: Check;
   result: FailedResult;
   /** The check's whole output. */
@@ -55,7 +54,7 @@ export interface FailedRun {
   wasCompared: boolean;
 }
 
-export function issuesOf(failed: FailedRun, files: ReadonlySet<string>): QaIssue[] {
+export function issuesOf(failed: FailedQaStep, files: ReadonlySet<string>): QaIssue[] {
   const { check, result, wasCompared } = failed;
   const lines = stripVTControlCharacters(failed.text)
     .split(/\r?\n/)
@@ -142,4 +141,3 @@ export function toProjectFile(
   const names = path.split('/');
   return names.map((_, start) => names.slice(start).join('/')).find((tail) => files.has(tail));
 }
-/* FORWARD */ export type { QaIssue as Issue };

@@ -15,14 +15,12 @@ import { UsageError } from '../../platform/errors.ts';
 import { parseJson } from '../../platform/parse-json.ts';
 import { quoteWord } from '../../platform/shell-words.ts';
 import { findPackageRoots } from '../../sandbox/package-roots.ts';
-import { listFiles } from '../../tools/search/list-files.ts';
+import { listFiles } from '../../tools/files/search.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { findDefaultBranch } from '../repository.ts';
-import type { ChangeSubject, SubjectChoice } from '../subject.ts';
-import { findSubject } from '../subject.ts';
+import { type ChangeSubject, findSubject, type SubjectChoice } from '../subject.ts';
 import type { QaMode } from './modes.ts';
-import type { ChangeScope } from './scope.ts';
-import { findScope, ImportGraph, isTestFile, languageOf } from './scope.ts';
+import { type ChangeScope, findScope, ImportGraph, isTestFile, languageOf } from './scope.ts';
 
 /**
  * `diff` and `regression` are about a change. The others take the project as the draft shows it.

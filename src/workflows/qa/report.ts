@@ -1,17 +1,15 @@
 /** Turns the results of a QA run into its report. */
 
-import { shortenOutput } from '../../agent/repair-prompt.ts';
+import { shortenOutput } from '../../agent/checked-turn.ts';
 import { resultOf } from '../../checks/check-draft.ts';
 import type { Run } from '../../checks/run-check.ts';
-import type { CheckResult, Verdict } from '../../checks/verdict.ts';
-import { statusOf } from '../../checks/verdict.ts';
+import { type CheckResult, statusOf, type Verdict } from '../../checks/verdict.ts';
 import { listSome } from '../../platform/wording.ts';
 import { NO_CHECKS } from '../../workspace/checks.ts';
 import { concernOf } from '../file-kinds.ts';
 import type { FileCoverage } from './coverage.ts';
 import { gapsInChanges, gapsInCoverage, gatherCoverage, withoutLcov } from './coverage.ts';
-import type { QaIssue } from './issues.ts';
-import { issuesOf } from './issues.ts';
+import { issuesOf, type QaIssue } from './issues.ts';
 import type { QaMode } from './modes.ts';
 import type { QaPlan, QaStep, QaTarget, StepRun } from './plan.ts';
 

@@ -1,25 +1,19 @@
 /** Runs QA: the planned checks on what the draft shows, and the failed ones again on the base. */
 
 import { candidateOf } from '../../checks/candidate.ts';
-import type { Check } from '../../checks/check.ts';
-import { lineOf } from '../../checks/check.ts';
-import type { CheckRequest } from '../../checks/check-draft.ts';
-import { ruleOut, runOn } from '../../checks/check-draft.ts';
+import { type Check, lineOf } from '../../checks/check.ts';
+import { type CheckRequest, ruleOut, runOn } from '../../checks/check-draft.ts';
 import { compareFailures, crashesIn } from '../../checks/failures.ts';
 import { pathsThatMoved, readProjectState } from '../../checks/project-state.ts';
-import type { Run } from '../../checks/run-check.ts';
-import { runCheck, startClock, unverified } from '../../checks/run-check.ts';
-import type { Site } from '../../checks/site.ts';
-import { inScratch } from '../../checks/site.ts';
+import { type Run, runCheck, startClock, unverified } from '../../checks/run-check.ts';
+import { inScratch, type Site } from '../../checks/site.ts';
 import type { Draft } from '../../draft/draft.ts';
 import type { Change, Changes } from '../../draft/entry.ts';
 import { siteOf } from '../../workspace/checks.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { ChangeSubject } from '../subject.ts';
-import type { QaStep, QaTarget, StepRun } from './plan.ts';
-import { planQa, withTests } from './plan.ts';
-import type { QaReport } from './report.ts';
-import { reportOn } from './report.ts';
+import { planQa, type QaStep, type QaTarget, type StepRun, withTests } from './plan.ts';
+import { type QaReport, reportOn } from './report.ts';
 
 export interface QaRequest extends Omit<CheckRequest, 'seconds' | 'selection'> {
   /**

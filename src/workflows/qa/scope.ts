@@ -3,8 +3,7 @@
 import { posix } from 'node:path';
 import type { Tree } from '../../checks/check.ts';
 import { SOURCE_FILE, TEST_PATH } from '../../checks/weakened-tests.ts';
-import type { Codebase } from '../../lsp/importers.ts';
-import { findImporters, outlineOf } from '../../lsp/importers.ts';
+import { type Codebase, findImporters, outlineOf } from '../../lsp/importers.ts';
 
 export interface ChangeScope {
   /** The files that the changes reach through imports. */

@@ -1,2 +1,1 @@
-/* FORWARD */ export { type QaTarget } from './plan.ts';
 /* FORWARD */ export { findTarget } from './plan.ts';

@@ -3,9 +3,9 @@
  */
 
 import * as z from 'zod';
+import { TEST_PATH } from '../../checks/weakened-tests.ts';
 import { isGenerated } from '../file-kinds.ts';
 import type { LoggedCommit } from './log.ts';
-import { TEST_PATH } from '../../checks/weakened-tests.ts';
 
 /** The retro's table of metrics. It is stored, so that the next retro can show trends. */
 export const metricsSchema = z.object({
@@ -110,7 +110,6 @@ function contributorOf(own: AuthorCommits, lengths: number[]): Contributor {
     largestCommit: own.reduce((a, b) => (linesOf(b) > linesOf(a) ? b : a)).subject,
   };
 }
-/* FORWARD */ export type { RetroMetrics as Metrics };
 
 /** Totals over commits: the whole team's, or one contributor's. */
 export interface CommitTotals {

@@ -1,6 +1,6 @@
 /** The one `git log` that feeds a retro, and how it is read. */
 
-export interface ChangedLines {
+export interface LoggedFile {
   path: string;
   /** Both are 0 for a binary file. */
   added: number;
@@ -19,7 +19,7 @@ export interface LoggedCommit {
   localTime: number;
   subject: string;
   /** For a merge, all that it brought to its first parent. */
-  files: ChangedLines[];
+  files: LoggedFile[];
 }
 
 const FIELDS = ['%H', '%P', '%aN', '%aE', '%ad', '%s'];
@@ -41,7 +41,7 @@ export function parseLog(output: string): LoggedCommit[] {
   const commits: LoggedCommit[] = [];
   let at = 0;
   const next = (): string => fields[at++] ?? '';
-  const nextFile = (): ChangedLines | undefined => {
+  const nextFile = (): LoggedFile | undefined => {
     const match = NUMSTAT.exec(fields[at] ?? '');
     if (!match) return undefined;
     // A rename has no path here: the old and the new one follow.
@@ -59,7 +59,7 @@ export function parseLog(output: string): LoggedCommit[] {
       next(),
       next(),
     ];
-    const files: ChangedLines[] = [];
+    const files: LoggedFile[] = [];
     for (let file = nextFile(); file; file = nextFile()) files.push(file);
     const [time = 0, zone = 0] = date.split(' ').map(Number);
     commits.push({

@@ -2,8 +2,7 @@
 
 import { randomBytes } from 'node:crypto';
 import { SharedLimits } from '../../agent/limits.ts';
-import type { Model, Usage } from '../../model/model.ts';
-import { ModelError } from '../../model/model.ts';
+import { type Model, ModelError, type Usage } from '../../model/model.ts';
 import { headline } from '../../platform/wording.ts';
 import type { Retro } from './retro.ts';
 

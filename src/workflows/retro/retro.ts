@@ -10,10 +10,8 @@ import { askGit } from '../../platform/git.ts';
 import { readOrSetAside } from '../../platform/stored-json.ts';
 import { count, headline } from '../../platform/wording.ts';
 import { findDefaultBranch, requireHead } from '../repository.ts';
-import type { RetroFigures } from './figures.ts';
-import { computeFigures, metricsSchema } from './figures.ts';
-import type { LoggedCommit } from './log.ts';
-import { logArguments, parseLog } from './log.ts';
+import { computeFigures, metricsSchema, type RetroFigures } from './figures.ts';
+import { type LoggedCommit, logArguments, parseLog } from './log.ts';
 
 export interface Retro extends RetroFigures {
   window: string;

@@ -1,2 +1,1 @@
-/* FORWARD */ export { type RetroPeriod as Window } from './retro.ts';
 /* FORWARD */ export { parsePeriod as parseWindow } from './retro.ts';

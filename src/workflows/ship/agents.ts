@@ -6,7 +6,7 @@
 
 import { ChildAgent } from '../../agent/child.ts';
 import { connectModel } from '../../agent/connect.ts';
-import type { Ending, FrontEnd } from '../../agent/events.ts';
+import type { FrontEnd, TurnEnding } from '../../agent/events.ts';
 import { SharedLimits } from '../../agent/limits.ts';
 import { CODER } from '../../agent/role.ts';
 import type { Draft } from '../../draft/draft.ts';
@@ -40,7 +40,7 @@ export interface ShipWorker {
    * there. A failure is returned as an ending, not thrown. Ship may change the draft between
    * assignments.
    */
-  work(assignment: WorkerAssignment, signal: AbortSignal): Promise<Ending & { answer: string }>;
+  work(assignment: WorkerAssignment, signal: AbortSignal): Promise<TurnEnding & { answer: string }>;
   close(): Promise<void>;
 }
 

@@ -6,17 +6,14 @@ import { refuseCheck } from '../../agent/check-permission.ts';
 import type { CheckResult, Obstacle, Standing } from '../../checks/verdict.ts';
 import { obstacleOf } from '../../checks/verdict.ts';
 import type { Draft } from '../../draft/draft.ts';
-import type { FileChange } from '../../draft/entry.ts';
-import { ABSENT } from '../../draft/entry.ts';
+import { ABSENT, type FileChange } from '../../draft/entry.ts';
 import { Queue } from '../../platform/queue.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { headline, listSome } from '../../platform/wording.ts';
 import { checkWorkspace } from '../../workspace/checks.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { ShipContext } from './context.ts';
-import { findOwnDraft, makeOwnDraft, workspaceOf } from './context.ts';
-import type { TreeState } from './tree-state.ts';
-import { setChanges } from './tree-state.ts';
+import { findOwnDraft, makeOwnDraft, type ShipContext, workspaceOf } from './context.ts';
+import { setChanges, type TreeState } from './tree-state.ts';
 
 export const BRANCH_OWNER = 'the branch';
 

@@ -1,7 +1,6 @@
 /** The brief's branch, which is the only thing in the repository that a ship moves. */
 
-import type { Brief } from '../../briefs/brief.ts';
-import { allTasks, splitId } from '../../briefs/brief.ts';
+import { allTasks, type Brief, splitId } from '../../briefs/brief.ts';
 import { parentsOf } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { askGit, isAncestor, resolveName } from '../../platform/git.ts';

@@ -3,28 +3,24 @@
  * if it says that work is left, or if a file that the task requires is missing.
  */
 
-import { findAnnouncement, saysFinished } from '../../agent/follow-through.ts';
-import { findPlan } from '../../agent/plan.ts';
-import type { Task } from '../../briefs/brief.ts';
-import { isFinished } from '../../briefs/brief.ts';
+import { findAnnouncement, findPlan, saysFinished } from '../../agent/plans.ts';
+import { isFinished, type Task } from '../../briefs/brief.ts';
 import { requiredFiles } from '../../briefs/named-files.ts';
 import { PLAN_FOLDER } from '../../briefs/plan-files.ts';
 import { foldCase, isDraftPath, isWithin } from '../../draft/paths.ts';
 import { isSecretPath } from '../../platform/secrets/names.ts';
 import { headline, listSome } from '../../platform/wording.ts';
 import { findIgnored } from '../../sandbox/ignored.ts';
-import { listFiles } from '../../tools/search/list-files.ts';
+import { listFiles } from '../../tools/files/search.ts';
 import { mergeFork } from '../merge-fork.ts';
 import { titleOf, unlandedMessage } from './commit-messages.ts';
 import type { BranchPoint, WorkerFork } from './fork.ts';
 import { filterForCommit } from './land.ts';
 import { findLeaks, maskLeaks } from './leaks.ts';
 import { buildRequest, finishRequest } from './prompts.ts';
-import type { ShipRun } from './run.ts';
-import { BlockedError } from './run.ts';
+import { BlockedError, type ShipRun } from './run.ts';
 import type { BuiltPart, TaskDraft } from './task-draft.ts';
-import type { ChangeSet } from './tree-state.ts';
-import { filterWork, workBetween } from './tree-state.ts';
+import { type ChangeSet, filterWork, workBetween } from './tree-state.ts';
 
 const MOST_SEND_BACKS = 2;
 

@@ -10,8 +10,7 @@ import { isSecretPath, matchesPatterns } from '../../platform/secrets/names.ts';
 import { listSome } from '../../platform/wording.ts';
 import { BUILT_IN_IGNORES, findIgnored } from '../../sandbox/ignored.ts';
 import { findTracked } from '../../sandbox/repository.ts';
-import type { ChangeSet, TreeState } from './tree-state.ts';
-import { filterWork, withWork } from './tree-state.ts';
+import { type ChangeSet, filterWork, type TreeState, withWork } from './tree-state.ts';
 
 export interface FilteredWork {
   taken: ChangeSet;

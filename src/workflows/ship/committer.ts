@@ -6,8 +6,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Settings } from '../../config/settings.ts';
-import type { Base, FileChange } from '../../draft/entry.ts';
-import { sameContent } from '../../draft/entry.ts';
+import { type Base, type FileChange, sameContent } from '../../draft/entry.ts';
 import { isDraftPath } from '../../draft/paths.ts';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { askGit, joinRecords, splitRecords } from '../../platform/git.ts';
@@ -16,8 +15,7 @@ import { removeTree } from '../../platform/remove-tree.ts';
 import { GitIndex } from '../../workspace/commit-index.ts';
 import type { Repository } from '../../workspace/commit-repository.ts';
 import { isLeftOutOfCopy } from './commit-filter.ts';
-import type { ShippedCommit } from './commit-messages.ts';
-import { describeCommit } from './commit-messages.ts';
+import { describeCommit, type ShippedCommit } from './commit-messages.ts';
 import type { FrozenCopy } from './frozen-copy.ts';
 import type { ChangeSet, TreeState } from './tree-state.ts';
 

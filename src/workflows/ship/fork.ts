@@ -4,10 +4,8 @@ import { removeTree } from '../../platform/remove-tree.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { ShipWorker, WorkerAssignment, WorkerOptions } from './agents.ts';
 import { findOwnDraft, makeOwnDraft, workspaceOf } from './context.ts';
-import type { ShipRun } from './run.ts';
-import { BlockedError } from './run.ts';
-import type { ChangeSet, TreeState } from './tree-state.ts';
-import { setChanges, withWork, workBetween } from './tree-state.ts';
+import { BlockedError, type ShipRun } from './run.ts';
+import { type ChangeSet, setChanges, type TreeState, withWork, workBetween } from './tree-state.ts';
 
 export interface ForkOptions extends Pick<WorkerOptions, 'name' | 'role'> {
   /** The task whose row of the board shows its progress. */

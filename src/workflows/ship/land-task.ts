@@ -1,14 +1,11 @@
 /** Lands one parent task: a commit for each subtask, or else for each concern. */
 
 import type { Task } from '../../briefs/brief.ts';
-import type { Concern } from '../file-kinds.ts';
-import { CONCERNS, concernOf } from '../file-kinds.ts';
+import { CONCERNS, type Concern, concernOf } from '../file-kinds.ts';
 import { mergeFork } from '../merge-fork.ts';
-import type { ActiveTask } from './build-task.ts';
-import { requiredAmong, workOf } from './build-task.ts';
+import { type ActiveTask, requiredAmong, workOf } from './build-task.ts';
 import { commitMessage, descriptionOf } from './commit-messages.ts';
-import type { CommitBoundary } from './land.ts';
-import { boundariesByFile, filterForCommit, land } from './land.ts';
+import { boundariesByFile, type CommitBoundary, filterForCommit, land } from './land.ts';
 import type { ShipRun } from './run.ts';
 import type { BuiltPart } from './task-draft.ts';
 import type { ChangeSet } from './tree-state.ts';

@@ -1,27 +1,21 @@
 /** Lands a fork's work on the branch: merge, check, repair, commit. One fork lands at a time. */
 
-import { repairPrompt } from '../../agent/repair-prompt.ts';
+import { repairPrompt } from '../../agent/checked-turn.ts';
 import { failedResults, newlyFailed } from '../../checks/verdict.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { Flag } from '../../workspace/flags.ts';
-import { addsMarkers, FLAG_TEXT, withFlags } from '../../workspace/flags.ts';
+import { addsMarkers, FLAG_TEXT, type Flag, withFlags } from '../../workspace/flags.ts';
 import { concernOf } from '../file-kinds.ts';
 import { entryIn, mergeFork } from '../merge-fork.ts';
 import { describeObstacle } from './branch-draft.ts';
-import type { FilteredWork } from './commit-filter.ts';
-import { filterWorkerChanges } from './commit-filter.ts';
-import type { ShippedCommit } from './commit-messages.ts';
-import { ownerOf } from './commit-messages.ts';
+import { type FilteredWork, filterWorkerChanges } from './commit-filter.ts';
+import { ownerOf, type ShippedCommit } from './commit-messages.ts';
 import { note } from './context.ts';
 import type { FailedCheck } from './events.ts';
-import type { WorkerFork } from './fork.ts';
-import { tipOf } from './fork.ts';
+import { tipOf, type WorkerFork } from './fork.ts';
 import { describeLeaks, findLeaks } from './leaks.ts';
 import { leakRequest, mergeNote, resolveRequest, restoreRequest } from './prompts.ts';
-import type { ShipRun } from './run.ts';
-import { BlockedByChecksError, BlockedError } from './run.ts';
-import type { ChangeSet } from './tree-state.ts';
-import { diffsOf, filterWork, withWork, workBetween } from './tree-state.ts';
+import { BlockedByChecksError, BlockedError, type ShipRun } from './run.ts';
+import { type ChangeSet, diffsOf, filterWork, withWork, workBetween } from './tree-state.ts';
 
 export interface LandingRequest<Label> {
   fork: WorkerFork;

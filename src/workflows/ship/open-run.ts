@@ -3,28 +3,23 @@
  * after a crash.
  */
 
-import type { Brief } from '../../briefs/brief.ts';
-import { allTasks, isFinished } from '../../briefs/brief.ts';
+import { allTasks, type Brief, isFinished } from '../../briefs/brief.ts';
 import { tidyPlanFiles } from '../../briefs/write/save.ts';
 import { ABSENT } from '../../draft/entry.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { ShipBranch } from './branch.ts';
-import type { CheckPolicy } from './branch-draft.ts';
-import { BranchDraft, describeObstacle } from './branch-draft.ts';
+import { BranchDraft, type CheckPolicy, describeObstacle } from './branch-draft.ts';
 import { filterUncommittedWork, isLeftOutOfCopy } from './commit-filter.ts';
-import type { ShippedCommit } from './commit-messages.ts';
-import { commitMessage, landedTasks } from './commit-messages.ts';
+import { commitMessage, landedTasks, type ShippedCommit } from './commit-messages.ts';
 import { Committer } from './committer.ts';
-import type { ShipContext } from './context.ts';
-import { note, setStatuses } from './context.ts';
+import { note, type ShipContext, setStatuses } from './context.ts';
 import type { FrozenCopy, UncommittedChoice } from './frozen-copy.ts';
 import { shipFolder } from './journal.ts';
 import { filterForCommit } from './land.ts';
 import type { PreparedShip } from './prepare.ts';
 import type { ShipRun } from './run.ts';
 import { TaskDraft } from './task-draft.ts';
-import type { ChangeSet } from './tree-state.ts';
-import { filterWork, withWork, workBetween } from './tree-state.ts';
+import { type ChangeSet, filterWork, withWork, workBetween } from './tree-state.ts';
 
 type OpenedBranch = Pick<
   ShipRun,

@@ -4,28 +4,17 @@
  */
 
 import { join } from 'node:path';
-import type { Brief } from '../../briefs/brief.ts';
-import type { Plan } from '../../briefs/brief.ts';
+import { allTasks, type Brief, isFinished, type Plan, type Task } from '../../briefs/brief.ts';
+import { planWaves, type Wave } from '../../briefs/waves.ts';
 import type { Project } from '../../draft/project.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { liveOwner } from '../../platform/lock.ts';
-import type { Repository } from '../../workspace/commit-repository.ts';
-import { openRepository } from '../../workspace/commit-repository.ts';
-import type { Setup } from '../../workspace/setup.ts';
-import { ShipBranch } from './branch.ts';
-import { branchNameOf } from './branch.ts';
-import { checkRoomFor } from './branch.ts';
-import type { ShippedCommit } from './commit-messages.ts';
-import { landedTasks } from './commit-messages.ts';
-import { readShippedCommits } from './commit-messages.ts';
-import { ShipJournal } from './journal.ts';
-import { shipFolder } from './journal.ts';
-import type { Task } from '../../briefs/brief.ts';
-import type { Wave } from '../../briefs/waves.ts';
-import { planWaves } from '../../briefs/waves.ts';
-import { isFinished } from '../../briefs/brief.ts';
 import { listSome } from '../../platform/wording.ts';
-import { allTasks } from '../../briefs/brief.ts';
+import { openRepository, type Repository } from '../../workspace/commit-repository.ts';
+import type { Setup } from '../../workspace/setup.ts';
+import { branchNameOf, checkRoomFor, ShipBranch } from './branch.ts';
+import { landedTasks, readShippedCommits, type ShippedCommit } from './commit-messages.ts';
+import { ShipJournal, shipFolder } from './journal.ts';
 
 export interface ShipTarget {
   setup: Setup;
@@ -131,7 +120,6 @@ export async function beginInNewRepository(
     begun: { branch, commits: [], journal },
   };
 }
-/* FORWARD */ export type { PreparedShip as Prospect };
 
 export interface ScheduledWave {
   number: number;

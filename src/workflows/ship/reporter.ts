@@ -3,35 +3,33 @@
  * time.
  */
 
+import { withSharedApproval } from '../../agent/check-permission.ts';
 import type { AgentEvent, FrontEnd } from '../../agent/events.ts';
 import { addUsage, NO_USAGE } from '../../agent/usage.ts';
-import { withSharedApproval } from '../../agent/check-permission.ts';
 import type { Usage } from '../../model/model.ts';
 import { Queue } from '../../platform/queue.ts';
 import type { Ask } from '../../tools/permission/question.ts';
-import type { UntimedShipEvent } from './events.ts';
-import type { ShipEvent } from './events.ts';
-import type { ShipStep } from './events.ts';
+import type { ShipEvent, ShipStep, UntimedShipEvent } from './events.ts';
 
-export interface ShipFrontEnd {
+export interface ShipListener {
   emit(event: ShipEvent): void;
   ask: Ask;
 }
 
 export class ShipReporter {
   usage: Usage = NO_USAGE;
-  private readonly frontEnd: ShipFrontEnd;
+  private readonly listener: ShipListener;
   private readonly ask: Ask;
   private readonly questions = new Queue();
   private readonly shownNotices = new Set<string>();
 
-  constructor(frontEnd: ShipFrontEnd) {
-    this.frontEnd = frontEnd;
-    this.ask = withSharedApproval({ emit() {}, ask: frontEnd.ask }).ask;
+  constructor(listener: ShipListener) {
+    this.listener = listener;
+    this.ask = withSharedApproval({ emit() {}, ask: listener.ask }).ask;
   }
 
   emit(event: UntimedShipEvent): void {
-    this.frontEnd.emit({ ...event, time: Date.now() });
+    this.listener.emit({ ...event, time: Date.now() });
   }
 
   step(task: string | undefined, step: ShipStep | undefined): void {
@@ -81,4 +79,4 @@ export class ShipReporter {
     }
   }
 }
-/* FORWARD */ export type { ShipFrontEnd as Audience };
+/* FORWARD */ export type { ShipListener as ShipFrontEnd };

@@ -12,10 +12,8 @@ import { tipOf, WorkerFork } from './fork.ts';
 import type { RecordOf } from './journal.ts';
 import { boundariesByFile, findWeakenings, land } from './land.ts';
 import { introduceWave, simplifyRequest } from './prompts.ts';
-import type { ShipRun } from './run.ts';
-import { BlockedError } from './run.ts';
-import type { ChangeSet, TreeState } from './tree-state.ts';
-import { diffsOf, workBetween } from './tree-state.ts';
+import { BlockedError, type ShipRun } from './run.ts';
+import { type ChangeSet, diffsOf, type TreeState, workBetween } from './tree-state.ts';
 
 const MOST_FIX_ROUNDS = 2;
 

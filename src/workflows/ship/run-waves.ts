@@ -3,26 +3,22 @@
  * they finish.
  */
 
-import type { Task } from '../../briefs/brief.ts';
-import { isFinished } from '../../briefs/brief.ts';
+import { isFinished, type Task } from '../../briefs/brief.ts';
 import { dependenciesOf } from '../../briefs/dependencies.ts';
 import { UnholdableError } from '../../draft/disk.ts';
 import { describeError } from '../../platform/errors.ts';
 import { Queue } from '../../platform/queue.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { ActiveTask } from './build-task.ts';
-import { buildTask, keepUnlanded } from './build-task.ts';
+import { type ActiveTask, buildTask, keepUnlanded } from './build-task.ts';
 import { landedTasks, titleOf } from './commit-messages.ts';
 import { note, setStatuses } from './context.ts';
 import type { BlockedTask, TaskState } from './events.ts';
-import type { BranchPoint } from './fork.ts';
-import { tipOf, WorkerFork } from './fork.ts';
+import { type BranchPoint, tipOf, WorkerFork } from './fork.ts';
 import { landTask } from './land-task.ts';
 import type { ScheduledWave } from './prepare.ts';
 import { introduce } from './prompts.ts';
 import { reviewWave } from './review-wave.ts';
-import type { ShipRun } from './run.ts';
-import { BlockedByChecksError, BlockedError } from './run.ts';
+import { BlockedByChecksError, BlockedError, type ShipRun } from './run.ts';
 import { TaskDraft } from './task-draft.ts';
 
 export interface ShipProgress {

@@ -7,32 +7,26 @@
  */
 
 import { setMaxListeners } from 'node:events';
-import type { Task } from '../../briefs/brief.ts';
-import { isFinished } from '../../briefs/brief.ts';
+import { isFinished, type Task } from '../../briefs/brief.ts';
 import { tryLock } from '../../platform/lock.ts';
 import { noteRunning } from '../../platform/running.ts';
 import type { ShipAgents } from './agents.ts';
-import type { BranchVerdict, CheckPolicy } from './branch-draft.ts';
-import { BRANCH_OWNER } from './branch-draft.ts';
+import { BRANCH_OWNER, type BranchVerdict, type CheckPolicy } from './branch-draft.ts';
 import { titleOf } from './commit-messages.ts';
-import type { ShipContext } from './context.ts';
-import { clearOwnDrafts, note } from './context.ts';
+import { clearOwnDrafts, note, type ShipContext } from './context.ts';
 import type { ShipReport, TaskName, WaveReview } from './events.ts';
-import type { FrozenCopy, UncommittedChoice } from './frozen-copy.ts';
-import { freeze } from './frozen-copy.ts';
+import { type FrozenCopy, freeze, type UncommittedChoice } from './frozen-copy.ts';
 import { ShipJournal, shipFolder } from './journal.ts';
 import { secretsAmong } from './leaks.ts';
 import { finishLandedTasks, openRun } from './open-run.ts';
 import type { PreparedShip, ShipTarget } from './prepare.ts';
 import { alreadyShipping, lockOf, prepareLocked } from './prepare.ts';
 import { briefingFor } from './prompts.ts';
-import type { ShipFrontEnd } from './reporter.ts';
-import { ShipReporter } from './reporter.ts';
+import { type ShipListener, ShipReporter } from './reporter.ts';
 import type { ShipRun, TakeUnlanded } from './run.ts';
-import type { ShipProgress } from './run-waves.ts';
-import { runWaves } from './run-waves.ts';
+import { runWaves, type ShipProgress } from './run-waves.ts';
 
-export interface ShipOptions extends ShipTarget, ShipFrontEnd, CheckPolicy {
+export interface ShipOptions extends ShipTarget, ShipListener, CheckPolicy {
   crew: ShipAgents;
   /** A resume ignores it. */
   uncommitted: UncommittedChoice;

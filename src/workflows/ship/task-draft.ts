@@ -5,18 +5,15 @@
  */
 
 import type { Task } from '../../briefs/brief.ts';
-import type { Blobs } from '../../draft/blobs.ts';
-import { hashOf } from '../../draft/blobs.ts';
+import { type Blobs, hashOf } from '../../draft/blobs.ts';
 import { Draft } from '../../draft/draft.ts';
 import { currentDraftId } from '../../draft/drafts.ts';
 import { fileChangesOf } from '../../draft/entry.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import type { FilteredWork } from './commit-filter.ts';
-import type { ShipContext } from './context.ts';
-import { note } from './context.ts';
+import { note, type ShipContext } from './context.ts';
 import type { RecordOf } from './journal.ts';
-import type { ChangeSet } from './tree-state.ts';
-import { setChanges } from './tree-state.ts';
+import { type ChangeSet, setChanges } from './tree-state.ts';
 
 /** A part is an open subtask, or the task itself if it has none. */
 export interface BuiltPart {

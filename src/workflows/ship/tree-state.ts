@@ -1,7 +1,6 @@
 /** Pure operations on states of the frozen project, and on the changes between two states. */
 
-import type { FileDiff } from '../../draft/diff/file-diff.ts';
-import { diffEntries } from '../../draft/diff/file-diff.ts';
+import { diffEntries, type FileDiff } from '../../draft/diff/file-diff.ts';
 import type { Draft, Updates } from '../../draft/draft.ts';
 import type { Changes, FileChange, FileChanges } from '../../draft/entry.ts';
 import { ABSENT, fileChangesOf, sameEntry } from '../../draft/entry.ts';

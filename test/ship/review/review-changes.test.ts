@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { listConversations } from '../../../src/agent/conversations.ts';
+import { listConversations } from '../../../src/agent/conversation.ts';
 import { diffChange } from '../../../src/draft/diff/file-diff.ts';
 import { draftsFolder } from '../../../src/draft/draft.ts';
 import { currentDraftId } from '../../../src/draft/drafts.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { type Citations } from './consult.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { checkKey } from './render.ts';

@@ -1,2 +1,0 @@
-/* FORWARD */ export { type PullRequestFigures as PullRequests } from './figures.ts';
-/* FORWARD */ export { SIZE_LIMITS } from './figures.ts';

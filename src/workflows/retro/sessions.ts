@@ -1,1 +1,0 @@
-/* FORWARD */ export { type WorkSessions as Sessions } from './figures.ts';

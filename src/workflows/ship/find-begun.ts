@@ -1,1 +1,0 @@
-/* FORWARD */ export { findBegun } from './prepare.ts';
