@@ -1,7 +1,5 @@
 /** A check is a command like any other, so it passes a gate before it runs. */
 
-import { startActivity } from '../draft/history.ts';
-import { Sightings } from '../draft/sightings.ts';
 import { explain } from '../platform/errors.ts';
 import { Gate } from '../tools/permission/gate.ts';
 import type { Ask } from '../tools/permission/question.ts';
@@ -20,16 +18,8 @@ export async function refuseCheck(
   const gate = new Gate(new PermissionRules(draft.project), (question, asking) =>
     ask({ ...question, title: question.title.replace('this command', 'this check') }, asking),
   );
-  const context = {
-    workspace,
-    mode,
-    signal,
-    sightings: new Sightings(draft),
-    activity: startActivity('exec', command),
-    onOutput: () => {},
-  };
   try {
-    await gate.check({ kind: 'command', command, network: false }, context);
+    await gate.check({ kind: 'command', command, network: false }, { workspace, mode, signal });
     return undefined;
   } catch (error) {
     signal.throwIfAborted();

@@ -64,10 +64,27 @@ export async function sendAndCheck(
 export async function checkAndRepair(
   agent: Agent,
   result: TurnResult,
-  options: CheckedTurnOptions,
+  { signal, isAtStake, check = checkPatiently, mayRepair = true }: CheckedTurnOptions,
 ): Promise<CheckedTurn> {
-  if (!areChecksDue(agent, result, options.isAtStake)) return { result, verdict: undefined };
-  return verifyTurn(agent, result, options);
+  if (!areChecksDue(agent, result, isAtStake)) return { result, verdict: undefined };
+  const repairs = new Repairs(agent, result);
+  try {
+    for (;;) {
+      await agent.session.workspace.sandbox.settle();
+      const verdict = await check(agent, signal);
+      if (!verdict || !mayRepair || !repairs.areDue(verdict))
+        return { result: repairs.result, verdict };
+      await repairs.attempt(verdict, signal);
+      signal.throwIfAborted();
+    }
+  } catch (error) {
+    const { answer, steps, usage } = repairs.result;
+    const spent = { answer, steps, usage };
+    if (signal.aborted) return { result: { ...spent, reason: 'cancelled' }, verdict: undefined };
+    const message = `The checks could not be run. ${describeError(error)}`;
+    agent.frontEnd.emit({ type: 'notice', text: message });
+    return { result: { ...spent, reason: 'error', message }, verdict: undefined };
+  }
 }
 
 /** Sends a prompt whose requests count against `limits`, which other turns share. */
@@ -159,32 +176,6 @@ export class Repairs {
     const prompt = { text: repairPrompt(failed), label };
     const result = await sendWithin(this.limits, session, prompt, signal);
     this.result = { ...result, steps: this.limits.steps, usage: this.limits.usage };
-  }
-}
-
-/** Checks and repairs until there is no more to do. Like a turn, it never rejects. */
-export async function verifyTurn(
-  agent: Agent,
-  result: TurnResult,
-  { signal, check = checkPatiently, mayRepair = true }: CheckedTurnOptions,
-): Promise<CheckedTurn> {
-  const repairs = new Repairs(agent, result);
-  try {
-    for (;;) {
-      await agent.session.workspace.sandbox.settle();
-      const verdict = await check(agent, signal);
-      if (!verdict || !mayRepair || !repairs.areDue(verdict))
-        return { result: repairs.result, verdict };
-      await repairs.attempt(verdict, signal);
-      signal.throwIfAborted();
-    }
-  } catch (error) {
-    const { answer, steps, usage } = repairs.result;
-    const spent = { answer, steps, usage };
-    if (signal.aborted) return { result: { ...spent, reason: 'cancelled' }, verdict: undefined };
-    const message = `The checks could not be run. ${describeError(error)}`;
-    agent.frontEnd.emit({ type: 'notice', text: message });
-    return { result: { ...spent, reason: 'error', message }, verdict: undefined };
   }
 }
 

@@ -122,7 +122,7 @@ type RecordsWithGaps = (ConversationRecord | undefined)[];
  * Makes a conversation that has lost records one that a model's endpoint accepts. The first `older`
  * records were written before the gaps were found.
  */
-export function closeGaps(records: RecordsWithGaps, older: number): ConversationRecord[] {
+function closeGaps(records: RecordsWithGaps, older: number): ConversationRecord[] {
   const firstGap = records.indexOf(undefined);
   // A compaction names messages by their places, which have moved.
   const isMisplaced = (record: RecordsWithGaps[number], index: number): boolean =>

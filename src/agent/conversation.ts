@@ -31,11 +31,11 @@ export function conversationsFolder(owner: ConversationOwner): string {
   return join(owner.folder, 'conversations');
 }
 
-export function conversationFile(owner: ConversationOwner, id: string): string {
+function conversationFile(owner: ConversationOwner, id: string): string {
   return join(conversationsFolder(owner), `${id}.jsonl`);
 }
 
-export function newConversationId(): string {
+function newConversationId(): string {
   return randomBytes(4).toString('hex');
 }
 
@@ -47,7 +47,7 @@ export class Conversation {
   readonly transcript: TranscriptEntry[] = [];
   readonly instructedFolders = new Set<string>();
   /** What the model has seen of the files of its present draft. */
-  sightings: Sighting[] = [];
+  seenFiles: Sighting[] = [];
   /** The usage of the latest request that held the conversation. */
   lastUsage: Usage = NO_USAGE;
   lastTurn: TurnRecord | undefined;
@@ -146,13 +146,13 @@ export class Conversation {
         this.history.apply(record);
         break;
       case 'sighting':
-        this.sightings.push(record.sighting);
+        this.seenFiles.push(record.sighting);
         break;
       case 'instructions':
         this.instructedFolders.add(record.folder);
         break;
       case 'turn':
-        if (record.draft !== this.lastTurn?.draft) this.sightings = [];
+        if (record.draft !== this.lastTurn?.draft) this.seenFiles = [];
         this.lastTurn = record;
         this.history.noteTurn();
         break;

@@ -184,11 +184,11 @@ function itemsOf(lines: readonly string[], item: RegExp): string[] | undefined {
   return steps.length > 0 ? steps : undefined;
 }
 
-export function withoutCodeBlocks(text: string): string {
+function withoutCodeBlocks(text: string): string {
   return text.replace(/^```[\s\S]*?^```/gm, '');
 }
 
-export function isListItem(line: string): boolean {
+function isListItem(line: string): boolean {
   return /^\s*(?:[-*•]|\d{1,2}[.)])\s/.test(line);
 }
 

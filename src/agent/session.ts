@@ -42,7 +42,6 @@ export interface SessionOptions {
   draft?: Draft | undefined;
   /** Set by `ChildAgent`. A child's draft never becomes the current one. */
   isChild?: boolean;
-  staysAside?: boolean;
   /** By default, the coding agent. */
   role?: AgentRole | undefined;
   /** MCP servers for this session alone, besides those that the user has set up. */
@@ -74,7 +73,7 @@ export class Session {
   private readonly isChild: boolean;
   private readonly role: AgentRole;
   private readonly steering: string[] = [];
-  private sightings: Sightings | undefined;
+  private seenFiles: Sightings | undefined;
   private window: ContextWindow | undefined;
   private masking: { model: Model; masked: Model } | undefined;
   /** Fixed at the first turn: a prompt that changed would empty the provider's cache. */
@@ -84,14 +83,14 @@ export class Session {
     this.model = model;
     this.mode = setup.settings.mode;
     this.frontEnd = frontEnd;
-    this.isChild = given.isChild ?? given.staysAside ?? false;
+    this.isChild = given.isChild ?? false;
     this.role = given.role ?? CODER;
     this.mcp = new McpServers(setup, given.mcpServers);
     this.gate = new Gate(new PermissionRules(setup.project), frontEnd.ask);
     this.conversation = given.conversation ?? new Conversation(setup.project);
     this.workspace = new Workspace(setup, given.draft ?? draftOf(setup, this.conversation), {
-      lastRead: (path) => this.sightings?.lastRead(path),
-      hasReadAll: (path) => this.sightings?.hasReadAll(path) ?? false,
+      lastRead: (path) => this.seenFiles?.lastRead(path),
+      hasReadAll: (path) => this.seenFiles?.hasReadAll(path) ?? false,
       notify: (text) => frontEnd.emit({ type: 'notice', text }),
       progress: (text) => frontEnd.emit({ type: 'progress', text }),
       confirm: (title) => confirm(frontEnd, title),
@@ -242,7 +241,7 @@ export class Session {
     const tools = await this.findTools(signal);
     const request = this.nextRequest(tools, signal, totals);
     const { workspace, conversation, gate } = this;
-    const { draft, sightings, emit } = request;
+    const { draft, seenFiles, emit } = request;
     const { followsPlans } = this.role;
     const mode = (): Mode => this.mode;
     return runLoop({
@@ -252,7 +251,7 @@ export class Session {
         tools,
         gate,
         conversation,
-        toolContext: () => ({ workspace, sightings, activity, signal, mode: mode() }),
+        toolContext: () => ({ workspace, seenFiles, activity, signal, mode: mode() }),
         claimDraft: () => this.claimDraft(),
         emit,
       }),
@@ -271,7 +270,7 @@ export class Session {
   ): NextRequest {
     const { workspace, conversation, frontEnd } = this;
     const { draft } = workspace;
-    this.sightings = new Sightings(draft, conversation.sightings, (sighting) =>
+    this.seenFiles = new Sightings(draft, conversation.seenFiles, (sighting) =>
       conversation.add({ type: 'sighting', sighting }),
     );
     this.system ??= systemPromptFor(workspace, this.role);
@@ -280,7 +279,7 @@ export class Session {
       schemas: tools.map(schemaOf),
       conversation,
       draft,
-      sightings: this.sightings,
+      seenFiles: this.seenFiles,
       signal,
       emit: (event) => frontEnd.emit(event),
       recordUsage(usage, purpose) {

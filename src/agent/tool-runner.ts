@@ -42,7 +42,7 @@ export class ToolRunner {
   /** Runs a reply's calls in order, neighbouring reads side by side. */
   async run(calls: readonly ToolCall[]): Promise<void> {
     const { tools, toolContext, claimDraft } = this.options;
-    const { workspace, sightings, signal } = toolContext();
+    const { workspace, seenFiles, signal } = toolContext();
     const finished: FinishedCall[] = [];
 
     for (const batch of inBatches(calls, tools)) {
@@ -54,7 +54,7 @@ export class ToolRunner {
       }
     }
     this.watch.noteReply(finished);
-    sightings.deliver();
+    seenFiles.deliver();
   }
 
   private async runOne(call: ToolCall): Promise<FinishedCall> {
@@ -124,7 +124,7 @@ export interface FinishedCall {
  * Notices a model that goes in circles: the same call, with the same result, on the same draft.
  * Running the tests again after an edit is no repeat; making and reverting one edit is.
  */
-export class RepetitionWatch {
+class RepetitionWatch {
   private readonly counts = new Map<string, number>();
   private failingReplies = 0;
   /** Set once the turn should stop. */

@@ -158,12 +158,12 @@ export interface RunningServer {
   signal: AbortSignal;
 }
 
-export function uriOf(root: string, path: string): string {
+function uriOf(root: string, path: string): string {
   return pathToFileURL(join(root, path)).href;
 }
 
 /** What Hamster tells a server about itself. */
-export function initializeParams(program: ServerProgram, root: string): InitializeParams {
+function initializeParams(program: ServerProgram, root: string): InitializeParams {
   return {
     // A server ends when this process is gone, and in a jail it cannot see Hamster's.
     processId: null,
@@ -192,7 +192,7 @@ export function initializeParams(program: ServerProgram, root: string): Initiali
 }
 
 /** Answers a request that the server makes. */
-export function answerServer(
+function answerServer(
   program: ServerProgram,
   root: string,
   method: string,
@@ -215,7 +215,7 @@ function workspaceFolders({ folders = [''] }: ServerProgram, root: string): Work
 const QUIET_MS = 400;
 
 /** For a server that can only push. A push counts if it is for the text that was last sent. */
-export function pushDialect(connection: LspConnection): Dialect {
+function pushDialect(connection: LspConnection): Dialect {
   const pushed = new Map<string, Diagnostic[]>();
   let expected = new Map<string, number>();
   connection.listen('textDocument/publishDiagnostics', pushSchema, (push) => {

@@ -16,7 +16,7 @@ export class Languages {
   private readonly options: SandboxOptions;
   private readonly kinds: ServerKind[];
   private readonly services = new Map<ServerKind, Promise<LanguageService>>();
-  /** Only these can have findings, so no read waits for a service to load. */
+  /** Only these can have diagnostics, so no read waits for a service to load. */
   private readonly edited = new Set<LanguageService>();
   private isClosed = false;
 
@@ -49,7 +49,7 @@ export class Languages {
     for (const service of await Promise.all(this.services.values())) service.noteCommand();
   }
 
-  /** What the servers have to say of the edits since their last findings. The wait is bounded. */
+  /** What the servers have to say of the edits since their last report. The wait is bounded. */
   async takeDiagnostics(consent: ConsentRequest): Promise<EditDiagnostics[]> {
     const findings = await Promise.all(
       [...this.edited].map((service) => service.takeDiagnostics(consent)),

@@ -21,7 +21,7 @@ export interface SymbolQuery {
 export interface SymbolLocations {
   from: SourceLine;
   /** With no text for what lies in a package or a library. */
-  spots: (SourceLine & { text: string })[];
+  lines: (SourceLine & { text: string })[];
 }
 
 /** A regular expression, for ripgrep too, that finds `name` as a whole word. */
@@ -44,12 +44,12 @@ export async function lookUp(
     if (!match) continue;
     // Its last character, so that `module.name` asks about `name`.
     const character = match.index + (match[1]?.length ?? 0) + name.length - 1;
-    const found = await client.locate(relation, from.path, { line: from.line - 1, character });
-    const spots = found
+    const answer = await client.locate(relation, from.path, { line: from.line - 1, character });
+    const lines = answer
       .map(({ file, line }) => ({ path: mirror.pathOf(file) ?? file, line: line + 1 }))
-      .map((spot) => ({ ...spot, text: textAt(spot) }))
+      .map((found) => ({ ...found, text: textAt(found) }))
       .sort((a, b) => (a.path === b.path ? a.line - b.line : a.path < b.path ? -1 : 1));
-    if (spots.length > 0) return { from, spots };
+    if (lines.length > 0) return { from, lines };
   }
   return undefined;
 }

@@ -64,7 +64,7 @@ export class LanguageServer {
     this.whyForbidden = reason;
   }
 
-  /** A command may have installed what was missing, or removed what the server choked on. */
+  /** A command may have installed what was missing, or removed what made the server fail. */
   tryAgain(): void {
     this.whyDown = undefined;
   }
@@ -96,7 +96,7 @@ export class LanguageServer {
   private async attempt<T>(work: ServerJob<T>): Promise<JobResult<T>> {
     const { process, timeout } = this;
     const opened = await process.open(this.hasConsent).catch((error) => {
-      // What is missing or too large would be so at a second attempt too.
+      // A missing program or too large a project would fail a second attempt too.
       process.stop();
       this.whyDown = this.describe(error);
       throw new RequestDeclined(this.whyDown);
@@ -116,7 +116,7 @@ export class LanguageServer {
   }
 }
 
-export const STOPPED = new HamsterError('It was stopped.');
+const STOPPED = new HamsterError('It was stopped.');
 
 interface ServerFolder {
   folder: string;
@@ -132,7 +132,7 @@ interface ServerRun {
 }
 
 /** Keeps one server's mirror current, and its process running on what the mirror holds. */
-export class ServerProcess {
+class ServerProcess {
   private readonly kind: ServerKind;
   private readonly options: SandboxOptions;
   private readonly server: StoppableServer;
@@ -255,7 +255,7 @@ export interface ServerSlot {
 const takenSlots = new Set<{ server: StoppableServer; isLeaving: boolean }>();
 
 /** Waits for room under the cap on servers, which holds over all the drafts of this process. */
-export async function takeSlot(
+async function takeSlot(
   server: StoppableServer,
   cap: number,
   signal: AbortSignal,

@@ -37,8 +37,9 @@ export async function callTool(
   tools: readonly Tool[],
   call: ToolCall,
   gate: Gate,
-  context: ToolContext,
+  given: ToolContext | (Omit<ToolContext, 'seenFiles'> & { sightings: ToolContext['seenFiles'] }),
 ): Promise<CallResult> {
+  const context = 'seenFiles' in given ? given : { ...given, seenFiles: given.sightings };
   const { workspace, signal } = context;
   const { secrets } = workspace.sandbox;
   const permit: Permit = async (need) => {
@@ -106,10 +107,7 @@ export function consentThrough(permit: Permit, signal: AbortSignal): ConsentRequ
 }
 
 /** Adds what the language servers found to a tool's result. */
-export function withDiagnostics<T extends ToolResult>(
-  result: T,
-  reports: readonly EditDiagnostics[],
-): T {
+function withDiagnostics<T extends ToolResult>(result: T, reports: readonly EditDiagnostics[]): T {
   if (reports.length === 0) return result;
   const edited = result.diff && result.path;
   const errors = reports.flatMap((it) => (it.status === 'checked' ? it.errors : []));

@@ -49,7 +49,7 @@ export const editFilePatch = defineTool({
         return { from: now, to: fileEntry(draft, content, now), ...found };
       },
       finish({ from, to, lines, tolerance }) {
-        context.sightings.notePatched(path, from, to);
+        context.seenFiles.notePatched(path, from, to);
         const where = `${lines.length === 1 ? 'line' : 'lines'} ${listSome(lines.map(String), 20)}`;
         return `Patched ${path} at ${where}.${HOW_MATCHED[tolerance]}`;
       },

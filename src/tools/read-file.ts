@@ -43,7 +43,7 @@ async function read(path: string, window: LinesWanted, context: ToolContext): Pr
 
   const entry = draft.entry(path);
   if (entry.kind === 'file') return readText(path, entry, window, context);
-  context.sightings.noteRead(path, ABSENT, { lineCount: 0 });
+  context.seenFiles.noteRead(path, ABSENT, { lineCount: 0 });
   throw new HamsterError(`${path} does not exist.`, { hint: await hintForMissing(path, context) });
 }
 
@@ -53,7 +53,7 @@ function readText(
   window: LinesWanted,
   context: ToolContext,
 ): ToolResult {
-  const { workspace, sightings } = context;
+  const { workspace, seenFiles } = context;
   const content = workspace.draft.project.blobs.read(entry.hash);
   const what = describeNonText(content);
   if (what) return { text: `${path} is ${what}, so it is not shown.`, outcome: what, path };
@@ -65,7 +65,7 @@ function readText(
   const shown = showLines(lines, start, end, mask);
   const isExact = shown.isExact && mask.apply(shown.text) === shown.text;
   const range: [number, number] = [start, shown.end];
-  sightings.noteRead(path, entry, { lineCount: lines.length, shown: isExact ? range : undefined });
+  seenFiles.noteRead(path, entry, { lineCount: lines.length, shown: isExact ? range : undefined });
 
   const isWhole = start === 1 && shown.end === lines.length;
   const extent = isWhole

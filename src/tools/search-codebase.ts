@@ -72,11 +72,11 @@ async function findSymbol(
   if (!located) {
     return { text: `No symbol ${name} is known there. Search for the text.`, outcome: 'no symbol' };
   }
-  const { from, spots } = located;
+  const { from, lines } = located;
   const { text, outcome } = showHits(
-    spots.map((spot) => ({
-      ...spot,
-      text: workspace.sandbox.secrets.mask.apply(spot.text, 0, MAX_LINE_CHARACTERS).trimEnd(),
+    lines.map((found) => ({
+      ...found,
+      text: workspace.sandbox.secrets.mask.apply(found.text, 0, MAX_LINE_CHARACTERS).trimEnd(),
     })),
   );
   return {

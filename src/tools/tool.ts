@@ -11,7 +11,8 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 export interface ToolContext {
   workspace: Workspace;
-  sightings: Sightings;
+  /** What the model has seen of each file, which decides what it may overwrite. */
+  seenFiles: Sightings;
   /** The operation that edits and commands join. */
   activity: Activity;
   mode: Mode;

@@ -41,7 +41,7 @@ export const writeFile = defineTool({
         args.delete ? planDeletion(path, now, context) : plan(path, now, args, context),
       isWhole: true,
       finish({ from, to }) {
-        context.sightings.noteWritten(path, to);
+        context.seenFiles.noteWritten(path, to);
         if (to.kind === 'absent') return `Deleted ${path}.`;
         return `${from.kind === 'absent' ? 'Created' : 'Replaced'} ${path}.`;
       },
@@ -49,21 +49,21 @@ export const writeFile = defineTool({
   },
 });
 
-function planDeletion(path: string, now: Entry, { sightings }: ToolContext): Edit {
+function planDeletion(path: string, now: Entry, { seenFiles }: ToolContext): Edit {
   if (now.kind === 'absent') throw new HamsterError(`${path} does not exist.`);
-  const isBlind = !sightings.hasReadAll(path);
-  return { from: sightings.baseForDeletion(path, now), to: ABSENT, isBlind };
+  const isBlind = !seenFiles.hasReadAll(path);
+  return { from: seenFiles.baseForDeletion(path, now), to: ABSENT, isBlind };
 }
 
 function plan(
   path: string,
   now: Entry,
   { content = '', executable }: z.infer<typeof parameters>,
-  { workspace: { draft }, sightings }: ToolContext,
+  { workspace: { draft }, seenFiles }: ToolContext,
 ): Edit {
   const { blobs } = draft.project;
   if (now.kind === 'file') openForEditing(path, blobs.read(now.hash));
-  const from = sightings.baseForOverwrite(path, now);
+  const from = seenFiles.baseForOverwrite(path, now);
   const bytes =
     from.kind === 'file' ? inStyleOf(blobs.read(from.hash), content) : Buffer.from(content);
   return { from, to: fileEntry(draft, bytes, from, executable) };

@@ -1,5 +1,6 @@
+import { getEventListeners } from 'node:events';
 import { createRequire } from 'node:module';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { read } from '../support/agent.ts';
 import { NAMES, SOURCES, smallAgent } from './context-support.ts';
 
@@ -22,6 +23,12 @@ it('does not hold a first request, or a cancelled turn, for a size that never co
   agent.session.model.contextSize = () => new Promise(() => {});
   expect((await agent.run('A long task. '.repeat(1000), [])).reason).toBe('done');
 
-  const result = await agent.run('more', [], AbortSignal.timeout(300));
+  // The second request may be too large, so it waits for the size until it is cancelled.
+  const stopper = new AbortController();
+  const running = agent.run('more', [], stopper.signal);
+  await vi.waitUntil(() => getEventListeners(stopper.signal, 'abort').length > 0, 20_000);
+  stopper.abort();
+  const result = await running;
+  expect(agent.requests()).toHaveLength(1);
   expect(result.reason).toBe('cancelled');
 });

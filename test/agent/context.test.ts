@@ -153,6 +153,7 @@ describe('compaction', () => {
     });
     await agent.run('look', [read('lib/a'), ...readAll]);
     expect(agent.lastRequest()).not.toContain('bigValue');
+    expect(agent.requests()).toHaveLength(readAll.length + 2);
     for (const request of agent.requests().slice(1)) expect(textOf(request)).toContain('lib rule');
   });
 

@@ -33,10 +33,10 @@ const WAYS = {
     const { turn } = await agentIn(makeFolder(), { settings: LIMITS, session: { model } });
     return turn('task', []);
   },
-  async allowance(model: Model) {
-    const allowance = new SharedLimits(LIMITS);
-    const { turn } = await agentIn(makeFolder(), { session: { model: allowance.meter(model) } });
-    return allowance.explain(await turn('task', []));
+  async shared(model: Model) {
+    const limits = new SharedLimits(LIMITS);
+    const { turn } = await agentIn(makeFolder(), { session: { model: limits.meter(model) } });
+    return limits.explain(await turn('task', []));
   },
 };
 

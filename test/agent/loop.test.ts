@@ -100,6 +100,7 @@ describe('a turn', () => {
     const agent = await agentIn(makeFolder({ 'AGENTS.md': 'old rule' }));
     await agent.use(patch('AGENTS.md', 'old', 'new'));
     await agent.use(read('AGENTS.md'));
+    expect(agent.model.requests).toHaveLength(4);
     const last = agent.model.requests.at(-1) as any;
     for (const { messages, tools } of agent.model.requests) {
       expect([last.messages.slice(0, messages.length), last.tools]).toEqual([messages, tools]);

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { withSharedApproval } from '../../src/agent/check-permission.ts';
-import { verifyTurn } from '../../src/agent/checked-turn.ts';
+import { checkAndRepair, sendAndCheck } from '../../src/agent/checked-turn.ts';
 import type { AgentEvent } from '../../src/agent/events.ts';
 import type { PermissionAnswer, Question } from '../../src/tools/permission/question.ts';
 import { agentIn, patch, shell, write } from '../support/agent.ts';
@@ -33,10 +33,13 @@ async function verifierIn(
 
   async function verify(steps: Step[], signal = new AbortController().signal) {
     const result = await agent.turn('task', steps);
-    return verifyTurn({ session: agent.session, frontEnd }, result, { signal });
+    return checkAndRepair({ session: agent.session, frontEnd }, result, {
+      signal,
+      isAtStake: true,
+    });
   }
   const repairs = () => events.filter(({ type }) => type === 'repair').length;
-  return { ...agent, root, questions, verify, repairs };
+  return { ...agent, root, frontEnd, questions, verify, repairs };
 }
 
 it('sends new failures back, and passes once they are repaired', async () => {
@@ -141,4 +144,18 @@ it('ends as cancelled, with the draft kept', async () => {
   const { verify, draft } = await verifierIn();
   expect((await verify(BREAK, AbortSignal.abort())).result.reason).toBe('cancelled');
   expect(shown(draft, 'new.txt')).toBe('bad');
+});
+
+it.each([
+  { options: {}, isPending: false, status: undefined },
+  { options: {}, isPending: true, status: 'passed' },
+  { options: { isAtStake: true }, isPending: false, status: 'passed' },
+  { options: { isInteractive: true }, isPending: true, status: undefined },
+])('after a turn that changes nothing: %j', async ({ options, isPending, status }) => {
+  const agent = await verifierIn();
+  if (isPending) await agent.use(write('new.txt', 'good'));
+  agent.model.push('Nothing to do.');
+  const { signal } = new AbortController();
+  const { result, verdict } = await sendAndCheck(agent, { text: 'task' }, { ...options, signal });
+  expect([result.answer, verdict?.status]).toEqual(['Nothing to do.', status]);
 });

@@ -4,6 +4,7 @@ import { buildReview } from '../../src/workspace/review.ts';
 import { agentIn, call, patch, read, shell, write } from '../support/agent.ts';
 import { shown } from '../support/drafts.ts';
 import { makeFolder, numberedLines, readText, writeFiles } from '../support/folders.ts';
+import { countCases } from '../support/seeded.ts';
 
 const lines = (replaced = {}) => numberedLines(30, replaced);
 const rewrite = (text: string) => shell(`cat > f <<'END'\n${text}END`);
@@ -52,8 +53,13 @@ async function rewriteAfter(saveAt: number, steps: (keyof typeof BETWEEN)[]) {
 describe('a save that the model has not seen', () => {
   it('survives a rewrite from memory, whatever happens in between', async () => {
     const step = fc.constantFrom(...(Object.keys(BETWEEN) as (keyof typeof BETWEEN)[]));
-    const property = fc.asyncProperty(fc.nat(4), fc.array(step, { maxLength: 5 }), rewriteAfter);
+    const afterSave = countCases(...Object.keys(BETWEEN));
+    const property = fc.asyncProperty(fc.nat(4), fc.array(step, { maxLength: 5 }), (at, steps) => {
+      for (const name of steps.slice(at)) afterSave.reach(name);
+      return rewriteAfter(at, steps);
+    });
     await fc.assert(property, { seed: 3, numRuns: 40 });
+    afterSave.expectEachReached();
   });
 
   it.each([

@@ -29,19 +29,19 @@ export interface NextRequest extends RequestParts, SummaryCaller {
   /** The notes list its pending files. */
   draft: Draft;
   /** The model's reads, which stop counting once their text is dropped. */
-  sightings: Sightings;
+  seenFiles: Sightings;
 }
 
 export interface CompactOptions {
   limits: ContextLimits;
   counter: TokenCounter;
   summariser: Summariser;
-  /** Set when the user asks, who gets a summary however much room is left. */
+  /** What `/compact` should keep. If set, even to nothing, a summary is made however much room is left. */
   focus?: string | undefined;
 }
 
 export interface Compacted {
-  /** The last measure that was needed. */
+  /** The most drastic step that was needed. */
   measure: 'new-results' | 'old-output' | 'summary' | 'digest';
   before: number;
   after: number;
@@ -147,13 +147,13 @@ function sizeOf({ kept, cut }: CompactionPlan, { request, counter }: CompactionI
 }
 
 function record(
-  { conversation, sightings }: NextRequest,
+  { conversation, seenFiles }: NextRequest,
   { kept, cut }: CompactionPlan,
   tokens: number,
 ): void {
   const { history } = conversation;
   // First, so that no crash can leave a read counted as seen when its text is gone.
-  sightings.forgetLinesExcept(filesInView(history.kept, kept));
+  seenFiles.forgetLinesExcept(filesInView(history.kept, kept));
 
   const shortened = kept
     .filter((entry) => entry !== history.entries[entry.index])
@@ -168,17 +168,14 @@ export interface TrimOptions {
   weigh(entry: MessageEntry): number;
 }
 
-export function weigher(
-  task: readonly MessageEntry[],
-  counter: TokenCounter,
-): TrimOptions['weigh'] {
+function weigher(task: readonly MessageEntry[], counter: TokenCounter): TrimOptions['weigh'] {
   const staying = new Set(task.map(({ index }) => index));
   return ({ index, message, rules = '' }) =>
     staying.has(index) ? 0 : counter.message(message) - counter.text(rules);
 }
 
 /** Cuts the results that the model has yet to see to their share. Short ones leave more for long. */
-export function fitNewResults(
+function fitNewResults(
   kept: readonly MessageEntry[],
   { budget, counter, weigh }: TrimOptions,
 ): MessageEntry[] {
@@ -200,7 +197,7 @@ export function fitNewResults(
   return kept.map((entry) => fitted.get(entry) ?? entry);
 }
 
-export function dropOldOutput(
+function dropOldOutput(
   kept: readonly MessageEntry[],
   { budget, weigh }: TrimOptions,
 ): MessageEntry[] {
@@ -212,10 +209,7 @@ export function dropOldOutput(
 }
 
 /** The entries that follow the summary. They start with a reply, so no call loses its result. */
-export function chooseTail(
-  kept: readonly MessageEntry[],
-  { budget, weigh }: TrimOptions,
-): MessageEntry[] {
+function chooseTail(kept: readonly MessageEntry[], { budget, weigh }: TrimOptions): MessageEntry[] {
   const recent = lastThatFit(kept, budget.recent, weigh);
   const start = recent.findIndex(({ message }) => message.role === 'assistant');
   if (start !== -1) return recent.slice(start);
@@ -243,10 +237,7 @@ function withBody(entry: MessageEntry, body: string): MessageEntry {
  * The files of which the model still has all that it was shown, when `before` becomes `after`.
  * Losing an old read does no harm if a later result gives the whole file.
  */
-export function filesInView(
-  before: readonly MessageEntry[],
-  after: readonly MessageEntry[],
-): Set<string> {
+function filesInView(before: readonly MessageEntry[], after: readonly MessageEntry[]): Set<string> {
   const intact = new Set(after.filter(({ file }) => file).map(({ index }) => index));
   const isInView = new Map<string, boolean>();
   for (const { index, file } of before) {

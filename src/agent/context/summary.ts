@@ -53,7 +53,7 @@ export class Summariser {
     this.model = model;
   }
 
-  /** Undefined if the model gave nothing of use. One that keeps failing is not paid to try again. */
+  /** Undefined if the model gave nothing of use. After a few failures it is asked no more. */
   async ask(
     caller: SummaryCaller,
     input: SummaryInput,

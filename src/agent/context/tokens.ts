@@ -17,12 +17,12 @@ export interface TokenCounter {
 }
 
 /** No token is shorter than a byte, so bytes are a ceiling on tokens. */
-export const inBytes = counterOf((text) => Buffer.byteLength(text));
+const inBytes = counterOf((text) => Buffer.byteLength(text));
 
 let tiktokenCounter: Promise<TokenCounter> | undefined;
 
 /** Counts in `cl100k_base`, which takes some 300 ms to load. */
-export function inTokens(): Promise<TokenCounter> {
+function inTokens(): Promise<TokenCounter> {
   tiktokenCounter ??= loadTiktoken();
   return tiktokenCounter;
 }

@@ -39,7 +39,7 @@ export class ContextWindow {
     return this.known.model;
   }
 
-  /** In tokens. Undefined until the endpoint has told. */
+  /** In tokens. Undefined until the endpoint has stated it. */
   get size(): number | undefined {
     return this.known.size;
   }
@@ -212,7 +212,7 @@ function spentOnReasoning(limit: number): ModelError {
 }
 
 /** What is known of one model's context size and output limit. */
-export class ModelLimits {
+class ModelLimits {
   readonly model: Model;
   /** Whether the model has answered. Until then, nothing waits for its size. */
   hasAnswered = false;
@@ -278,7 +278,7 @@ export class ModelLimits {
 
 export interface ContextUse {
   tokens: number;
-  /** Undefined while the endpoint has not told. */
+  /** Undefined until the endpoint has stated it. */
   size: number | undefined;
 }
 
@@ -289,7 +289,7 @@ export interface ContextReport {
   parts: { name: string; tokens: number }[];
 }
 
-export function breakDown(request: RequestParts, counter: TokenCounter): ContextReport['parts'] {
+function breakDown(request: RequestParts, counter: TokenCounter): ContextReport['parts'] {
   const { kept, cut } = request.conversation.history;
   const sizeOf = (role: Message['role']): number =>
     sum(kept, ({ message }) => (message.role === role ? counter.message(message) : 0));

@@ -22,7 +22,7 @@ export function languageOf({ languages }: ServerKind, path: string): string | un
 }
 
 /** A server from the `lsp.servers` setting. */
-export function customKind({ name, command, languages, options }: CustomServer): ServerKind {
+function customKind({ name, command, languages, options }: CustomServer): ServerKind {
   const withDot = (extension: string): string => extension.toLowerCase().replace(/^\.?/, '.');
   return {
     name,

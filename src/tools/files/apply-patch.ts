@@ -149,11 +149,7 @@ const MOST_SHOWN = 30;
 const CONTEXT = 2;
 
 /** The file's real lines that look most like a target that missed, for the model to copy from. */
-export function nearestLines(
-  lines: readonly string[],
-  target: readonly string[],
-  mask: Mask,
-): string {
+function nearestLines(lines: readonly string[], target: readonly string[], mask: Mask): string {
   const squeeze = (line: string): string => line.trim().slice(0, COMPARED_CHARACTERS);
   const [have, want] = [lines.map(squeeze), target.slice(0, MOST_SHOWN).map(squeeze)];
   const anchor = want.reduce((a, b) => (b.length > a.length ? b : a), '');

@@ -50,7 +50,7 @@ export function prepareEdit<T extends Edit>(
 const ADVICE = 'Patch around that text, or have the code look the value up.';
 
 /** A model that copies what it was shown would save the mark in place of the text behind it. */
-export function refuseMaskMark({ from, to }: Edit, workspace: ToolContext['workspace']): void {
+function refuseMaskMark({ from, to }: Edit, workspace: ToolContext['workspace']): void {
   const { blobs } = workspace.draft.project;
   const { marks } = workspace.sandbox.secrets.mask;
 

@@ -165,7 +165,7 @@ export interface IndentShift {
 const TAB_WIDTHS = [4, 2, 8, 3];
 
 /** The one shift that turns every line of `wanted` into its line of `found`, if there is one. */
-export function indentShift(
+function indentShift(
   wanted: readonly string[],
   found: readonly string[],
   file: string,

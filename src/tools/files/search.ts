@@ -143,7 +143,7 @@ export interface SearchScope {
   pending: Map<string, FileEntry>;
 }
 
-export function scopeOf(workspace: Workspace, glob: string | undefined): SearchScope {
+function scopeOf(workspace: Workspace, glob: string | undefined): SearchScope {
   const { project, changes } = workspace.draft;
   project.checkInPlace();
   const matchesGlob = globMatcher(glob);

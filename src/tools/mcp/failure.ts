@@ -30,7 +30,7 @@ export interface LinkState {
   /** The proxy or certificate that stopped a request. The SDK does not always keep the cause. */
   blocked?: NetworkFailure | undefined;
   /** What the server said besides the protocol, which often names the cause. */
-  clues(): string[];
+  details(): string[];
 }
 
 export interface FailureContext {
@@ -54,10 +54,10 @@ export function explainFailure(error: unknown, context: FailureContext): Hamster
 
   const mask = maskFor(entry);
   const [what, advice] = link.ending ? [link.ending] : diagnose(error, context);
-  const clues = link.clues().map((clue) => shorten(mask.apply(clue)));
+  const details = link.details().map((detail) => shorten(mask.apply(detail)));
   const message = mask.apply(`The MCP server ${entry.name} ${what}`).replace(/\.?$/, '.');
   return new HamsterError(message, {
-    hint: [...clues, advice].filter(Boolean).join('\n') || undefined,
+    hint: [...details, advice].filter(Boolean).join('\n') || undefined,
     cause: error,
   });
 }
@@ -124,7 +124,7 @@ function shorten(text: string): string {
 }
 
 /** An error, then what it wraps. */
-export function causesOf(error: unknown): Error[] {
+function causesOf(error: unknown): Error[] {
   if (!(error instanceof Error)) return [];
   const wrapped =
     error instanceof SdkError ? (error.data as { cause?: unknown })?.cause : undefined;

@@ -26,7 +26,7 @@ import { hasOwnAuthorization } from './server-entry.ts';
 import { StoredLogin } from './stored-login.ts';
 
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;
-export const TOO_LARGE = `sent a message of more than ${formatSize(MAX_MESSAGE_BYTES)}`;
+const TOO_LARGE = `sent a message of more than ${formatSize(MAX_MESSAGE_BYTES)}`;
 
 /** A transport, with what it knows of its own failure. */
 export interface McpLink extends LinkState {
@@ -88,14 +88,14 @@ export class ProgramLink implements McpLink, Transport {
     if (!this.isClosed) this.input.write(serializeMessage(message));
   }
 
-  clues(): string[] {
+  details(): string[] {
     const errors = this.errors.toString().trim();
-    const clues = errors ? [`Its last error output:\n${errors}`] : [];
+    const details = errors ? [`Its last error output:\n${errors}`] : [];
     if (this.ending?.endsWith(` ${NOT_FOUND}`) && this.entry.command.includes(' ')) {
-      clues.push('The command is one program. Give each of its arguments as a word of its own.');
+      details.push('The command is one program. Give each of its arguments as a word of its own.');
     }
     const [stray] = this.strays;
-    return stray ? [`It printed text that is not MCP: ${stray}`, ...clues] : clues;
+    return stray ? [`It printed text that is not MCP: ${stray}`, ...details] : details;
   }
 
   async close(): Promise<void> {
@@ -193,7 +193,7 @@ export function openWebLink(entry: WebEntry, context: AuthContext): McpLink {
 
   const link: McpLink = {
     transport,
-    clues: () => [],
+    details: () => [],
     async close() {
       if (transport instanceof AnsweringTransport) {
         const ending = transport.terminateSession().catch(() => {});

@@ -111,7 +111,7 @@ function requireSafe(address: URL): URL {
 }
 
 /** What the SDK keeps between the two halves of one login. It is all in memory. */
-export class PendingLogin implements OAuthClientProvider {
+class PendingLogin implements OAuthClientProvider {
   readonly sdkLogger = SILENT;
   redirectUrl = '';
   page: URL | undefined;

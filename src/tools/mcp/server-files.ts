@@ -102,7 +102,7 @@ export function namesAwaitingTrust(servers: readonly KnownServer[]): string[] {
   return servers.filter(({ hold }) => hold === 'untrusted').map(({ entry }) => entry.name);
 }
 
-export const MAX_SERVERS_IN_FILE = 100;
+const MAX_SERVERS_IN_FILE = 100;
 const MAX_NAME_LENGTH = 64;
 const SHAPE = 'It should look like { "mcpServers": { "name": { "command": "…", "args": [] } } }.';
 
@@ -144,7 +144,7 @@ export interface ServerTable {
 }
 
 /** Reads `.mcp.json`, in the forms that other agents and editors write it. */
-export function parseServerTable(content: string, file: string): ServerTable {
+function parseServerTable(content: string, file: string): ServerTable {
   const members = membersOf(content, file).filter(({ path }) => path[0] !== '$schema');
   if (members.length === 0) return { key: 'mcpServers', written: {} };
 
@@ -166,7 +166,7 @@ export function parseServerTable(content: string, file: string): ServerTable {
   return { key: table.path.join('.'), written };
 }
 
-export function parseServer(name: string, written: unknown, place: string): WrittenServer {
+function parseServer(name: string, written: unknown, place: string): WrittenServer {
   const wrong = (problem: string): HamsterError =>
     new HamsterError(`${place}: the server "${printableLine(headline(name))}" ${problem}.`);
   if (name.trim() === '' || name.length > MAX_NAME_LENGTH || printableLine(name) !== name) {

@@ -5,6 +5,8 @@ import { decide, decideCommand } from './decide.ts';
 import type { Ask, Question } from './question.ts';
 import type { PermissionRules } from './rules.ts';
 
+type GateContext = Pick<ToolContext, 'workspace' | 'mode' | 'signal'>;
+
 /** The one gate that every tool call passes. It lasts for a conversation. */
 export class Gate {
   private readonly rules: PermissionRules;
@@ -18,14 +20,14 @@ export class Gate {
   }
 
   /** Rejects, with a reason for the model, unless the call may go ahead. */
-  check(need: ToolNeed, context: ToolContext): Promise<void> {
+  check(need: ToolNeed, context: GateContext): Promise<void> {
     // Calls may overlap, but questions come one at a time, and one answer can settle the next.
     const checked = this.queue.then(() => this.settle(need, context));
     this.queue = checked.catch(() => {});
     return checked;
   }
 
-  private async settle(need: ToolNeed, context: ToolContext): Promise<void> {
+  private async settle(need: ToolNeed, context: GateContext): Promise<void> {
     context.signal.throwIfAborted();
     const decision = await this.decide(need, context);
     if (decision.verdict === 'run') return;
@@ -41,7 +43,7 @@ export class Gate {
     if (answer.approval === 'allowlist' && decision.offersAllowlist) this.trustsAllowlist = true;
   }
 
-  private async decide(need: ToolNeed, { workspace, mode }: ToolContext): Promise<GateDecision> {
+  private async decide(need: ToolNeed, { workspace, mode }: GateContext): Promise<GateDecision> {
     const permissions = { mode, rules: this.rules.list(), trustsAllowlist: this.trustsAllowlist };
     if (need.kind !== 'command') return decide(need, permissions);
 

@@ -131,7 +131,7 @@ const searxngSchema = z.object({
 });
 
 /** Reads SearXNG's JSON or DuckDuckGo's HTML. Only an answer that says so counts as no results. */
-export function readSearchAnswer(body: string): SearchAnswer {
+function readSearchAnswer(body: string): SearchAnswer {
   const searxng = searxngSchema.safeParse(parseJson(body)).data;
   return searxng ? fromSearxng(searxng) : fromDuckDuckGo(body);
 }
