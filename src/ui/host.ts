@@ -1,6 +1,6 @@
 import type { Repairs } from '../agent/checked-turn.ts';
 import type { FrontEnd } from '../agent/events.ts';
-import type { Place } from '../agent/live-session.ts';
+import type { SessionTarget } from '../agent/live-session.ts';
 import type { Session } from '../agent/session.ts';
 import type { Standing } from '../checks/verdict.ts';
 import type { CommandHost } from '../commands/slash-command.ts';
@@ -83,7 +83,7 @@ export class ReplHost implements CommandHost {
     return rejectedPathsIn(this.session.workspace.draft, pick);
   }
 
-  async switchTo(place: Place): Promise<void> {
+  async switchTo(place: SessionTarget): Promise<void> {
     const { id } = this.session.conversation;
     await this.live.switchTo(place);
     const { conversation } = this.session;

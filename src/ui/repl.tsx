@@ -2,7 +2,7 @@
 
 import type { ReactNode } from 'react';
 import type { AgentEvent } from '../agent/events.ts';
-import type { Place, Source } from '../agent/live-session.ts';
+import type { SessionSource, SessionTarget } from '../agent/live-session.ts';
 import { describeUsage } from '../operations/reports/agent.ts';
 import { count } from '../platform/wording.ts';
 import type { Setup } from '../workspace/setup.ts';
@@ -32,8 +32,8 @@ export interface ReplOptions extends GreetingOptions {
   /** The first frame has already taken it, so that no key has been lost. */
   terminal: Terminal;
   setup: Setup;
-  place: Place;
-  source: Source;
+  place: SessionTarget;
+  source: SessionSource;
   /** Ends the REPL. */
   signal: AbortSignal;
 }
@@ -236,7 +236,7 @@ export function sayGoodbye(
 
 async function connect(host: ReplHost, live: ReplSession): Promise<void> {
   if (await live.connect()) return;
-  const { guideToKey } = await import('../operations/account.ts');
+  const { guideToKey } = await import('../operations/keys.ts');
   host.dialogue.say('Hamster needs a model. To look around first, run `hamster demo`.');
   if (await guideToKey(live.setup, host.dialogue)) await host.reload();
   else host.dialogue.say('There is no key yet. /set-key stores one.');

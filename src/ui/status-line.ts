@@ -1,6 +1,6 @@
 /** The status line, and how its facts are gathered. */
 
-import type { ContextUse } from '../agent/context/report.ts';
+import type { ContextUse } from '../agent/context/window.ts';
 import { LiveSession } from '../agent/live-session.ts';
 import type { Session } from '../agent/session.ts';
 import { formatCost } from '../agent/usage.ts';

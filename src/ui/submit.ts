@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { extname, join, resolve } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
-import { slashNameOf } from '../commands/slash-line.ts';
+import { slashNameOf } from '../commands/slash-command.ts';
 import { IMAGE_TYPES, MAX_IMAGE_BYTES } from '../model/model.ts';
 import { execInDraft } from '../operations/exec.ts';
 import { KEY_STAND_IN, withoutKeys } from '../platform/api-keys.ts';

@@ -1,5 +1,5 @@
 import type { PlanEntryStatus } from '@agentclientprotocol/sdk';
-import type { AgentEvent, Ending } from '../../agent/events.ts';
+import type { AgentEvent, TurnEnding } from '../../agent/events.ts';
 import type { Standing } from '../../checks/verdict.ts';
 import type { Draw } from '../../operations/dialogue.ts';
 import { describeAttemptEvent } from '../../operations/reports/attempts.ts';
@@ -162,7 +162,7 @@ export class EditorEventView {
     if (line) editorCall.addOutput(`${line}\n`);
   }
 
-  private endTurn(ending: Ending): void {
+  private endTurn(ending: TurnEnding): void {
     const { channel } = this;
     this.plan?.end(ending.reason === 'done');
     this.plan = undefined;

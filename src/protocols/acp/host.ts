@@ -1,5 +1,5 @@
-import type { AgentEvent, Ending, FrontEnd } from '../../agent/events.ts';
-import type { Place, Source } from '../../agent/live-session.ts';
+import type { AgentEvent, FrontEnd, TurnEnding } from '../../agent/events.ts';
+import type { SessionSource, SessionTarget } from '../../agent/live-session.ts';
 import { LiveSession } from '../../agent/live-session.ts';
 import type { Session } from '../../agent/session.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
@@ -23,7 +23,7 @@ import { EditorCall, fieldsOfChange } from './tool-calls.ts';
 export interface EditorHostOptions {
   channel: ThreadChannel;
   files: ProjectFiles;
-  source: Source;
+  source: SessionSource;
 }
 
 const MOST_FILES_SHOWN = 50;
@@ -37,7 +37,7 @@ export class EditorHost implements CommandHost {
   /** The signal of the prompt that is being answered. */
   signal: AbortSignal = AbortSignal.abort();
   /** How that prompt's last turn ended, if it has had one. */
-  ending: Ending | undefined;
+  ending: TurnEnding | undefined;
 
   private readonly channel: ThreadChannel;
   private readonly files: ProjectFiles;
@@ -45,7 +45,7 @@ export class EditorHost implements CommandHost {
   /** The state of the draft that the user was last told of. */
   private told: string | undefined;
 
-  constructor(setup: Setup, place: Place, { channel, files, source }: EditorHostOptions) {
+  constructor(setup: Setup, place: SessionTarget, { channel, files, source }: EditorHostOptions) {
     this.channel = channel;
     this.files = files;
     this.view = new EditorEventView(channel, files);
@@ -102,7 +102,7 @@ export class EditorHost implements CommandHost {
     this.ending = (await runInteractiveTurn(this, prompt, { signal, onNoChecks })).result;
   }
 
-  switchTo(place: Place): Promise<void> {
+  switchTo(place: SessionTarget): Promise<void> {
     return this.live.switchTo(place);
   }
 

@@ -11,7 +11,7 @@ import {
 import type { Option } from '../../operations/dialogue.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';
-import type { Answer, Question } from '../../tools/permission/question.ts';
+import type { PermissionAnswer, Question } from '../../tools/permission/question.ts';
 import type { ThreadChannel } from './channel.ts';
 import type { CallFields, ProjectFiles } from './tool-calls.ts';
 import { EditorCall, prose, verbatim } from './tool-calls.ts';
@@ -38,7 +38,7 @@ export class EditorQuestions {
     question: Question,
     call: EditorCall | undefined,
     signal: AbortSignal,
-  ): Promise<Answer> {
+  ): Promise<PermissionAnswer> {
     const { title, subject, notes, diff, choices } = question;
     const fields: CallFields = {
       // Some editors show nothing but the title.
@@ -50,7 +50,7 @@ export class EditorQuestions {
         ...notes.map(prose),
       ],
     };
-    const buttons: Button<Answer['approval']>[] = choices.map(({ approval, label }) => ({
+    const buttons: Button<PermissionAnswer['approval']>[] = choices.map(({ approval, label }) => ({
       label,
       value: approval,
       kind: approval === 'once' ? 'allow_once' : 'allow_always',

@@ -9,7 +9,7 @@ import { IMAGE_TYPES, MAX_IMAGE_BYTES } from '../../model/model.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { formatSize, headline } from '../../platform/wording.ts';
-import { isHidden } from '../../tools/locate.ts';
+import { isHidden } from '../../tools/files/locate.ts';
 import { realLocation } from '../../workspace/setup.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { fenced } from './channel.ts';

@@ -18,7 +18,7 @@ import {
   RequestError,
 } from '@agentclientprotocol/sdk';
 import manifest from '../../../package.json' with { type: 'json' };
-import { MODE_MEANING } from '../../commands/mode.ts';
+import { MODE_MEANING } from '../../commands/settings.ts';
 import { MODES } from '../../config/modes.ts';
 import type { Mode } from '../../config/sections/agent.ts';
 import { describeError, UsageError } from '../../platform/errors.ts';

@@ -42,7 +42,7 @@ export async function authenticate(
   { say, signal }: Pick<Dialogue, 'say' | 'signal'>,
 ): Promise<void> {
   if (methodId === IN_BROWSER.id) {
-    const { setKeyInBrowser } = await import('../../operations/account.ts');
+    const { setKeyInBrowser } = await import('../../operations/keys.ts');
     await setKeyInBrowser(setup, unattendedDialogue(say, signal));
   } else if (methodId !== STORED.id) {
     const hint = `The methods are ${IN_BROWSER.id} and ${STORED.id}.`;

@@ -6,14 +6,14 @@ import type {
   SessionUpdate,
   StopReason,
 } from '@agentclientprotocol/sdk';
-import type { Entry } from '../../agent/context/history.ts';
+import type { MessageEntry } from '../../agent/context/history.ts';
 import { bodyOf } from '../../agent/context/history.ts';
 import type { Conversation } from '../../agent/conversation.ts';
-import type { Ending } from '../../agent/events.ts';
-import type { Source } from '../../agent/live-session.ts';
+import type { TurnEnding } from '../../agent/events.ts';
+import type { SessionSource } from '../../agent/live-session.ts';
 import { runSlashCommand, slashCommandsFor } from '../../commands/commands.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
-import { slashNameOf } from '../../commands/slash-line.ts';
+import { slashNameOf } from '../../commands/slash-command.ts';
 import type { Mode } from '../../config/sections/agent.ts';
 import type { ToolCall } from '../../model/model.ts';
 import { describeError, HamsterError, UsageError } from '../../platform/errors.ts';
@@ -39,7 +39,7 @@ export interface ThreadOptions {
   cwd: string;
   setup: Setup;
   conversation: Conversation;
-  source: Source;
+  source: SessionSource;
 }
 
 /** What the protocol calls a session: one conversation and its draft, a prompt at a time. */
@@ -171,7 +171,7 @@ export class Thread {
   }
 }
 
-function stopReasonOf(ending: Ending | undefined): StopReason {
+function stopReasonOf(ending: TurnEnding | undefined): StopReason {
   switch (ending?.reason) {
     case 'error':
       throw new HamsterError(ending.message);
@@ -255,7 +255,7 @@ function fieldsOfEndedCall(call: ToolCall, result: string, files: ProjectFiles):
 }
 
 /** Hamster's own prompts were never typed, and do not show. */
-function replayTyped({ typed }: Entry, images: string[], channel: ThreadChannel): void {
+function replayTyped({ typed }: MessageEntry, images: string[], channel: ThreadChannel): void {
   if (typed === undefined) return;
   if (typed) channel.stream('user_message_chunk', { type: 'text', text: typed });
   for (const url of images) {

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { withNews } from '../../agent/briefing.ts';
 import type { FrontEnd } from '../../agent/events.ts';
+import { withNews } from '../../agent/instructions.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { makeCurrent } from '../../draft/drafts.ts';
 import { startActivity } from '../../draft/history.ts';
@@ -10,7 +10,7 @@ import { headline } from '../../platform/wording.ts';
 import type { CallResult } from '../../tools/call-tool.ts';
 import { callTool, subjectOf } from '../../tools/call-tool.ts';
 import { Gate } from '../../tools/permission/gate.ts';
-import { Rules } from '../../tools/permission/rules.ts';
+import { PermissionRules } from '../../tools/permission/rules.ts';
 import { runSandboxCommand } from '../../tools/run-sandbox-command.ts';
 import type { Tool } from '../../tools/tool.ts';
 import type { Setup } from '../../workspace/setup.ts';
@@ -58,7 +58,7 @@ export class ServedDraft {
     const { setup, draft, frontEnd } = options;
     this.options = options;
     setMaxListeners(0, this.closing.signal);
-    this.gate = new Gate(new Rules(setup.project), frontEnd.ask);
+    this.gate = new Gate(new PermissionRules(setup.project), frontEnd.ask);
     this.operationsAtStart = draft.history.operations.length;
     this.workspace = new Workspace(setup, draft, {
       lastRead: (path) => this.lastRunner?.sightings.lastRead(path),

@@ -3,16 +3,16 @@
  * and each piece of work is posted as an assignment for one of them to take.
  */
 
-import { systemPromptFor } from '../../agent/briefing.ts';
 import { UNATTENDED } from '../../agent/child.ts';
 import { connectIfAble } from '../../agent/connect.ts';
+import { systemPromptFor } from '../../agent/instructions.ts';
 import { CODER, readerRole } from '../../agent/role.ts';
 import { withScratchDraft } from '../../checks/scratch-draft.ts';
 import type { Message, Model } from '../../model/model.ts';
 import { type Dialogue, unattendedDialogue } from '../../operations/dialogue.ts';
 import { describeReport } from '../../operations/reports/ship.ts';
-import type { ShipRequest } from '../../operations/ship/request.ts';
-import { shipCommand } from '../../operations/ship/ship-command.ts';
+import { shipOrResume } from '../../operations/ship.ts';
+import type { ShipRequest } from '../../operations/ship-request.ts';
 import { HamsterError, UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
 import { reviewChanges } from '../../workflows/code-review/review-changes.ts';
@@ -68,7 +68,7 @@ export async function runServedShip(
   const consent = { yes: true, pr: false, checks, allowOldFailures };
   const request = { brief, resumes, jobs, uncommitted, ...consent };
   let hasReported = false;
-  const report = await shipCommand(setup, request, {
+  const report = await shipOrResume(setup, request, {
     dialogue: shipDialogue(ship, (text) => hasReported || ship.news.push(text)),
     ask: served.frontEnd.ask,
     isAttended: false,

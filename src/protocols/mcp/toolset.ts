@@ -1,8 +1,8 @@
 /** All the tools that `hamster mcp serve` offers, and the checks that wrap every call of one. */
 
 import { HamsterError, UsageError } from '../../platform/errors.ts';
-import { schemaOf } from '../../tools/arguments.ts';
 import { runSandboxCommand } from '../../tools/run-sandbox-command.ts';
+import { schemaOf } from '../../tools/tool.ts';
 import { tools } from '../../tools/tools.ts';
 import { webSearch } from '../../tools/web-search.ts';
 import type { Setup } from '../../workspace/setup.ts';

@@ -1,10 +1,9 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import which from 'which';
 import { findFolders } from '../../config/folders.ts';
 import { HamsterError } from '../../platform/errors.ts';
+import { startProgram } from '../../platform/program.ts';
 import { quoteWord } from '../../platform/shell-words.ts';
 import type { PluginClient } from './clients.ts';
 import { SERVER } from './manifests.ts';
@@ -56,8 +55,9 @@ function whyNotRun([program = '']: string[]): string | undefined {
 
 /** On the user's terminal, so that a client's own question about trust reaches them. */
 async function succeeds([program = '', ...args]: string[]): Promise<boolean> {
-  const [code] = await once(spawn(program, args, { stdio: 'inherit' }), 'exit');
-  return code === 0;
+  const { status, error } = await startProgram(program, args, { stdio: 'inherit' }).ended;
+  if (error) throw error;
+  return status === 0;
 }
 
 function stoppedAt(left: string[][], { title, ifInstalled }: PluginClient): HamsterError {

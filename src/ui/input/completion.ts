@@ -78,7 +78,7 @@ export function completionSources(
     return slashCommandsFor(workspace());
   }
   async function loadFiles(): Promise<string[]> {
-    const { listFiles } = await import('../../tools/search/list-files.ts');
+    const { listFiles } = await import('../../tools/files/search.ts');
     return listFiles(workspace());
   }
   return { commands: keptFresh(loadCommands, onLoaded), files: keptFresh(loadFiles, onLoaded) };

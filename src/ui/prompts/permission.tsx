@@ -9,7 +9,7 @@ import { envFileQuestion, prepareCommands } from '../../operations/before-comman
 import type { Option } from '../../operations/dialogue.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { count } from '../../platform/wording.ts';
-import type { Answer, Approval, Question } from '../../tools/permission/question.ts';
+import type { Approval, PermissionAnswer, Question } from '../../tools/permission/question.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { Lines } from '../components.tsx';
 import { offerDoors } from '../doors.ts';
@@ -32,7 +32,7 @@ export async function askPermission(
   ui: Ui,
   question: Question,
   signal: AbortSignal,
-): Promise<Answer> {
+): Promise<PermissionAnswer> {
   const choices: KeyedOption<Approval | 'no' | 'explain'>[] = [
     ...question.choices.map(({ approval, label }) => ({
       key: KEYS[approval],

@@ -1,9 +1,8 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { HamsterError, unlessMissing } from '../../platform/errors.ts';
+import { startProgram } from '../../platform/program.ts';
 
 const NOT_FOUND = 127;
 const isWindows = process.platform === 'win32';
@@ -40,12 +39,10 @@ async function runEditor(file: string, signal: AbortSignal): Promise<boolean> {
   // The setting is a shell line, such as `code --wait`. The file's name must not become part of it.
   const line = isWindows ? `${editor} "%HAMSTER_FILE%"` : `${leadFor(editor)} "$HAMSTER_FILE"`;
   const env = { ...process.env, HAMSTER_FILE: file };
-  const child = spawn(line, { shell: true, stdio: 'inherit', env, signal });
-  const [code] = await once(child, 'exit').catch((error) => {
-    if (signal.aborted) return [];
-    throw error;
-  });
-  if (code !== NOT_FOUND) return code === 0;
+  const { ended } = startProgram(line, [], { shell: true, stdio: 'inherit', env, signal });
+  const { status, error } = await ended;
+  if (error && !signal.aborted) throw error;
+  if (status !== NOT_FOUND) return status === 0;
   throw new HamsterError(`The editor \`${editor}\` was not found.`, {
     hint: 'Set VISUAL or EDITOR to one that is installed.',
   });

@@ -1,6 +1,6 @@
 /** Draws the agent's events in the REPL. */
 
-import type { AgentEvent, Ending } from '../../agent/events.ts';
+import type { AgentEvent, TurnEnding } from '../../agent/events.ts';
 import { addUsage, formatCost, NO_USAGE } from '../../agent/usage.ts';
 import type { Standing } from '../../checks/verdict.ts';
 import type { Usage } from '../../model/model.ts';
@@ -183,7 +183,7 @@ export class EventView {
     return !reply.isBlank;
   }
 
-  private endTurn(ending: Ending): void {
+  private endTurn(ending: TurnEnding): void {
     const { transcript, plan } = this;
     this.endReply();
     for (const id of this.calls.keys()) this.endCall(id, { ok: false, outcome: 'stopped' }, 0);

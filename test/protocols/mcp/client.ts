@@ -3,14 +3,14 @@ import { InMemoryTransport } from '@modelcontextprotocol/server';
 import { onTestFinished } from 'vitest';
 import type { SettingsInput } from '../../../src/config/settings.ts';
 import { currentDraft } from '../../../src/draft/drafts.ts';
-import type { ServeOptions as VisitOptions } from '../../../src/protocols/mcp/served-project.ts';
+import type { ServeOptions } from '../../../src/protocols/mcp/served-project.ts';
 import type { Toolset } from '../../../src/protocols/mcp/server.ts';
 import { createServer } from '../../../src/protocols/mcp/server.ts';
 import { openToolset } from '../../../src/protocols/mcp/toolset.ts';
 import { openSetup } from '../../../src/workspace/setup.ts';
 import { makeFolder } from '../../support/folders.ts';
 
-export interface ServeOptions extends Partial<VisitOptions> {
+export interface TestOptions extends Partial<ServeOptions> {
   settings?: SettingsInput;
   home?: string;
 }
@@ -46,7 +46,7 @@ export async function connectTo(offer: Toolset) {
 }
 
 /** Hamster's offer in `cwd`, on the host runner and with no key. */
-export async function offerIn(cwd: string, { settings, home, ...options }: ServeOptions = {}) {
+export async function offerIn(cwd: string, { settings, home, ...options }: TestOptions = {}) {
   const flags: SettingsInput = {
     runner: 'host',
     view: { kind: 'clone' },
@@ -61,7 +61,7 @@ export async function offerIn(cwd: string, { settings, home, ...options }: Serve
   return { offer, setup, home: state, current: () => currentDraft(setup.project) };
 }
 
-export async function serveIn(cwd: string, options?: ServeOptions) {
+export async function serveIn(cwd: string, options?: TestOptions) {
   const served = await offerIn(cwd, options);
   return { ...served, ...(await connectTo(served.offer)) };
 }

@@ -5,8 +5,8 @@ import { applyDraft } from '../../../src/draft/apply.ts';
 import { stepHistory } from '../../../src/draft/undo.ts';
 import { PAGE_SIZE, pageOf } from '../../../src/protocols/mcp/served-tool.ts';
 import { RECEIPT } from '../../../src/protocols/plugin/write-tree.ts';
-import { schemaOf } from '../../../src/tools/arguments.ts';
-import { Rules } from '../../../src/tools/permission/rules.ts';
+import { PermissionRules } from '../../../src/tools/permission/rules.ts';
+import { schemaOf } from '../../../src/tools/tool.ts';
 import { tools } from '../../../src/tools/tools.ts';
 import { openSetup } from '../../../src/workspace/setup.ts';
 import { NO_BAD, repoWith } from '../../ship/support.ts';
@@ -117,7 +117,7 @@ describe('permission', () => {
     expect(await text('run_checks')).toMatch(/unverified.*--yes/s);
     expect(await text('run_qa', { mode: 'full' })).toMatch(/--yes.*QA is unverified/s);
 
-    await new Rules(setup.project).add(['run on the host: git status']);
+    await new PermissionRules(setup.project).add(['run on the host: git status']);
     expect(await text('run_sandbox_command', call)).toContain('[exit 0]');
   });
 

@@ -16,9 +16,9 @@ import {
 import { write } from '../../support/agent.ts';
 import { git, makeRepo } from '../../support/folders.ts';
 import { startScriptedModel } from '../../support/scripted-model.ts';
-import { type ServeOptions, serveIn } from './client.ts';
+import { serveIn, type TestOptions } from './client.ts';
 
-async function yardIn(root: string, { settings, ...options }: ServeOptions = {}) {
+async function shipServerIn(root: string, { settings, ...options }: TestOptions = {}) {
   const checks = { commands: [NO_BAD] };
   const served = await serveIn(root, { yes: true, settings: { checks, ...settings }, ...options });
   const { data, text } = served;
@@ -57,7 +57,7 @@ async function yardIn(root: string, { settings, ...options }: ServeOptions = {})
 
 it('with no key, has several outside workers build at once, each in its own fork', async () => {
   const root = repoWith([{ body: 'Make the first.' }, {}]);
-  const { data, take, end, refusal, text, current } = await yardIn(root);
+  const { data, take, end, refusal, text, current } = await shipServerIn(root);
   expect(await data('start_ship', { brief: 'demo' })).toMatchObject({ crew: 'client' });
   const [one, two] = await take(2);
   expect(one).toMatchObject({ kind: 'build', name: 'T-1', worker: 'task-executor' });
@@ -89,7 +89,7 @@ it('with no key, has several outside workers build at once, each in its own fork
 
 it('has an outside reviewer look but not touch, and its findings fixed', async () => {
   const root = repoWith([{}]);
-  const { data, take, end, refusal } = await yardIn(root, {
+  const { data, take, end, refusal } = await shipServerIn(root, {
     settings: { ship: { reviewLines: 0 } },
   });
   await data('start_ship', { brief: 'demo' });
@@ -129,7 +129,7 @@ it('has an outside reviewer look but not touch, and its findings fixed', async (
 
 it('blocks a task whose worker gives up or only claims to be done', async () => {
   const root = repoWith([{}, {}]);
-  const { data, take, end } = await yardIn(root);
+  const { data, take, end } = await shipServerIn(root);
   await data('start_ship', { brief: 'demo' });
   const [one, two] = await take(2);
   await one.write('half.txt', 'half\n');
@@ -142,7 +142,7 @@ it('blocks a task whose worker gives up or only claims to be done', async () => 
 
 it('sends a task back to an outside worker until it has what it names', async () => {
   const root = repoWith([{ body: 'Create a.txt and b.txt.' }]);
-  const { data, take, end } = await yardIn(root);
+  const { data, take, end } = await shipServerIn(root);
   await data('start_ship', { brief: 'demo' });
   const [first] = await take();
   await first.write('a.txt', 'a\n');
@@ -158,7 +158,7 @@ it('sends a task back to an outside worker until it has what it names', async ()
 
 it('stops with its server, and resumes in another without redoing what landed', async () => {
   const root = repoWith([{}, { after: [1] }]);
-  const first = await yardIn(root);
+  const first = await shipServerIn(root);
   await first.data('start_ship', { brief: 'demo' });
   const [one] = await first.take();
   await one.write('one.txt', '1\n');
@@ -167,7 +167,7 @@ it('stops with its server, and resumes in another without redoing what landed', 
   await first.offer.close();
   expect((await first.data('stop_ship')).state).toBe('interrupted');
 
-  const second = await yardIn(root, { home: first.home });
+  const second = await shipServerIn(root, { home: first.home });
   expect(await second.refusal('start_ship', { brief: 'demo' })).toContain('already exists');
   await second.data('start_ship', { resume: true });
   const [two] = await second.take();
@@ -179,7 +179,7 @@ it('stops with its server, and resumes in another without redoing what landed', 
 });
 
 it("answers none of a worker's permission questions without --yes", async () => {
-  const { data, take, refusal } = await yardIn(repoWith([{}]), { yes: false });
+  const { data, take, refusal } = await shipServerIn(repoWith([{}]), { yes: false });
   await data('start_ship', { brief: 'demo' });
   const [{ own }] = await take();
   const command = { command: 'git status', ...own };
@@ -188,7 +188,7 @@ it("answers none of a worker's permission questions without --yes", async () => 
 
 it('says at once why a ship cannot start', async () => {
   const root = repoWith([{}]);
-  const { refusal, text } = await yardIn(root);
+  const { refusal, text } = await shipServerIn(root);
   expect(await refusal('ship_status')).toContain('no ship');
   expect(await refusal('start_ship')).toContain('demo');
   expect(await refusal('start_ship', { brief: 'demo', crew: 'hamster' })).toContain('no API key');
@@ -203,7 +203,7 @@ it("uses Hamster's own model when it has one", async () => {
   onTestFinished(() => model.close());
   const root = repoWith([{}]);
   const settings = { baseUrl: model.url, model: 'test/model' };
-  const { data, end } = await yardIn(root, { settings });
+  const { data, end } = await shipServerIn(root, { settings });
   expect((await data('start_ship', { brief: 'demo' })).crew).toBe('hamster');
   expect(await end()).toMatchObject({ state: 'shipped', tasks: [{ id: 'T-1', state: 'done' }] });
   expect(onBranch(root, 'one.txt')).toBe('1\n');
@@ -214,7 +214,7 @@ it('ships the example brief, with its subtasks and its conflict', async () => {
   cpSync('examples/ship-brief', root, { recursive: true });
   git(root, 'add', '--all');
   git(root, 'commit', '--quiet', '--message=Example');
-  const { data, text, until } = await yardIn(root);
+  const { data, text, until } = await shipServerIn(root);
   const done: string[] = [];
 
   async function work({ id: assignment, kind, name }) {

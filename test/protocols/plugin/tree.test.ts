@@ -62,13 +62,12 @@ describe('the plugin', () => {
     expect(paths.filter((path) => path.endsWith('.json'))).toEqual(Object.keys(SCHEMAS).sort());
     for (const [path, schema] of Object.entries(SCHEMAS)) {
       expect(schema.safeParse(JSON.parse(textOf(path))).error, path).toBeUndefined();
-      for (const [, named] of textOf(path).matchAll(/"\.\/([^"]*)"/g)) {
-        expect(
-          paths.filter((other) => other.startsWith(named)),
-          named,
-        ).not.toEqual([]);
-      }
     }
+    const named = Object.keys(SCHEMAS).flatMap((path) =>
+      Array.from(textOf(path).matchAll(/"\.\/([^"]*)"/g), ([, target]) => target),
+    );
+    expect(named).toEqual(expect.arrayContaining(['skills/', 'pi/hamster.js']));
+    expect(named.filter((target) => !paths.some((path) => path.startsWith(target)))).toEqual([]);
   });
 
   it('gives Pi the server', async () => {

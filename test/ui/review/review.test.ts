@@ -14,6 +14,7 @@ import {
   snapshot,
   writeFiles,
 } from '../../support/folders.ts';
+import { countCases } from '../../support/seeded.ts';
 import { reviewOf } from './reviewer.ts';
 
 chalk.level = 0;
@@ -352,16 +353,20 @@ describe('the screen', () => {
       rows: fc.integer({ min: 1, max: 40 }),
       columns: fc.integer({ min: 40, max: 120 }),
     });
+    const modes = countCases('browsing', 'keys', 'confirming', 'commenting');
     const fits = fc.asyncProperty(size, fc.array(key), async ({ rows, columns }, keys) => {
       const review = await reviewOf(host, { rows, columns });
       await review.press(...keys);
       const drawn = review.controller.draw().lines;
+      modes.reach(review.controller.state.mode.kind);
+      expect(drawn.length).toBeGreaterThan(0);
       expect(drawn.length).toBeLessThanOrEqual(rows);
       expect(drawn.filter((line) => stringWidth(line) > columns || /\p{Cc}/u.test(line))).toEqual(
         [],
       );
     });
     await fc.assert(fits, { seed: 1, numRuns: 150 });
+    modes.expectEachReached(1);
   });
 
   test('the end of a 50,000-line file is one key away', async () => {

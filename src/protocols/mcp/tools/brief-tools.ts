@@ -17,7 +17,7 @@ import { addTask, updateBrief, updateTask } from '../../../briefs/write/change-b
 import { createBrief } from '../../../briefs/write/create-brief.ts';
 import type { BriefOutline } from '../../../briefs/write/outline.ts';
 import type { Project } from '../../../draft/project.ts';
-import { describePlan } from '../../../operations/reports/briefs.ts';
+import { describePlan } from '../../../operations/briefs.ts';
 import { UsageError } from '../../../platform/errors.ts';
 import { headline, listSome } from '../../../platform/wording.ts';
 import type { ServedTool } from '../served-tool.ts';

@@ -2,26 +2,23 @@
 
 import * as z from 'zod';
 import { refuseCheck } from '../../../agent/check-permission.ts';
-import type { CheckRequest } from '../../../checks/check-draft.ts';
 import { shownPath } from '../../../draft/diff/file-diff.ts';
 import { toGitPatch } from '../../../draft/diff/git-patch.ts';
 import { findDraft } from '../../../draft/drafts.ts';
 import { type Checker, checkPending, checkThenApply } from '../../../operations/check.ts';
 import { unattendedDialogue } from '../../../operations/dialogue.ts';
 import { reviewPending, statusJson } from '../../../operations/pending.ts';
+import { performQa } from '../../../operations/qa.ts';
 import {
   describeApplied,
   describePending,
   describeSize,
 } from '../../../operations/reports/changes.ts';
 import { describeOutputs, describeVerdict } from '../../../operations/reports/checks.ts';
-import { describeQa } from '../../../operations/reports/qa.ts';
 import { HamsterError } from '../../../platform/errors.ts';
 import { printableLine } from '../../../platform/printable.ts';
-import { isHidden } from '../../../tools/locate.ts';
+import { isHidden } from '../../../tools/files/locate.ts';
 import { QA_MODES } from '../../../workflows/qa/modes.ts';
-import { findTarget } from '../../../workflows/qa/plan.ts';
-import { runQa } from '../../../workflows/qa/run-qa.ts';
 import { NO_CHECKS } from '../../../workspace/checks.ts';
 import type { ReviewedFile } from '../../../workspace/review.ts';
 import type { AppliedDraft, Workspace } from '../../../workspace/workspace.ts';
@@ -143,9 +140,24 @@ export function checkTools(served: ServedProject): ServedTool[] {
       parameters: { mode: z.enum(QA_MODES).optional(), ...subjectParameters },
       run: ({ mode, ...choice }, { signal }) =>
         served.inDraft(signal, async (workspace, signal) => {
-          const target = await findTarget(workspace, mode, choice);
-          const report = await runQa(workspace, target, throughGate(served, workspace, signal));
-          return describeQa(report, target.subject);
+          const { session, frontEnd } = checkerOf(served, workspace);
+          const prepare = isolationTeller(served, workspace);
+          const reports: string[] = [];
+          await performQa(workspace, {
+            ...choice,
+            mode,
+            fixer: undefined,
+            // A check runs code that the agent may have written, so its asking is no consent.
+            async refuse(line) {
+              await prepare();
+              return refuseCheck(session, frontEnd.ask, line, signal);
+            },
+            signal,
+            say: (text) => reports.push(text),
+            notify: (text) => frontEnd.emit({ type: 'notice', text }),
+            progress() {},
+          });
+          return reports.join('\n\n');
         }),
     }),
   ];
@@ -163,26 +175,5 @@ function isolationTeller({ frontEnd }: ServedProject, workspace: Workspace): () 
       for (const text of notes) frontEnd.emit({ type: 'notice', text });
     });
     return telling;
-  };
-}
-
-/** A check runs code that the agent may have written, so asking for one is no consent. */
-function throughGate(
-  served: ServedProject,
-  workspace: Workspace,
-  signal: AbortSignal,
-): Omit<CheckRequest, 'seconds'> {
-  const { frontEnd } = served;
-  const { mode } = workspace.setup.settings;
-  const notify = (text: string): void => frontEnd.emit({ type: 'notice', text });
-  const prepare = isolationTeller(served, workspace);
-  return {
-    signal,
-    async refuse(line) {
-      await prepare();
-      return refuseCheck({ workspace, mode }, frontEnd.ask, line, signal);
-    },
-    notify,
-    onStart() {},
   };
 }

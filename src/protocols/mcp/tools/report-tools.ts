@@ -2,11 +2,10 @@
 
 import * as z from 'zod';
 import { resolvePaths } from '../../../operations/paths.ts';
-import { checkReadiness } from '../../../operations/plan/readiness.ts';
-import { describeRetro } from '../../../operations/reports/retro.ts';
+import { runRetro } from '../../../operations/retro.ts';
+import { checkReadiness } from '../../../operations/setup.ts';
 import { count } from '../../../platform/wording.ts';
 import { sortDiffs, splitIntoParts } from '../../../workflows/code-review/diff-text.ts';
-import { parsePeriod, takeRetro } from '../../../workflows/retro/retro.ts';
 import type { ChangeSubject } from '../../../workflows/subject.ts';
 import { findSubject } from '../../../workflows/subject.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
@@ -41,16 +40,11 @@ export function reportTools(served: ServedProject): ServedTool[] {
         'against its merge base, uncommitted work included.',
       reach: 'reads',
       parameters: { ...subjectParameters, paths: pathsParameter, page: pageParameter },
-      run: ({ page, paths = [], ...choice }, { signal }) =>
+      run: ({ page, paths: names = [], ...choice }, { signal }) =>
         served.inDraft(signal, async (workspace) => {
-          const chosen = {
-            ...choice,
-            paths: await resolvePaths(workspace, { names: paths, from: 'program' }),
-          };
-          return pageOf(
-            await describeSubject(await findSubject(workspace, chosen), workspace),
-            page,
-          );
+          const paths = await resolvePaths(workspace, { names, from: 'program' });
+          const subject = await findSubject(workspace, { ...choice, paths });
+          return pageOf(await describeSubject(subject, workspace), page);
         }),
     }),
     serveTool({
@@ -60,9 +54,11 @@ export function reportTools(served: ServedProject): ServedTool[] {
         'sizes, each contributor, and trends since the last retro.',
       reach: 'reads',
       parameters: { period: z.coerce.string().optional().describe('days, or hours as 24h; 7') },
-      async run({ period }) {
-        const window = parsePeriod(period);
-        return describeRetro(await takeRetro((await served.setup()).project, window), window);
+      async run({ period }, { signal }) {
+        const figures: string[] = [];
+        const { project } = await served.setup();
+        await runRetro(project, { period, signal, onFigures: (text) => figures.push(text) });
+        return figures.join('\n');
       },
     }),
   ];

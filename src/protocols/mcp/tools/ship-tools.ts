@@ -3,7 +3,7 @@
 import { EventEmitter, once } from 'node:events';
 import * as z from 'zod';
 import { MAX_JOBS } from '../../../config/sections/workflows.ts';
-import { UNCOMMITTED } from '../../../operations/ship/request.ts';
+import { UNCOMMITTED } from '../../../operations/ship-request.ts';
 import { describeError, UsageError } from '../../../platform/errors.ts';
 import { EMPTY_BOARD } from '../../../workflows/ship/board.ts';
 import { Assignments } from '../assignments.ts';

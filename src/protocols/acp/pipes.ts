@@ -1,1 +1,0 @@
-/* FORWARD */ export { streamOnPipes } from './serve.ts';

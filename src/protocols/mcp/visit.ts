@@ -1,1 +1,0 @@
-/* FORWARD */ export { type ServePermissions as Leave } from './served-project.ts';

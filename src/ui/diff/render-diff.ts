@@ -1,1 +1,0 @@
-/* FORWARD */ export { renderDiff } from '../diff.ts';
