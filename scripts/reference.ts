@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import * as z from 'zod';
 import { buildProgram } from '../src/cli/program.ts';
 import { builtInCommands } from '../src/commands/commands.ts';
-import { listSettings, settingEntries } from '../src/config/list-settings.ts';
+import { listSettings, settingEntries } from '../src/config/setting-names.ts';
 import { schemaOf } from '../src/tools/arguments.ts';
 import { tools } from '../src/tools/tools.ts';
 

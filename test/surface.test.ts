@@ -10,7 +10,7 @@ import * as z from 'zod';
 import manifest from '../package.json' with { type: 'json' };
 import { buildProgram } from '../src/cli/program.ts';
 import { builtInCommands } from '../src/commands/commands.ts';
-import { defaultOf, settingEntries } from '../src/config/list-settings.ts';
+import { defaultOf, settingEntries } from '../src/config/setting-names.ts';
 import * as library from '../src/library/index.ts';
 import { ExitCode } from '../src/platform/errors.ts';
 import { allRoutes } from '../src/server/routes/routes.ts';

@@ -4,25 +4,24 @@
  */
 
 import fs from 'node:fs';
-import { takeHolder } from './holders.ts';
+import { NamespaceShell, takeOwnerShell } from './namespace-shell.ts';
+import type { Overlay } from './overlays.ts';
 import {
   layOutMounts,
   makeOverlayFolders,
+  makeWorkFolderReadable,
   mergedFolderOf,
-  type Overlay,
-  openUpWork,
-  SCRATCH,
+  NAMESPACE_SCRATCH,
 } from './overlays.ts';
 import { requireProgram } from './programs.ts';
-import { StandingShell } from './standing-shell.ts';
 
 /** The draft's own loopback, or the host's network. */
 type Network = 'own' | 'host';
 
 export class Namespace {
-  private readonly holder = takeHolder();
+  private readonly holder = takeOwnerShell();
   /** Shells that have entered the namespace, for what the holder cannot do. */
-  private readonly guests: Record<Network, StandingShell[]> = { own: [], host: [] };
+  private readonly guests: Record<Network, NamespaceShell[]> = { own: [], host: [] };
   private readonly mounted = new Map<string, boolean>();
   private pid = '';
 
@@ -89,7 +88,7 @@ export class Namespace {
    * A free shell that can start bubblewrap. Ubuntu's own AppArmor profile denies capabilities to
    * all that bubblewrap starts, so the holder counts only once a mount has shown that it has them.
    */
-  shellForJail(network: Network): StandingShell {
+  shellForJail(network: Network): NamespaceShell {
     const isHolderFit = network === 'own' && this.hasHolderMounted && this.holder.isFree;
     return isHolderFit ? this.holder : this.freeGuest(network);
   }
@@ -98,13 +97,13 @@ export class Namespace {
   async close(): Promise<void> {
     const shells = [this.holder, ...Object.values(this.guests).flat()];
     await Promise.all(shells.map((shell) => shell.close()));
-    for (const folder of this.mounted.keys()) openUpWork({ folder });
+    for (const folder of this.mounted.keys()) makeWorkFolderReadable({ folder });
   }
 
-  private freeGuest(network: Network): StandingShell {
+  private freeGuest(network: Network): NamespaceShell {
     const free = this.guests[network].find((shell) => shell.isFree);
     if (free) return free;
-    const guest = new StandingShell(this.enter(network));
+    const guest = new NamespaceShell(this.enter(network));
     this.guests[network].push(guest);
     return guest;
   }
@@ -119,7 +118,10 @@ export class Namespace {
     // An overlay is a device of its own, which a bare mount point is not.
     const deviceOf = (path: string): number => fs.statSync(this.reach(path)).dev;
     for (const overlay of overlays) {
-      this.mounted.set(overlay.folder, deviceOf(mergedFolderOf(overlay)) !== deviceOf(SCRATCH));
+      this.mounted.set(
+        overlay.folder,
+        deviceOf(mergedFolderOf(overlay)) !== deviceOf(NAMESPACE_SCRATCH),
+      );
     }
   }
 }

@@ -13,10 +13,10 @@ import { currentDraft } from '../../src/draft/drafts.ts';
 import { Project } from '../../src/draft/project.ts';
 import { findSetAside } from '../../src/platform/damage.ts';
 import { HamsterError } from '../../src/platform/errors.ts';
-import { Layer } from '../../src/sandbox/views/layer.ts';
+import { ViewLayer } from '../../src/sandbox/views/layer.ts';
 import { Rules } from '../../src/tools/permission/rules.ts';
-import { InputHistory } from '../../src/ui/input/history.ts';
-import { Journal, shipFolder } from '../../src/workflows/ship/journal.ts';
+import { InputHistory } from '../../src/ui/input/composer.ts';
+import { ShipJournal, shipFolder } from '../../src/workflows/ship/journal.ts';
 import { editDraft } from '../support/drafts.ts';
 import { RELEASES, unpackState } from '../support/release-state.ts';
 import { countCases, seeded } from '../support/seeded.ts';
@@ -51,7 +51,7 @@ const STATE: Record<string, [file: string, count: () => unknown]> = {
   'a conversation': [join(project.folder, `conversations/${id}.jsonl`), countMessages],
   "a ship's journal": [
     join(ship, 'journal.jsonl'),
-    () => Journal.find(ship)?.all('wave', 'fork', 'built').length ?? 0,
+    () => ShipJournal.find(ship)?.all('wave', 'fork', 'built').length ?? 0,
   ],
   'the rules': [join(project.folder, 'permissions.json'), () => new Rules(project).list().length],
   'the verdicts': [
@@ -63,7 +63,7 @@ const STATE: Record<string, [file: string, count: () => unknown]> = {
     join(home, 'trusted', fs.readdirSync(join(home, 'trusted'))[0]),
     () => [isTrusted(folders, 'trusted.json', '{}')].length,
   ],
-  "a view's layer": [join(draft.folder, 'view/layer.json'), () => new Layer(draft).output.size],
+  "a view's layer": [join(draft.folder, 'view/layer.json'), () => new ViewLayer(draft).output.size],
   "a project's settings": [
     readSettings().file,
     () => Object.keys(readSettings().content.settings).length,
