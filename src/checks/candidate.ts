@@ -26,7 +26,7 @@ export interface Candidate {
   conflicts: Conflict[];
   /** False after a partial pick, or a merge with a newer save: the draft shows other bytes. */
   isAsShown: boolean;
-  /** Names the draft state: it is the same whenever the same bytes would be written. */
+  /** The same whenever the same bytes would be written. */
   fingerprint: string;
 }
 

@@ -1,24 +1,34 @@
 /** Checks what an apply would write, and stores the verdict. */
 
+import type { Project } from '../draft/project.ts';
 import { describeError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import type { Sandbox } from '../sandbox/sandbox-api.ts';
-import { runBaseline } from './baseline.ts';
-import { type Candidate, candidateOf, type Selection } from './candidate.ts';
-import { type Check, lineOf } from './check.ts';
-import { doubtAll, doubtWeakenedTests, findPresumed, withCause } from './doubts.ts';
+import type { Candidate, Selection } from './candidate.ts';
+import { candidateOf } from './candidate.ts';
+import type { Check } from './check.ts';
+import { lineOf } from './check.ts';
+import type { CheckContext } from './context.ts';
+import { inScratch } from './context.ts';
+import { findChecks } from './discover.ts';
 import { compareFailures, ranNoTest } from './failures.ts';
-import { findChecks } from './find-checks.ts';
+import { ProjectPathLeaks } from './path-leaks.ts';
 import { pathsThatMoved, readProjectState } from './project-state.ts';
-import { type Run, runCheck, startClock, unverified } from './run-check.ts';
-import { inScratch, type Site } from './site.ts';
-import { StrayPaths } from './stray-paths.ts';
-import { type CheckResult, type Standing, statusOf } from './verdict.ts';
+import type { CheckRun, TimeBudget } from './run-check.ts';
+import { runCheck, startTimeBudget, unverified } from './run-check.ts';
+import {
+  findPresumedInstalls,
+  markUnverified,
+  recheckWeakenedTests,
+  withCause,
+} from './unverified.ts';
+import type { CheckResult, CurrentVerdict } from './verdict.ts';
+import { statusOf } from './verdict.ts';
 import { saveVerdict } from './verdict-store.ts';
 
 export interface CheckRequest {
   selection?: Selection | undefined;
-  /** For all of the checks together. Labelling their failures gets as much again. */
+  /** The time for all checks together. Running failed ones without the draft gets as much again. */
   seconds: number;
   /** Paths that the draft deletes only to keep them from the checks, and that no apply will. */
   hidden?: readonly string[] | undefined;
@@ -30,46 +40,50 @@ export interface CheckRequest {
   notify(text: string): void;
 }
 
-export type Runs = Map<Check, Run>;
+export type CheckRuns = Map<Check, CheckRun>;
 
 const REMOVED = 'The draft removes this check, or leaves it unable to run.';
 const REWRITTEN = 'It passes, but the draft changes what it runs.';
 const BLOCKED = 'No test ran, because of an error that the project has without the draft too.';
 
 /** Undefined if there are no checks. Rejects when the request's signal is aborted. */
-export async function checkDraft(site: Site, request: CheckRequest): Promise<Standing | undefined> {
-  const { draft, sandbox, ownPaths } = site;
+export async function checkDraft(
+  context: CheckContext,
+  request: CheckRequest,
+): Promise<CurrentVerdict | undefined> {
+  const { draft, sandbox, ownPaths } = context;
   await sandbox.collect();
   const { revision } = draft.history;
-  const { checks, manifests } = await findChecks(site, request.selection);
+  const { checks, manifests } = await findChecks(context, request.selection);
   if (checks.length === 0) return undefined;
   const runs = await ruleOut(checks, request);
 
   // The project is read after the questions, which may have waited for a long time.
   const project = await readProjectState(draft.project, ownPaths);
   const candidate = candidateOf(draft, request.selection);
-  const presumed = findPresumed(site, candidate, manifests);
+  const presumed = findPresumedInstalls(context, candidate, manifests);
   for (const check of checks) check.variables = presumed.variables;
   const allowed = checks.filter((check) => !runs.has(check));
-  for (const [check, run] of await runOn(candidate, allowed, site, request)) runs.set(check, run);
+  for (const [check, run] of await runOn(candidate, allowed, context, request))
+    runs.set(check, run);
 
   const failed = checks.filter((check) => runs.get(check)?.status === 'failed');
   const isEmpty = candidate.changes.size === 0;
   if (!isEmpty && failed.length > 0) request.onStart(listSome(failed.map(lineOf)), true);
-  const clock = startClock(request.seconds, request.signal);
+  const budget = startTimeBudget(request.seconds, request.signal);
   const baseline = isEmpty
     ? undefined
-    : await runBaseline(site, failed, project.fingerprint, clock);
+    : await runBaseline(context, failed, project.fingerprint, budget);
   const results = new Map<Check, CheckResult>();
   for (const [check, run] of runs) {
     const result = resultOf(check, run, baseline ? baseline.get(lineOf(check)) : run);
-    results.set(check, await withCause(site, result, run));
+    results.set(check, await withCause(context, result, run));
   }
-  await doubtWeakenedTests(site, request, candidate, results, (changes, tests) =>
-    runOn({ ...candidate, changes, isAsShown: false }, tests, site, request),
+  await recheckWeakenedTests(context, request, candidate, results, (changes, tests) =>
+    runOn({ ...candidate, changes, isAsShown: false }, tests, context, request),
   );
-  if (presumed.doubt) doubtAll(results, () => presumed.doubt);
-  // Checks have had the ignored files of commands taken out of their sight. This puts them back.
+  if (presumed.reasonUnverified) markUnverified(results, () => presumed.reasonUnverified);
+  // The ignored files that commands made were hidden from the checks. This puts them back.
   await sandbox.collect();
 
   const moved = pathsThatMoved(project, await readProjectState(draft.project, ownPaths));
@@ -77,7 +91,7 @@ export async function checkDraft(site: Site, request: CheckRequest): Promise<Sta
   const hasDraftMoved = draft.history.revision !== revision;
   const verdict = {
     status: statusOf([...results.values()]),
-    // Checks that saw the draft change hold for no state of it, even one that an undo brings back.
+    // If the draft changed during the checks, the verdict holds for no state, even after an undo.
     draftState: hasDraftMoved ? '' : candidate.fingerprint,
     projectState: project.fingerprint,
     time: Date.now(),
@@ -90,8 +104,8 @@ export async function checkDraft(site: Site, request: CheckRequest): Promise<Sta
 }
 
 /** The checks that will not run, each with the reason. */
-export async function ruleOut(checks: Check[], { refuse }: CheckRequest): Promise<Runs> {
-  const runs: Runs = new Map();
+export async function ruleOut(checks: Check[], { refuse }: CheckRequest): Promise<CheckRuns> {
+  const runs: CheckRuns = new Map();
   for (const check of checks) {
     const reason = check.tampering === 'removed' ? REMOVED : await refuse(lineOf(check));
     if (reason) runs.set(check, unverified(reason));
@@ -102,10 +116,10 @@ export async function ruleOut(checks: Check[], { refuse }: CheckRequest): Promis
 export async function runOn(
   candidate: Candidate,
   checks: Check[],
-  site: Site,
+  context: CheckContext,
   request: CheckRequest,
-): Promise<Runs> {
-  const none = (reason: string): Runs =>
+): Promise<CheckRuns> {
+  const none = (reason: string): CheckRuns =>
     new Map(checks.map((check) => [check, unverified(reason)]));
   if (checks.length === 0) return new Map();
   if (candidate.conflicts.length > 0) {
@@ -113,14 +127,15 @@ export async function runOn(
     return none(`The draft conflicts with your edits to ${paths}, so there is no merge to check.`);
   }
 
-  const strays = new StrayPaths(site.draft.project, candidate.changes);
+  const leaks = new ProjectPathLeaks(context.draft.project, candidate.changes);
   // A view cannot tell a job's writes from a check's, and would drop both.
-  const hasJobs = site.sandbox.jobs().some((job) => !job.exit);
+  const hasJobs = context.sandbox.jobs().some((job) => !job.exit);
   try {
-    if (candidate.isAsShown && !hasJobs) return await runAll(checks, site.sandbox, strays, request);
-    return await inScratch(site, candidate.changes, async (sandbox, scratch) => {
-      await site.sandbox.shareOutputWith(scratch);
-      return runAll(checks, sandbox, strays, request);
+    if (candidate.isAsShown && !hasJobs)
+      return await runAll(checks, context.sandbox, leaks, request);
+    return await inScratch(context, candidate.changes, async (sandbox, scratch) => {
+      await context.sandbox.shareOutputWith(scratch);
+      return runAll(checks, sandbox, leaks, request);
     });
   } catch (error) {
     request.signal.throwIfAborted();
@@ -131,24 +146,24 @@ export async function runOn(
 async function runAll(
   checks: Check[],
   sandbox: Sandbox,
-  strays: StrayPaths,
+  leaks: ProjectPathLeaks,
   { seconds, signal, onStart }: CheckRequest,
-): Promise<Runs> {
+): Promise<CheckRuns> {
   const { showsProjectPath } = await sandbox.isolation();
-  const clock = startClock(seconds, signal);
-  const runs: Runs = new Map();
+  const budget = startTimeBudget(seconds, signal);
+  const runs: CheckRuns = new Map();
   for (const check of checks) {
     onStart(lineOf(check), false);
-    const run = await runCheck(sandbox, check, clock);
-    const isBeyondDoubt = showsProjectPath || run.status === 'unverified';
-    const stray = isBeyondDoubt ? undefined : await strays.find(check, run.output, sandbox, signal);
-    const doubt = `It may have run the project's code in place of the draft's: ${stray} names the project's own folder.`;
-    runs.set(check, stray ? unverified(doubt, run.seconds) : run);
+    const run = await runCheck(sandbox, check, budget);
+    const cannotLeak = showsProjectPath || run.status === 'unverified';
+    const leak = cannotLeak ? undefined : await leaks.find(check, run.output, sandbox, signal);
+    const reasonUnverified = `It may have run the project's code in place of the draft's: ${leak} names the project's own folder.`;
+    runs.set(check, leak ? unverified(reasonUnverified, run.seconds) : run);
   }
   return runs;
 }
 
-export function resultOf(check: Check, run: Run, before: Run | undefined): CheckResult {
+export function resultOf(check: Check, run: CheckRun, before: CheckRun | undefined): CheckResult {
   const named = { check: lineOf(check), seconds: run.seconds };
   if (run.status === 'unverified') return { ...named, status: run.status, reason: run.reason };
   if (run.status === 'passed') {
@@ -159,10 +174,37 @@ export function resultOf(check: Check, run: Run, before: Run | undefined): Check
   // The failures of another script say nothing about this one's.
   const isComparable = before?.status === 'failed' && !check.tampering;
   const comparison = compareFailures(run, isComparable ? before : undefined);
-  // With nothing pending, a run is its own baseline, and there is no draft for it to speak for.
+  // With nothing pending, a run is its own baseline, and its failure is reported as it is.
   if (!comparison.isNew && run !== before && ranNoTest(run)) {
     const names = listSome(comparison.failures.map(({ name }) => name));
     return { ...named, status: 'unverified', reason: `${BLOCKED} See ${names}.` };
   }
   return { ...named, status: run.status, code: run.code, ...comparison, output: run.output };
+}
+
+/** Kept because repairs and parallel attempts need the same runs while the project is unchanged. */
+const baselines = new WeakMap<Project, { state: string; runs: Map<string, CheckRun> }>();
+
+/**
+ * Runs `checks` without the draft's changes or its ignored output. The runs are keyed by `lineOf`.
+ */
+export async function runBaseline(
+  context: CheckContext,
+  checks: readonly Check[],
+  state: string,
+  budget: TimeBudget,
+): Promise<ReadonlyMap<string, CheckRun>> {
+  const { project } = context.draft;
+  const earlier = baselines.get(project);
+  const runs = earlier?.state === state ? earlier.runs : new Map<string, CheckRun>();
+  baselines.set(project, { state, runs });
+
+  const isOpen = (check: Check): boolean =>
+    (runs.get(lineOf(check))?.status ?? 'unverified') === 'unverified';
+  const open = checks.filter(isOpen);
+  if (open.length === 0) return runs;
+  await inScratch(context, new Map(), async (sandbox) => {
+    for (const check of open) runs.set(lineOf(check), await runCheck(sandbox, check, budget));
+  });
+  return runs;
 }

@@ -2,15 +2,15 @@ import { quoteWord } from '../platform/shell-words.ts';
 
 /** In the order in which they run: the quick ones first, so that a budget covers the most. */
 export const KINDS = ['types', 'lint', 'test'] as const;
-export type Kind = (typeof KINDS)[number];
+export type CheckKind = (typeof KINDS)[number];
 
 /** One of the project's own commands. */
 export interface Check {
-  kind: Kind;
+  kind: CheckKind;
   /** Where it starts, relative to the project's root. */
   folder: string;
   command: string;
-  /** What decides what the command does: a script, a recipe, a section of settings. */
+  /** The text that decides what the command does: a script, a recipe or a section of settings. */
   definition: string;
   /** The interpreter, for a check that runs in one. */
   python?: string;
@@ -20,7 +20,7 @@ export interface Check {
 }
 
 /** The files of a project, with or without a draft's changes. */
-export interface Tree {
+export interface ProjectTree {
   /** Undefined for anything but a file. */
   read(path: string): string | undefined;
   /** The names in a folder. */
@@ -28,9 +28,10 @@ export interface Tree {
 }
 
 /** The checks that one tool defines in one folder. */
-export type Toolchain = (tree: Tree, folder: string) => Check[];
+export type Toolchain = (tree: ProjectTree, folder: string) => Check[];
 
 /** The check as one would type it in the project's root. It is also the check's name. */
 export function lineOf({ folder, command }: Pick<Check, 'folder' | 'command'>): string {
   return folder === '' ? command : `cd ${quoteWord(folder)} && ${command}`;
 }
+/* FORWARD */ export type { ProjectTree as Tree };

@@ -5,7 +5,7 @@ import { parse as parseToml } from 'smol-toml';
 import { folderOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { isDependency } from '../sandbox/ignored.ts';
-import type { Tree } from './check.ts';
+import type { ProjectTree } from './check.ts';
 import { pythonName } from './installed.ts';
 import { listProjectFiles } from './project-state.ts';
 import { readManifest } from './toolchains/node.ts';
@@ -17,9 +17,9 @@ interface Declared {
   needs: string[];
 }
 
-type Table = Record<string, unknown>;
+type TomlTable = Record<string, unknown>;
 
-const READERS: Record<string, (tree: Tree, path: string) => Declared> = {
+const READERS: Record<string, (tree: ProjectTree, path: string) => Declared> = {
   'package.json'(tree, path) {
     const { name, needs = {} } = readManifest(tree, folderOf(path)) ?? {};
     return { name, needs: Object.keys(needs) };
@@ -67,7 +67,7 @@ export async function listManifests(
 }
 
 /** Whether any of `changed` lies in a package. If none does, no other package can need it. */
-export function touchesPackage(trees: readonly Tree[], changed: readonly string[]): boolean {
+export function touchesPackage(trees: readonly ProjectTree[], changed: readonly string[]): boolean {
   const folders = new Set(changed.flatMap((path) => upFrom(folderOf(path))));
   const isPackage = (folder: string): boolean =>
     trees.some((tree) => tree.list(folder).some((name) => Object.hasOwn(READERS, name)));
@@ -77,13 +77,13 @@ export function touchesPackage(trees: readonly Tree[], changed: readonly string[
 export interface Dependents {
   /** The folders of the packages that need a changed one, directly or through others. */
   folders: string[];
-  /** Those of the changed packages and of these that another needs, each after those that it needs. */
+  /** The changed and dependent packages that another package needs, in build order. */
   needed: string[];
 }
 
 /** Both trees are asked, since the draft may rename a package or drop a need. */
 export function findDependents(
-  trees: readonly Tree[],
+  trees: readonly ProjectTree[],
   manifests: readonly string[],
   changed: readonly string[],
 ): Dependents {
@@ -127,7 +127,7 @@ function usersIn(packages: ReadonlyMap<string, Declared[]>): (folder: string) =>
   };
 }
 
-function readToml(tree: Tree, path: string): Table {
+function readToml(tree: ProjectTree, path: string): TomlTable {
   try {
     return parseToml(tree.read(path) ?? '');
   } catch {
@@ -136,8 +136,8 @@ function readToml(tree: Tree, path: string): Table {
   }
 }
 
-function tableIn(value: unknown): Table {
-  return typeof value === 'object' && value !== null ? (value as Table) : {};
+function tableIn(value: unknown): TomlTable {
+  return typeof value === 'object' && value !== null ? (value as TomlTable) : {};
 }
 
 function textIn(value: unknown): string | undefined {

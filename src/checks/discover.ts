@@ -1,36 +1,113 @@
-/** Finds the checks that cover a set of changes. */
+/** Finds the checks for a draft: those of the packages that it changes, and of their dependents. */
 
-import { folderOf } from '../draft/paths.ts';
-import { type Check, KINDS, lineOf, type Toolchain, type Tree } from './check.ts';
+import { childPath, folderOf } from '../draft/paths.ts';
+import { findIgnored } from '../sandbox/ignored.ts';
+import { findPoetryVenv } from '../sandbox/poetry.ts';
+import { listIgnoredFiles } from '../sandbox/views/held-back.ts';
+import { listOutput } from '../sandbox/views/output-transfer.ts';
+import type { Selection } from './candidate.ts';
+import { candidateOf } from './candidate.ts';
+import type { Check, ProjectTree, Toolchain } from './check.ts';
+import { KINDS, lineOf } from './check.ts';
+import type { CheckContext } from './context.ts';
+import { findDependents, listManifests, touchesPackage } from './dependents.ts';
 import { cargoChecks } from './toolchains/cargo.ts';
 import { goChecks } from './toolchains/go.ts';
 import { makeChecks } from './toolchains/make.ts';
-import { nodeChecks } from './toolchains/node.ts';
-import { pythonChecks } from './toolchains/python.ts';
-import { upFrom } from './tree.ts';
+import { buildCheck, entryPointsOf, nodeChecks } from './toolchains/node.ts';
+import { inVenv, pythonChecks } from './toolchains/python.ts';
+import { treeOf, upFrom } from './tree.ts';
+
+/** Where a package's own build commonly goes, with the package's folder. */
+const BUILD_FOLDER = /^((?:.*\/)?)(?:dist|build|lib|out|esm|cjs)\/$/;
+
+export async function findChecks(
+  context: CheckContext,
+  selection: Selection | undefined,
+): Promise<{ checks: Check[]; manifests: string[] }> {
+  const { draft, sandbox, settings, startFolder } = context;
+  const { changes, conflicts } = candidateOf(draft, selection);
+  const { commands } = settings.checks;
+  const before = treeOf(draft.project, new Map());
+  const { layer } = sandbox.readOutput();
+  const ignoredFiles = listIgnoredFiles(layer);
+  const output = listOutput(layer).filter((top) => !ignoredFiles.includes(top));
+  const after = treeOf(draft.project, changes, output);
+  const changed = [...changes.keys(), ...conflicts.map(({ path }) => path)];
+  // Listing the manifests takes a walk through the whole project.
+  const hasWork = (): boolean =>
+    discoverChecks({ before, after, changed, startFolder, commands }).length > 0;
+  if (!touchesPackage([before, after], changed) && !hasWork()) return { checks: [], manifests: [] };
+  const manifests = await listManifests(draft.project, changed);
+  if (commands)
+    return { checks: discoverChecks({ before, after, changed, startFolder, commands }), manifests };
+
+  const { folders, needed } = findDependents([before, after], manifests, changed);
+  const reached = [...changed, ...folders.map((folder) => childPath(folder, 'manifest'))];
+  const checks = discoverChecks({ before, after, changed: reached, startFolder, commands });
+  const builds =
+    checks.length > 0 ? await findBuilds(context, after, needed, { checks, ignoredFiles }) : [];
+  const inItsVenv = (check: Check): Check =>
+    check.python
+      ? inVenv(check, findPoetryVenv(draft.project.original.fileOf(check.folder)))
+      : check;
+  return { checks: [...builds, ...checks.map(inItsVenv)], manifests };
+}
+
+/**
+ * A package that others import through its build output has to be built first, or they would be
+ * checked against the project's old build. So has one that a command built, since checks do not see that.
+ */
+async function findBuilds(
+  { draft }: CheckContext,
+  tree: ProjectTree,
+  needed: readonly string[],
+  { checks, ignoredFiles }: { checks: readonly Check[]; ignoredFiles: readonly string[] },
+): Promise<Check[]> {
+  const entryPoints = needed.flatMap((folder) => entryPointsOf(tree, folder));
+  const ignored = await findIgnored(draft.project, entryPoints);
+  const isBuilt = (path: string): boolean => ignored.has(path) || tree.read(path) === undefined;
+  const imported = needed.filter((folder) =>
+    entryPointsOf(tree, folder).some((path) => !path.includes('*') && isBuilt(path)),
+  );
+  const built = ignoredFiles.flatMap(
+    (top) => BUILD_FOLDER.exec(top)?.[1]?.replace(/\/$/, '') ?? [],
+  );
+  const isChecked = (folder: string): boolean => checks.some((check) => check.folder === folder);
+  const isBuiltByCheck = (folder: string): boolean =>
+    checks.some(
+      (check) =>
+        check.folder === folder && /\brun build\b|(yarn|pnpm) build\b/.test(check.definition),
+    );
+  const folders = new Set([
+    ...imported,
+    ...built.filter((it) => isChecked(it) && !isBuiltByCheck(it)),
+  ]);
+  return [...folders].flatMap((folder) => buildCheck(tree, folder) ?? []);
+}
 
 const TOOLCHAINS: Toolchain[] = [nodeChecks, pythonChecks, cargoChecks, goChecks];
 
-export interface Discovery {
+export interface DiscoveryInput {
   /** The project alone. */
-  before: Tree;
+  before: ProjectTree;
   /** The project with the changes. */
-  after: Tree;
+  after: ProjectTree;
   changed: readonly string[];
-  /** Its checks serve when no changed file has any. */
+  /** The folder whose checks are used when no changed file has any. */
   startFolder: string;
   /** The `checks.commands` setting. */
   commands: readonly string[] | undefined;
 }
 
 /** A check with the tool that defines it, by which its two versions are paired. */
-type Found = Check & { toolchain: Toolchain };
+type ToolchainCheck = Check & { toolchain: Toolchain };
 
 /**
- * Both trees are asked. A draft may add checks, but it cannot get out of one of the project's by
- * removing it, rewriting it, or putting a nearer package in its way.
+ * Finds the checks that cover a set of changes, in both trees. A draft may add checks, but cannot
+ * escape one of the project's by removing it, rewriting it, or adding a nearer package.
  */
-export function discoverChecks(discovery: Discovery): Check[] {
+export function discoverChecks(discovery: DiscoveryInput): Check[] {
   const { changed, startFolder, commands } = discovery;
   if (commands) {
     return commands.map((command) => ({ kind: 'test', folder: '', command, definition: '' }));
@@ -43,16 +120,16 @@ export function discoverChecks(discovery: Discovery): Check[] {
   return [...unique.values()].sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
 }
 
-function checksCovering(folders: string[], { before, after }: Discovery): Found[] {
-  const nearestIn = (tree: Tree): Found[] => {
+function checksCovering(folders: string[], { before, after }: DiscoveryInput): ToolchainCheck[] {
+  const nearestIn = (tree: ProjectTree): ToolchainCheck[] => {
     const definedIn = definitionsIn(tree);
     return [...new Set(folders.flatMap((folder) => nearestChecks(folder, definedIn)))];
   };
-  // The project's come last, so that where both name one command, their tampering is kept.
+  // The project's checks come last, so that their `tampering` wins where both have one command.
   return [...nearestIn(after), ...nearestIn(before).flatMap((old) => asChanged(old, after))];
 }
 
-function asChanged(old: Found, after: Tree): Found[] {
+function asChanged(old: ToolchainCheck, after: ProjectTree): ToolchainCheck[] {
   const { toolchain, folder } = old;
   const now = toolchain(after, folder).find(({ kind }) => kind === old.kind);
   if (!now) return isDeletedPackage(after, folder) ? [] : [{ ...old, tampering: 'removed' }];
@@ -61,15 +138,20 @@ function asChanged(old: Found, after: Tree): Found[] {
 }
 
 /** Its folders and ignored files, such as `node_modules` and `.env`, may have stayed behind. */
-function isDeletedPackage(tree: Tree, folder: string): boolean {
+function isDeletedPackage(tree: ProjectTree, folder: string): boolean {
   const isLeftover = (name: string): boolean =>
     name.startsWith('.') || tree.read(`${folder}/${name}`) === undefined;
   return folder !== '' && tree.list(folder).every(isLeftover);
 }
 
-/** Each kind from the nearest folder that has it, going up no further than the nearest tests. */
-function nearestChecks(start: string, definedIn: (folder: string) => Found[]): Found[] {
-  const found: Found[] = [];
+/**
+ * Each kind of check from the nearest folder that has it, going no higher than the nearest tests.
+ */
+function nearestChecks(
+  start: string,
+  definedIn: (folder: string) => ToolchainCheck[],
+): ToolchainCheck[] {
+  const found: ToolchainCheck[] = [];
   for (const folder of upFrom(start)) {
     found.push(...ofOtherKinds(definedIn(folder), found));
     if (found.some(({ kind }) => kind === 'test')) break;
@@ -77,10 +159,10 @@ function nearestChecks(start: string, definedIn: (folder: string) => Found[]): F
   return found;
 }
 
-function definitionsIn(tree: Tree): (folder: string) => Found[] {
-  const known = new Map<string, Found[]>();
-  const define = (folder: string): Found[] => {
-    const by = (toolchain: Toolchain): Found[] =>
+function definitionsIn(tree: ProjectTree): (folder: string) => ToolchainCheck[] {
+  const known = new Map<string, ToolchainCheck[]>();
+  const define = (folder: string): ToolchainCheck[] => {
+    const by = (toolchain: Toolchain): ToolchainCheck[] =>
       toolchain(tree, folder).map((check) => ({ ...check, toolchain }));
     const direct = TOOLCHAINS.flatMap(by);
     // A makefile mostly wraps the same tools, so it only fills the gaps.
@@ -93,6 +175,6 @@ function definitionsIn(tree: Tree): (folder: string) => Found[] {
   };
 }
 
-function ofOtherKinds(candidates: Found[], found: Found[]): Found[] {
+function ofOtherKinds(candidates: ToolchainCheck[], found: ToolchainCheck[]): ToolchainCheck[] {
   return candidates.filter(({ kind }) => !found.some((check) => check.kind === kind));
 }

@@ -58,19 +58,19 @@ export interface FailedRun {
   text: string | undefined;
 }
 
-export interface Failure {
+export interface NamedFailure {
   name: string;
   isNew: boolean;
 }
 
-export interface Comparison {
+export interface FailureComparison {
   /** False only where the project is known to fail in the same way. */
   isNew: boolean;
-  failures: Failure[];
+  failures: NamedFailure[];
 }
 
 /** `before` is the same check's run without the draft, if that failed too. */
-export function compareFailures(now: FailedRun, before: FailedRun | undefined): Comparison {
+export function compareFailures(now: FailedRun, before: FailedRun | undefined): FailureComparison {
   const unmatched = new Map<string, number>();
   for (const name of namesIn(before?.text)) unmatched.set(name, (unmatched.get(name) ?? 0) + 1);
 
@@ -95,7 +95,7 @@ export function ranNoTest({ text = '' }: FailedRun): boolean {
   return NO_TEST_RAN.test(stripVTControlCharacters(text));
 }
 
-/** The names of those failures that are the whole program going down, and not one test. */
+/** The names of the failures that are a crash of the whole program, not of one test. */
 export function crashesIn(text: string | undefined): Set<string> {
   const lines = shortLinesOf(text);
   return new Set(lines.flatMap((_, index) => crashNameAt(lines, index) ?? []));
@@ -126,7 +126,7 @@ function crashNameAt(lines: readonly string[], index: number): string | undefine
   return headline(withoutNoise(crash).replace(/\s+/g, ' '), LONGEST_CRASH_NAME);
 }
 
-/** A crash goes by its error, so that an old one cannot stand for another. */
+/** A crash is named after its error, so that an old crash cannot hide a different one. */
 function crashAt(lines: readonly string[], index: number): string | undefined {
   const line = lines[index] ?? '';
   const unhandled = UNHANDLED.exec(line)?.[1];
@@ -155,3 +155,4 @@ function withoutNoise(text: string): string {
 function linesOf(text: string): string[] {
   return stripVTControlCharacters(text).replace(OWN_FOLDER, '$1*').split(/\r?\n/);
 }
+/* FORWARD */ export type { NamedFailure as Failure };

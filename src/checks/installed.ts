@@ -12,7 +12,7 @@ import { dependencyFolderOf } from '../sandbox/ignored.ts';
 import { findPoetryVenv } from '../sandbox/poetry.ts';
 import type { IgnoredOutput } from '../sandbox/views/held-back.ts';
 
-export interface Package {
+export interface InstalledPackage {
   name: string;
   version: string;
   /** Installed from the project's own source, as by `pip install -e .`. */
@@ -22,12 +22,14 @@ export interface Package {
 }
 
 /** One folder of dependencies in which the draft has something of its own. */
-export interface Installed {
+export interface DependencyFolder {
   language: 'node' | 'python' | 'other';
   /** A `node_modules` or a virtual environment. Undefined for what `pip install --user` wrote. */
   place: string | undefined;
-  /** The packages that the project lacks or has in another version, less those that others need. */
-  wanted: Package[];
+  /**
+   * The packages that the project lacks or has in another version, except those that others need.
+   */
+  wanted: InstalledPackage[];
   /** Whether any package is new, if only one that another needs. */
   hasNewPackages: boolean;
   /** Files that were changed by hand, which no install would bring. */
@@ -51,7 +53,7 @@ const HOLDS_PACKAGES = /(^|\/)node_modules(\/@[^/]+)?$/;
 /** Every virtual environment is made with these. */
 const SEEDS = ['pip', 'setuptools', 'wheel'];
 
-export function findInstalled(project: Project, output: IgnoredOutput): Installed[] {
+export function findInstalled(project: Project, output: IgnoredOutput): DependencyFolder[] {
   const { layer, root } = output;
   const exists = (path: string): boolean => !!(statIn(root, path) ?? project.stat(path));
   const places = new Map<string, string[]>();
@@ -61,7 +63,7 @@ export function findInstalled(project: Project, output: IgnoredOutput): Installe
       kind === 'dependency' && activities.length > 0 && dependencyFolderOf(path, exists);
     if (place) places.set(place, [...(places.get(place) ?? []), path]);
   }
-  const inProject = [...places].map(([place, paths]): Installed => {
+  const inProject = [...places].map(([place, paths]): DependencyFolder => {
     if (posix.basename(place) === 'node_modules') return readNode(project, root, place, paths);
     if (exists(`${place}/pyvenv.cfg`)) return readVenv(project, root, place, paths);
     return { language: 'other', place, wanted: [], hasNewPackages: true, edited: [] };
@@ -70,13 +72,13 @@ export function findInstalled(project: Project, output: IgnoredOutput): Installe
 }
 
 /** With no virtual environment, pip installs into the jail's own home folder. */
-export function findInstalledInHome(project: Project): Installed[] {
+export function findInstalledInHome(project: Project): DependencyFolder[] {
   const found = readDistributions(`${project.folder}/home`, '.local', () => false);
   return found.hasNewPackages ? [{ ...found, place: undefined, edited: [] }] : [];
 }
 
 /** The packages that checks see: the draft's own, or else the project's. */
-export class Packages {
+export class VisiblePackages {
   private readonly project: Project;
   private readonly output: IgnoredOutput;
   private readonly needed = new Map<string, Set<string>>();
@@ -103,8 +105,8 @@ export class Packages {
   }
 
   /** Those in `venv`, or else in Poetry's environment for `folder`. */
-  inPython(folder: string, venv: string | undefined): Package[] {
-    const read = (root: string, prefix: string): Package[] =>
+  inPython(folder: string, venv: string | undefined): InstalledPackage[] {
+    const read = (root: string, prefix: string): InstalledPackage[] =>
       listRecords(root, prefix).map((path) => readDistribution(root, path));
     if (venv === undefined) {
       const outside = findPoetryVenv(this.project.original.fileOf(folder));
@@ -148,7 +150,12 @@ function needsOf(packages: readonly NodePackage[]): Set<string> {
   );
 }
 
-function readNode(project: Project, root: string, place: string, paths: string[]): Installed {
+function readNode(
+  project: Project,
+  root: string,
+  place: string,
+  paths: string[],
+): DependencyFolder {
   const packages = namesIn(root, place).flatMap((name) => {
     const own = readPackage(root, `${place}/${name}`);
     const isNew = own && own.version !== readPackage(project.root, `${place}/${name}`)?.version;
@@ -181,7 +188,12 @@ function readPackage(root: string, folder: string): NodePackage | undefined {
   return packageSchema.parse({ version: /@(\d[^/_]*)/.exec(target)?.[1] ?? 'linked' });
 }
 
-function readVenv(project: Project, root: string, place: string, paths: string[]): Installed {
+function readVenv(
+  project: Project,
+  root: string,
+  place: string,
+  paths: string[],
+): DependencyFolder {
   const found = readDistributions(root, place, (path) => project.stat(path) !== undefined);
   const hasNewPackages = found.hasNewPackages || !project.stat(place);
   const changed = hasNewPackages ? [] : paths.filter((path) => path.includes('/site-packages/'));
@@ -197,7 +209,7 @@ function readDistributions(
   root: string,
   prefix: string,
   isInProject: (path: string) => boolean,
-): Pick<Installed, 'language' | 'wanted' | 'hasNewPackages'> {
+): Pick<DependencyFolder, 'language' | 'wanted' | 'hasNewPackages'> {
   const records = listRecords(root, prefix).filter((path) => !isInProject(path));
   const packages = records.map((path) => readDistribution(root, path));
   // For `idna` or `httpx[cli]`, what asks for it: another extra, or '' for a package itself.
@@ -226,7 +238,7 @@ function listRecords(root: string, prefix: string): string[] {
     .filter((path) => path.endsWith('.dist-info'));
 }
 
-function readDistribution(root: string, path: string): Package {
+function readDistribution(root: string, path: string): InstalledPackage {
   const [name = '', version = ''] = posix.basename(path, '.dist-info').split(/-(?=\d[^-]*$)/);
   const isEditable = /"editable": ?true/.test(readIn(root, `${path}/direct_url.json`) ?? '');
   return { name: pythonName(name), version, isEditable };

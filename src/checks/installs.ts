@@ -1,6 +1,6 @@
 /**
  * Works out the installs that the project needs after an apply. Installed packages are never copied
- * into it, since nobody has reviewed them, so a verdict that rests on some says which install it presumes.
+ * into it, since nobody has reviewed them. So a verdict that depends on some names the install.
  */
 
 import { posix } from 'node:path';
@@ -9,8 +9,9 @@ import validRange from 'semver/ranges/valid.js';
 import { childPath, folderOf } from '../draft/paths.ts';
 import { quoteWord } from '../platform/shell-words.ts';
 import { listSome } from '../platform/wording.ts';
-import type { Tree } from './check.ts';
-import { type Installed, namesAskedBy, type Package, pythonName } from './installed.ts';
+import type { ProjectTree } from './check.ts';
+import type { DependencyFolder, InstalledPackage } from './installed.ts';
+import { namesAskedBy, pythonName } from './installed.ts';
 import { managerOf, NODE_LOCKFILES, readManifest } from './toolchains/node.ts';
 import { findVenv, pythonOf } from './toolchains/python.ts';
 import { upFrom } from './tree.ts';
@@ -27,12 +28,12 @@ export interface Install {
   unnamed: string[];
 }
 
-export interface InstallQuestion {
+export interface InstallInput {
   /** The project with the changes. */
-  tree: Tree;
+  tree: ProjectTree;
   /** The paths that the changes write. */
   changed: readonly string[];
-  installed: readonly Installed[];
+  installed: readonly DependencyFolder[];
   /** Every `package.json` of the project, since a workspace installs for all of its members. */
   manifests: readonly string[];
 }
@@ -64,12 +65,10 @@ export function isManifest(path: string): boolean {
   );
 }
 
-export function findInstalls(question: InstallQuestion): Install[] {
-  const { tree } = question;
-  const changed = question.changed.filter(
-    (path) => isManifest(path) && tree.read(path) !== undefined,
-  );
-  const present = { ...question, changed };
+export function findInstalls(input: InstallInput): Install[] {
+  const { tree } = input;
+  const changed = input.changed.filter((path) => isManifest(path) && tree.read(path) !== undefined);
+  const present = { ...input, changed };
   const all = [...nodeInstalls(present), ...pythonInstalls(present), ...otherInstalls(present)];
   return [
     ...new Map(all.map((install) => [`${install.folder}\0${install.command}`, install])).values(),
@@ -86,18 +85,18 @@ export function isPythonManifest(path: string): boolean {
   return PYTHON_MANIFESTS.includes(name) || name in PYTHON_LOCKFILES || REQUIREMENTS.test(path);
 }
 
-/** What calls for an install in one folder. */
-interface Need {
+/** The reasons for an install in one folder. */
+interface InstallCause {
   changed: string[];
-  installed: Installed[];
+  installed: DependencyFolder[];
 }
 
-function groupNeeds(
-  { changed, installed }: Need,
+function groupCauses(
+  { changed, installed }: InstallCause,
   folderFor: (start: string) => string,
-): Map<string, Need> {
-  const needs = new Map<string, Need>();
-  const needIn = (start: string): Need => {
+): Map<string, InstallCause> {
+  const needs = new Map<string, InstallCause>();
+  const needIn = (start: string): InstallCause => {
     const folder = folderFor(start);
     const need = needs.get(folder) ?? { changed: [], installed: [] };
     needs.set(folder, need);
@@ -108,7 +107,12 @@ function groupNeeds(
   return needs;
 }
 
-function installOf(folder: string, steps: string[], need: Need, unnamed: Package[]): Install {
+function installOf(
+  folder: string,
+  steps: string[],
+  need: InstallCause,
+  unnamed: InstalledPackage[],
+): Install {
   const places = need.installed.map(({ place }) => place ?? 'its home folder');
   const reason =
     need.changed.length > 0
@@ -124,11 +128,14 @@ function installOf(folder: string, steps: string[], need: Need, unnamed: Package
   };
 }
 
-function ofLanguage({ installed }: InstallQuestion, wanted: Installed['language']): Installed[] {
+function ofLanguage(
+  { installed }: InstallInput,
+  wanted: DependencyFolder['language'],
+): DependencyFolder[] {
   return installed.filter(({ language, hasNewPackages }) => language === wanted && hasNewPackages);
 }
 
-function pinned(packages: readonly Package[], sign: '@' | '=='): string[] {
+function pinned(packages: readonly InstalledPackage[], sign: '@' | '=='): string[] {
   return packages
     .filter(({ name, version }) => PLAIN_PACKAGE.test(name) && PLAIN_VERSION.test(version))
     .map(({ name, version }) => quoteWord(name + sign + version));
@@ -140,22 +147,22 @@ export function fitsRange(version: string, range: string): boolean {
   return !isComparable || satisfies(version, range, { includePrerelease: true });
 }
 
-function nodeInstalls(question: InstallQuestion): Install[] {
-  const { tree, manifests } = question;
+function nodeInstalls(input: InstallInput): Install[] {
+  const { tree, manifests } = input;
   const lockfilesIn = (folder: string): string[] =>
     tree.list(folder).filter((name) => name in NODE_LOCKFILES);
   const isWorkspace = (folder: string): boolean =>
     tree.list(folder).includes('pnpm-workspace.yaml') || !!readManifest(tree, folder)?.workspaces;
   const rootOf = (start: string): string =>
     lockfilesIn(start).length > 0 ? start : (upFrom(start).find(isWorkspace) ?? start);
-  const changed = question.changed.filter(isNodeManifest);
-  const needs = groupNeeds({ changed, installed: ofLanguage(question, 'node') }, rootOf);
+  const changed = input.changed.filter(isNodeManifest);
+  const needs = groupCauses({ changed, installed: ofLanguage(input, 'node') }, rootOf);
 
   return [...needs].flatMap(([folder, need]) => {
     const members = [folder, ...manifests.map(folderOf).filter((it) => rootOf(it) === folder)];
     const declared = members.flatMap((member) => readManifest(tree, member) ?? []);
     const locked = lockfilesIn(folder).map((name) => tree.read(childPath(folder, name)) ?? '');
-    const isNamed = ({ name, version }: Package): boolean => {
+    const isNamed = ({ name, version }: InstalledPackage): boolean => {
       const ranges = declared.flatMap(({ needs }) => needs[name] ?? []);
       if (ranges.length > 0) return ranges.some((range) => fitsRange(version, range));
       const isLocked = locked.some(
@@ -179,8 +186,8 @@ function nodeInstalls(question: InstallQuestion): Install[] {
   });
 }
 
-function pythonInstalls(question: InstallQuestion): Install[] {
-  const { tree } = question;
+function pythonInstalls(input: InstallInput): Install[] {
+  const { tree } = input;
   const lockedBy = (folder: string): string | undefined => {
     const names = tree.list(folder);
     const isPoetry = /^\[tool\.poetry/m.test(tree.read(childPath(folder, 'pyproject.toml')) ?? '');
@@ -191,8 +198,8 @@ function pythonInstalls(question: InstallQuestion): Install[] {
     const venv = findVenv(tree, start);
     return upFrom(start).find(lockedBy) ?? (venv === undefined ? start : folderOf(venv));
   };
-  const changed = question.changed.filter(isPythonManifest);
-  const needs = groupNeeds({ changed, installed: ofLanguage(question, 'python') }, rootOf);
+  const changed = input.changed.filter(isPythonManifest);
+  const needs = groupCauses({ changed, installed: ofLanguage(input, 'python') }, rootOf);
 
   return [...needs].flatMap(([folder, need]) => {
     const inFolder = (name: string): string => childPath(folder, name);
@@ -210,7 +217,7 @@ function pythonInstalls(question: InstallQuestion): Install[] {
         return [path, wanted.filter((it) => namesPackage(text, it))];
       }),
     );
-    const namesOf = (path: string): Package[] => named.get(path) ?? [];
+    const namesOf = (path: string): InstalledPackage[] => named.get(path) ?? [];
     const unnamed = wanted.filter(
       (it) => !it.isEditable && !manifests.some((path) => namesOf(path).includes(it)),
     );
@@ -248,7 +255,7 @@ function pythonInstalls(question: InstallQuestion): Install[] {
 
 /** How to install into `venv`, after making it if only the draft has it. One that uv made has no pip. */
 function pipOf(
-  tree: Tree,
+  tree: ProjectTree,
   folder: string,
   venv: string | undefined,
 ): { create: string[]; pip: string } {
@@ -262,15 +269,15 @@ function pipOf(
 }
 
 /** A `pyproject.toml` may hold nothing but the settings of tools. */
-function isPackageSource(tree: Tree, path: string): boolean {
+function isPackageSource(tree: ProjectTree, path: string): boolean {
   const text = tree.read(path) ?? '';
   return (
     path.endsWith('setup.py') || (!REQUIREMENTS.test(path) && /^\[(project|options)\]/m.test(text))
   );
 }
 
-/** A manifest's text, less comments. Of a `pyproject.toml`, only what may be a requirement. */
-function requirementsIn(tree: Tree, path: string): string {
+/** A manifest's text without comments. Of a `pyproject.toml`, only what may be a requirement. */
+function requirementsIn(tree: ProjectTree, path: string): string {
   const text = (tree.read(path) ?? '').replace(/(^|\s)#.*/gm, '');
   if (!path.endsWith('.toml')) return text;
   const lists = text.replace(/^(keywords|description) *=.*/gm, '');
@@ -282,7 +289,7 @@ function requirementsIn(tree: Tree, path: string): string {
 }
 
 /** Whether the text names the package and pins no other version of it, or an extra that brings it. */
-function namesPackage(text: string, { name, version, extraOf = [] }: Package): boolean {
+function namesPackage(text: string, { name, version, extraOf = [] }: InstalledPackage): boolean {
   const mentions = text.matchAll(/(\w[\w.-]*)(?:\[[^\]\n]*\])?(?:\s*==\s*([\w.+!]+)(?![.*\w]))?/g);
   const plain = (it: string): string => it.replace(/(\.0)+$/, '');
   return [...mentions].some(([mention, word = '', pin]) =>
@@ -292,19 +299,19 @@ function namesPackage(text: string, { name, version, extraOf = [] }: Package): b
   );
 }
 
-function otherInstalls(question: InstallQuestion): Install[] {
-  const { tree, changed } = question;
+function otherInstalls(input: InstallInput): Install[] {
+  const { tree, changed } = input;
   return OTHER_INSTALLS.flatMap(([pattern, command]) => {
     const manifests = changed.filter((path) => pattern.test(posix.basename(path)));
     const rootOf = (start: string): string =>
       upFrom(start).find((folder) => tree.list(folder).some((name) => pattern.test(name))) ?? start;
-    const installed = ofLanguage(question, 'other').filter(
+    const installed = ofLanguage(input, 'other').filter(
       ({ place = '' }) =>
         /vendor/.test(place) &&
         /^(bundle|composer)/.test(command) &&
         place.endsWith('bundle') === command.startsWith('bundle'),
     );
-    return [...groupNeeds({ changed: manifests, installed }, rootOf)].map(([folder, need]) =>
+    return [...groupCauses({ changed: manifests, installed }, rootOf)].map(([folder, need]) =>
       installOf(folder, [command], need, []),
     );
   });

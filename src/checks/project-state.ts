@@ -1,4 +1,4 @@
-/** Tells whether the project has moved, from one `lstat` of each file that is not ignored. */
+/** Tells whether the project has changed, from one `lstat` of each file that is not ignored. */
 
 import fs from 'node:fs';
 import { posix } from 'node:path';
@@ -27,7 +27,7 @@ const INSTALL_RECORDS = [
   '.yarn-state.yml',
 ];
 const MANIFEST = /(^|\/)(package\.json|pyproject\.toml|setup\.py|requirements\.txt)$/;
-/** Between batches, the terminal gets its turn. */
+/** Between batches of this many files, the event loop runs, so that the terminal responds. */
 const BATCH = 2000;
 
 /** `ownPaths` are Hamster's own folders, where the project is broad enough to hold them. */
@@ -111,7 +111,7 @@ function installRecords({ root }: Project, folder: string): string[] {
   return [...records, ...sitePackages].map((path) => posix.join(folder, path));
 }
 
-/** With `hamster run > log.txt`, the project would otherwise move with every line. */
+/** With `hamster run > log.txt`, the project would otherwise count as changed by every line. */
 function ownOutputTest(): (stats: fs.Stats) => boolean {
   const outputs = [1, 2].map((descriptor) => fs.fstatSync(descriptor));
   return ({ dev, ino }) =>

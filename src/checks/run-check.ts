@@ -1,18 +1,20 @@
+/** Runs one check in a sandbox, and tells a failure from a run that proves nothing. */
+
 import { describeError } from '../platform/errors.ts';
 import { headline, listSome } from '../platform/wording.ts';
 import type { CommandResult, Sandbox } from '../sandbox/sandbox-api.ts';
 import type { Check } from './check.ts';
 import type { FailedRun } from './failures.ts';
 
-/** What one run of one check came to. */
-export type Run = { seconds: number } & (
+/** The result of one run of one check. */
+export type CheckRun = { seconds: number } & (
   | { status: 'passed'; output: string; text: FailedRun['text'] }
   | ({ status: 'failed'; output: string } & FailedRun)
   | { status: 'unverified'; reason: string }
 );
 
 /** The time that a series of checks shares. */
-export interface Clock {
+export interface TimeBudget {
   limitSeconds: number;
   /** On the scale of `performance.now()`. */
   deadline: number;
@@ -33,18 +35,22 @@ const STOPPED = {
   cancelled: 'It was stopped.',
 };
 
-export function startClock(limitSeconds: number, signal: AbortSignal): Clock {
+export function startTimeBudget(limitSeconds: number, signal: AbortSignal): TimeBudget {
   return { limitSeconds, deadline: performance.now() + limitSeconds * 1000, signal };
 }
 
-export function unverified(reason: string, seconds = 0): Run {
+export function unverified(reason: string, seconds = 0): CheckRun {
   return { status: 'unverified', reason, seconds };
 }
 
-/** Rejects only when the clock's signal is aborted. */
-export async function runCheck(sandbox: Sandbox, check: Check, clock: Clock): Promise<Run> {
+/** Rejects only when the budget's signal is aborted. */
+export async function runCheck(
+  sandbox: Sandbox,
+  check: Check,
+  budget: TimeBudget,
+): Promise<CheckRun> {
   const start = performance.now();
-  if (start >= clock.deadline) return unverified(outOfTime(clock));
+  if (start >= budget.deadline) return unverified(outOfTime(budget));
 
   // Kept apart, so that the two streams cannot cut into each other's lines.
   const streams = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
@@ -56,19 +62,19 @@ export async function runCheck(sandbox: Sandbox, check: Check, clock: Clock): Pr
       activity: undefined,
       isCheck: true,
       variables: check.variables,
-      timeoutMs: clock.deadline - start,
-      signal: clock.signal,
+      timeoutMs: budget.deadline - start,
+      signal: budget.signal,
       onOutput(chunk, stream) {
         bytes += chunk.length;
         if (bytes <= MOST_KEPT_BYTES) streams[stream].push(chunk);
       },
     })
     .catch(describeError);
-  clock.signal.throwIfAborted();
+  budget.signal.throwIfAborted();
 
   const seconds = Math.round((performance.now() - start) / 100) / 10;
   if (typeof result === 'string') return unverified(`It could not run. ${result}`, seconds);
-  const reason = whyUnverified(result, check, clock);
+  const reason = whyUnverified(result, check, budget);
   if (reason) return unverified(reason, seconds);
 
   const output = [result.output.trimEnd(), ...result.notes.map((note) => `[${note}]`)].join('\n');
@@ -81,9 +87,9 @@ export async function runCheck(sandbox: Sandbox, check: Check, clock: Clock): Pr
 function whyUnverified(
   { ending, code, limit, output, dropped = [] }: CommandResult,
   { python, kind }: Check,
-  clock: Clock,
+  budget: TimeBudget,
 ): string | undefined {
-  if (ending === 'timeout') return outOfTime(clock);
+  if (ending === 'timeout') return outOfTime(budget);
   if (ending !== 'exited') return STOPPED[ending];
   if (code === 0 && dropped.length > 0) {
     const way = 'Run it with `hamster exec` to keep what it writes, then check again.';
@@ -103,6 +109,8 @@ function whyUnverified(
   return `It could not start: ${headline(complaint ?? `exit ${code}`, 200)}`;
 }
 
-function outOfTime({ limitSeconds }: Clock): string {
+function outOfTime({ limitSeconds }: TimeBudget): string {
   return `It had not ended when the ${limitSeconds} s for the checks ran out.`;
 }
+/* FORWARD */ export type { CheckRun as Run };
+/* FORWARD */ export { startTimeBudget as startClock };

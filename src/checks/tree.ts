@@ -5,13 +5,17 @@ import type { Changes } from '../draft/entry.ts';
 import { listFolder } from '../draft/files/walk.ts';
 import { childPath, folderOf, parentsOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
-import type { Tree } from './check.ts';
+import type { ProjectTree } from './check.ts';
 
 /**
  * The project with `changes` made. `output` is the top of the draft's ignored output, which is
  * listed, so that a virtual environment made in the draft is found.
  */
-export function treeOf(project: Project, changes: Changes, output: readonly string[] = []): Tree {
+export function treeOf(
+  project: Project,
+  changes: Changes,
+  output: readonly string[] = [],
+): ProjectTree {
   const added = new Map<string, Set<string>>();
   const present = [...changes].filter(([, { current }]) => current.kind !== 'absent');
   for (const path of [...present.map(([path]) => path), ...output.map(withoutSlash)]) {

@@ -5,9 +5,13 @@ import { replaceFile } from '../platform/durable-file.ts';
 import { readOrSetAside } from '../platform/stored-json.ts';
 import { candidateOf, type Selection } from './candidate.ts';
 import { readProjectState } from './project-state.ts';
-import { type Standing, type Verdict, verdictSchema } from './verdict.ts';
+import type { CurrentVerdict, Verdict } from './verdict.ts';
+import { verdictSchema } from './verdict.ts';
 
-/** A verdict comes back with its state, as by an undo. This outlasts a full round of attempts. */
+/**
+ * An old verdict holds again if its state returns, as by an undo. This outlasts a round of
+ * attempts.
+ */
 const MOST_KEPT = 16;
 
 const fileSchema = z.object({ format: z.literal(1), verdicts: z.array(verdictSchema) });
@@ -33,7 +37,7 @@ export async function findVerdict(
   draft: Draft,
   ownPaths: readonly string[],
   selection?: Selection,
-): Promise<Standing | undefined> {
+): Promise<CurrentVerdict | undefined> {
   const verdicts = readVerdicts(draft);
   const [latest] = verdicts;
   if (!latest) return undefined;

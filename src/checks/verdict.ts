@@ -35,8 +35,8 @@ export type FailedResult = Extract<CheckResult, { status: 'failed' }>;
 export type Verdict = z.infer<typeof verdictSchema>;
 
 /** A verdict, and whether it still holds. */
-export interface Standing extends Verdict {
-  /** What has moved since. A stale verdict proves nothing. */
+export interface CurrentVerdict extends Verdict {
+  /** What has changed since the checks ran. A stale verdict proves nothing. */
   stale: 'draft' | 'project' | undefined;
 }
 
@@ -53,14 +53,15 @@ export function newlyFailed(verdict: Verdict): FailedResult[] {
   return failedResults(verdict).filter(({ isNew }) => isNew);
 }
 
-/** What keeps changes from being applied with no person looking, from the least to the worst. */
+/** What prevents an apply that no person reviews, from the least serious to the most. */
 export const OBSTACLES = ['old-failures', 'stale', 'unverified', 'new-failures'] as const;
 export type Obstacle = (typeof OBSTACLES)[number];
 
-/** The worst one. */
-export function obstacleOf(verdict: Standing): Obstacle | undefined {
+/** The verdict's most serious obstacle. */
+export function obstacleOf(verdict: CurrentVerdict): Obstacle | undefined {
   if (newlyFailed(verdict).length > 0) return 'new-failures';
   if (verdict.results.some(({ status }) => status === 'unverified')) return 'unverified';
   if (verdict.stale) return 'stale';
   return verdict.status === 'failed' ? 'old-failures' : undefined;
 }
+/* FORWARD */ export type { CurrentVerdict as Standing };

@@ -45,7 +45,7 @@ const ALIKE = 0.5;
 export type Weakening = 'deletes-tests' | 'skips-tests';
 
 /** One test, as far as a hunk shows it. */
-interface Case {
+interface TestCase {
   path: string;
   title: string;
   /** All of it but the title, with no white space. */
@@ -134,12 +134,15 @@ function ignoresOldTest(diff: FileDiff): boolean {
   return added.length > matching(diff, '-', [/#\[ignore\b/]).length;
 }
 
-/** The tests that have no successor: none with their title, and none that reads much the same. */
-function findDeletedCases(diffs: readonly FileDiff[]): Case[] {
+/** The removed tests that no added test replaces, either by its title or by a similar body. */
+function findDeletedCases(diffs: readonly FileDiff[]): TestCase[] {
   const fresh = new Set(diffs.flatMap((diff) => casesOf(diff, '+')));
-  const takeMatches = (cases: Case[], matches: (old: Case, other: Case) => boolean): Case[] =>
+  const takeMatches = (
+    cases: TestCase[],
+    matches: (old: TestCase, other: TestCase) => boolean,
+  ): TestCase[] =>
     cases.filter((old) => {
-      const isStillRun = ({ path }: Case): boolean =>
+      const isStillRun = ({ path }: TestCase): boolean =>
         NAMED_AS_TEST.test(path) || !NAMED_AS_TEST.test(old.path);
       for (const other of fresh) {
         if (matches(old, other) && isStillRun(other)) return !fresh.delete(other);
@@ -154,7 +157,7 @@ function findDeletedCases(diffs: readonly FileDiff[]): Case[] {
   );
 }
 
-function areAlike(a: Case, b: Case): boolean {
+function areAlike(a: TestCase, b: TestCase): boolean {
   const shared = [...a.words].filter((word) => b.words.has(word)).length;
   return (
     a.body === b.body || (shared > 0 && shared >= Math.max(a.words.size, b.words.size) * ALIKE)
@@ -172,7 +175,7 @@ function findDeletedScripts(diffs: readonly FileDiff[]): string[] {
 }
 
 /** The tests on one side of a diff. One that lies in a block comment is none. */
-function casesOf({ path, hunks }: FileDiff, sign: '+' | '-'): Case[] {
+function casesOf({ path, hunks }: FileDiff, sign: '+' | '-'): TestCase[] {
   return hunks.flatMap((hunk) => {
     const side = hunk.lines.filter((line) => line[0] === sign || line[0] === ' ');
     const lines = side

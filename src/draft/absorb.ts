@@ -1,4 +1,3 @@
-import { keepUnknownEdits } from './belief.ts';
 import type { Blobs } from './blobs.ts';
 import type { Draft, Updates } from './draft.ts';
 import {
@@ -14,6 +13,7 @@ import {
 import type { Activity } from './history.ts';
 import { mergeEntries } from './merge/entries.ts';
 import { isDraftPath } from './paths.ts';
+import { keepUnknownEdits } from './seen-files.ts';
 
 /** One path that a command changed in a view. */
 export interface ViewWrite {

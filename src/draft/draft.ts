@@ -62,8 +62,8 @@ const LOSS =
   'so review it before you apply.';
 
 /**
- * The pending changes to a project. Its log is all that a draft is: each change is one appended
- * record, so it either happened or did not, and other processes see it by reading on.
+ * The pending changes to a project. A draft is only its log: each change is one appended record, so
+ * it either happened or did not, and other processes see it by reading the new records.
  */
 export class Draft {
   readonly project: Project;

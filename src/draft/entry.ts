@@ -1,3 +1,5 @@
+/** The data of a draft: what one path holds, and a pending change to it. */
+
 import * as z from 'zod';
 
 const fileSchema = z.object({
@@ -31,8 +33,8 @@ export type Base = Entry | z.infer<typeof unknownSchema>;
 export const baseSchema = z.union([entrySchema, unknownSchema]);
 
 /**
- * A folder comes with the first of its files and goes with the last. A change names one only where
- * that is not the whole story: it is empty, or has a mode of its own.
+ * A folder comes with the first of its files and goes with the last. A change names one only if it
+ * is empty or has an unusual mode.
  */
 export type FolderEntry = z.infer<typeof folderSchema>;
 
@@ -42,8 +44,9 @@ export const changeSchema = z.object({
   /** The last command that wrote this path, if any did. */
   command: z.string().optional(),
   /**
-   * Whether something erased uncommitted work here, unseen. If so, this names the version that last
-   * had the work, since getting that back, as `git stash pop` does, ends the matter.
+   * Whether a change erased uncommitted work here that its author had not read. If so, this names
+   * the last version that had the work, since restoring that, as `git stash pop` does, clears the
+   * flag.
    */
   erased: z.union([z.literal(false), z.string()]).optional(),
 });
@@ -124,6 +127,6 @@ export function erasedAfter(
   const nameOf = (entry: Base): string => (entry.kind === 'file' ? entry.hash : entry.kind);
   if (pending?.erased) return pending.erased === nameOf(to) ? false : pending.erased;
   if (erases) return nameOf(from);
-  // What an earlier command did and nobody judged stays open.
+  // If an earlier command's change was never examined, it stays undecided.
   return pending?.command === undefined ? false : pending.erased;
 }

@@ -1,3 +1,5 @@
+/** The records of a draft's log, and the state that replaying them gives. */
+
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import {
@@ -61,13 +63,14 @@ export const recordSchema = z.object({
 
 export type DraftRecord = z.infer<typeof recordSchema>;
 
-export interface Step {
+/** One path's pending change before and after an operation. */
+export interface PathStep {
   before: Change | undefined;
   after: Change | undefined;
 }
 
 /** One change to what the draft shows at a path. */
-export interface Move {
+export interface VersionChange {
   revision: number;
   from: Base;
   to: Base;
@@ -80,7 +83,7 @@ export interface Operation extends Activity {
   number: number;
   time: number;
   /** What it did to the draft, by path. */
-  steps: Map<string, Step>;
+  steps: Map<string, PathStep>;
   /** What it did to the project. */
   writes: Write[];
   folderWrites: FolderWrite[];
@@ -95,7 +98,7 @@ export class History {
   /** What `undo` would take back, and `redo` bring back; the next one is last. */
   readonly done: Operation[] = [];
   readonly undone: Operation[] = [];
-  private readonly moves = new Map<string, Move[]>();
+  private readonly moves = new Map<string, VersionChange[]>();
   /** The number of records so far. Any change to the draft raises it. */
   revision = 0;
 
@@ -121,7 +124,7 @@ export class History {
   }
 
   /** How the draft has changed what `path` shows, since it was at `revision`. */
-  movesSince(path: string, revision: number): Move[] {
+  movesSince(path: string, revision: number): VersionChange[] {
     const moves = this.moves.get(path) ?? [];
     return moves.slice(moves.findLastIndex((move) => move.revision <= revision) + 1);
   }
@@ -190,7 +193,7 @@ export function isRecent(operation: Operation, now: number = Date.now()): boolea
   return now - operation.time < HISTORY_DAYS * 24 * 60 * 60 * 1000;
 }
 
-function extendStep({ steps }: Operation, path: string, step: Step): void {
+function extendStep({ steps }: Operation, path: string, step: PathStep): void {
   const { before } = steps.get(path) ?? step;
   if (sameChange(before, step.after)) steps.delete(path);
   else steps.set(path, { before, after: step.after });

@@ -7,24 +7,24 @@ import { findChangedLines } from './merge/changed-lines.ts';
 import { hasLines, isBinary, splitLines } from './text.ts';
 
 /** One file's versions. Undefined stands for no file. */
-export interface Versions {
+export interface FileVersions {
   committed: Buffer | undefined;
   /** With the user's work in it. */
   before: Buffer | undefined;
   after: Buffer | undefined;
 }
 
-export interface Circumstances {
+export interface ChangeContext {
   /** What made the change. Without it, nothing is excused on its account. */
   command?: string | undefined;
   /** Whether the author had read all of `before`. Then only going back to the commit is a loss. */
   isKnown?: boolean;
   /** The other files that changed with it, to which the work may have been moved. */
-  others(): Iterable<Pick<Versions, 'before' | 'after'>>;
+  others(): Iterable<Pick<FileVersions, 'before' | 'after'>>;
 }
 
 /** Lines `start` to `end` of one version, the end excluded, gave way to `added`. */
-interface Hunk {
+interface LineChange {
   start: number;
   end: number;
   addedStart: number;
@@ -32,14 +32,14 @@ interface Hunk {
   added: string[];
 }
 
-/** How much of the user's words, or lines, must still be there. */
+/** The share of the user's words, or lines, that must still be there. */
 const ENOUGH = 0.6;
 /** Words and operators. Quotes, brackets and separators are a formatter's to change. */
 const WORD = /[\w\x80-\xff]+|[<>=!&|+*/%^~?-]+/g;
 /** Two lines of prose have the same shape by chance. */
 const CODE_SIGN = /[(={;"`]|x\[|x\.x|'x*[./]/;
 
-export function dropsUncommitted(versions: Versions, circumstances: Circumstances): boolean {
+export function dropsUncommitted(versions: FileVersions, context: ChangeContext): boolean {
   const { before, after } = versions;
   const committed = before && versions.committed && withEndingsOf(before, versions.committed);
   // The user's deletion is undone if the committed file comes back.
@@ -47,46 +47,54 @@ export function dropsUncommitted(versions: Versions, circumstances: Circumstance
   if (committed?.equals(before) || after?.equals(before)) return false;
 
   const isReset = after && committed ? after.equals(committed) : !after;
-  const { command } = circumstances;
+  const { command } = context;
   const mayBeGit = command === undefined || /\bgit\b/.test(command);
-  const isKnown = !!circumstances.isKnown && !isReset && !mayBeGit;
+  const isKnown = !!context.isKnown && !isReset && !mayBeGit;
   const sides = [committed, before, after].map((side) => side ?? Buffer.alloc(0));
   const [old = [], mine = [], now = []] = sides.every(hasLines) ? sides.map(splitLines) : [];
   const [work, change] = [hunksBetween(old, mine), hunksBetween(mine, now)];
   // Files that cannot be compared are no proof that nothing was lost.
   if (!work?.length || !change) {
     const start = before.subarray(0, Math.ceil(before.length * ENOUGH));
-    const isSuccessor = (other: Pick<Versions, 'after'>): boolean =>
+    const isSuccessor = (other: Pick<FileVersions, 'after'>): boolean =>
       !!other.after?.subarray(0, start.length).equals(start);
-    return !isKnown && ![...circumstances.others()].some(isSuccessor);
+    return !isKnown && ![...context.others()].some(isSuccessor);
   }
 
-  const judge = new Judge({ mine, now, change, command: mayBeGit ? '' : command, circumstances });
+  const detector = new LossDetector({
+    mine,
+    now,
+    change,
+    command: mayBeGit ? '' : command,
+    context,
+  });
   // A script may run git too, and then all of the work goes with nothing in its place.
-  const isBlind = !isKnown || work.every((hunk) => judge.isTakenOut(hunk));
-  return work.some((hunk) => judge.isReverted(hunk, mayBeGit) || (isBlind && judge.isErased(hunk)));
+  const isBlind = !isKnown || work.every((hunk) => detector.isTakenOut(hunk));
+  return work.some(
+    (hunk) => detector.isReverted(hunk, mayBeGit) || (isBlind && detector.isErased(hunk)),
+  );
 }
 
-interface Evidence {
+interface LossEvidence {
   mine: string[];
   now: string[];
-  change: Hunk[];
+  change: LineChange[];
   command: string;
-  circumstances: Circumstances;
+  context: ChangeContext;
 }
 
-class Judge {
-  private readonly evidence: Evidence;
+class LossDetector {
+  private readonly evidence: LossEvidence;
   private readonly addedWords: Set<string>;
   private readonly wordsNow: Set<string>;
   private readonly commandWords: Set<string>;
   /** How many more of each line the file has now. */
   private readonly gained = new Map<string, number>();
   /** The hunk of the change that removed each of the user's lines, if one did. */
-  private readonly removers: (Hunk | undefined)[] = [];
+  private readonly removers: (LineChange | undefined)[] = [];
   private elsewhere: { before: string; after: string }[] | undefined;
 
-  constructor(evidence: Evidence) {
+  constructor(evidence: LossEvidence) {
     const { change, now, command } = evidence;
     this.evidence = evidence;
     this.addedWords = wordsIn(change.flatMap(({ added }) => added));
@@ -102,7 +110,7 @@ class Judge {
   }
 
   /** Whether the lines that the user replaced or deleted are back. */
-  isReverted(hunk: Hunk, mayBeGit: boolean): boolean {
+  isReverted(hunk: LineChange, mayBeGit: boolean): boolean {
     const replaced = hunk.removed.filter((line) => wordsIn([line]).size > 0);
     if (replaced.length === 0 || replaced.some((line) => (this.gained.get(line) ?? 0) <= 0)) {
       return false;
@@ -112,12 +120,12 @@ class Judge {
     return mayBeGit || squeeze(hunk.removed) !== squeeze(hunk.added);
   }
 
-  isTakenOut({ addedStart, added }: Hunk): boolean {
+  isTakenOut({ addedStart, added }: LineChange): boolean {
     return added.every((_, index) => this.removers[addedStart + index]?.added.length === 0);
   }
 
   /** Whether lines that the user wrote are gone, with nothing like them in their place. */
-  isErased(hunk: Hunk): boolean {
+  isErased(hunk: LineChange): boolean {
     const committedWords = wordsIn(hunk.removed);
     return [...this.goneFrom(hunk)].some(([remover, lines]) => {
       const fresh = [...wordsIn(lines)].filter((word) => !committedWords.has(word));
@@ -129,8 +137,8 @@ class Judge {
   }
 
   /** The lines of the user's hunk that the change removed, by the hunk that removed them. */
-  private goneFrom({ addedStart, added }: Hunk): Map<Hunk, string[]> {
-    const gone = new Map<Hunk, string[]>();
+  private goneFrom({ addedStart, added }: LineChange): Map<LineChange, string[]> {
+    const gone = new Map<LineChange, string[]>();
     for (const [index, line] of added.entries()) {
       const remover = this.removers[addedStart + index];
       if (!remover) continue;
@@ -140,8 +148,8 @@ class Judge {
     return gone;
   }
 
-  /** Each line has a successor, and the command names the word, or the lines differ only in names. */
-  private isRenamed(word: string, { removed, added }: Hunk): boolean {
+  /** Whether each line was replaced by one, and the command names the word or only names differ. */
+  private isRenamed(word: string, { removed, added }: LineChange): boolean {
     if (removed.length !== added.length) return false;
     if (this.commandWords.has(word) && this.evidence.command.includes('/')) return true;
     const [from, to] = [removed, added].map((lines) => lines.join('').replace(/[a-z_]\w*/gi, 'x'));
@@ -151,7 +159,7 @@ class Judge {
   private areMoved(lines: string[]): boolean {
     const textOf = (bytes: Buffer | undefined): string =>
       bytes && hasLines(bytes) ? squeeze([bytes.toString('latin1')]) : '';
-    this.elsewhere ??= [...this.evidence.circumstances.others()].map(({ before, after }) => ({
+    this.elsewhere ??= [...this.evidence.context.others()].map(({ before, after }) => ({
       before: textOf(before),
       after: textOf(after),
     }));
@@ -164,10 +172,10 @@ class Judge {
 }
 
 /** Undefined if the two are too tangled to compare. */
-function hunksBetween(from: string[], to: string[]): Hunk[] | undefined {
+function hunksBetween(from: string[], to: string[]): LineChange[] | undefined {
   const changed = findChangedLines(from, to);
   if (!changed) return undefined;
-  const hunks: Hunk[] = [];
+  const hunks: LineChange[] = [];
   for (let [old, fresh] = [0, 0]; old < from.length || fresh < to.length; old++, fresh++) {
     const [start, addedStart] = [old, fresh];
     while (changed.removed[old]) old++;
@@ -188,7 +196,7 @@ function isName(text: string): boolean {
   return /[\w\x80-\xff]/.test(text);
 }
 
-/** The text less its layout. */
+/** The text without its layout. */
 function squeeze(lines: readonly string[]): string {
   return (lines.join('').match(WORD) ?? []).join('');
 }
@@ -198,3 +206,5 @@ function withEndingsOf(model: Buffer, committed: Buffer): Buffer {
   if (isBinary(model) || !model.includes('\r\n') || committed.includes('\r\n')) return committed;
   return Buffer.from(committed.toString('latin1').replaceAll('\n', '\r\n'), 'latin1');
 }
+/* FORWARD */ export type { FileVersions as Versions };
+/* FORWARD */ export type { ChangeContext as Circumstances };

@@ -1,6 +1,8 @@
+/** Runs the project's checks for a workspace. The checks themselves are loaded only when needed. */
+
 import type { CheckRequest } from '../checks/check-draft.ts';
-import type { Site } from '../checks/site.ts';
-import type { Standing } from '../checks/verdict.ts';
+import type { CheckContext } from '../checks/context.ts';
+import type { CurrentVerdict } from '../checks/verdict.ts';
 import { openSandbox } from '../sandbox/sandbox.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -11,14 +13,17 @@ export const NO_CHECKS =
 export async function checkWorkspace(
   workspace: Workspace,
   request: CheckRequest,
-): Promise<Standing | undefined> {
+): Promise<CurrentVerdict | undefined> {
   const { checkDraft } = await import('../checks/check-draft.ts');
-  const verdict = await checkDraft(siteOf(workspace, request.notify), request);
+  const verdict = await checkDraft(checkContextOf(workspace, request.notify), request);
   if (!verdict) request.notify(NO_CHECKS);
   return verdict;
 }
 
-export function siteOf({ draft, sandbox, setup }: Workspace, notify: (text: string) => void): Site {
+export function checkContextOf(
+  { draft, sandbox, setup }: Workspace,
+  notify: (text: string) => void,
+): CheckContext {
   const { settings, folders, startFolder, ownPaths } = setup;
   return {
     draft,
@@ -42,3 +47,4 @@ export function siteOf({ draft, sandbox, setup }: Workspace, notify: (text: stri
     },
   };
 }
+/* FORWARD */ export { checkContextOf as siteOf };

@@ -1,14 +1,196 @@
-/** Commits from a private index, so that the user's own edits and staged work stay out. */
+/**
+ * Commits a draft's applied changes. The commit is made from a private index, so that the user's
+ * own edits and staged work stay out of it.
+ */
 
-import { ABSENT, type Entry, sameEntry } from '../draft/entry.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Blobs } from '../draft/blobs.ts';
+import type { Draft } from '../draft/draft.ts';
+import type { Entry } from '../draft/entry.ts';
+import { ABSENT, sameEntry } from '../draft/entry.ts';
+import type { Operation } from '../draft/history.ts';
 import { mergeEntries } from '../draft/merge/entries.ts';
+import { isWithin, parentsOf } from '../draft/paths.ts';
 import { explain, HamsterError } from '../platform/errors.ts';
-import { askGit, runGit, splitRecords } from '../platform/git.ts';
+import { askGit, joinRecords, runGit, splitRecords } from '../platform/git.ts';
 import { whyProgramFailed } from '../platform/program.ts';
+import { isSecretPath } from '../platform/secrets/names.ts';
 import { listSome } from '../platform/wording.ts';
-import { GitIndex } from './commit-index.ts';
-import type { CommitPlan } from './commit-plan.ts';
-import { headOf, type Repository } from './commit-repository.ts';
+import { suggestMessage } from './commit-message.ts';
+import type { Entries, Repository } from './git-repository.ts';
+import { GitIndex, headOf, openRepository } from './git-repository.ts';
+
+export interface CommitPlan {
+  repository: Repository;
+  /** What differs from the last commit, as git stores it. */
+  entries: Entries;
+  /** A suggested message. */
+  message: string;
+  /** What is left out, and why. */
+  notes: string[];
+}
+
+/**
+ * Plans a commit of what applies wrote at or under `within`, unless it was undone or is committed.
+ */
+export async function planCommit(
+  draft: Draft,
+  settings: Settings,
+  within: readonly string[] = [''],
+): Promise<CommitPlan> {
+  const repository = await openRepository(draft.project);
+  const applies = draft.history.done.filter(({ kind }) => kind === 'apply');
+  const written = new Set(applies.flatMap(({ writes }) => writes.map(({ path }) => path)));
+  const wanted = [...written].filter((path) => within.some((folder) => isWithin(path, folder)));
+
+  return GitIndex.of(repository, repository.head, async (index) => {
+    const { paths, notes } = await committable(wanted.sort(), repository, index, settings);
+    const entries = separate(repository, await readHistories(paths, applies, repository, index));
+    if (entries.size === 0) throw nothingToCommit(draft, notes);
+    const message = suggestMessage(
+      draft.history.done,
+      [...entries.keys()],
+      await headTime(repository),
+    );
+    return { repository, entries, message, notes };
+  });
+}
+
+async function committable(
+  candidates: string[],
+  { project }: Repository,
+  index: GitIndex,
+  settings: Settings,
+): Promise<{ paths: string[]; notes: string[] }> {
+  let paths = candidates;
+  const notes: string[] = [];
+  const leaveOut = (reason: string, isLeftOut: (path: string) => boolean): void => {
+    const left = new Set(paths.filter(isLeftOut));
+    if (left.size > 0) notes.push(`Left out, as ${reason}: ${listSome([...left])}.`);
+    paths = paths.filter((path) => !left.has(path));
+  };
+
+  const submodules = new Set(await index.submodules());
+  leaveOut('part of a submodule or nested repository (commit it there)', (path) =>
+    parentsOf(path).some((folder) => submodules.has(folder) || project.stat(`${folder}/.git`)),
+  );
+  leaveOut('secret', (path) => isSecretPath(path, settings));
+
+  // With `./`, a name that begins with a colon is not read as a pattern.
+  const names = paths.filter((path) => project.stat(path)).map((path) => `./${path}`);
+  const input = joinRecords(names);
+  const args = ['check-ignore', '-z', '--stdin'];
+  const ignored = new Set(splitRecords(await askGit(project.root, args, { input, answers: [1] })));
+  leaveOut('ignored by git', (path) => ignored.has(`./${path}`));
+  return { paths, notes };
+}
+
+/** The history of each path that differs from the last commit. */
+async function readHistories(
+  paths: string[],
+  applies: Operation[],
+  { project }: Repository,
+  index: GitIndex,
+): Promise<Map<string, FileHistory>> {
+  const inHead = await index.read(paths);
+  const now = await index.convert(new Map(paths.map((path) => [path, project.capture(path)])));
+  const histories = new Map<string, FileHistory>();
+  for (const [path, onDisk] of now) {
+    const committed = inHead.get(path) ?? ABSENT;
+    if (!sameEntry(committed, onDisk)) histories.set(path, { committed, onDisk, applied: [] });
+  }
+
+  for (const apply of applies) {
+    const writes = apply.writes.filter(({ path }) => histories.has(path));
+    const befores = await index.convert(new Map(writes.map(({ path, before }) => [path, before])));
+    const afters = await index.convert(new Map(writes.map(({ path, after }) => [path, after])));
+    for (const [path, after] of afters) {
+      histories.get(path)?.applied.push({ before: befores.get(path) ?? ABSENT, after });
+    }
+  }
+  return histories;
+}
+
+function separate({ project }: Repository, histories: Map<string, FileHistory>): Entries {
+  const entries = new Map<string, Entry>();
+  const overlapping: string[] = [];
+  for (const [path, history] of histories) {
+    const entry = replay(project.blobs, history);
+    if (!entry) overlapping.push(path);
+    else if (!sameEntry(entry, history.committed)) entries.set(path, entry);
+  }
+  if (overlapping.length === 0) return entries;
+  const where = listSome(overlapping);
+  throw new HamsterError(
+    `Nothing was committed: in ${where}, the applied changes build on your own uncommitted lines.`,
+    { hint: 'Commit that with git, then try again for the rest.' },
+  );
+}
+
+function nothingToCommit({ id, changes }: Draft, notes: string[]): HamsterError {
+  const message = [`Draft ${id} has no applied change left to commit.`, ...notes].join('\n');
+  const hint = changes.size > 0 ? 'Its pending changes need `hamster apply` first.' : undefined;
+  return new HamsterError(message, { hint });
+}
+
+async function headTime({ project, head }: Repository): Promise<number> {
+  if (!head) return 0;
+  const output = await askGit(project.root, ['rev-list', '-1', '--timestamp', head, '--']);
+  return Number(output.toString().split(' ')[0]) * 1000;
+}
+
+/** One apply's write to the file. Both versions hold whatever edits the user had made by then. */
+export interface AppliedWrite {
+  before: Entry;
+  after: Entry;
+}
+
+export interface FileHistory {
+  committed: Entry;
+  /** Oldest first. */
+  applied: AppliedWrite[];
+  onDisk: Entry;
+}
+
+/**
+ * Separates Hamster's changes from the user's by making them again on the committed file. Undefined
+ * if they overlap the user's edits.
+ */
+export function replay(blobs: Blobs, history: FileHistory): Entry | undefined {
+  const { committed, applied, onDisk } = history;
+  if (sameEntry(committed, onDisk)) return committed;
+
+  let result: Entry | undefined = committed;
+  const start = firstUncommitted(blobs, history);
+  for (const [place, { before, after }] of applied.entries()) {
+    const foundNext = applied[place + 1]?.before ?? onDisk;
+    const wasTakenBack = holds(blobs, foundNext, { before: after, after: before });
+    if (place < start || wasTakenBack) continue;
+    result = after.kind === 'absent' ? after : rewritten(blobs, result, { before, after });
+    if (!result) return undefined;
+  }
+  return result;
+}
+
+/** Commits are made by hand too, so only the contents can tell what they took. */
+function firstUncommitted(blobs: Blobs, { committed, applied }: FileHistory): number {
+  const lastClean = applied.findLastIndex(({ before }) => sameEntry(before, committed));
+  if (lastClean !== -1) return lastClean;
+  return applied.findLastIndex((rewrite) => holds(blobs, committed, rewrite)) + 1;
+}
+
+function holds(blobs: Blobs, version: Entry, rewrite: AppliedWrite): boolean {
+  const again = rewritten(blobs, version, rewrite);
+  return again !== undefined && sameEntry(again, version);
+}
+
+function rewritten(
+  blobs: Blobs,
+  version: Entry,
+  { before, after }: AppliedWrite,
+): Entry | undefined {
+  return mergeEntries(blobs, { base: before, mine: version, draft: after }).entry;
+}
 
 const MOST_HOOK_LINES = 30;
 

@@ -1,3 +1,5 @@
+/** Flags the changes that deserve a second look in the review. */
+
 import picomatch from 'picomatch';
 import { findWeakenedTests, type Weakening } from '../checks/weakened-tests.ts';
 import type { FileDiff } from '../draft/diff/file-diff.ts';

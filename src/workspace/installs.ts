@@ -1,3 +1,5 @@
+/** Finds and runs the installs that the project needs after an apply. */
+
 import { listManifests } from '../checks/dependents.ts';
 import { findInstalled } from '../checks/installed.ts';
 import { findInstalls, type Install, isManifest } from '../checks/installs.ts';
@@ -14,7 +16,10 @@ const KEPT_LINES = 20;
 /** An install runs other people's scripts, which have no use for Hamster's keys. */
 const OWN_VARIABLE = /^(HAMSTER_|OPENROUTER_)/;
 
-/** The installs that the project needs once `paths` are written, and whether the draft is done with its own. */
+/**
+ * The installs that the project needs once `paths` are written. `isSettled` says that the draft no
+ * longer needs the packages that it installed itself.
+ */
 export async function installsAfter(
   { draft, sandbox }: { draft: Draft; sandbox: Sandbox },
   paths: readonly string[],

@@ -1,5 +1,7 @@
+/** Gathers what the user should see before an apply. */
+
 import type { Selection } from '../checks/candidate.ts';
-import type { Standing } from '../checks/verdict.ts';
+import type { CurrentVerdict } from '../checks/verdict.ts';
 import { findVerdict } from '../checks/verdict-store.ts';
 import { type FileDiff, pendingDiffs } from '../draft/diff/file-diff.ts';
 import { findLostWork } from '../sandbox/lost-work.ts';
@@ -23,10 +25,10 @@ export interface Review {
   warnings: string[];
   /** The ignored files and folders that commands wrote. Apply takes one only if it is named. */
   ignored: string[];
-  /** What else apply leaves behind, and those too, as sentences. */
+  /** Sentences about all that apply leaves behind, including those ignored files. */
   heldBack: string[];
   /** What the checks said of these files, if they have run. */
-  verdict?: Standing | undefined;
+  verdict?: CurrentVerdict | undefined;
 }
 
 export async function buildReview(

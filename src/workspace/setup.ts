@@ -1,3 +1,5 @@
+/** Finds the project and loads its settings, which every command does first. */
+
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';

@@ -66,7 +66,9 @@ export class Workspace {
     this.notify = hooks.notify;
   }
 
-  /** Front ends call `applyChanges`, which has the cautions and the policy, and ends here. */
+  /**
+   * Front ends call the operation in `operations/apply.ts`, which asks its questions and ends here.
+   */
   async apply(options?: ApplyOptions): Promise<AppliedDraft> {
     await this.sandbox.settle();
     const { layer } = this.sandbox.readOutput();
@@ -93,7 +95,7 @@ export class Workspace {
     return isWanted ? readIgnoredFiles(this.draft, this.sandbox.readOutput(), isWanted) : new Map();
   }
 
-  /** Makes them pending. */
+  /** Makes the ignored files that `paths` name pending. */
   async pickIgnored(paths: readonly string[] | undefined): Promise<void> {
     await this.sandbox.settle();
     const isWanted = this.pickedBy(paths);
@@ -159,7 +161,10 @@ export class Workspace {
     return picking.length > 0 ? (path) => picking.some((it) => isWithin(path, it)) : undefined;
   }
 
-  /** Names what stays behind. The draft's own dependencies go, or later checks would pass on them. */
+  /**
+   * Names what stays behind, and sets the draft's dependencies aside, or later checks would use
+   * them.
+   */
   private async afterApply({ writes }: Applied): Promise<{ installs: Install[]; notes: string[] }> {
     const { draft, sandbox } = this;
     const output = sandbox.readOutput();
@@ -185,7 +190,9 @@ export class Workspace {
     );
   }
 
-  /** A build of code that is no longer in the draft could pass for a build of what is. */
+  /**
+   * Also sets aside output built from the dropped changes, which could pass for a current build.
+   */
   private async dropChanges<T>(
     operate: () => Promise<T>,
     findOutdated: (result: T) => Outdated | undefined,

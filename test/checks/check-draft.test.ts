@@ -11,7 +11,7 @@ import { startActivity } from '../../src/draft/history.ts';
 import { checksIn, NPM_SUITE, SUITE, SUITE_SETTINGS } from '../support/checks.ts';
 import { editDraft, pendingPaths } from '../support/drafts.ts';
 import { type Files, makeRepo, numberedLines, snapshot, writeFiles } from '../support/folders.ts';
-import { findPairs, settingsFor } from '../support/sandbox.ts';
+import { eventually, findPairs, settingsFor, slashed } from '../support/sandbox.ts';
 
 const repo = (files: Files = {}) => makeRepo({ 'suite.cjs': SUITE, 'a.txt': 'fine', ...files });
 const only = (command: string) => ({ checks: { commands: [command] } });
@@ -237,10 +237,13 @@ describe('a check is unverified', () => {
 });
 
 it('stores nothing when it is cancelled', async () => {
-  const { draft, check } = await checksIn(repo(), only('node -e "setInterval(() => {}, 1000)"'));
+  const started = slashed(join(makeFolder(), 'started'));
+  const { draft, check } = await checksIn(repo(), only(`touch '${started}'; sleep 600`));
   await editDraft(draft, { 'a.txt': 'one' });
   const controller = new AbortController();
-  const onStart = () => setTimeout(() => controller.abort(), 100);
-  await expect(check({ signal: controller.signal, onStart })).rejects.toThrow(/abort/);
+  const checking = check({ signal: controller.signal });
+  await eventually(() => expect(fs.existsSync(started)).toBe(true));
+  controller.abort();
+  await expect(checking).rejects.toThrow(/abort/);
   expect(await findVerdict(draft, [])).toBeUndefined();
 });

@@ -78,6 +78,7 @@ it('gives hunks that add up to the new file, in any two parts', () => {
     ...numberedLines(9).split(/(?<=\n)/),
   );
   const text = fc.array(line, { maxLength: 30, size: 'max' }).map((lines) => bytes(lines.join('')));
+  let split = 0;
   fc.assert(
     fc.property(text, text, text, text, (head, from, to, tail) => {
       const [before, after] = [from, to].map((middle) => Buffer.concat([head, middle, tail]));
@@ -86,7 +87,9 @@ it('gives hunks that add up to the new file, in any two parts', () => {
       expect(withHunks(before, after, hunks)).toEqual(after);
       const half = withHunks(before, after, hunks.slice(1));
       expect(withHunks(half, after, hunksBetween(half, after))).toEqual(after);
+      if (hunks.length > 1) split += 1;
     }),
     { seed: 1, numRuns: 1000 },
   );
+  expect(split, 'diffs with several hunks').toBeGreaterThan(100);
 });

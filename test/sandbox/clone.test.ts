@@ -1,11 +1,12 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { findConflicts } from '../../src/draft/apply.ts';
+import { mayBeHalfWritten } from '../../src/draft/files/signature.ts';
+import { MARGIN_MS } from '../../src/sandbox/views/clone/unchanged-folders.ts';
 import { Redirect } from '../../src/sandbox/views/redirect.ts';
 import { makeFolder, writeFiles } from '../support/folders.ts';
-import { CLONE_HOST, openBench } from '../support/sandbox.ts';
+import { CLONE_HOST, eventually, openBench } from '../support/sandbox.ts';
 
 /** Git Bash would otherwise give `/c/…`. */
 const PWD = process.platform === 'win32' ? 'pwd -W' : 'pwd';
@@ -59,12 +60,9 @@ describe('the manifest', () => {
     expect(bench.packs()).not.toEqual(first);
   });
 
-  test('opens in format 1, which has no pack', async () => {
+  test('has no pack for a small project', async () => {
     const bench = await copied({});
-    const file = join(bench.place, 'manifest.json');
-    const { rules, folders, leftOut } = JSON.parse(fs.readFileSync(file, 'utf8'));
-    expect(folders.map(([, { files }]) => typeof files)).toEqual(['string', 'string']);
-    fs.writeFileSync(file, JSON.stringify({ format: 1, rules, folders, leftOut }));
+    expect(bench.packs()).toEqual([]);
     await expectItKnowsTheFiles(bench);
   });
 
@@ -86,11 +84,23 @@ describe('the manifest', () => {
 describe('once its folders have been quiet for a while', () => {
   afterEach(() => vi.restoreAllMocks());
 
+  /** Until all in these trees is old enough for the next scan to take it as unchanged. */
+  function untilOld(...trees: string[]) {
+    const files = trees.flatMap((tree) =>
+      ['.', ...fs.readdirSync(tree, { recursive: true, encoding: 'utf8' })].map((it) =>
+        join(tree, it),
+      ),
+    );
+    const newest = Math.max(...files.map((file) => fs.lstatSync(file).ctimeMs));
+    return eventually(() => expect(Date.now() - MARGIN_MS).toBeGreaterThan(newest));
+  }
+
   async function settled(files: Record<string, string>) {
     const bench = openBench(CLONE_HOST, makeFolder(files));
+    const folder = (await bench.sh(PWD)).trim();
+    await untilOld(bench.root, folder);
     await bench.sh('true');
-    await sleep(150);
-    return { ...bench, folder: (await bench.sh(PWD)).trim() };
+    return { ...bench, folder };
   }
 
   test.runIf(process.platform === 'linux')('lists only those that have changed', async () => {
@@ -117,10 +127,16 @@ describe('once its folders have been quiet for a while', () => {
 
   test('copies again a large file whose save may not have ended, and then trusts it', async () => {
     const { root, sh, draft } = await settled({ 'a/large': '' });
-    fs.truncateSync(join(root, 'a/large'), 10_000_000);
-    await sleep(150);
-    await sh('true');
-    await sleep(1000);
+    const large = join(root, 'a/large');
+    const maySaveGoOn = () => mayBeHalfWritten(fs.statSync(large));
+    // A slow machine may take the copy too late, and then the file is saved again.
+    await eventually(async () => {
+      fs.truncateSync(large, 10_000_000);
+      await untilOld(root);
+      await sh('true');
+      expect(maySaveGoOn()).toBe(true);
+    });
+    await eventually(() => expect(maySaveGoOn()).toBe(false));
     await sh('echo short > a/large');
     expect(findConflicts(draft)).toEqual([]);
   });
@@ -137,7 +153,7 @@ describe('once its folders have been quiet for a while', () => {
     const first = await settled({ 'a/x': 'x', 'a/y': 'y', 'b/.env': 'A=1', '.gitignore': '.env' });
     await first.edit('a/x', undefined);
     await first.sh('true');
-    await sleep(150);
+    await untilOld(first.root, first.folder);
     await first.sh('true');
     expect(await first.another().sh('cat a/x; ls -A b')).toBe('x');
     expect(await first.another({ settings: { reveal: ['b/.env'] } }).sh('ls -A b')).toBe('.env\n');
@@ -146,7 +162,7 @@ describe('once its folders have been quiet for a while', () => {
   test('collects an edit that was made in it by hand', async () => {
     const { folder, sandbox, sh, text } = await settled({ 'a/x': '1' });
     fs.writeFileSync(join(folder, 'a/x'), '2');
-    await sleep(150);
+    await untilOld(folder);
     await sandbox.warmUp();
     await sh('true');
     expect(text('a/x')).toBe('2');

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { applyDraft, findConflicts } from '../../src/draft/apply.ts';
+import type { Draft } from '../../src/draft/draft.ts';
 import { invocationOf } from '../../src/sandbox/runners/shell.ts';
 import { makeFolder, snapshot } from '../support/folders.ts';
 import { findPairs, openBench } from '../support/sandbox.ts';
@@ -40,9 +41,21 @@ const workIn = (folder: string) =>
     ([file, content]) => content !== 'folder' && !isIgnored(file),
   );
 
+/** Returns 1 if apply wrote any file, and otherwise 0. */
+async function applyAndCompare(draft: Draft, root: string, plain: string) {
+  // Ignored files of the project may stand in the way of a path, which apply rightly refuses.
+  const conflicts = findConflicts(draft);
+  expect(conflicts.filter((it) => it.reason !== 'blocked' || !it.by.every(isIgnored))).toEqual([]);
+  if (conflicts.length > 0) return 0;
+  const { writes } = await applyDraft(draft);
+  expect(workIn(root)).toEqual(workIn(plain));
+  return Math.min(writes.length, 1);
+}
+
 describe.each(findPairs())('$name', (pair) => {
   test('any commands see what they would in a plain folder, and apply gives the same files', async () => {
     const commands = fc.array(command, { minLength: 2, maxLength: 5 });
+    let applied = 0;
     const property = fc.asyncProperty(commands, fc.boolean(), async (lines, hasJob) => {
       const [root, plain] = [makeFolder(FILES), makeFolder(FILES)];
       const { sh, start, sandbox, draft } = openBench(pair, root);
@@ -60,11 +73,9 @@ describe.each(findPairs())('$name', (pair) => {
       } finally {
         await sandbox.close();
       }
-      // Ignored files of the project may stand in the way of a path, which apply rightly refuses.
-      if (findConflicts(draft).length > 0) return;
-      await applyDraft(draft);
-      expect(workIn(root)).toEqual(workIn(plain));
+      applied += await applyAndCompare(draft, root, plain);
     });
     await fc.assert(property, { seed: 7, numRuns: runs });
+    expect(applied, 'runs in which apply wrote files').toBeGreaterThanOrEqual(runs / 3);
   });
 });

@@ -411,10 +411,10 @@ it('meets the cap with caches first and the oldest first, and stops there', () =
     kind,
     path: `${kind} ${days}`,
     bytes: 10,
-    standing: { is: 'spare', usedAt: now - days * DAY_MS },
+    retention: { is: 'spare', usedAt: now - days * DAY_MS },
     remove: () => true,
   });
-  const pending: SizedItem = { ...spare('view', 90), standing: { is: 'needed', need: 'pending' } };
+  const pending: SizedItem = { ...spare('view', 90), retention: { is: 'needed', need: 'pending' } };
   const items = [
     spare('view', 9),
     spare('clone', 2),

@@ -19,7 +19,7 @@ import { identifyProcess } from '../../src/platform/process-identity.ts';
 import { Rules } from '../../src/tools/permission/rules.ts';
 import { cleanUp } from '../../src/workspace/clean-up/clean-up.ts';
 import { DAY_MS } from '../../src/workspace/clean-up/item.ts';
-import { dismissOffers, findOffers } from '../../src/workspace/earlier-drafts.ts';
+import { dismissOffers, findOffers } from '../../src/workspace/moved-project.ts';
 import { openSetup } from '../../src/workspace/setup.ts';
 import { beforeEachWrite, fault } from '../support/disk-faults.ts';
 import { type Edits, editDraft, pendingPaths, shown } from '../support/drafts.ts';

@@ -1,6 +1,6 @@
-import type { Check, Tree } from '../check.ts';
+import type { Check, ProjectTree } from '../check.ts';
 
-export function goChecks(tree: Tree, folder: string): Check[] {
+export function goChecks(tree: ProjectTree, folder: string): Check[] {
   if (!tree.list(folder).includes('go.mod')) return [];
   return [
     { kind: 'lint', folder, command: 'go vet ./...', definition: '' },

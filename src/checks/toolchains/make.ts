@@ -1,10 +1,11 @@
 import { childPath } from '../../draft/paths.ts';
-import { type Check, KINDS, type Kind, type Tree } from '../check.ts';
+import type { Check, CheckKind, ProjectTree } from '../check.ts';
+import { KINDS } from '../check.ts';
 
 /** In the order in which make looks for them. */
 const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 
-const TARGETS: Record<Kind, string[]> = {
+const TARGETS: Record<CheckKind, string[]> = {
   types: ['typecheck', 'type-check'],
   lint: ['lint'],
   test: ['test', 'tests', 'check'],
@@ -15,7 +16,7 @@ const RULE = /^([^\s#:=][^\n#:=]*)::?(?![:=])(.*(?:\n+\t.*)*)/gm;
 const CALLS_MAKE = /(?:\$[({]MAKE[)}]|\bmake) (.*)/g;
 const NAMED_LIKE_CHECK = /^[\w-]*(test|check|lint)[\w-]*$/;
 
-export function makeChecks(tree: Tree, folder: string): Check[] {
+export function makeChecks(tree: ProjectTree, folder: string): Check[] {
   const names = tree.list(folder);
   const makefile = MAKEFILES.find((name) => names.includes(name));
   if (!makefile) return [];

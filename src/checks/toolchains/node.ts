@@ -3,11 +3,12 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { childPath, isDraftPath } from '../../draft/paths.ts';
-import { type Check, KINDS, type Kind, type Tree } from '../check.ts';
+import type { Check, CheckKind, ProjectTree } from '../check.ts';
+import { KINDS } from '../check.ts';
 import { upFrom } from '../tree.ts';
 
 /** For each kind, the first of these that does something and ends by itself is the check. */
-const SCRIPT_NAMES: Record<Kind, string[]> = {
+const SCRIPT_NAMES: Record<CheckKind, string[]> = {
   types: ['typecheck', 'type-check', 'check-types', 'check:types', 'test:types', 'types', 'tsc'],
   lint: ['lint'],
   test: ['test', 'test:ci', 'test:run', 'test:unit'],
@@ -60,10 +61,10 @@ const manifestSchema = z
     },
   }));
 
-type Manifest = z.infer<typeof manifestSchema>;
-type Scripts = Manifest['scripts'];
+type PackageJson = z.infer<typeof manifestSchema>;
+type Scripts = PackageJson['scripts'];
 
-export function nodeChecks(tree: Tree, folder: string): Check[] {
+export function nodeChecks(tree: ProjectTree, folder: string): Check[] {
   const scripts = readManifest(tree, folder)?.scripts ?? {};
   return KINDS.flatMap((kind) => {
     const name = SCRIPT_NAMES[kind].find((candidate) => isUsable(scripts, candidate));
@@ -74,7 +75,7 @@ export function nodeChecks(tree: Tree, folder: string): Check[] {
 }
 
 /** The script that builds the package. Undefined if there is none. */
-export function buildCheck(tree: Tree, folder: string): Check | undefined {
+export function buildCheck(tree: ProjectTree, folder: string): Check | undefined {
   const scripts = readManifest(tree, folder)?.scripts ?? {};
   if (!isUsable(scripts, 'build')) return undefined;
   const command = commandFor(managerOf(tree, folder), 'build', '');
@@ -82,7 +83,7 @@ export function buildCheck(tree: Tree, folder: string): Check | undefined {
 }
 
 /** The files through which other packages import this one. */
-export function entryPointsOf(tree: Tree, folder: string): string[] {
+export function entryPointsOf(tree: ProjectTree, folder: string): string[] {
   const { main, module, types, exports } = readManifest(tree, folder) ?? {};
   const pathsIn = (value: unknown): string[] =>
     typeof value === 'string' ? [value] : Object.values(value ?? {}).flatMap(pathsIn);
@@ -91,7 +92,7 @@ export function entryPointsOf(tree: Tree, folder: string): string[] {
     .filter(isDraftPath);
 }
 
-export function readManifest(tree: Tree, folder: string): Manifest | undefined {
+export function readManifest(tree: ProjectTree, folder: string): PackageJson | undefined {
   try {
     return manifestSchema.parse(JSON.parse(tree.read(childPath(folder, 'package.json')) ?? ''));
   } catch {
@@ -120,7 +121,7 @@ function linesRunBy(scripts: Scripts, name: string): string[] {
   return lines;
 }
 
-export function managerOf(tree: Tree, folder: string): string {
+export function managerOf(tree: ProjectTree, folder: string): string {
   for (const above of upFrom(folder)) {
     const declared = /^(npm|pnpm|yarn|bun)@/.exec(readManifest(tree, above)?.packageManager ?? '');
     const names = tree.list(above);

@@ -3,7 +3,7 @@
 import { join, posix } from 'node:path';
 import { childPath } from '../../draft/paths.ts';
 import { quoteWord } from '../../platform/shell-words.ts';
-import type { Check, Kind, Tree } from '../check.ts';
+import type { Check, CheckKind, ProjectTree } from '../check.ts';
 import { upFrom } from '../tree.ts';
 
 const SETTINGS_FILES = ['pytest.ini', '.pytest.ini', 'pyproject.toml', 'tox.ini', 'setup.cfg'];
@@ -15,18 +15,18 @@ const TEST_FOLDER = /^tests?$/;
 const IS_WINDOWS = process.platform === 'win32';
 const PROGRAMS = IS_WINDOWS ? 'Scripts' : 'bin';
 
-const TOOLS: { kind: Kind; name: string; args: string; files: string[] }[] = [
+const TOOLS: { kind: CheckKind; name: string; args: string; files: string[] }[] = [
   { kind: 'types', name: 'mypy', args: '.', files: ['mypy.ini', '.mypy.ini'] },
   { kind: 'lint', name: 'ruff', args: 'check .', files: ['ruff.toml', '.ruff.toml'] },
 ];
 
-export function pythonChecks(tree: Tree, folder: string): Check[] {
+export function pythonChecks(tree: ProjectTree, folder: string): Check[] {
   const names = tree.list(folder);
   if (folder !== '' && !names.some((name) => MANIFESTS.includes(name))) return [];
 
   const venv = findVenv(tree, folder);
   const python = pythonOf(folder, venv);
-  const checkOf = (kind: Kind, module: string, definition = ''): Check => {
+  const checkOf = (kind: CheckKind, module: string, definition = ''): Check => {
     return { kind, folder, command: `${python} -m ${module}`, definition, python };
   };
 
@@ -56,7 +56,7 @@ export function pythonOf(folder: string, venv: string | undefined): string {
   return posix.relative(`/${folder}`, `/${venv}/${PROGRAMS}/python`);
 }
 
-export function findVenv(tree: Tree, folder: string): string | undefined {
+export function findVenv(tree: ProjectTree, folder: string): string | undefined {
   const isVenv = (above: string, name: string): boolean =>
     tree.list(above).includes(name) && tree.read(childPath(above, name)) === undefined;
   for (const above of upFrom(folder)) {
@@ -66,13 +66,13 @@ export function findVenv(tree: Tree, folder: string): string | undefined {
   return undefined;
 }
 
-function pytestSection(tree: Tree, folder: string): string | undefined {
+function pytestSection(tree: ProjectTree, folder: string): string | undefined {
   return SETTINGS_FILES.map((name) => tree.read(childPath(folder, name)) ?? '')
     .map((text) => PYTEST_SECTION.exec(text)?.[0].trim())
     .find((section) => section !== undefined);
 }
 
-function hasTests(tree: Tree, folder: string): boolean {
+function hasTests(tree: ProjectTree, folder: string): boolean {
   const inside = (parent: string): string[] =>
     tree.list(parent).map((name) => childPath(parent, name));
   const top = inside(folder);

@@ -1,9 +1,20 @@
 import { createHash } from 'node:crypto';
 import { deflateSync } from 'node:zlib';
 import type { Blobs } from '../blobs.ts';
-import { ABSENT, type Entry, sameContent } from '../entry.ts';
-import { contentOf, diffEntries, type FileDiff } from './file-diff.ts';
+import type { Draft } from '../draft.ts';
+import type { Entry } from '../entry.ts';
+import { ABSENT, sameContent } from '../entry.ts';
+import type { FileDiff } from './file-diff.ts';
+import { contentOf, diffEntries, pendingDiffs } from './file-diff.ts';
 import type { Hunk } from './hunks.ts';
+
+/** The pending changes at or under `paths`, in path order, as `git apply` takes them. */
+export function* pendingPatches(
+  draft: Pick<Draft, 'project' | 'changes'>,
+  paths?: readonly string[],
+): Generator<Buffer> {
+  for (const diff of pendingDiffs(draft, paths)) yield toGitPatch(draft.project.blobs, diff);
+}
 
 const BASE85 =
   '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~';

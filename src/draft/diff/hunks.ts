@@ -1,6 +1,6 @@
-import { type StructuredPatchHunk, structuredPatch } from 'diff';
+import type { StructuredPatchHunk } from 'diff';
+import { structuredPatch } from 'diff';
 import { joinLines, NEWLINE, splitLines } from '../text.ts';
-import { sharedEnds } from './shared-ends.ts';
 
 /** Its lines begin with ` `, `+`, `-` or `\`, and hold one character for each byte of the file. */
 export type Hunk = StructuredPatchHunk;
@@ -84,4 +84,21 @@ function signed(sign: string, lines: string[]): string[] {
   return lines.flatMap((line) =>
     line.endsWith('\n') ? [sign + line.slice(0, -1)] : [sign + line, NO_NEWLINE],
   );
+}
+
+/** How many bytes of whole lines two files have in common at their start, and then at their end. */
+export function sharedEnds(one: Buffer, other: Buffer): { head: number; tail: number } {
+  const shorter = Math.min(one.length, other.length);
+  let head = 0;
+  while (head < shorter && one[head] === other[head]) head += 1;
+  head = one.subarray(0, head).lastIndexOf(NEWLINE) + 1;
+
+  let tail = 0;
+  while (tail < shorter - head && one[one.length - 1 - tail] === other[other.length - 1 - tail]) {
+    tail += 1;
+  }
+  const startsLine = (file: Buffer): boolean =>
+    file.length - tail === head || file[file.length - tail - 1] === NEWLINE;
+  while (tail > 0 && !(startsLine(one) && startsLine(other))) tail -= 1;
+  return { head, tail };
 }

@@ -1,6 +1,6 @@
 /**
- * Reaching a path in a folder that commands can write. A command may have put a link where a
- * folder was, and following it would take Hamster, which no jail holds, into the real project.
+ * Safe access to a path in a folder that commands can write. A command may have put a link where a
+ * folder was, and following it would take Hamster, which runs in no jail, into the real project.
  */
 
 import fs from 'node:fs';

@@ -1,4 +1,4 @@
-/** Where a repository keeps its metadata, and when a draft's copy of it is out of date. */
+/** Where a repository keeps its metadata, read without running git. */
 
 import fs from 'node:fs';
 import { dirname, join, resolve } from 'node:path';

@@ -1,4 +1,6 @@
-/** Telling from its stats that a file has not changed. */
+/**
+ * Tells from a file's stats whether it has changed, allowing for the coarse clock of file times.
+ */
 
 import fs from 'node:fs';
 import { join } from 'node:path';

@@ -1,3 +1,5 @@
+/** Lists and walks folders on the disk that may vanish or be unreadable. */
+
 import fs from 'node:fs';
 import { hasCode } from '../../platform/errors.ts';
 import { childPath } from '../paths.ts';

@@ -7,7 +7,7 @@ export interface LineRange {
   end: number;
 }
 
-export type Clash =
+export type ConflictCause =
   | { reason: 'lines'; lines: LineRange[] }
   | { reason: 'blocked'; by: string[] }
   | {
@@ -20,7 +20,7 @@ export type Clash =
         | 'just-saved';
     };
 
-export type Conflict = Clash & { path: string };
+export type Conflict = ConflictCause & { path: string };
 
 /** How to settle a conflict: keep the project's side, or take the draft's. */
 export type Side = 'mine' | 'draft';
@@ -46,7 +46,7 @@ export function describeConflict(conflict: Conflict): string {
   return `${conflict.path}: ${describeClash(conflict)}`;
 }
 
-function describeClash(clash: Clash): string {
+function describeClash(clash: ConflictCause): string {
   switch (clash.reason) {
     case 'lines':
       return `both sides changed ${listSome(clash.lines.map(describeRange))}`;

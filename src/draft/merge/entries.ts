@@ -1,7 +1,7 @@
 import type { Blobs } from '../blobs.ts';
 import { type Base, type Entry, type FileEntry, sameContent, sameEntry } from '../entry.ts';
 import { hasLines } from '../text.ts';
-import type { Clash, Resolution } from './conflict.ts';
+import type { ConflictCause, Resolution } from './conflict.ts';
 import { joinRegions, mergeRegions, overlapsOf, type Region } from './lines.ts';
 
 export interface MergeInput {
@@ -11,10 +11,10 @@ export interface MergeInput {
   draft: Entry;
 }
 
-export type Merged = { entry: Entry; clash?: never } | { entry?: never; clash: Clash };
+export type EntryMerge = { entry: Entry; clash?: never } | { entry?: never; clash: ConflictCause };
 
 /** Merges one path three ways. A `resolution` settles only what does not merge by itself. */
-export function mergeEntries(blobs: Blobs, input: MergeInput, resolution?: Resolution): Merged {
+export function mergeEntries(blobs: Blobs, input: MergeInput, resolution?: Resolution): EntryMerge {
   const { base, mine, draft } = input;
   if (sameEntry(mine, draft) || sameEntry(base, draft)) return { entry: mine };
   if (sameEntry(base, mine)) return { entry: draft };
@@ -49,10 +49,10 @@ function mergeFiles(
   blobs: Blobs,
   input: { base: Base; mine: FileEntry; draft: FileEntry },
   resolution: Resolution | undefined,
-): Merged {
+): EntryMerge {
   const { base, mine, draft } = input;
   const mode = base.kind === 'file' ? mergeModes(base.mode, mine.mode, draft.mode) : mine.mode;
-  const file = (hash: string): Merged => ({ entry: { kind: 'file', hash, mode } });
+  const file = (hash: string): EntryMerge => ({ entry: { kind: 'file', hash, mode } });
 
   if (sameContent(mine, draft) || sameContent(base, draft)) return file(mine.hash);
   if (sameContent(base, mine)) return file(draft.hash);
@@ -66,7 +66,7 @@ function mergeFiles(
   return file(blobs.put(joinRegions(regions, resolution ?? 'mine')));
 }
 
-function wholeClash({ base, mine, draft }: MergeInput): Clash {
+function wholeClash({ base, mine, draft }: MergeInput): ConflictCause {
   if (base.kind === 'unknown') return { reason: 'unknown-base' };
   if (mine.kind === 'absent') return { reason: 'deleted-by-you' };
   if (draft.kind === 'absent') return { reason: 'changed-by-you' };

@@ -14,15 +14,8 @@ import { ConflictError } from '../merge/conflict.ts';
 import { folderOf, parentsOf } from '../paths.ts';
 import type { Project } from '../project.ts';
 import { createFolder, holds, moveIfFree, setFolderMode, stageEntry } from './files.ts';
-import {
-  type FolderStep,
-  filesOf,
-  type Journal,
-  planFolders,
-  planSwaps,
-  type Swap,
-  writeJournal,
-} from './journal.ts';
+import type { FolderStep, Swap, WriteJournal } from './journal.ts';
+import { filesOf, planFolders, planSwaps, writeJournal } from './journal.ts';
 import { rollBack, tidyUp } from './recovery.ts';
 
 type Loss = [path: string, lost: string[]];
@@ -111,7 +104,7 @@ export function commitTransaction(draft: Draft, transaction: Transaction): strin
   return [...notes, ...describeLosses(losses)];
 }
 
-function planJournal(draft: Draft, transaction: Transaction): Journal {
+function planJournal(draft: Draft, transaction: Transaction): WriteJournal {
   const { activity, writes, folderWrites = [], removableFolders } = transaction;
   const deleted = writes.filter(({ after }) => after.kind === 'absent');
   const removed = folderWrites.filter(({ after }) => after === null);
@@ -160,7 +153,7 @@ function writeFolder(project: Project, step: FolderStep, modes: ReadonlyMap<stri
 }
 
 /** A program that opened its file after the wait now has the displaced one open. */
-function checkWriters(project: Project, { swaps }: Journal): void {
+function checkWriters(project: Project, { swaps }: WriteJournal): void {
   try {
     refuseWriters(new Map(swaps.map((swap) => [swap.path, filesOf(project, swap).displaced])));
   } catch (error) {

@@ -15,7 +15,7 @@ function createEntry(blobs: Blobs, file: string, place: string, entry: Entry): v
   if (entry.kind === 'symlink') makeLink(entry.target, file, place);
   if (entry.kind !== 'file') return;
   createInBatch(file, blobs.read(entry.hash), entry.mode);
-  // The umask has had its say in the line above.
+  // The umask has narrowed the mode in the line above.
   fs.chmodSync(file, entry.mode);
 }
 
@@ -54,7 +54,7 @@ export function createFolder(folder: string, mode: number | undefined): void {
   if (mode !== undefined) setFolderMode(folder, mode);
 }
 
-/** The set-id bits are not a draft's to take away. */
+/** A draft does not hold set-id bits, so the folder keeps its own. */
 export function setFolderMode(folder: string, mode: number): void {
   fs.chmodSync(folder, (fs.lstatSync(folder).mode & 0o6000) | mode);
 }

@@ -33,17 +33,17 @@ const journalSchema = z.object({
 
 export type Swap = z.infer<typeof swapSchema>;
 export type FolderStep = z.infer<typeof folderStepSchema>;
-export type Journal = z.infer<typeof journalSchema>;
+export type WriteJournal = z.infer<typeof journalSchema>;
 
 export function journalFile({ folder }: Pick<Project, 'folder'>): string {
   return join(folder, 'journal.json');
 }
 
-export function readJournal(project: Project): Journal | undefined {
+export function readJournal(project: Project): WriteJournal | undefined {
   return readStored(journalFile(project), journalSchema);
 }
 
-export function writeJournal(project: Project, journal: Journal): void {
+export function writeJournal(project: Project, journal: WriteJournal): void {
   project.blobs.flush();
   replaceFile(journalFile(project), JSON.stringify(journal));
 }

@@ -2,23 +2,24 @@
 
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DamagedStateError, SetAsideError } from '../../platform/damage.ts';
+import {
+  DamagedStateError,
+  findSetAside,
+  moveAside,
+  SetAsideError,
+} from '../../platform/damage.ts';
 import { endBatch } from '../../platform/durable-file.ts';
-import { explain, HamsterError } from '../../platform/errors.ts';
+import { explain, HamsterError, hasCode } from '../../platform/errors.ts';
 import { onceFree } from '../../platform/in-use.ts';
 import { withLock } from '../../platform/lock.ts';
 import { listSome } from '../../platform/wording.ts';
-import {
-  BeingWrittenError,
-  findWriters,
-  UnknownWritersError,
-  type Writer,
-} from '../../platform/writers.ts';
+import type { Writer } from '../../platform/writers.ts';
+import { BeingWrittenError, findWriters, UnknownWritersError } from '../../platform/writers.ts';
 import { statOf } from '../disk.ts';
 import { Draft } from '../draft.ts';
 import { ABSENT, FOLDER_BITS } from '../entry.ts';
 import type { Operation } from '../history.ts';
-import { foldCase, isWithin } from '../paths.ts';
+import { childPath, foldCase, isGitPath, isWithin } from '../paths.ts';
 import type { Project } from '../project.ts';
 import {
   holds,
@@ -28,16 +29,8 @@ import {
   setFolderMode,
   stageEntry,
 } from './files.ts';
-import {
-  type FolderStep,
-  filesOf,
-  type Journal,
-  journalFile,
-  readJournal,
-  removeJournal,
-  type Swap,
-} from './journal.ts';
-import { recallLostJournal, setJournalAside } from './lost-journal.ts';
+import type { FolderStep, Swap, WriteJournal } from './journal.ts';
+import { filesOf, journalFile, readJournal, removeJournal } from './journal.ts';
 
 /** Runs `work` as the project's only writer, on a project with no half-done transaction. */
 export function withProjectLock<T>(project: Project, work: (notes: string[]) => T): Promise<T> {
@@ -67,7 +60,7 @@ function recover(project: Project): string[] {
   return [...told, summary, ...notes];
 }
 
-function readUsableJournal(project: Project): Journal | undefined {
+function readUsableJournal(project: Project): WriteJournal | undefined {
   try {
     const journal = readJournal(project);
     if (!journal || Draft.exists(project, journal.draft)) return journal;
@@ -93,7 +86,7 @@ function readOperations(project: Project, id: string): { operations: Operation[]
 }
 
 /** Puts back the files of the first `started` swaps. One that is stuck does not hold up the rest. */
-export function rollBack(project: Project, journal: Journal, started: number): string[] {
+export function rollBack(project: Project, journal: WriteJournal, started: number): string[] {
   // If the project was renamed in mid-write, the journal must stay for a start at its new path.
   project.checkInPlace();
   const notes: string[] = [];
@@ -124,7 +117,9 @@ export function rollBack(project: Project, journal: Journal, started: number): s
   return notes;
 }
 
-/** Where there is no telling, the rollback goes on: a half-written project is the greater harm. */
+/**
+ * If the writers cannot be found, the rollback goes on: a half-written project is the greater harm.
+ */
 function findWritersOfNewFiles(project: Project, swaps: Swap[]): Writer[] {
   try {
     return findWriters(new Map(swaps.map(({ path }) => [path, project.fileOf(path)])));
@@ -210,7 +205,7 @@ function takeOutNewFile(project: Project, swap: Swap, writers: Writer[]): void {
 }
 
 /** Removes what a committed transaction displaced. Returns what the user should be told. */
-export function tidyUp(project: Project, journal: Journal): string[] {
+export function tidyUp(project: Project, journal: WriteJournal): string[] {
   project.checkInPlace();
   const notes: string[] = [];
   for (const swap of journal.swaps.filter(({ slot }) => project.stat(`${slot}.old`))) {
@@ -221,4 +216,48 @@ export function tidyUp(project: Project, journal: Journal): string[] {
   removeEmpty(project, journal.emptied);
   removeJournal(project);
   return notes;
+}
+
+const DISPLACED = /^\.hamster-[0-9a-f]{8}-\d+\.old$/;
+/** A swap's path and slot, as far as the journal's text can still be read. */
+const SWAP = /"path":"([^"]+)"(?:(?!"path":).){0,9000}?"slot":"([^"]+)"/g;
+const MOST_LISTED = 20;
+
+const ADVICE =
+  'An apply or undo may have written only some of its files. What it replaced is in the project ' +
+  'as .hamster-*.old: move those back, or repeat the operation, and delete the .hamster-* that are left.';
+
+/**
+ * With a damaged journal, nothing says how far a transaction got, so the project is not touched.
+ * Each file that was replaced is still there under its slot's name, and the error lists them.
+ */
+export function setJournalAside(project: Project, damage: DamagedStateError): SetAsideError {
+  const file = journalFile(project);
+  const swaps = [...fs.readFileSync(file, 'utf8').matchAll(SWAP)];
+  const paths = new Map(swaps.map(([, path, slot]) => [`${slot}.old`, path]));
+  const displaced = findDisplaced(project, '').map((old) =>
+    paths.has(old) ? `${old} (was ${paths.get(old)})` : old,
+  );
+  const found = displaced.length > 0 ? listSome(displaced, MOST_LISTED) : 'none';
+  return new SetAsideError(damage, moveAside(file), `${ADVICE} Found: ${found}.`);
+}
+
+/** Only the user can say that the project is in order again, so this is told at every start. */
+export function recallLostJournal(project: Project): string[] {
+  return findSetAside(journalFile(project)).map(
+    (kept) => `A damaged journal was set aside. ${ADVICE} Then remove ${kept}.`,
+  );
+}
+
+function findDisplaced(project: Project, folder: string): string[] {
+  try {
+    return fs.readdirSync(project.fileOf(folder), { withFileTypes: true }).flatMap((item) => {
+      const path = childPath(folder, item.name);
+      if (DISPLACED.test(item.name)) return [path];
+      return item.isDirectory() && !isGitPath(item.name) ? findDisplaced(project, path) : [];
+    });
+  } catch (error) {
+    if (hasCode(error, 'EACCES', 'EPERM', 'ENOENT')) return [];
+    throw error;
+  }
 }

@@ -12,7 +12,7 @@ import type { JailLaunch, Launch, RunnerKind, StartedCommand } from '../runners/
 import { seatbeltRunner } from '../runners/seatbelt.ts';
 import type { SandboxOptions } from '../sandbox-api.ts';
 
-/** Docker is not among them: a server is a program of this machine, which an image lacks. */
+/** Docker is left out: a language server is a program of this machine, which an image lacks. */
 const JAILS: Partial<Record<NodeJS.Platform, RunnerKind>> = {
   linux: bubblewrapRunner,
   darwin: seatbeltRunner,
@@ -33,7 +33,7 @@ export interface MirrorReader extends Pick<Launch, 'input' | 'onOutput' | 'varia
   installs: readonly string[];
   /** The project paths of files that it must be able to write, such as a lock file. */
   rewrites: readonly string[];
-  /** Holds all that it writes. */
+  /** The folder that holds all that the program writes. */
   folder: string;
 }
 
@@ -72,7 +72,7 @@ export function startReader(
   }
   const runner = kind.create({
     ...runnerContextOf(options),
-    // The doors that the user opened are for commands.
+    // The files and services that the user allowed are for commands only.
     settings: {
       ...options.settings,
       reveal: [mirror.root, ...mirror.lent, ...installs],
@@ -82,7 +82,7 @@ export function startReader(
     tempFolder: within('tmp'),
     homeFolder: within('home'),
   });
-  // A jail's view can be written, so it gets an empty one, and the mirror only on loan.
+  // A jail's view is writable, so it gets an empty one, and sees the mirror read-only.
   const place = kind.isJail
     ? {
         command: ['/bin/sh', '-c', 'cd "$0" && exec "$@"', mirror.root, ...command],

@@ -118,7 +118,7 @@ export class Mirror {
     return paths[0]?.split(sep).join('/');
   }
 
-  /** A server's words, with no trace of where the mirror is. */
+  /** A server's message, with the mirror's paths turned into project paths. */
   withProjectPaths(text: string): string {
     return text.replaceAll(this.root + sep, '').replaceAll(this.root, '.');
   }
@@ -132,7 +132,7 @@ export class Mirror {
       const item = this.itemFor(path, entry);
       if (!item) continue;
       for (const parent of parentsOf(path)) {
-        // A lent package stays as it was installed.
+        // A linked package stays as it was installed.
         if (!wanted.get(parent)?.isDependency) wanted.delete(parent);
       }
       wanted.set(path, item);
@@ -197,12 +197,10 @@ function linkTypeFor(source: string): 'file' | 'junction' {
   return statOf(source)?.isFile() ? 'file' : 'junction';
 }
 
-/* HEADER-OF-JOINED-FILE The folders that mirrors live in. They hold nothing of value, so exit never waits to remove one. */
-
 const FOLDER = 'mirrors';
 const REMOVE_AFTER_MS = 2000;
 
-/** A new folder, named after this process. Those that ended processes left are removed. */
+/** A new folder for mirrors, named after this process. Those of ended processes are removed. */
 export function makeMirrorFolder(project: Project): string {
   const parent = join(project.folder, FOLDER);
   makePrivateFolder(parent);
@@ -218,7 +216,10 @@ export function deadMirrors(projectFolder: string): string[] {
     .map((name) => join(parent, name));
 }
 
-/** Removes the folder soon, if Hamster is still running by then. */
+/**
+ * Removes the folder soon, if Hamster still runs then. It holds nothing of value, so exit never
+ * waits.
+ */
 export function dropMirrorFolder(folder: string): void {
   setTimeout(() => void removeQuietly(folder), REMOVE_AFTER_MS).unref();
 }

@@ -77,7 +77,7 @@ export class MirrorScan {
 
   async run(): Promise<MirrorTree> {
     await this.visit('', this.lister.origins, false);
-    // Within the tick, one more save would leave a signature as it is. The copy must have it.
+    // Within the clock's tick, another save would not change a signature, so the copy waits.
     await waitOutTick(this.lastWrite);
     return this.tree;
   }
@@ -116,7 +116,7 @@ export class MirrorScan {
     return !isSecretPath(path, settings) && !matchesPatterns(path, settings.view.exclude);
   }
 
-  /** A package is lent whole. Only what leads back into the project is the mirror's own. */
+  /** A package is linked as a whole. Only what leads back into the project is rewritten. */
   private takePackage(path: string, versions: EntryVersions): void {
     const isWhole = ({ origin }: ListedEntry): boolean =>
       ['package.json', '__init__.py'].some((name) => fs.existsSync(join(origin, path, name)));
@@ -204,8 +204,6 @@ function readLink(file: string): string | undefined {
 }
 /* FORWARD */ export type { MirrorItem as Item };
 
-/* HEADER-OF-JOINED-FILE Lists a folder as commands see it: the project's entries, under the draft's ignored output. */
-
 export interface ListedEntry {
   /** The project's root, or the output's. */
   origin: string;
@@ -215,8 +213,9 @@ export interface ListedEntry {
 /** What one name stands for: the project's entry, the output's, or both. The topmost is first. */
 export type EntryVersions = [ListedEntry, ...ListedEntry[]];
 
+/** Lists a folder as commands see it: the project's entries, under the draft's ignored output. */
 export class Lister {
-  /** Those of the root folder. */
+  /** The `origins` with which to list the root folder. */
   readonly origins: string[];
   private readonly projectRoot: string;
   private readonly output: IgnoredOutput;

@@ -1,4 +1,4 @@
-/** Takes what commands wrote in a view into the draft. */
+/** Collects what commands wrote in a view, as pending changes or as ignored output. */
 
 import { absorbWrites, type ViewWrite } from '../../draft/absorb.ts';
 import { MAX_FILE_BYTES } from '../../draft/disk.ts';
@@ -21,21 +21,21 @@ import { describeEffects, noteUnappliedEffects } from './unapplied-effects.ts';
 import type { FolderScope, Touched, View, ViewContext } from './view.ts';
 import { readShown, readWritten } from './view.ts';
 
-/** The command that writes are put down to. */
+/** The command to which writes are attributed. */
 export interface WritingCommand {
   command: string;
   /** Without one, writes are dropped. */
   activity?: Activity | undefined;
   isCheck?: boolean | undefined;
-  /** What Hamster itself removed from the view for room. The project's own files show again. */
+  /** What Hamster removed from the view to free disk space. The project's own files show again. */
   givenBack?: readonly string[] | undefined;
 }
 
 export interface Collected {
   changed: string[];
-  /** The pending paths that a writer with no activity changed. */
+  /** The pending paths that a command without an activity changed. Those writes are not kept. */
   dropped: string[];
-  /** The tops of the ignored files that it wrote, outside dependencies and caches. */
+  /** The topmost ignored folders or files in which it wrote, apart from dependencies and caches. */
   ignored: string[];
   notes: string[];
 }
@@ -52,19 +52,19 @@ export interface CollectRequest {
   /** False after a power cut, when a missing file may just never have reached the disk. */
   trustsRemovals: boolean;
   only: FolderScope | undefined;
-  /** Whether the writer had ended before the draft's latest edits. */
+  /** Whether the command had ended before the draft's latest edits. */
   isLate: boolean;
 }
 
-export async function collectWrites(collection: CollectRequest): Promise<Collected> {
-  const { draft, view, context, writer } = collection;
+export async function collectWrites(request: CollectRequest): Promise<Collected> {
+  const { draft, view, context, writer } = request;
   const { layer } = context;
   const knownTops = new Set(layer.output.values());
-  const touched = await view.findTouched(collection.only);
-  const { rewritten, ...taken } = await takeWrites(collection, touched);
-  const changed = [...new Set([...taken.changed, ...(await takeFolders(collection, touched))])];
+  const touched = await view.findTouched(request.only);
+  const { rewritten, ...taken } = await takeWrites(request, touched);
+  const changed = [...new Set([...taken.changed, ...(await takeFolders(request, touched))])];
   const cautions = writer.activity
-    ? await noteUnappliedEffects(collection, touched, taken.changed)
+    ? await noteUnappliedEffects(request, touched, taken.changed)
     : [];
   for (const path of writer.givenBack ?? []) {
     layer.output.delete(path);
@@ -104,15 +104,15 @@ function isHoldableSize({ ownRoot }: View, path: string): boolean {
   return (statIn(ownRoot, path)?.size ?? 0) <= MAX_FILE_BYTES;
 }
 
-/** `rewritten` is all that was written, if only with the bytes that it had. */
+/** `rewritten` lists every path that was written, even with the bytes that it already had. */
 async function takeWrites(
-  collection: CollectRequest,
+  request: CollectRequest,
   touched: Touched,
 ): Promise<Omit<Collected, 'ignored'> & { rewritten: string[] }> {
-  const { draft, view, context, writer } = collection;
+  const { draft, view, context, writer } = request;
   const { layer } = context;
-  const paths = [...touched.written, ...touched.removed, ...findChangedPlaced(collection)];
-  const kept = await setIgnoredApart(collection, paths);
+  const paths = [...touched.written, ...touched.removed, ...findChangedPlaced(request)];
+  const kept = await setIgnoredApart(request, paths);
   if (!writer.activity) {
     for (const path of kept) layer.placed.set(path, { entry: UNKNOWN });
     return {
@@ -123,18 +123,18 @@ async function takeWrites(
     };
   }
 
-  const { writes, unreadable } = readWrites(collection, kept);
-  await doubtDeletedMeanwhile(collection, writes);
+  const { writes, unreadable } = readWrites(request, kept);
+  await markDeletedMeanwhile(request, writes);
   const moved = findMovedIntoOutput(view, context, writes);
   writes.push(...moved);
   const real = writes.filter(
-    (write) => isRealChange(collection, write) && !isTakenAlready(collection, write),
+    (write) => isRealChange(request, write) && !isTakenAlready(request, write),
   );
-  const erasing = await findErasing(draft, real, { ...writer, hasRead: collection.hasReadAll });
+  const erasing = await findErasing(draft, real, { ...writer, hasRead: request.hasReadAll });
   for (const write of real) {
-    write.isLate = collection.isLate;
+    write.isLate = request.isLate;
     // What the model has read since is not what the command knew.
-    write.lastRead = collection.isLate ? undefined : collection.lastRead(write.path);
+    write.lastRead = request.isLate ? undefined : request.lastRead(write.path);
     write.erases = erasing.has(write.path);
   }
   const findLost = async (): Promise<Set<string>> =>
@@ -144,7 +144,7 @@ async function takeWrites(
     ? await absorbWrites(draft, writer.activity, writer.command, real)
     : { changed: [], merged: [], overwritten: [] };
 
-  // Only now that the draft has them: a failure above must leave the writes to be found again.
+  // This must follow the draft's record, so that after a failure the writes are found again.
   for (const { path, now } of writes) layer.placed.set(path, { entry: now });
   const limit = formatSize(MAX_FILE_BYTES);
   const movedPaths = moved.map(({ path }) => path);
@@ -158,19 +158,24 @@ async function takeWrites(
     note('Pending though ignored, as the new place of a project file', movedPaths),
     note(`Not pending, being unreadable or over ${limit}`, unreadable),
     note('Not kept, having a name that is not UTF-8', touched.garbled),
-    note('Not deleted, having been saved during the command or just before', touched.spared),
+    note(
+      'Not deleted, having been saved during the command or just before',
+      touched.savedMeanwhile,
+    ),
   ];
   return { changed, dropped: [], notes: notes.flat(), rewritten: writes.map(({ path }) => path) };
 }
 
-/** Follows the files. Returns those whose pending state has changed, each with a slash. */
-async function takeFolders(collection: CollectRequest, touched: Touched): Promise<string[]> {
-  const { draft, context, folders, writer, trustsRemovals } = collection;
+/**
+ * Runs after the files are taken. Returns the folders whose pending state changed, with slashes.
+ */
+async function takeFolders(request: CollectRequest, touched: Touched): Promise<string[]> {
+  const { draft, context, folders, writer, trustsRemovals } = request;
   const { project, layer } = context;
   const { activity, command } = writer;
   const paths = [...touched.folders.keys()].filter((path) => !isTemporary(path));
   const changed = folders.findChanged(paths, draft.changes);
-  await setIgnoredFoldersApart(collection, changed);
+  await setIgnoredFoldersApart(request, changed);
 
   if (activity) {
     layer.folders.clear();
@@ -182,12 +187,12 @@ async function takeFolders(collection: CollectRequest, touched: Touched): Promis
     activity && taken.length > 0
       ? await draft.update(activity, (changes) => updatesForFolders(taken, changes, command))
       : [];
-  // One that was not taken is put right when the view is next brought up to date.
+  // A folder change that was dropped is undone when the view is next brought up to date.
   folders.remember(changed);
   return updated.map((path) => `${path}/`);
 }
 
-/** Takes the ignored ones out of `changed`. One that came or went while empty becomes output. */
+/** Takes ignored folders out of `changed`. One that was removed, or made empty, becomes output. */
 async function setIgnoredFoldersApart(
   { draft, view, context, folders }: CollectRequest,
   changed: Map<string, FolderChange>,
@@ -217,14 +222,14 @@ function findChangedPlaced({ context, placer }: CollectRequest): string[] {
 }
 
 /** Makes the ignored and the hidden paths the draft's output, and returns the others. */
-async function setIgnoredApart(collection: CollectRequest, paths: string[]): Promise<string[]> {
-  const { draft, view, context } = collection;
+async function setIgnoredApart(request: CollectRequest, paths: string[]): Promise<string[]> {
+  const { draft, view, context } = request;
   const { project, layer } = context;
   const { changes } = draft;
   const candidates = paths.filter((path) => !changes.has(path) && !isTemporary(path));
   const ignored = await findIgnored(project, candidates, { exists: existsIn(view, context) });
 
-  // What a command puts in a hidden file's place serves later commands, and never the project.
+  // A file written in a hidden file's place stays for later commands, but is never applied.
   const hidden = candidates.filter((path) => context.hidden.files.has(path));
   for (const path of hidden) addOutput(view, layer, { path, top: path, kind: 'secret' });
   claimOutput(view, context, ignored);
@@ -244,7 +249,7 @@ function readWrites(
     const now = readWritten(view, project, path, shown);
     if (now.kind === 'unknown') {
       unreadable.push(path);
-      // A new file serves later commands. Any other would hide the version that apply will leave.
+      // A new file stays for later commands. Any other would hide the version that apply leaves.
       const isNew = sameEntry(shown, ABSENT) && !draft.changes.has(path);
       if (isNew) claimOutput(view, context, new Map([[path, path]]));
       else layer.placed.set(path, { entry: UNKNOWN });
@@ -258,16 +263,16 @@ function readWrites(
 }
 
 /** A file that looks new, but that git tracks, is one that the user deleted while the command ran. */
-async function doubtDeletedMeanwhile(
+async function markDeletedMeanwhile(
   { view, context }: CollectRequest,
   writes: ViewWrite[],
 ): Promise<void> {
-  const doubtful = writes.filter(
-    ({ path }) => !context.layer.placed.has(path) && view.showed(path) === 'nothing-now',
+  const seemNew = writes.filter(
+    ({ path }) => !context.layer.placed.has(path) && view.shownVersion(path) === 'nothing-now',
   );
-  const paths = doubtful.map(({ path }) => path);
+  const paths = seemNew.map(({ path }) => path);
   const tracked = await findTracked(context.project, paths);
-  for (const write of doubtful) if (tracked.has(write.path)) write.shown = UNKNOWN;
+  for (const write of seemNew) if (tracked.has(write.path)) write.shown = UNKNOWN;
 }
 
 /** False for a `touch`, and for a write of the very bytes that the user has just saved. */
@@ -280,8 +285,8 @@ function isRealChange(
 }
 
 /**
- * A collection that died before it saved the layer is done again. A write that had ended a pending
- * change must not come back as a new one.
+ * A collection that crashed before it saved the layer is repeated. A write that ended a pending
+ * change the first time must not come back as a new change.
  */
 function isTakenAlready(
   { draft, context }: CollectRequest,

@@ -1,6 +1,6 @@
 /**
  * A view's files mean nothing without its records, and may hold what an interrupted command wrote.
- * So when a record is damaged they all go aside together, and the draft gets a fresh view.
+ * So when a record is damaged, all of them are set aside together, and the draft gets a fresh view.
  */
 
 import type { Draft } from '../../draft/draft.ts';

@@ -1,6 +1,6 @@
 /**
- * The folders that a draft names: those that are empty, or have a mode of their own. They are put
- * into a view, and read back from it. Any other folder comes and goes with its files.
+ * The folders that are pending changes themselves, because they are empty or have an unusual mode.
+ * They are put into a view and read back from it. Any other folder comes and goes with its files.
  */
 
 import fs from 'node:fs';
@@ -29,7 +29,7 @@ import type { View, ViewContext } from './view.ts';
 const OTHERS = 0o1077;
 const OWNER = 0o700;
 
-/** What a draft says of one folder, by its modes. With both alike, it is left empty. */
+/** A folder's mode before and after a change. Equal modes mean that it stays but is left empty. */
 export interface FolderChange {
   before?: number;
   after?: number;
@@ -40,22 +40,26 @@ export class ViewFolders {
   private readonly context: ViewContext;
   /** What the view is known to hold, because it was put there or collected. */
   private readonly known = new Map<string, FolderChange>();
-  /** Made for a command to start in, so no change while they are empty. */
-  private readonly starts = new Set<string>();
+  /** Folders made only for a command to start in. They are no change while they stay empty. */
+  private readonly startFolders = new Set<string>();
 
-  /** Those that should have gone and could not be removed, which no command has brought back. */
+  /** Folders that Hamster failed to remove. They must not count as made by a command. */
   private readonly stuck = new Set<string>();
-  /** Those that were the project's. One that the user has since removed is not a command's new one. */
+  /**
+   * Folders taken from the project. One that the user has since removed is not a command's new one.
+   */
   private readonly taken = new Set<string>();
 
-  /** The view of a dead process holds what `changes` say. */
+  /** `changes` is given for the view of a dead process, which already holds those folders. */
   constructor(view: View, context: ViewContext, changes: Changes = new Map()) {
     this.view = view;
     this.context = context;
     this.remember(folderChangesOf(changes));
   }
 
-  /** Follows the placing of files. A folder that is no longer pending is as the project has it. */
+  /**
+   * Runs after the files are placed. A folder that is no longer pending goes back to the project's.
+   */
   place(changes: Changes): void {
     const wanted = folderChangesOf(changes);
     for (const path of [...this.known.keys()].sort().reverse()) {
@@ -92,7 +96,7 @@ export class ViewFolders {
 
   makeStartFolder(path: string): void {
     if (path === '' || statIn(this.view.root, path)) return;
-    this.starts.add(path);
+    this.startFolders.add(path);
     this.make(path);
   }
 
@@ -105,7 +109,7 @@ export class ViewFolders {
     const changed = new Map<string, FolderChange>();
     // Innermost first, since a removed folder may leave its parent empty.
     for (const path of [...new Set([...touched, ...this.known.keys()])].sort().reverse()) {
-      if (this.isPassedBy(path)) continue;
+      if (this.isSkipped(path)) continue;
       const [now, known] = [this.read(path, emptied, changes), this.known.get(path)];
       if (now.before !== undefined && now.after === undefined) {
         for (const parent of parentsOf(path)) emptied.add(parent);
@@ -125,21 +129,21 @@ export class ViewFolders {
     );
   }
 
-  private isPassedBy(path: string): boolean {
+  private isSkipped(path: string): boolean {
     const isOutput = this.context.layer.isOutput(path) && !this.known.has(path);
     return !isDraftPath(path) || isOutput || (this.stuck.has(path) && this.isEmpty(path));
   }
 
   private read(path: string, emptied: ReadonlySet<string>, changes: Changes): FolderChange {
     const stats = statIn(this.view.root, path);
-    const shown = this.view.showedFolder(path);
+    const shown = this.view.shownFolderMode(path);
     const real = shown === undefined ? undefined : this.modeInProject(path);
     if (!stats?.isDirectory()) {
       this.taken.delete(path);
       return real !== undefined && this.isEmptyInProject(path) ? { before: real } : {};
     }
 
-    const isEmpty = (): boolean => !this.starts.has(path) && this.isEmpty(path);
+    const isEmpty = (): boolean => !this.startFolders.has(path) && this.isEmpty(path);
     if (shown === undefined) {
       const isOfNote = !isUsualFolderMode(stats.mode) || isEmpty();
       return isOfNote && this.isDraftsOwn(path, changes)
@@ -200,7 +204,7 @@ export class ViewFolders {
   }
 }
 
-/** Lays what commands did to folders over the draft's changes to the files at those paths. */
+/** Combines what commands did to folders with the draft's changes to files at the same paths. */
 export function updatesForFolders(
   folders: Iterable<[string, FolderChange]>,
   changes: Changes,

@@ -50,7 +50,7 @@ export interface IgnoredOutput {
   root: string;
 }
 
-/** The moves of HEAD that make a commit, as git's log of it words them. */
+/** The lines of git's reflog that stand for a new commit. */
 const COMMIT_LINE =
   /^[\da-f]+ ([\da-f]{7})[\da-f]* [^\t]*\t(?:(?:commit|cherry-pick|revert|am|rebase \((?:pick|reword|squash|fixup|continue)\))[^:]*: (.*)|(merge .*): Merge made.*)$/;
 const STASH_LINE = /^[\da-f]+ ([\da-f]{7})[\da-f]* [^\t]*\t(.*)$/;
@@ -61,7 +61,7 @@ function isCommandsFile({ kind, activities }: OutputOrigin): boolean {
   return kind === 'file' && activities.length > 0;
 }
 
-/** The top of each ignored folder or file in which a command, not a check, has written. */
+/** The topmost ignored folders and files in which a command, not a check, has written. */
 export function listIgnoredFiles(layer: ViewLayer): string[] {
   const shown = [...layer.output].filter(
     ([path]) => isCommandsFile(layer.originOf(path)) && !layer.placed.has(path),
@@ -75,7 +75,7 @@ export function describeIgnoredFiles(tops: readonly string[]): string {
   return `Ignored output stays in the draft: ${listSome(tops, 10)}. Checks do not see it, and it is applied only by name: \`${example}\`.`;
 }
 
-/** The tops of `paths` that are installed packages or caches, which are never applied. */
+/** Sentences about those of `paths` that are installed packages or caches. */
 export function describeNeverApplied(layer: ViewLayer, paths: readonly string[]): string[] {
   const kinds = { dependency: 'Installed packages', cache: 'Caches' };
   return Object.entries(kinds).flatMap(([kind, name]) => {
@@ -96,7 +96,7 @@ export function describeCaches(layer: ViewLayer): string[] {
   return describeNeverApplied(layer, caches);
 }
 
-/** What the user must know that an apply leaves behind. */
+/** Sentences about all that an apply leaves behind. */
 export function describeHeldBack(draft: Draft, output: IgnoredOutput): string[] {
   const [files, commits] = [listIgnoredFiles(output.layer), listCommits(draft, output)];
   const ofCommits = `Commits made in the draft are not applied, only their files: ${listSome(commits)}.`;
@@ -140,7 +140,7 @@ export function readIgnoredFiles(
   return new Map([...changes, ...folders.filter(([path]) => isWanted(path))]);
 }
 
-/** Each new folder there that its files would not bring along as it is. */
+/** The new ignored folders that are empty or have an unusual mode, and so need their own change. */
 function findIgnoredFolders({ changes, project }: Draft, { layer, root }: IgnoredOutput): Changes {
   const folders = new Map<string, Change>();
   const visit = (path: string): void => {
@@ -170,14 +170,14 @@ function refuseUnholdable(path: string): never {
   );
 }
 
-/** Each file that a command wrote or removed there, unless it is pending already. */
+/** Each ignored file that a command wrote or removed, unless it is pending already. */
 export function findIgnoredFiles(
   draft: Draft,
   { layer, root }: IgnoredOutput,
 ): Map<string, OutputOrigin> {
   const { changes, project } = draft;
   const files = new Map<string, OutputOrigin>();
-  // Sorted, so that a path inside another has the last word.
+  // Sorted, so that the origin of an inner path overrides that of its folder.
   for (const owned of [...layer.output.keys()].sort()) {
     const origin = layer.originOf(owned);
     if (!isCommandsFile(origin)) continue;
@@ -193,7 +193,7 @@ export function findIgnoredFiles(
   return files;
 }
 
-/** Once all of an ignored folder or file is pending, it is output no longer. The layer is stored. */
+/** Drops from the output each path that has become pending in full. The layer is in its store. */
 export function releaseTaken(draft: Draft, layer: ViewLayer, taken: Changes): void {
   const places = new Set([...taken.keys()].flatMap((path) => [...parentsOf(path), path]));
   for (const owned of [...layer.output.keys()].filter((path) => places.has(path))) {
@@ -234,7 +234,7 @@ export function withhold(layer: ViewLayer): void {
   layer.save();
 }
 
-/** Puts them back, in the place of whatever checks have built there. Safe to repeat after a crash. */
+/** Undoes `withhold`, replacing whatever checks have built there. Safe to repeat after a crash. */
 export function restoreWithheld(layer: ViewLayer): void {
   const { withheld, withheldFolder, store } = layer;
   if (!fs.existsSync(withheldFolder)) return;
@@ -290,7 +290,7 @@ export function outputFolderOf(draft: Draft, layer: ViewLayer): string {
     : join(clonesFolder(project), address.slot ?? '', 'tree', basename(project.root));
 }
 
-/** The draft's ignored output where it is at this moment, for reading only. */
+/** The draft's ignored output, for reading only. */
 export function readOutput(draft: Draft): IgnoredOutput {
   const layer = new ViewLayer(draft);
   return { layer, root: outputFolderOf(draft, layer) };

@@ -1,3 +1,5 @@
+/** The record of what a draft lays over the project in a view: pending files and ignored output. */
+
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Draft } from '../../draft/draft.ts';
@@ -12,9 +14,9 @@ import { removeIn } from '../../draft/files/confined.ts';
 import { statIn } from '../../draft/files/confined.ts';
 
 const placedSchema = z.object({
-  /** Unknown after a write that the draft did not take, which the next placing removes. */
+  /** Unknown after a write that the draft did not keep. The next placing replaces that file. */
   entry: baseSchema,
-  /** The project's own version, kept only for its fresh time: see `planPlacing`. */
+  /** The project's own version, kept only for its fresh time: see `planOpening`. */
   isRestored: z.boolean().optional(),
 });
 
@@ -25,7 +27,7 @@ const originSchema = z.object({
   /** When the view opened in which it was first written. */
   since: z.number(),
   writtenAt: z.number(),
-  /** How many operations the draft had at that time. It may have been built from any of them. */
+  /** How many operations the draft had then. The output may have been built from any of them. */
   after: z.number(),
   /** The ids of the activities that wrote it. With none, only checks have. */
   activities: z.array(z.string()),
@@ -42,7 +44,9 @@ const withheldSchema = z.object({ top: z.string(), origin: originSchema, isRemov
 const unappliedEffectSchema = z.object({
   reason: z.enum(['secret', 'repository', 'special', 'mode', 'readOnly', 'plain']),
   path: z.string(),
-  /** How many operations the draft had. A later apply, discard or undo ends the matter. */
+  /**
+   * How many operations the draft had then. After a later apply, discard or undo, it is dropped.
+   */
   after: z.number(),
 });
 
@@ -82,21 +86,24 @@ export class ViewLayer {
   readonly outsideGit: string;
   /** The draft's changes to the user's package caches. */
   readonly caches: string;
-  /** The view that wrote the stored files: the two kinds record removals differently. */
+  /** The kind of view that wrote the stored files. The two kinds record removals differently. */
   kind: 'overlay' | 'clone' | undefined;
   /** The path at which commands last saw the view, which their output may mention. */
   seenAt: string | undefined;
   /** Paths whose entry Hamster knows, because it put it there or collected it. */
   readonly placed: Map<string, Placed>;
-  /** Ignored paths that are the draft's own, each with the top of what is ignored around it. */
+  /**
+   * Ignored paths that the draft owns, each with the topmost ignored folder or file that holds it.
+   */
   readonly output: Map<string, string>;
-  /** By the paths of `output`. Read it through `originOf`. */
+  /** Keyed by the paths of `output`. Read it through `originOf`. */
   readonly origins: Map<string, OutputOrigin>;
   /** Output that waits in `withheldFolder` while checks run. */
   readonly withheld: Map<string, z.infer<typeof withheldSchema>>;
   readonly withheldFolder: string;
   /** Empty folders that commands made in a `.git`. No draft holds them, but git needs them. */
   readonly folders: Set<string>;
+  /** What commands did that an apply will not do. */
   cautions: UnappliedEffect[];
   /** For each `.git` that commands changed, the state of the real one at the time. */
   readonly git: Map<string, string>;
@@ -146,7 +153,9 @@ export class ViewLayer {
     return { kind, ...unknown, activities: [SOME_ACTIVITY] };
   }
 
-  /** Whether a scan can pass this by. A file in the place of an ignored folder may not be ignored. */
+  /**
+   * Whether a scan can skip this. A file that replaced an ignored folder may not be ignored itself.
+   */
   owns(path: string, isFolder: boolean): boolean {
     const top = this.output.get(path);
     return top !== undefined && (isFolder || top !== `${path}/`);
@@ -175,7 +184,9 @@ export class ViewLayer {
     removeEmptyParents(this.store, path, (folder) => this.isOutput(folder));
   }
 
-  /** Becomes a copy of `other`, less its files. Its output counts as that of the last operation. */
+  /**
+   * Copies the records of `other`, not its files. Its output counts as made by the last operation.
+   */
   copyFrom(other: ViewLayer, { operations }: History): void {
     const last = [operations.at(-1)?.id ?? SOME_ACTIVITY];
     this.kind = other.kind;
@@ -198,7 +209,7 @@ export class ViewLayer {
   private serialise(): string {
     return JSON.stringify({
       format: 1,
-      // Leaving these out spares the first command of a draft a write.
+      // Leaving these out saves a write at the first command of a draft.
       ...(this.isEmpty ? {} : { kind: this.kind, seenAt: this.seenAt }),
       placed: [...this.placed],
       output: [...this.output],

@@ -1,3 +1,7 @@
+/**
+ * Finds the files that a command moved to an ignored path, even if it also renamed or edited them.
+ */
+
 import fs from 'node:fs';
 import { join, posix } from 'node:path';
 import type { ViewWrite } from '../../draft/absorb.ts';
@@ -19,8 +23,8 @@ import { readShown, readWritten } from './view.ts';
 type MoveTarget = MoveCandidate & { isOutput: boolean };
 
 /**
- * The files that a command moved to an ignored path, edited or not. Their removal from the old path
- * is pending, so applying it without them would lose them.
+ * The ignored files that are the new places of removed ones. The removal from the old path is
+ * pending, so an apply without these would lose the files.
  */
 export function findMovedIntoOutput(
   view: View,
@@ -42,7 +46,7 @@ export function findMovedIntoOutput(
       })),
     )
     .map((candidate): MoveTarget => ({ ...candidate, isOutput: false }));
-  // A file that lives on at a pending path is safe, whatever copies a build has made of it.
+  // A file that moved to a pending path is safe, whatever copies a build has made of it.
   const moved = findMoveTargets(removed, [...pending, ...output])
     .filter((places) => places.every(({ isOutput }) => isOutput))
     .flatMap((places) => places.map(({ path }) => path));
@@ -81,8 +85,6 @@ function readIfPossible(file: string): Buffer | undefined {
   }
 }
 
-/* HEADER-OF-JOINED-FILE Telling where removed files went, though they may have been renamed and edited on the way. */
-
 export interface FileVersion {
   path: string;
   size: number;
@@ -102,7 +104,7 @@ const BYTES = 4;
 /** A file much larger than the one that it quotes is a bundle, not an edit. */
 const MOST_GROWTH = 4;
 const FREE_GROWTH_BYTES = 4096;
-/** Enough to know a file by, and it bounds the memory that a removed folder takes. */
+/** Enough to recognise a file, and it bounds the memory that a removed folder takes. */
 const SAMPLE_BYTES = 16 * 1024;
 
 /** For each removed file, the candidates that it most likely became. They may be none. */
@@ -147,7 +149,7 @@ class RemovedFileIndex {
     for (const [line, owner] of this.byLine) if (owner !== 'shared') owner.ownLength += line.length;
   }
 
-  /** The removed files of this name, or of this name less an ending such as `.bak` or `.gz`. */
+  /** The removed files with this name, or with this name without an ending such as `.bak`. */
   namesakes(path: string): FileVersion[] {
     const { base, name } = posix.parse(path);
     return this.byName.get(base) ?? (name.includes('.') ? this.byName.get(name) : undefined) ?? [];

@@ -1,3 +1,5 @@
+/** Opens a view with the draft's changes in it, keeps it up to date, and closes it again. */
+
 import fs from 'node:fs';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
@@ -39,8 +41,8 @@ export interface OpenViewOptions extends Omit<ViewContext, 'project' | 'layer' |
 }
 
 /**
- * One opening of a view, from before a command starts until none is left running. A marker on
- * the disk lets a later process finish it. The caller holds the draft's view lock throughout.
+ * A view from before a command starts until none is left running. A marker file lets a later
+ * process close it if this one dies. The caller holds the draft's view lock throughout.
  */
 export class OpenView {
   readonly view: View;
@@ -51,10 +53,10 @@ export class OpenView {
   private readonly folders: ViewFolders;
   private readonly gitState: string;
 
-  /** Where the last collection looked, unless that was everywhere. */
-  private lookedAt: FolderScope | undefined;
-  /** While it rests: the marker as it was left. Any other process that takes the view changes that. */
-  private restingMarker: string | undefined;
+  /** The folders that the last collection compared. Undefined if it compared all of them. */
+  private comparedFolders: FolderScope | undefined;
+  /** While the view is idle, the marker's signature. Any process that takes the view changes it. */
+  private idleMarker: string | undefined;
 
   static open(options: OpenViewOptions, kind: ViewName, how: OpenOptions): Promise<OpenView> {
     return OpenView.openWith(options, kind, how, (context) => KINDS[kind].open(context, how));
@@ -64,27 +66,27 @@ export class OpenView {
     options: OpenViewOptions,
     kind: ViewName,
     how: OpenOptions,
-    openView: (context: ViewContext) => Promise<View>,
+    openProject: (context: ViewContext) => Promise<View>,
   ): Promise<OpenView> {
     const context = contextOf(options);
     const { project, layer } = context;
     const stale = isOutputStale(options.draft) ? setAside(options.draft, layer) : undefined;
     if (stale) context.notify(describeStale(stale));
-    const plan = tidyLayer(options.draft, context, kind, how);
+    const plan = prepareLayer(options.draft, context, kind, how);
 
-    const showing = new OpenView(options, context, await openView(context));
+    const openView = new OpenView(options, context, await openProject(context));
     try {
-      showing.markUnwritten();
-      await showing.view.show();
-      layer.seenAt = showing.view.redirect?.to ?? project.original.root;
-      showing.placer.place(plan, { hasJobs: false });
-      showing.freshen(how);
-      showing.folders.place(options.draft.changes);
-      for (const folder of layer.folders) showing.folders.make(folder);
+      openView.markUnwritten();
+      await openView.view.show();
+      layer.seenAt = openView.view.redirect?.to ?? project.original.root;
+      openView.placer.place(plan, { hasJobs: false });
+      openView.touchPendingFiles(how);
+      openView.folders.place(options.draft.changes);
+      for (const folder of layer.folders) openView.folders.make(folder);
       layer.save();
-      return showing;
+      return openView;
     } catch (error) {
-      await showing.close();
+      await openView.close();
       throw error;
     }
   }
@@ -98,17 +100,17 @@ export class OpenView {
     const { writer, address } = marker;
     const view = await KINDS[address.kind].reopen(context, address);
     try {
-      const showing = view && new OpenView(options, context, view, options.draft.changes);
+      const openView = view && new OpenView(options, context, view, options.draft.changes);
       const hasRebooted = Date.now() - uptime() * 1000 > address.since;
-      const canCollect = writer && showing && (await view.resume());
+      const canCollect = writer && openView && (await view.resume());
       const collected = canCollect
-        ? await showing.collect(writer, { isLate: true, trustsRemovals: !hasRebooted })
+        ? await openView.collect(writer, { isLate: true, trustsRemovals: !hasRebooted })
         : undefined;
-      await showing?.close();
+      await openView?.close();
       for (const { name } of listFolder(context.layer.caches, '')) {
         openUpWork({ folder: join(context.layer.caches, name) });
       }
-      if (writer && !canCollect) giveUpView(context);
+      if (writer && !canCollect) forgetLostView(context);
       removeMarker(options.draft);
       return collected;
     } finally {
@@ -127,11 +129,12 @@ export class OpenView {
   }
 
   /**
-   * Makes each pending file newer than all that the project has built, or a build tool would take
-   * the project's output for the draft's. A command is spared the rebuild if the draft has built
-   * from that file since, and no name has come or gone in the project meanwhile. A check never is.
+   * Makes each pending file newer than anything that the project has built, or a build tool would
+   * take the project's output for the draft's. A file keeps its time, which saves a rebuild, if the
+   * draft has built from it since and no file has been added to or removed from the project
+   * meanwhile. For a check, every pending file gets a new time.
    */
-  private freshen({ isCheck }: OpenOptions): void {
+  private touchPendingFiles({ isCheck }: OpenOptions): void {
     const { changes } = this.options.draft;
     if (changes.size === 0) return;
     const { layer } = this.context;
@@ -146,12 +149,16 @@ export class OpenView {
     this.placer.touch([...changes.keys()], isCurrent);
   }
 
-  /** Records whom writes belong to from now on. With nobody named, nothing is ever collected. */
+  /**
+   * Records which command later writes belong to. Without a command, a recovery collects nothing.
+   */
   mark(writer: WritingCommand | undefined): void {
     writeMarker(this.options.draft, { address: this.view.address, writer });
   }
 
-  /** While no command runs, an empty layer leaves nothing to recover, which spares a flush. */
+  /**
+   * Records that no command is writing. An empty layer needs no marker at all, which saves a flush.
+   */
   private markUnwritten(): void {
     if (this.context.layer.isEmpty) removeMarker(this.options.draft);
     else this.mark(undefined);
@@ -165,7 +172,7 @@ export class OpenView {
     const { view, context, placer, folders } = this;
     const { draft, lastRead = () => undefined, hasReadAll = () => false } = this.options;
     const files = isQuick ? fileChangesOf(draft.changes).keys() : [];
-    this.lookedAt = isQuick ? await view.watched?.findChanged(files) : undefined;
+    this.comparedFolders = isQuick ? await view.watched?.findChanged(files) : undefined;
     const collection = {
       draft,
       view,
@@ -176,7 +183,7 @@ export class OpenView {
       lastRead,
       hasReadAll,
       trustsRemovals,
-      only: this.lookedAt,
+      only: this.comparedFolders,
       isLate,
     };
     const collected = await collectWrites(collection);
@@ -193,16 +200,16 @@ export class OpenView {
     this.context.layer.save();
   }
 
-  /** The same, along with what the user has saved since the view opened. */
+  /** Like `update`, and also shows what the user has saved since the view opened. */
   async catchUp(command: string): Promise<void> {
-    await this.secrets.refreshFor(command, this.lookedAt);
+    await this.secrets.refreshFor(command, this.comparedFolders);
     const { layer } = this.context;
     const isSkipped = (folder: string): boolean =>
       isGitPath(folder) || matchesPatterns(`${folder}/`, BUILT_IN_IGNORES);
-    // A clone takes other files from now on, in any folder.
-    if (this.hasOtherSecrets) this.view.watched?.stop();
+    // With other secrets, a clone copies other files, in folders that no watcher would report.
+    if (this.haveSecretsChanged) this.view.watched?.stop();
     this.context.hidden = this.secrets.hidden;
-    const stale = await this.view.findStale(isSkipped, this.lookedAt);
+    const stale = await this.view.findStale(isSkipped, this.comparedFolders);
     this.update(stale.filter((path) => !layer.covers(path) && !isGitPath(path)));
   }
 
@@ -211,42 +218,45 @@ export class OpenView {
   }
 
   /**
-   * Leaves a watched view as it is for the next command. To any other process it is a dead one's,
-   * which it compares in full and closes. False if the view is not watched.
+   * Leaves a watched view as it is for the next command. Any other process takes it for a dead
+   * process's view, compares it in full and closes it. False if the view is not watched.
    */
-  rest(): boolean {
-    this.restingMarker = signMarker(this.options.draft);
-    this.view.watched?.rest();
+  goIdle(): boolean {
+    this.idleMarker = signMarker(this.options.draft);
+    this.view.watched?.goIdle();
     return this.view.watched !== undefined;
   }
 
-  /** False if another process has closed the view meanwhile. */
-  async wake(): Promise<boolean> {
+  /** Takes an idle view back. False if another process has closed it meanwhile. */
+  async reclaim(): Promise<boolean> {
     const { watched } = this.view;
-    let isAwake = false;
+    let isReclaimed = false;
     try {
-      isAwake = signMarker(this.options.draft) === this.restingMarker && !!(await watched?.wake());
+      isReclaimed =
+        signMarker(this.options.draft) === this.idleMarker && !!(await watched?.reclaim());
     } finally {
-      if (!isAwake) watched?.stop();
+      if (!isReclaimed) watched?.stop();
     }
-    return isAwake;
+    return isReclaimed;
   }
 
   /**
-   * After a quick collection: closes the view and opens it again, at the cost of what has changed.
-   * Undefined, with nothing done, if all of it has to be compared first.
+   * After a quick collection, closes the view and opens it again, reading only what has changed.
+   * Undefined, with nothing done, if it has to be compared in full first.
    */
   async renew(command: string, how: OpenOptions): Promise<OpenView | undefined> {
-    const { options, secrets, lookedAt, view } = this;
+    const { options, secrets, comparedFolders, view } = this;
     const { watched } = view;
-    if (!watched || !lookedAt) return undefined;
-    await secrets.refreshFor(command, lookedAt);
-    if (this.hasOtherSecrets) return undefined;
+    if (!watched || !comparedFolders) return undefined;
+    await secrets.refreshFor(command, comparedFolders);
+    if (this.haveSecretsChanged) return undefined;
     await this.putAway();
-    return OpenView.openWith(options, view.address.kind, how, (it) => watched.renew(it, lookedAt));
+    return OpenView.openWith(options, view.address.kind, how, (it) =>
+      watched.renew(it, comparedFolders),
+    );
   }
 
-  /** Ends the showing. What commands wrote has been collected, from all of the view. */
+  /** The caller has already collected what commands wrote, with a full comparison. */
   async close(): Promise<void> {
     try {
       await this.putAway();
@@ -255,7 +265,7 @@ export class OpenView {
     }
   }
 
-  private get hasOtherSecrets(): boolean {
+  private get haveSecretsChanged(): boolean {
     return !isDeepStrictEqual(this.secrets.hidden, this.context.hidden);
   }
 
@@ -280,8 +290,10 @@ function contextOf(options: OpenViewOptions): ViewContext {
   };
 }
 
-/** Output that went with a view would count as removed, and so hide the project's own files. */
-function giveUpView({ layer, notify }: ViewContext): void {
+/**
+ * Forgets output that was lost with its view. It would count as removed, and hide project files.
+ */
+function forgetLostView({ layer, notify }: ViewContext): void {
   const lost = [...layer.output.keys()].filter((path) => !statIn(layer.store, path));
   for (const path of lost) layer.output.delete(path);
   layer.save();
@@ -291,8 +303,8 @@ function giveUpView({ layer, notify }: ViewContext): void {
   );
 }
 
-/** Takes out of the stored layer all that should read through to the project again. */
-function tidyLayer(
+/** Drops from the stored layer each path that should show the project's file again. */
+function prepareLayer(
   draft: Draft,
   context: ViewContext,
   kind: ViewName,
@@ -319,7 +331,7 @@ function tidyLayer(
   return plan;
 }
 
-/** Drops each draft `.git` whose real one has moved on, and notes where the real ones stand. */
+/** Drops the draft's copy of each `.git` whose real HEAD or index has changed since. */
 function dropStaleGit({ project, layer, notify }: ViewContext, listCommits: () => string[]): void {
   for (const [path, state] of layer.git) {
     if (state === gitStateOf(project.fileOf(path))) continue;

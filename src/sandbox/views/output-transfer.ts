@@ -1,4 +1,4 @@
-/** Moves a draft's ignored output aside, or copies it to a fork. */
+/** Moves a draft's ignored output aside when it is outdated, and copies it to a fork. */
 
 import fs from 'node:fs';
 import { join, relative } from 'node:path';
@@ -41,7 +41,7 @@ export function describeStale({ paths, folder, commits }: SetAside): string {
   return [paths.length > 0 && output, commits.length > 0 && dropped].filter(Boolean).join(' ');
 }
 
-/** Takes output out of a stored layer, by default all of it. Undefined if nothing of note went. */
+/** Takes output, by default all, out of a stored layer. Undefined if there is nothing to report. */
 export function setAside(
   draft: Draft,
   layer: ViewLayer,
@@ -75,7 +75,7 @@ export function setAside(
   return isOfNote ? { paths, folder, commits } : undefined;
 }
 
-/** Half of a repository or of an install is of no use, so each goes whole. Folders come first. */
+/** Half of a repository or of an install is useless, so each goes whole. Folders come first. */
 function chooseOutput(layer: ViewLayer, isOutdated: Outdated): string[] {
   const isGoing = (path: string): boolean => {
     const top = layer.output.get(path) ?? '';
@@ -139,7 +139,7 @@ async function copy(source: string, target: string, place: string, stats: fs.Sta
   }
 }
 
-/** What those operations wrote, and what was built after them. An install does not depend on code. */
+/** Selects what `operations` wrote or was built after them. An install does not depend on code. */
 export function outputOfOperations(operations: readonly Operation[]): Outdated | undefined {
   if (operations.length === 0) return undefined;
   const first = operations.reduce((least, { number }) => Math.min(least, number), Infinity);
@@ -168,13 +168,12 @@ export async function dropWithOutput<T>(
   return result;
 }
 
-/* HEADER-OF-JOINED-FILE
- * An undo or a discard is two steps: its record, then moving aside the output that was built from
- * what it dropped. A note lets a later process take the second step, if this one never does.
- */
-
 const DROPPING_KINDS = ['discard', 'undo', 'redo', 'restore'];
 
+/**
+ * An undo or a discard takes two steps: its record, then moving aside the output that was built
+ * from what it dropped. This note lets a later process take the second step after a crash.
+ */
 const staleNoteSchema = z.object({
   format: z.literal(1),
   /** The output is stale if the operation after this one drops changes. Without it, it is stale. */

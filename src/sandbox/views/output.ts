@@ -1,4 +1,8 @@
-/** Ignored output: what commands write that is the draft's own, but never pending. */
+/**
+ * Ignored output: the files that commands write to ignored paths. They stay in the draft's layer,
+ * but are not pending. A path's "top" is the topmost ignored folder or file that holds it, such as
+ * `node_modules/`.
+ */
 
 import fs from 'node:fs';
 import { statOf } from '../../draft/disk.ts';
@@ -15,10 +19,10 @@ const MAX_SINGLE_FILES = 200;
 /** An undo takes the latest operations first, so the earlier writers seldom matter. */
 const MOST_WRITERS = 4;
 const MOST_LOOKED_AT = 3000;
-/** The time of output that has just been claimed. */
+/** The `writtenAt` of new output, until `noteWriter` sets it. */
 const NEVER = -1;
 
-/** Adds paths to the layer's output. `ignored` maps each to the top of what is ignored around it. */
+/** Adds paths to the layer's output. `ignored` maps each path to its top. */
 export function claimOutput(view: View, context: ViewContext, ignored: Map<string, string>): void {
   const { layer } = context;
   const counts = new Map<string, number>();
@@ -38,7 +42,7 @@ export function claimOutput(view: View, context: ViewContext, ignored: Map<strin
   }
 }
 
-/** Makes one path the draft's own. `noteWriter` then says who wrote it. */
+/** Adds exactly one path to the layer's output. `noteWriter` then records who wrote it. */
 export function addOutput(
   { address: { since } }: View,
   layer: ViewLayer,
@@ -54,8 +58,8 @@ export function existsIn(view: View, { project }: ViewContext): Exists {
 }
 
 /**
- * Puts the output that was written in this view down to `activity`, or to a check if there is none.
- * `after` is how many operations the draft has. Returns the paths.
+ * Attributes the output that was written in this view to `activity`, or to a check if there is
+ * none. `after` is how many operations the draft has. Returns the paths.
  */
 export function noteWriter(
   { ownRoot, address }: View,
@@ -79,7 +83,9 @@ export function noteWriter(
   return written;
 }
 
-/** Dependencies and caches can be huge, and an install or a build shows near their tops. */
+/**
+ * Dependencies and caches can be huge, so only their upper levels are read, where a build shows.
+ */
 function hasWriteSince(root: string, path: string, mark: number, kind: OutputKind): boolean {
   const isInstall = kind === 'dependency';
   const queue = [path];
@@ -129,7 +135,7 @@ export function listFiles(root: string, path: string): string[] {
   return files;
 }
 
-/** Moves the layer's files from a view to the store. One that has arrived already stays. */
+/** Moves the layer's files from a view to the store. A file that is already there is kept. */
 export function storeLayer(root: string, { layer }: ViewContext): void {
   fs.mkdirSync(layer.store, { recursive: true });
   for (const path of layerPaths(root, layer)) {
@@ -143,7 +149,7 @@ export function layerPaths(root: string, layer: ViewLayer): string[] {
   return [...layer.output.keys(), ...files].sort();
 }
 
-/** Forgets output that a command made and a later one removed, so that the path reads through. */
+/** Forgets output that one command made and another removed, so that later project files show. */
 export function forgetRemovedOutput({ project, layer }: ViewContext): void {
   for (const path of layer.output.keys()) {
     const stored = statIn(layer.store, path);

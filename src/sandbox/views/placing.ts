@@ -1,4 +1,4 @@
-/** Works out what a view must hold in place of the project's files. */
+/** Works out what a view must hold in place of the project's files, and writes that into it. */
 
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
@@ -18,26 +18,28 @@ import type { View, ViewContext } from './view.ts';
 
 export type PlacingPlan = Map<string, { entry: Entry; isRestored?: boolean }>;
 
-/** The plan for a view that is about to open. Whatever it leaves out reads through to the project. */
+/**
+ * The plan for a view that is about to open. Any path that it leaves out shows the project's file.
+ */
 export function planOpening(context: ViewContext, changes: Changes): PlacingPlan {
   const plan = planDraft(context, changes);
   const { layer } = context;
   if (layer.output.size === 0) return plan;
 
-  // Output may have been built from a version that is no longer pending. The project's own file
-  // is older than that output, so a build tool would see nothing to do. A fresh copy stands in.
+  // Output may have been built from a version that is no longer pending. The project's own file is
+  // older than that output, so a build tool would see nothing to do. A fresh copy is placed.
   for (const [path, placed] of layer.placed) {
     if (plan.has(path)) continue;
     const entry = projectEntry(context, path);
     const needsFreshTime = sameEntry(placed.entry, entry) === Boolean(placed.isRestored);
-    // Inside the draft's own output, nothing reads through.
+    // Inside the draft's own output, the project's files do not show by themselves.
     const isNeeded = needsFreshTime || layer.isOutput(posix.dirname(path));
     if (entry.kind === 'file' && isNeeded) plan.set(path, { entry, isRestored: true });
   }
   return plan;
 }
 
-/** The plan for a view that jobs keep open. No path can go back to reading through. */
+/** The plan for a view that jobs keep open. A path that was placed once has to stay placed. */
 export function planUpdate(context: ViewContext, changes: Changes, stale: string[]): PlacingPlan {
   const plan = planDraft(context, changes);
   const { placed } = context.layer;
@@ -111,8 +113,6 @@ function standIn({ project, settings, hidden }: ViewContext, path: string): Entr
   return example ? project.capture(example) : ABSENT;
 }
 
-/* HEADER-OF-JOINED-FILE Puts the draft's entries into a view. */
-
 export const TEMPORARY_PREFIX = '.hamster-placing-';
 /** Node sets a file's time to the microsecond. */
 const TIME_STEP_MS = 0.002;
@@ -126,7 +126,7 @@ export class Placer {
   private readonly view: View;
   private readonly context: ViewContext;
   private readonly folders: ViewFolders;
-  /** Spares a second look at a file that was found to hold an entry and has not changed since. */
+  /** Saves reading a file again that was found to hold an entry and has not changed since. */
   private readonly verified = new Map<string, { signature: string; entry: Entry }>();
 
   constructor(view: View, context: ViewContext, folders: ViewFolders) {
@@ -143,14 +143,14 @@ export class Placer {
     const known = this.verified.get(path);
     if (known?.signature === signature) return sameEntry(known.entry, entry);
 
-    const canVouch = !isRecent(stats.ctimeMs);
+    const isSignatureFinal = !isRecent(stats.ctimeMs);
     const found = unlessUnreadable(() => reach(this.view.ownRoot, path, inspectEntry) ?? ABSENT);
     const isHeld = sameEntry(found, this.inView(path, entry));
-    if (isHeld && canVouch) this.verified.set(path, { signature, entry });
+    if (isHeld && isSignatureFinal) this.verified.set(path, { signature, entry });
     return isHeld;
   }
 
-  /** With jobs running, a path that one has written since the last collection is left for the next. */
+  /** A path that a running job has written since the last collection is left for the next one. */
   place(plan: PlacingPlan, { hasJobs }: { hasJobs: boolean }): void {
     const { placed } = this.context.layer;
     const isSafe = (path: string): boolean => {

@@ -1,6 +1,6 @@
 /**
- * Where commands see a view at another path than the project's, links, shebangs and editable
- * installs that name the project would run its code, not the draft's. They are rewritten.
+ * When commands see a view at another path than the project's, links, shebangs and editable
+ * installs that name the project would run its code, not the draft's. A redirect rewrites them.
  */
 
 import { pathInside } from '../../draft/paths.ts';

@@ -1,6 +1,6 @@
 /**
- * The few things that a command can do and no draft can hold. The model is told at once, and the
- * user in the review and at apply.
+ * The few effects of a command that a draft cannot hold, such as a new socket or a hard link. The
+ * model is told at once, and the user in the review and at apply.
  */
 
 import fs from 'node:fs';
@@ -14,7 +14,7 @@ import { findIgnored } from '../ignored.ts';
 import type { UnappliedEffect, ViewLayer } from './layer.ts';
 import type { Touched, View, ViewContext } from './view.ts';
 
-const WORDS: Record<UnappliedEffect['reason'], string> = {
+const DESCRIPTIONS: Record<UnappliedEffect['reason'], string> = {
   secret: 'Not moved or removed with its folder, being a hidden secret file',
   repository: "Not made, moved or removed, being a repository's own, so the user has to do that",
   special: 'Not kept, being a socket or a pipe',
@@ -24,7 +24,7 @@ const WORDS: Record<UnappliedEffect['reason'], string> = {
 };
 
 export function describeEffects(cautions: readonly UnappliedEffect[]): string[] {
-  return Object.entries(WORDS).flatMap(([reason, words]) => {
+  return Object.entries(DESCRIPTIONS).flatMap(([reason, words]) => {
     const paths = cautions.filter((it) => it.reason === reason).map(({ path }) => path);
     return paths.length > 0 ? `${words}: ${listSome(paths)}.` : [];
   });
@@ -42,7 +42,7 @@ function currentEffects({ history }: Draft, { cautions }: ViewLayer): UnappliedE
   return cautions.filter(({ after }) => after >= end);
 }
 
-/** Adds to the layer's cautions, and returns the new ones. `changed` have just become pending. */
+/** Records such effects in the layer, and returns the new ones. `changed` just became pending. */
 export async function noteUnappliedEffects(
   { draft, view, context }: { draft: Draft; view: View; context: ViewContext },
   { folders, special }: Touched,
@@ -86,7 +86,7 @@ export async function noteUnappliedEffects(
   return fresh;
 }
 
-/** Whether a command has given a folder a mode of which a draft cannot hold all. */
+/** Whether a command has given a folder a mode that a draft cannot hold in full. */
 function hasModeOfItsOwn(
   view: View,
   { project }: ViewContext,
@@ -99,7 +99,7 @@ function hasModeOfItsOwn(
     ['', ...parentsOf(path), path].some((level) => (project.stat(level)?.mode ?? 0) & 0o2000) ||
     (fs.statSync(view.ownRoot).mode & 0o2000) !== 0;
   const isSetId = (mode & 0o6000) !== 0 && !isInherited();
-  const isRootChanged = path === '' && ((mode ^ (view.showedFolder('') ?? mode)) & 0o077) !== 0;
+  const isRootChanged = path === '' && ((mode ^ (view.shownFolderMode('') ?? mode)) & 0o077) !== 0;
   const isClosed =
     (~mode & 0o700) !== 0 && ((mode ^ (project.stat(path)?.mode ?? 0o700)) & 0o700) !== 0;
   return isClosed || isSetId || isRootChanged;

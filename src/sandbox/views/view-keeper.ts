@@ -1,3 +1,5 @@
+/** Decides when a draft's view opens and closes, and which command its changes belong to. */
+
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { statOf } from '../../draft/disk.ts';
@@ -24,19 +26,20 @@ import { copyOutput, setAside } from './output-transfer.ts';
 import type { OpenOptions, ViewAddress, ViewName } from './view.ts';
 import { hasMarker, readMarker, ViewLock } from './view-lock.ts';
 
-/** One command's stay in the view. What is collected for it gathers here. */
+/** A running command, and the file changes attributed to it. */
 export interface RunningCommand extends WritingCommand, Collected {
   isJob: boolean;
 }
 
+/** An open view, and the function that gives up the draft's view lock. */
 interface LockedView {
-  showing: OpenView;
+  openView: OpenView;
   release: Release;
 }
 
 /**
- * Keeps a draft's view open for as long as any of its commands runs. A watched one then rests until
- * the turn's next command, or until something needs all of it compared.
+ * Keeps a draft's view open for as long as any of its commands runs. A view with a file watcher
+ * then stays idle until the turn's next command, or until something needs a full comparison.
  */
 export class ViewKeeper {
   private readonly options: OpenViewOptions;
@@ -44,8 +47,8 @@ export class ViewKeeper {
   private readonly lock: ViewLock;
   private readonly queue = new Queue();
   private open: LockedView | undefined;
-  private resting: { showing: OpenView; writer: RunningCommand } | undefined;
-  private visits: RunningCommand[] = [];
+  private idle: { openView: OpenView; writer: RunningCommand } | undefined;
+  private commands: RunningCommand[] = [];
   private isOpening = false;
   private lastUnignored = '';
   private hasToldOfFullDisk = false;
@@ -57,49 +60,58 @@ export class ViewKeeper {
   }
 
   /** Brings the view up to date for a command that is about to start. */
-  enter(visit: RunningCommand, kind: ViewName, how: OpenOptions): Promise<OpenView> {
-    return this.inTurn(async () => {
-      await this.collectOpen(!visit.isCheck && keepAlike(visit, writerAmong(this.visits)));
-      const showing = await this.showFor(visit, kind, { ...how, isOneOfMany: isOneOfMany(visit) });
+  addCommand(running: RunningCommand, kind: ViewName, how: OpenOptions): Promise<OpenView> {
+    return this.enqueue(async () => {
+      await this.collectRunning(
+        !running.isCheck && areKeptAlike(running, writerAmong(this.commands)),
+      );
+      const openView = await this.prepareView(running, kind, {
+        ...how,
+        expectsMoreCommands: expectsMoreCommands(running),
+      });
       try {
-        showing.mark(writerAmong([...this.visits, visit]));
+        openView.mark(writerAmong([...this.commands, running]));
       } catch (error) {
-        if (this.visits.length === 0) await this.closeView(() => showing.close());
+        if (this.commands.length === 0) await this.closeView(() => openView.close());
         throw error;
       }
-      this.visits.push(visit);
-      return showing;
+      this.commands.push(running);
+      return openView;
     }, how.signal);
   }
 
-  /** Collects for a command whose processes are gone. The last one to leave closes the view. */
-  leave(visit: RunningCommand): Promise<void> {
-    return this.inTurn(async () => {
-      const showing = this.open?.showing;
-      if (!showing) return;
-      const next = writerAmong(this.visits.filter((other) => other !== visit));
-      const isQuick = next ? keepAlike(visit, next) : isOneOfMany(visit);
+  /** Collects the writes of a command that has ended. After the last command, the view closes. */
+  removeCommand(running: RunningCommand): Promise<void> {
+    return this.enqueue(async () => {
+      const openView = this.open?.openView;
+      if (!openView) return;
+      const next = writerAmong(this.commands.filter((other) => other !== running));
+      const isQuick = next ? areKeptAlike(running, next) : expectsMoreCommands(running);
       try {
-        await this.collectOpen(isQuick);
+        await this.collectRunning(isQuick);
       } catch (error) {
         // The marker stays, so the next command or collection finds the writes again.
-        if (this.visits.length === 1) await this.closeView(() => showing.view.release());
+        if (this.commands.length === 1) await this.closeView(() => openView.view.release());
         throw error;
       } finally {
-        this.visits = this.visits.filter((other) => other !== visit);
+        this.commands = this.commands.filter((other) => other !== running);
       }
-      if (!next) return this.closeView(() => this.restOrClose(showing, visit));
-      showing.update();
-      showing.mark(writerAmong(this.visits));
+      if (!next) return this.closeView(() => this.idleOrClose(openView, running));
+      openView.update();
+      openView.mark(writerAmong(this.commands));
     });
   }
 
+  enter = this.addCommand;
+  leave = this.removeCommand;
+  closeResting = this.closeIdle;
+
   /** Makes the first copy of a clone before a command has to wait for it. */
   warmUp(how: OpenOptions): Promise<void> {
-    return this.inTurn(async () => {
-      if (this.open || this.resting) return;
-      const { showing, release } = await this.openView('clone', how);
-      await showing.close().finally(release);
+    return this.enqueue(async () => {
+      if (this.open || this.idle) return;
+      const { openView, release } = await this.lockAndOpen('clone', how);
+      await openView.close().finally(release);
     });
   }
 
@@ -117,25 +129,28 @@ export class ViewKeeper {
 
   private async collectOrFail(isQuick = false): Promise<void> {
     // A first copy may take a while, and there is nothing to collect from it.
-    const hasWork = this.open || this.resting || hasMarker(this.options.draft) || this.hasWithheld;
-    if (this.isOpening || !hasWork || (isQuick && this.resting)) return;
-    await this.inTurn(() =>
-      this.open ? this.collectOpen(isQuick) : this.whileStored(this.lock.tryTake(), () => {}),
+    const hasWork = this.open || this.idle || hasMarker(this.options.draft) || this.hasWithheld;
+    if (this.isOpening || !hasWork || (isQuick && this.idle)) return;
+    await this.enqueue(() =>
+      this.open
+        ? this.collectRunning(isQuick)
+        : this.withStoredLayer(this.lock.tryTake(), () => {}),
     );
   }
 
-  /** If another process has the lock, that one is closing the view. */
-  async closeResting(): Promise<void> {
-    if (this.resting) await this.collect();
-    this.resting?.showing.view.watched?.stop();
-    this.resting = undefined;
+  /** Closes the idle view. If another process has the lock, that process is already closing it. */
+  async closeIdle(): Promise<void> {
+    if (this.idle) await this.collect();
+    this.idle?.openView.view.watched?.stop();
+    this.idle = undefined;
   }
 
+  /** Shows the draft's latest edits to the jobs that are running. */
   async refresh(): Promise<void> {
     if (!this.open) return;
-    await this.inTurn(async () => {
-      await this.collectOpen(true);
-      this.open?.showing.update();
+    await this.enqueue(async () => {
+      await this.collectRunning(true);
+      this.open?.openView.update();
     });
   }
 
@@ -158,8 +173,8 @@ export class ViewKeeper {
   }
 
   /**
-   * A path is ignored only while the draft's rules agree with the project's. Those that a pending
-   * `.gitignore` lets in join the operation that came last. With a job running, they wait for its end.
+   * Makes pending the ignored output that a pending `.gitignore` no longer ignores, as part of the
+   * draft's last operation. While a job is running, this waits for a later call.
    */
   async takeUnignored(): Promise<string[]> {
     const { draft } = this.options;
@@ -183,24 +198,25 @@ export class ViewKeeper {
       this.lastUnignored = state;
       return taken;
     };
-    return (await this.inTurn(() => this.whileStored(this.lock.tryTake(), work))) ?? [];
+    return (await this.enqueue(() => this.withStoredLayer(this.lock.tryTake(), work))) ?? [];
   }
 
+  /** Gives a fork its own copy of the draft's ignored output. */
   shareOutputWith(fork: Draft): Promise<void> {
-    return this.inTurn(async () => {
+    return this.enqueue(async () => {
       const copy = (layer: ViewLayer, root = layer.store): Promise<void> =>
         copyOutput(layer, root, fork);
       if (!this.open) {
-        return this.whileStored(await this.takeLock(), () =>
+        return this.withStoredLayer(await this.takeLock(), () =>
           copy(new ViewLayer(this.options.draft)),
         );
       }
-      await this.collectOpen();
-      return copy(this.open.showing.context.layer, this.open.showing.view.ownRoot);
+      await this.collectRunning();
+      return copy(this.open.openView.context.layer, this.open.openView.view.ownRoot);
     });
   }
 
-  /** The layer is in its store. */
+  /** The caller has made sure that the layer's files are in their store, not in a view. */
   private async makePending(
     activity: Activity,
     isWanted: (path: string) => boolean,
@@ -215,45 +231,45 @@ export class ViewKeeper {
     return paths;
   }
 
-  private inTurn<T>(work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
+  private enqueue<T>(work: () => T | Promise<T>, signal?: AbortSignal): Promise<T> {
     return this.queue.add(work, signal).catch((error) => {
       throw signal?.aborted ? error : blameFullDisk(this.options.draft, error);
     });
   }
 
   /** An overlay opens while the project is searched for new secrets, and again if there are any. */
-  private async showFor(
-    visit: RunningCommand,
+  private async prepareView(
+    running: RunningCommand,
     kind: ViewName,
     how: OpenOptions,
   ): Promise<OpenView> {
     const { secrets } = this.options;
-    const { command } = visit;
+    const { command } = running;
     if (this.open) {
-      await this.open.showing.catchUp(command);
+      await this.open.openView.catchUp(command);
     } else if (kind !== 'overlay') {
-      this.open = await this.renewFor(visit, how);
+      this.open = await this.renewFor(running, how);
       if (!this.open) await secrets.refreshFor(command);
     } else {
       let isRight = false;
       try {
         isRight = await secrets.refreshDuring(command, async () => {
-          this.open = await this.openView(kind, how);
+          this.open = await this.lockAndOpen(kind, how);
         });
       } finally {
-        if (!isRight) await this.closeView(async () => this.open?.showing.close());
+        if (!isRight) await this.closeView(async () => this.open?.openView.close());
       }
     }
-    this.open ??= await this.openView(kind, how);
-    return this.open.showing;
+    this.open ??= await this.lockAndOpen(kind, how);
+    return this.open.openView;
   }
 
-  private async openView(kind: ViewName, how: OpenOptions): Promise<LockedView> {
+  private async lockAndOpen(kind: ViewName, how: OpenOptions): Promise<LockedView> {
     const unlock = await this.takeLock(how.signal);
     try {
       await this.recover();
       this.isOpening = true;
-      return await this.hold(await OpenView.open(this.options, kind, how), unlock);
+      return await this.listenForStop(await OpenView.open(this.options, kind, how), unlock);
     } catch (error) {
       unlock();
       throw error;
@@ -262,63 +278,66 @@ export class ViewKeeper {
     }
   }
 
-  private async restOrClose(showing: OpenView, writer: RunningCommand): Promise<void> {
-    if (isOneOfMany(writer) && showing.rest()) this.resting = { showing, writer };
-    else await showing.close();
+  private async idleOrClose(openView: OpenView, writer: RunningCommand): Promise<void> {
+    if (expectsMoreCommands(writer) && openView.goIdle()) this.idle = { openView, writer };
+    else await openView.close();
   }
 
-  /** Opens the resting view again for a command of the same turn, if that can be done quickly. */
-  private async renewFor(visit: RunningCommand, how: OpenOptions): Promise<LockedView | undefined> {
-    const isSameTurn = this.resting && this.resting.writer.activity?.id === visit.activity?.id;
-    if (!isSameTurn || !isOneOfMany(visit)) return undefined;
+  /** Opens the idle view again for a command of the same turn, if that can be done quickly. */
+  private async renewFor(
+    running: RunningCommand,
+    how: OpenOptions,
+  ): Promise<LockedView | undefined> {
+    const isSameTurn = this.idle && this.idle.writer.activity?.id === running.activity?.id;
+    if (!isSameTurn || !expectsMoreCommands(running)) return undefined;
     const unlock = await this.takeLock(how.signal);
     let open: LockedView | undefined;
     try {
-      const renewed = await this.endRest((showing) => showing.renew(visit.command, how));
-      open = renewed && (await this.hold(renewed, unlock));
+      const renewed = await this.endIdle((openView) => openView.renew(running.command, how));
+      open = renewed && (await this.listenForStop(renewed, unlock));
       return open;
     } finally {
       if (!open) unlock();
     }
   }
 
-  /** Closes the resting view, unless `renew` makes the next one of it. The caller holds the lock. */
-  private async endRest(
-    renew?: (showing: OpenView) => Promise<OpenView | undefined>,
+  /** Closes the idle view, unless `renew` turns it into the next one. The caller holds the lock. */
+  private async endIdle(
+    renew?: (openView: OpenView) => Promise<OpenView | undefined>,
   ): Promise<OpenView | undefined> {
-    const { resting } = this;
-    this.resting = undefined;
-    if (!resting || !(await resting.showing.wake())) return undefined;
-    const { showing, writer } = resting;
+    const { idle } = this;
+    this.idle = undefined;
+    if (!idle || !(await idle.openView.reclaim())) return undefined;
+    const { openView, writer } = idle;
     const collect = async (isQuick: boolean): Promise<void> => {
-      const { changed, notes } = await showing.collect(writer, { isQuick, isLate: true });
+      const { changed, notes } = await openView.collect(writer, { isQuick, isLate: true });
       const late =
         changed.length > 0 ? [`An earlier command also changed ${listSome(changed)}.`] : [];
       for (const text of [...late, ...notes]) this.options.notify(text);
     };
     try {
       if (renew) await collect(true);
-      const renewed = await renew?.(showing);
+      const renewed = await renew?.(openView);
       if (renewed) return renewed;
       await collect(false);
     } catch (error) {
-      await showing.view.release();
+      await openView.view.release();
       throw error;
     }
-    await showing.close();
+    await openView.close();
     return undefined;
   }
 
-  private async hold(showing: OpenView, unlock: Release): Promise<LockedView> {
+  private async listenForStop(openView: OpenView, unlock: Release): Promise<LockedView> {
     try {
       const stopListening = this.lock.listen(this.onStopRequest);
       const release = (): void => {
         stopListening();
         unlock();
       };
-      return { showing, release };
+      return { openView, release };
     } catch (error) {
-      await showing.close();
+      await openView.close();
       throw error;
     }
   }
@@ -332,16 +351,16 @@ export class ViewKeeper {
     }
   }
 
-  private async collectOpen(isQuick = false): Promise<void> {
-    const visit = writerAmong(this.visits);
-    if (!this.open || !visit) return;
-    const { changed, dropped, ignored, notes } = await this.open.showing.collect(visit, {
+  private async collectRunning(isQuick = false): Promise<void> {
+    const running = writerAmong(this.commands);
+    if (!this.open || !running) return;
+    const { changed, dropped, ignored, notes } = await this.open.openView.collect(running, {
       isQuick,
     });
-    visit.changed = [...new Set([...visit.changed, ...changed])];
-    visit.dropped = [...new Set([...visit.dropped, ...dropped])];
-    visit.ignored = [...new Set([...visit.ignored, ...ignored])];
-    visit.notes = [...new Set([...visit.notes, ...notes])];
+    running.changed = [...new Set([...running.changed, ...changed])];
+    running.dropped = [...new Set([...running.dropped, ...dropped])];
+    running.ignored = [...new Set([...running.ignored, ...ignored])];
+    running.notes = [...new Set([...running.notes, ...notes])];
   }
 
   private takeLock(signal?: AbortSignal): Promise<Release> {
@@ -351,17 +370,22 @@ export class ViewKeeper {
     return this.lock.take(onWait, signal);
   }
 
+  /**
+   * Does `work` after asking any other process to stop its jobs. If one runs on, says `otherwise`.
+   */
   private takeOver<T>(work: () => T, otherwise: string): Promise<T | undefined> {
     const { draft, notify } = this.options;
-    return this.inTurn(async () => {
+    return this.enqueue(async () => {
       const release = this.open ? undefined : await this.lock.takeOver();
       if (!release) notify(`A command is still running in draft ${draft.id}. ${otherwise}`);
-      return this.whileStored(release, work);
+      return this.withStoredLayer(release, work);
     });
   }
 
-  /** Given the lock, does `work` once the layer is back in its store. */
-  private async whileStored<T>(
+  /**
+   * Does `work` once the layer is back in its store, then unlocks. Without the lock, does nothing.
+   */
+  private async withStoredLayer<T>(
     release: Release | undefined,
     work: () => T | Promise<T>,
   ): Promise<T | undefined> {
@@ -380,7 +404,7 @@ export class ViewKeeper {
   }
 
   private async recover(): Promise<void> {
-    await this.endRest();
+    await this.endIdle();
     const changed = (await OpenView.recover(this.options))?.changed ?? [];
     if (changed.length === 0) return;
     this.options.notify(`Collected ${count(changed.length, 'change')} of an interrupted command.`);
@@ -388,25 +412,27 @@ export class ViewKeeper {
 }
 
 /** A view cannot tell who wrote a file. The foreground command is the best guess, then the last job. */
-function writerAmong(visits: RunningCommand[]): RunningCommand | undefined {
-  return visits.findLast((visit) => !visit.isJob) ?? visits.at(-1);
+function writerAmong(commands: RunningCommand[]): RunningCommand | undefined {
+  return commands.findLast((running) => !running.isJob) ?? commands.at(-1);
 }
 
-/** A turn's commands come one after another. A check must have all of the project compared. */
-function isOneOfMany({ activity, isCheck, givenBack }: RunningCommand): boolean {
+/** A turn's commands come one after another. A check needs a full comparison, so it is excluded. */
+function expectsMoreCommands({ activity, isCheck, givenBack }: RunningCommand): boolean {
   return !isCheck && !givenBack && activity?.kind !== 'exec';
 }
 
-/** A write that a watcher missed must not pass between a command whose writes are kept and one whose are not. */
-function keepAlike(one: RunningCommand, other: RunningCommand | undefined): boolean {
+/**
+ * Whether the writes of both commands are kept, or those of both are dropped. Only then is a quick
+ * collection safe, since a write that the watcher missed is later attributed to the other command.
+ */
+function areKeptAlike(one: RunningCommand, other: RunningCommand | undefined): boolean {
   return !one.activity === !other?.activity;
 }
-
-/* HEADER-OF-JOINED-FILE What to say when a command's writes cannot be collected for lack of space. */
 
 const MOST_NAMED = 3;
 const LEAST_NAMED_BYTES = 1024 * 1024;
 
+/** A command's writes could not be collected because the disk is full. */
 export class UncollectedError extends HamsterError {}
 
 /** An `UncollectedError` if the disk is full and the draft's view is still open; else `error`. */

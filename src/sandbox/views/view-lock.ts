@@ -1,4 +1,8 @@
-/** One process at a time shows a draft. Others wait for it, or ask it to stop its jobs. */
+/**
+ * How processes share a draft's view. The lock lets one at a time open it, while others wait or ask
+ * that one to stop its jobs. The marker file outlives a crash: it says which view holds the draft's
+ * layer, and which command was writing to it.
+ */
 
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -42,7 +46,7 @@ export class ViewLock {
     return acquireLock(this.lock, { subject: this.subject, signal });
   }
 
-  /** Asks the holder to stop its jobs. Undefined if it still holds on after a short wait. */
+  /** Asks the holder to stop its jobs. Undefined if it still has the lock after a short wait. */
   async takeOver(): Promise<Release | undefined> {
     const release = this.tryTake();
     if (release) return release;
@@ -57,7 +61,9 @@ export class ViewLock {
     }
   }
 
-  /** For the holder: calls `onRequest` when another process asks, until the result is called. */
+  /**
+   * For the holder: calls `onRequest` when another process asks. Returns a function to stop that.
+   */
   listen(onRequest: () => void): () => void {
     fs.rmSync(this.request, { force: true });
     const timer = setInterval(() => {
@@ -68,8 +74,6 @@ export class ViewLock {
     return () => clearInterval(timer);
   }
 }
-
-/* HEADER-OF-JOINED-FILE The file that says that a draft's layer is in a view, and whose writes that view holds. */
 
 const markerSchema = z.object({
   format: z.literal(1),
@@ -98,7 +102,7 @@ export function hasMarker(draft: Draft): boolean {
   return fs.existsSync(markerFile(viewFolderOf(draft)));
 }
 
-/** Differs whenever the marker has been written or removed. */
+/** A text that changes whenever the marker is written or removed. */
 export function signMarker(draft: Draft): string | undefined {
   const stats = statOf(markerFile(viewFolderOf(draft)));
   return stats && signatureOf(stats);

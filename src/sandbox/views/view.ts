@@ -1,4 +1,4 @@
-/** The seam between a draft's commands and the folder that shows them project + draft. */
+/** The interface of a view: the folder that shows commands the project with the draft's changes. */
 
 import type { Folders } from '../../config/folders.ts';
 import type { Settings } from '../../config/settings.ts';
@@ -19,7 +19,7 @@ export interface ViewContext {
   settings: Settings;
   folders: Folders;
   startFolder: string;
-  /** What the draft lays over the project. */
+  /** The files that the draft lays over the project. */
   layer: ViewLayer;
   /** The secret files that commands must not see as they are. */
   hidden: HiddenSecrets;
@@ -27,16 +27,16 @@ export interface ViewContext {
   progress(text: string | undefined): void;
 }
 
-/** Enough for another process to find a view again. */
+/** What another process needs to find a view again. */
 export interface ViewAddress {
   kind: ViewName;
   /** Which of the project's clones it is. */
   slot?: string | undefined;
-  /** When it began to show the project. */
+  /** The time at which the view began to show the project. */
   since: number;
 }
 
-/** How a view differs from the project that it showed, outside the layer. */
+/** What commands have changed in a view, outside the files of the draft's layer. */
 export interface Touched {
   written: string[];
   removed: string[];
@@ -47,35 +47,47 @@ export interface Touched {
   /** Paths that no draft can hold, since their names are not UTF-8. */
   garbled: string[];
   /** Removed by a command but saved by the user meanwhile, so not counted as removed. */
-  spared: string[];
+  savedMeanwhile: string[];
 }
 
 export function nothingTouched(): Touched {
-  return { written: [], removed: [], folders: new Map(), special: [], garbled: [], spared: [] };
+  return {
+    written: [],
+    removed: [],
+    folders: new Map(),
+    special: [],
+    garbled: [],
+    savedMeanwhile: [],
+  };
 }
 
-/** What a view took from the project at one path. */
+/** Which version of one path a view took from the project. */
 export type ShownVersion =
   | 'nothing'
   /** The project has nothing there, but the user may have deleted it since the view opened. */
   | 'nothing-now'
   | 'current'
-  /** A version that is gone. */
+  /** A version that the project no longer has. */
   | 'other';
 
-/** Some folders, with all those above them. */
+/** The folders to which a scan is limited. It includes all of their parents. */
 export type FolderScope = ReadonlySet<string>;
 
-/** What a watched view can do besides. It is kept from one command to the next. */
+/**
+ * The extra abilities of a view with a file watcher, which stays open between a turn's commands.
+ */
 export interface WatchedView {
-  /** Where something has changed, and where `pending` lie. Undefined ends the watch. */
+  /**
+   * The folders that have changed, and those that hold `pending`. Undefined if the watcher has lost
+   * track, which also stops it.
+   */
   findChanged(pending: Iterable<string>): Promise<FolderScope | undefined>;
-  /** Lets other processes have the view, as if this one had died. */
-  rest(): void;
-  /** Takes it back. False if it is gone. */
-  wake(): Promise<boolean>;
+  /** Unlocks the view. Other processes may then recover it, as if this process had died. */
+  goIdle(): void;
+  /** Locks the view again after `goIdle`. False if it is gone. */
+  reclaim(): Promise<boolean>;
   stop(): void;
-  /** After `putAway`: the view that `open` would give, at the cost of `only`. */
+  /** After `putAway`, gives the same view as `open` would, but reads only the folders in `only`. */
   renew(context: ViewContext, only: FolderScope): Promise<View>;
 }
 
@@ -97,20 +109,24 @@ export interface View {
 
   /** What to run so that `command` behaves in this view as it would in the project. */
   adapt?(launch: Pick<Launch, 'command' | 'variables'>): Pick<Launch, 'command' | 'variables'>;
-  /** Takes the layer's files in. After this the view can be written through `root`. */
+  /** Moves the layer's files into the view. After this it can be written through `root`. */
   show(): Promise<void>;
   /** Makes the view of a dead process readable again. False if it is gone. */
   resume(): Promise<boolean>;
-  /** With `only`, it looks into no other folder that it knows. */
+  /** With `only`, it skips every other folder that the view took from the project. */
   findTouched(only?: FolderScope): Promise<Touched>;
-  showed(path: string): ShownVersion;
+  shownVersion(path: string): ShownVersion;
   /** The mode of the folder that the view took from the project at `path`, if it took one. */
-  showedFolder(path: string): number | undefined;
+  shownFolderMode(path: string): number | undefined;
   /** The paths that the user has changed since the view opened, outside `isSkipped` folders. */
   findStale(isSkipped: (folder: string) => boolean, only?: FolderScope): Promise<string[]>;
-  /** Gives the layer's files back and drops all else. Safe to repeat after a crash. */
+  /**
+   * Moves the layer's files back to their store and drops all else. Safe to repeat after a crash.
+   */
   putAway(): Promise<void>;
-  /** Lets go of the view. Unless it was put away, its contents stay for a later recovery. */
+  /**
+   * Unlocks or unmounts the view. Without `putAway` first, its contents stay for a later recovery.
+   */
   release(): Promise<void>;
 }
 
@@ -118,20 +134,20 @@ export interface OpenOptions {
   /** Whether the runner shows the view at the project's own path. */
   showsProjectPath: boolean;
   signal: AbortSignal | undefined;
-  /** Whether more commands are likely to follow, which makes a watcher worth its start. */
-  isOneOfMany?: boolean | undefined;
+  /** Whether more commands are likely to follow, so that starting a file watcher pays off. */
+  expectsMoreCommands?: boolean | undefined;
   /** A check must see what apply would leave. */
   isCheck?: boolean | undefined;
 }
 
 export interface ViewKind {
-  /** A view of the project alone, until `show`. */
+  /** Opens a view that shows only the project until its `show` is called. */
   open(context: ViewContext, options: OpenOptions): Promise<View>;
-  /** The view that a dead process left, unless it is no longer this draft's. */
+  /** The view that a dead process left. Undefined if it is no longer this draft's. */
   reopen(context: ViewContext, address: ViewAddress): Promise<View | undefined>;
 }
 
-/** What a command left at `path`, less any redirect. `shown` is what was there before. */
+/** What a command left at `path`, with any redirect undone. `shown` is what was there before. */
 export function readWritten(view: View, { blobs }: Project, path: string, shown: Base): Base {
   const found = unlessUnreadable(
     () => reach(view.ownRoot, path, (file) => captureEntry(blobs, file)) ?? ABSENT,
@@ -149,9 +165,9 @@ export function readWritten(view: View, { blobs }: Project, path: string, shown:
 
 /** The version that the view took from the project at `path`, if the project still has it. */
 export function readShown(view: View, project: Project, path: string): Base {
-  const showed = view.showed(path);
-  if (showed !== 'current') return showed === 'other' ? UNKNOWN : ABSENT;
+  const shownVersion = view.shownVersion(path);
+  if (shownVersion !== 'current') return shownVersion === 'other' ? UNKNOWN : ABSENT;
   const entry = project.tryCapture(path);
   // A save may land between the check and the read.
-  return view.showed(path) === 'current' ? entry : UNKNOWN;
+  return view.shownVersion(path) === 'current' ? entry : UNKNOWN;
 }

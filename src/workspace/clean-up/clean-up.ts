@@ -6,15 +6,27 @@ import { isSetAside } from '../../platform/damage.ts';
 import { freeBytes, LOW_SPACE_BYTES } from '../../platform/disk-space.ts';
 import { describeError } from '../../platform/errors.ts';
 import { withLock } from '../../platform/lock.ts';
-import { blobFolders, findBlobItems, restoreLeavingBlobs } from './blob-items.ts';
-import { findCacheItems } from './cache-items.ts';
-import { findDraftItems } from './draft-items.ts';
-import { chooseRemovals, type Item, type Kind, type Need, type SizedItem } from './item.ts';
-import { findOldCompiledCode, findProcessLeftovers, findTemporaries } from './leftovers.ts';
+import type { KeepReason, SizedItem, StoredItem, StoredKind } from './item.ts';
+import { chooseRemovals } from './item.ts';
+import {
+  clonesOf,
+  findOldCompiledCode,
+  findProcessLeftovers,
+  findTemporaries,
+  findUnlinkedWork,
+  measureWork,
+  placeOf,
+} from './leftovers.ts';
 import { diskUsage, foldersIn, isFolder } from './own-folders.ts';
-import { readProjectState } from './project-state.ts';
-import { isShortOfSpace, spendReserve } from './reserve.ts';
-import { clonesOf, findUnlinkedWork, measureWork, placeOf } from './work-items.ts';
+import {
+  blobFolders,
+  findBlobItems,
+  findCacheItems,
+  findDraftItems,
+  restoreLeavingBlobs,
+} from './project-items.ts';
+import { readProjectReferences } from './references.ts';
+import { isShortOfSpace, spendReserve } from './schedule.ts';
 
 export interface CleanUpOptions {
   stateFolder: string;
@@ -30,9 +42,9 @@ export interface CleanUpReport {
   capBytes: number;
   /** What is left on its disk. */
   freeBytes: number;
-  removed: { kind: Kind; path: string; bytes: number }[];
+  removed: { kind: StoredKind; path: string; bytes: number }[];
   /** `spare` stays only because there is room for it. */
-  kept: { kind: Kind; path: string; bytes: number; reason: Need | 'spare' }[];
+  kept: { kind: StoredKind; path: string; bytes: number; reason: KeepReason | 'spare' }[];
   problems: string[];
 }
 
@@ -83,10 +95,10 @@ function sweep(options: CleanUpOptions, targetBytes: number): CleanUpReport {
   for (const item of chooseRemovals(items, total - targetBytes, now)) {
     try {
       if (dryRun || item.remove()) removed.add(item);
-      else item.standing = { is: 'needed', need: 'in-use' };
+      else item.retention = { is: 'needed', need: 'in-use' };
     } catch (error) {
       problems.push(error);
-      item.standing = { is: 'needed', need: 'unreadable' };
+      item.retention = { is: 'needed', need: 'unreadable' };
     }
   }
   // What was just removed may have been only the link to a work folder.
@@ -103,8 +115,8 @@ function sweep(options: CleanUpOptions, targetBytes: number): CleanUpReport {
   };
 }
 
-function surveyProject(folder: string, now: number, problems: unknown[]): Item[] {
-  const state = readProjectState(folder, now);
+function surveyProject(folder: string, now: number, problems: unknown[]): StoredItem[] {
+  const state = readProjectReferences(folder, now);
   problems.push(...state.problems);
   const holders = [
     folder,
@@ -126,7 +138,7 @@ function surveyProject(folder: string, now: number, problems: unknown[]): Item[]
 
 /** An item that lies inside another is counted once, as its own. */
 function measure(
-  found: Item[],
+  found: StoredItem[],
   stateFolder: string,
   known: Map<string, number>,
 ): { items: SizedItem[]; total: number } {
@@ -142,6 +154,6 @@ function measure(
   return { items, total: items.reduce((sum, { bytes }) => sum + bytes, rest) };
 }
 
-function describeKept({ kind, path, bytes, standing }: SizedItem): CleanUpReport['kept'][number] {
-  return { kind, path, bytes, reason: standing.is === 'needed' ? standing.need : 'spare' };
+function describeKept({ kind, path, bytes, retention }: SizedItem): CleanUpReport['kept'][number] {
+  return { kind, path, bytes, reason: retention.is === 'needed' ? retention.need : 'spare' };
 }

@@ -5,45 +5,46 @@ import { HISTORY_DAYS } from '../../draft/history.ts';
 export const DAY_MS = 24 * 60 * 60 * 1000;
 export const HISTORY_MS = HISTORY_DAYS * DAY_MS;
 
-export type Kind = 'draft' | 'view' | 'set-aside' | 'clone' | 'home' | 'blob' | 'temporary';
+export type StoredKind = 'draft' | 'view' | 'set-aside' | 'clone' | 'home' | 'blob' | 'temporary';
 
 /** Why something stays, whatever the cap. */
-export type Need = 'pending' | 'history' | 'in-use' | 'uncollected' | 'recent' | 'unreadable';
+export type KeepReason = 'pending' | 'history' | 'in-use' | 'uncollected' | 'recent' | 'unreadable';
 
-export type Standing =
-  | { is: 'needed'; need: Need }
-  /** Nothing depends on it, but it may save someone time. */
+export type Retention =
+  | { is: 'needed'; need: KeepReason }
+  /** Nothing depends on it, but keeping it may save time. */
   | { is: 'spare'; usedAt: number }
   | { is: 'dead' };
 
-export interface Item {
-  kind: Kind;
+export interface StoredItem {
+  kind: StoredKind;
   path: string;
-  standing: Standing;
+  retention: Retention;
   /** False if a last look shows that it has come into use. */
   remove(): boolean;
 }
 
-export type SizedItem = Item & { bytes: number };
+export type SizedItem = StoredItem & { bytes: number };
 
-export const DEAD: Standing = { is: 'dead' };
+export const DEAD: Retention = { is: 'dead' };
 
-export function needed(need: Need): Standing {
+export function needed(need: KeepReason): Retention {
   return { is: 'needed', need };
 }
 
 /** Hamster makes these again by itself, so they go before anything that a command wrote. */
-const CACHES: Kind[] = ['clone', 'home'];
+const CACHES: StoredKind[] = ['clone', 'home'];
 
 /** All that is dead or long unused; then spare things, oldest first, until `excess` bytes are free. */
 export function chooseRemovals(items: SizedItem[], excess: number, now: number): SizedItem[] {
-  const usedAt = ({ standing }: Item): number => (standing.is === 'spare' ? standing.usedAt : 0);
-  const rank = (item: Item): number => {
+  const usedAt = ({ retention }: StoredItem): number =>
+    retention.is === 'spare' ? retention.usedAt : 0;
+  const rank = (item: StoredItem): number => {
     if (now - usedAt(item) >= HISTORY_MS) return 0;
     return CACHES.includes(item.kind) ? 1 : 2;
   };
   const candidates = items
-    .filter(({ standing }) => standing.is !== 'needed')
+    .filter(({ retention }) => retention.is !== 'needed')
     .sort((a, b) => rank(a) - rank(b) || usedAt(a) - usedAt(b));
 
   const chosen: SizedItem[] = [];
@@ -55,3 +56,5 @@ export function chooseRemovals(items: SizedItem[], excess: number, now: number):
   }
   return chosen;
 }
+/* FORWARD */ export type { StoredKind as Kind };
+/* FORWARD */ export type { KeepReason as Need };

@@ -46,7 +46,7 @@ export function trashOf(projectFolder: string): string {
   return join(projectFolder, 'trash');
 }
 
-export interface Guard {
+export interface RemovalGuard {
   locks?: string[];
   /** Asked once all the locks are held. */
   isUnused(): boolean;
@@ -56,7 +56,7 @@ export interface Guard {
  * Removes a folder unless it is in use. It leaves its place in one rename, so a kill cannot leave
  * half a draft or clone to be taken for a whole one. The next clean-up empties the trash.
  */
-export function removeFolder(folder: string, projectFolder: string, guard: Guard): boolean {
+export function removeFolder(folder: string, projectFolder: string, guard: RemovalGuard): boolean {
   const trashed = join(trashOf(projectFolder), randomUUID());
   const held: Release[] = [];
   try {

@@ -1,22 +1,120 @@
 /**
- * What a project's stored files refer to. They are read by their paths, not through a `Project`,
- * since the project's own folder may be gone. Whatever cannot be read throws.
+ * Reads what a project's stored files refer to. They are read by their paths, not through a
+ * `Project`, since the project's own folder may be gone. Whatever cannot be read counts as a
+ * problem, never as empty.
  */
 
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
+import { isDeadScratchDraft } from '../../checks/scratch-draft.ts';
 import { statOf } from '../../draft/disk.ts';
 import { logFileIn } from '../../draft/draft.ts';
 import { pointerFile, pointerSchema } from '../../draft/drafts.ts';
-import { ABSENT, type Change, changeSchema } from '../../draft/entry.ts';
+import type { Change } from '../../draft/entry.ts';
+import { ABSENT, changeSchema } from '../../draft/entry.ts';
 import { History, isRecent, recordSchema } from '../../draft/history.ts';
-import { sightingSchema } from '../../draft/sightings.ts';
-import { isSetAside } from '../../platform/damage.ts';
+import { seenFileSchema } from '../../draft/seen-files.ts';
+import { journalFile } from '../../draft/transaction/journal.ts';
+import { findSetAside, isSetAside } from '../../platform/damage.ts';
 import { HamsterError, unlessMissing } from '../../platform/errors.ts';
 import { RecordLog } from '../../platform/record-log.ts';
+import { findRunning } from '../../platform/running.ts';
 import { readStored } from '../../platform/stored-json.ts';
+import { HISTORY_MS } from './item.ts';
+import { isTemporary } from './leftovers.ts';
 import { modifiedAt, pathsIn } from './own-folders.ts';
+
+export interface ProjectReferences {
+  folder: string;
+  now: number;
+  drafts: StoredDraft[];
+  /** Folders among the drafts that cannot be read, and those that a killed process left. */
+  unreadable: string[];
+  debris: string[];
+  current: string | undefined;
+  mentions: Mentions;
+  /** When the oldest Hamster that is open here started. Infinity if none is. */
+  openSince: number;
+  /** With any of these, what is needed cannot be known in full. */
+  problems: unknown[];
+  /** Whether no Hamster has started here since this was read. One that has may need anything. */
+  isUndisturbed(): boolean;
+}
+
+export function readProjectReferences(folder: string, now: number): ProjectReferences {
+  const problems: unknown[] = [];
+  const attempt = <T>(read: () => T): T | undefined => {
+    try {
+      return read();
+    } catch (error) {
+      problems.push(error);
+      return undefined;
+    }
+  };
+
+  const running = findRunning(folder);
+  attempt(() => refuseJournal(folder));
+  attempt(() => refuseLink(join(folder, 'drafts')));
+  const found = pathsIn(join(folder, 'drafts')).filter((path) => !statOf(path)?.isFile());
+  const debris = found.filter((path) => attempt(() => isDebris(path)));
+  const others = found.filter((path) => !debris.includes(path));
+  const drafts = others.flatMap((path) => attempt(() => readDraft(path, now)) ?? []);
+  attempt(() => refuseSetAside(journalFile({ folder })));
+  for (const draft of drafts) {
+    attempt(() => refuseSetAside(logFileIn(draft.folder), wholeDraft(draft.folder)));
+    attempt(() => refuseSetAside(draft.view));
+  }
+  for (const clone of pathsIn(join(folder, 'clones')).filter(isSetAside)) {
+    problems.push(setAsideError(clone));
+  }
+  // An open Hamster may have resumed a conversation of any age.
+  const mentions = attempt(() => readConversations(folder, running.size ? 0 : now - HISTORY_MS));
+
+  return {
+    folder,
+    now,
+    drafts,
+    unreadable: others.filter((path) => !drafts.some((draft) => draft.folder === path)),
+    debris,
+    current: attempt(() => readCurrentDraft(folder)),
+    mentions: mentions ?? { drafts: new Set(), blobs: [] },
+    openSince: Math.min(...running.values()),
+    problems,
+    isUndisturbed: () => [...findRunning(folder).keys()].every((other) => running.has(other)),
+  };
+}
+
+/** A dead run of the checks, or a draft whose log was never put in place. */
+function isDebris(folder: string): boolean {
+  if (!statOf(folder)?.isDirectory()) return false;
+  return isDeadScratchDraft(folder) || pathsIn(folder).every(isTemporary);
+}
+
+/** The damaged copy of a log may be removed only with its draft, which may still hold work. */
+function wholeDraft(folder: string): string {
+  return `${folder}, which is the whole draft: first apply what you want of it`;
+}
+
+/** There is no telling which blobs the damaged part named. */
+function refuseSetAside(path: string, holder?: string): void {
+  const [kept] = findSetAside(path);
+  if (kept) throw setAsideError(kept, holder);
+}
+
+function setAsideError(kept: string, holder = 'it'): HamsterError {
+  return new HamsterError(`${kept} was set aside, and may need any of its project's versions.`, {
+    hint: `They all stay until you remove ${holder}.`,
+  });
+}
+
+/** Rolling an apply back takes its draft's log and the blobs that only its journal names. */
+function refuseJournal(folder: string): void {
+  if (!fs.existsSync(journalFile({ folder }))) return;
+  throw new HamsterError(`An apply is under way, or was interrupted, in ${folder}.`, {
+    hint: 'Run `hamster status` in that project to finish with it.',
+  });
+}
 
 const format = z.literal(1);
 const header = z.object({ format, createdAt: z.number() });
@@ -26,7 +124,7 @@ const layerSchema = z.object({
   placed: z.array(z.tuple([z.string(), z.object({ entry: changeSchema.shape.base })])),
 });
 const mentionSchema = z.object({
-  sighting: sightingSchema.optional(),
+  sighting: seenFileSchema.optional(),
   draft: z.string().optional(),
 });
 

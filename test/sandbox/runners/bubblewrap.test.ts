@@ -2,10 +2,11 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { requireProgram } from '../../../src/sandbox/programs.ts';
 import { encodeOptions } from '../../../src/sandbox/runners/bubblewrap.ts';
 import { jailVariables } from '../../../src/sandbox/runners/variables.ts';
+import { RENAME_VARIABLES } from '../../../src/sandbox/views/overlay/folder-renames.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { commandLineOf, descendants } from '../../support/process-list.ts';
 import { eventually, findPairs, openBench } from '../../support/sandbox.ts';
@@ -47,6 +48,27 @@ describe.each(pairs)('$name', (pair) => {
     expect(output).toContain('.stdout');
     expect([...others]).toEqual(way.request().input ? [expect.stringMatching(/^pipe:/)] : []);
   });
+
+  test.runIf(pair.view === 'overlay')(
+    'hides the supervisor of renames from a command that runs before it',
+    async () => {
+      const { run } = openBench(pair, makeFolder());
+      // The first command probes the overlay, which needs a supervisor that answers.
+      await run('true');
+      const program = RENAME_VARIABLES.HAMSTER_RENAMES;
+      const fork = 'become_command() if $command == 0;';
+      expect(program).toContain(fork);
+      // As on a busy machine, the supervisor gets no further until the command has ended.
+      const wait = 'waitpid($command, 0); exit 0;';
+      RENAME_VARIABLES.HAMSTER_RENAMES = program.replace(fork, () => fork + wait);
+      onTestFinished(() => {
+        RENAME_VARIABLES.HAMSTER_RENAMES = program;
+      });
+      const { output } = await run('readlink /proc/[0-9]*/fd/*');
+      expect(output).toContain('.stdout');
+      expect(output).not.toContain('seccomp');
+    },
+  );
 
   test('gives the jail its own variables alone, and puts none on a command line', async () => {
     const value = `planted '$(touch ran)'\n"é\\`;

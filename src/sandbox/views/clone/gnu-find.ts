@@ -18,8 +18,8 @@ export interface UnwrittenFolder {
 }
 
 /**
- * Those of `folders` that exist and hold nothing that was written after `since`. A `find` that
- * fails vouches for none, which only costs time: the caller reads all the others itself.
+ * Those of `folders` that exist and hold nothing that was written after `since`. If `find` fails,
+ * there are none, which only costs time: the caller reads all other folders itself.
  */
 export async function findUnwrittenFolders(
   root: string,
@@ -33,7 +33,7 @@ export async function findUnwrittenFolders(
   );
   const size = Math.ceil(folders.length / batches);
   const answers = Array.from({ length: batches }, (_, index) =>
-    ask(root, folders.slice(index * size, (index + 1) * size), since).then(parseAnswer),
+    runFind(root, folders.slice(index * size, (index + 1) * size), since).then(parseAnswer),
   );
   return (await Promise.all(answers)).flat();
 }
@@ -53,7 +53,7 @@ export async function findTimes(
 }
 
 /** Each folder is named as `./folder/.`, so that `-name .` tells it from what is in it. */
-async function ask(root: string, folders: string[], since: number): Promise<string> {
+async function runFind(root: string, folders: string[], since: number): Promise<string> {
   const args = [
     ...folders.map((folder) => `./${folder}/.`),
     ...['-maxdepth', '1', '(', '-name', '.', '-printf', '%H\\0%D %i %s %C@\\0'],
@@ -67,13 +67,13 @@ async function ask(root: string, folders: string[], since: number): Promise<stri
 }
 
 function parseAnswer(answer: string): UnwrittenFolder[] {
-  const still = new Map<string, UnwrittenFolder>();
+  const unwritten = new Map<string, UnwrittenFolder>();
   for (const [, folder = '', facts = ''] of answer.matchAll(/\.\/([^\0]*)\/\.\0([^\0]*)\0/g)) {
     // A folder's own line comes before those of what it holds.
-    if (facts === 'written') still.delete(folder);
-    else still.set(folder, { folder, stats: parseStats(facts) });
+    if (facts === 'written') unwritten.delete(folder);
+    else unwritten.set(folder, { folder, stats: parseStats(facts) });
   }
-  return [...still.values()];
+  return [...unwritten.values()];
 }
 
 function parseStats(facts: string): UnwrittenFolder['stats'] {

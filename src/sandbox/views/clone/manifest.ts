@@ -1,3 +1,10 @@
+/**
+ * The record of what a clone took from the project. Its index has an entry for each folder. The
+ * lists of the folders' files are most of its size, and one command needs few of them, so they lie
+ * in a separate file, the pack. Lists that have changed since the pack was written stay in the
+ * index.
+ */
+
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { join, posix } from 'node:path';
@@ -50,26 +57,22 @@ export function removeOtherPacks(place: string, kept: ManifestPack | undefined):
   }
 }
 
-/* HEADER-OF-JOINED-FILE
- * What a clone took from the project. Its index has a record for each folder. The lists of the
- * folders' files are most of its size, and few are needed for one command, so they lie in a pack
- * beside it. Lists that have changed since the pack was written stay in the index.
- */
-
-/** Past this much of lists in the index, all are packed anew. */
+/** When the lists in the index grow past this, a new pack is written. */
 const MAX_LOOSE_CHARACTERS = 256 * 1024;
 
 /** The signatures of a project's file when it was copied, and of its copy. */
 export type Copied = readonly [source: string, copy: string];
 
 const folderSchema = z.object({
-  /** The signature of the project's folder, unless more than that folder decided what was taken. */
+  /**
+   * The signature of the project's folder. Absent if what was taken also depends on other things.
+   */
   source: z.string().optional(),
   copy: z.string(),
   /** The copy's permission bits. */
   mode: z.int().optional(),
   folders: z.array(z.string()),
-  /** Name, source and copy in turn, between slashes; or that text's span in the pack. */
+  /** Each file's name and two signatures, joined by slashes; or that text's span in the pack. */
   files: z.union([z.tuple([z.number(), z.number()]), z.string()]),
 });
 
@@ -132,7 +135,7 @@ export class CloneManifest implements ManifestContents {
     return this.folders.size === 0;
   }
 
-  /** Stores `contents`, whose records may be this manifest's own, in its place. */
+  /** Replaces this manifest on the disk. `contents` may reuse this manifest's records. */
   replaceWith(contents: ManifestContents): CloneManifest {
     let loose = 0;
     for (const { files } of contents.folders.values()) {
@@ -170,7 +173,7 @@ export class CloneManifest implements ManifestContents {
     return signatures;
   }
 
-  /** `files` as a record holds them: as they are stored already, if they are the same. */
+  /** `files` in the form of a record. An unchanged list keeps its place in the pack. */
   listFor(folder: string, files: ReadonlyMap<string, Copied>): CopiedFolder['files'] {
     const known = this.folders.get(folder);
     const list = Array.from(files, ([name, copied]) => [name, ...copied].join('/')).join('/');

@@ -1,4 +1,4 @@
-/** A project's clones. Each is leased to one draft while its commands run. */
+/** The pool of a project's clones. Each is leased to one draft while its commands run. */
 
 import fs from 'node:fs';
 import { basename, join, resolve, sep } from 'node:path';
@@ -25,9 +25,11 @@ const NO_PLAIN_PLACE =
 export interface Lease {
   slot: string;
   folder: string;
-  /** Whether the last holder left without tidying up, so that the manifest proves nothing. */
+  /**
+   * Whether the last holder never ended its lease, so that the manifest may not match the files.
+   */
   wasAbandoned: boolean;
-  /** Says that the clone holds nothing but what its manifest lists, and leftovers. */
+  /** Records that the clone holds only what its manifest lists, and files that can be dropped. */
   end(): void;
   unlock: Release;
 }
@@ -54,7 +56,7 @@ export function leaseClone(context: ViewContext, showsProjectPath: boolean): Lea
     const unlock = tryLock(join(folder, 'lock'));
     if (!unlock) continue;
     try {
-      const lease = describe(slot, folder, unlock);
+      const lease = leaseOf(slot, folder, unlock);
       if (!settingAside(folder, LEASE_LOSS, () => holdsUncollectedWork(folder))) {
         replaceFile(
           leaseFile(folder),
@@ -71,8 +73,9 @@ export function leaseClone(context: ViewContext, showsProjectPath: boolean): Lea
 }
 
 /**
- * Commands see such a clone at its own path, so where that has a space it is a work folder. Those
- * have slots of their own: a clone that lies in the state stays there until clean-up removes it.
+ * Commands see a redirected clone at its own path. If that path would have a space, the clone goes
+ * into a work folder outside the state. Those clones have their own slots, so that one which is
+ * already in the state stays there until clean-up removes it.
  */
 function redirectedSlot({ project, folders, notify }: ViewContext, number: number): string {
   const clones = clonesFolder(project);
@@ -101,7 +104,7 @@ export async function resumeLease(
   const holder = settingAside(folder, LEASE_LOSS, () => holderOf(folder));
   if (holder !== markerFile(layer.folder)) return undefined;
   const unlock = await acquireLock(join(folder, 'lock'), { subject: `The clone in ${folder}` });
-  return describe(slot, folder, unlock);
+  return leaseOf(slot, folder, unlock);
 }
 
 /** Whether a draft's layer, and perhaps a command's writes, are in this clone and nowhere else. */
@@ -130,7 +133,7 @@ export function moveLeasedAside(project: Project, viewFolder: string): string[] 
     .map(moveAside);
 }
 
-function describe(slot: string, folder: string, unlock: Release): Lease {
+function leaseOf(slot: string, folder: string, unlock: Release): Lease {
   const end = (): void => fs.rmSync(leaseFile(folder), { force: true });
   return { slot, folder, wasAbandoned: fs.existsSync(leaseFile(folder)), end, unlock };
 }

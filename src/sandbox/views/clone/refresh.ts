@@ -24,9 +24,9 @@ import { count } from '../../../platform/wording.ts';
 import { Redirect } from '../redirect.ts';
 import type { FolderScope, ViewContext } from '../view.ts';
 import type { CloneManifest, Copied, CopiedFolder } from './manifest.ts';
-import type { LastScan } from './quiet-folders.ts';
 import type { CloneSource } from './sources.ts';
 import { CloneSources } from './sources.ts';
+import type { LastScan } from './unchanged-folders.ts';
 import type { CloneWatch } from './watch.ts';
 import { withParents } from './watch.ts';
 
@@ -36,9 +36,11 @@ const PROGRESS_EVERY_MS = 100;
 const MEGABYTE = 1024 * 1024;
 /** A file of this size is copied on another thread. */
 const LARGE_BYTES = 4 * MEGABYTE;
-/** No file has this signature, so such a copy never counts as current, and is made again. */
-const DOUBTFUL = 'doubtful';
-/** Raised when `copy-file.ts` rewrites git's settings in another way, so that they are copied again. */
+/** No file has this signature, so a copy that is recorded with it is made again next time. */
+const NEVER_CURRENT = 'doubtful';
+/**
+ * Raise this when `rewrite` changes git's settings in another way, so that they are copied again.
+ */
 const COPY_VERSION = 2;
 const GIT_SETTINGS = /(^|\/)\.git\/(.*\/)?(config(\.worktree)?|credentials)$/;
 
@@ -48,8 +50,8 @@ export interface RefreshOptions {
   previous: CloneManifest;
   /** Whether copies must be checked too, because the manifest may be behind the tree. */
   checksCopies: boolean;
-  /** Of the project. */
-  watermark: LastScan;
+  /** When the project was last scanned for this clone. */
+  lastScan: LastScan;
   redirect: Redirect | undefined;
   signal: AbortSignal | undefined;
   watch: CloneWatch | undefined;
@@ -63,9 +65,9 @@ export class Refresh {
   private readonly folders: Map<string, CopiedFolder>;
   private readonly visited: string[] = [];
   private readonly only: FolderScope | undefined;
-  /** The folders that lack something for the sake of this draft's layer. */
+  /** The folders from which a file is left out because the draft's layer has its own. */
   private readonly layered: Set<string>;
-  private quiet = new Set<string>();
+  private unchanged = new Set<string>();
   private hasNewRules = false;
   private isChanged = false;
   private copied = 0;
@@ -91,7 +93,7 @@ export class Refresh {
     const rules = JSON.stringify([COPY_VERSION, view.exclude, view.maxFileMb, withheld]);
     this.hasNewRules = previous.rules !== rules;
     const isReliable = !this.hasNewRules && !checksCopies;
-    if (!this.only) await this.findQuiet(isReliable);
+    if (!this.only) await this.findUnchanged(isReliable);
     try {
       if (previous.isEmpty) removeTree(tree);
       fs.mkdirSync(tree, { recursive: true });
@@ -100,7 +102,7 @@ export class Refresh {
     } finally {
       context.progress(undefined);
     }
-    for (const folder of this.visited) watch?.clone.cover(folder);
+    for (const folder of this.visited) watch?.clone.watchFolder(folder);
     await waitOutTick(this.lastCopyTime);
 
     const { leftOut } = this.sources;
@@ -109,10 +111,12 @@ export class Refresh {
   }
 
   /** Each folder is watched before it is read, so that no change falls between the two. */
-  private async findQuiet(isReliable: boolean): Promise<void> {
-    const { previous, watermark, watch } = this.options;
-    for (const folder of watch ? previous.folders.keys() : []) watch?.project.cover(folder);
-    this.quiet = await watermark.findQuiet(isReliable ? previous.signatures('source') : new Map());
+  private async findUnchanged(isReliable: boolean): Promise<void> {
+    const { previous, lastScan, watch } = this.options;
+    for (const folder of watch ? previous.folders.keys() : []) watch?.project.watchFolder(folder);
+    this.unchanged = await lastScan.findUnchanged(
+      isReliable ? previous.signatures('source') : new Map(),
+    );
   }
 
   private async seed(): Promise<void> {
@@ -131,13 +135,13 @@ export class Refresh {
     const { root } = context.project;
     const known = previous.folders.get(folder);
     this.visited.push(folder);
-    this.options.watch?.project.cover(folder);
+    this.options.watch?.project.watchFolder(folder);
     const origin = folder === '' ? root : `${root}/${folder}`;
     const isPlain = origins.length === 1 && origins[0] === origin && !this.layered.has(folder);
     if (
       known?.mode !== undefined &&
       isPlain &&
-      this.quiet.has(folder) &&
+      this.unchanged.has(folder) &&
       known.copy === this.signCopy(folder)
     ) {
       for (const name of known.folders) {
@@ -176,7 +180,9 @@ export class Refresh {
     return mode === had ? had : fs.lstatSync(copy).mode & FOLDER_BITS;
   }
 
-  /** It is whole if only a change to the folder, or to a file in it, could alter what was taken. */
+  /**
+   * `isWhole` means that only a change to the folder, or to a file in it, can alter what was taken.
+   */
   private async takeFolder(
     folder: string,
     origins: string[],
@@ -202,7 +208,7 @@ export class Refresh {
     const isWhole =
       this.sources.leftOut.length === leftOutBefore &&
       !sources.has('.git') &&
-      [...files.values()].every(([source]) => source !== DOUBTFUL);
+      [...files.values()].every(([source]) => source !== NEVER_CURRENT);
     return { files: previous.listFor(folder, files), folders, isWhole };
   }
 
@@ -225,14 +231,17 @@ export class Refresh {
     const isCurrent = mayBeKept && stats && known?.[0] === signatureOf(stats);
     if (isCurrent && (!checksCopies || known[1] === this.signCopy(path))) return known;
 
-    // Within the tick, one more save would leave the signature as it is. The copy must have it.
+    // Within the clock's tick, another save would not change the signature, so the copy waits.
     if (stats && isRecent(stats.ctimeMs)) await waitOutTick(stats.ctimeMs);
     const copied = stats && (await this.copy(path, source, stats, isPresent));
     if (!copied) removeTree(`${tree}/${path}`);
     return copied;
   }
 
-  /** Commands wait until a write can no longer leave such a signature as it is. */
+  /**
+   * Also notes the copy's time, so that commands start only once a write would change the
+   * signature.
+   */
   private signCopy(path: string): string {
     const stats = fs.lstatSync(`${this.options.tree}/${path}`);
     if (isRecent(stats.ctimeMs)) this.lastCopyTime = Math.max(this.lastCopyTime, stats.ctimeMs);
@@ -250,11 +259,11 @@ export class Refresh {
     let isSeeded =
       isPresent && this.seededAt !== undefined && !isWrittenSince(stats, this.seededAt);
     if (isPresent && !isSeeded) removeTree(target);
-    const objection = this.attempt(path, () => this.objectionTo(path, source, stats));
-    if (objection) return void this.sources.leaveOut(path, objection);
+    const reason = this.attempt(path, () => this.reasonToLeaveOut(path, source, stats));
+    if (reason) return void this.sources.leaveOut(path, reason);
 
-    const signature = mayBeHalfWritten(stats) ? DOUBTFUL : signatureOf(stats);
-    if (!isSeeded && stats.size > LARGE_BYTES) isSeeded = await copyAside(source, target);
+    const signature = mayBeHalfWritten(stats) ? NEVER_CURRENT : signatureOf(stats);
+    if (!isSeeded && stats.size > LARGE_BYTES) isSeeded = await copyOnAnotherThread(source, target);
     return this.attempt(path, () => {
       const { gitConfigs } = this.options.context.hidden;
       const standIn = GIT_SETTINGS.test(path) ? gitConfigs.get(fs.realpathSync(source)) : undefined;
@@ -264,7 +273,7 @@ export class Refresh {
     });
   }
 
-  private objectionTo(path: string, source: string, stats: fs.Stats): string | undefined {
+  private reasonToLeaveOut(path: string, source: string, stats: fs.Stats): string | undefined {
     const { redirect, context } = this.options;
     const { maxFileMb } = context.settings.view;
     if (!isHoldable(stats)) return 'no longer a file';
@@ -297,8 +306,8 @@ export class Refresh {
   }
 }
 
-/** False if it failed, so that a plain copy can meet the same error and tell what it means. */
-async function copyAside(source: string, target: string): Promise<boolean> {
+/** False if it failed. The caller then copies in the usual way, which reports the same error. */
+async function copyOnAnotherThread(source: string, target: string): Promise<boolean> {
   const { COPYFILE_FICLONE, COPYFILE_EXCL } = fs.constants;
   try {
     await fs.promises.copyFile(source, target, COPYFILE_FICLONE | COPYFILE_EXCL);
@@ -348,7 +357,7 @@ export interface FileCopy {
   redirect: Redirect | undefined;
   /** Whether `target` is an exact copy already. */
   isSeeded: boolean;
-  /** What the copy holds in place of the source's text, which has credentials in it. */
+  /** The text to write in place of the source's, which has credentials in it. */
   standIn: string | undefined;
 }
 

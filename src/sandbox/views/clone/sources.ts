@@ -17,9 +17,9 @@ export interface CloneSource {
 }
 
 const GIT_FOLDER = /(^|\/)\.git(\/modules\/.+)?$/;
-/** What leads from git's metadata to real working trees. */
+/** The names in a git folder that point to real working trees. */
 const LEADS_BACK = new Set(['worktrees', 'commondir', 'gitdir']);
-/** What each worktree has of its own, so that the main one's must not show through. */
+/** The names that each worktree has for itself. The main worktree's must not be copied. */
 const PER_WORKTREE =
   /HEAD$|_(MSG|MODE)$|^(index|logs|modules|sequencer|config\.worktree|rebase-.*)$/;
 

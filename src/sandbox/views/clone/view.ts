@@ -28,15 +28,15 @@ import type { Copied } from './manifest.ts';
 import { CloneManifest, manifestFile } from './manifest.ts';
 import type { Lease } from './pool.ts';
 import { isRedirected, LEASE_LOSS, leaseClone, resumeLease } from './pool.ts';
-import { LastScan } from './quiet-folders.ts';
 import { Refresh } from './refresh.ts';
 import { CloneSources } from './sources.ts';
+import { LastScan } from './unchanged-folders.ts';
 import { CloneWatch, withParents } from './watch.ts';
 
 export const cloneView: ViewKind = {
-  async open(context, { showsProjectPath, signal, isOneOfMany }) {
+  async open(context, { showsProjectPath, signal, expectsMoreCommands }) {
     const clone = new Clone(context, leaseClone(context, showsProjectPath), markTime());
-    if (isOneOfMany) clone.startWatching();
+    if (expectsMoreCommands) clone.startWatching();
     return clone.refresh({ signal });
   },
   async reopen(context, { slot = '', since }) {
@@ -62,7 +62,7 @@ class Clone implements View {
   private readonly context: ViewContext;
   private lease: Lease;
   private watch: CloneWatch | undefined;
-  private readonly watermark: LastScan;
+  private readonly lastScan: LastScan;
   private manifest: CloneManifest;
   /** False for a dead process's clone, which it may have left in any state. */
   private isRefreshed = false;
@@ -80,7 +80,7 @@ class Clone implements View {
     this.ownRoot = this.folder;
     this.gitFolder = join(this.folder, '.git');
     this.redirect = isRedirected(lease.slot) ? new Redirect(root, this.folder) : undefined;
-    this.watermark = new LastScan(this.folder, join(lease.folder, 'clone-seen.json'));
+    this.lastScan = new LastScan(this.folder, join(lease.folder, 'clone-seen.json'));
   }
 
   get watched(): WatchedView | undefined {
@@ -88,8 +88,8 @@ class Clone implements View {
     if (!watch) return undefined;
     return {
       findChanged: (pending) => this.findChanged(watch, pending),
-      rest: () => this.lease.unlock(),
-      wake: () => this.wake(),
+      goIdle: () => this.lease.unlock(),
+      reclaim: () => this.reclaim(),
       stop: () => this.stopWatching(),
       renew: (context, only) => {
         const next = new Clone(context, { ...this.lease, wasAbandoned: false }, markTime());
@@ -104,17 +104,17 @@ class Clone implements View {
     this.watch = new CloneWatch(this.context.project.root, this.folder, this.lease.folder);
   }
 
-  /** A clone for which this fails is let go. */
+  /** Makes the clone match the project. If that fails, the clone is released. */
   async refresh({ signal, previous: known, only }: RefreshRequest): Promise<this> {
     const { context, lease, redirect, watch, folder: tree } = this;
     try {
       const previous =
         known ?? this.readManifest(manifestFile(lease.folder), 'The project is copied again.');
       const checksCopies = lease.wasAbandoned;
-      const watermark = new LastScan(context.project.root, join(lease.folder, 'project-seen.json'));
-      const options = { context, tree, previous, checksCopies, watermark, redirect, signal };
+      const lastScan = new LastScan(context.project.root, join(lease.folder, 'project-seen.json'));
+      const options = { context, tree, previous, checksCopies, lastScan, redirect, signal };
       this.manifest = await new Refresh({ ...options, watch, only }).run();
-      watermark.advance();
+      lastScan.advance();
       this.isRefreshed = true;
 
       const leftOut = this.manifest.leftOut.filter((item) => !previous.leftOut.includes(item));
@@ -149,23 +149,23 @@ class Clone implements View {
 
   async findTouched(only?: FolderScope): Promise<Touched> {
     const { context, folder: tree, manifest } = this;
-    const quiet = only
+    const unchanged = only
       ? new Set<string>()
-      : await this.watermark.findQuiet(manifest.signatures('copy'));
+      : await this.lastScan.findUnchanged(manifest.signatures('copy'));
     // A clone that is gone as a whole was cleaned away. No command meant to delete every file.
     return fs.existsSync(tree)
-      ? findTouchedInClone(context, { tree, manifest, quiet, only })
+      ? findTouchedInClone(context, { tree, manifest, unchanged, only })
       : nothingTouched();
   }
 
-  showed(path: string): ShownVersion {
+  shownVersion(path: string): ShownVersion {
     const copied = this.manifest.file(path);
     if (!copied) return 'nothing';
     const stats = this.context.project.stat(path);
     return stats && signatureOf(stats) === copied[0] ? 'current' : 'other';
   }
 
-  showedFolder(path: string): number | undefined {
+  shownFolderMode(path: string): number | undefined {
     const record = this.manifest.folders.get(path);
     return record && (record.mode ?? statIn(this.folder, path)?.mode);
   }
@@ -179,7 +179,8 @@ class Clone implements View {
     const stale = new Set<string>();
     const visit = (folder: string, origins: string[]): void => {
       for (const { path, from } of sources.list(folder, origins).values()) {
-        if (!Array.isArray(from)) (this.showed(path) === 'current' ? current : stale).add(path);
+        if (!Array.isArray(from))
+          (this.shownVersion(path) === 'current' ? current : stale).add(path);
         else if (!isSkipped(path)) visit(path, from);
       }
     };
@@ -197,25 +198,27 @@ class Clone implements View {
 
   async putAway(): Promise<void> {
     storeLayer(this.folder, this.context);
-    this.watermark.advance();
+    this.lastScan.advance();
     this.isPutAway = true;
   }
 
   async release(): Promise<void> {
-    // A lease that stays behind tells the next holder to check every file.
+    // A lease that is not ended tells the next holder to check every file.
     if (this.isPutAway && this.isRefreshed) this.lease.end();
     this.isPutAway = false;
     this.stopWatching();
     this.lease.unlock();
   }
 
-  /** A folder that has no signature of its source holds something that a watcher cannot vouch for. */
+  /**
+   * Includes each folder with no source signature, since a watcher cannot see all that affects it.
+   */
   private async findChanged(
     watch: CloneWatch,
     pending: Iterable<string>,
   ): Promise<FolderScope | undefined> {
     const { placed, output } = this.context.layer;
-    for (const path of pending) watch.clone.doubt(path);
+    for (const path of pending) watch.clone.markChanged(path);
     const changed = await watch.findChanged();
     if (!changed) return void this.stopWatching();
     const folders = [...changed, ...[...placed.keys(), ...output.keys()].map(folderOf)];
@@ -223,7 +226,7 @@ class Clone implements View {
     return withParents(folders);
   }
 
-  private async wake(): Promise<boolean> {
+  private async reclaim(): Promise<boolean> {
     const lease = await resumeLease(this.context, this.lease.slot);
     if (lease) this.lease = lease;
     return lease !== undefined;
@@ -234,9 +237,9 @@ class Clone implements View {
     this.watch = undefined;
   }
 
-  /** If the manifest is damaged, `doubtful` is set aside. */
-  private readManifest(doubtful: string, loss: string): CloneManifest {
-    return settingAside(doubtful, loss, () => CloneManifest.read(this.lease.folder));
+  /** If the manifest is damaged, `toSetAside` is set aside. */
+  private readManifest(toSetAside: string, loss: string): CloneManifest {
+    return settingAside(toSetAside, loss, () => CloneManifest.read(this.lease.folder));
   }
 }
 
@@ -258,13 +261,11 @@ function redirectInPlace(root: string, path: string, redirect: Redirect): void {
   });
 }
 
-/* HEADER-OF-JOINED-FILE Reads what commands did from a clone, by comparing it with its manifest. */
-
 export interface CloneComparison {
   tree: string;
   manifest: CloneManifest;
   /** The folders that are known to be as the manifest has them, but for their subfolders. */
-  quiet: ReadonlySet<string>;
+  unchanged: ReadonlySet<string>;
   only: FolderScope | undefined;
 }
 
@@ -272,6 +273,7 @@ interface CloneScan extends ViewContext, CloneComparison {
   touched: Touched;
 }
 
+/** Finds what commands did by comparing a clone with its manifest. */
 export function findTouchedInClone(context: ViewContext, comparison: CloneComparison): Touched {
   const touched = nothingTouched();
   scanFolder({ ...context, ...comparison, touched }, '');
@@ -279,17 +281,17 @@ export function findTouchedInClone(context: ViewContext, comparison: CloneCompar
 }
 
 function scanFolder(scan: CloneScan, folder: string): void {
-  (scan.quiet.has(folder) ? passBy : lookInto)(scan, folder);
+  (scan.unchanged.has(folder) ? scanUnchanged : compareFolder)(scan, folder);
 }
 
-function passBy(scan: CloneScan, folder: string): void {
+function scanUnchanged(scan: CloneScan, folder: string): void {
   for (const name of scan.manifest.folders.get(folder)?.folders ?? []) {
     const path = childPath(folder, name);
     if (!scan.layer.owns(path, true)) scanFolder(scan, path);
   }
 }
 
-function lookInto(scan: CloneScan, folder: string): void {
+function compareFolder(scan: CloneScan, folder: string): void {
   const { tree, layer, manifest, touched } = scan;
   touched.folders.set(folder, statOf(`${tree}/${folder}`)?.mode);
   const items = listOwnFolder(tree, folder);
@@ -306,7 +308,9 @@ function lookInto(scan: CloneScan, folder: string): void {
   scanSubfolders(scan, folder, subfolders);
 }
 
-/** One that the project no longer has is about to go from the clone, so all of it is compared. */
+/**
+ * A folder that the project no longer has is about to leave the clone, so it is compared in full.
+ */
 function scanSubfolders(scan: CloneScan, folder: string, names: string[]): void {
   const { project, manifest, only } = scan;
   const originals = only && names.length > 0 ? listFolder(project.root, folder) : [];

@@ -1,7 +1,8 @@
 /**
- * Watches a project and its clone, so that a command costs what has changed and not what there is.
- * A watcher can drop events, so it only says where to look first. Nothing in a clone is replaced
- * before its folder has been compared, and all folders are compared before the clone is given up.
+ * Watches a project and its clone, so that a command's cost depends on what has changed, not on the
+ * project's size. A watcher can drop events, so it only says where to look first. Nothing in a
+ * clone is replaced before its folder has been compared, and all folders are compared before the
+ * clone is released.
  */
 
 import { randomUUID } from 'node:crypto';
@@ -11,7 +12,7 @@ import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { childPath, folderOf, parentsOf } from '../../../draft/paths.ts';
 import { hasCode } from '../../../platform/errors.ts';
 
-/** How long a marker's event may take, before the watcher counts as deaf. */
+/** How long the event for a marker file may take before the watcher counts as broken. */
 const MARKER_WAIT_MS = 2000;
 const MARKER = 'caught-up';
 
@@ -31,9 +32,9 @@ function halfOfLimit(name: 'max_user_watches' | 'max_queued_events'): number {
 class TreeWatcher {
   isLost = false;
   private readonly root: string;
-  private readonly covered = new Map<string, fs.FSWatcher | undefined>();
+  private readonly watchers = new Map<string, fs.FSWatcher | undefined>();
   private readonly changed = new Set<string>();
-  /** Covered folders that have been removed, moved or replaced, with all that was in them. */
+  /** Watched folders that have been removed, moved or replaced, with all that was in them. */
   private readonly replaced = new Set<string>();
   private readonly mostWatchers = halfOfLimit('max_user_watches');
   private readonly longestBurst = halfOfLimit('max_queued_events');
@@ -43,29 +44,29 @@ class TreeWatcher {
   }
 
   /** From now on, changes directly in `folder` are seen. */
-  cover(folder: string): void {
-    if (this.isLost || this.covered.has(folder)) return;
+  watchFolder(folder: string): void {
+    if (this.isLost || this.watchers.has(folder)) return;
     try {
-      this.covered.set(folder, folder === '' || !watchesTrees() ? this.watch(folder) : undefined);
+      this.watchers.set(folder, folder === '' || !watchesTrees() ? this.watch(folder) : undefined);
     } catch (error) {
-      // Its parent sees a missing folder come, and one that is closed is never taken for whole.
+      // A missing folder is seen by its parent's watcher, and an unreadable one is always compared.
       if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) this.close();
     }
     if (shared.watchers > this.mostWatchers) this.close();
   }
 
   /** Counts `path` as changed, with all the folders under it. */
-  doubt(path: string): void {
+  markChanged(path: string): void {
     this.changed.add(folderOf(path));
-    if (this.covered.has(path)) this.replaced.add(path);
+    if (this.watchers.has(path)) this.replaced.add(path);
   }
 
-  /** The folders that have changed since the last call. Those that were replaced need covering again. */
+  /** The folders that have changed since the last call. Replaced ones have to be watched again. */
   take(): string[] {
     const isReplaced = (folder: string): boolean =>
       [folder, ...parentsOf(folder)].some((level) => this.replaced.has(level));
-    const replaced = this.replaced.size > 0 ? [...this.covered.keys()].filter(isReplaced) : [];
-    for (const folder of replaced) this.uncover(folder);
+    const replaced = this.replaced.size > 0 ? [...this.watchers.keys()].filter(isReplaced) : [];
+    for (const folder of replaced) this.unwatchFolder(folder);
     const taken = [...this.changed, ...replaced];
     this.changed.clear();
     this.replaced.clear();
@@ -74,7 +75,7 @@ class TreeWatcher {
 
   close(): void {
     this.isLost = true;
-    for (const folder of this.covered.keys()) this.uncover(folder);
+    for (const folder of this.watchers.keys()) this.unwatchFolder(folder);
   }
 
   private watch(folder: string): fs.FSWatcher {
@@ -84,21 +85,23 @@ class TreeWatcher {
       // Windows gives no name after an overflow.
       if (!name) return this.close();
       const path = childPath(folder, name.split(sep).join('/'));
-      if (type === 'rename') this.doubt(path);
-      else this.changed.add(this.covered.has(path) ? path : folderOf(path));
+      if (type === 'rename') this.markChanged(path);
+      else this.changed.add(this.watchers.has(path) ? path : folderOf(path));
     });
     shared.watchers++;
     return watcher.on('error', () => this.close());
   }
 
-  private uncover(folder: string): void {
-    const watcher = this.covered.get(folder);
-    this.covered.delete(folder);
+  private unwatchFolder(folder: string): void {
+    const watcher = this.watchers.get(folder);
+    this.watchers.delete(folder);
     watcher?.close();
     if (watcher) shared.watchers--;
   }
 
-  /** Node does not pass on that Linux's queue has overflowed. It does hand a full one over at once. */
+  /**
+   * Node does not report an overflow of Linux's queue, but it delivers a full queue in one burst.
+   */
   private countEvent(): void {
     if (shared.burst++ === 0) setImmediate(() => Object.assign(shared, { burst: 0 }));
     if (shared.burst >= this.longestBurst) shared.overflows++;
@@ -150,11 +153,13 @@ export class CloneWatch {
     for (const watcher of [this.project, this.clone, this.markers]) watcher?.close();
   }
 
-  /** Events come in order, so once a marker's has come, so have those of all earlier writes. */
+  /**
+   * Writes a marker file and waits for its event. Events come in order, so all earlier ones are in.
+   */
   private async catchUp(): Promise<boolean> {
     const name = `${this.marker}-${randomUUID()}`;
     let stop = (): void => {};
-    const isHeard = await new Promise<boolean>((resolve) => {
+    const hasArrived = await new Promise<boolean>((resolve) => {
       // After a long stretch of work, the timer would fire before the waiting events are read.
       const timer = setTimeout(() => setImmediate(resolve, false), MARKER_WAIT_MS);
       const onChange = (_: string, changed: unknown): void => {
@@ -174,7 +179,7 @@ export class CloneWatch {
     stop();
     fs.rmSync(name, { force: true });
     await yieldToEvents();
-    return isHeard;
+    return hasArrived;
   }
 }
 

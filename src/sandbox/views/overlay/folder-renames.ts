@@ -184,7 +184,7 @@ exit($status & 127 ? 128 + ($status & 127) : $status >> 8);
  */
 export const RENAME_VARIABLES = { HAMSTER_RENAMES: PROGRAM, PERL_SKIP_LOCALE_INIT: '1' };
 
-/** What about this machine rules it out. Cheap enough to ask every time. */
+/** Why this machine cannot supervise renames, if it cannot. Cheap enough to ask every time. */
 export function findRenameObstacle(): { reason: string; fix: string } | undefined {
   const cannot = (cause: string, fix: string): { reason: string; fix: string } => ({
     reason: `folders could not be renamed in it, since ${cause}`,

@@ -17,7 +17,7 @@ import { makeWhiteouts } from './view.ts';
 /** Owners are checked this far only, so that the check costs the same in any project. */
 const MAX_CHECKED = 100;
 
-/** What about the project itself rules an overlay out. Cheap enough to ask every time. */
+/** Why this project cannot have an overlay, if it cannot. Cheap enough to ask every time. */
 export function findObstacle({ projectRoot, folders }: RunnerContext): Probe | undefined {
   const refuse = (reason: string, fix: string): Probe => ({ works: false, reason, fix });
   if (pathInside(projectRoot, folders.state) !== undefined) {

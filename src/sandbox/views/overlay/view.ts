@@ -54,7 +54,7 @@ class OverlayView implements View {
   /** For a repository whose metadata lies outside the project, as a linked worktree's does. */
   private readonly outsideGit: (Overlay & { common: string; own: string }) | undefined;
   private namespace: Namespace | undefined;
-  /** As found for the command that opened the view. A later one must look again. */
+  /** What was found for the command that opened the view. A later command must look again. */
   private found: JailExtras['found'];
 
   constructor(context: ViewContext, since: number) {
@@ -112,7 +112,7 @@ class OverlayView implements View {
       const packageRoots = await findPackageRoots(machine.projectRoot, startFolder);
       this.found = { startFolder, given: findJailContents(machine, { packageRoots, paths }) };
     });
-    // A save with an earlier time than the mark has then begun before anything is looked up.
+    // After this wait, any save with a time before `since` has begun before the view reads a file.
     await waitOutTickBeside(project.root, this.overlay.folder, this.address.since);
   }
 
@@ -124,17 +124,17 @@ class OverlayView implements View {
 
   async findTouched(): Promise<Touched> {
     const { ownRoot: upper, root: merged } = this;
-    this.requireHolder();
+    this.requireMounted();
     const touched = findTouchedInOverlay(this.context, {
       upper,
       merged,
       since: this.address.since,
     });
-    this.requireHolder();
+    this.requireMounted();
     return touched;
   }
 
-  showed(path: string): ShownVersion {
+  shownVersion(path: string): ShownVersion {
     const { project } = this.context;
     const { since } = this.address;
     if (isHoldable(project.stat(path))) {
@@ -144,10 +144,10 @@ class OverlayView implements View {
     return hasChangedSince(project.root, folder, since) ? 'nothing-now' : 'nothing';
   }
 
-  showedFolder(path: string): number | undefined {
+  shownFolderMode(path: string): number | undefined {
     const stats = this.context.project.stat(path);
     if (!stats?.isDirectory()) return undefined;
-    // After a `chmod` of the user's own, the mode that was shown is lost, so none counts as new.
+    // After the user's own `chmod`, the mode that was shown is unknown, so no mode counts as new.
     const isLost = isMovedSince(stats, this.address.since);
     return ((isLost && statIn(this.ownRoot, path)) || stats).mode;
   }
@@ -190,8 +190,8 @@ class OverlayView implements View {
     return this.namespace;
   }
 
-  /** Without its holder the overlay would list as empty, as if every file had been removed. */
-  private requireHolder(): void {
+  /** If the shell that holds the mount has died, the overlay lists as if all files were removed. */
+  private requireMounted(): void {
     if (fs.existsSync(this.root)) return;
     const cause = this.mounted().complaint || 'it was killed';
     throw new HamsterError(`The shell that held the draft's view has ended: ${cause}`, {
@@ -218,8 +218,8 @@ class OverlayView implements View {
     const overlays = this.outsideGit ? [this.overlay, this.outsideGit] : [this.overlay];
     this.namespace = await Namespace.open(async () => {
       const others = prepare?.() ?? [];
-      this.cover(this.overlay, this.context.project.root);
-      if (this.outsideGit) this.cover(this.outsideGit, this.outsideGit.common);
+      this.maskGitSettings(this.overlay, this.context.project.root);
+      if (this.outsideGit) this.maskGitSettings(this.outsideGit, this.outsideGit.common);
       return [...overlays, ...others];
     }, meanwhile);
     if ((await this.namespace.mount(overlays)).length === overlays.length) return;
@@ -228,8 +228,8 @@ class OverlayView implements View {
     });
   }
 
-  /** Lays a folder over `root` that has git's settings less their passwords. */
-  private cover(overlay: Overlay, root: string): void {
+  /** Lays a folder over `root` that has git's settings without their passwords. */
+  private maskGitSettings(overlay: Overlay, root: string): void {
     const standIns = [...this.context.hidden.gitConfigs].flatMap(([file, text]) => {
       const path = pathInside(root, file);
       return path === undefined ? [] : { path, text };
@@ -245,14 +245,13 @@ class OverlayView implements View {
   }
 }
 
-/* HEADER-OF-JOINED-FILE Reads what commands did from an overlay's upper folder, at the cost of what changed. */
-
 export interface Mounted {
   upper: string;
   merged: string;
   since: number;
 }
 
+/** Finds what commands did by reading the overlay's upper folder, which holds only changes. */
 export function findTouchedInOverlay(context: ViewContext, mounted: Mounted): Touched {
   const touched = nothingTouched();
   scanFolder({ ...context, ...mounted, touched }, '', true);
@@ -265,7 +264,7 @@ interface OverlayScan extends ViewContext, Mounted {
 
 function scanFolder(scan: OverlayScan, folder: string, isInProject: boolean): void {
   const { project, upper, merged, touched } = scan;
-  // One that lies over a folder which the user has just removed is no command's new one.
+  // An upper folder over one that the user has just removed was not made by a command.
   if (isInProject || !isMerged(scan, folder))
     touched.folders.set(folder, statOf(`${upper}/${folder}`)?.mode);
   const written = new Map(listOwnFolder(upper, folder).map((item) => [item.name, item]));
@@ -325,7 +324,8 @@ function addRemoved(
     for (const inside of listFolder(project.root, path)) addRemoved(scan, path, inside, wasNamed);
   } else if (isHoldable(original) && !layer.placed.has(path)) {
     if (!hasChangedSince(project.root, path, since)) touched.removed.push(path);
-    else if (wasNamed || (project.stat(path)?.ctimeMs ?? since) < since) touched.spared.push(path);
+    else if (wasNamed || (project.stat(path)?.ctimeMs ?? since) < since)
+      touched.savedMeanwhile.push(path);
   }
 }
 

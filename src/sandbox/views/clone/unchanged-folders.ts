@@ -1,6 +1,6 @@
 /**
- * Finding the folders in which nothing has changed, so that a walk can pass them by. On any doubt,
- * no folder counts as quiet.
+ * Finds the folders in which nothing has changed, so that a walk can skip them. Whenever that is
+ * uncertain, no folder counts as unchanged.
  */
 
 import fs from 'node:fs';
@@ -13,7 +13,7 @@ import { findUnwrittenFolders } from './gnu-find.ts';
 /** How far the clock may seem to have moved against the uptime without having been set. */
 const DRIFT_MS = 50;
 /** Covers that drift, and the tick of the clock that file times come from. */
-const MARGIN_MS = 100;
+export const MARGIN_MS = 100;
 /** ext4, XFS, btrfs, ZFS, F2FS, tmpfs and overlayfs, whose times come from this machine's clock. */
 const LOCAL_DISKS = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0x1021994, 0x794c7630];
 
@@ -21,7 +21,7 @@ const momentSchema = z.object({ format: z.literal(1), time: z.number(), bootedAt
 
 type Moment = z.infer<typeof momentSchema>;
 
-/** The moment up to which all changes in a tree are known, kept in a file of its own. */
+/** When a tree was last scanned, kept in a file. All changes before that time are known. */
 export class LastScan {
   private readonly root: string;
   private readonly file: string;
@@ -32,8 +32,8 @@ export class LastScan {
     this.file = file;
   }
 
-  /** The folders that still have these signatures, and no file that was written since the mark. */
-  async findQuiet(signatures: ReadonlyMap<string, string>): Promise<Set<string>> {
+  /** The folders that still have these signatures, and no file written since the last scan. */
+  async findUnchanged(signatures: ReadonlyMap<string, string>): Promise<Set<string>> {
     const time = Date.now();
     this.lookedAt = { format: 1, time, bootedAt: time - uptime() * 1000 };
     if (process.platform !== 'linux') return new Set();
@@ -43,21 +43,23 @@ export class LastScan {
       const isLocal = LOCAL_DISKS.includes(fs.statfsSync(this.root).type);
       if (!isClockSteady || !isLocal) return new Set();
 
-      const still = await findUnwrittenFolders(
+      const unwritten = await findUnwrittenFolders(
         this.root,
         [...signatures.keys()],
         mark.time - MARGIN_MS,
       );
       const { dev } = fs.lstatSync(this.root);
-      const isQuiet = ({ folder, stats }: UnwrittenFolder): boolean =>
+      const isUnchanged = ({ folder, stats }: UnwrittenFolder): boolean =>
         stats.dev === dev && signatureOf(stats) === signatures.get(folder) && !hasSlowTick(stats);
-      return new Set(still.filter(isQuiet).map(({ folder }) => folder));
+      return new Set(unwritten.filter(isUnchanged).map(({ folder }) => folder));
     } catch {
       return new Set();
     }
   }
 
-  /** Says that all has been dealt with that the last look found. An older mark only costs time. */
+  /**
+   * Stores the time of the last `findUnchanged`, once its changes are handled. An old one is safe.
+   */
   advance(): void {
     if (this.lookedAt) fs.writeFileSync(this.file, JSON.stringify(this.lookedAt));
   }

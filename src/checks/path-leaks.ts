@@ -29,7 +29,7 @@ for folder in sys.path:
 `;
 const PROBE_TIMEOUT_MS = 20_000;
 
-export class StrayPaths {
+export class ProjectPathLeaks {
   private readonly project: Project;
   private readonly changes: Changes;
   private inFiles: Promise<string | undefined> | undefined;
