@@ -2,20 +2,20 @@
  * Chooses the runner and the view by probing what works here, and notes what they cannot promise.
  */
 
-import { HamsterError, diskFullError, unlessMissing } from '../platform/errors.ts';
-import { describeDoors } from './doors.ts';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { signatureOf } from '../draft/files/signature.ts';
+import { isDiskFull } from '../platform/disk-space.ts';
+import { makePrivateFolder, replaceFile } from '../platform/durable-file.ts';
+import { diskFullError, HamsterError, unlessMissing } from '../platform/errors.ts';
 import { makeCommandFolders, withPlainFolders } from './command-folders.ts';
+import { describeDoors } from './doors.ts';
+import { findProgram } from './programs.ts';
 import { bubblewrapRunner } from './runners/bubblewrap.ts';
 import { hostRunner } from './runners/host.ts';
 import type { Probe, RunnerContext, RunnerKind, RunnerName } from './runners/runner.ts';
 import type { Isolation, SandboxOptions } from './sandbox-api.ts';
 import { findObstacle, probeOverlay } from './views/overlay/probe.ts';
-import fs from 'node:fs';
-import { join } from 'node:path';
-import { isDiskFull } from '../platform/disk-space.ts';
-import { makePrivateFolder, replaceFile } from '../platform/durable-file.ts';
-import { findProgram } from './programs.ts';
-import { signatureOf } from '../draft/files/signature.ts';
 
 const RUNNERS: Record<RunnerName, () => Promise<RunnerKind>> = {
   bubblewrap: async () => bubblewrapRunner,
@@ -127,7 +127,6 @@ function fallbackNote(subject: string, { reason, fix }: FailedProbe): string {
 function sentence(text: string): string {
   return text.endsWith('.') ? text : `${text}.`;
 }
-/* FORWARD */ export { chooseIsolation as choosePair };
 
 const MOST_RECORDS = 100;
 const KERNEL_FACTS = [

@@ -65,7 +65,7 @@ export async function launch(
     dropped: [],
     notes: [],
   };
-  const openView = await viewKeeper.enter(runningCommand, isolation.view, {
+  const openView = await viewKeeper.addCommand(runningCommand, isolation.view, {
     ...isolation,
     signal: request.signal,
     isCheck: request.isCheck,
@@ -93,7 +93,7 @@ export async function launch(
       })
       .finally(() => {
         if (headLogSize(openView) !== logSize) runningCommand.notes.push(DRAFT_ONLY);
-        return viewKeeper.leave(runningCommand);
+        return viewKeeper.removeCommand(runningCommand);
       })
       .then((ended) => ({
         ...ended,
@@ -104,7 +104,7 @@ export async function launch(
       }));
     return { output, hidden: [...openView.context.hidden.files.keys()], finished };
   } catch (error) {
-    await viewKeeper.leave(runningCommand);
+    await viewKeeper.removeCommand(runningCommand);
     throw error;
   }
 }

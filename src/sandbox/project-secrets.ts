@@ -2,35 +2,26 @@
  * A project's secret files: which of them are hidden from commands, and the mask for their values.
  */
 
-import { runProgramSync } from '../platform/program.ts';
 import fs from 'node:fs';
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Folders } from '../config/folders.ts';
 import type { Settings } from '../config/settings.ts';
+import { signatureOf } from '../draft/files/signature.ts';
 import { isDraftPath } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
 import { findKeys } from '../platform/api-keys.ts';
+import { gitVariables, NO_MONITOR } from '../platform/git.ts';
+import { runProgramSync } from '../platform/program.ts';
 import { Queue } from '../platform/queue.ts';
-import { resolveSettingPath, modelKeys, secretVariables } from './doors.ts';
 import {
+  isStockWord,
   Mask,
   type NamedValue,
-  type SecretSpan,
-  isStockWord,
   partsOf,
+  type SecretSpan,
 } from '../platform/secrets/mask.ts';
-import { findGitConfigs, readCommitted, readObjects, isRepository } from './repository.ts';
-import { readIfAllowed } from './jail/host-paths.ts';
-import { SecretSearch } from './secret-search.ts';
-import {
-  type SecretValues,
-  credentialsIn,
-  looksRandom,
-  secretValuesIn,
-  withoutCredentials,
-} from '../platform/secrets/values.ts';
 import {
   examplePathsOf,
   isKeyFile,
@@ -38,9 +29,18 @@ import {
   type Suspicion,
   suspicionOf,
 } from '../platform/secrets/names.ts';
-import { signatureOf } from '../draft/files/signature.ts';
-import { gitVariables, NO_MONITOR } from '../platform/git.ts';
+import {
+  credentialsIn,
+  looksRandom,
+  type SecretValues,
+  secretValuesIn,
+  withoutCredentials,
+} from '../platform/secrets/values.ts';
+import { modelKeys, resolveSettingPath, secretVariables } from './doors.ts';
 import { builtInExcludes } from './ignored.ts';
+import { readIfAllowed } from './jail/host-paths.ts';
+import { findGitConfigs, isRepository, readCommitted, readObjects } from './repository.ts';
+import { SecretSearch } from './secret-search.ts';
 
 /** How old a search may be when only a mask is needed. A command always gets a new one. */
 const FRESH_MS = 2000;
@@ -369,7 +369,6 @@ function countsIfTracked({ suspicion, values }: SecretFile): boolean {
 function isRevealed(path: string, { reveal }: Pick<Settings, 'reveal'>): boolean {
   return reveal.some((revealed) => posix.normalize(revealed) === path);
 }
-/* FORWARD */ export type { HiddenSecrets as Hidden };
 
 const PRIVATE_KEY_BLOCK =
   /-----BEGIN [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:(?!-----END)[\s\S]){0,14000}/g;

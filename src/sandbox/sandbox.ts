@@ -23,7 +23,7 @@ import {
   describeIgnoredFiles,
   type IgnoredOutput,
   listIgnoredFiles,
-  outputFolderOf,
+  readOutput,
 } from './views/held-back.ts';
 import { ViewLayer } from './views/layer.ts';
 import { listOutput, type Outdated, type SetAside } from './views/output-transfer.ts';
@@ -143,7 +143,7 @@ class DraftSandbox implements Sandbox {
   }
 
   endTurn(): Promise<void> {
-    return this.viewKeeper.closeResting();
+    return this.viewKeeper.closeIdle();
   }
 
   refresh(): Promise<void> {
@@ -162,9 +162,7 @@ class DraftSandbox implements Sandbox {
   }
 
   readOutput(): IgnoredOutput {
-    const { draft } = this.options;
-    const layer = new ViewLayer(draft);
-    return { layer, root: outputFolderOf(draft, layer) };
+    return readOutput(this.options.draft);
   }
 
   async pickIgnored(activity: Activity, isWanted: (path: string) => boolean): Promise<string[]> {
@@ -185,7 +183,7 @@ class DraftSandbox implements Sandbox {
     this.closing.abort();
     this.closing = new AbortController();
     await this.foreground.add(() => this.stopJobs());
-    await this.viewKeeper.closeResting().finally(() => this.runner?.close());
+    await this.viewKeeper.closeIdle().finally(() => this.runner?.close());
     this.runner = undefined;
   }
 

@@ -4,16 +4,16 @@
  */
 
 import { homedir } from 'node:os';
-import { findShell, type Shell } from '../runners/shell.ts';
-import {
-  type TracedCommand,
-  traceLine,
-  type ShellAction,
-  DEEPEST_NESTING,
-  type ProgramCall,
-} from './actions.ts';
 import { posix } from 'node:path';
 import escapeStringRegexp from 'escape-string-regexp';
+import { findShell, type Shell } from '../runners/shell.ts';
+import {
+  DEEPEST_NESTING,
+  type ProgramCall,
+  type ShellAction,
+  type TracedCommand,
+  traceLine,
+} from './actions.ts';
 import type { Word } from './simple-commands.ts';
 
 export interface JudgeOptions {
@@ -94,7 +94,6 @@ function toPart({ text, actions }: TracedCommand, scope: AllowlistScope): Judged
     isAllowlisted: actions.every((action) => isAllowlisted(action, scope)),
   };
 }
-/* FORWARD */ export type { JudgedCommand as Part };
 
 const ELEVATING = new Set(['sudo', 'sudoedit', 'su', 'doas', 'pkexec', 'run0', 'runas', 'gsudo']);
 const DELETING = new Set(['rm', 'unlink', 'shred', 'del', 'erase', 'rd', 'remove-item']);

@@ -1,9 +1,9 @@
 /** The interface between the sandbox and a runner, which is whatever confines a command. */
 
-import type { JailContents } from '../jail/contents.ts';
-import type { Namespace } from '../namespace.ts';
 import type { Folders } from '../../config/folders.ts';
 import type { Settings } from '../../config/settings.ts';
+import type { JailContents } from '../jail/contents.ts';
+import type { Namespace } from '../namespace.ts';
 
 export type RunnerName = 'bubblewrap' | 'seatbelt' | 'docker' | 'host';
 
@@ -90,4 +90,3 @@ export interface RunnerKind {
   probe(context: RunnerContext): Promise<Probe>;
   create(context: RunnerContext): Runner;
 }
-/* FORWARD */ export type { StartedCommand as RunningCommand };

@@ -1,1 +1,0 @@
-/* FORWARD */ export { BoundedOutput } from '../platform/secrets/bounded-output.ts';

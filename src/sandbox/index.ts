@@ -1,0 +1,123 @@
+/**
+ * The sandbox's one entry file: code outside `sandbox/` imports nothing else from it.
+ *
+ * A command's path is `sandbox.ts`, then `launch.ts`. `views/` shows it the project with the draft
+ * laid over it, `runners/` confines it, and `jail/` decides what else of the machine it may see.
+ */
+
+// biome-ignore-all assist/source/organizeImports: The exports are grouped by topic.
+
+// Running a draft's commands. Most callers need only these.
+export type {
+  CommandRequest,
+  CommandResult,
+  Isolation,
+  Job,
+  Sandbox,
+  SandboxOptions,
+} from './sandbox-api.ts';
+export { openSandbox } from './sandbox.ts';
+
+// Which runner and view work here, and the runners' interface for callers that have no draft.
+export { chooseIsolation, type ChosenIsolation, probeAll, runnerContextOf } from './isolation.ts';
+export { hostRunner, resolveBatchFile } from './runners/host.ts';
+export type {
+  Exit,
+  JailLaunch,
+  Launch,
+  Probe,
+  Runner,
+  RunnerKind,
+  StartedCommand,
+} from './runners/runner.ts';
+
+// Programs that run outside any draft, such as an MCP server or an install.
+export { readProcFile } from './runners/end-tree.ts';
+export { spawnTree } from './runners/process-tree.ts';
+export { findShell, invocationOf } from './runners/shell.ts';
+
+// Doors: what the user has opened to commands, and what a failed command lacked.
+export {
+  type ClosedDoor,
+  describeDoor,
+  findClosedDoors,
+  needsNetwork,
+  takeDoors,
+  VARIABLE_NAME,
+} from './closed-doors.ts';
+export {
+  describeDoors,
+  isModelKey,
+  passedVariables,
+  resolveSettingPath,
+  withVariables,
+} from './doors.ts';
+export { readIfAllowed, statIfAllowed } from './jail/host-paths.ts';
+
+// The project's secret files.
+export { type HiddenSecrets, Secrets } from './project-secrets.ts';
+
+// What git tracks and ignores in the project, and where its packages are.
+export {
+  BUILT_IN_IGNORES,
+  builtInExcludes,
+  dependencyFolderOf,
+  findIgnored,
+  isDependency,
+} from './ignored.ts';
+export { findLostWork } from './lost-work.ts';
+export { findPackageRoots } from './package-roots.ts';
+export { findPoetryVenv } from './poetry.ts';
+export { findTracked, isRepository, parseBatch } from './repository.ts';
+
+// What commands left in a draft that apply does not take.
+export {
+  describeCaches,
+  describeHeldBack,
+  describeIgnoredFiles,
+  type IgnoredOutput,
+  listIgnoredFiles,
+  readIgnoredFiles,
+} from './views/held-back.ts';
+export {
+  describeStale,
+  dropWithOutput,
+  listOutput,
+  type Outdated,
+  outputOfOperations,
+} from './views/output-transfer.ts';
+export { describeUnapplied } from './views/unapplied-effects.ts';
+
+// A draft's view on disk: for copying, repairing and cleaning up.
+export { holdsUncollectedWork } from './views/clone/pool.ts';
+export { openProjectCopier, type ProjectCopy } from './views/clone/project-copy.ts';
+export { setDamagedViewAside } from './views/damaged-view.ts';
+export { viewFolderOf } from './views/layer.ts';
+export { Redirect } from './views/redirect.ts';
+export { markerFile } from './views/view-lock.ts';
+
+// A jail for a program that only reads the draft, such as a language server.
+export { chooseConfinement, startReader, tempFolderOf } from './mirror/confine.ts';
+export {
+  deadMirrors,
+  dropMirrorFolder,
+  type FileEvent,
+  makeMirrorFolder,
+  Mirror,
+  type Overrides,
+} from './mirror/mirror.ts';
+export type { MirrorItem } from './mirror/scan.ts';
+
+// These parts are loaded only when they are needed, which keeps Hamster's start fast.
+export type { JudgedCommand, Judgement } from './policy/judge.ts';
+export type { DockerEngine } from './runners/docker/engine.ts';
+
+/** The command policy, with its shell parser. */
+export function loadCommandPolicy(): Promise<typeof import('./policy/judge.ts')> {
+  return import('./policy/judge.ts');
+}
+
+/** The connection to Docker or Podman. */
+export function loadDockerEngine(): Promise<typeof import('./runners/docker/engine.ts')> {
+  return import('./runners/docker/engine.ts');
+}

@@ -1,1 +1,0 @@
-/* FORWARD */ export { readProcFile } from './end-tree.ts';
