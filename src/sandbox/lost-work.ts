@@ -8,7 +8,7 @@ import { contentOf } from '../draft/diff/file-diff.ts';
 import type { Draft } from '../draft/draft.ts';
 import { type Base, fileChangesOf } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
-import { type Circumstances, dropsUncommitted, type Versions } from '../draft/uncommitted.ts';
+import { type ChangeContext, dropsUncommitted, type FileVersions } from '../draft/uncommitted.ts';
 import { readCommitted } from './repository.ts';
 
 /** A tool rewrites such a file from what it reads there, so only a reset or a deletion loses it. */
@@ -60,11 +60,11 @@ async function judge(
   project: Project,
   suspects: readonly PathChange[],
   all: readonly PathChange[],
-  circumstancesOf: (path: string) => Omit<Circumstances, 'others'>,
+  circumstancesOf: (path: string) => Omit<ChangeContext, 'others'>,
 ): Promise<Set<string>> {
   const read = (entry: Base): Buffer | undefined =>
     entry.kind === 'file' || entry.kind === 'symlink' ? contentOf(project.blobs, entry) : undefined;
-  const versionsOf = ({ from, to }: PathChange): Pick<Versions, 'before' | 'after'> => ({
+  const versionsOf = ({ from, to }: PathChange): Pick<FileVersions, 'before' | 'after'> => ({
     before: read(from),
     after: read(to),
   });
@@ -84,7 +84,7 @@ async function judge(
   const lost = open.filter((step) => {
     const version = committed.get(step.path);
     if (version === undefined) return false;
-    function* others(): Generator<Pick<Versions, 'before' | 'after'>> {
+    function* others(): Generator<Pick<FileVersions, 'before' | 'after'>> {
       for (const other of all)
         if (other !== step && other.to.kind === 'file') yield versionsOf(other);
     }

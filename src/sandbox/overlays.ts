@@ -79,4 +79,3 @@ export function overlaysFor(
   });
 }
 /* FORWARD */ export { makeWorkFolderReadable as openUpWork };
-/* FORWARD */ export { NAMESPACE_SCRATCH as SCRATCH };

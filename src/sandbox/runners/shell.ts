@@ -1,10 +1,10 @@
 /** Chooses the shell that runs a command line, and passes the line to it unchanged. */
 
-import { runProgramSync } from '../../platform/program.ts';
-import { escapeForCmd, quoteForWindows } from '../../platform/shell-words.ts';
 import fs from 'node:fs';
 import { posix, win32 } from 'node:path';
 import { HamsterError, hasCode } from '../../platform/errors.ts';
+import { runProgramSync } from '../../platform/program.ts';
+import { escapeForCmd, quoteForWindows } from '../../platform/shell-words.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { CommandLine } from './runner.ts';
 
@@ -153,5 +153,3 @@ export function batchInvocation(file: string, args: string[], env: NodeJS.Proces
   const program = win32.join(env.SystemRoot ?? 'C:\\Windows', 'System32', 'cmd.exe');
   return invocationOf([escapeForCmd(file), ...words].join(' '), { kind: 'cmd', program });
 }
-
-/* FORWARD */ export { quoteWord } from '../../platform/shell-words.ts';

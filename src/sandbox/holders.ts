@@ -1,1 +1,0 @@
-/* FORWARD */ export { takeOwnerShell as takeHolder } from './namespace-shell.ts';

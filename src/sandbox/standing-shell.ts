@@ -1,1 +1,0 @@
-/* FORWARD */ export { NamespaceShell as StandingShell } from './namespace-shell.ts';
