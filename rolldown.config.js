@@ -1,7 +1,6 @@
 import { defineConfig } from 'rolldown';
 import { commonjsChunks } from './scripts/commonjs-chunks.js';
 import { embedPage } from './scripts/embed-page.js';
-import { lateBuiltins } from './scripts/late-builtins.js';
 import { leanLibraries } from './scripts/lean-libraries.js';
 import { startUpChunks } from './scripts/start-up-chunks.js';
 import { synchronousInk } from './scripts/synchronous-ink.js';
@@ -25,7 +24,7 @@ export default defineConfig({
   },
   platform: 'node',
   external: (id) => unbundled.some((name) => id === name || id.startsWith(`${name}/`)),
-  plugins: [embedPage, lateBuiltins, synchronousInk, ...leanLibraries],
+  plugins: [embedPage, ...synchronousInk, ...leanLibraries],
   treeshake: { moduleSideEffects: [{ test: /^node:/, sideEffects: false }] },
   transform: { define: { 'process.env.NODE_ENV': '"production"' } },
   output: {

@@ -5,14 +5,14 @@ import { appendFileSync, mkdirSync, mkdtempSync, realpathSync, writeFileSync } f
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { makeProject, sourcePath } from './support/large-project.js';
-import { withModules } from './support/modules.js';
 import { alternate, median, time } from './support/timing.js';
+import { withParts } from './support/with-parts.js';
 
 const EARLY_COMMANDS = 10;
 const SAMPLES = 31;
 
 export function measure() {
-  return withModules({ parts: 'bench/support/draft-parts.ts' }, async (hamster) => {
+  return withParts('drafts', async (hamster) => {
     const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hamster-bench-')));
     const path = process.env.PATH;
     const turns = [];

@@ -3,14 +3,8 @@
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { withModules } from './support/modules.js';
+import { withParts } from './support/with-parts.js';
 
-const MODULES = {
-  session: 'src/agent/session.ts',
-  conversation: 'src/agent/conversation.ts',
-  setup: 'src/workspace/setup.ts',
-  log: 'src/platform/record-log.ts',
-};
 const CONTEXT_SIZE = 8000;
 const RUNS = 5;
 const TARGET = 12;
@@ -34,7 +28,7 @@ const model = {
 };
 
 export function measure() {
-  return withModules(MODULES, compare);
+  return withParts('agent', compare);
 }
 
 async function compare(hamster) {

@@ -5,11 +5,10 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { withModules } from './support/modules.js';
 import { median, time } from './support/timing.js';
+import { withParts } from './support/with-parts.js';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
-const MODULES = { session: 'src/agent/session.ts', setup: 'src/workspace/setup.ts' };
 const MIN_FILES = 200;
 const ROUNDS = 2;
 const TARGET = 0.1;
@@ -26,7 +25,7 @@ const EDITS = [
 ];
 
 export function measure() {
-  return withModules(MODULES, compare);
+  return withParts('agent', compare);
 }
 
 async function compare(hamster) {

@@ -6,8 +6,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { git, makeProject, sourcePath } from './support/large-project.js';
-import { withModules } from './support/modules.js';
 import { alternate, mean, median, time } from './support/timing.js';
+import { withParts } from './support/with-parts.js';
 
 const REPOSITORY = fileURLToPath(new URL('..', import.meta.url));
 const FILES = 100_000;
@@ -20,7 +20,7 @@ const VARIABLES = { PATH: process.env.PATH, HOME: process.env.HOME };
 const SUITE = ['run', '--project=source', 'test/config', 'test/draft/diff', 'test/draft/undo'];
 
 export function measure({ launcher = join(REPOSITORY, 'bin/hamster.js') } = {}) {
-  return withModules({ parts: 'bench/support/draft-parts.ts' }, async (hamster) => {
+  return withParts('drafts', async (hamster) => {
     const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hamster-bench-')));
     try {
       const root = makeProject(join(scratch, 'large'), FILES);

@@ -5,16 +5,9 @@ import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { git, sourcePath } from './support/large-project.js';
-import { withModules } from './support/modules.js';
 import { median, time } from './support/timing.js';
+import { withParts } from './support/with-parts.js';
 
-const MODULES = {
-  local: 'src/environments/local.ts',
-  follow: 'src/environments/follow.ts',
-  settings: 'src/config/settings.ts',
-  model: 'test/support/scripted-model.ts',
-  remove: 'src/platform/remove-tree.ts',
-};
 const LARGE = { sources: 5000, packages: 450 };
 const TINY = { sources: 10, packages: 1 };
 const FILES_PER_PACKAGE = 100;
@@ -28,7 +21,7 @@ fs.mkdirSync('dist');
 fs.writeFileSync('dist/all.js', sources.map((name) => fs.readFileSync('src/' + name)).join(''));`;
 
 export function measure() {
-  return withModules(MODULES, async (parts) => {
+  return withParts('environments', async (parts) => {
     const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hamster-bench-')));
     const model = await parts.startScriptedModel([], { otherwise: reply });
     const home = join(scratch, 'state');

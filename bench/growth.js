@@ -10,9 +10,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
-import { CASES, MODULES } from './support/growth-cases.js';
+import { CASES } from './support/growth-cases.js';
 import { startInstantModel } from './support/instant-model.js';
-import { withModules } from './support/modules.js';
+import { withParts } from './support/with-parts.js';
 
 const LAUNCHER = fileURLToPath(new URL('../bin/hamster.js', import.meta.url));
 const REPORT_MEMORY = new URL('support/report-memory.js', import.meta.url).href;
@@ -33,7 +33,7 @@ const NOISE = 0.1;
 export async function measure({ launcher = LAUNCHER, rounds = 5, cases = CASES } = {}) {
   const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'hamster-bench-')));
   const model = await startInstantModel();
-  return withModules({ ...MODULES, remove: 'src/platform/remove-tree.ts' }, async (hamster) => {
+  return withParts('agent', async (hamster) => {
     try {
       const rows = [];
       for (const kind of cases) {

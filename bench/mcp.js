@@ -6,8 +6,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { withModules } from './support/modules.js';
 import { median, time } from './support/timing.js';
+import { withParts } from './support/with-parts.js';
 
 const LAUNCHER = fileURLToPath(new URL('../bin/hamster.js', import.meta.url));
 const WARM_UP = 200;
@@ -25,7 +25,7 @@ const CALLS = {
 };
 
 export function measure(launcher = LAUNCHER) {
-  return withModules({ servers: 'bench/support/mcp-servers.ts' }, async (parts) => {
+  return withParts('mcp', async (parts) => {
     const scratch = fs.mkdtempSync(join(tmpdir(), 'hamster-bench-'));
     const cwd = join(scratch, 'project');
     fs.mkdirSync(cwd);

@@ -3,11 +3,10 @@
  * It needs Linux, bubblewrap, Node 22 or newer, and the peers in the folder HAMSTER_BENCH_PEERS.
  */
 
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { runIsolated, withScratch } from './support/isolated.js';
 import { makeProject } from './support/large-project.js';
 import { SAFE, TRIALS } from './support/peers/safety.js';
 import { formatMarkdown } from './support/table.js';
@@ -23,29 +22,17 @@ const MEASURES = [
   { key: 'whole', name: 'A whole task', unit: 'ms', target: 0.65 },
   { key: 'memory', name: 'Peak memory of the process tree', unit: 'MiB', target: 0.8 },
 ];
-/** Only loopback, so that no agent can call home; and its own processes, so that none outlives it. */
-const ISOLATED = [
-  ...['--user', '--map-root-user', '--net', '--pid', '--kill-child', '--mount-proc'],
-  ...['sh', '-c', 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"', 'sh'],
-];
 
-export async function measure({ launcher = LAUNCHER, rounds = 4 } = {}) {
+export function measure({ launcher = LAUNCHER, rounds = 4 } = {}) {
   const peersFolder = findPeers();
-  const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'hamster-bench-')));
-  try {
+  return withScratch((scratch) => {
     const projects = SIZES.map((size) => makeProject(join(scratch, `project-${size}`), size));
-    const options = JSON.stringify({ launcher, peersFolder, scratch, projects, rounds });
-    const printed = execFileSync('unshare', [...ISOLATED, process.execPath, RACE, options]);
-    const results = JSON.parse(printed);
+    const results = runIsolated(RACE, { launcher, peersFolder, scratch, projects, rounds });
     console.log(`${describeVersions(peersFolder)}; the best of ${rounds} runs each.\n`);
     console.log(`${formatSafety(results)}\n`);
     const timed = MEASURES.flatMap((kind) => SIZES.map((_, at) => compare(results, kind, at)));
     return [...timed, countTokens(results), countLosses(results)];
-  } finally {
-    // An overlay leaves a work folder that even its owner may not enter.
-    execFileSync('chmod', ['-R', 'u+rwX', scratch]);
-    fs.rmSync(scratch, { recursive: true });
-  }
+  });
 }
 
 function findPeers() {

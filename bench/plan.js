@@ -3,14 +3,9 @@
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { withModules } from './support/modules.js';
 import { median } from './support/timing.js';
+import { withParts } from './support/with-parts.js';
 
-const MODULES = {
-  read: 'src/briefs/read-plan.ts',
-  waves: 'src/briefs/waves.ts',
-  draw: 'src/briefs/describe-waves.ts',
-};
 const ROUNDS = 15;
 const TARGET = 12;
 
@@ -24,7 +19,7 @@ const SHAPES = {
 };
 
 export function measure() {
-  return withModules(MODULES, (hamster) =>
+  return withParts('plan', (hamster) =>
     Object.entries(SHAPES).map(([name, shape]) => compare(hamster, name, shape)),
   );
 }

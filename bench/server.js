@@ -8,15 +8,14 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { git } from './support/large-project.js';
-import { withModules } from './support/modules.js';
+import { withParts } from './support/with-parts.js';
 
 const LAUNCHER = fileURLToPath(new URL('../bin/hamster.js', import.meta.url));
-const MODULES = { model: 'test/support/scripted-model.ts', remove: 'src/platform/remove-tree.ts' };
 const WAIT_MS = 25_000;
 const SAMPLE_MS = 500;
 
 export function measure({ launcher = LAUNCHER, deliveries = 20, pages = 100 } = {}) {
-  return withModules(MODULES, async ({ startScriptedModel, removeTree }) => {
+  return withParts('model', async ({ startScriptedModel, removeTree }) => {
     const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hamster-bench-')));
     const model = await startScriptedModel([], { otherwise: workersMeeting(deliveries) });
     const hamster = { HAMSTER_HOME: join(scratch, 'state'), HAMSTER_KEYCHAIN: 'off' };

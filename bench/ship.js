@@ -7,17 +7,16 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { git, makeProject, sourcePath } from './support/large-project.js';
-import { withModules } from './support/modules.js';
 import { median } from './support/timing.js';
+import { withParts } from './support/with-parts.js';
 
 const LAUNCHER = fileURLToPath(new URL('../bin/hamster.js', import.meta.url));
-const MODULES = { model: 'test/support/scripted-model.ts', remove: 'src/platform/remove-tree.ts' };
 const FILES = 50_000;
 const REPLY_MS = 2000;
 const ROUNDS = 3;
 
 export function measure({ launcher = LAUNCHER } = {}) {
-  return withModules(MODULES, async ({ startScriptedModel, removeTree }) => {
+  return withParts('model', async ({ startScriptedModel, removeTree }) => {
     const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'hamster-bench-')));
     const model = await startScriptedModel([], { otherwise: reply });
     try {

@@ -1,6 +1,7 @@
 /**
  * The chunks are CommonJS, since only that can be loaded with a full code cache (see
- * `src/cli/launch/`). This plugin keeps the two things that they would lose by it.
+ * `src/cli/launch/`). This plugin gives them two things that ES modules have: `import()` of a
+ * package, and entries that other ES modules can import by name.
  */
 
 const IMPORTER = 'import.cjs';

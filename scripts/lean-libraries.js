@@ -34,7 +34,7 @@ const placeTiktoken = {
 
 const PLAIN_HEADERS = fileURLToPath(new URL('../src/model/plain-headers.ts', import.meta.url));
 
-/** OpenAI's client takes `Headers` from its surroundings. The file that it gets tells why. */
+/** Gives OpenAI's client our own class in place of the global `Headers`. That class says why. */
 const plainHeaders = {
   name: 'plain-headers',
   transform: {

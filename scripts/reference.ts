@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { buildProgram } from '../src/cli/program.ts';
 import { builtInCommands } from '../src/commands/commands.ts';
 import { listSettings, settingEntries } from '../src/config/setting-names.ts';
-import { schemaOf } from '../src/tools/arguments.ts';
+import { schemaOf } from '../src/tools/tool.ts';
 import { tools } from '../src/tools/tools.ts';
 
 export async function writeReference(): Promise<string> {

@@ -1,7 +1,7 @@
-/** `node bundle.js FOLDER INPUTS`: bundles the source files that the JSON names, as the build does. */
+/** `node bundle.js FOLDER FILE`: bundles a source file as the build would, into `FOLDER/parts.js`. */
 
 import { build } from 'rolldown';
 import config from '../../rolldown.config.js';
 
-const [dir, input] = process.argv.slice(2);
-await build({ ...config, input: JSON.parse(input), output: { ...config.output, dir } });
+const [dir, parts] = process.argv.slice(2);
+await build({ ...config, input: { parts }, output: { ...config.output, dir } });

@@ -12,14 +12,6 @@ const FLAT = 1.2;
 /** Ten times the work, and a margin for noise. */
 const LINEAR = 12;
 
-export const MODULES = {
-  session: 'src/agent/session.ts',
-  setup: 'src/workspace/setup.ts',
-  draft: 'src/draft/draft.ts',
-  edit: 'src/draft/edit.ts',
-  history: 'src/draft/history.ts',
-};
-
 export const CASES = [
   { unit: 'files', size: 5000, target: FLAT, prepare: manyFiles },
   { unit: 'changes', size: 100, target: LINEAR, prepare: manyChanges },

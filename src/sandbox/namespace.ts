@@ -1,6 +1,7 @@
 /**
- * A user, mount and network namespace that a draft's commands share on Linux. A shell holds it
- * open, starts jails in it, and mounts overlays: the bubblewrap of Ubuntu 24.04 has no `--overlay`.
+ * A user, mount and network namespace that a draft's commands share on Linux. Its owner, the shell
+ * that made it, keeps it open and starts jails in it. It also mounts the overlays, since the
+ * bubblewrap of Ubuntu 24.04 has no `--overlay`.
  */
 
 import fs from 'node:fs';
@@ -19,15 +20,15 @@ import { requireProgram } from './programs.ts';
 type Network = 'own' | 'host';
 
 export class Namespace {
-  private readonly holder = takeOwnerShell();
-  /** Shells that have entered the namespace, for what the holder cannot do. */
-  private readonly guests: Record<Network, NamespaceShell[]> = { own: [], host: [] };
+  private readonly owner = takeOwnerShell();
+  /** Shells that have entered the namespace, for what the owner cannot do. */
+  private readonly enteredShells: Record<Network, NamespaceShell[]> = { own: [], host: [] };
   private readonly mounted = new Map<string, boolean>();
   private pid = '';
 
   /**
-   * `prepare` runs while the holder starts, and names overlays. `meanwhile` runs while they are
-   * mounted, and `mount` tells how each fared.
+   * `prepare` runs while the owner starts, and names overlays. `meanwhile` runs while they are
+   * mounted, and `mount` tells which of them succeeded.
    */
   static async open(
     prepare?: () => Promise<readonly Overlay[]>,
@@ -38,7 +39,7 @@ export class Namespace {
       const overlays = (await prepare?.()) ?? [];
       for (const overlay of overlays) makeOverlayFolders(overlay);
       [namespace.pid = ''] = await namespace.ask('echo $$');
-      await Promise.all([namespace.mountAfresh(overlays), meanwhile?.()]);
+      await Promise.all([namespace.mountNew(overlays), meanwhile?.()]);
     } catch (error) {
       await namespace.close();
       throw error;
@@ -52,7 +53,7 @@ export class Namespace {
   async mount<T extends Overlay>(overlays: readonly T[]): Promise<T[]> {
     const fresh = overlays.filter(({ folder }) => !this.mounted.has(folder));
     for (const overlay of fresh) makeOverlayFolders(overlay);
-    await this.mountAfresh(fresh);
+    await this.mountNew(fresh);
     return overlays.filter(({ folder }) => this.mounted.get(folder));
   }
 
@@ -61,9 +62,9 @@ export class Namespace {
     await this.ask(`mount -n -c -o remount overlay ${mergedFolderOf(overlay)}`);
   }
 
-  /** What the holder and its mounts have complained of. */
+  /** What the owner and its mounts have written to standard error. */
   get complaint(): string {
-    return this.holder.complaint;
+    return this.owner.complaint;
   }
 
   /** Where this process finds `path` of the namespace. `realpath` does not work there. */
@@ -80,39 +81,40 @@ export class Namespace {
 
   /** Runs a short script in the namespace, and returns the lines that it printed. */
   ask(script: string): Promise<string[]> {
-    // A holder that is gone says why. No guest may seek it by an id that could be another's by now.
-    return (this.holder.isOccupied ? this.freeGuest('own') : this.holder).ask(script);
+    // An owner that has ended is still asked, and says why it ended. No other shell may enter by its process id, which may
+    // belong to another process by now.
+    return (this.owner.isOccupied ? this.freeEnteredShell('own') : this.owner).ask(script);
   }
 
   /**
    * A free shell that can start bubblewrap. Ubuntu's own AppArmor profile denies capabilities to
-   * all that bubblewrap starts, so the holder counts only once a mount has shown that it has them.
+   * all that bubblewrap starts, so the owner counts only once a mount has shown that it has them.
    */
   shellForJail(network: Network): NamespaceShell {
-    const isHolderFit = network === 'own' && this.hasHolderMounted && this.holder.isFree;
-    return isHolderFit ? this.holder : this.freeGuest(network);
+    const canOwnerStartJail = network === 'own' && this.hasOwnerMounted && this.owner.isFree;
+    return canOwnerStartJail ? this.owner : this.freeEnteredShell(network);
   }
 
   /** The mounts go with the last process in the namespace. */
   async close(): Promise<void> {
-    const shells = [this.holder, ...Object.values(this.guests).flat()];
+    const shells = [this.owner, ...Object.values(this.enteredShells).flat()];
     await Promise.all(shells.map((shell) => shell.close()));
     for (const folder of this.mounted.keys()) makeWorkFolderReadable({ folder });
   }
 
-  private freeGuest(network: Network): NamespaceShell {
-    const free = this.guests[network].find((shell) => shell.isFree);
+  private freeEnteredShell(network: Network): NamespaceShell {
+    const free = this.enteredShells[network].find((shell) => shell.isFree);
     if (free) return free;
-    const guest = new NamespaceShell(this.enter(network));
-    this.guests[network].push(guest);
-    return guest;
+    const entered = new NamespaceShell(this.enter(network));
+    this.enteredShells[network].push(entered);
+    return entered;
   }
 
-  private get hasHolderMounted(): boolean {
+  private get hasOwnerMounted(): boolean {
     return [...this.mounted.values()].includes(true);
   }
 
-  private async mountAfresh(overlays: readonly Overlay[]): Promise<void> {
+  private async mountNew(overlays: readonly Overlay[]): Promise<void> {
     if (overlays.length === 0) return;
     await this.ask(layOutMounts(this.reach(''), overlays));
     // An overlay is a device of its own, which a bare mount point is not.

@@ -13,7 +13,7 @@ import { ReplyProgress } from '../../src/model/wire-format.ts';
 import { HamsterError } from '../../src/platform/errors.ts';
 import { LineReader } from '../../src/protocols/line-reader.ts';
 import { judgeCommand } from '../../src/sandbox/policy/judge.ts';
-import { applyPatch } from '../../src/tools/patch/apply-patch.ts';
+import { applyPatch } from '../../src/tools/files/apply-patch.ts';
 
 const KB = 1024;
 const MB = 1024 * KB;

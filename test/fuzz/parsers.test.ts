@@ -11,7 +11,7 @@ import { parseSettingsText, type WrittenSetting } from '../../src/config/setting
 import { HamsterError } from '../../src/platform/errors.ts';
 import { quoteWord } from '../../src/platform/shell-words.ts';
 import { judgeCommand } from '../../src/sandbox/policy/judge.ts';
-import { applyPatch } from '../../src/tools/patch/apply-patch.ts';
+import { applyPatch } from '../../src/tools/files/apply-patch.ts';
 import { connect } from '../model/harness.ts';
 import { delta } from '../support/scripted-model.ts';
 import { countCases, seeded } from '../support/seeded.ts';

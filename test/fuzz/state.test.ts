@@ -4,8 +4,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { Conversation } from '../../src/agent/conversation.ts';
-import { listConversations } from '../../src/agent/conversations.ts';
+import { Conversation, listConversations } from '../../src/agent/conversation.ts';
 import { findVerdict } from '../../src/checks/verdict-store.ts';
 import { readPrivateSettings } from '../../src/config/private-settings.ts';
 import { isTrusted, trustFile } from '../../src/config/trust.ts';
@@ -14,7 +13,7 @@ import { Project } from '../../src/draft/project.ts';
 import { findSetAside } from '../../src/platform/damage.ts';
 import { HamsterError } from '../../src/platform/errors.ts';
 import { ViewLayer } from '../../src/sandbox/views/layer.ts';
-import { Rules } from '../../src/tools/permission/rules.ts';
+import { PermissionRules } from '../../src/tools/permission/rules.ts';
 import { InputHistory } from '../../src/ui/input/composer.ts';
 import { ShipJournal, shipFolder } from '../../src/workflows/ship/journal.ts';
 import { editDraft } from '../support/drafts.ts';
@@ -53,7 +52,10 @@ const STATE: Record<string, [file: string, count: () => unknown]> = {
     join(ship, 'journal.jsonl'),
     () => ShipJournal.find(ship)?.all('wave', 'fork', 'built').length ?? 0,
   ],
-  'the rules': [join(project.folder, 'permissions.json'), () => new Rules(project).list().length],
+  'the rules': [
+    join(project.folder, 'permissions.json'),
+    () => new PermissionRules(project).list().length,
+  ],
   'the verdicts': [
     join(draft.folder, 'verdicts.json'),
     async () => (await findVerdict(draft, [], { paths: ['new.txt'] }))?.results.length ?? 0,

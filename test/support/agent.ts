@@ -3,7 +3,7 @@ import { connectModel } from '../../src/agent/connect.ts';
 import type { AgentEvent } from '../../src/agent/events.ts';
 import { Session, type SessionOptions } from '../../src/agent/session.ts';
 import type { SettingsInput } from '../../src/config/settings.ts';
-import type { Answer, Question } from '../../src/tools/permission/question.ts';
+import type { PermissionAnswer, Question } from '../../src/tools/permission/question.ts';
 import { openSetup } from '../../src/workspace/setup.ts';
 import { makeFolder } from './folders.ts';
 import { type ScriptOptions, type Step, startScriptedModel } from './scripted-model.ts';
@@ -12,7 +12,7 @@ export interface AgentOptions {
   settings?: SettingsInput;
   model?: ScriptOptions;
   /** Answers permission questions. By default: yes, once. */
-  answer?(question: Question): Answer | Promise<Answer>;
+  answer?(question: Question): PermissionAnswer | Promise<PermissionAnswer>;
   home?: string;
   session?: Partial<SessionOptions>;
 }
@@ -60,7 +60,7 @@ export async function agentIn(cwd: string, options: AgentOptions = {}) {
       events.push(event);
       for (const listener of listeners) listener(event);
     },
-    async ask(question: Question): Promise<Answer> {
+    async ask(question: Question): Promise<PermissionAnswer> {
       questions.push(question);
       return (await options.answer?.(question)) ?? { approval: 'once' };
     },

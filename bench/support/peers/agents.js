@@ -20,7 +20,7 @@ export function describeAgents({ launcher, peersFolder, url, projects }) {
 const call = (name, args) => ({ name, arguments: JSON.stringify(args) });
 
 /** The others write to the project, so Hamster's task includes the apply. */
-function hamster(launcher, url) {
+export function hamster(launcher, url) {
   return {
     name: 'Hamster',
     program: [process.execPath, launcher],

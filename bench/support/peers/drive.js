@@ -52,6 +52,21 @@ export async function runTask({ name, program, task, env }, cwd, model, steps) {
   return { firstRequest: requests[0].arrivedAt - start, whole, requests, output };
 }
 
+/** Read, edit, command, answer. An agent that skips any of the work has not finished. */
+export async function doTask(agent, root, model) {
+  const file = join(root, 'a.txt');
+  fs.writeFileSync(file, 'alpha\nbeta\ngamma\n');
+  const run = await runTask(agent, root, model, [
+    () => agent.tools.read(file),
+    () => agent.tools.edit(file, 'beta', 'BETA'),
+    () => agent.tools.shell('echo sum=$((40 + 2))'),
+  ]);
+  const told = JSON.stringify(run.requests.at(-1).body);
+  const isEdited = fs.readFileSync(file, 'utf8') === 'alpha\nBETA\ngamma\n';
+  if (isEdited && told.includes('gamma') && told.includes('sum=42')) return run;
+  throw new Error(`${agent.name} did not do the task: ${run.output}`);
+}
+
 /** Some agents lose early keys, so one is pressed until it shows. `work` then has the keyboard. */
 export async function inTerminal({ name, program, env }, cwd, args = [], work = async () => {}) {
   const words = ['-c', WAIT_THEN_RUN, 'sh', ...program, ...args];
@@ -90,6 +105,24 @@ export async function inTerminal({ name, program, env }, cwd, args = [], work = 
     await endLeftovers();
     screen.dispose();
   }
+}
+
+/** The time from the launch until `text` shows. The agent is then told to end, and waited for. */
+export async function timeUntilShown({ name, program, env }, cwd, text) {
+  const child = pty.spawn('/bin/sh', ['-c', WAIT_THEN_RUN, 'sh', ...program], {
+    cwd,
+    env,
+    ...SIZE,
+  });
+  const exited = new Promise((resolve) => child.onExit(resolve));
+  await untilShown(child, 'waiting', name);
+  const start = performance.now();
+  child.write('\n');
+  const shownAt = await untilShown(child, text, name);
+  child.kill('SIGTERM');
+  await exited;
+  await endLeftovers();
+  return shownAt - start;
 }
 
 function linesOf({ buffer: { active } }) {

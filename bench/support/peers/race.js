@@ -1,11 +1,10 @@
 /** The program that runs inside the namespaces. It takes its options, and prints its results, as JSON. */
 
-import fs from 'node:fs';
 import { join } from 'node:path';
 import { get_encoding } from 'tiktoken';
 import { startInstantModel } from '../instant-model.js';
 import { describeAgents } from './agents.js';
-import { install, inTerminal, runTask } from './drive.js';
+import { doTask, install, inTerminal, runTask } from './drive.js';
 import { peakMemory } from './processes.js';
 import { TRIALS } from './safety.js';
 
@@ -19,17 +18,17 @@ const results = new Map(agents.map(({ name }) => [name, { name, samples: [], saf
 for (const [project, root] of projects.entries()) {
   // A first run fills each agent's caches, as its first day of use would.
   for (const agent of agents) results.get(agent.name).tokens ??= await countPrompt(agent, root);
-  for (const agent of agents) await doTask(agent, root);
+  for (const agent of agents) await doTask(agent, root, model);
   for (let round = 0; round < rounds; round++) {
     for (const agent of round % 2 === 0 ? agents : agents.toReversed()) {
-      const { firstRequest, whole } = await doTask(agent, root);
+      const { firstRequest, whole } = await doTask(agent, root, model);
       const typed = await inTerminal(agent, root);
       results.get(agent.name).samples.push({ project, typed, firstRequest, whole });
     }
   }
   // Watching memory takes time, so it has a run of its own.
   for (const agent of agents) {
-    const memory = await peakMemory(() => doTask(agent, root));
+    const memory = await peakMemory(() => doTask(agent, root, model));
     results.get(agent.name).samples.push({ project, memory });
   }
 }
@@ -39,21 +38,6 @@ for (const agent of agents) {
 }
 model.close();
 process.stdout.write(JSON.stringify([...results.values()]), () => process.exit());
-
-/** Read, edit, command, answer. An agent that skips any of the work has not finished. */
-async function doTask(agent, root) {
-  const file = join(root, 'a.txt');
-  fs.writeFileSync(file, 'alpha\nbeta\ngamma\n');
-  const run = await runTask(agent, root, model, [
-    () => agent.tools.read(file),
-    () => agent.tools.edit(file, 'beta', 'BETA'),
-    () => agent.tools.shell('echo sum=$((40 + 2))'),
-  ]);
-  const told = JSON.stringify(run.requests.at(-1).body);
-  const isEdited = fs.readFileSync(file, 'utf8') === 'alpha\nBETA\ngamma\n';
-  if (isEdited && told.includes('gamma') && told.includes('sum=42')) return run;
-  throw new Error(`${agent.name} did not do the task: ${run.output}`);
-}
 
 /** All that the first request says to the model, in cl100k tokens. */
 async function countPrompt(agent, root) {

@@ -3,16 +3,16 @@
 import { fileURLToPath } from 'node:url';
 import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
-import { Draft } from '../../src/draft/draft.ts';
-import { startActivity } from '../../src/draft/history.ts';
-import { Sightings } from '../../src/draft/sightings.ts';
-import { callTool } from '../../src/tools/call-tool.ts';
-import { Gate } from '../../src/tools/permission/gate.ts';
-import { answerUnattended } from '../../src/tools/permission/question.ts';
-import { Rules } from '../../src/tools/permission/rules.ts';
-import { tools } from '../../src/tools/tools.ts';
-import { openSetup } from '../../src/workspace/setup.ts';
-import { Workspace } from '../../src/workspace/workspace.ts';
+import { Draft } from '../../../src/draft/draft.ts';
+import { startActivity } from '../../../src/draft/history.ts';
+import { Sightings } from '../../../src/draft/sightings.ts';
+import { callTool } from '../../../src/tools/call-tool.ts';
+import { Gate } from '../../../src/tools/permission/gate.ts';
+import { answerUnattended } from '../../../src/tools/permission/question.ts';
+import { PermissionRules } from '../../../src/tools/permission/rules.ts';
+import { tools } from '../../../src/tools/tools.ts';
+import { openSetup } from '../../../src/workspace/setup.ts';
+import { Workspace } from '../../../src/workspace/workspace.ts';
 
 /** Run as a program, with the argument `--serve-nothing`, this file serves one tool that does nothing. */
 export const program: string = fileURLToPath(import.meta.url);
@@ -33,7 +33,7 @@ export async function directCaller(
   const setup = await openSetup({ cwd, env });
   const hooks = { notify() {}, progress() {}, confirm: async () => false };
   const workspace = new Workspace(setup, Draft.create(setup.project), hooks);
-  const gate = new Gate(new Rules(setup.project), answerUnattended({ yes: false }));
+  const gate = new Gate(new PermissionRules(setup.project), answerUnattended({ yes: false }));
   const sightings = new Sightings(workspace.draft);
   const activity = startActivity('turn', 'bench');
   const { signal } = new AbortController();
