@@ -95,7 +95,7 @@ type LinePair = [removed: number, added: number];
 const MOST_COMPARED = 100;
 const COMPARED_LENGTH = 200;
 
-export function* replacements(lines: readonly SignedLine[]): Generator<LinePair> {
+function* replacements(lines: readonly SignedLine[]): Generator<LinePair> {
   let removed: number[] = [];
   let added: number[] = [];
   for (const [index, { sign }] of [...lines, { sign: ' ' }].entries()) {
@@ -191,7 +191,7 @@ const MOST_EDITS = 60;
 const LEAST_SHARED = 0.4;
 
 /** The parts of a line that its partner lacks. */
-export function changedWords({ sign, text, partner }: DiffLine): TextRange[] {
+function changedWords({ sign, text, partner }: DiffLine): TextRange[] {
   if (partner === undefined || Math.max(text.length, partner.length) > LONGEST_LINE) return [];
   const words = (line: string): string[] => line.match(WORD) ?? [];
   const [from, to] = sign === '-' ? [text, partner] : [partner, text];

@@ -2,7 +2,7 @@ import type { Repairs } from '../agent/checked-turn.ts';
 import type { FrontEnd } from '../agent/events.ts';
 import type { SessionTarget } from '../agent/live-session.ts';
 import type { Session } from '../agent/session.ts';
-import type { Standing } from '../checks/verdict.ts';
+import type { CurrentVerdict } from '../checks/verdict.ts';
 import type { CommandHost } from '../commands/slash-command.ts';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
 import type { Dialogue } from '../operations/dialogue.ts';
@@ -51,7 +51,7 @@ export class ReplHost implements CommandHost {
     if (turn.hasChanged) this.reviews.offerAfter(turn);
   }
 
-  async repair(verdict: Standing, ofTurn: Repairs | undefined): Promise<void> {
+  async repair(verdict: CurrentVerdict, ofTurn: Repairs | undefined): Promise<void> {
     const turn = await this.withSteering((signal) =>
       repairForReview(this, verdict, ofTurn, signal),
     );

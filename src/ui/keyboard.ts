@@ -177,6 +177,6 @@ const KEYS = [
 
 const KEY_COLUMN = 18;
 
-export function keySheet(width: number): string[] {
+function keySheet(width: number): string[] {
   return KEYS.flatMap(([keys, action]) => wrap(action, width, theme.key(keys.padEnd(KEY_COLUMN))));
 }

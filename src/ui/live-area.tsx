@@ -105,10 +105,7 @@ export interface RunningWork {
 }
 
 /** The work under way: its live output, the plan, a spinner and what waits. */
-export function workLines(
-  { events, elapsedMs, waiting }: RunningWork,
-  { columns, rows }: Size,
-): string[] {
+function workLines({ events, elapsedMs, waiting }: RunningWork, { columns, rows }: Size): string[] {
   const wheel = theme.accent(WHEEL[Math.floor(elapsedMs / SPIN_MS) % WHEEL.length]);
   const details = theme.muted(` · ${formatDuration(elapsedMs)} · Esc interrupts`);
   const steps = events.plan ? checklist(events.plan, Math.min(MOST_STEPS, rows >> 2)) : [];

@@ -205,7 +205,7 @@ export interface Picked {
 export type FileDecision = 'taken' | 'partly' | 'rejected';
 
 /** Whether its hunks can be taken one by one. A new file, a deletion or a link is taken whole. */
-export function hasSeparateHunks({ before, after, hunks }: FileDiff): boolean {
+function hasSeparateHunks({ before, after, hunks }: FileDiff): boolean {
   return before.kind === 'file' && after.kind === 'file' && hunks.length > 1;
 }
 

@@ -217,11 +217,7 @@ export function greet(ui: Ui, host: ReplHost, live: ReplSession, options: Greeti
   if (options.task) submit(ui, host, { text: options.task, shown: options.task });
 }
 
-export function sayGoodbye(
-  { transcript }: Ui,
-  { session }: ReplHost,
-  { parting }: GreetingOptions,
-): void {
+function sayGoodbye({ transcript }: Ui, { session }: ReplHost, { parting }: GreetingOptions): void {
   const { conversation, workspace } = session;
   const { size } = workspace.draft.changes;
   const notes: string[] = [];

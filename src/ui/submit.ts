@@ -119,7 +119,7 @@ function remember({ composer, transcript }: Ui, text: string): void {
 const OUTPUT_ROWS = 200;
 
 /** Runs `!command` in the draft. The user typed it, so no permission is asked. */
-export async function runShellCommand(
+async function runShellCommand(
   { events, transcript, display }: Ui,
   workspace: Workspace,
   command: string,

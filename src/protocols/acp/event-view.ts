@@ -1,6 +1,6 @@
 import type { PlanEntryStatus } from '@agentclientprotocol/sdk';
 import type { AgentEvent, TurnEnding } from '../../agent/events.ts';
-import type { Standing } from '../../checks/verdict.ts';
+import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { Draw } from '../../operations/dialogue.ts';
 import { describeAttemptEvent } from '../../operations/reports/attempts.ts';
 import {
@@ -151,7 +151,7 @@ export class EditorEventView {
   }
 
   /** The verdict is also sent as a message, since editors fold tool calls away. */
-  private showVerdict(verdict: Standing): void {
+  private showVerdict(verdict: CurrentVerdict): void {
     this.endWork('checks', verdict.status === 'passed' && !verdict.stale);
     this.channel.say(describeVerdict(verdict));
   }
@@ -172,7 +172,7 @@ export class EditorEventView {
 }
 
 /** A turn's plan as the editor's checklist. Each update holds all of it. */
-export class PlanView {
+class PlanView {
   private readonly channel: ThreadChannel;
   private readonly steps: string[];
   private finished = 0;
@@ -213,7 +213,7 @@ const SIZE = { columns: 80, rows: 40 };
 const REDRAW_MS = 1000;
 
 /** A slash command's own progress display, as a tool call that is kept up to date. */
-export class LiveBoard {
+class LiveBoard {
   private readonly editorCall: EditorCall;
   private readonly draw: Draw;
   private readonly timer: NodeJS.Timeout;

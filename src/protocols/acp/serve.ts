@@ -147,7 +147,7 @@ async function withReadableErrors<T>(work: () => Promise<T>): Promise<T> {
 
 const NAMES: Record<Mode, string> = { draft: 'Draft', ask: 'Ask', plan: 'Plan' };
 
-export function modeState(currentModeId: Mode): SessionModeState {
+function modeState(currentModeId: Mode): SessionModeState {
   const availableModes = MODES.map((id) => ({
     id,
     name: NAMES[id],
@@ -156,7 +156,7 @@ export function modeState(currentModeId: Mode): SessionModeState {
   return { currentModeId, availableModes };
 }
 
-export function readMode(id: string): Mode {
+function readMode(id: string): Mode {
   const mode = MODES.find((known) => known === id);
   if (mode) return mode;
   throw new UsageError(`There is no mode "${headline(id)}".`, `The modes are ${MODES.join(', ')}.`);

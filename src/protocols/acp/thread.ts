@@ -211,7 +211,7 @@ export function availableCommands(workspace: Workspace): AvailableCommand[] {
     }));
 }
 
-export async function runInEditor(line: string, host: CommandHost): Promise<void> {
+async function runInEditor(line: string, host: CommandHost): Promise<void> {
   const name = slashNameOf(line) ?? '';
   const instead = TERMINAL_ONLY.get(name);
   if (instead) throw new UsageError(`/${name} works only in a terminal.`, instead);
@@ -220,7 +220,7 @@ export async function runInEditor(line: string, host: CommandHost): Promise<void
 
 const BAD_ENDING = /^\[(exit [1-9]|timed out|cancelled|stopped:)/m;
 
-export function replayConversation(
+function replayConversation(
   { history }: Conversation,
   channel: ThreadChannel,
   files: ProjectFiles,

@@ -123,7 +123,7 @@ export class Threads {
 }
 
 /** One of the editor's MCP servers, in the form of Hamster's own. */
-export function toServerEntry(server: McpServer): ServerEntry {
+function toServerEntry(server: McpServer): ServerEntry {
   const { name } = server;
   if ('command' in server) {
     const { command, args, env } = server;
@@ -140,7 +140,7 @@ function toRecord(pairs: { name: string; value: string }[]): Record<string, stri
 const PAGE_SIZE = 30;
 
 /** Only a listed id is accepted, so that an id cannot name another file. */
-export function findConversation(project: Project, id: string): Conversation {
+function findConversation(project: Project, id: string): Conversation {
   const isStored = listConversations(project).some((stored) => stored.id === id);
   if (!isStored) throw RequestError.sessionNotFound(id);
   return new Conversation(project, id);

@@ -124,7 +124,7 @@ do not use them. When you are done, call finish_assignment with your last messag
 Nothing lands until you do.`;
 }
 
-export function assignmentText(
+function assignmentText(
   id: string,
   { prompt, earlier, request }: { prompt: string; earlier: readonly Exchange[]; request: string },
 ): string {

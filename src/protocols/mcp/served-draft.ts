@@ -4,7 +4,7 @@ import { withNews } from '../../agent/instructions.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { makeCurrent } from '../../draft/drafts.ts';
 import { startActivity } from '../../draft/history.ts';
-import { Sightings } from '../../draft/sightings.ts';
+import { SeenFiles } from '../../draft/seen-files.ts';
 import { Queue } from '../../platform/queue.ts';
 import { headline } from '../../platform/wording.ts';
 import type { CallResult } from '../../tools/call-tool.ts';
@@ -31,7 +31,7 @@ export interface ServedDraftOptions {
  * another replace a file unseen.
  */
 interface ClientKnowledge {
-  sightings: Sightings;
+  seenFiles: SeenFiles;
   /** How many of the draft's operations it has heard of. */
   told: number;
 }
@@ -61,8 +61,8 @@ export class ServedDraft {
     this.gate = new Gate(new PermissionRules(setup.project), frontEnd.ask);
     this.operationsAtStart = draft.history.operations.length;
     this.workspace = new Workspace(setup, draft, {
-      lastRead: (path) => this.lastRunner?.sightings.lastRead(path),
-      hasReadAll: (path) => this.lastRunner?.sightings.hasReadAll(path) ?? false,
+      lastRead: (path) => this.lastRunner?.seenFiles.lastRead(path),
+      hasReadAll: (path) => this.lastRunner?.seenFiles.hasReadAll(path) ?? false,
       notify: (text) => this.notify(text),
       progress: (text) => frontEnd.emit({ type: 'progress', text }),
       confirm: async () => false,
@@ -72,9 +72,9 @@ export class ServedDraft {
   /** Each call that changes the draft is one step of its history. */
   call(name: string, args: object, { client, signal }: McpCall): Promise<CallResult> {
     const knowledge = this.knowledgeOf(client);
-    const { sightings } = knowledge;
+    const { seenFiles } = knowledge;
     // Only a read that was answered before this call was sent can have informed it.
-    sightings.deliver();
+    seenFiles.deliver();
     return this.inOrder(signal, async (workspace, signal) => {
       const { tools, frontEnd, isFork } = this.options;
       const call = { id: name, name, arguments: JSON.stringify(args) };
@@ -87,7 +87,7 @@ export class ServedDraft {
         if (!isFork) makeCurrent(workspace.draft);
       }
       const { mode } = workspace.setup.settings;
-      const context = { workspace, sightings, activity, mode, signal };
+      const context = { workspace, seenFiles, activity, mode, signal };
       const news = this.takeNews(knowledge);
       if (name === runSandboxCommand.name) {
         this.lastRunner = knowledge;
@@ -126,7 +126,7 @@ export class ServedDraft {
 
   private knowledgeOf(client: string): ClientKnowledge {
     const knowledge = this.clients.get(client) ?? {
-      sightings: new Sightings(this.workspace.draft),
+      seenFiles: new SeenFiles(this.workspace.draft),
       told: this.operationsAtStart,
     };
     this.clients.set(client, knowledge);

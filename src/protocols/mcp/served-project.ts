@@ -138,7 +138,7 @@ export interface ProjectOpenerOptions {
 }
 
 /** Finds and opens the project. Some clients start a plugin's server outside any project. */
-export class ProjectOpener {
+class ProjectOpener {
   /** Holds `open_project` if the agent has to say where the project is, which it can do once. */
   readonly tools: ServedTool[];
   private readonly options: ProjectOpenerOptions;

@@ -128,7 +128,7 @@ const MAX_BYTES = 1024 * 1024;
 const LABEL = /\[Paste \d+: [^\]]+\]/g;
 
 /** Keeps long pastes out of the editor, where a short label stands for each. */
-export class Pastes {
+class Pastes {
   private readonly texts = new Map<string, string>();
 
   /** What to put in the editor for `text`. */

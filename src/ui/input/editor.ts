@@ -180,7 +180,7 @@ export function pointOf(layout: TextLayout, offset: number): Point {
 }
 
 /** The offset nearest to a point, or undefined if there is no such row. */
-export function offsetAt(layout: TextLayout, { x, y }: Point): number | undefined {
+function offsetAt(layout: TextLayout, { x, y }: Point): number | undefined {
   let right = 0;
   for (const cell of layout[y] ?? []) {
     right += cell.width;

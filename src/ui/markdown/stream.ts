@@ -186,7 +186,7 @@ export function renderInline(source: string): string {
 }
 
 /** Whether nothing that follows could change how `source` looks. */
-export function isSettled(source: string): boolean {
+function isSettled(source: string): boolean {
   if (source.length > LONGEST_STYLED) return true;
   return !Lexer.lexInline(source).some(
     ({ type, raw }) => type === 'text' && OPENING_MARK.test(raw),
@@ -225,7 +225,7 @@ const GAP = '  ';
 /**
  * Renders lines that begin with `|`: in columns if they are a table that fits, and else row by row.
  */
-export function renderTable(lines: string[], width: number): string[] {
+function renderTable(lines: string[], width: number): string[] {
   const [token, ...rest] = Lexer.lex(lines.join('\n')) as MarkedToken[];
   if (token?.type !== 'table' || rest.length > 0) return wrap(lines.join('\n'), width);
 

@@ -58,7 +58,7 @@ export async function askPermission(
  * Asks a question with keyed choices. Its text goes to the transcript, so that none of it is cut
  * off. Esc interrupts the turn.
  */
-export async function putQuestion<T>(
+async function putQuestion<T>(
   ui: Ui,
   question: Omit<Question, 'choices'>,
   choices: KeyedOption<T>[],
@@ -162,7 +162,7 @@ export interface ChoiceHooks<T> {
 }
 
 /** A few answers to a question that the user did not ask for, so it is always guarded. */
-export class ChoicePrompt<T> implements UserPrompt {
+class ChoicePrompt<T> implements UserPrompt {
   readonly guard = new InputGuard();
   readonly focusHint: string;
 

@@ -6,7 +6,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import type { CheckResult, Standing } from '../../checks/verdict.ts';
+import type { CheckResult, CurrentVerdict } from '../../checks/verdict.ts';
 import { obstacleOf } from '../../checks/verdict.ts';
 import { shownPath } from '../../draft/diff/file-diff.ts';
 import { describeSize, KIND_LETTER } from '../../operations/reports/changes.ts';
@@ -178,7 +178,7 @@ const MARGIN = 8;
 const SIZE_COLUMN = 9;
 const CAUTION_COLUMN = 12;
 
-export function drawSummary(state: ReviewState, columns: number): string[] {
+function drawSummary(state: ReviewState, columns: number): string[] {
   const { data } = state;
   const warnings = [...data.warnings, ...data.heldBack.map(inSlashWords)].flatMap((text) =>
     wrapWords(`! ${text}`, theme.warning, columns),
@@ -204,7 +204,7 @@ function drawTotals({ files }: ReviewData): string {
 }
 
 /** The `height` files round the current one. */
-export function drawFileList(state: ReviewState, height: number, columns: number): string[] {
+function drawFileList(state: ReviewState, height: number, columns: number): string[] {
   const { files } = state.data;
   const first = windowStart(state.file, files.length, height);
   const shown = files.slice(first, first + height);
@@ -254,13 +254,13 @@ const VIEW: Hint = ['v', 'view'];
  * The checks' status. It is always one row, so that a verdict does not move the diff that is being
  * read.
  */
-export function drawCheckRow(state: ReviewState, columns: number): string {
+function drawCheckRow(state: ReviewState, columns: number): string {
   const { text, style, hints = [] } = checkRowOf(state);
   const keys = hints.length > 0 ? `  ${drawHints(hints, columns >> 1)}` : '';
   return style(cutEnd(printableLine(withoutKeys(text)), columns - stringWidth(keys))) + keys;
 }
 
-export function checkSheet({ checks }: ReviewState, columns: number): string[] {
+function checkSheet({ checks }: ReviewState, columns: number): string[] {
   if (checks.kind !== 'ended') return [];
   // What a stale verdict found is still worth reading, under a title that says it is stale.
   const [, ...results] = describeVerdict({ ...checks.verdict, stale: undefined }).split('\n');
@@ -285,7 +285,7 @@ function checkRowOf(state: ReviewState): CheckRow {
   }
 }
 
-function verdictRow(verdict: Standing, state: ReviewState): CheckRow {
+function verdictRow(verdict: CurrentVerdict, state: ReviewState): CheckRow {
   const summary = summarizeVerdict(verdict);
   const rerun: Hint = ['r', 'rerun'];
   if (verdict.stale) return { text: `? ${summary}`, style: theme.warning, hints: [rerun] };
@@ -314,7 +314,7 @@ export type Hint = [key: string, meaning: string];
 
 const COMMENT_ROWS = 4;
 
-export function drawFooter(state: ReviewState, columns: number): string[] {
+function drawFooter(state: ReviewState, columns: number): string[] {
   const { mode, notice } = state;
   switch (mode.kind) {
     case 'browsing': {
@@ -348,13 +348,13 @@ export function drawFooter(state: ReviewState, columns: number): string[] {
   }
 }
 
-export function wrapWords(text: string, style: Style, columns: number): string[] {
+function wrapWords(text: string, style: Style, columns: number): string[] {
   const lines = wrapAnsi(printable(text), columns, { hard: true }).split('\n');
   return lines.map((line) => style(line));
 }
 
 /** Draws as many hints as fit, and always the last one. */
-export function drawHints(hints: Hint[], columns: number): string {
+function drawHints(hints: Hint[], columns: number): string {
   const drawn = hints.map(([key, meaning]) => `${theme.key(key)} ${theme.muted(meaning)}`);
   while (drawn.length > 1 && stringWidth(drawn.join('  ')) > columns) drawn.splice(-2, 1);
   return drawn.join('  ');
@@ -405,7 +405,7 @@ function drawQuestion(
 }
 
 /** The comment that is being written. It stands right above the footer's last row. */
-export function commentField({ editor }: Commenting, columns: number): FieldView {
+function commentField({ editor }: Commenting, columns: number): FieldView {
   const written = { text: maskKeys(editor.text), caret: editor.caret };
   return viewField(written, { columns, rows: COMMENT_ROWS }, 'Comment on this hunk', '✎ ');
 }

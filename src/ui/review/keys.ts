@@ -270,6 +270,6 @@ function cautionAboutChecks(checks: CheckStatus): string | undefined {
 /**
  * A second question, about what is so seldom meant that a habitual Enter must not let it through.
  */
-export function warningBeforeApply(state: ReviewState): string | undefined {
+function warningBeforeApply(state: ReviewState): string | undefined {
   return questionAbout(cautionsAbout(takenFiles(state), freshVerdict(state.checks)));
 }

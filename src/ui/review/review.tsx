@@ -7,7 +7,7 @@ import { once } from 'node:events';
 import { Box } from 'ink';
 import type { Repairs } from '../../agent/checked-turn.ts';
 import type { Install } from '../../checks/installs.ts';
-import type { Standing } from '../../checks/verdict.ts';
+import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import { ConflictError } from '../../draft/merge/conflict.ts';
 import { offerInstalls } from '../../operations/installs.ts';
@@ -216,7 +216,7 @@ export class ReviewController {
   }
 
   /** The verdict on what is taken, unless it is stale. */
-  get verdict(): Standing | undefined {
+  get verdict(): CurrentVerdict | undefined {
     return freshVerdict(this.state.checks);
   }
 
@@ -350,7 +350,8 @@ export class ReviewController {
 }
 
 /** The turn that follows a review. */
-export type FollowUp = { kind: 'message'; text: string } | { kind: 'repair'; verdict: Standing };
+export type FollowUp =
+  { kind: 'message'; text: string } | { kind: 'repair'; verdict: CurrentVerdict };
 
 export type ActionResult =
   /** `focus` is the path to show. */
@@ -361,7 +362,7 @@ export type ActionResult =
  * Carries out what the user confirmed. It never rejects: after a failure the review stays open,
  * with a notice and the user's choices.
  */
-export async function perform(
+async function perform(
   intent: Intent,
   state: ReviewState,
   host: CommandHost,

@@ -1,7 +1,7 @@
 /** When the review opens, and what follows from it: comments for the model, or a repair. */
 
 import type { Repairs } from '../../agent/checked-turn.ts';
-import type { Standing } from '../../checks/verdict.ts';
+import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import type { UncheckedTurn } from '../../operations/turn.ts';
 import type { Picked } from '../pick.ts';
@@ -9,7 +9,7 @@ import type { Ui } from '../ui.ts';
 
 export interface ReviewHost extends CommandHost {
   /** Runs a turn in which the model gets the verdict's new failures, and then offers the review. */
-  repair(verdict: Standing, ofTurn: Repairs | undefined): Promise<void>;
+  repair(verdict: CurrentVerdict, ofTurn: Repairs | undefined): Promise<void>;
 }
 
 export class ReviewScheduler {

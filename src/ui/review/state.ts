@@ -1,6 +1,6 @@
 /** The review as data, and how each event changes it. Nothing here draws, or touches the draft. */
 
-import type { Standing } from '../../checks/verdict.ts';
+import type { CurrentVerdict } from '../../checks/verdict.ts';
 import { newlyFailed } from '../../checks/verdict.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { listSome } from '../../platform/wording.ts';
@@ -223,9 +223,9 @@ export type CheckStatus =
   /** The project has no checks. */
   | { kind: 'none' }
   | { kind: 'running'; label: string }
-  | { kind: 'ended'; verdict: Standing };
+  | { kind: 'ended'; verdict: CurrentVerdict };
 
-export function statusFrom(verdict: Standing | undefined): CheckStatus {
+export function statusFrom(verdict: CurrentVerdict | undefined): CheckStatus {
   return verdict ? { kind: 'ended', verdict } : { kind: 'not-run' };
 }
 
@@ -235,7 +235,7 @@ export function outdated(status: CheckStatus): CheckStatus {
 }
 
 /** The verdict, unless it is stale. */
-export function freshVerdict(status: CheckStatus): Standing | undefined {
+export function freshVerdict(status: CheckStatus): CurrentVerdict | undefined {
   return status.kind === 'ended' && !status.verdict.stale ? status.verdict : undefined;
 }
 

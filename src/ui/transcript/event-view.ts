@@ -2,7 +2,7 @@
 
 import type { AgentEvent, TurnEnding } from '../../agent/events.ts';
 import { addUsage, formatCost, NO_USAGE } from '../../agent/usage.ts';
-import type { Standing } from '../../checks/verdict.ts';
+import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { Usage } from '../../model/model.ts';
 import type { Draw } from '../../operations/dialogue.ts';
 import { describeToolCall } from '../../operations/reports/agent.ts';
@@ -153,7 +153,7 @@ export class EventView {
     this.attempts = new AttemptBoard();
   }
 
-  private showVerdict(verdict: Standing): void {
+  private showVerdict(verdict: CurrentVerdict): void {
     const { transcript } = this;
     const [summary = '', ...details] = safe(describeVerdict(verdict)).split('\n');
     const style = verdict.stale ? theme.warning : VERDICT_STYLES[verdict.status];
@@ -239,7 +239,7 @@ const MARKS = {
 };
 
 /** Attempts that run side by side, as one live row each: their own lines would interleave. */
-export class AttemptBoard {
+class AttemptBoard {
   private readonly rows = new Map<number, AttemptRow>();
 
   note(attempt: number, event: AgentEvent): void {

@@ -76,7 +76,7 @@ interface Mention {
   line: string;
 }
 
-export async function findPassages(
+async function findPassages(
   workspace: Workspace,
   question: string,
   signal: AbortSignal,

@@ -158,7 +158,7 @@ const bodyParameter = z.string().describe('Markdown');
 const priorityParameter = z.enum(PRIORITIES).optional();
 const taskIds = z.array(z.string()).optional().describe('task ids, such as ACME-7');
 
-export const newBrief = {
+const newBrief = {
   title: titleParameter,
   body: bodyParameter.describe(
     'the problem, the goal, what is out of scope, and how to tell it is done',
@@ -178,7 +178,7 @@ export const newBrief = {
   ),
 };
 
-export const newTask = {
+const newTask = {
   title: titleParameter,
   body: bodyParameter,
   priority: priorityParameter,
@@ -193,9 +193,9 @@ const sharedChanges = {
   replacement_text: z.string().optional(),
 };
 
-export const briefChanges = { ...sharedChanges, status: z.enum(BRIEF_STATUSES).optional() };
+const briefChanges = { ...sharedChanges, status: z.enum(BRIEF_STATUSES).optional() };
 
-export const taskChanges = {
+const taskChanges = {
   ...sharedChanges,
   status: z.enum(TASK_STATUSES).optional(),
   depends_on: taskIds,
@@ -225,7 +225,7 @@ interface BodyPatch {
  * A body is patched and never replaced: these writes go straight to the user's files, and must not
  * erase an edit saved meanwhile.
  */
-export function changesTo<Given extends BodyPatch>(
+function changesTo<Given extends BodyPatch>(
   document: PlanDocument,
   { target_text: target, replacement_text: replacement, ...fields }: Given,
 ): Omit<Given, keyof BodyPatch> & { body?: string } {
@@ -248,7 +248,7 @@ function patched(document: PlanDocument, target: string | undefined, replacement
 export const briefParameter = z.string().trim().min(1).describe('its slug, title, UUID or URL');
 
 /** It may have problems, so that an agent can read and mend a broken brief. */
-export function findBrief({ root }: Project, name: string): Brief {
+function findBrief({ root }: Project, name: string): Brief {
   const { briefs } = readPlan(root);
   const choice = chooseBrief(briefs, name);
   if (choice.kind === 'one') return choice.brief;

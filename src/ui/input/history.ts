@@ -1,1 +1,0 @@
-/* FORWARD */ export { InputHistory } from './composer.ts';
