@@ -84,12 +84,6 @@ export class NamespaceShell {
     }
   }
 
-  keepProcessAlive(isKept: boolean): void {
-    const { child } = this;
-    const handles = [child, child.stdin, child.stdout, child.stderr];
-    for (const handle of handles) handle[isKept ? 'ref' : 'unref']();
-  }
-
   close(): Promise<void> {
     this.child.stdin.end();
     return this.closed;
@@ -139,12 +133,6 @@ function makeCovers(inherited: number[]): (number | 'ignore')[] {
 }
 
 /**
- * How long a spare shell is kept. Its namespace keeps every mount busy, even a disk that the user
- * has since ejected.
- */
-const SPARE_MS = 60_000;
-
-/**
  * The namespace is made by bubblewrap rather than `unshare`, because it brings the loopback up, and
  * one AppArmor profile then covers everything. `--die-with-parent` is left out: the shell would end
  * before Hamster's pipes close, and a starting jail relies on those pipes to tell that Hamster has
@@ -155,52 +143,8 @@ const NAMESPACE_ARGUMENTS = [
   ...['--unshare-net', '--dev-bind', '/', '/', '--tmpfs', NAMESPACE_SCRATCH, '--'],
 ];
 
-let spare: { shell: NamespaceShell; facts: string; expiry: NodeJS.Timeout } | undefined;
-let taken = 0;
-
-/**
- * Returns a shell that owns a new namespace, with the same mounts as this process. Each is used
- * only once.
- */
-export function takeOwnerShell(): NamespaceShell {
-  taken++;
-  if (!spare?.shell.isFree || spare.facts !== readInheritedState()) dropSpare();
-  const shell = spare?.shell ?? startOwnerShell();
-  clearTimeout(spare?.expiry);
-  spare = undefined;
-  shell.keepProcessAlive(true);
-  return shell;
-}
-
-/**
- * Starts the next namespace's shell ahead of time, while this process waits for a command. It does
- * so only from the second command on, since a single command is no sign that another will follow.
- */
-export function startSpareShell(): void {
-  if (spare || taken < 2) return;
-  try {
-    const facts = readInheritedState();
-    spare = { shell: startOwnerShell(), facts, expiry: setTimeout(dropSpare, SPARE_MS).unref() };
-    spare.shell.keepProcessAlive(false);
-  } catch {
-    // The next command will meet the same error when it starts its own shell, and report it.
-  }
-}
-
-function dropSpare(): void {
-  clearTimeout(spare?.expiry);
-  void spare?.shell.close();
-  spare = undefined;
-}
-
-function startOwnerShell(): NamespaceShell {
+/** Starts a shell that owns a new namespace, with the same mounts as this process. */
+export function startOwnerShell(): NamespaceShell {
   return new NamespaceShell([requireProgram('bwrap'), ...NAMESPACE_ARGUMENTS]);
 }
-
-/**
- * The state that a shell inherits from this process. A spare is usable only while this is
- * unchanged.
- */
-function readInheritedState(): string {
-  return `${process.env.PATH}\n${process.umask()}\n${fs.readFileSync('/proc/self/mountinfo', 'latin1')}`;
-}
+/* FORWARD */ export { startOwnerShell as takeOwnerShell };

@@ -19,7 +19,7 @@ import { servicePorts } from '../doors.ts';
 import { findJailContents, type JailContents } from '../jail/contents.ts';
 import { contains } from '../jail/paths.ts';
 import { Namespace } from '../namespace.ts';
-import { SHELL_VARIABLES, startSpareShell } from '../namespace-shell.ts';
+import { SHELL_VARIABLES } from '../namespace-shell.ts';
 import { NAMESPACE_SCRATCH } from '../overlays.ts';
 import { findPackageRoots } from '../package-roots.ts';
 import { findProgram, requireProgram } from '../programs.ts';
@@ -72,7 +72,6 @@ class BubblewrapRunner implements Runner {
         const ports = launch.network ? [] : new Set(launch.publish);
         for (const port of ports) published.push(await publishPort(namespace, port));
         const { exited, stop } = await startJail(this.context, launch, namespace);
-        startSpareShell();
         return {
           exited: exited.finally(() => this.queue.add(() => this.release(published))),
           stop,
