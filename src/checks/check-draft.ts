@@ -188,7 +188,7 @@ const baselines = new WeakMap<Project, { state: string; runs: Map<string, CheckR
 /**
  * Runs `checks` without the draft's changes or its ignored output. The runs are keyed by `lineOf`.
  */
-export async function runBaseline(
+async function runBaseline(
   context: CheckContext,
   checks: readonly Check[],
   state: string,

@@ -200,7 +200,7 @@ const NO_NETWORK =
  * A failure is old only if the user would see it too. This looks in `output` for something that the
  * user has and a jail lacks, and says which setting would let it in.
  */
-export async function findMissingAccess(
+async function findMissingAccess(
   context: CheckContext,
   output: string,
 ): Promise<string | undefined> {
@@ -265,7 +265,7 @@ const LOCKED = /^name = "(.+)"\nversion = "(.+)"/gm;
  * A manifest that is edited with no install leaves the checks on the packages that the project had.
  * This finds those that an install would replace or remove, each with the version that checks see.
  */
-export function findUnmetNeeds(input: UnmetNeedsInput): string[] {
+function findUnmetNeeds(input: UnmetNeedsInput): string[] {
   const unmet = input.changed.flatMap((path) => {
     if (posix.basename(path) === 'package.json') return unmetInManifest(input, folderOf(path));
     if (posix.basename(path) === 'package-lock.json') return unmetInLockfile(input, path);

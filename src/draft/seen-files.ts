@@ -173,7 +173,7 @@ function subtract(
 }
 
 /** `belief` with those of the changes that the model knows line by line. */
-export function followChanges(blobs: Blobs, belief: Entry, moves: readonly VersionChange[]): Entry {
+function followChanges(blobs: Blobs, belief: Entry, moves: readonly VersionChange[]): Entry {
   let result = belief;
   for (const { from, to, isUsersEdit } of moves) {
     if (isUsersEdit || to.kind === 'unknown') continue;
@@ -183,7 +183,7 @@ export function followChanges(blobs: Blobs, belief: Entry, moves: readonly Versi
 }
 
 /** `belief` after reading lines `start` to `end` of `read`: differences elsewhere stay unknown. */
-export function learnLines(
+function learnLines(
   blobs: Blobs,
   belief: FileEntry,
   read: FileEntry,

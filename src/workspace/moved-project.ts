@@ -161,7 +161,7 @@ export function findOffers(
 }
 
 /** What a project that is opened for the first time will be offered at its starts. */
-export function planOffers(folders: Folders, project: Project): ProjectRecord['offers'] {
+function planOffers(folders: Folders, project: Project): ProjectRecord['offers'] {
   const states = listOtherStates(folders, project);
   const { checkout } = readRepositoryIds(project.root);
   // A move across disks may be a copy now, and the removal of the original later.
@@ -173,11 +173,7 @@ export function planOffers(folders: Folders, project: Project): ProjectRecord['o
 }
 
 /** Those of the planned offers that still hold. */
-export function recallOffers(
-  folders: Folders,
-  project: Project,
-  record: ProjectRecord,
-): AdoptionOffer[] {
+function recallOffers(folders: Folders, project: Project, record: ProjectRecord): AdoptionOffer[] {
   const { names = [], until = 0 } = record.offers ?? {};
   if (names.length === 0 || Date.now() > until) return [];
   const planned = names.map((name) => join(dirname(project.folder), basename(name)));

@@ -11,7 +11,7 @@ import { findProjectRoot, Project } from '../draft/project.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
 import { recoverProject } from '../draft/transaction/recovery.ts';
 import { HamsterError, unlessMissing } from '../platform/errors.ts';
-import { findHolders } from '../platform/work-folders.ts';
+import { findWorkRoots } from '../platform/work-folders.ts';
 import { noteProject } from './moved-project.ts';
 
 /** Where Hamster was started, and how it is set up there. */
@@ -51,7 +51,7 @@ export async function openSetup({ cwd, env, onlyLooks, ...chosen }: SetupRequest
     });
   }
   // Other projects' clones may lie beside the state.
-  const holders = isTooBroad(root) ? findHolders(folders.state) : [];
+  const holders = isTooBroad(root) ? findWorkRoots(folders.state) : [];
   ownPaths.push(...holders.flatMap((holder) => toProjectPath(root, holder) ?? []));
 
   // Recovery comes first, so that a broken settings file cannot leave a project half-written.

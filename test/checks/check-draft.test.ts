@@ -10,7 +10,14 @@ import { fileEntry } from '../../src/draft/edit.ts';
 import { startActivity } from '../../src/draft/history.ts';
 import { checksIn, NPM_SUITE, SUITE, SUITE_SETTINGS } from '../support/checks.ts';
 import { editDraft, pendingPaths } from '../support/drafts.ts';
-import { type Files, makeRepo, numberedLines, snapshot, writeFiles } from '../support/folders.ts';
+import {
+  type Files,
+  makeFolder,
+  makeRepo,
+  numberedLines,
+  snapshot,
+  writeFiles,
+} from '../support/folders.ts';
 import { eventually, findPairs, settingsFor, slashed } from '../support/sandbox.ts';
 
 const repo = (files: Files = {}) => makeRepo({ 'suite.cjs': SUITE, 'a.txt': 'fine', ...files });

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { setTaskStatus } from '../../src/briefs/set-status.ts';
+import { setTaskStatus } from '../../src/briefs/write/save.ts';
 import { applyDraft } from '../../src/draft/apply.ts';
 import { stepHistory } from '../../src/draft/undo.ts';
 import { beforeEachWrite, fault } from '../support/disk-faults.ts';

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import which from 'which';
-import { setTaskStatus } from '../../src/briefs/set-status.ts';
+import { setTaskStatus } from '../../src/briefs/write/save.ts';
 import { saveUserSetting } from '../../src/config/save-settings.ts';
 import { applyDraft } from '../../src/draft/apply.ts';
 import { recoverProject } from '../../src/draft/transaction/recovery.ts';

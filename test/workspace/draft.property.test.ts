@@ -14,7 +14,7 @@ import { removeTree } from '../../src/platform/remove-tree.ts';
 import { pendingPaths, shown } from '../support/drafts.ts';
 import { makeFolder, saveByRename, snapshot, writeFiles } from '../support/folders.ts';
 import { buildHamsterProcess, Hamster } from '../support/hamsters.ts';
-import { seeded } from '../support/seeded.ts';
+import { countCases, seeded } from '../support/seeded.ts';
 import { type File, ModelOfADraft, textOf } from './model-of-a-draft.ts';
 
 const RUNS = seeded(5);
@@ -68,7 +68,10 @@ class Trial {
   private readonly drafts = [Draft.create(this.project), Draft.create(this.project)];
   private readonly models = this.drafts.map(() => new ModelOfADraft(this.files));
 
-  constructor(private readonly flags: object) {}
+  constructor(
+    private readonly flags: object,
+    private readonly cases: ReturnType<typeof countCases<string>>,
+  ) {}
 
   async edit(step: Step, model: ModelOfADraft) {
     const file = changed(model.shown(step.path), step);
@@ -177,6 +180,7 @@ class Trial {
     const place = { root: this.root, home, flags: this.flags, id: this.drafts[draft].id };
     const { value, ...failure } = await hamsters[hamster].ask(action, place, argument);
     if (failure.error?.exitCode !== ExitCode.conflict) expect(failure).toEqual({});
+    this.cases.reach(value?.writes?.length > 0 ? `${action} wrote` : action);
     return value;
   }
 
@@ -196,9 +200,10 @@ it.each([
   'agrees with an in-memory model for any mix of edits, commands, saves, applies and undos, in %s',
   async (name, flags) => {
     let finished = 0;
+    const cases = countCases<string>('apply wrote', 'run');
     const sequence = fc.array(stepArbitrary, { minLength: 10, maxLength: 30, size: 'max' });
     const property = fc.asyncProperty(sequence, async (steps) => {
-      const trial = new Trial(flags);
+      const trial = new Trial(flags, cases);
       try {
         for (const step of steps) await trial.take(step);
       } catch (error) {
@@ -211,6 +216,7 @@ it.each([
       if (++finished % 50 === 0) process.stderr.write(`${finished} sequences in ${name}\n`);
     });
     await fc.assert(property, RUNS);
+    cases.expectEachReached();
   },
   RUNS.numRuns * 10_000,
 );

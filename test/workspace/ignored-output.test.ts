@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { startActivity } from '../../src/draft/history.ts';
-import { applyChanges } from '../../src/operations/apply.ts';
+import { applyPending } from '../../src/operations/apply.ts';
+import { unattendedDialogue } from '../../src/operations/dialogue.ts';
 import { buildReview } from '../../src/workspace/review.ts';
 import { checksIn } from '../support/checks.ts';
 import { editDraft, pendingPaths } from '../support/drafts.ts';
@@ -21,11 +22,14 @@ describe.each([CLONE_HOST, ...(hasOverlay() ? [OVERLAY_BUBBLEWRAP] : [])])(
         workspace.sandbox.run({ command, activity: startActivity('exec', command) });
       const sh = async (command: string) => (await run(command)).output;
       const apply = (...paths: string[]) =>
-        applyChanges(workspace, {
-          paths: paths.length > 0 ? paths : undefined,
-          approver: { is: 'decided' },
-          tell() {},
-        });
+        applyPending(
+          workspace,
+          {
+            paths: paths.length > 0 ? paths : undefined,
+            approver: { is: 'decided' },
+          },
+          unattendedDialogue(() => {}),
+        );
       return { ...bench, run, sh, apply, has: (path: string) => fs.existsSync(join(root, path)) };
     }
 

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { applyChanges } from '../../src/operations/apply.ts';
+import { applyPending } from '../../src/operations/apply.ts';
+import { unattendedDialogue } from '../../src/operations/dialogue.ts';
 import { buildReview } from '../../src/workspace/review.ts';
 import { agentIn, call, patch, read, shell } from '../support/agent.ts';
 import { fakeProgram } from '../support/fake-programs.ts';
@@ -145,12 +146,16 @@ it('tells the model, and applies only with a person behind it', async () => {
   expect(await use(CHECKOUT)).toContain("Threw away the user's uncommitted work");
   const told: string[] = [];
   const apply = (approver) =>
-    applyChanges(workspace, { approver, tell: (text) => told.push(text) });
+    applyPending(
+      workspace,
+      { approver },
+      unattendedDialogue((text) => told.push(text)),
+    );
 
   await expect(apply({ is: 'nobody', wasChecked: false })).rejects.toThrow(
     'uncommitted work in a.txt',
   );
-  expect(await apply({ is: 'asked', confirm: async () => false })).toBeUndefined();
+  expect(await apply({ is: 'asked' })).toBeUndefined();
   expect([snapshot(root), told]).toEqual([before, []]);
   expect((await apply({ is: 'decided' })).writes).toHaveLength(1);
   expect(told).toEqual(['The change to a.txt throws away your uncommitted work.']);

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { setTaskStatus } from '../../src/briefs/set-status.ts';
+import { setTaskStatus } from '../../src/briefs/write/save.ts';
 import { configFilesOf, peekRecord, stateFolderOf } from '../../src/config/known-projects.ts';
 import { loadSettings } from '../../src/config/load-settings.ts';
 import { saveProjectSetting } from '../../src/config/save-settings.ts';
@@ -16,7 +16,7 @@ import { Project } from '../../src/draft/project.ts';
 import { recoverProject } from '../../src/draft/transaction/recovery.ts';
 import { adoptDrafts } from '../../src/operations/adopt.ts';
 import { identifyProcess } from '../../src/platform/process-identity.ts';
-import { Rules } from '../../src/tools/permission/rules.ts';
+import { PermissionRules } from '../../src/tools/permission/rules.ts';
 import { cleanUp } from '../../src/workspace/clean-up/clean-up.ts';
 import { DAY_MS } from '../../src/workspace/clean-up/item.ts';
 import { dismissOffers, findOffers } from '../../src/workspace/moved-project.ts';
@@ -70,7 +70,7 @@ async function setUp({ isGit = true, edits = { 'a.txt': 'new' } as Edits } = {})
     const { project, settings } = await open(name);
     const pending = listDrafts(project).drafts.flatMap(pendingPaths).sort();
     const { reveal, runner } = settings;
-    return { pending, rules: new Rules(project).list(), reveal, runner };
+    return { pending, rules: new PermissionRules(project).list(), reveal, runner };
   }
   const offersAt = async (name: string) =>
     (await open(name)).notices.filter((notice) => notice.includes('--adopt'));
@@ -78,7 +78,7 @@ async function setUp({ isGit = true, edits = { 'a.txt': 'new' } as Edits } = {})
 
   create('app', FILES);
   const draft = await work('app', edits);
-  await new Rules(draft.project).add(['a rule']);
+  await new PermissionRules(draft.project).add(['a rule']);
   saveProjectSetting(folders, at('app'), 'reveal', ['.env']);
   trustFile(folders, join(at('app'), SETTINGS));
   const tools = { at, open, move, copy, remove, create, work, stateAt, offersAt, adopt };
@@ -310,7 +310,7 @@ describe('the drafts that a project left behind', () => {
       const world = await setUp({ isGit: false });
       const name = await NEW_FOLDERS['moved across disks'](world);
       const { project, id } = await world.work(name, { own: 'own' });
-      await new Rules(project).add(['its own']);
+      await new PermissionRules(project).add(['its own']);
       saveProjectSetting(world.folders, project.root, 'reveal', ['own.env']);
 
       const setup = await world.open(name);

@@ -87,7 +87,7 @@ function signed(sign: string, lines: string[]): string[] {
 }
 
 /** How many bytes of whole lines two files have in common at their start, and then at their end. */
-export function sharedEnds(one: Buffer, other: Buffer): { head: number; tail: number } {
+function sharedEnds(one: Buffer, other: Buffer): { head: number; tail: number } {
   const shorter = Math.min(one.length, other.length);
   let head = 0;
   while (head < shorter && one[head] === other[head]) head += 1;

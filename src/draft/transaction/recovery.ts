@@ -13,7 +13,7 @@ import { explain, HamsterError, hasCode } from '../../platform/errors.ts';
 import { onceFree } from '../../platform/in-use.ts';
 import { withLock } from '../../platform/lock.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { Writer } from '../../platform/writers.ts';
+import type { FileWriter } from '../../platform/writers.ts';
 import { BeingWrittenError, findWriters, UnknownWritersError } from '../../platform/writers.ts';
 import { statOf } from '../disk.ts';
 import { Draft } from '../draft.ts';
@@ -120,7 +120,7 @@ export function rollBack(project: Project, journal: WriteJournal, started: numbe
 /**
  * If the writers cannot be found, the rollback goes on: a half-written project is the greater harm.
  */
-function findWritersOfNewFiles(project: Project, swaps: Swap[]): Writer[] {
+function findWritersOfNewFiles(project: Project, swaps: Swap[]): FileWriter[] {
   try {
     return findWriters(new Map(swaps.map(({ path }) => [path, project.fileOf(path)])));
   } catch (error) {
@@ -155,7 +155,7 @@ function removeEmptyFolders(folder: string): void {
   onceFree(() => fs.rmdirSync(folder));
 }
 
-function putBack(project: Project, swap: Swap, writers: Writer[]): string | undefined {
+function putBack(project: Project, swap: Swap, writers: FileWriter[]): string | undefined {
   const { target, displaced } = filesOf(project, swap);
   const isReachable = !project.blockingParent(swap.path);
   if (isReachable) takeOutNewFile(project, swap, writers);
@@ -186,7 +186,7 @@ function removeEmpty(project: Project, folders: readonly string[]): void {
 }
 
 /** Removes the journalled bytes, and only those, once the old file is at hand to take their place. */
-function takeOutNewFile(project: Project, swap: Swap, writers: Writer[]): void {
+function takeOutNewFile(project: Project, swap: Swap, writers: FileWriter[]): void {
   const { target, staged, displaced } = filesOf(project, swap);
   const isDisplaced = statOf(displaced) !== undefined;
   if (!isDisplaced && holds(target, swap.before)) return;
@@ -231,7 +231,7 @@ const ADVICE =
  * With a damaged journal, nothing says how far a transaction got, so the project is not touched.
  * Each file that was replaced is still there under its slot's name, and the error lists them.
  */
-export function setJournalAside(project: Project, damage: DamagedStateError): SetAsideError {
+function setJournalAside(project: Project, damage: DamagedStateError): SetAsideError {
   const file = journalFile(project);
   const swaps = [...fs.readFileSync(file, 'utf8').matchAll(SWAP)];
   const paths = new Map(swaps.map(([, path, slot]) => [`${slot}.old`, path]));
@@ -243,7 +243,7 @@ export function setJournalAside(project: Project, damage: DamagedStateError): Se
 }
 
 /** Only the user can say that the project is in order again, so this is told at every start. */
-export function recallLostJournal(project: Project): string[] {
+function recallLostJournal(project: Project): string[] {
   return findSetAside(journalFile(project)).map(
     (kept) => `A damaged journal was set aside. ${ADVICE} Then remove ${kept}.`,
   );

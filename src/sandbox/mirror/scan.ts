@@ -1,26 +1,17 @@
 /** Works out what a mirror holds for the project and the draft's ignored output. */
 
 import fs from 'node:fs';
-import { dirname } from 'node:path';
-import { join } from 'node:path';
-import { posix } from 'node:path';
-import { resolve } from 'node:path';
-import { sep } from 'node:path';
+import { dirname, join, posix, resolve, sep } from 'node:path';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.ts';
 import { statOf } from '../../draft/disk.ts';
-import { childPath } from '../../draft/paths.ts';
-import { HamsterError } from '../../platform/errors.ts';
-import { count } from '../../platform/wording.ts';
-import { formatSize } from '../../platform/wording.ts';
-import { isSecretPath } from '../../platform/secrets/names.ts';
-import { matchesPatterns } from '../../platform/secrets/names.ts';
-import type { IgnoredOutput } from '../views/held-back.ts';
-import { pathInside } from '../../draft/paths.ts';
-import { signatureOf } from '../../draft/files/signature.ts';
-import { waitOutTick } from '../../draft/files/signature.ts';
-import { parentsOf } from '../../draft/paths.ts';
+import { signatureOf, waitOutTick } from '../../draft/files/signature.ts';
 import { listFolder } from '../../draft/files/walk.ts';
+import { childPath, parentsOf, pathInside } from '../../draft/paths.ts';
+import { HamsterError } from '../../platform/errors.ts';
+import { isSecretPath, matchesPatterns } from '../../platform/secrets/names.ts';
+import { count, formatSize } from '../../platform/wording.ts';
+import type { IgnoredOutput } from '../views/held-back.ts';
 
 const MAX_FILES = 100_000;
 const MAX_TOTAL_BYTES = 512 * 1024 * 1024;
@@ -202,7 +193,6 @@ function readLink(file: string): string | undefined {
     return undefined;
   }
 }
-/* FORWARD */ export type { MirrorItem as Item };
 
 export interface ListedEntry {
   /** The project's root, or the output's. */
@@ -214,7 +204,7 @@ export interface ListedEntry {
 export type EntryVersions = [ListedEntry, ...ListedEntry[]];
 
 /** Lists a folder as commands see it: the project's entries, under the draft's ignored output. */
-export class Lister {
+class Lister {
   /** The `origins` with which to list the root folder. */
   readonly origins: string[];
   private readonly projectRoot: string;

@@ -4,44 +4,33 @@
  */
 
 import fs from 'node:fs';
-import { join } from 'node:path';
-import { relative } from 'node:path';
-import { captureEntry } from '../../draft/disk.ts';
-import { isUsualFolderMode } from '../../draft/disk.ts';
-import { MAX_FILE_BYTES } from '../../draft/disk.ts';
-import { statOf } from '../../draft/disk.ts';
-import { unlessUnreadable } from '../../draft/disk.ts';
+import { basename, join, relative } from 'node:path';
+import {
+  captureEntry,
+  isUsualFolderMode,
+  MAX_FILE_BYTES,
+  statOf,
+  unlessUnreadable,
+} from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
-import { ABSENT } from '../../draft/entry.ts';
-import type { Change } from '../../draft/entry.ts';
-import type { Changes } from '../../draft/entry.ts';
-import { FOLDER_BITS } from '../../draft/entry.ts';
-import { sameEntry } from '../../draft/entry.ts';
-import { UNKNOWN } from '../../draft/entry.ts';
-import { isDraftPath } from '../../draft/paths.ts';
-import { isWithin } from '../../draft/paths.ts';
-import { parentsOf } from '../../draft/paths.ts';
+import type { Change, Changes } from '../../draft/entry.ts';
+import { ABSENT, FOLDER_BITS, sameEntry, UNKNOWN } from '../../draft/entry.ts';
+import { moveBetween, reach, readIn, removeIn, statIn } from '../../draft/files/confined.ts';
+import { findGitFolders } from '../../draft/files/git-folders.ts';
+import { hasChangedSince } from '../../draft/files/signature.ts';
+import { listFolder } from '../../draft/files/walk.ts';
+import { isDraftPath, isWithin, parentsOf } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { formatSize } from '../../platform/wording.ts';
-import { listSome } from '../../platform/wording.ts';
 import { quoteWord } from '../../platform/shell-words.ts';
-import { describeUnapplied } from './unapplied-effects.ts';
-import { moveBetween } from '../../draft/files/confined.ts';
-import { reach } from '../../draft/files/confined.ts';
-import { readIn } from '../../draft/files/confined.ts';
-import { removeIn } from '../../draft/files/confined.ts';
-import { statIn } from '../../draft/files/confined.ts';
-import { findGitFolders } from '../../draft/files/git-folders.ts';
-import { ViewLayer } from './layer.ts';
+import { formatSize, listSome } from '../../platform/wording.ts';
+import { clonesFolder } from './clone/pool.ts';
 import type { OutputOrigin } from './layer.ts';
+import { ViewLayer } from './layer.ts';
 import { listFiles } from './output.ts';
 import { Redirect } from './redirect.ts';
-import { hasChangedSince } from '../../draft/files/signature.ts';
-import { listFolder } from '../../draft/files/walk.ts';
-import { basename } from 'node:path';
-import { clonesFolder } from './clone/pool.ts';
+import { describeUnapplied } from './unapplied-effects.ts';
 import { readMarker } from './view-lock.ts';
 
 /** The draft's ignored output, and the folder that holds it now. */
@@ -278,7 +267,6 @@ export function listCommits(
     ...linesOf(git?.common, 'logs/refs/stash', STASH_LINE),
   ];
 }
-/* FORWARD */ export type { IgnoredOutput as Output };
 
 /** Where the draft's ignored output is at this moment. While a job runs, its view has it. */
 export function outputFolderOf(draft: Draft, layer: ViewLayer): string {

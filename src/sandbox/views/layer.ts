@@ -4,14 +4,12 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Draft } from '../../draft/draft.ts';
 import { baseSchema } from '../../draft/entry.ts';
+import { removeEmptyParents, removeIn, statIn } from '../../draft/files/confined.ts';
 import type { History } from '../../draft/history.ts';
 import { isWithin, parentsOf } from '../../draft/paths.ts';
 import { replaceFile } from '../../platform/durable-file.ts';
 import { readStored } from '../../platform/stored-json.ts';
 import { kindOfOutput, OUTPUT_KINDS } from '../ignored.ts';
-import { removeEmptyParents } from '../../draft/files/confined.ts';
-import { removeIn } from '../../draft/files/confined.ts';
-import { statIn } from '../../draft/files/confined.ts';
 
 const placedSchema = z.object({
   /** Unknown after a write that the draft did not keep. The next placing replaces that file. */
@@ -221,4 +219,3 @@ export class ViewLayer {
     });
   }
 }
-/* FORWARD */ export { ViewLayer as Layer };

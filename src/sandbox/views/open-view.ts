@@ -15,7 +15,7 @@ import { removeTree } from '../../platform/remove-tree.ts';
 import { matchesPatterns } from '../../platform/secrets/names.ts';
 import { listSome } from '../../platform/wording.ts';
 import { BUILT_IN_IGNORES } from '../ignored.ts';
-import { openUpWork } from '../overlays.ts';
+import { makeWorkFolderReadable } from '../overlays.ts';
 import type { Secrets } from '../project-secrets.ts';
 import { cloneView } from './clone/view.ts';
 import type { Collected, WritingCommand } from './collecting.ts';
@@ -108,7 +108,7 @@ export class OpenView {
         : undefined;
       await openView?.close();
       for (const { name } of listFolder(context.layer.caches, '')) {
-        openUpWork({ folder: join(context.layer.caches, name) });
+        makeWorkFolderReadable({ folder: join(context.layer.caches, name) });
       }
       if (writer && !canCollect) forgetLostView(context);
       removeMarker(options.draft);

@@ -184,7 +184,7 @@ function staleNoteFile(viewFolder: string): string {
   return join(viewFolder, 'stale-output.json');
 }
 
-export function noteStaleOutput(layer: ViewLayer, after?: number): void {
+function noteStaleOutput(layer: ViewLayer, after?: number): void {
   if (layer.output.size === 0) return;
   replaceFile(staleNoteFile(layer.folder), JSON.stringify({ format: 1, after }));
 }
@@ -195,6 +195,6 @@ export function isOutputStale(draft: Draft): boolean {
   return DROPPING_KINDS.includes(draft.history.operations[note.after]?.kind ?? '');
 }
 
-export function forgetStaleOutput(layer: ViewLayer): void {
+function forgetStaleOutput(layer: ViewLayer): void {
   fs.rmSync(staleNoteFile(layer.folder), { force: true });
 }

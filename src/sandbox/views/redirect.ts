@@ -3,12 +3,12 @@
  * installs that name the project would run its code, not the draft's. A redirect rewrites them.
  */
 
-import { pathInside } from '../../draft/paths.ts';
 import fs from 'node:fs';
 import { dirname, isAbsolute, join, posix, relative, resolve } from 'node:path';
 import escapeStringRegexp from 'escape-string-regexp';
 import type { Blobs } from '../../draft/blobs.ts';
 import type { Entry } from '../../draft/entry.ts';
+import { pathInside } from '../../draft/paths.ts';
 
 const MAX_BYTES = 1024 * 1024;
 const NAMES_PATHS =
@@ -111,4 +111,3 @@ function realPathOf(path: string): string {
     return parent === path ? path : join(realPathOf(parent), relative(parent, path));
   }
 }
-/* FORWARD */ export { pathInside } from '../../draft/paths.ts';

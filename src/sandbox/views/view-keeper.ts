@@ -433,10 +433,10 @@ const MOST_NAMED = 3;
 const LEAST_NAMED_BYTES = 1024 * 1024;
 
 /** A command's writes could not be collected because the disk is full. */
-export class UncollectedError extends HamsterError {}
+class UncollectedError extends HamsterError {}
 
 /** An `UncollectedError` if the disk is full and the draft's view is still open; else `error`. */
-export function blameFullDisk(draft: Draft, error: unknown): unknown {
+function blameFullDisk(draft: Draft, error: unknown): unknown {
   // The failure of another program, such as `mount`, has no code.
   const isFull = hasCode(error, 'ENOSPC', 'EDQUOT') || isDiskFull(draft.folder);
   const address = isFull ? readMarker(draft)?.address : undefined;

@@ -11,8 +11,8 @@ import { isAlive } from '../../platform/process-identity.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { runningFolder } from '../../platform/running.ts';
 import {
-  findHolders,
-  innerHolder,
+  findWorkRoots,
+  innerRoot,
   workFolderOf,
   workFoldersIn,
 } from '../../platform/work-folders.ts';
@@ -87,7 +87,7 @@ function isView(path: string): boolean {
 
 /** The work folders whose link has gone, with a draft or a clone that was removed. */
 export function findUnlinkedWork(state: string, now: number): StoredItem[] {
-  const holders = findHolders(state);
+  const holders = findWorkRoots(state);
   // A link is made before its folder, so the folders are listed first. The links are read twice,
   // since one that is being renamed can be missed once.
   const folders = holders.flatMap(workFoldersIn);
@@ -104,12 +104,12 @@ export function measureWork(state: string): Map<string, number> {
   const sizes = new Map(
     [...findWorkLinks(state)].map(([link, target]) => [link, diskUsage(target)]),
   );
-  return sizes.set(innerHolder(state), 0);
+  return sizes.set(innerRoot(state), 0);
 }
 
 /** The disk space that the state takes, with the work folders that lie outside it. */
 export function measureState(state: string): number {
-  const outside = findHolders(state).filter((holder) => holder !== innerHolder(state));
+  const outside = findWorkRoots(state).filter((holder) => holder !== innerRoot(state));
   return [state, ...outside].reduce((sum, folder) => sum + diskUsage(folder), 0);
 }
 

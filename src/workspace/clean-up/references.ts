@@ -187,7 +187,7 @@ export interface Mentions {
 }
 
 /** The drafts that conversations since `time` worked in, and the files that their model saw. */
-export function readConversations(projectFolder: string, time: number): Mentions {
+function readConversations(projectFolder: string, time: number): Mentions {
   const folder = join(projectFolder, 'conversations');
   const records = (unlessMissing(() => fs.readdirSync(folder)) ?? [])
     .map((name) => join(folder, name))
@@ -206,7 +206,7 @@ export function readConversations(projectFolder: string, time: number): Mentions
 }
 
 /** Drafts behind a link are not looked at, so nothing can be said of the blobs that they need. */
-export function refuseLink(path: string): void {
+function refuseLink(path: string): void {
   if (!statOf(path)?.isSymbolicLink()) return;
   throw new HamsterError(`${path} is a link, which clean-up does not follow.`, {
     hint: 'To keep drafts on another disk, set HAMSTER_HOME instead.',

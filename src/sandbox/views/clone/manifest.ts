@@ -17,7 +17,7 @@ import { readStored } from '../../../platform/stored-json.ts';
 
 const PACK_NAME = /^manifest-[\w-]+\.pack$/;
 
-export const labelSchema = z.object({ name: z.string().regex(PACK_NAME), checksum: z.string() });
+const labelSchema = z.object({ name: z.string().regex(PACK_NAME), checksum: z.string() });
 
 /** Many texts in one file that never changes. Only those that are needed are ever decoded. */
 export interface ManifestPack {
@@ -28,7 +28,7 @@ export interface ManifestPack {
 /** Where a text starts and ends, in bytes. */
 export type PackSpan = [start: number, end: number];
 
-export function writePack(
+function writePack(
   place: string,
   texts: readonly string[],
 ): { pack: ManifestPack; spans: PackSpan[] } {
@@ -46,12 +46,12 @@ export function writePack(
 }
 
 /** Undefined if it is missing, or not as it was written. */
-export function readPack(place: string, label: ManifestPack['label']): ManifestPack | undefined {
+function readPack(place: string, label: ManifestPack['label']): ManifestPack | undefined {
   const bytes = unlessMissing(() => fs.readFileSync(join(place, label.name)));
   return bytes && hashOf(bytes) === label.checksum ? { label, bytes } : undefined;
 }
 
-export function removeOtherPacks(place: string, kept: ManifestPack | undefined): void {
+function removeOtherPacks(place: string, kept: ManifestPack | undefined): void {
   for (const name of fs.readdirSync(place)) {
     if (PACK_NAME.test(name) && name !== kept?.label.name) fs.rmSync(join(place, name));
   }

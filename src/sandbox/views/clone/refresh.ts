@@ -319,7 +319,7 @@ async function copyOnAnotherThread(source: string, target: string): Promise<bool
 }
 
 /** Removes what the project does not have from a folder of the clone. Returns the names left. */
-export function removeExtraEntries(folder: string, sources: Map<string, CloneSource>): Set<string> {
+function removeExtraEntries(folder: string, sources: Map<string, CloneSource>): Set<string> {
   const mode = statOf(folder)?.mode ?? 0;
   if ((mode & 0o700) !== 0o700) fs.chmodSync(folder, mode | 0o700);
 
@@ -399,7 +399,7 @@ function rewrite({ path, source, stats, redirect, standIn }: FileCopy): Buffer |
  * Fills an empty folder with APFS clones of `sources`, which Node cannot make. The caller still
  * checks every file. False, with the folder empty again, if `cp` failed, as it does across volumes.
  */
-export async function seedWithCp(
+async function seedWithCp(
   sources: string[],
   tree: string,
   signal: AbortSignal | undefined,

@@ -274,7 +274,7 @@ interface CloneScan extends ViewContext, CloneComparison {
 }
 
 /** Finds what commands did by comparing a clone with its manifest. */
-export function findTouchedInClone(context: ViewContext, comparison: CloneComparison): Touched {
+function findTouchedInClone(context: ViewContext, comparison: CloneComparison): Touched {
   const touched = nothingTouched();
   scanFolder({ ...context, ...comparison, touched }, '');
   return touched;

@@ -252,7 +252,7 @@ export interface Mounted {
 }
 
 /** Finds what commands did by reading the overlay's upper folder, which holds only changes. */
-export function findTouchedInOverlay(context: ViewContext, mounted: Mounted): Touched {
+function findTouchedInOverlay(context: ViewContext, mounted: Mounted): Touched {
   const touched = nothingTouched();
   scanFolder({ ...context, ...mounted, touched }, '', true);
   return touched;
@@ -344,7 +344,7 @@ export function makeWhiteouts(root: string, paths: readonly string[]): void {
 }
 
 /** An overlay shows a folder with the mode that it has in the topmost layer. */
-export function copyFolderModes(
+function copyFolderModes(
   projectRoot: string,
   root: string,
   isOwn: (folder: string) => boolean = () => false,

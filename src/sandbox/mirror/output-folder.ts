@@ -1,1 +1,0 @@
-/* FORWARD */ export { outputFolderOf } from '../views/held-back.ts';

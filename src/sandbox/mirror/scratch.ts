@@ -1,2 +1,0 @@
-/* FORWARD */ export { makeMirrorFolder as makeScratch } from './mirror.ts';
-/* FORWARD */ export { dropMirrorFolder as dropScratch } from './mirror.ts';

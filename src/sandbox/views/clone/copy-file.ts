@@ -1,1 +1,0 @@
-/* FORWARD */ export { copyFile } from './refresh.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { findTimes } from './gnu-find.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { markerFile } from './view-lock.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { OpenView as Showing } from './open-view.ts';
