@@ -10,13 +10,13 @@ import type { Ask } from '../../tools/permission/question.ts';
 import type { BoardRow, ShipBoard } from '../../workflows/ship/board.ts';
 import { EMPTY_BOARD, nextBoard } from '../../workflows/ship/board.ts';
 import type { ShipEvent, ShipStep, TaskState } from '../../workflows/ship/events.ts';
-import type { ShipFrontEnd } from '../../workflows/ship/reporter.ts';
+import type { ShipListener } from '../../workflows/ship/reporter.ts';
 import type { Dialogue, Draw } from '../dialogue.ts';
 import { describeToolCall } from './agent.ts';
 import { describeReview } from './ship.ts';
 
 /** Shows a ship: a live board where the dialogue has a screen, and else a line for each step. */
-export function watchShip(dialogue: Dialogue, ask: Ask): ShipFrontEnd & { close(): void } {
+export function watchShip(dialogue: Dialogue, ask: Ask): ShipListener & { close(): void } {
   let board = EMPTY_BOARD;
   /** What other tasks do while a question is open must not scroll it away. */
   let heldBack: string[] | undefined;

@@ -1,1 +1,0 @@
-/* FORWARD */ export { MODE_MEANING } from './settings.ts';

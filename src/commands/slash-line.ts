@@ -1,1 +1,0 @@
-/* FORWARD */ export { slashNameOf } from './slash-command.ts';

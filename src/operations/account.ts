@@ -1,2 +1,0 @@
-/* FORWARD */ export { guideToKey } from './keys.ts';
-/* FORWARD */ export { setKeyInBrowser } from './keys.ts';

@@ -1,2 +1,0 @@
-/* FORWARD */ export { describePlan } from '../briefs.ts';
-/* FORWARD */ export { describeDoubts } from '../briefs.ts';

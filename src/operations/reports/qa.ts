@@ -1,1 +1,0 @@
-/* FORWARD */ export { describeQa } from '../qa.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { describeRetro } from '../retro.ts';

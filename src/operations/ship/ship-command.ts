@@ -1,1 +1,0 @@
-/* FORWARD */ export { shipOrResume as shipCommand } from '../ship.ts';
