@@ -15,7 +15,7 @@ import { runSandboxCommand } from '../../tools/run-sandbox-command.ts';
 import type { Tool } from '../../tools/tool.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { Workspace } from '../../workspace/workspace.ts';
-import type { McpCall } from './served-tool.ts';
+import type { ServedCall } from './served-tool.ts';
 
 export interface ServedDraftOptions {
   setup: Setup;
@@ -70,7 +70,7 @@ export class ServedDraft {
   }
 
   /** Each call that changes the draft is one step of its history. */
-  call(name: string, args: object, { client, signal }: McpCall): Promise<CallResult> {
+  call(name: string, args: object, { client, signal }: ServedCall): Promise<CallResult> {
     const knowledge = this.knowledgeOf(client);
     const { seenFiles } = knowledge;
     // Only a read that was answered before this call was sent can have informed it.

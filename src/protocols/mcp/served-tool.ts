@@ -10,7 +10,7 @@ export type ToolReach = 'reads' | 'drafts' | 'writes';
 /** Text for a model, or data, which goes out both as JSON text and as structured content. */
 export type ToolReply = string | { text: string; isError: boolean } | { data: object };
 
-export interface McpCall {
+export interface ServedCall {
   /** Tells the clients of one server apart, as far as the protocol can. */
   client: string;
   signal: AbortSignal;
@@ -25,13 +25,13 @@ export interface ServedTool {
   /** A JSON Schema. */
   schema: Record<string, unknown>;
   /** What it throws becomes an error result, with its hint. */
-  call(args: Record<string, unknown>, call: McpCall): Promise<ToolReply>;
+  call(args: Record<string, unknown>, call: ServedCall): Promise<ToolReply>;
 }
 
 interface ServedToolDefinition<Shape extends z.ZodRawShape>
   extends Omit<ServedTool, 'schema' | 'call'> {
   parameters: Shape;
-  run(args: z.infer<z.ZodObject<Shape>>, call: McpCall): Promise<ToolReply>;
+  run(args: z.infer<z.ZodObject<Shape>>, call: ServedCall): Promise<ToolReply>;
 }
 
 /** An unknown argument is refused: a misspelt field must not pass for an update that was made. */

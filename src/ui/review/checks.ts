@@ -18,7 +18,7 @@ export interface CheckHooks {
   show(status: CheckStatus): void;
 }
 
-export interface CheckRun {
+export interface ReviewCheckRun {
   /** Settles once a check has started, or none will. No question comes after that. */
   started: Promise<void>;
   /** Resolves to whether it came to a verdict. It never rejects. */
@@ -35,7 +35,7 @@ const AFTER_A_CHOICE = { leastMs: 50, factor: 3 };
 export class ReviewChecks {
   private readonly host: CommandHost;
   private readonly hooks: CheckHooks;
-  private run: (CheckRun & { stopper: AbortController; choice: number }) | undefined;
+  private run: (ReviewCheckRun & { stopper: AbortController; choice: number }) | undefined;
   /** Counts the user's choices, so that what was found for an earlier one is not shown. */
   private choice = 0;
   private refreshMs = 0;
@@ -51,7 +51,7 @@ export class ReviewChecks {
   /**
    * A run on the present choice of hunks is reused. A run on an earlier choice is stopped first.
    */
-  start(seconds: number): CheckRun {
+  start(seconds: number): ReviewCheckRun {
     if (this.run?.choice === this.choice && !this.run.stopper.signal.aborted) return this.run;
     const stopped = this.stop();
     const stopper = new AbortController();

@@ -37,7 +37,7 @@ import type { UserPrompt } from '../prompts/prompts.ts';
 import type { Size } from '../terminal/screen.ts';
 import type { Key } from '../terminal/terminal.ts';
 import type { Ui } from '../ui.ts';
-import type { CheckRun } from './checks.ts';
+import type { ReviewCheckRun } from './checks.ts';
 import { ReviewChecks } from './checks.ts';
 import { askToResolve, messageFromComments } from './comments.ts';
 import { drawReview, geometryOf, PANE_MARGIN } from './draw.ts';
@@ -227,7 +227,7 @@ export class ReviewController {
     await this.checks.refresh();
   }
 
-  check(seconds: number): CheckRun {
+  check(seconds: number): ReviewCheckRun {
     return this.checks.start(seconds);
   }
 
