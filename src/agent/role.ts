@@ -20,4 +20,3 @@ export function readerRole(prompt: string): AgentRole {
   const names = ['search_codebase', 'read_file'];
   return { prompt, tools: tools.filter(({ name }) => names.includes(name)), followsPlans: false };
 }
-/* FORWARD */ export type { AgentRole as Role };

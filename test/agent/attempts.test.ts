@@ -6,7 +6,7 @@ import { findVerdict } from '../../src/checks/verdict-store.ts';
 import { currentDraftId, listDrafts } from '../../src/draft/drafts.ts';
 import type { AttemptOutcome } from '../../src/workflows/attempts/ranking.ts';
 import { rank } from '../../src/workflows/attempts/ranking.ts';
-import type { AttemptsRequest } from '../../src/workflows/attempts/run-attempts.ts';
+import type { RunAttemptsOptions } from '../../src/workflows/attempts/run-attempts.ts';
 import { runAttempts } from '../../src/workflows/attempts/run-attempts.ts';
 import { agentIn, patch, shell, write } from '../support/agent.ts';
 import { SUITE, SUITE_SETTINGS } from '../support/checks.ts';
@@ -23,7 +23,7 @@ async function rivals(scripts: Record<string, Step[]>, settings = {}) {
   });
   const frontEnd: FrontEnd = { emit() {}, ask: async () => ({ approval: 'once' }) };
   const models = await Promise.all(Object.keys(scripts).map((id) => connectModel(agent.setup, id)));
-  const attempt = (request: Partial<AttemptsRequest> = {}) =>
+  const attempt = (request: Partial<RunAttemptsOptions> = {}) =>
     runAttempts(
       { session: agent.session, frontEnd },
       {

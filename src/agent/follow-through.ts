@@ -1,2 +1,0 @@
-/* FORWARD */ export { findAnnouncement } from './plans.ts';
-/* FORWARD */ export { saysFinished } from './plans.ts';

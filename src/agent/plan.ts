@@ -1,1 +1,0 @@
-/* FORWARD */ export { findPlan } from './plans.ts';

@@ -1,2 +1,0 @@
-/* FORWARD */ export { repairPrompt } from './checked-turn.ts';
-/* FORWARD */ export { shortenOutput } from './checked-turn.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { LoginNeededError } from './server-entry.ts';
