@@ -62,4 +62,3 @@ function asTask(outline: TaskOutline): Task {
   const document = { path: '', title, body, entityId: undefined };
   return { ...document, id, status, priority, dependsOn, subtasks: subtasks.map(asTask) };
 }
-/* FORWARD */ export type { BriefOutline as Outline };

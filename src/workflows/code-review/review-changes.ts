@@ -1,35 +1,32 @@
 /** A code review: a child agent reads the diff, and its findings are checked against the files. */
 
+import * as z from 'zod';
 import { withChild } from '../../agent/child.ts';
-import { SharedLimits } from '../../agent/limits.ts';
 import type { FrontEnd } from '../../agent/events.ts';
+import { SharedLimits } from '../../agent/limits.ts';
 import { readerRole } from '../../agent/role.ts';
 import { withScratchDraft } from '../../checks/scratch-draft.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
+import { contentOf } from '../../draft/diff/file-diff.ts';
 import type { Draft } from '../../draft/draft.ts';
-import type { Model } from '../../model/model.ts';
-import type { Usage } from '../../model/model.ts';
+import { resolvePath } from '../../draft/resolve-path.ts';
+import { decodeLine, hasLines, splitLines } from '../../draft/text.ts';
+import type { Model, Usage } from '../../model/model.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import { count } from '../../platform/wording.ts';
+import { parseJson } from '../../platform/parse-json.ts';
+import { count, headline } from '../../platform/wording.ts';
+import { isHidden } from '../../tools/files/locate.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { Workspace } from '../../workspace/workspace.ts';
-import { splitIntoParts } from './diff-text.ts';
-import { type Finding, inReportOrder } from './finding.ts';
-import { type DiffPart, askAgain } from './prompts.ts';
-import { REVIEWER_PROMPT } from './prompts.ts';
-import { reviewRequest } from './prompts.ts';
-import { type SkippedFile, sortDiffs } from './diff-text.ts';
-import * as z from 'zod';
-import { parseJson } from '../../platform/parse-json.ts';
-import { type FindingCategory, CATEGORIES } from './finding.ts';
-import { severityOf } from './finding.ts';
-import { contentOf } from '../../draft/diff/file-diff.ts';
-import { resolvePath } from '../../draft/resolve-path.ts';
-import { decodeLine } from '../../draft/text.ts';
-import { hasLines } from '../../draft/text.ts';
-import { splitLines } from '../../draft/text.ts';
-import { headline } from '../../platform/wording.ts';
-import { isHidden } from '../../tools/files/locate.ts';
+import { type SkippedFile, sortDiffs, splitIntoParts } from './diff-text.ts';
+import {
+  CATEGORIES,
+  type Finding,
+  type FindingCategory,
+  inReportOrder,
+  severityOf,
+} from './finding.ts';
+import { askAgain, type DiffPart, REVIEWER_PROMPT, reviewRequest } from './prompts.ts';
 
 export interface CodeReviewRequest {
   setup: Setup;
@@ -149,7 +146,6 @@ function askReviewer(
     });
   });
 }
-/* FORWARD */ export { UNATTENDED } from '../../agent/child.ts';
 
 /** `SQL safety` and `secrets` mean what `sql-safety` and `secret` do. */
 function toCategory(name: string): string {

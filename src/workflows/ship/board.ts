@@ -84,4 +84,3 @@ function waitingRow(task: TaskName, wave: number): BoardRow {
   return { ...task, wave, state: 'waiting', ...unbegun };
 }
 /* FORWARD */ export type { BoardRow as Row };
-/* FORWARD */ export type { ShipBoard as Board };

@@ -1,1 +1,0 @@
-/* FORWARD */ export { listPlan } from './prompts.ts';

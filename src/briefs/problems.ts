@@ -1,1 +1,0 @@
-/* FORWARD */ export { refuseProblems } from './brief.ts';

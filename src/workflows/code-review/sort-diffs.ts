@@ -1,1 +1,0 @@
-/* FORWARD */ export { sortDiffs } from './diff-text.ts';

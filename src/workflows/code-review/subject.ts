@@ -1,2 +1,0 @@
-/* FORWARD */ export { type ChangeSubject as Subject } from '../subject.ts';
-/* FORWARD */ export { findSubject } from '../subject.ts';

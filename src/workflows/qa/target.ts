@@ -1,1 +1,0 @@
-/* FORWARD */ export { findTarget } from './plan.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { parsePeriod as parseWindow } from './retro.ts';
