@@ -25,7 +25,13 @@ export default defineConfig({
   platform: 'node',
   external: (id) => unbundled.some((name) => id === name || id.startsWith(`${name}/`)),
   plugins: [embedPage, ...synchronousInk, ...leanLibraries],
-  treeshake: { moduleSideEffects: [{ test: /^node:/, sideEffects: false }] },
+  treeshake: {
+    moduleSideEffects: [
+      { test: /^node:/, sideEffects: false },
+      // Otherwise an import of one name from the sandbox's entry file would load all that it names.
+      { test: /[\\/]src[\\/]sandbox[\\/]/, sideEffects: false },
+    ],
+  },
   transform: { define: { 'process.env.NODE_ENV': '"production"' } },
   output: {
     dir: 'dist',

@@ -18,7 +18,7 @@ const STAGES = {
   workspace: [
     'cli/open.ts',
     'checks/check.ts',
-    'commands/apply.ts',
+    'operations/apply.ts',
     'operations/installs.ts',
     'operations/reports/changes.ts',
     'operations/reports/checks.ts',
@@ -26,7 +26,7 @@ const STAGES = {
     'tools/mcp/server-entry.ts',
     'workspace/review.ts',
   ],
-  agent: ['cli/run.ts', 'model/chat-session.ts', 'model/wire-format.ts'],
+  agent: ['cli/subcommands/run.ts', 'model/chat-session.ts', 'model/wire-format.ts'],
 };
 
 export const startUpChunks = Object.entries(STAGES).map(([name, files]) => {

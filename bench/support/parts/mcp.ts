@@ -5,7 +5,7 @@ import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { Draft } from '../../../src/draft/draft.ts';
 import { startActivity } from '../../../src/draft/history.ts';
-import { Sightings } from '../../../src/draft/sightings.ts';
+import { SeenFiles } from '../../../src/draft/seen-files.ts';
 import { callTool } from '../../../src/tools/call-tool.ts';
 import { Gate } from '../../../src/tools/permission/gate.ts';
 import { answerUnattended } from '../../../src/tools/permission/question.ts';
@@ -34,14 +34,14 @@ export async function directCaller(
   const hooks = { notify() {}, progress() {}, confirm: async () => false };
   const workspace = new Workspace(setup, Draft.create(setup.project), hooks);
   const gate = new Gate(new PermissionRules(setup.project), answerUnattended({ yes: false }));
-  const sightings = new Sightings(workspace.draft);
+  const seenFiles = new SeenFiles(workspace.draft);
   const activity = startActivity('turn', 'bench');
   const { signal } = new AbortController();
-  const context = { workspace, sightings, activity, signal, mode: 'draft' as const, onOutput() {} };
+  const context = { workspace, seenFiles, activity, signal, mode: 'draft' as const, onOutput() {} };
   return async (name, args) => {
     const call = { id: name, name, arguments: JSON.stringify(args) };
     const result = await callTool(tools, call, gate, context);
-    sightings.deliver();
+    seenFiles.deliver();
     return result;
   };
 }
