@@ -2,7 +2,7 @@
 
 import type { Selection } from '../checks/candidate.ts';
 import { candidateOf } from '../checks/candidate.ts';
-import type { FailedResult, Standing } from '../checks/verdict.ts';
+import type { CurrentVerdict, FailedResult } from '../checks/verdict.ts';
 import { newlyFailed } from '../checks/verdict.ts';
 import { describeError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
@@ -22,10 +22,10 @@ export interface CheckedTurn {
   /** The turn and its repairs as one: the last ending and answer, with all steps and usage. */
   result: TurnResult;
   /** Undefined if no checks were due, the project has none, or they did not finish. */
-  verdict: Standing | undefined;
+  verdict: CurrentVerdict | undefined;
 }
 
-export type RunChecks = (agent: Agent, signal: AbortSignal) => Promise<Standing | undefined>;
+export type RunChecks = (agent: Agent, signal: AbortSignal) => Promise<CurrentVerdict | undefined>;
 
 export interface CheckedTurnOptions {
   signal: AbortSignal;
@@ -122,7 +122,7 @@ export interface CheckOptions {
 export async function runChecks(
   { session, frontEnd }: { session: Pick<Session, 'workspace' | 'mode'>; frontEnd: FrontEnd },
   { isAskedFor, prepare, ...options }: CheckOptions,
-): Promise<Standing | undefined> {
+): Promise<CurrentVerdict | undefined> {
   const ask: FrontEnd['ask'] = (question, signal) =>
     frontEnd.ask({ ...question, isHamstersOwn: true }, signal);
   const verdict = await checkWorkspace(session.workspace, {
@@ -153,7 +153,7 @@ export class Repairs {
     this.limits = new SharedLimits(agent.session.workspace.setup.settings, result);
   }
 
-  areDue(verdict: Standing): boolean {
+  areDue(verdict: CurrentVerdict): boolean {
     const { mode, workspace } = this.agent.session;
     const hasRoom = this.tried.length < workspace.setup.settings.checks.repairs;
     const canWork = this.result.reason === 'done' && mode !== 'plan' && !this.limits.reached;
@@ -162,7 +162,7 @@ export class Repairs {
   }
 
   /** Sends the new failures back to the model, as a turn of its own in the history. */
-  async attempt(verdict: Standing, signal: AbortSignal): Promise<void> {
+  async attempt(verdict: CurrentVerdict, signal: AbortSignal): Promise<void> {
     const { session, frontEnd } = this.agent;
     const { workspace } = session;
     const failed = newlyFailed(verdict);
@@ -183,7 +183,7 @@ export class Repairs {
 export async function checkPatiently(
   agent: Agent,
   signal: AbortSignal,
-): Promise<Standing | undefined> {
+): Promise<CurrentVerdict | undefined> {
   const options = { seconds: agent.session.workspace.setup.settings.checks.timeout, signal };
   const verdict = await runChecks(agent, options);
   return verdict?.stale ? runChecks(agent, options) : verdict;

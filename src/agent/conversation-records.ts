@@ -1,7 +1,7 @@
 /** The stored form of a conversation, and how a damaged one is mended. */
 
 import * as z from 'zod';
-import { sightingSchema } from '../draft/sightings.ts';
+import { seenFileSchema } from '../draft/seen-files.ts';
 import type { AssistantMessage, Message, Usage } from '../model/model.ts';
 import type { LogSchemas } from '../platform/record-log.ts';
 
@@ -85,7 +85,7 @@ const record = z.discriminatedUnion('type', [
     /** The estimated size of a request afterwards. */
     tokens: z.number(),
   }),
-  z.object({ type: z.literal('sighting'), sighting: sightingSchema }),
+  z.object({ type: z.literal('sighting'), sighting: seenFileSchema }),
   /** The model has been given the instructions of this folder. */
   z.object({ type: z.literal('instructions'), folder: z.string() }),
   /** A turn began, in this draft, and the model was told of its first `told` operations. */

@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Project } from '../draft/project.ts';
-import type { Sighting } from '../draft/sightings.ts';
+import type { SeenFile } from '../draft/seen-files.ts';
 import type { Message, ToolCall, Usage } from '../model/model.ts';
 import { UsageError, unlessMissing } from '../platform/errors.ts';
 import { withLock } from '../platform/lock.ts';
@@ -47,7 +47,7 @@ export class Conversation {
   readonly transcript: TranscriptEntry[] = [];
   readonly instructedFolders = new Set<string>();
   /** What the model has seen of the files of its present draft. */
-  seenFiles: Sighting[] = [];
+  seenFiles: SeenFile[] = [];
   /** The usage of the latest request that held the conversation. */
   lastUsage: Usage = NO_USAGE;
   lastTurn: TurnRecord | undefined;

@@ -1,2 +1,1 @@
-/* FORWARD */ export { listConversations } from './conversation.ts';
 /* FORWARD */ export { latestConversation } from './conversation.ts';

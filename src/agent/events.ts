@@ -1,4 +1,4 @@
-import type { Standing } from '../checks/verdict.ts';
+import type { CurrentVerdict } from '../checks/verdict.ts';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
 import type { ModelEvent, Usage } from '../model/model.ts';
 import type { Ask } from '../tools/permission/question.ts';
@@ -48,7 +48,7 @@ export type AgentEvent =
   | ({ type: 'turn_end' } & TurnResult)
   /** With `isBaseline`, failed checks run again without the draft, to label their failures. */
   | { type: 'check_start'; check: string; isBaseline: boolean }
-  | { type: 'verdict'; verdict: Standing }
+  | { type: 'verdict'; verdict: CurrentVerdict }
   /** New failures go back to the model, in a turn that follows. */
   | { type: 'repair'; round: number; most: number }
   /** An event of one of several attempts that run side by side, counted from 1. */
@@ -59,4 +59,3 @@ export interface FrontEnd {
   emit(event: AgentEvent): void;
   ask: Ask;
 }
-/* FORWARD */ export type { TurnEnding as Ending };

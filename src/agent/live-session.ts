@@ -73,5 +73,3 @@ export class LiveSession {
 function keyless(setup: Setup): Model {
   return modelWithKey(setup, undefined);
 }
-/* FORWARD */ export type { SessionTarget as Place };
-/* FORWARD */ export type { SessionSource as Source };

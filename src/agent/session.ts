@@ -3,7 +3,7 @@ import type { Settings } from '../config/settings.ts';
 import { Draft } from '../draft/draft.ts';
 import { currentDraftId, makeCurrent } from '../draft/drafts.ts';
 import { type Activity, startActivity } from '../draft/history.ts';
-import { Sightings } from '../draft/sightings.ts';
+import { SeenFiles } from '../draft/seen-files.ts';
 import type { Model } from '../model/model.ts';
 import { describeError } from '../platform/errors.ts';
 import { headline } from '../platform/wording.ts';
@@ -73,7 +73,7 @@ export class Session {
   private readonly isChild: boolean;
   private readonly role: AgentRole;
   private readonly steering: string[] = [];
-  private seenFiles: Sightings | undefined;
+  private seenFiles: SeenFiles | undefined;
   private window: ContextWindow | undefined;
   private masking: { model: Model; masked: Model } | undefined;
   /** Fixed at the first turn: a prompt that changed would empty the provider's cache. */
@@ -270,7 +270,7 @@ export class Session {
   ): NextRequest {
     const { workspace, conversation, frontEnd } = this;
     const { draft } = workspace;
-    this.seenFiles = new Sightings(draft, conversation.seenFiles, (sighting) =>
+    this.seenFiles = new SeenFiles(draft, conversation.seenFiles, (sighting) =>
       conversation.add({ type: 'sighting', sighting }),
     );
     this.system ??= systemPromptFor(workspace, this.role);

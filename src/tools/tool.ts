@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Mode } from '../config/sections/agent.ts';
 import type { FileDiff } from '../draft/diff/file-diff.ts';
 import type { Activity } from '../draft/history.ts';
-import type { Sightings } from '../draft/sightings.ts';
+import type { SeenFiles } from '../draft/seen-files.ts';
 import type { ToolCall, ToolSchema } from '../model/model.ts';
 import { HamsterError } from '../platform/errors.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -12,7 +12,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 export interface ToolContext {
   workspace: Workspace;
   /** What the model has seen of each file, which decides what it may overwrite. */
-  seenFiles: Sightings;
+  seenFiles: SeenFiles;
   /** The operation that edits and commands join. */
   activity: Activity;
   mode: Mode;

@@ -4,7 +4,7 @@
  */
 
 import type { Draft } from '../../draft/draft.ts';
-import type { Sightings } from '../../draft/sightings.ts';
+import type { SeenFiles } from '../../draft/seen-files.ts';
 import { count } from '../../platform/wording.ts';
 import type { Compaction } from '../conversation-records.ts';
 import type { ContextBudget, ContextLimits } from './budget.ts';
@@ -14,7 +14,7 @@ import { bodyOf, withText } from './history.ts';
 import { dropOutput, lastThatFit, shorten, shortenRead } from './shorten.ts';
 import type { Essentials, Summariser, SummaryCaller } from './summary.ts';
 import { digest, earlierRequests, findEssentials, writeNotes } from './summary.ts';
-import type { RequestParts, TokenCounter } from './tokens.ts';
+import type { RequestContent, TokenCounter } from './tokens.ts';
 import { sizeOfPreamble, sizeOfRequest, sum } from './tokens.ts';
 
 /** Fewer tokens than this are not worth a request for their summary. */
@@ -25,11 +25,11 @@ const MOST_RECENT_ON_DEMAND = 500;
 const REASONING_FACTOR = 3;
 
 /** The next request to the model, with what it takes to compact it if it is too large. */
-export interface NextRequest extends RequestParts, SummaryCaller {
+export interface NextRequest extends RequestContent, SummaryCaller {
   /** The notes list its pending files. */
   draft: Draft;
   /** The model's reads, which stop counting once their text is dropped. */
-  seenFiles: Sightings;
+  seenFiles: SeenFiles;
 }
 
 export interface CompactOptions {

@@ -70,4 +70,3 @@ export function withText(entry: MessageEntry, text: string): MessageEntry {
 export function bodyOf({ message: { text }, rules = '' }: MessageEntry): string {
   return text.slice(0, text.length - rules.length).trimEnd();
 }
-/* FORWARD */ export type { MessageEntry as Entry };

@@ -80,7 +80,7 @@ const LEAST_SCALE = 0.6;
 const MOST_SCALE = 4;
 
 /** What a request to the model holds. */
-export interface RequestParts {
+export interface RequestContent {
   system: string;
   schemas: readonly ToolSchema[];
   conversation: Conversation;
@@ -93,7 +93,7 @@ export class TokenEstimator {
   private calibratedOn: Measurement | undefined;
 
   /** A figure that the request will not pass, found without counting. */
-  ceiling(request: RequestParts): number {
+  ceiling(request: RequestContent): number {
     const { history } = request.conversation;
     const added = addedSinceMeasured(history, inBytes);
     const bytes = sizeOfRequest(request, inBytes);
@@ -102,7 +102,7 @@ export class TokenEstimator {
   }
 
   /** A counter in the model's tokens, corrected by the last usage that it reported. */
-  async counter(request: RequestParts): Promise<TokenCounter> {
+  async counter(request: RequestContent): Promise<TokenCounter> {
     const plain = await inTokens();
     const { history } = request.conversation;
     const { measurement } = history;
@@ -125,11 +125,11 @@ export class TokenEstimator {
 }
 
 /** The part of every request that is not the conversation. */
-export function sizeOfPreamble({ system, schemas }: RequestParts, counter: TokenCounter): number {
+export function sizeOfPreamble({ system, schemas }: RequestContent, counter: TokenCounter): number {
   return counter.text(system) + sizeOfTools(schemas, counter);
 }
 
-export function sizeOfRequest(request: RequestParts, counter: TokenCounter): number {
+export function sizeOfRequest(request: RequestContent, counter: TokenCounter): number {
   return sizeOfPreamble(request, counter) + sum(request.conversation.messages, counter.message);
 }
 

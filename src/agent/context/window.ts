@@ -9,7 +9,7 @@ import { outputRoom, roomBeside, usualLimit } from './budget.ts';
 import type { Compacted, NextRequest } from './compact.ts';
 import { compact, describeCompaction } from './compact.ts';
 import { Summariser } from './summary.ts';
-import type { RequestParts, TokenCounter } from './tokens.ts';
+import type { RequestContent, TokenCounter } from './tokens.ts';
 import { sizeOfRequest, sizeOfTools, sum, TokenEstimator } from './tokens.ts';
 
 const MOST_OVERFLOWS = 3;
@@ -289,7 +289,7 @@ export interface ContextReport {
   parts: { name: string; tokens: number }[];
 }
 
-function breakDown(request: RequestParts, counter: TokenCounter): ContextReport['parts'] {
+function breakDown(request: RequestContent, counter: TokenCounter): ContextReport['parts'] {
   const { kept, cut } = request.conversation.history;
   const sizeOf = (role: Message['role']): number =>
     sum(kept, ({ message }) => (message.role === role ? counter.message(message) : 0));

@@ -8,7 +8,7 @@ import { HamsterError } from '../../platform/errors.ts';
 
 const ENDING = process.platform === 'win32' ? '.exe' : '';
 
-export interface InstalledPackage {
+export interface ServerPackage {
   folder: string;
   /** Empty for the project's own. */
   installs: string[];

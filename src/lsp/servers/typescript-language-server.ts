@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { LspConnection } from '../connection.ts';
 import type { Dialect, ServerProgram } from '../server-kind.ts';
-import type { InstalledPackage } from './installed.ts';
+import type { ServerPackage } from './installed.ts';
 
 const position = z
   .object({ line: z.number(), offset: z.number() })
@@ -15,8 +15,8 @@ const answerSchema = z.object({
 
 /** For TypeScript 6 and older, which have no language server of their own. */
 export function typescriptLanguageServer(
-  server: InstalledPackage,
-  compiler: InstalledPackage,
+  server: ServerPackage,
+  compiler: ServerPackage,
 ): ServerProgram {
   return {
     command: [process.execPath, join(server.folder, 'lib/cli.mjs'), '--stdio'],

@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { HamsterError } from '../../platform/errors.ts';
 import type { ServerKind, ServerLocation, ServerProgram } from '../server-kind.ts';
-import { findInstalled, type InstalledPackage, installOf } from './installed.ts';
+import type { ServerPackage } from './installed.ts';
+import { findInstalled, installOf } from './installed.ts';
 import { typescriptLanguageServer } from './typescript-language-server.ts';
 
 export const typescript: ServerKind = {
@@ -40,7 +41,7 @@ function findPackage(
   name: string,
   program: string,
   { items, projectRoot }: ServerLocation,
-): InstalledPackage {
+): ServerPackage {
   const [own] = [...items]
     .filter(([path]) => `/${path}`.endsWith(`/node_modules/${name}`))
     .sort(([a], [b]) => a.length - b.length)

@@ -33,4 +33,3 @@ export function answerUnattended({ yes }: { yes: boolean }): Ask {
     return { approval: 'no', reason: `there is no terminal to ask in. ${way}` };
   };
 }
-/* FORWARD */ export type { PermissionAnswer as Answer };

@@ -38,4 +38,3 @@ export class PermissionRules {
     });
   }
 }
-/* FORWARD */ export { PermissionRules as Rules };

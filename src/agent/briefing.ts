@@ -1,2 +1,0 @@
-/* FORWARD */ export { systemPromptFor } from './instructions.ts';
-/* FORWARD */ export { withNews } from './instructions.ts';

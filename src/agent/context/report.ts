@@ -1,1 +1,0 @@
-/* FORWARD */ export { type ContextUse } from './window.ts';

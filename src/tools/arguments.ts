@@ -1,1 +1,0 @@
-/* FORWARD */ export { schemaOf } from './tool.ts';

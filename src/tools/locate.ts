@@ -1,1 +1,0 @@
-/* FORWARD */ export { isHidden } from './files/locate.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { applyPatch } from '../files/apply-patch.ts';

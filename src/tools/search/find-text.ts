@@ -1,1 +1,0 @@
-/* FORWARD */ export { findText } from '../files/search.ts';

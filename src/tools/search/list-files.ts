@@ -1,1 +1,0 @@
-/* FORWARD */ export { listFiles } from '../files/search.ts';
