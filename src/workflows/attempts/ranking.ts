@@ -1,7 +1,7 @@
 /** Ranks the outcomes of attempts. */
 
 import type { TurnResult } from '../../agent/events.ts';
-import { failedResults, OBSTACLES, obstacleOf, type Standing } from '../../checks/verdict.ts';
+import { type CurrentVerdict, failedResults, OBSTACLES, obstacleOf } from '../../checks/verdict.ts';
 import type { ReviewedFile } from '../../workspace/review.ts';
 
 /** The result of one attempt. */
@@ -10,7 +10,7 @@ export interface AttemptOutcome {
   number: number;
   model: string;
   result: TurnResult;
-  verdict: Standing | undefined;
+  verdict: CurrentVerdict | undefined;
   /**
    * How many errors language servers found that the project did not have. Undefined if they cannot
    * tell.

@@ -1,6 +1,6 @@
 /** Best of N: the same task, tried several times side by side. */
 
-import { type Agent, type RunChecks, checkPatiently } from '../../agent/checked-turn.ts';
+import { type Agent, checkPatiently, type RunChecks } from '../../agent/checked-turn.ts';
 import { ForkedChild } from '../../agent/child.ts';
 import type { FrontEnd } from '../../agent/events.ts';
 import { SharedLimits } from '../../agent/limits.ts';
@@ -191,4 +191,3 @@ function adopt(
     }
   }
 }
-/* FORWARD */ export type { RunAttemptsOptions as AttemptsRequest };

@@ -3,7 +3,7 @@
 import { posix } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import type { Check } from '../../checks/check.ts';
-import { crashesIn, type Failure } from '../../checks/failures.ts';
+import { crashesIn, type NamedFailure } from '../../checks/failures.ts';
 import type { FailedResult } from '../../checks/verdict.ts';
 
 export const ISSUE_CLASSES = [
@@ -85,7 +85,7 @@ export function coverageGap(path: string, description: string): QaIssue {
 /**
  * Jest and Go also report the file or package that holds failed tests. That is not a second issue.
  */
-function withoutHeadings(failures: Failure[], lines: readonly string[]): Failure[] {
+function withoutHeadings(failures: NamedFailure[], lines: readonly string[]): NamedFailure[] {
   const headings = new Set(lines.map((line) => HEADING.exec(line)?.[1]));
   const tests = failures.filter(({ name }) => !headings.has(name));
   const ages = new Set(tests.map(({ isNew }) => isNew));

@@ -6,9 +6,9 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { candidateOf } from '../../checks/candidate.ts';
-import type { Check, Tree } from '../../checks/check.ts';
+import type { Check, ProjectTree } from '../../checks/check.ts';
 import { discoverChecks } from '../../checks/discover.ts';
-import type { Run } from '../../checks/run-check.ts';
+import type { CheckRun } from '../../checks/run-check.ts';
 import { treeOf } from '../../checks/tree.ts';
 import { childPath, isWithin, parentsOf } from '../../draft/paths.ts';
 import { UsageError } from '../../platform/errors.ts';
@@ -67,7 +67,7 @@ export interface QaStep {
 
 export interface StepRun {
   step: QaStep;
-  run: Run;
+  run: CheckRun;
 }
 
 export interface QaPlan {
@@ -117,7 +117,7 @@ function narrowed(plain: Check, candidates: readonly string[]): QaStep {
     : { plain, check: plain };
 }
 
-function smokeStep(plain: Check, paths: readonly string[], tree: Tree): QaStep {
+function smokeStep(plain: Check, paths: readonly string[], tree: ProjectTree): QaStep {
   const check = smokeScriptOf(plain, tree);
   if (check) return { plain, check };
   return narrowed(
@@ -215,7 +215,7 @@ function withCoverage(check: Check): Check | undefined {
 }
 
 /** The package's own smoke tests, if it has a script for them. */
-export function smokeScriptOf(check: Check, tree: Tree): Check | undefined {
+export function smokeScriptOf(check: Check, tree: ProjectTree): Check | undefined {
   const manager = managerOf(check);
   const manifest = parseJson(tree.read(childPath(check.folder, 'package.json')) ?? '');
   const scripts = manifestSchema.safeParse(manifest).data?.scripts ?? {};

@@ -2,7 +2,7 @@
 
 import { shortenOutput } from '../../agent/checked-turn.ts';
 import { resultOf } from '../../checks/check-draft.ts';
-import type { Run } from '../../checks/run-check.ts';
+import type { CheckRun } from '../../checks/run-check.ts';
 import { type CheckResult, statusOf, type Verdict } from '../../checks/verdict.ts';
 import { listSome } from '../../platform/wording.ts';
 import { NO_CHECKS } from '../../workspace/checks.ts';
@@ -34,7 +34,7 @@ export interface QaResults {
   plan: QaPlan;
   ran: StepRun[];
   /** How the failed steps fared without the changes. Undefined if nothing was compared. */
-  onBase: ReadonlyMap<QaStep, Run> | undefined;
+  onBase: ReadonlyMap<QaStep, CheckRun> | undefined;
   /** The project's files that were saved while the steps ran. */
   moved: string[];
 }
@@ -93,7 +93,7 @@ function doubtsAboutAge({ target, changed }: QaResults, results: CheckResult[]):
 }
 
 /** LCOV data is removed, since it would crowd the failures out of the output that is kept. */
-function toResult({ step, run }: StepRun, before: Run | undefined): CheckResult {
+function toResult({ step, run }: StepRun, before: CheckRun | undefined): CheckResult {
   const result = resultOf(step.check, run, before);
   if (result.status !== 'failed' || run.status !== 'failed') return result;
   if (!run.text?.includes('end_of_record')) return result;

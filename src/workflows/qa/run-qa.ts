@@ -3,13 +3,13 @@
 import { candidateOf } from '../../checks/candidate.ts';
 import { type Check, lineOf } from '../../checks/check.ts';
 import { type CheckRequest, ruleOut, runOn } from '../../checks/check-draft.ts';
+import { type CheckContext, inScratch } from '../../checks/context.ts';
 import { compareFailures, crashesIn } from '../../checks/failures.ts';
 import { pathsThatMoved, readProjectState } from '../../checks/project-state.ts';
-import { type Run, runCheck, startClock, unverified } from '../../checks/run-check.ts';
-import { inScratch, type Site } from '../../checks/site.ts';
+import { type CheckRun, runCheck, startTimeBudget, unverified } from '../../checks/run-check.ts';
 import type { Draft } from '../../draft/draft.ts';
 import type { Change, Changes } from '../../draft/entry.ts';
-import { siteOf } from '../../workspace/checks.ts';
+import { checkContextOf } from '../../workspace/checks.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { ChangeSubject } from '../subject.ts';
 import { planQa, type QaStep, type QaTarget, type StepRun, withTests } from './plan.ts';
@@ -48,7 +48,7 @@ export async function runQa(
 
   const seconds = mode === 'quick' ? QUICK_SECONDS : setup.settings.checks.timeout;
   const request = { ...given, seconds };
-  const site = siteOf(workspace, request.notify);
+  const site = checkContextOf(workspace, request.notify);
   const plan = await planQa(workspace, mode, changed, request.signal);
   const before = await readProjectState(draft.project, setup.ownPaths);
   const ran = await runSteps(site, plan.steps, request);
@@ -72,7 +72,11 @@ function baselineOf({ kind, diffs }: ChangeSubject, { project }: Draft): QaBasel
   return { changes, added };
 }
 
-async function runSteps(site: Site, steps: QaStep[], request: CheckRequest): Promise<StepRun[]> {
+async function runSteps(
+  site: CheckContext,
+  steps: QaStep[],
+  request: CheckRequest,
+): Promise<StepRun[]> {
   const start = performance.now();
   const first = await runOnce(site, steps, request);
   // A variant may fail for its own reasons, such as a coverage plug-in that is not installed.
@@ -84,7 +88,7 @@ async function runSteps(site: Site, steps: QaStep[], request: CheckRequest): Pro
   return first.map((ran) => again[doubtful.indexOf(ran)] ?? ran);
 }
 
-function isDoubtful({ plain, check }: QaStep, run: Run): boolean {
+function isDoubtful({ plain, check }: QaStep, run: CheckRun): boolean {
   // A smoke script is the project's own command, though it may begin like the test command.
   const hasOurArguments = check.command.startsWith(`${plain.command} `);
   if (!hasOurArguments || run.status !== 'failed') return false;
@@ -92,7 +96,11 @@ function isDoubtful({ plain, check }: QaStep, run: Run): boolean {
   return compareFailures(run, undefined).failures.every(({ name }) => crashes.has(name));
 }
 
-async function runOnce(site: Site, steps: QaStep[], request: CheckRequest): Promise<StepRun[]> {
+async function runOnce(
+  site: CheckContext,
+  steps: QaStep[],
+  request: CheckRequest,
+): Promise<StepRun[]> {
   const checks = steps.map(({ check }) => check);
   const refused = await ruleOut(checks, request);
   const allowed = checks.filter((check) => !refused.has(check));
@@ -116,11 +124,11 @@ export interface QaBaseline {
 
 /** Runs the failed steps on the baseline. A step whose test files are all new is skipped. */
 async function runOnBaseline(
-  site: Site,
+  site: CheckContext,
   ran: readonly StepRun[],
   { changes, added }: QaBaseline,
   { seconds, signal, onStart }: CheckRequest,
-): Promise<Map<QaStep, Run>> {
+): Promise<Map<QaStep, CheckRun>> {
   const asBefore = ({ plain, check, tests }: QaStep): Check | undefined => {
     const old = tests?.filter((path) => !added.has(path));
     if (!old) return check;
@@ -131,10 +139,10 @@ async function runOnBaseline(
     return check ? [{ step, check }] : [];
   });
 
-  const runs = new Map<QaStep, Run>();
+  const runs = new Map<QaStep, CheckRun>();
   if (failed.length === 0) return runs;
   await inScratch(site, changes, async (sandbox) => {
-    const clock = startClock(seconds, signal);
+    const clock = startTimeBudget(seconds, signal);
     for (const { step, check } of failed) {
       onStart(lineOf(check), true);
       runs.set(step, await runCheck(sandbox, check, clock));

@@ -1,7 +1,7 @@
 /** Which files and tests a set of changed files can reach. */
 
 import { posix } from 'node:path';
-import type { Tree } from '../../checks/check.ts';
+import type { ProjectTree } from '../../checks/check.ts';
 import { SOURCE_FILE, TEST_PATH } from '../../checks/weakened-tests.ts';
 import { type Codebase, findImporters, outlineOf } from '../../lsp/importers.ts';
 
@@ -83,11 +83,11 @@ export function languageOf(path: string): string {
 /** Finds the files that import a file. It matches text, and errs towards finding too many. */
 export class ImportGraph {
   private readonly files: readonly string[];
-  private readonly tree: Tree;
+  private readonly tree: ProjectTree;
   private readonly codebases = new Map<string, Codebase>();
   private readonly importers = new Map<string, string[]>();
 
-  constructor(files: readonly string[], tree: Tree) {
+  constructor(files: readonly string[], tree: ProjectTree) {
     this.files = files;
     this.tree = tree;
   }

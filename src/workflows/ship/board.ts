@@ -2,10 +2,7 @@
 
 import { addUsage, NO_USAGE } from '../../agent/usage.ts';
 import type { Usage } from '../../model/model.ts';
-import type { ShipEvent } from './events.ts';
-import type { ShipStep } from './events.ts';
-import type { TaskName } from './events.ts';
-import type { TaskState } from './events.ts';
+import type { ShipEvent, ShipStep, TaskName, TaskState } from './events.ts';
 
 export interface BoardRow extends TaskName {
   wave: number;

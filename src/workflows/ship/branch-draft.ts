@@ -3,7 +3,7 @@
  */
 
 import { refuseCheck } from '../../agent/check-permission.ts';
-import type { CheckResult, Obstacle, Standing } from '../../checks/verdict.ts';
+import type { CheckResult, CurrentVerdict, Obstacle } from '../../checks/verdict.ts';
 import { obstacleOf } from '../../checks/verdict.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { ABSENT, type FileChange } from '../../draft/entry.ts';
@@ -24,7 +24,7 @@ export interface CheckPolicy {
 
 export interface BranchVerdict {
   /** Undefined if the project has no checks, or they are turned off. */
-  verdict: Standing | undefined;
+  verdict: CurrentVerdict | undefined;
   /** What forbids a commit. */
   obstacle: Obstacle | undefined;
 }

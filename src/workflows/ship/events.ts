@@ -3,7 +3,7 @@
  * fields must not change.
  */
 
-import type { FailedResult, Standing } from '../../checks/verdict.ts';
+import type { FailedResult, CurrentVerdict } from '../../checks/verdict.ts';
 import type { Usage } from '../../model/model.ts';
 import type { Finding } from '../code-review/finding.ts';
 
@@ -63,7 +63,7 @@ export interface ShipReport {
   /** Conflicts that were resolved, files that were left out, tests that were weakened. */
   notes: string[];
   /** The checks on the branch as git holds it. Undefined if none ran. */
-  validation: Standing | undefined;
+  validation: CurrentVerdict | undefined;
   /** The usage of this run, without that of earlier ones. */
   usage: Usage;
 }

@@ -15,7 +15,7 @@ import { matchesPatterns } from '../../platform/secrets/names.ts';
 import { readOrSetAside } from '../../platform/stored-json.ts';
 import { BUILT_IN_IGNORES } from '../../sandbox/ignored.ts';
 import { openProjectCopier, type ProjectCopy } from '../../sandbox/views/clone/project-copy.ts';
-import { headOf } from '../../workspace/commit-repository.ts';
+import { headOf } from '../../workspace/git-repository.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { ShipReporter } from './reporter.ts';
 

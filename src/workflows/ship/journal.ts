@@ -122,4 +122,3 @@ export class ShipJournal {
     return last?.type === 'end' && last.isComplete;
   }
 }
-/* FORWARD */ export { ShipJournal as Journal };

@@ -10,7 +10,7 @@ import type { Project } from '../../draft/project.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { liveOwner } from '../../platform/lock.ts';
 import { listSome } from '../../platform/wording.ts';
-import { openRepository, type Repository } from '../../workspace/commit-repository.ts';
+import { openRepository, type Repository } from '../../workspace/git-repository.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { branchNameOf, checkRoomFor, ShipBranch } from './branch.ts';
 import { landedTasks, readShippedCommits, type ShippedCommit } from './commit-messages.ts';

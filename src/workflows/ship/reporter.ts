@@ -79,4 +79,3 @@ export class ShipReporter {
     }
   }
 }
-/* FORWARD */ export type { ShipListener as ShipFrontEnd };

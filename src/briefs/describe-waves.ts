@@ -1,2 +1,0 @@
-/* FORWARD */ export { describeWaves } from './waves.ts';
-/* FORWARD */ export { wavesJson } from './waves.ts';

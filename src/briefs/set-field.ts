@@ -1,1 +1,0 @@
-/* FORWARD */ export { withField } from './write/set-field.ts';

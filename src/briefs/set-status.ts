@@ -1,1 +1,0 @@
-/* FORWARD */ export { setTaskStatus } from './write/save.ts';
