@@ -3,10 +3,10 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { walk } from '../draft/files/walk.ts';
 import { unlessMissing } from '../platform/errors.ts';
 import { removeTree } from '../platform/remove-tree.ts';
 import type { JailPaths } from './jail/paths.ts';
-import { walk } from '../draft/files/walk.ts';
 
 /**
  * A folder in memory that is private to each namespace, so nothing in it needs cleaning up. It is
@@ -78,4 +78,3 @@ export function overlaysFor(
     return { ...cache, folder: join(cacheFolder, name), lower: [cache.path] };
   });
 }
-/* FORWARD */ export { makeWorkFolderReadable as openUpWork };
