@@ -37,9 +37,8 @@ export async function callTool(
   tools: readonly Tool[],
   call: ToolCall,
   gate: Gate,
-  given: ToolContext | (Omit<ToolContext, 'seenFiles'> & { sightings: ToolContext['seenFiles'] }),
+  context: ToolContext,
 ): Promise<CallResult> {
-  const context = 'seenFiles' in given ? given : { ...given, seenFiles: given.sightings };
   const { workspace, signal } = context;
   const { secrets } = workspace.sandbox;
   const permit: Permit = async (need) => {
