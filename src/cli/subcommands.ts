@@ -39,7 +39,7 @@ export const SUBCOMMAND_GROUPS: Record<string, SubcommandLoaders> = {
     logout: async () => (await import('./subcommands/account.ts')).logoutCommand,
   },
   'Set-up': {
-    setup: async () => (await import('./subcommands/setup.ts')).setup,
+    setup: async () => (await import('./subcommands/maintenance.ts')).setup,
     'set-key': async () => (await import('./subcommands/account.ts')).setKeyCommand,
     whoami: async () => (await import('./subcommands/account.ts')).whoamiCommand,
     config: async () => (await import('./subcommands/settings.ts')).config,

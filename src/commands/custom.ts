@@ -140,7 +140,7 @@ const fieldsSchema = z.object({
     .catch(undefined),
 });
 
-export function parsePromptFile(content: Buffer): PromptFile {
+function parsePromptFile(content: Buffer): PromptFile {
   const { fields, body } = parseMarkdownFile(content);
   if (body === '') throw new HamsterError('it has no instructions');
 
@@ -150,7 +150,7 @@ export function parsePromptFile(content: Buffer): PromptFile {
 }
 
 /** The prompt with what the user typed in place of `$ARGUMENTS`, or else after it. */
-export function withArguments(body: string, argument: string): string {
+function withArguments(body: string, argument: string): string {
   if (body.includes('$ARGUMENTS')) return body.split('$ARGUMENTS').join(argument);
   return argument ? `${body}\n\n${argument}` : body;
 }

@@ -35,15 +35,15 @@ import { markerFile } from '../sandbox/views/view-lock.ts';
 import { PermissionRules } from '../tools/permission/rules.ts';
 import { cleanUpLock } from '../workspace/clean-up/clean-up.ts';
 import { foldersIn, modifiedAt, pathsIn } from '../workspace/clean-up/own-folders.ts';
-import type { Offer } from '../workspace/earlier-drafts.ts';
+import type { AdoptionOffer } from '../workspace/moved-project.ts';
 import {
   describeHoldings,
   findOffers,
   listOtherStates,
-  readKinship,
+  moveClones,
+  readRepositoryIds,
   withDrafts,
-} from '../workspace/earlier-drafts.ts';
-import { moveClones } from '../workspace/moved-project.ts';
+} from '../workspace/moved-project.ts';
 import type { Setup } from '../workspace/setup.ts';
 import { realLocation } from '../workspace/setup.ts';
 
@@ -65,7 +65,11 @@ export function adoptDrafts(
 }
 
 /** One path may have left several states, as in a container. The latest comes first, and wins. */
-function chooseOffers(folders: Folders, project: Project, path: string | undefined): Offer[] {
+function chooseOffers(
+  folders: Folders,
+  project: Project,
+  path: string | undefined,
+): AdoptionOffer[] {
   const states = listOtherStates(folders, project);
   const offered = findOffers(folders, project, states);
   let chosen = offered;
@@ -78,7 +82,9 @@ function chooseOffers(folders: Folders, project: Project, path: string | undefin
     chosen = best.map((state) => withDrafts(project, state));
   }
 
-  const rootsOf = (offers: Offer[]): string[] => [...new Set(offers.map(({ root }) => root))];
+  const rootsOf = (offers: AdoptionOffer[]): string[] => [
+    ...new Set(offers.map(({ root }) => root)),
+  ];
   const name = 'Name one with `hamster drafts --adopt PATH`';
   if (rootsOf(chosen).length > 1) {
     const hint = `${name}: ${listSome(rootsOf(chosen), MOST_LISTED)}.`;
@@ -103,7 +109,7 @@ function chooseOffers(folders: Folders, project: Project, path: string | undefin
   );
 }
 
-async function adopt(folders: Folders, root: string, offer: Offer): Promise<string[]> {
+async function adopt(folders: Folders, root: string, offer: AdoptionOffer): Promise<string[]> {
   const known = locateProject(folders, root);
   const own = Project.known(known);
   const earlier = own.withStateIn(offer.folder);
@@ -123,7 +129,13 @@ async function adopt(folders: Folders, root: string, offer: Offer): Promise<stri
   // In this order the folder never has two states at once. If it had, it would open the emptied one.
   saveRecord(own.folder, { format: 1, key: known.key, root });
   const { identity, record } = known;
-  const adopted = { key: offer.key, root, identity, ...readKinship(root), offers: record?.offers };
+  const adopted = {
+    key: offer.key,
+    root,
+    identity,
+    ...readRepositoryIds(root),
+    offers: record?.offers,
+  };
   saveRecord(earlier.folder, { format: 1, ...adopted });
   return [
     `This project now has ${describeHoldings(offer)} from ${printableLine(offer.root)}.`,
@@ -157,7 +169,7 @@ function refuseUncollected({ folder }: Project): void {
  * An interrupted apply is rolled back only in a folder that shows its traces, as a moved or restored
  * one does. In a fresh clone, a rollback would take back changes that came with the commits.
  */
-function dropForeignJournal(earlier: Project, { root, isLeftBehind }: Offer): string[] {
+function dropForeignJournal(earlier: Project, { root, isLeftBehind }: AdoptionOffer): string[] {
   let swaps: Swap[] | undefined;
   try {
     swaps = readJournal(earlier)?.swaps;

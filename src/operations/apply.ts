@@ -4,7 +4,7 @@
  */
 
 import type { CheckedTurn } from '../agent/checked-turn.ts';
-import type { Obstacle, Standing } from '../checks/verdict.ts';
+import type { CurrentVerdict, Obstacle } from '../checks/verdict.ts';
 import { obstacleOf } from '../checks/verdict.ts';
 import type { ApplyOptions } from '../draft/apply.ts';
 import { findConflicts } from '../draft/apply.ts';
@@ -21,7 +21,7 @@ import { buildReview } from '../workspace/review.ts';
 import type { AppliedDraft, Workspace } from '../workspace/workspace.ts';
 import type { CommitRequest } from './commit.ts';
 import type { Dialogue } from './dialogue.ts';
-import { askYesOrNo, unattendedDialogue } from './dialogue.ts';
+import { askYesOrNo } from './dialogue.ts';
 import type { InstallChoice } from './installs.ts';
 import { seeToInstalls } from './installs.ts';
 import type { Paths } from './paths.ts';
@@ -124,7 +124,7 @@ export async function applyPending(
   });
 }
 
-/** Applies a turn's work with nobody to ask, as `run --apply` does. Only a finished turn's is. */
+/** Applies a turn's work with nobody to ask, as `run --apply` does. The turn must be done. */
 export async function applyAfterTurn(
   workspace: Workspace,
   { result, verdict }: CheckedTurn,
@@ -134,17 +134,6 @@ export async function applyAfterTurn(
   if (result.reason !== 'done') return undefined;
   const approver = { is: 'nobody' as const, wasChecked: verdict !== undefined, allowOldFailures };
   return applyPending(workspace, { ...request, approver }, dialogue);
-}
-
-/** Kept only until every front end calls `applyPending`. */
-export function applyChanges(
-  workspace: Workspace,
-  {
-    tell,
-    ...request
-  }: ApplyRequest & { approver: { is: 'decided' | 'nobody' }; tell(text: string): void },
-): Promise<AppliedDraft> {
-  return applyPending(workspace, request, unattendedDialogue(tell));
 }
 
 /** Gives each caution before anything is written: in the question if it is a stopping one. */
@@ -169,7 +158,7 @@ async function approve(
 /** What to know before these files are applied, the gravest first. */
 export function cautionsAbout(
   files: readonly Pick<ReviewedFile, 'path' | 'flags'>[],
-  verdict: Standing | undefined,
+  verdict: CurrentVerdict | undefined,
 ): ApplyCaution[] {
   const flagged = [...STOPPING_FLAGS, ...OTHER_FLAGS].flatMap((flag): ApplyCaution[] => {
     const paths = pathsWith(flag, files);

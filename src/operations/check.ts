@@ -1,11 +1,10 @@
 /** Runs the project's checks on what an apply would write. */
 
-import type { Agent } from '../agent/checked-turn.ts';
 import { runChecks } from '../agent/checked-turn.ts';
 import type { FrontEnd } from '../agent/events.ts';
 import type { Session } from '../agent/session.ts';
 import type { Selection } from '../checks/candidate.ts';
-import type { Standing } from '../checks/verdict.ts';
+import type { CurrentVerdict } from '../checks/verdict.ts';
 import type { AppliedDraft } from '../workspace/workspace.ts';
 import { type ApplyRequest, applyPending } from './apply.ts';
 import type { Dialogue } from './dialogue.ts';
@@ -34,12 +33,12 @@ export interface PendingCheck {
 export async function checkPending(
   checker: Checker,
   { paths: given, parts, seconds, ...options }: PendingCheck,
-): Promise<Standing | undefined> {
+): Promise<CurrentVerdict | undefined> {
   const { workspace } = checker.session;
   const paths = await resolvePaths(workspace, given);
   // An apply takes the ignored files that are named, so the checks must see them too.
   const picked = paths && (await workspace.readPicked(paths));
-  return runChecks(checker as Agent, {
+  return runChecks(checker, {
     ...options,
     selection: { paths, parts, picked },
     seconds: seconds ?? workspace.setup.settings.checks.timeout,

@@ -167,7 +167,7 @@ const CHOICES: Option<FindingDecision | 'fix'>[] = [
 ];
 
 /** Returns those to fix. All questions come before any fix, so that the user need not stay. */
-export async function decideOn(
+async function decideOn(
   findings: readonly TrackedFinding[],
   { session }: Agent,
   dialogue: Dialogue,
@@ -192,7 +192,7 @@ export async function decideOn(
  * Each gets a turn of its own, so that undo takes back one fix, and one that changed nothing stays
  * open whatever the model says. Together they have one turn's limits.
  */
-export async function fixFindings(
+async function fixFindings(
   findings: readonly TrackedFinding[],
   agent: Agent,
   signal: AbortSignal,
@@ -268,18 +268,18 @@ export function describeDecided(decided: readonly Decided[]): string {
     .join('\n');
 }
 
-export const RESOLUTION_TEXT: Record<TrackedFinding['resolution'], string> = {
+const RESOLUTION_TEXT: Record<TrackedFinding['resolution'], string> = {
   open: 'open',
   fixed: 'fixed in the draft',
   acknowledged: 'acknowledged',
   'false-positive': 'a false positive',
 };
 
-export function placeOf({ path, line }: Finding): string {
+function placeOf({ path, line }: Finding): string {
   return `${printableLine(path)}:${line}`;
 }
 
-export function describeCodeReview({ subject, outcome, findings }: CodeReview): string {
+function describeCodeReview({ subject, outcome, findings }: CodeReview): string {
   const title = printableLine(subject.title);
   if (subject.diffs.length === 0) return `There is nothing to review in ${title}.`;
   const { added, removed } = subjectJson(subject);
@@ -306,7 +306,7 @@ export function describeCodeReview({ subject, outcome, findings }: CodeReview): 
     .join('\n\n');
 }
 
-export function describeResolutions({ findings, fixes }: CodeReview): string {
+function describeResolutions({ findings, fixes }: CodeReview): string {
   const critical = findings.filter(isCritical);
   const parts = Object.entries(RESOLUTION_TEXT).flatMap(([resolution, text]) => {
     const amount = critical.filter((finding) => finding.resolution === resolution).length;

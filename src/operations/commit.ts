@@ -2,10 +2,10 @@
 
 import { printableLine } from '../platform/printable.ts';
 import { listSome } from '../platform/wording.ts';
-import { type Committed, makeCommit } from '../workspace/commit.ts';
+import type { CommitPlan } from '../workspace/commit.ts';
+import { type Committed, makeCommit, planCommit } from '../workspace/commit.ts';
 import { messageFrom, messageTemplate } from '../workspace/commit-message.ts';
-import { type CommitPlan, planCommit } from '../workspace/commit-plan.ts';
-import { openRepository } from '../workspace/commit-repository.ts';
+import { openRepository } from '../workspace/git-repository.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Dialogue } from './dialogue.ts';
 

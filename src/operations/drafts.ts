@@ -17,7 +17,7 @@ import {
   dismissOffers,
   findOffers,
   unlessDismissed,
-} from '../workspace/earlier-drafts.ts';
+} from '../workspace/moved-project.ts';
 import type { Setup } from '../workspace/setup.ts';
 import type { Dialogue } from './dialogue.ts';
 import { describeMoment } from './reports/wording.ts';

@@ -47,7 +47,7 @@ export interface HistoryRow {
   paths: string[];
 }
 
-export function historyRows({ history }: Draft): HistoryRow[] {
+function historyRows({ history }: Draft): HistoryRow[] {
   return history.operations
     .filter((operation) => isRecent(operation))
     .map(({ number, time, kind, label, steps }) => {
@@ -55,7 +55,7 @@ export function historyRows({ history }: Draft): HistoryRow[] {
     });
 }
 
-export function describeHistory(draft: Draft): string {
+function describeHistory(draft: Draft): string {
   const operations = draft.history.operations.filter((operation) => isRecent(operation));
   if (operations.length === 0) return `Draft ${draft.id} has no history.`;
   const lines = operations.map((operation) => {

@@ -7,7 +7,7 @@ import { listSome } from '../platform/wording.ts';
 import type { Dialogue } from './dialogue.ts';
 import { askYesOrNo } from './dialogue.ts';
 
-export function describeInstall(install: Install): string {
+function describeInstall(install: Install): string {
   return `${install.reason}. Run ${nameOf(install)} to update your dependencies.`;
 }
 

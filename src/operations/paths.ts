@@ -45,10 +45,7 @@ export async function resolvePaths(
  * The project paths for what a user typed; undefined, meaning all, if they typed none. A path counts
  * from where Hamster was launched, or from the root if it names nothing there.
  */
-export function typedPaths(
-  { setup, draft, sandbox }: Workspace,
-  typed: string[],
-): string[] | undefined {
+function typedPaths({ setup, draft, sandbox }: Workspace, typed: string[]): string[] | undefined {
   if (typed.length === 0) return undefined;
   const { root } = setup.project;
   const ignored = listIgnoredFiles(sandbox.readOutput().layer).map((top) => top.replace(/\/$/, ''));

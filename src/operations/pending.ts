@@ -1,7 +1,7 @@
 /** What a user can do with pending changes short of applying them: look, discard and sync. */
 
 import { findConflicts } from '../draft/apply.ts';
-import { pendingPatches } from '../draft/diff/pending-patches.ts';
+import { pendingPatches } from '../draft/diff/git-patch.ts';
 import { hasFolder } from '../draft/entry.ts';
 import { type Conflict, describeConflict, type Resolution } from '../draft/merge/conflict.ts';
 import { selectChanges } from '../draft/selection.ts';

@@ -83,7 +83,7 @@ export async function performQa(workspace: Workspace, options: QaOptions): Promi
 
 const MOST_OF_A_CLASS = 15;
 
-export function describeQa(report: QaReport, subject: ChangeSubject | undefined): string {
+function describeQa(report: QaReport, subject: ChangeSubject | undefined): string {
   const { results, issues, notes } = report;
   const classes = ISSUE_CLASSES.map((name) =>
     describeClass(
@@ -101,7 +101,7 @@ export function describeQa(report: QaReport, subject: ChangeSubject | undefined)
     .join('\n\n');
 }
 
-export function describeFixing({ paths, weakened, stopped }: FixSummary, draft: string): string {
+function describeFixing({ paths, weakened, stopped }: FixSummary, draft: string): string {
   return [
     paths.length > 0 && `The fixes to ${listSome(paths)} are in draft ${draft}.`,
     weakened.length > 0 &&

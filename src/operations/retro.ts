@@ -52,7 +52,7 @@ const METRIC_TITLES: Record<keyof RetroMetrics, string> = {
 const BAR_WIDTH = 40;
 const MOST_PEOPLE = 30;
 
-export function describeRetro(retro: Retro, window: RetroPeriod): string {
+function describeRetro(retro: Retro, window: RetroPeriod): string {
   const branches = printableLine(retro.branches.join(' and '));
   const title = `Retro: the last ${window.title} on ${branches}`;
   if (retro.metrics.commits + retro.metrics.pullRequests === 0) {

@@ -22,8 +22,8 @@ import type { Diagnosis, UnnamedDiagnosis } from './doctor/diagnosis.ts';
 import { describeDiagnoses, examine, inProbeDraft } from './doctor/diagnosis.ts';
 import { guideToKey } from './keys.ts';
 
-export const NO_REPOSITORY = 'This folder is not a git repository.';
-export const NO_PLAN = 'There is no plan in .hamster/ yet.';
+const NO_REPOSITORY = 'This folder is not a git repository.';
+const NO_PLAN = 'There is no plan in .hamster/ yet.';
 
 const PARTS = { key: findKey, jail: findJail, git: findGit, checks: findChecks, plan: findPlan };
 

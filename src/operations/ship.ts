@@ -125,7 +125,7 @@ async function pickBegun(
 }
 
 /** The one question, which also settles what becomes of uncommitted work. Undefined is a no. */
-export async function confirmShip(
+async function confirmShip(
   { repository, brief, branchName, waves, vanished }: PreparedShip,
   request: ShipRequest,
   { dialogue, isAttended }: ShipHost,
@@ -181,7 +181,7 @@ function waysToShip({ edited, untracked }: UncommittedFiles): Option<Uncommitted
 }
 
 /** Nothing is pushed without `--pr` or a yes to this very question. `--yes` does not count. */
-export async function offerPullRequest(
+async function offerPullRequest(
   root: string,
   report: ShipReport,
   { pr, yes }: ShipRequest,

@@ -15,7 +15,7 @@ import {
 import type { AgentEvent, TurnResult } from '../agent/events.ts';
 import type { Prompt } from '../agent/session.ts';
 import { NO_USAGE } from '../agent/usage.ts';
-import type { Standing } from '../checks/verdict.ts';
+import type { CurrentVerdict } from '../checks/verdict.ts';
 import { withoutKeys } from '../platform/api-keys.ts';
 import { NO_CHECKS } from '../workspace/checks.ts';
 import { pauseBeforeCommands } from './before-commands.ts';
@@ -89,7 +89,7 @@ export async function sendForReview(
  */
 export async function repairForReview(
   agent: InteractiveAgent,
-  verdict: Standing,
+  verdict: CurrentVerdict,
   ofTurn: Repairs | undefined,
   signal: AbortSignal,
 ): Promise<UncheckedTurn> {

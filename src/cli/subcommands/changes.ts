@@ -1,7 +1,7 @@
 /** The subcommands that act on pending changes. None of them loads the agent. */
 
 import type { FrontEnd } from '../../agent/events.ts';
-import type { Standing } from '../../checks/verdict.ts';
+import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { Resolution, Side } from '../../draft/merge/conflict.ts';
 import type { ApplyRequest } from '../../operations/apply.ts';
 import { applyPending } from '../../operations/apply.ts';
@@ -117,7 +117,7 @@ export const check: Subcommand = (command) =>
 async function checkInTerminal(
   workspace: Workspace,
   names: string[],
-): Promise<Standing | undefined> {
+): Promise<CurrentVerdict | undefined> {
   const { checkPending } = await import('../../operations/check.ts');
   (await workspace.sandbox.isolation()).notes.forEach(warn);
   const frontEnd: FrontEnd = {

@@ -58,12 +58,12 @@ export function outlineOf(command: Command, path: string = command.name()): Comm
 }
 
 /** One word, in a form that bash, zsh and fish all read alike. */
-export function shellQuoted(text: string): string {
+function shellQuoted(text: string): string {
   return `'${text.replace(/['\\]/g, (special) => `'\\${special}'`)}'`;
 }
 
 /** It uses nothing newer than the bash 3.2 of macOS, and does not need bash-completion. */
-export function bashScript(commands: CommandOutline[]): string {
+function bashScript(commands: CommandOutline[]): string {
   return `_hamster() {
   local typed=\${COMP_WORDS[COMP_CWORD]} previous=\${COMP_WORDS[COMP_CWORD-1]}
   local command=hamster flags= words= index
@@ -103,7 +103,7 @@ function valueCases({ path, options }: CommandOutline): string[] {
 }
 
 /** It works both when it is sourced and as a file named `_hamster` on `fpath`. */
-export function zshScript(commands: CommandOutline[]): string {
+function zshScript(commands: CommandOutline[]): string {
   return `#compdef hamster
 
 ${commands.map(completer).join('\n\n')}
@@ -148,7 +148,7 @@ function operandSpecs({ subcommands, choices, takesFiles }: CommandOutline): str
   return [takesFiles ? '*:file:_files' : `*:argument:(${choices.join(' ')})`];
 }
 
-export function fishScript(commands: CommandOutline[]): string {
+function fishScript(commands: CommandOutline[]): string {
   return `function __hamster_is
   set -l command hamster
   for word in (commandline -opc)[2..-1]

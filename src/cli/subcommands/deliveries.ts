@@ -42,7 +42,7 @@ export const deliver: Subcommand = (command) => {
   });
 };
 
-export function addDeliveryOptions(command: Command): Command {
+function addDeliveryOptions(command: Command): Command {
   return command
     .option('-j, --jobs <n>', 'how many tasks to work on at once', positiveInteger)
     .option('-m, --model <id>', 'the model that builds and repairs')
@@ -53,7 +53,7 @@ export function addDeliveryOptions(command: Command): Command {
 }
 
 /** Only the options that were typed, so that a retry keeps the others from the first delivery. */
-export function deliveryOptionsIn(flags: RetryOptions): RetryOptions {
+function deliveryOptionsIn(flags: RetryOptions): RetryOptions {
   const { jobs, model, maxCost, checks, allowOldFailures, network } = flags;
   return { jobs, model, maxCost, checks: checks ? undefined : false, allowOldFailures, network };
 }
@@ -142,7 +142,7 @@ async function diff(api: Environments, id: string, { json }: EnvironmentFlags): 
 }
 
 /** Shows a delivery from its first event to its end. Ctrl-C cancels one that runs in this process. */
-export async function watchDelivery(
+async function watchDelivery(
   api: Environments,
   begun: Delivery,
   { json, runsHere }: EnvironmentFlags & { runsHere: boolean },

@@ -192,7 +192,7 @@ function remove(typed: string, flags: EnvironmentFlags & { yes?: boolean }): Pro
 }
 
 /** The text of a `.env` file, or of standard input for `-`. Nothing past the limit is read. */
-export async function readPasteFile(file: string): Promise<string> {
+async function readPasteFile(file: string): Promise<string> {
   const limits = { end: LIMITS.pasteBytes, signal: interruption };
   const stream = fs.createReadStream(file, file === '-' ? { ...limits, fd: 0 } : limits);
   const bytes = await buffer(stream).catch((error) => {
@@ -210,7 +210,7 @@ export async function readPasteFile(file: string): Promise<string> {
 }
 
 /** Shows a build's log line by line, to its end. A line that was redrawn shows its last state. */
-export async function showLog(
+async function showLog(
   api: Environments,
   { name, build }: { name: string; build: number },
   say: (line: string) => void,
@@ -227,7 +227,7 @@ export async function showLog(
 }
 
 /** Says what was saved. With `waits`, it follows the build to its end, and any that replaces it. */
-export async function concludeSave(
+async function concludeSave(
   api: Environments,
   { environment: saved, keys, notices }: SavedEnvironment,
   { json, waits }: EnvironmentFlags & { waits: boolean },
@@ -262,7 +262,7 @@ export interface RepoFlags {
 }
 
 /** The list fills as the command line is parsed. Flags before the first repo are that one's. */
-export function addRepoOptions(command: Command, repoHelp: string): RepoFlags[] {
+function addRepoOptions(command: Command, repoHelp: string): RepoFlags[] {
   const groups: RepoFlags[] = [];
   const begin = (isAdded: boolean) => (repo: string) => {
     const early = groups[0]?.repo === undefined && !isAdded ? groups.pop() : undefined;
@@ -280,18 +280,18 @@ export function addRepoOptions(command: Command, repoHelp: string): RepoFlags[] 
 }
 
 /** A path for a server is a path on that server. */
-export function sourceOf(typed: string, { server }: { server?: string }): string {
+function sourceOf(typed: string, { server }: { server?: string }): string {
   return server || typed.trim() === '' || /^[^/]+:/.test(typed) ? typed : resolve(typed);
 }
 
-export function newRepos(groups: RepoFlags[], place: { server?: string }): RepoInput[] {
+function newRepos(groups: RepoFlags[], place: { server?: string }): RepoInput[] {
   if (groups[0]?.repo === undefined) {
     throw new UsageError('An environment needs a repo.', 'Add --repo with a path or a git URL.');
   }
   return groups.map(({ repo = '', fields }) => ({ source: sourceOf(repo, place), ...fields }));
 }
 
-export function editedRepos(
+function editedRepos(
   before: readonly RepoInput[],
   groups: RepoFlags[],
   flags: { server?: string; removeRepo?: string[] },

@@ -1,15 +1,33 @@
-/** `hamster doctor` and `hamster clean`. */
+/** The subcommands that examine and look after this system: `setup`, `doctor` and `clean`. */
 
+import { Option } from 'commander';
 import { diagnose } from '../../operations/doctor/diagnose.ts';
 import { describeDiagnoses } from '../../operations/doctor/diagnosis.ts';
 import { describeCleanUp } from '../../operations/reports/clean-up.ts';
+import { checkReadiness, setUp } from '../../operations/setup.ts';
 import { ExitCode } from '../../platform/errors.ts';
 import { cleanUp } from '../../workspace/clean-up/clean-up.ts';
-import { openUserSettings } from '../open.ts';
+import { openHere, openQuietly, openUserSettings } from '../open.ts';
 import type { ModelOptions, Subcommand } from '../options.ts';
 import { providerOption } from '../options.ts';
+import { terminalDialogue } from '../terminal/dialogue.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { print, printJson, showProgress } from '../terminal/output.ts';
+
+export const setup: Subcommand = (command) =>
+  command
+    .description('check the key, jail, git, checks and plan, and offer to fix what is missing')
+    .option('-y, --yes', 'make .hamster/ and a git repository, if missing, without asking')
+    .addOption(new Option('--json', 'print JSON, and fix nothing').conflicts('yes'))
+    .action(async ({ json, yes }: { json?: boolean; yes?: boolean }) => {
+      const setup = await openHere();
+      const findings = json
+        ? await checkReadiness(setup)
+        : await setUp({ setup, dialogue: terminalDialogue, yes, reload: () => openQuietly() });
+      const ok = findings.every(({ status }) => status !== 'failed');
+      if (json) printJson({ ok, findings });
+      if (!ok) process.exitCode = ExitCode.failed;
+    });
 
 interface DoctorFlags extends Pick<ModelOptions, 'provider'> {
   model?: string | true;

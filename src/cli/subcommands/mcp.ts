@@ -125,7 +125,7 @@ interface McpServeFlags extends AgentOptions, ServePermissions {
   project?: string;
 }
 
-export const mcpServe: Subcommand = (command) =>
+const mcpServe: Subcommand = (command) =>
   addTurnOptions(
     command
       .description('give another agent a draft, the briefs and ship, as MCP tools; it needs no key')

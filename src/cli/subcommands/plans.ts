@@ -210,7 +210,7 @@ export interface AdviserFlags extends ModelOptions {
   yes?: boolean;
 }
 
-export function addAdviserOptions(command: Command): Command {
+function addAdviserOptions(command: Command): Command {
   return addModelOptions(command)
     .option('--max-steps <n>', 'the most model requests in a turn', positiveInteger)
     .option('--max-cost <dollars>', 'the most that a turn may cost', dollars)
@@ -218,12 +218,12 @@ export function addAdviserOptions(command: Command): Command {
     .option('-y, --yes', 'answer permission questions yes');
 }
 
-export function openWith(flags: AdviserFlags): Promise<Setup> {
+function openWith(flags: AdviserFlags): Promise<Setup> {
   return openHere(flagsFrom(flags));
 }
 
 /** The model's progress goes to standard error. Its messages are dropped: the caller prints the last. */
-export async function adviserFor(setup: Setup, flags: AdviserFlags): Promise<Adviser> {
+async function adviserFor(setup: Setup, flags: AdviserFlags): Promise<Adviser> {
   await confirmProject(setup, flags);
   const { connectModel } = await import('../../agent/connect.ts');
   const { makeFrontEnd } = await import('../terminal/front-end.ts');

@@ -125,7 +125,7 @@ export interface SubjectFlags extends AgentOptions {
   yes?: boolean;
 }
 
-export function addSubjectOptions(command: Command): Command {
+function addSubjectOptions(command: Command): Command {
   command
     .option('--branch', 'take the branch, though the current draft has changes')
     .option('--base <ref>', 'take the branch, against this in place of the default branch')
@@ -137,7 +137,7 @@ export function addSubjectOptions(command: Command): Command {
     .option('-y, --yes', 'answer permission questions yes');
 }
 
-export async function withAgent(
+async function withAgent(
   setup: Setup,
   flags: SubjectFlags,
   work: (agent: Agent) => Promise<void>,

@@ -13,10 +13,8 @@ import {
 } from '../../config/settings-file.ts';
 import { trustFile } from '../../config/trust.ts';
 import { findProjectRoot } from '../../draft/project.ts';
-import { describeRules, removeRule } from '../../operations/permissions.ts';
 import { ExitCode, HamsterError } from '../../platform/errors.ts';
 import type { ServerFilePlaces } from '../../tools/mcp/server-files.ts';
-import { namesAwaitingTrust, readServers } from '../../tools/mcp/server-files.ts';
 import { openHere } from '../open.ts';
 import type { Subcommand } from '../options.ts';
 import { positiveInteger } from '../options.ts';
@@ -118,7 +116,7 @@ export const trust: Subcommand = (command) =>
     .description("let the project's settings file and .mcp.json, as they are now, take effect")
     .action(async () => {
       const where = { folders: findFolders(), projectRoot: findProjectRoot(process.cwd()) };
-      const files = [settingsIn(where), serversIn(where)].filter(({ text }) => text !== '');
+      const files = [settingsIn(where), await serversIn(where)].filter(({ text }) => text !== '');
       const open = files.filter(({ waiting }) => waiting.length > 0);
       if (open.length === 0) {
         const names = files.map(({ file }) => file).join(' or ');
@@ -144,7 +142,8 @@ function settingsIn(where: ServerFilePlaces): ProjectFile {
   return { file, text: readSettingsText(file) ?? '', waiting: loadSettings(where).untrusted };
 }
 
-function serversIn(where: ServerFilePlaces): ProjectFile {
+async function serversIn(where: ServerFilePlaces): Promise<ProjectFile> {
+  const { namesAwaitingTrust, readServers } = await import('../../tools/mcp/server-files.ts');
   const { file, content, servers, problems } = readServers('shared', where);
   problems.forEach(warn);
   // A broken list must not keep the settings from being trusted.
@@ -158,6 +157,7 @@ export const permissions: Subcommand = (command) =>
     .description('list or remove the "always" answers saved for this project')
     .option('--remove <number>', 'remove this rule', positiveInteger)
     .action(async ({ remove }: { remove?: number }) => {
+      const { describeRules, removeRule } = await import('../../operations/permissions.ts');
       const { project } = await openHere();
       print(remove === undefined ? describeRules(project) : await removeRule(project, remove));
     });

@@ -49,7 +49,7 @@ const EXIT_CODES: Record<ShipReport['outcome'], number> = {
   interrupted: ExitCode.interrupted,
 };
 
-export function addShipOptions(command: Command): Command {
+function addShipOptions(command: Command): Command {
   command
     .argument('[brief...]', 'its slug, title, UUID or URL')
     .option('-y, --yes', 'confirm, and answer permission questions yes; it never pushes')
@@ -65,7 +65,7 @@ export function addShipOptions(command: Command): Command {
     .option('--json', 'print one JSON event a line');
 }
 
-export async function runShip(request: ShipRequest & ShipFlags): Promise<void> {
+async function runShip(request: ShipRequest & ShipFlags): Promise<void> {
   const { json, yes } = request;
   try {
     const setup = await openHere({ provider: request.provider });

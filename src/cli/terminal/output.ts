@@ -65,7 +65,7 @@ export function showLive(draw: Draw | undefined): void {
 }
 
 /** Erases the live lines before other output. The next frame is drawn below that output. */
-export function eraseLive(): void {
+function eraseLive(): void {
   if (shown !== '') process.stderr.write(ERASE_BELOW);
   shown = '';
 }

@@ -29,7 +29,7 @@ import { formatSize, headline } from '../../platform/wording.ts';
 import { chooseIsolation, probeAll, runnerContextOf } from '../../sandbox/isolation.ts';
 import type { Probe } from '../../sandbox/runners/runner.ts';
 import type { SandboxOptions } from '../../sandbox/sandbox-api.ts';
-import { measureState } from '../../workspace/clean-up/work-items.ts';
+import { measureState } from '../../workspace/clean-up/leftovers.ts';
 import { isTooBroad, realLocation } from '../../workspace/setup.ts';
 import { describeIsolation } from '../reports/changes.ts';
 import type { Diagnosis, UnnamedDiagnosis } from './diagnosis.ts';
@@ -127,7 +127,7 @@ export function checkNode(version: string = process.versions.node): UnnamedDiagn
   return { status: 'failed', detail: `${version} is too old.`, fix };
 }
 
-export async function checkGit(): Promise<UnnamedDiagnosis> {
+async function checkGit(): Promise<UnnamedDiagnosis> {
   try {
     return { status: 'ok', detail: await versionOf('git') };
   } catch (error) {
@@ -139,7 +139,7 @@ export async function checkGit(): Promise<UnnamedDiagnosis> {
   }
 }
 
-export async function checkRipgrep(): Promise<UnnamedDiagnosis> {
+async function checkRipgrep(): Promise<UnnamedDiagnosis> {
   try {
     const { rgPath } = await import('@vscode/ripgrep');
     return { status: 'ok', detail: await versionOf(rgPath) };
@@ -161,7 +161,7 @@ function causeOf(error: unknown): string {
   return headline(explain(error).message);
 }
 
-export function checkProvider(settings: Settings): UnnamedDiagnosis {
+function checkProvider(settings: Settings): UnnamedDiagnosis {
   const model = settings.model ?? findProvider(settings)?.defaultModel ?? 'a model from its list';
   const effort = settings.effort ? ` at effort ${settings.effort}` : '';
   const detail = `${describeEndpoint(settings)}, with ${model}${effort}; \`hamster doctor --model\` tries it`;

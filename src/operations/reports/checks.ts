@@ -1,6 +1,6 @@
 /** Verdicts as text and as data, for any front end. */
 
-import type { CheckResult, FailedResult, Standing } from '../../checks/verdict.ts';
+import type { CheckResult, CurrentVerdict, FailedResult } from '../../checks/verdict.ts';
 import { failedResults, newlyFailed } from '../../checks/verdict.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';
@@ -15,7 +15,7 @@ const STALE = {
 };
 
 /** `Checks passed`, `Checks failed, as they do without the draft`. */
-export function summarizeVerdict(verdict: Standing): string {
+export function summarizeVerdict(verdict: CurrentVerdict): string {
   const { status, stale } = verdict;
   if (stale) return `Checks are stale: ${status}, ${STALE[stale]}`;
   if (status === 'unverified') return 'Checks are unverified';
@@ -25,13 +25,13 @@ export function summarizeVerdict(verdict: Standing): string {
     : 'Checks failed, as they do without the draft';
 }
 
-function describePresumed({ installs = [] }: Standing): string {
+function describePresumed({ installs = [] }: CurrentVerdict): string {
   const lines = installs.map((line) => `\`${printableLine(line)}\``);
   return lines.length > 0 ? `, presuming ${lines.join(' and ')}` : '';
 }
 
 /** The summary, and a line for each check and each failure. */
-export function describeVerdict(verdict: Standing): string {
+export function describeVerdict(verdict: CurrentVerdict): string {
   const details = verdict.stale ? [] : verdict.results.flatMap(describeResult);
   const presumed = verdict.stale || verdict.status === 'passed' ? '' : describePresumed(verdict);
   return [`${summarizeVerdict(verdict)}${presumed}.`, ...details].join('\n');
@@ -47,12 +47,12 @@ export function describeRepair(round: number, most: number): string {
 }
 
 /** All that is kept of what the failed checks printed. */
-export function describeOutputs(verdict: Standing): string[] {
+export function describeOutputs(verdict: CurrentVerdict): string[] {
   return failedResults(verdict).map(({ check, output }) => `$ ${check}\n${output}\n`);
 }
 
 /** The verdict as scripts get it. */
-export function verdictJson(verdict: Standing | undefined): object | null {
+export function verdictJson(verdict: CurrentVerdict | undefined): object | null {
   if (!verdict) return null;
   const { stale, time, installs = [], ...rest } = verdict;
   return { ...rest, installs, stale: stale ?? false, time: new Date(time).toISOString() };

@@ -2,12 +2,12 @@ import { HISTORY_DAYS } from '../../draft/history.ts';
 import { LOW_SPACE_BYTES } from '../../platform/disk-space.ts';
 import { count, formatSize } from '../../platform/wording.ts';
 import type { CleanUpReport } from '../../workspace/clean-up/clean-up.ts';
-import type { Kind, Need } from '../../workspace/clean-up/item.ts';
+import type { KeepReason, StoredKind } from '../../workspace/clean-up/item.ts';
 
 const MOST_NAMED = 3;
 const LEAST_NAMED_BYTES = 1024 * 1024;
 
-const KINDS: Record<Kind, [one: string, many?: string]> = {
+const KINDS: Record<StoredKind, [one: string, many?: string]> = {
   draft: ['abandoned draft'],
   view: ['view of a finished draft', 'views of finished drafts'],
   'set-aside': ['folder of set-aside output', 'folders of set-aside output'],
@@ -17,7 +17,7 @@ const KINDS: Record<Kind, [one: string, many?: string]> = {
   temporary: ['temporary file'],
 };
 
-const REASONS: Record<Need | 'spare', string> = {
+const REASONS: Record<KeepReason | 'spare', string> = {
   pending: 'for pending work',
   history: `for ${HISTORY_DAYS} days of history`,
   'in-use': 'in use by a running Hamster',

@@ -127,7 +127,7 @@ function describeFetch(branch: DeliveredBranch | UnlandedWork): string {
 }
 
 /** Rows in columns, each on one line. */
-export function describeTable(rows: readonly (readonly string[])[]): string {
+function describeTable(rows: readonly (readonly string[])[]): string {
   const cells = rows.map((row) => row.map(printableLine));
   const widthAt = (at: number): number =>
     Math.max(...cells.map((row) => stringWidth(row[at] ?? '')));

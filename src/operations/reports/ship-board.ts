@@ -90,7 +90,7 @@ export function drawBoard(
 }
 
 /** `board` is as the event left it. With `isLive`, what a board on screen shows is left out. */
-export function describeShipEvent(
+function describeShipEvent(
   event: ShipEvent,
   board: ShipBoard,
   isLive: boolean,
