@@ -206,5 +206,3 @@ function withEndingsOf(model: Buffer, committed: Buffer): Buffer {
   if (isBinary(model) || !model.includes('\r\n') || committed.includes('\r\n')) return committed;
   return Buffer.from(committed.toString('latin1').replaceAll('\n', '\r\n'), 'latin1');
 }
-/* FORWARD */ export type { FileVersions as Versions };
-/* FORWARD */ export type { ChangeContext as Circumstances };

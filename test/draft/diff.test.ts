@@ -78,10 +78,13 @@ it('gives hunks that add up to the new file, in any two parts', () => {
     ...numberedLines(9).split(/(?<=\n)/),
   );
   const text = fc.array(line, { maxLength: 30, size: 'max' }).map((lines) => bytes(lines.join('')));
+  const change = fc.tuple(text, text);
   let split = 0;
   fc.assert(
-    fc.property(text, text, text, text, (head, from, to, tail) => {
-      const [before, after] = [from, to].map((middle) => Buffer.concat([head, middle, tail]));
+    fc.property(text, change, text, change, text, (head, first, kept, second, tail) => {
+      const [before, after] = [0, 1].map((side) =>
+        Buffer.concat([head, first[side], kept, second[side], tail]),
+      );
       const hunks = hunksBetween(before, after);
       for (const hunk of hunks) expectFullContext(hunk, splitLines(before));
       expect(withHunks(before, after, hunks)).toEqual(after);
