@@ -56,7 +56,8 @@ export async function findChecks(
 
 /**
  * A package that others import through its build output has to be built first, or they would be
- * checked against the project's old build. So has one that a command built, since checks do not see that.
+ * checked against the project's old build. So has one that a command built, since checks do not see
+ * that.
  */
 async function findBuilds(
   { draft }: CheckContext,

@@ -155,4 +155,3 @@ function withoutNoise(text: string): string {
 function linesOf(text: string): string[] {
   return stripVTControlCharacters(text).replace(OWN_FOLDER, '$1*').split(/\r?\n/);
 }
-/* FORWARD */ export type { NamedFailure as Failure };

@@ -253,7 +253,10 @@ function pythonInstalls(input: InstallInput): Install[] {
   });
 }
 
-/** How to install into `venv`, after making it if only the draft has it. One that uv made has no pip. */
+/**
+ * How to install into `venv`, after making it if only the draft has it. One that uv made has no
+ * pip.
+ */
 function pipOf(
   tree: ProjectTree,
   folder: string,
@@ -288,7 +291,9 @@ function requirementsIn(tree: ProjectTree, path: string): string {
   );
 }
 
-/** Whether the text names the package and pins no other version of it, or an extra that brings it. */
+/**
+ * Whether the text names the package and pins no other version of it, or an extra that brings it.
+ */
 function namesPackage(text: string, { name, version, extraOf = [] }: InstalledPackage): boolean {
   const mentions = text.matchAll(/(\w[\w.-]*)(?:\[[^\]\n]*\])?(?:\s*==\s*([\w.+!]+)(?![.*\w]))?/g);
   const plain = (it: string): string => it.replace(/(\.0)+$/, '');

@@ -1,6 +1,7 @@
 /**
  * Where commands see the draft at another path than the project's, an absolute path can still lead
- * to the project's own version of a changed file. A check that may have followed one proves nothing.
+ * to the project's own version of a changed file. A check that may have followed one proves
+ * nothing.
  */
 
 import fs from 'node:fs';

@@ -112,5 +112,3 @@ function whyUnverified(
 function outOfTime({ limitSeconds }: TimeBudget): string {
   return `It had not ended when the ${limitSeconds} s for the checks ran out.`;
 }
-/* FORWARD */ export type { CheckRun as Run };
-/* FORWARD */ export { startTimeBudget as startClock };

@@ -62,7 +62,8 @@ export function findPresumedInstalls(
   };
   const output = sandbox.readOutput();
   const inHome = findInstalledInHome(draft.project);
-  // All drafts share that folder, so checks see its packages only if this one's manifests name them.
+  // All drafts share that folder, so checks see its packages only if this one's manifests name
+  // them.
   const hidesHome = findInstalls({ ...input, installed: inHome }).some(
     (it) => it.unnamed.length > 0,
   );
@@ -212,7 +213,9 @@ async function findMissingAccess(
   return hiddenFile(context, output, 'It names') ?? cause ?? hiddenFromTest(context, output);
 }
 
-/** A test may fall back to a default without a word, so the files that the output names are read. */
+/**
+ * A test may fall back to a default without a word, so the files that the output names are read.
+ */
 function hiddenFromTest(context: CheckContext, output: string): string | undefined {
   const { original } = context.draft.project;
   if (context.sandbox.secrets.hidden.files.size === 0) return undefined;

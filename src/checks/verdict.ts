@@ -64,4 +64,3 @@ export function obstacleOf(verdict: CurrentVerdict): Obstacle | undefined {
   if (verdict.stale) return 'stale';
   return verdict.status === 'failed' ? 'old-failures' : undefined;
 }
-/* FORWARD */ export type { CurrentVerdict as Standing };

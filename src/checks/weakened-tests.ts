@@ -34,7 +34,9 @@ const TEST_CLASS = /^\s*class (Test|.*\bTestCase\b)/;
 const RUNNER_SETTINGS = /(^|\/)((jest|vitest|playwright|ava)\.config\.\w+|\.mocharc\.\w+)$/;
 const NARROWS =
   /\b(exclude|ignore|testIgnore|testPathIgnorePatterns|testNamePattern|grep|grepInvert|include|testMatch|testRegex|spec)\b["']?\s*:/;
-/** A runner finds a file by such a name, so tests that move to another kind of name are run no more. */
+/**
+ * A runner finds a file by such a name, so tests that move to another kind of name are run no more.
+ */
 const NAMED_AS_TEST = /[._-](test|spec)\.\w+$|(^|\/)test[_-][^/]*$|Tests?\.\w+$/;
 /** Every test has these, so they say nothing of which one it is. */
 const COMMON_WORDS =

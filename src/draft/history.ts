@@ -43,7 +43,9 @@ export const folderWriteSchema = z.object({
   after: folderMode,
 });
 
-/** The same for a folder, by its mode; null is none. With both the same, it is kept though empty. */
+/**
+ * The same for a folder, by its mode; null is none. With both the same, it is kept though empty.
+ */
 export type FolderWrite = z.infer<typeof folderWriteSchema>;
 
 export const recordSchema = z.object({

@@ -44,7 +44,9 @@ export class SeenFiles {
   private readonly draft: Draft;
   private readonly save: (seenFile: SeenFile) => void;
   private readonly known = new Map<string, SeenFile>();
-  /** Reads whose results the model has yet to get. A write in the same reply knew nothing of them. */
+  /**
+   * Reads whose results the model has yet to get. A write in the same reply knew nothing of them.
+   */
   private readonly undelivered = new Map<string, SeenFile>();
 
   constructor(draft: Draft, stored: SeenFile[] = [], save: (item: SeenFile) => void = () => {}) {
@@ -115,7 +117,9 @@ export class SeenFiles {
     });
   }
 
-  /** The version that a whole new content for `path` replaces. Refuses if the model has not seen it. */
+  /**
+   * The version that a whole new content for `path` replaces. Refuses if the model has not seen it.
+   */
   baseForOverwrite(path: string, now: Entry): Entry {
     const seenFile = this.known.get(path);
     const seen = seenFile?.unseen.length === 0 ? seenFile : undefined;

@@ -8,8 +8,8 @@ export function folderAlone(path: string): string {
 }
 
 /**
- * The pending changes at or under `paths`; all of them if there are no paths. Where a file became
- * a folder or the reverse, a change may make no sense without its parent's: `needsParent` says when.
+ * The pending changes at or under `paths`; all of them if there are no paths. Where a file became a
+ * folder or the reverse, a change may make no sense without its parent's: `needsParent` says when.
  */
 export function selectChanges(
   changes: Changes,

@@ -47,4 +47,3 @@ export function checkContextOf(
     },
   };
 }
-/* FORWARD */ export { checkContextOf as siteOf };

@@ -8,7 +8,9 @@ const CUT_LINE = '# ---- This line and all below it are left out. An empty messa
 /** A subject such as `fix(qa): …`, whose type tools expect in lower case. */
 const TYPED = /^[a-z]+\([^)]+\)!?: /;
 
-/** A message in the user's own words: the tasks that changed `paths` after the last commit's time. */
+/**
+ * A message in the user's own words: the tasks that changed `paths` after the last commit's time.
+ */
 export function suggestMessage(
   operations: readonly Operation[],
   paths: readonly string[],

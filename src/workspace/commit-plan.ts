@@ -1,2 +1,1 @@
-/* FORWARD */ export { type CommitPlan } from './commit.ts';
 /* FORWARD */ export { planCommit } from './commit.ts';

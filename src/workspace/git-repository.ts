@@ -149,7 +149,10 @@ export class GitIndex {
     await this.git(['update-index', '-z', '--index-info'], joinRecords(records));
   }
 
-  /** Adds entries as they are on disk, and gives them as git stores them: filtered, as for CRLF or LFS. */
+  /**
+   * Adds entries as they are on disk, and gives them as git stores them: filtered, as for CRLF or
+   * LFS.
+   */
   async convert(entries: Entries): Promise<Entries> {
     const paths = await this.add(entries);
     return paths.length === 0 ? entries : new Map([...entries, ...(await this.read(paths))]);

@@ -236,7 +236,9 @@ function isRelated(project: Project, own: RepositoryIds, offer: AdoptionOffer): 
   return mayHaveBeenRenamed(project, offer, known === 0);
 }
 
-/** State with no record tells nothing of its folder but the path, so only times are left to go by. */
+/**
+ * State with no record tells nothing of its folder but the path, so only times are left to go by.
+ */
 function mayHaveBeenRenamed(
   project: Project,
   { root, drafts }: AdoptionOffer,
@@ -299,7 +301,8 @@ export function readRepositoryIds(root: string): RepositoryIds {
   const git = unlessFailing(() => findGitFolders(join(root, '.git')));
   if (!git) return {};
   const [firstEntry] = readHead(join(git.own, 'logs', 'HEAD')).split('\n', 1);
-  // Linked worktrees all have one origin, and are made and removed too often to be offered each other's.
+  // Linked worktrees all have one origin, and are made and removed too often to be offered each
+  // other's.
   const config = git.own === git.common ? readHead(join(git.own, 'config')) : '';
   const address = /^\[remote "origin"\][^[]*?^\s*url\s*=\s*(\S.*?)\s*$/m.exec(config)?.[1];
   // The same repository is reached as `git@host:team/app.git` and as `https://host/team/app`.

@@ -72,14 +72,14 @@ export class Workspace {
   async apply(options?: ApplyOptions): Promise<AppliedDraft> {
     await this.sandbox.settle();
     const { layer } = this.sandbox.readOutput();
-    const cautions = describeUnapplied(this.draft, layer);
+    const effects = describeUnapplied(this.draft, layer);
     const applied = await applyDraft(this.draft, options);
     try {
       const { installs, notes } = await this.afterApply(applied);
       return {
         ...applied,
         installs,
-        notes: [...new Set([...applied.notes, ...cautions, ...notes])],
+        notes: [...new Set([...applied.notes, ...effects, ...notes])],
       };
     } catch (error) {
       // The files are written, which must not be reported as a failure.
@@ -120,7 +120,8 @@ export class Workspace {
     return this.dropChanges(
       () => stepHistory(this.draft, direction, options),
       ({ operations }) => {
-        // Undoing an apply moves changes from the project to the draft; what commands see is the same.
+        // Undoing an apply moves changes from the project to the draft; what commands see is the
+        // same.
         const stepped = operations.filter(({ kind }) => kind !== 'apply');
         if (direction === 'undo') return outputOfOperations(stepped);
         const dropping = stepped.filter(({ kind }) => kind === 'discard' || kind === 'restore');

@@ -13,7 +13,7 @@ import { restoreState, stepHistory } from '../../src/draft/undo.ts';
 import { tryLock } from '../../src/platform/lock.ts';
 import { identifyProcess } from '../../src/platform/process-identity.ts';
 import { noteRunning } from '../../src/platform/running.ts';
-import { makeMirrorFolder } from '../../src/sandbox/mirror/mirror.ts';
+import { makeMirrorFolder } from '../../src/sandbox/mirror/folders.ts';
 import { ViewLayer, viewFolderOf } from '../../src/sandbox/views/layer.ts';
 import { ViewLock, writeMarker } from '../../src/sandbox/views/view-lock.ts';
 import { type CleanUpOptions, cleanUp } from '../../src/workspace/clean-up/clean-up.ts';

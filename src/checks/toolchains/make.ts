@@ -37,7 +37,9 @@ export function makeChecks(tree: ProjectTree, folder: string): Check[] {
   });
 }
 
-/** A target's rule, and those of the steps that it needs or calls. Rules that build files are not. */
+/**
+ * A target's rule, and those of the steps that it needs or calls. Rules that build files are not.
+ */
 function rulesRunBy(rules: ReadonlyMap<string, string>, target: string): string[] {
   const phony = (rules.get('.PHONY') ?? '').split(/\s+/);
   const isStep = (name: string): boolean =>

@@ -108,7 +108,9 @@ function diffStored(project: Project, path: string, { base, current }: FileChang
   return { ...diffEntries(project.blobs, path, current, current), kind, isBinary: true };
 }
 
-/** The file before the diff, with only some of its hunks. A new mode comes with the last of them. */
+/**
+ * The file before the diff, with only some of its hunks. A new mode comes with the last of them.
+ */
 export function pickHunks(blobs: Blobs, diff: FileDiff, picked: ReadonlySet<number>): Entry {
   const { before, after } = diff;
   const hunks = diff.hunks.filter((_, index) => picked.has(index));

@@ -29,7 +29,9 @@ export function reachFolder<T>(
   return descend(root, `${path}/.`, false, work);
 }
 
-/** Runs `work` on the file at `path`, first making each parent a real folder that can be written. */
+/**
+ * Runs `work` on the file at `path`, first making each parent a real folder that can be written.
+ */
 export function makeWay(root: string, path: string, work: (file: string) => void): void {
   descend(root, path, true, work);
 }

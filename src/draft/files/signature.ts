@@ -8,7 +8,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { statOf } from '../disk.ts';
 import { parentsOf } from '../paths.ts';
 
-/** File times come from a coarse clock, so they may lag by this much, and two writes may share one. */
+/**
+ * File times come from a coarse clock, so they may lag by this much, and two writes may share one.
+ */
 export const TICK_MS = process.platform === 'win32' ? 17 : 11;
 /** The tick of disks that store whole seconds, FAT's being the longest. */
 const SLOW_TICK_MS = 2000;
@@ -52,7 +54,9 @@ export async function waitOutTickBeside(root: string, folder: string, mark: numb
   }
 }
 
-/** A time later than that of every write so far and, once its tick is out, earlier than any other. */
+/**
+ * A time later than that of every write so far and, once its tick is out, earlier than any other.
+ */
 export function markTime(): number {
   // One more nine would round up to a whole number, and so pass for the time of a slow disk.
   return Date.now() + 0.999;

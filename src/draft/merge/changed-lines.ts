@@ -58,7 +58,9 @@ function compareLines(before: string[], after: string[]): ChangedLines | undefin
   return { removed, added };
 }
 
-/** A line that the other file lacks is changed for sure. Leaving those out makes a rewrite cheap. */
+/**
+ * A line that the other file lacks is changed for sure. Leaving those out makes a rewrite cheap.
+ */
 function sharedLines(
   lines: readonly string[],
   other: readonly string[],

@@ -98,7 +98,9 @@ function slideRuns(lines: readonly string[], changed: Uint8Array, opposite: Set<
   while (run.next()) settle(run, opposite);
 }
 
-/** Leaves a run at the lowest place that faces a change in the other file, else as low as it goes. */
+/**
+ * Leaves a run at the lowest place that faces a change in the other file, else as low as it goes.
+ */
 function settle(run: ChangedRun, opposite: Set<number>): void {
   let size: number;
   let facing: number | undefined;

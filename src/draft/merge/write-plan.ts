@@ -78,7 +78,8 @@ export class WritePlan {
       after = mine === null ? null : mergeModes(base.mode, mine, wanted.mode);
     } else if (wanted.kind === 'folder') {
       const obstacles = [...parentsOf(path), path].filter((level) => this.hasFile(level));
-      // A file that stays after a conflict of its own, or by the user's choice, needs no second one.
+      // A file that stays after a conflict of its own, or by the user's choice, needs no second
+      // one.
       if (obstacles.includes(path) && base.kind !== 'absent') return;
       if (!this.makeRoom(path, obstacles, take)) return;
       after = mine === null ? wanted.mode : narrowed(mine, wanted.mode);

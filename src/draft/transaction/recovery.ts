@@ -1,4 +1,6 @@
-/** Ends a transaction, whether it failed just now or its process died. Each step can be repeated. */
+/**
+ * Ends a transaction, whether it failed just now or its process died. Each step can be repeated.
+ */
 
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -85,7 +87,9 @@ function readOperations(project: Project, id: string): { operations: Operation[]
   }
 }
 
-/** Puts back the files of the first `started` swaps. One that is stuck does not hold up the rest. */
+/**
+ * Puts back the files of the first `started` swaps. One that is stuck does not hold up the rest.
+ */
 export function rollBack(project: Project, journal: WriteJournal, started: number): string[] {
   // If the project was renamed in mid-write, the journal must stay for a start at its new path.
   project.checkInPlace();
@@ -185,7 +189,9 @@ function removeEmpty(project: Project, folders: readonly string[]): void {
   }
 }
 
-/** Removes the journalled bytes, and only those, once the old file is at hand to take their place. */
+/**
+ * Removes the journalled bytes, and only those, once the old file is at hand to take their place.
+ */
 function takeOutNewFile(project: Project, swap: Swap, writers: FileWriter[]): void {
   const { target, staged, displaced } = filesOf(project, swap);
   const isDisplaced = statOf(displaced) !== undefined;

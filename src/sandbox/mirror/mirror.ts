@@ -6,18 +6,14 @@
 
 import fs from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
-import { setTimeout as sleep, setImmediate as yieldToEvents } from 'node:timers/promises';
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { Settings } from '../../config/settings.ts';
 import { statOf } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
 import type { Entry } from '../../draft/entry.ts';
 import { makeWay, removeEmptyParents, removeIn } from '../../draft/files/confined.ts';
-import { listFolder } from '../../draft/files/walk.ts';
 import { parentsOf, pathInside } from '../../draft/paths.ts';
-import type { Project } from '../../draft/project.ts';
-import { makePrivateFolder } from '../../platform/durable-file.ts';
-import { hasCode, unlessMissing } from '../../platform/errors.ts';
-import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
+import { hasCode } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { isSecretPath } from '../../platform/secrets/names.ts';
 import { readOutput } from '../views/held-back.ts';
@@ -197,43 +193,6 @@ function linkTypeFor(source: string): 'file' | 'junction' {
   return statOf(source)?.isFile() ? 'file' : 'junction';
 }
 
-const FOLDER = 'mirrors';
-const REMOVE_AFTER_MS = 2000;
-
-/** A new folder for mirrors, named after this process. Those of ended processes are removed. */
-export function makeMirrorFolder(project: Project): string {
-  const parent = join(project.folder, FOLDER);
-  makePrivateFolder(parent);
-  for (const folder of deadMirrors(project.folder)) void removeQuietly(folder);
-  return fs.realpathSync.native(fs.mkdtempSync(join(parent, `${identifyProcess()}.`)));
-}
-
-/** The folders that ended processes left. */
-export function deadMirrors(projectFolder: string): string[] {
-  const parent = join(projectFolder, FOLDER);
-  return (unlessMissing(() => fs.readdirSync(parent)) ?? [])
-    .filter((name) => !isAlive(name.split('.')[0] ?? ''))
-    .map((name) => join(parent, name));
-}
-
-/**
- * Removes the folder soon, if Hamster still runs then. It holds nothing of value, so exit never
- * waits.
- */
-export function dropMirrorFolder(folder: string): void {
-  setTimeout(() => void removeQuietly(folder), REMOVE_AFTER_MS).unref();
-}
-
-async function removeQuietly(folder: string): Promise<void> {
-  // Whatever is left goes at a later start.
-  await removeGradually(folder).catch(() => {});
-}
-
-/** One folder at a time, with pauses in which Hamster is free to work or to exit. */
-async function removeGradually(folder: string): Promise<void> {
-  for (const entry of listFolder(folder, '')) {
-    if (entry.isDirectory()) await removeGradually(join(folder, entry.name));
-  }
-  removeTree(folder);
-  await sleep(0, undefined, { ref: false });
-}
+/* FORWARD */ export { makeMirrorFolder } from './folders.ts';
+/* FORWARD */ export { dropMirrorFolder } from './folders.ts';
+/* FORWARD */ export { deadMirrors } from './folders.ts';

@@ -23,7 +23,9 @@ const PACKAGES = /(^|\/)(node_modules(\/@[^/]+)?|site-packages)$/;
 const NAMES_PROJECT = /\.(pth|egg-link)$/;
 const INTERPRETER = /^(pyvenv\.cfg|python[\d.]*(\.exe)?)$/;
 const SKIPPED = new Set(['.git', '__pycache__', '.tox', '.nox', '.next', '.cache', '.pnpm-store']);
-/** A folder with one of these is a build cache, such as Cargo's `target`, or a Conda environment. */
+/**
+ * A folder with one of these is a build cache, such as Cargo's `target`, or a Conda environment.
+ */
 const SKIPPED_BY = ['CACHEDIR.TAG', 'conda-meta'];
 
 export interface MirrorItem {
@@ -136,7 +138,9 @@ export class MirrorScan {
     this.add(path, { kind: 'copy', source, version, isDependency });
   }
 
-  /** A link to the project's code, as a workspace has for its packages, must lead to the draft's. */
+  /**
+   * A link to the project's code, as a workspace has for its packages, must lead to the draft's.
+   */
   private takeLink(path: string, origin: string, isDependency: boolean): void {
     const { projectRoot, aliases, mirrorRoot } = this.options;
     const target = readLink(join(origin, path));

@@ -63,7 +63,7 @@ export async function collectWrites(request: CollectRequest): Promise<Collected>
   const touched = await view.findTouched(request.only);
   const { rewritten, ...taken } = await takeWrites(request, touched);
   const changed = [...new Set([...taken.changed, ...(await takeFolders(request, touched))])];
-  const cautions = writer.activity
+  const effects = writer.activity
     ? await noteUnappliedEffects(request, touched, taken.changed)
     : [];
   for (const path of writer.givenBack ?? []) {
@@ -91,12 +91,7 @@ export async function collectWrites(request: CollectRequest): Promise<Collected>
   const ignored = topsOf('file').filter((top) => isHoldableSize(view, top));
   const isNew = (path: string): boolean => !knownTops.has(layer.output.get(path) ?? '');
   const neverApplied = writer.activity ? describeNeverApplied(layer, written.filter(isNew)) : [];
-  const notes = [
-    ...taken.notes,
-    ...inPlaceOfSecrets,
-    ...describeEffects(cautions),
-    ...neverApplied,
-  ];
+  const notes = [...taken.notes, ...inPlaceOfSecrets, ...describeEffects(effects), ...neverApplied];
   return { ...taken, changed, ignored, notes };
 }
 
@@ -262,7 +257,9 @@ function readWrites(
   return { writes, unreadable };
 }
 
-/** A file that looks new, but that git tracks, is one that the user deleted while the command ran. */
+/**
+ * A file that looks new, but that git tracks, is one that the user deleted while the command ran.
+ */
 async function markDeletedMeanwhile(
   { view, context }: CollectRequest,
   writes: ViewWrite[],

@@ -199,7 +199,9 @@ export function releaseTaken(draft: Draft, layer: ViewLayer, taken: Changes): vo
   layer.save();
 }
 
-/** Takes the files that commands made out of the stored layer, so that checks see what apply leaves. */
+/**
+ * Takes the files that commands made out of the stored layer, so that checks see what apply leaves.
+ */
 export function withhold(layer: ViewLayer): void {
   const isHeld = (path: string): boolean => {
     const { kind, activities } = layer.originOf(path);

@@ -142,7 +142,9 @@ export class ViewLayer {
     return this.output.has(path) || parentsOf(path).some((parent) => this.output.has(parent));
   }
 
-  /** Output with no record of its origin counts as any command's, and as built from all the draft. */
+  /**
+   * Output with no record of its origin counts as any command's, and as built from all the draft.
+   */
   originOf(path: string): OutputOrigin {
     const unknown = { since: 0, writtenAt: 0, after: Number.MAX_SAFE_INTEGER };
     const known = this.output.has(path) && this.origins.get(path);

@@ -100,7 +100,9 @@ function hasWriteSince(root: string, path: string, mark: number, kind: OutputKin
   return false;
 }
 
-/** Tools make their caches among installed packages, which moves the other times of those folders. */
+/**
+ * Tools make their caches among installed packages, which moves the other times of those folders.
+ */
 function timeOf(stats: fs.Stats, isInstall: boolean): number {
   return isInstall && stats.isDirectory() ? stats.birthtimeMs : stats.ctimeMs;
 }

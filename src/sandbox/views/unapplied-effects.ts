@@ -23,9 +23,9 @@ const DESCRIPTIONS: Record<UnappliedEffect['reason'], string> = {
   plain: 'Applied as a plain file, with no hard link or set-id bit',
 };
 
-export function describeEffects(cautions: readonly UnappliedEffect[]): string[] {
+export function describeEffects(effects: readonly UnappliedEffect[]): string[] {
   return Object.entries(DESCRIPTIONS).flatMap(([reason, words]) => {
-    const paths = cautions.filter((it) => it.reason === reason).map(({ path }) => path);
+    const paths = effects.filter((it) => it.reason === reason).map(({ path }) => path);
     return paths.length > 0 ? `${words}: ${listSome(paths)}.` : [];
   });
 }

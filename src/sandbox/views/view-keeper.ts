@@ -102,10 +102,6 @@ export class ViewKeeper {
     });
   }
 
-  enter = this.addCommand;
-  leave = this.removeCommand;
-  closeResting = this.closeIdle;
-
   /** Makes the first copy of a clone before a command has to wait for it. */
   warmUp(how: OpenOptions): Promise<void> {
     return this.enqueue(async () => {
@@ -411,7 +407,9 @@ export class ViewKeeper {
   }
 }
 
-/** A view cannot tell who wrote a file. The foreground command is the best guess, then the last job. */
+/**
+ * A view cannot tell who wrote a file. The foreground command is the best guess, then the last job.
+ */
 function writerAmong(commands: RunningCommand[]): RunningCommand | undefined {
   return commands.findLast((running) => !running.isJob) ?? commands.at(-1);
 }

@@ -35,7 +35,9 @@ export function needed(need: KeepReason): Retention {
 /** Hamster makes these again by itself, so they go before anything that a command wrote. */
 const CACHES: StoredKind[] = ['clone', 'home'];
 
-/** All that is dead or long unused; then spare things, oldest first, until `excess` bytes are free. */
+/**
+ * All that is dead or long unused; then spare things, oldest first, until `excess` bytes are free.
+ */
 export function chooseRemovals(items: SizedItem[], excess: number, now: number): SizedItem[] {
   const usedAt = ({ retention }: StoredItem): number =>
     retention.is === 'spare' ? retention.usedAt : 0;
@@ -56,5 +58,3 @@ export function chooseRemovals(items: SizedItem[], excess: number, now: number):
   }
   return chosen;
 }
-/* FORWARD */ export type { StoredKind as Kind };
-/* FORWARD */ export type { KeepReason as Need };

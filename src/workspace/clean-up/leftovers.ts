@@ -16,7 +16,7 @@ import {
   workFolderOf,
   workFoldersIn,
 } from '../../platform/work-folders.ts';
-import { deadMirrors } from '../../sandbox/mirror/mirror.ts';
+import { deadMirrors } from '../../sandbox/mirror/folders.ts';
 import type { StoredItem } from './item.ts';
 import { DAY_MS, DEAD, HISTORY_MS } from './item.ts';
 import { diskUsage, foldersIn, isFolder, modifiedAt, pathsIn, trashOf } from './own-folders.ts';

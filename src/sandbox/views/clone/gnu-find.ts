@@ -38,7 +38,9 @@ export async function findUnwrittenFolders(
   return (await Promise.all(answers)).flat();
 }
 
-/** Each path's ctime, in order. Undefined if `find` would be no quicker, or has not given them all. */
+/**
+ * Each path's ctime, in order. Undefined if `find` would be no quicker, or has not given them all.
+ */
 export async function findTimes(
   root: string,
   paths: readonly string[],

@@ -1,4 +1,6 @@
-/** Leases one of the project's clones as a copy that stays as it is, for a long run such as a ship. */
+/**
+ * Leases one of the project's clones as a copy that stays as it is, for a long run such as a ship.
+ */
 
 import fs from 'node:fs';
 import { Secrets } from '../../project-secrets.ts';

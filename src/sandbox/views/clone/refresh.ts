@@ -30,7 +30,9 @@ import type { LastScan } from './unchanged-folders.ts';
 import type { CloneWatch } from './watch.ts';
 import { withParents } from './watch.ts';
 
-/** Reads, searches and edits go on during a first copy, and each of their steps may wait this long. */
+/**
+ * Reads, searches and edits go on during a first copy, and each of their steps may wait this long.
+ */
 const PAUSE_EVERY_MS = 8;
 const PROGRESS_EVERY_MS = 100;
 const MEGABYTE = 1024 * 1024;
@@ -344,8 +346,9 @@ const GIT_CONFIG = /(^|\/)\.git\/config(\.worktree)?$/;
 /** The settings that tell git that its working tree is elsewhere, or that it has none. */
 const WORKTREE_SETTING = /^[ \t]*(worktree[ \t]*=.*|bare[ \t]*=[ \t]*true.*)\r?\n?/gim;
 /**
- * A copy has its original's size and time, but not its inode. Without this, git takes every file for
- * touched: `git status` reads them all, and `git checkout .` writes them anew, with other line ends.
+ * A copy has its original's size and time, but not its inode. Without this, git takes every file
+ * for touched: `git status` reads them all, and `git checkout .` writes them anew, with other line
+ * ends.
  */
 const TRUST_COPIES = '\n[core]\n\tcheckStat = minimal\n\ttrustctime = false\n';
 

@@ -43,7 +43,9 @@ interface Calls {
   prctl: number;
 }
 
-/** No rename has a sixth argument. With this one, it is the program's own and goes straight through. */
+/**
+ * No rename has a sixth argument. With this one, it is the program's own and goes straight through.
+ */
 const OWN_CALL = 0x48414d53;
 const SIXTH_ARGUMENT_OFFSET = 56;
 const NOTIFY = 0x7fc00000;

@@ -1,2 +1,0 @@
-/* FORWARD */ export { type CheckContext as Site } from './context.ts';
-/* FORWARD */ export { inScratch } from './context.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { pendingPatches } from './git-patch.ts';

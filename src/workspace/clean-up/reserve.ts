@@ -1,1 +1,0 @@
-/* FORWARD */ export { keepReserve } from './schedule.ts';

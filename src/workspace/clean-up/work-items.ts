@@ -1,1 +1,0 @@
-/* FORWARD */ export { measureState } from './leftovers.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { GitIndex } from './git-repository.ts';
