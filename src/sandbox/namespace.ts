@@ -5,7 +5,7 @@
  */
 
 import fs from 'node:fs';
-import { NamespaceShell, takeOwnerShell } from './namespace-shell.ts';
+import { NamespaceShell, startOwnerShell } from './namespace-shell.ts';
 import type { Overlay } from './overlays.ts';
 import {
   layOutMounts,
@@ -20,7 +20,7 @@ import { requireProgram } from './programs.ts';
 type Network = 'own' | 'host';
 
 export class Namespace {
-  private readonly owner = takeOwnerShell();
+  private readonly owner = startOwnerShell();
   /** Shells that have entered the namespace, for what the owner cannot do. */
   private readonly enteredShells: Record<Network, NamespaceShell[]> = { own: [], host: [] };
   private readonly mounted = new Map<string, boolean>();
@@ -57,7 +57,7 @@ export class Namespace {
     return overlays.filter(({ folder }) => this.mounted.get(folder));
   }
 
-  /** Makes an overlay forget the names that it has looked up, but for those in use. */
+  /** Makes an overlay forget the names that it has looked up, except those in use. */
   async forgetNames(overlay: Overlay): Promise<void> {
     await this.ask(`mount -n -c -o remount overlay ${mergedFolderOf(overlay)}`);
   }
@@ -67,12 +67,12 @@ export class Namespace {
     return this.owner.complaint;
   }
 
-  /** Where this process finds `path` of the namespace. `realpath` does not work there. */
+  /** The path at which this process finds the namespace's `path`. `realpath` does not work there. */
   reach(path: string): string {
     return `/proc/${this.pid}/root${path}`;
   }
 
-  /** The words that run a program in the namespace. */
+  /** The start of a command line that runs a program in the namespace. */
   enter(network: Network): string[] {
     const parts = network === 'own' ? ['--user', '--mount', '--net'] : ['--user', '--mount'];
     const target = ['--target', this.pid, '--preserve-credentials'];

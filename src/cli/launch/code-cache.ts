@@ -5,11 +5,11 @@ import { Script } from 'node:vm';
 
 const CHECKSUM_BYTES = 32;
 
-interface Compiled {
+interface CompiledChunk {
   file: string;
   script: Script;
   source: string;
-  /** How much of it came from the cache. */
+  /** The size of the cached code that V8 accepted, or 0 if there was none. */
   cachedBytes: number;
 }
 
@@ -19,7 +19,7 @@ interface Compiled {
  */
 export class CodeCache {
   private readonly folder: string;
-  private readonly compiled: Compiled[] = [];
+  private readonly compiled: CompiledChunk[] = [];
 
   /** What lies in `folder` is run outside the jail, so nobody else may be able to write there. */
   constructor(folder: string) {
@@ -42,12 +42,13 @@ export class CodeCache {
   save(): void {
     for (const { file, script, source, cachedBytes } of this.compiled) {
       const code = script.createCachedData();
-      // V8 drops functions that have long been idle, and a start needs just those.
+      // V8 drops functions that have long been idle, such as those that only a start calls. So
+      // smaller code never replaces what is cached.
       if (code.length > cachedBytes) this.write(file, code, source);
     }
   }
 
-  /** In place, since a torn file fails its checksum. */
+  /** It is safe to write in place, since a half-written file fails its checksum. */
   private write(file: string, code: Buffer, source: string): void {
     try {
       fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
@@ -58,7 +59,7 @@ export class CodeCache {
   }
 }
 
-/** V8 compares only the source's length, and would crash on damaged code. */
+/** The checksum is ours to test: V8 compares only the source's length, and crashes on damaged code. */
 function readChecked(file: string, source: string): Buffer | undefined {
   try {
     const stored = fs.readFileSync(file);

@@ -1,4 +1,7 @@
-/** The first code to run, as CommonJS in the bundle. It loads the rest through the code cache. */
+/**
+ * The first code to run. It loads the bundle's other chunks itself, as CommonJS, so that they come
+ * through the code cache. `docs/benchmarks.md` has what that saves.
+ */
 
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -6,10 +9,10 @@ import { compiledCodeFolder, findFolders } from '../../config/folders.ts';
 import type * as Cli from '../main.ts';
 import { CodeCache } from './code-cache.ts';
 
-/** Packages are left to Node, and so is the file that imports them. */
+/** Node loads packages, and also `import.cjs`, since cached code may not call `import()`. */
 const CHUNK = /^\.\/(?!import\.cjs$).+\.cjs$/;
 
-/** Saving takes some 15 ms, which is lost in a run this long. */
+/** Saving takes about 15 ms, which nobody notices at the end of a run this long. */
 const LONG_RUN_SECONDS = 10;
 
 export function launch(args: string[]): Promise<void> {
@@ -17,7 +20,7 @@ export function launch(args: string[]): Promise<void> {
   const cache = new CodeCache(compiledCodeFolder(state));
   process.once('exit', () => {
     const isDue = cache.hasMissed || process.uptime() > LONG_RUN_SECONDS;
-    // Only a folder that already holds projects is known to lie outside them.
+    // The state folder is known to lie outside every project only once a project has been opened.
     if (isDue && fs.existsSync(join(state, 'projects'))) cache.save();
   });
   const { main } = chunkLoader(cache)('./cli.cjs') as typeof Cli;
@@ -41,7 +44,7 @@ function chunkLoader(cache: CodeCache): (name: string) => unknown {
       const run = cache.compile(name, source, file).runInThisContext();
       run(module.exports, requireAny, module, file, __dirname);
     } catch (error) {
-      // As when a package's binary is missing. The next try must fail too, not get half a chunk.
+      // A package's binary may be missing, say. The next try must fail too, not get half a chunk.
       modules.delete(name);
       throw error;
     }

@@ -18,7 +18,7 @@ export interface SurfaceHooks {
 /**
  * Ink, with streams of its own in place of the terminal's. Ink lays out frames and `Screen` paints
  * them, because Ink's own painting wipes the scrollback when a window shrinks below a frame, and
- * draws nothing when CI is set. It gets no keys.
+ * draws nothing when CI is set. Ink is given no keyboard input.
  */
 export class InkSurface {
   private readonly caret: CaretSlot = {};
