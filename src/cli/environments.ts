@@ -1,7 +1,6 @@
 /** How subcommands get at environments: this machine's, or a team server's. */
 
-import type { Command } from 'commander';
-import { Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Environments } from '../environments/api.ts';
 import { openUserSettings } from './open.ts';
 

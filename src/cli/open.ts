@@ -1,8 +1,7 @@
 /** How subcommands open the project, its settings and its draft. */
 
 import type { AuthContext } from '../auth/auth-context.ts';
-import type { Folders } from '../config/folders.ts';
-import { findFolders } from '../config/folders.ts';
+import { type Folders, findFolders } from '../config/folders.ts';
 import { loadSettings } from '../config/load-settings.ts';
 import type { ProviderName } from '../config/providers.ts';
 import type { Settings, SettingsInput } from '../config/settings.ts';
@@ -13,8 +12,7 @@ import { startProgram } from '../platform/program.ts';
 import { noteRunning } from '../platform/running.ts';
 import { listSome } from '../platform/wording.ts';
 import { claimDailyCleanUp, keepReserve } from '../workspace/clean-up/schedule.ts';
-import type { Setup } from '../workspace/setup.ts';
-import { isTooBroad, openSetup } from '../workspace/setup.ts';
+import { isTooBroad, openSetup, type Setup } from '../workspace/setup.ts';
 import { Workspace } from '../workspace/workspace.ts';
 import type { AgentOptions, DraftOptions } from './options.ts';
 import { confirm } from './terminal/dialogue.ts';

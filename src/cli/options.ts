@@ -1,10 +1,8 @@
 /** What a subcommand is, and the options that several of them share. */
 
-import type { Command } from 'commander';
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { MODES } from '../config/modes.ts';
-import type { Effort, ProviderName } from '../config/providers.ts';
-import { EFFORTS, PROVIDER_NAMES } from '../config/providers.ts';
+import { EFFORTS, type Effort, PROVIDER_NAMES, type ProviderName } from '../config/providers.ts';
 import type { Mode } from '../config/sections/agent.ts';
 import type { SettingsInput } from '../config/settings.ts';
 

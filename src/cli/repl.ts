@@ -1,6 +1,5 @@
 import { UsageError } from '../platform/errors.ts';
-import type { ReplFlags, Subcommand } from './options.ts';
-import { addAgentOptions } from './options.ts';
+import { addAgentOptions, type ReplFlags, type Subcommand } from './options.ts';
 import { subcommands } from './subcommands.ts';
 import { isInteractive } from './terminal/output.ts';
 

@@ -11,8 +11,7 @@ import { runRepl } from '../ui/repl.tsx';
 import type { Terminal } from '../ui/terminal/terminal.ts';
 import { isTooBroad } from '../workspace/setup.ts';
 import { confirmProject, flagsFrom, openQuietly } from './open.ts';
-import type { ReplFlags } from './options.ts';
-import { checkFlagsFrom } from './options.ts';
+import { checkFlagsFrom, type ReplFlags } from './options.ts';
 import { interruption } from './terminal/interrupt.ts';
 
 export async function startRepl(terminal: Terminal, task: string, flags: ReplFlags): Promise<void> {
@@ -24,7 +23,7 @@ export async function startRepl(terminal: Terminal, task: string, flags: ReplFla
     terminal.take();
   }
 
-  const place = placeFor(setup.project, flags);
+  const place = targetFor(setup.project, flags);
   const { resume } = flags;
   await runRepl({ terminal, setup, place, source, task, resume, signal: interruption });
   if (interruption.aborted) process.exitCode = ExitCode.interrupted;
@@ -37,7 +36,7 @@ function sourceFor(flags: ReplFlags): SessionSource {
   };
 }
 
-function placeFor(project: Project, flags: ReplFlags): SessionTarget {
+function targetFor(project: Project, flags: ReplFlags): SessionTarget {
   const conversation = flags.continue ? latestConversation(project) : undefined;
   if (flags.draft !== undefined) return { conversation, draft: findDraft(project, flags.draft) };
   return conversation ? { conversation } : { draft: unfinishedDraft(project) };

@@ -1,7 +1,6 @@
 /** Reads what follows a command's name. */
 
-import type { ParseArgsConfig } from 'node:util';
-import { parseArgs } from 'node:util';
+import { type ParseArgsConfig, parseArgs } from 'node:util';
 import type { GivenPaths } from '../operations/paths.ts';
 import { UsageError } from '../platform/errors.ts';
 import type { SlashCommand } from './slash-command.ts';

@@ -3,8 +3,7 @@
 import type { AgentEvent } from '../agent/events.ts';
 import { kindOf } from '../draft/entry.ts';
 import { isWithin } from '../draft/paths.ts';
-import type { ApplyRequest } from '../operations/apply.ts';
-import { applyPending } from '../operations/apply.ts';
+import { type ApplyRequest, applyPending } from '../operations/apply.ts';
 import { checkPending } from '../operations/check.ts';
 import { describeOtherDrafts } from '../operations/drafts.ts';
 import { resolvePaths } from '../operations/paths.ts';

@@ -29,8 +29,7 @@ import {
   resume,
   search,
 } from './conversation.ts';
-import type { CustomCommands } from './custom.ts';
-import { findCustomCommands } from './custom.ts';
+import { type CustomCommands, findCustomCommands } from './custom.ts';
 import { drafts, history, redo, undo } from './history.ts';
 import { ask, brief, chat, init, plan } from './plans.ts';
 import { effort, mcp, mode, model, permissions, setup, version } from './settings.ts';

@@ -2,8 +2,7 @@
 
 import { describeCompaction } from '../agent/context/compact.ts';
 import type { ContextReport } from '../agent/context/window.ts';
-import type { StoredConversation } from '../agent/conversation.ts';
-import { Conversation, listConversations } from '../agent/conversation.ts';
+import { Conversation, listConversations, type StoredConversation } from '../agent/conversation.ts';
 import type { Project } from '../draft/project.ts';
 import type { Dialogue, Option } from '../operations/dialogue.ts';
 import { describeUsage } from '../operations/reports/agent.ts';

@@ -2,8 +2,7 @@
 
 import manifest from '../../package.json' with { type: 'json' };
 import { MODES } from '../config/modes.ts';
-import type { Provider } from '../config/providers.ts';
-import { EFFORTS, PROVIDER_NAMES, PROVIDERS } from '../config/providers.ts';
+import { EFFORTS, PROVIDER_NAMES, PROVIDERS, type Provider } from '../config/providers.ts';
 import type { Mode } from '../config/sections/agent.ts';
 import type { Dialogue } from '../operations/dialogue.ts';
 import { describeRules, removeRule } from '../operations/permissions.ts';

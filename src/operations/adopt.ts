@@ -19,8 +19,7 @@ import { statOf } from '../draft/disk.ts';
 import { Draft } from '../draft/draft.ts';
 import { currentDraft, makeCurrent } from '../draft/drafts.ts';
 import { Project } from '../draft/project.ts';
-import type { Swap } from '../draft/transaction/journal.ts';
-import { filesOf, readJournal, removeJournal } from '../draft/transaction/journal.ts';
+import { filesOf, readJournal, removeJournal, type Swap } from '../draft/transaction/journal.ts';
 import { recoverProject } from '../draft/transaction/recovery.ts';
 import { DamagedStateError } from '../platform/damage.ts';
 import { flushFolder, makePrivateFolder, replaceFile } from '../platform/durable-file.ts';
@@ -44,8 +43,7 @@ import {
   readRepositoryIds,
   withDrafts,
 } from '../workspace/moved-project.ts';
-import type { Setup } from '../workspace/setup.ts';
-import { realLocation } from '../workspace/setup.ts';
+import { realLocation, type Setup } from '../workspace/setup.ts';
 
 const MOST_LISTED = 20;
 

@@ -4,28 +4,21 @@
  */
 
 import type { CheckedTurn } from '../agent/checked-turn.ts';
-import type { CurrentVerdict, Obstacle } from '../checks/verdict.ts';
-import { obstacleOf } from '../checks/verdict.ts';
-import type { ApplyOptions } from '../draft/apply.ts';
-import { findConflicts } from '../draft/apply.ts';
+import { type CurrentVerdict, type Obstacle, obstacleOf } from '../checks/verdict.ts';
+import { type ApplyOptions, findConflicts } from '../draft/apply.ts';
 import type { Draft } from '../draft/draft.ts';
 import { ConflictError } from '../draft/merge/conflict.ts';
 import { selectChanges } from '../draft/selection.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import type { Committed } from '../workspace/commit.ts';
-import type { Flag } from '../workspace/flags.ts';
-import { FLAG_TEXT } from '../workspace/flags.ts';
-import type { Review, ReviewedFile } from '../workspace/review.ts';
-import { buildReview } from '../workspace/review.ts';
+import { FLAG_TEXT, type Flag } from '../workspace/flags.ts';
+import { buildReview, type Review, type ReviewedFile } from '../workspace/review.ts';
 import type { AppliedDraft, Workspace } from '../workspace/workspace.ts';
 import type { CommitRequest } from './commit.ts';
-import type { Dialogue } from './dialogue.ts';
-import { askYesOrNo } from './dialogue.ts';
-import type { InstallChoice } from './installs.ts';
-import { seeToInstalls } from './installs.ts';
-import type { Paths } from './paths.ts';
-import { resolvePaths } from './paths.ts';
+import { askYesOrNo, type Dialogue } from './dialogue.ts';
+import { type InstallChoice, seeToInstalls } from './installs.ts';
+import { type Paths, resolvePaths } from './paths.ts';
 import { summarizeVerdict } from './reports/checks.ts';
 
 /** Who takes responsibility for an apply. */

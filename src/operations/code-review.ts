@@ -1,7 +1,6 @@
 /** A code review from start to end: the findings, what becomes of the critical ones, and the report. */
 
-import type { Agent } from '../agent/checked-turn.ts';
-import { checkAndRepair, sendWithin } from '../agent/checked-turn.ts';
+import { type Agent, checkAndRepair, sendWithin } from '../agent/checked-turn.ts';
 import type { FrontEnd } from '../agent/events.ts';
 import { SharedLimits } from '../agent/limits.ts';
 import { addUsage, chargingModel } from '../agent/usage.ts';
@@ -14,17 +13,13 @@ import { printableLine } from '../platform/printable.ts';
 import { count, headline, listSome } from '../platform/wording.ts';
 import type { FindingDecision, TrackedFinding } from '../workflows/code-review/decisions.ts';
 import { recordDecision, trackFindings } from '../workflows/code-review/decisions.ts';
-import type { Finding } from '../workflows/code-review/finding.ts';
-import { isCritical } from '../workflows/code-review/finding.ts';
+import { type Finding, isCritical } from '../workflows/code-review/finding.ts';
 import { fixRequest } from '../workflows/code-review/prompts.ts';
-import type { CodeReviewOutcome } from '../workflows/code-review/review-changes.ts';
-import { reviewChanges } from '../workflows/code-review/review-changes.ts';
-import type { ChangeSubject, SubjectChoice } from '../workflows/subject.ts';
-import { findSubject } from '../workflows/subject.ts';
+import { type CodeReviewOutcome, reviewChanges } from '../workflows/code-review/review-changes.ts';
+import { type ChangeSubject, findSubject, type SubjectChoice } from '../workflows/subject.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Dialogue, Option } from './dialogue.ts';
-import type { Paths } from './paths.ts';
-import { resolvePaths } from './paths.ts';
+import { type Paths, resolvePaths } from './paths.ts';
 import { describeToolCall } from './reports/agent.ts';
 import { summarizeVerdict } from './reports/checks.ts';
 

@@ -2,8 +2,7 @@
 
 import { printableLine } from '../platform/printable.ts';
 import { listSome } from '../platform/wording.ts';
-import type { CommitPlan } from '../workspace/commit.ts';
-import { type Committed, makeCommit, planCommit } from '../workspace/commit.ts';
+import { type CommitPlan, type Committed, makeCommit, planCommit } from '../workspace/commit.ts';
 import { messageFrom, messageTemplate } from '../workspace/commit-message.ts';
 import { openRepository } from '../workspace/git-repository.ts';
 import type { Workspace } from '../workspace/workspace.ts';

@@ -1,11 +1,9 @@
 /** A draft's history: undo, redo, the list, and going back to a state. */
 
 import type { Draft } from '../draft/draft.ts';
-import type { Operation } from '../draft/history.ts';
-import { isRecent } from '../draft/history.ts';
+import { isRecent, type Operation } from '../draft/history.ts';
 import type { Side } from '../draft/merge/conflict.ts';
-import type { Direction, Stepped } from '../draft/undo.ts';
-import { describeOperation } from '../draft/undo.ts';
+import { type Direction, describeOperation, type Stepped } from '../draft/undo.ts';
 import { UsageError } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count } from '../platform/wording.ts';

@@ -4,8 +4,7 @@ import type { Install } from '../checks/installs.ts';
 import type { Project } from '../draft/project.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
-import type { Dialogue } from './dialogue.ts';
-import { askYesOrNo } from './dialogue.ts';
+import { askYesOrNo, type Dialogue } from './dialogue.ts';
 
 function describeInstall(install: Install): string {
   return `${install.reason}. Run ${nameOf(install)} to update your dependencies.`;

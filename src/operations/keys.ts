@@ -1,7 +1,6 @@
 /** API keys, and the first run's guide to a model. Load the settings again after any of these. */
 
-import type { DetectedProvider } from '../agent/detect-providers.ts';
-import { detectProviders } from '../agent/detect-providers.ts';
+import { type DetectedProvider, detectProviders } from '../agent/detect-providers.ts';
 import {
   endpointName,
   findApiKey,

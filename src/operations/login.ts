@@ -4,8 +4,7 @@ import type { ApiKey } from '../auth/api-key.ts';
 import { describeKeySource, endpointName, findApiKey, requireAddress } from '../auth/api-key.ts';
 import type { AuthContext } from '../auth/auth-context.ts';
 import { logIn, logOut, refreshLogin, storedIdentity } from '../auth/login.ts';
-import type { LoginClient } from '../auth/login-client.ts';
-import { findLoginClient, isGoogle } from '../auth/login-client.ts';
+import { findLoginClient, isGoogle, type LoginClient } from '../auth/login-client.ts';
 import type { Identity, LoginOptions } from '../auth/provider.ts';
 import { CALLBACK_PATH, cancelled } from '../auth/redirect.ts';
 import { saveUserSetting } from '../config/save-settings.ts';
@@ -13,8 +12,7 @@ import { describeError, HamsterError } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
 import { browserOf } from './browser.ts';
 import type { Dialogue } from './dialogue.ts';
-import type { KeyCheck } from './keys.ts';
-import { askAboutKey } from './keys.ts';
+import { askAboutKey, type KeyCheck } from './keys.ts';
 
 const GOOGLE_STEPS = `Google needs a registered OAuth client, and this build of Hamster has none. To make one:
   1. Open https://console.cloud.google.com/auth/clients and choose or create a project.

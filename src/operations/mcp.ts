@@ -5,8 +5,7 @@ import { describeError, explain, HamsterError, UsageError } from '../platform/er
 import { printableLine } from '../platform/printable.ts';
 import { count, headline, listSome } from '../platform/wording.ts';
 import { McpServer } from '../tools/mcp/server.ts';
-import type { ServerEntry } from '../tools/mcp/server-entry.ts';
-import { LoginNeededError, targetOf } from '../tools/mcp/server-entry.ts';
+import { LoginNeededError, type ServerEntry, targetOf } from '../tools/mcp/server-entry.ts';
 import type { FileScope, KnownServer } from '../tools/mcp/server-files.ts';
 import { hasServer, readServers, removeServer, serverFileOf } from '../tools/mcp/server-files.ts';
 import type { McpServers } from '../tools/mcp/servers.ts';

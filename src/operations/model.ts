@@ -7,17 +7,14 @@ import type { AuthContext } from '../auth/auth-context.ts';
 import { withProvider } from '../config/change-provider.ts';
 import { loadSettings } from '../config/load-settings.ts';
 import { readPrivateSettings, writePrivateSettings } from '../config/private-settings.ts';
-import type { Effort, Provider } from '../config/providers.ts';
-import { findAddress, findProvider } from '../config/providers.ts';
+import { type Effort, findAddress, findProvider, type Provider } from '../config/providers.ts';
 import { saveProjectSetting } from '../config/save-settings.ts';
 import type { Settings } from '../config/settings.ts';
-import type { ModelInfo } from '../model/catalogue.ts';
-import { listModels, nearestModels } from '../model/catalogue.ts';
+import { listModels, type ModelInfo, nearestModels } from '../model/catalogue.ts';
 import { describeError, HamsterError, UsageError } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
 import type { Setup } from '../workspace/setup.ts';
-import type { Dialogue } from './dialogue.ts';
-import { askYesOrNo } from './dialogue.ts';
+import { askYesOrNo, type Dialogue } from './dialogue.ts';
 import { setKey } from './keys.ts';
 
 /** Providers list these beside the models that converse, and do not say which is which. */

@@ -13,8 +13,7 @@ import type {
 } from '../workflows/retro/figures.ts';
 import { SIZE_LIMITS } from '../workflows/retro/figures.ts';
 import type { Narrative } from '../workflows/retro/narrative.ts';
-import type { Retro, RetroPeriod } from '../workflows/retro/retro.ts';
-import { parsePeriod, takeRetro } from '../workflows/retro/retro.ts';
+import { parsePeriod, type Retro, type RetroPeriod, takeRetro } from '../workflows/retro/retro.ts';
 
 export interface RetroRequest {
   /** Days, or hours as `24h`. By default, a week. */

@@ -1,7 +1,6 @@
 /** `ship` and `resume`: check readiness, pick the brief, confirm, run, and offer a pull request. */
 
-import type { Brief, Plan } from '../briefs/brief.ts';
-import { refuseProblems } from '../briefs/brief.ts';
+import { type Brief, type Plan, refuseProblems } from '../briefs/brief.ts';
 import { readPlan } from '../briefs/read-plan.ts';
 import { describeWaves } from '../briefs/waves.ts';
 import { MAX_JOBS } from '../config/sections/workflows.ts';
@@ -12,14 +11,12 @@ import { connectShipAgents } from '../workflows/ship/agents.ts';
 import type { ShipReport } from '../workflows/ship/events.ts';
 import type { UncommittedChoice, UncommittedFiles } from '../workflows/ship/frozen-copy.ts';
 import { findUncommittedFiles } from '../workflows/ship/frozen-copy.ts';
-import type { PreparedShip } from '../workflows/ship/prepare.ts';
-import { findBegun, prepareShip } from '../workflows/ship/prepare.ts';
+import { findBegun, type PreparedShip, prepareShip } from '../workflows/ship/prepare.ts';
 import { publish } from '../workflows/ship/pull-request.ts';
 import { shipBrief } from '../workflows/ship/ship.ts';
 import type { Setup } from '../workspace/setup.ts';
 import { pickActionableBrief, pickBrief } from './briefs.ts';
-import type { Dialogue, Option } from './dialogue.ts';
-import { askYesOrNo } from './dialogue.ts';
+import { askYesOrNo, type Dialogue, type Option } from './dialogue.ts';
 import { describePullRequest, describeReport, shipEventJson } from './reports/ship.ts';
 import { watchShip } from './reports/ship-board.ts';
 import { requireReadiness } from './setup.ts';
@@ -44,18 +41,18 @@ export async function shipOrResume(
   const brief = await (resumes
     ? pickBegun(setup, plan, request.brief, dialogue)
     : pickActionableBrief(plan, request.brief, dialogue));
-  const order = { setup, plan, brief, resumes };
-  const prospect = await prepareShip(order);
+  const target = { setup, plan, brief, resumes };
+  const prepared = await prepareShip(target);
 
   // A branch shows that its ship was confirmed. Without one, a resume is a ship like any other.
-  if (prospect.begun) dialogue.say(`Resuming ${brief.slug} on ${prospect.branchName}.`);
+  if (prepared.begun) dialogue.say(`Resuming ${brief.slug} on ${prepared.branchName}.`);
   else await pickActionableBrief(plan, brief.folder, dialogue);
-  const uncommitted = prospect.begun ? 'none' : await confirmShip(prospect, request, host);
+  const uncommitted = prepared.begun ? 'none' : await confirmShip(prepared, request, host);
   if (!uncommitted) return void dialogue.say('Nothing was shipped.');
 
   const watcher = watchShip(dialogue, host.ask);
   const report = await shipBrief({
-    ...order,
+    ...target,
     crew,
     uncommitted,
     runsChecks: request.checks,

@@ -2,15 +2,13 @@
 
 import { Option } from 'commander';
 import { endpointName } from '../../auth/api-key.ts';
-import type { ProviderName } from '../../config/providers.ts';
-import { findAddress, findProvider } from '../../config/providers.ts';
+import { findAddress, findProvider, type ProviderName } from '../../config/providers.ts';
 import type { Settings } from '../../config/settings.ts';
 import { removeKey, setKey, setKeyInBrowser } from '../../operations/keys.ts';
 import { login, logout, readAccount, whoami } from '../../operations/login.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { openAccount } from '../open.ts';
-import type { Subcommand } from '../options.ts';
-import { providerOption } from '../options.ts';
+import { providerOption, type Subcommand } from '../options.ts';
 import { hasTerminal, terminalDialogue } from '../terminal/dialogue.ts';
 import { printJson } from '../terminal/output.ts';
 import { readPipedInput } from '../terminal/piped-input.ts';

@@ -3,8 +3,7 @@
 import type { FrontEnd } from '../../agent/events.ts';
 import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { Resolution, Side } from '../../draft/merge/conflict.ts';
-import type { ApplyRequest } from '../../operations/apply.ts';
-import { applyPending } from '../../operations/apply.ts';
+import { type ApplyRequest, applyPending } from '../../operations/apply.ts';
 import {
   chosenOrNewDraft,
   describeOtherDrafts,
@@ -37,8 +36,7 @@ import { printable } from '../../platform/printable.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { confirmProject, inWorkspace, openHere, withDraft } from '../open.ts';
-import type { DraftOptions, Subcommand } from '../options.ts';
-import { draftOption, takeOption } from '../options.ts';
+import { type DraftOptions, draftOption, type Subcommand, takeOption } from '../options.ts';
 import { hasTerminal, warningDialogue } from '../terminal/dialogue.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { print, printJson, showProgress, warn } from '../terminal/output.ts';

@@ -1,7 +1,6 @@
 /** `hamster completion`: scripts for bash, zsh and fish, made from the command line's own outline. */
 
-import type { Command } from 'commander';
-import { Argument } from 'commander';
+import { Argument, type Command } from 'commander';
 import type { Subcommand } from '../options.ts';
 
 const SCRIPTS = { bash: bashScript, zsh: zshScript, fish: fishScript };

@@ -1,8 +1,7 @@
 /** `hamster deliver` and `hamster deliveries`. */
 
 import type { Command } from 'commander';
-import type { Delivery, Environments } from '../../environments/api.ts';
-import { isLive } from '../../environments/api.ts';
+import { type Delivery, type Environments, isLive } from '../../environments/api.ts';
 import { follow } from '../../environments/follow.ts';
 import type { RetryOptions } from '../../environments/inputs.ts';
 import {
@@ -14,10 +13,8 @@ import {
 import { watchShip } from '../../operations/reports/ship-board.ts';
 import { ExitCode } from '../../platform/errors.ts';
 import { answerUnattended } from '../../tools/permission/question.ts';
-import type { EnvironmentFlags } from '../environments.ts';
-import { addEnvironmentOptions, withEnvironments } from '../environments.ts';
-import type { Subcommand } from '../options.ts';
-import { dollars, positiveInteger } from '../options.ts';
+import { addEnvironmentOptions, type EnvironmentFlags, withEnvironments } from '../environments.ts';
+import { dollars, positiveInteger, type Subcommand } from '../options.ts';
 import { terminalDialogue } from '../terminal/dialogue.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { canShowLive, print, printJson, showLive, warn } from '../terminal/output.ts';

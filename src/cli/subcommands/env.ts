@@ -4,15 +4,11 @@ import fs from 'node:fs';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { stripVTControlCharacters } from 'node:util';
-import type { Command } from 'commander';
-import { Option } from 'commander';
-import type { BackendName } from '../../config/sections/environments.ts';
-import { BACKEND_NAMES } from '../../config/sections/environments.ts';
-import type { Environments, SavedEnvironment } from '../../environments/api.ts';
-import { isBuilding } from '../../environments/api.ts';
+import { type Command, Option } from 'commander';
+import { BACKEND_NAMES, type BackendName } from '../../config/sections/environments.ts';
+import { type Environments, isBuilding, type SavedEnvironment } from '../../environments/api.ts';
 import { follow } from '../../environments/follow.ts';
-import type { RepoInput } from '../../environments/inputs.ts';
-import { LIMITS } from '../../environments/inputs.ts';
+import { LIMITS, type RepoInput } from '../../environments/inputs.ts';
 import {
   describeBuildState,
   describeEnvironment,
@@ -21,10 +17,8 @@ import {
 } from '../../operations/reports/environments.ts';
 import { describeError, ExitCode, hasCode, UsageError } from '../../platform/errors.ts';
 import { formatSize, listSome } from '../../platform/wording.ts';
-import type { EnvironmentFlags } from '../environments.ts';
-import { addEnvironmentOptions, withEnvironments } from '../environments.ts';
-import type { Subcommand } from '../options.ts';
-import { positiveInteger } from '../options.ts';
+import { addEnvironmentOptions, type EnvironmentFlags, withEnvironments } from '../environments.ts';
+import { positiveInteger, type Subcommand } from '../options.ts';
 import { confirm, hasTerminal } from '../terminal/dialogue.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { print, printJson, warn } from '../terminal/output.ts';

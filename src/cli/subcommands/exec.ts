@@ -6,8 +6,7 @@ import { ExitCode } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { confirmProject, inWorkspace, openHere } from '../open.ts';
-import type { DraftOptions, Subcommand } from '../options.ts';
-import { draftOption, positiveInteger } from '../options.ts';
+import { type DraftOptions, draftOption, positiveInteger, type Subcommand } from '../options.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { showProgress, warn } from '../terminal/output.ts';
 

@@ -14,8 +14,7 @@ import { saveServer, serverFileOf } from '../../tools/mcp/server-files.ts';
 import { McpServers } from '../../tools/mcp/servers.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { flagsFrom, openHere } from '../open.ts';
-import type { AgentOptions, Subcommand } from '../options.ts';
-import { addTurnOptions, port } from '../options.ts';
+import { type AgentOptions, addTurnOptions, port, type Subcommand } from '../options.ts';
 import { terminalDialogue } from '../terminal/dialogue.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { print, printJson, showProgress, warn } from '../terminal/output.ts';
@@ -141,25 +140,25 @@ const mcpServe: Subcommand = (command) =>
 async function serveMcp(flags: McpServeFlags): Promise<void> {
   // Standard output is the protocol's alone, whatever a library chooses to log.
   globalThis.console = new Console(process.stderr);
-  const { openToolset: openOffer } = await import('../../protocols/mcp/toolset.ts');
+  const { openToolset } = await import('../../protocols/mcp/toolset.ts');
   const openSetup = (folder: string): Promise<Setup> => openHere(flagsFrom(flags), folder);
-  const offer = openOffer({ ...flags, cwd: process.cwd(), openSetup, log: warn });
+  const toolset = openToolset({ ...flags, cwd: process.cwd(), openSetup, log: warn });
   try {
-    await (flags.http === undefined ? serveStdio(offer) : serveHttp(offer, flags));
+    await (flags.http === undefined ? serveStdio(toolset) : serveHttp(toolset, flags));
   } finally {
-    await offer.close();
+    await toolset.close();
   }
   if (interruption.aborted) process.exitCode = ExitCode.interrupted;
 }
 
-async function serveStdio(offer: OpenToolset): Promise<void> {
+async function serveStdio(toolset: OpenToolset): Promise<void> {
   if (process.stdin.isTTY) warn('This command is for an MCP client to start. Ctrl-D ends it.');
   const { serveOnPipes } = await import('../../protocols/mcp/stdio.ts');
   const pipes = { input: process.stdin, output: process.stdout };
-  await serveOnPipes(offer, { ...pipes, log: warn, signal: interruption });
+  await serveOnPipes(toolset, { ...pipes, log: warn, signal: interruption });
 }
 
-async function serveHttp(offer: OpenToolset, flags: McpServeFlags): Promise<void> {
+async function serveHttp(toolset: OpenToolset, flags: McpServeFlags): Promise<void> {
   const given = process.env.HAMSTER_MCP_TOKEN?.trim() || undefined;
   if (given !== undefined && (given.length < SHORTEST_TOKEN || /[^!-~]/.test(given))) {
     throw new UsageError(
@@ -169,15 +168,14 @@ async function serveHttp(offer: OpenToolset, flags: McpServeFlags): Promise<void
   }
   const token = given ?? randomBytes(24).toString('base64url');
   // A person starts the HTTP server, so a wrong folder or setting is reported now, not at the first call.
-  if (offer.visit.place.tools.length > 0) {
+  if (!toolset.hasProject) {
     const hint = "Start it in a project's folder, or name one with --project.";
     throw new UsageError(`${process.cwd()} is no project.`, hint);
   }
-  const { project } = await offer.visit.setup();
-  if (flags.draft !== undefined) await offer.visit.seat();
+  const { project } = await toolset.open();
 
   const { listenOnLoopback } = await import('../../protocols/mcp/http.ts');
-  const listener = await listenOnLoopback(offer, {
+  const listener = await listenOnLoopback(toolset, {
     port: typeof flags.http === 'number' ? flags.http : 0,
     token,
   });

@@ -1,12 +1,10 @@
 /** The subcommands that make, read and question the plan. */
 
 import { resolve } from 'node:path';
-import type { Command } from 'commander';
-import { Option } from 'commander';
+import { type Command, Option } from 'commander';
 import type { FrontEnd } from '../../agent/events.ts';
 import type { Adviser, Citations } from '../../briefs/advice/consult.ts';
-import type { BriefReviewKind } from '../../briefs/advice/prompts.ts';
-import { REVIEW_KINDS } from '../../briefs/advice/prompts.ts';
+import { type BriefReviewKind, REVIEW_KINDS } from '../../briefs/advice/prompts.ts';
 import { allProblems, refuseProblems } from '../../briefs/brief.ts';
 import {
   briefJson,

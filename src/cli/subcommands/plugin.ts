@@ -2,8 +2,7 @@ import { resolve } from 'node:path';
 import { Argument } from 'commander';
 import { UsageError } from '../../platform/errors.ts';
 import { count } from '../../platform/wording.ts';
-import type { ClientName } from '../../protocols/plugin/clients.ts';
-import { clients } from '../../protocols/plugin/clients.ts';
+import { type ClientName, clients } from '../../protocols/plugin/clients.ts';
 import type { Subcommand } from '../options.ts';
 import { print, warn } from '../terminal/output.ts';
 

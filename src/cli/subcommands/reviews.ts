@@ -1,7 +1,6 @@
 /** `hamster review` and `hamster qa`, which both examine a draft or a branch, and can fix it. */
 
-import type { Command } from 'commander';
-import { Argument } from 'commander';
+import { Argument, type Command } from 'commander';
 import type { Agent } from '../../agent/checked-turn.ts';
 import { connectModel } from '../../agent/connect.ts';
 import type { FrontEnd } from '../../agent/events.ts';
@@ -16,8 +15,7 @@ import {
 import { draftToExamine } from '../../operations/drafts.ts';
 import { performQa, qaJson } from '../../operations/qa.ts';
 import { ExitCode } from '../../platform/errors.ts';
-import type { QaMode } from '../../workflows/qa/modes.ts';
-import { QA_MODES } from '../../workflows/qa/modes.ts';
+import { QA_MODES, type QaMode } from '../../workflows/qa/modes.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { confirmProject, flagsFrom, inWorkspace, openHere } from '../open.ts';

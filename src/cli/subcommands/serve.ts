@@ -1,8 +1,7 @@
 import { once } from 'node:events';
 import { printable } from '../../platform/printable.ts';
 import { openUserSettings } from '../open.ts';
-import type { Subcommand } from '../options.ts';
-import { port } from '../options.ts';
+import { port, type Subcommand } from '../options.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { print, warn } from '../terminal/output.ts';
 

@@ -1,8 +1,7 @@
 /** The subcommands that show and change settings, trust and saved permissions. */
 
 import { findFolders } from '../../config/folders.ts';
-import type { LoadedSettings } from '../../config/load-settings.ts';
-import { loadSettings } from '../../config/load-settings.ts';
+import { type LoadedSettings, loadSettings } from '../../config/load-settings.ts';
 import { saveProjectSetting, saveUserSetting } from '../../config/save-settings.ts';
 import type { SettingReference } from '../../config/setting-names.ts';
 import { listSettings, requireSetting, valueAt } from '../../config/setting-names.ts';
@@ -16,8 +15,7 @@ import { findProjectRoot } from '../../draft/project.ts';
 import { ExitCode, HamsterError } from '../../platform/errors.ts';
 import type { ServerFilePlaces } from '../../tools/mcp/server-files.ts';
 import { openHere } from '../open.ts';
-import type { Subcommand } from '../options.ts';
-import { positiveInteger } from '../options.ts';
+import { positiveInteger, type Subcommand } from '../options.ts';
 import { confirm, hasTerminal } from '../terminal/dialogue.ts';
 import { print, printJson, warn } from '../terminal/output.ts';
 

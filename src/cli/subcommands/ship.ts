@@ -1,9 +1,7 @@
 /** `hamster ship` and `hamster resume`. */
 
-import type { Command } from 'commander';
-import { Option } from 'commander';
-import type { ShipRequest } from '../../operations/ship-request.ts';
-import { UNCOMMITTED } from '../../operations/ship-request.ts';
+import { type Command, Option } from 'commander';
+import { type ShipRequest, UNCOMMITTED } from '../../operations/ship-request.ts';
 import { ExitCode } from '../../platform/errors.ts';
 import type { ShipReport } from '../../workflows/ship/events.ts';
 import { confirmProject, openHere } from '../open.ts';

@@ -12,8 +12,7 @@ import {
   verdictJson,
 } from '../../operations/reports/checks.ts';
 import { asSentence } from '../../platform/wording.ts';
-import type { Ask } from '../../tools/permission/question.ts';
-import { answerUnattended } from '../../tools/permission/question.ts';
+import { type Ask, answerUnattended } from '../../tools/permission/question.ts';
 import { hasTerminal, terminalDialogue } from './dialogue.ts';
 import { print, printJson, showProgress, warn } from './output.ts';
 

@@ -13,12 +13,10 @@ import {
   needsKey,
 } from '../../auth/api-key.ts';
 import type { AuthContext } from '../../auth/auth-context.ts';
-import type { Folders } from '../../config/folders.ts';
-import { findFolders } from '../../config/folders.ts';
+import { type Folders, findFolders } from '../../config/folders.ts';
 import { loadSettings } from '../../config/load-settings.ts';
 import { findAddress, findProvider } from '../../config/providers.ts';
-import type { Settings, SettingsInput } from '../../config/settings.ts';
-import { settingsSchema } from '../../config/settings.ts';
+import { type Settings, type SettingsInput, settingsSchema } from '../../config/settings.ts';
 import { findProjectRoot } from '../../draft/project.ts';
 import { toProjectPath } from '../../draft/resolve-path.ts';
 import { freeBytes, isDiskFull, LOW_SPACE_BYTES } from '../../platform/disk-space.ts';
@@ -34,8 +32,7 @@ import { isTooBroad, realLocation } from '../../workspace/setup.ts';
 import { describeIsolation } from '../reports/changes.ts';
 import type { Diagnosis, UnnamedDiagnosis } from './diagnosis.ts';
 import { examine, failure, inProbeDraft } from './diagnosis.ts';
-import type { TrialListener } from './try-model.ts';
-import { tryModel } from './try-model.ts';
+import { type TrialListener, tryModel } from './try-model.ts';
 
 /** With `trial`, the model is tried too, which costs a few requests. */
 export async function diagnose(

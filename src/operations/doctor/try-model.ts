@@ -6,8 +6,7 @@ import { addUsage, describeCost, NO_USAGE } from '../../agent/usage.ts';
 import type { AuthContext } from '../../auth/auth-context.ts';
 import type { AssistantMessage, Message, Model, ToolSchema, Usage } from '../../model/model.ts';
 import { asSentence, count, formatNumber, headline } from '../../platform/wording.ts';
-import type { Diagnosis, UnnamedDiagnosis } from './diagnosis.ts';
-import { failure } from './diagnosis.ts';
+import { type Diagnosis, failure, type UnnamedDiagnosis } from './diagnosis.ts';
 
 const TOOL: ToolSchema = {
   name: 'read_code',

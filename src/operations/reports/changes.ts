@@ -1,16 +1,13 @@
 /** Pending changes, and what an operation did with them, as text. Each report names its draft. */
 
 import type { Applied } from '../../draft/apply.ts';
-import type { FileDiff } from '../../draft/diff/file-diff.ts';
-import { shownPath } from '../../draft/diff/file-diff.ts';
+import { type FileDiff, shownPath } from '../../draft/diff/file-diff.ts';
 import { isUsualFolderMode } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { fileChangeOf, kindOf } from '../../draft/entry.ts';
-import type { Conflict } from '../../draft/merge/conflict.ts';
-import { describeConflict } from '../../draft/merge/conflict.ts';
+import { type Conflict, describeConflict } from '../../draft/merge/conflict.ts';
 import type { Synced } from '../../draft/sync.ts';
-import type { Direction, Stepped } from '../../draft/undo.ts';
-import { describeOperation } from '../../draft/undo.ts';
+import { type Direction, describeOperation, type Stepped } from '../../draft/undo.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline, listSome } from '../../platform/wording.ts';
 import type { Isolation } from '../../sandbox/sandbox-api.ts';
