@@ -271,7 +271,7 @@ export function listCommits(
 }
 
 /** Where the draft's ignored output is at this moment. While a job runs, its view has it. */
-export function outputFolderOf(draft: Draft, layer: ViewLayer): string {
+function outputFolderOf(draft: Draft, layer: ViewLayer): string {
   const { project } = draft;
   const address = readMarker(draft)?.address;
   if (!address) return layer.store;

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { requireProgram } from '../../../src/sandbox/programs.ts';
@@ -23,10 +23,8 @@ function shellsOfJails() {
   return descendants().flatMap(({ pid, parent }) => (parent === process.pid ? pid : []));
 }
 
-/** All that may stay between commands: bubblewrap and its shell, which wait for the next one. */
-function expectOnlyASpare() {
-  const programs = descendants().map(({ line }) => basename(line.split('\0')[0] ?? ''));
-  expect([[], ['bwrap', 'sh']]).toContainEqual(programs);
+function expectNoProcess() {
+  expect(descendants()).toEqual([]);
 }
 
 describe.each(pairs)('$name', (pair) => {
@@ -117,7 +115,7 @@ describe.each(pairs)('$name', (pair) => {
     for (let count = 0; count < 3; count++) await sh('true');
     expect(shellsOfJails()).toEqual(before);
     await sandbox.close();
-    await eventually(expectOnlyASpare);
+    await eventually(expectNoProcess);
   });
 
   test('leaves nothing in its state that the owner cannot read', async () => {
@@ -133,7 +131,7 @@ describe.each(pairs)('$name', (pair) => {
     const job = await start('sleep 60');
     await job.stop();
     expect([137, 143]).toContain(job.exit?.code);
-    await eventually(expectOnlyASpare);
+    await eventually(expectNoProcess);
   });
 
   test.each(ways)('ends with its shell, and loses nothing that it wrote: $name', async (way) => {
@@ -164,7 +162,7 @@ describe.each(pairs)('$name', (pair) => {
       if (victim) process.kill(victim.pid, 'SIGKILL');
       await sandbox.close();
       expect(job.exit).toBeDefined();
-      await eventually(expectOnlyASpare);
+      await eventually(expectNoProcess);
       if (!victim) return expect(index).toBeGreaterThan(0);
     }
   });
