@@ -68,9 +68,9 @@ async function runShip(request: ShipRequest & ShipFlags): Promise<void> {
   try {
     const setup = await openHere({ provider: request.provider });
     await confirmProject(setup, request);
-    const { shipOrResume: shipCommand } = await import('../../operations/ship.ts');
+    const { shipOrResume } = await import('../../operations/ship.ts');
     const live = canShowLive() ? { showLive } : {};
-    const report = await shipCommand(setup, request, {
+    const report = await shipOrResume(setup, request, {
       dialogue: { ...terminalDialogue, say: json ? warn : print, ...live },
       ask: makeFrontEnd({ yes }).ask,
       isAttended: hasTerminal(),
