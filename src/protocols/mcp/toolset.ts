@@ -33,7 +33,6 @@ export interface OpenToolset extends Toolset {
   hasProject: boolean;
   /** Opens the project, and the draft if one was named, without waiting for a call to need them. */
   open(): Promise<Setup>;
-  visit: { place: { tools: unknown[] }; setup(): Promise<Setup>; seat(): Promise<unknown> };
   close(): Promise<void>;
 }
 
@@ -49,7 +48,6 @@ export function openToolset(options: ServeOptions): OpenToolset {
     ...reportTools(served),
   ];
   return {
-    visit: { place: served.opener, setup: () => served.setup(), seat: () => served.servedDraft() },
     hasProject: served.opener.tools.length === 0,
     async open() {
       if (options.draft !== undefined) await served.servedDraft();
