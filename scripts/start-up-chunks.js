@@ -22,7 +22,6 @@ const STAGES = {
     'operations/installs.ts',
     'operations/reports/changes.ts',
     'operations/reports/checks.ts',
-    'operations/reports/operations.ts',
     'tools/mcp/server-entry.ts',
     'workspace/review.ts',
   ],

@@ -12,7 +12,7 @@ import { networkFetch } from '../src/platform/network.ts';
 import { ServerConnection } from '../src/server/client.ts';
 import { reply } from '../src/server/slack/post.ts';
 import { logIn as logInToServer } from '../src/tools/mcp/log-in.ts';
-import { Server } from '../src/tools/mcp/server.ts';
+import { McpServer } from '../src/tools/mcp/server.ts';
 import { makeContext } from './auth/account-support.ts';
 import { ISSUED_KEY, startKeyIssuer } from './auth/key-issuer.ts';
 import { signIn, startProvider } from './auth/login-provider.ts';
@@ -113,7 +113,7 @@ describe('behind a proxy that alone knows the hosts', () => {
     const { hosts } = await useProxy({ hosts: { 'id.test': provider.port, 'mcp.test': origin } });
     const context = { ...makeContext(), projectRoot: makeFolder() };
     const list = (type = 'http') => {
-      const server = new Server({ entry: { ...entry, type }, scope: 'private' }, context);
+      const server = new McpServer({ entry: { ...entry, type }, scope: 'private' }, context);
       return server.listTools().finally(() => server.close());
     };
 

@@ -1,4 +1,4 @@
-/** Measures how well a model does tasks through Hamster. See docs/quality.md. */
+/** Measures how well a model does tasks through Hamster. See docs/testing.md#measuring-a-model. */
 
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';

@@ -1,9 +1,7 @@
 /** A whole turn: send the prompt, wait for its commands, run the checks, and repair what fails. */
 
-import type { Selection } from '../checks/candidate.ts';
-import { candidateOf } from '../checks/candidate.ts';
-import type { CurrentVerdict, FailedResult } from '../checks/verdict.ts';
-import { newlyFailed } from '../checks/verdict.ts';
+import { candidateOf, type Selection } from '../checks/candidate.ts';
+import { type CurrentVerdict, type FailedResult, newlyFailed } from '../checks/verdict.ts';
 import { describeError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
 import { checkWorkspace } from '../workspace/checks.ts';

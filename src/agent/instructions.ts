@@ -9,7 +9,7 @@ import { childPath, foldCase, foldersDownTo } from '../draft/paths.ts';
 import { listFolder } from '../draft/tree.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { headline, listSome } from '../platform/wording.ts';
-import { findShell } from '../sandbox/runners/shell.ts';
+import { findShell } from '../sandbox/index.ts';
 import { locate } from '../tools/files/locate.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { TurnRecord } from './conversation-records.ts';

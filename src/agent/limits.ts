@@ -1,7 +1,6 @@
 /** The limits on steps and cost, for one turn or shared by several. */
 
-import type { Model, Usage } from '../model/model.ts';
-import { wrapModel } from '../model/model.ts';
+import { type Model, type Usage, wrapModel } from '../model/model.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count } from '../platform/wording.ts';

@@ -3,10 +3,8 @@ import { HamsterError } from '../platform/errors.ts';
 import { explainNetworkFailure, networkFetch } from '../platform/network.ts';
 import { printableLine } from '../platform/printable.ts';
 import { headline } from '../platform/wording.ts';
-import type { LoginClient } from './login-client.ts';
-import { isGoogle } from './login-client.ts';
-import type { Browser } from './redirect.ts';
-import { CALLBACK_PATH, cancelled, visit } from './redirect.ts';
+import { isGoogle, type LoginClient } from './login-client.ts';
+import { type Browser, CALLBACK_PATH, cancelled, visit } from './redirect.ts';
 
 const REQUEST_TIMEOUT_SECONDS = 15;
 

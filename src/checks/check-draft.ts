@@ -3,13 +3,10 @@
 import type { Project } from '../draft/project.ts';
 import { describeError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
-import type { Sandbox } from '../sandbox/sandbox-api.ts';
-import type { Candidate, Selection } from './candidate.ts';
-import { candidateOf } from './candidate.ts';
-import type { Check } from './check.ts';
-import { lineOf } from './check.ts';
-import type { CheckContext } from './context.ts';
-import { inScratch } from './context.ts';
+import type { Sandbox } from '../sandbox/index.ts';
+import { type Candidate, candidateOf, type Selection } from './candidate.ts';
+import { type Check, lineOf } from './check.ts';
+import { type CheckContext, inScratch } from './context.ts';
 import { findChecks } from './discover.ts';
 import { compareFailures, ranNoTest } from './failures.ts';
 import { ProjectPathLeaks } from './path-leaks.ts';
@@ -22,8 +19,7 @@ import {
   recheckWeakenedTests,
   withCause,
 } from './unverified.ts';
-import type { CheckResult, CurrentVerdict } from './verdict.ts';
-import { statusOf } from './verdict.ts';
+import { type CheckResult, type CurrentVerdict, statusOf } from './verdict.ts';
 import { saveVerdict } from './verdict-store.ts';
 
 export interface CheckRequest {

@@ -34,4 +34,3 @@ export type Toolchain = (tree: ProjectTree, folder: string) => Check[];
 export function lineOf({ folder, command }: Pick<Check, 'folder' | 'command'>): string {
   return folder === '' ? command : `cd ${quoteWord(folder)} && ${command}`;
 }
-/* FORWARD */ export type { ProjectTree as Tree };

@@ -2,7 +2,7 @@ import type { Folders } from '../config/folders.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Draft } from '../draft/draft.ts';
 import type { Changes } from '../draft/entry.ts';
-import type { Sandbox } from '../sandbox/sandbox-api.ts';
+import type { Sandbox } from '../sandbox/index.ts';
 import { withScratchDraft } from './scratch-draft.ts';
 
 /** The draft that is to be checked, and the means to run commands in it and in scratch drafts. */

@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { folderOf } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
-import { isDependency } from '../sandbox/ignored.ts';
+import { isDependency } from '../sandbox/index.ts';
 import type { ProjectTree } from './check.ts';
 import { pythonName } from './installed.ts';
 import { listProjectFiles } from './project-state.ts';

@@ -1,14 +1,9 @@
 /** Finds the checks for a draft: those of the packages that it changes, and of their dependents. */
 
 import { childPath, folderOf } from '../draft/paths.ts';
-import { findIgnored } from '../sandbox/ignored.ts';
-import { findPoetryVenv } from '../sandbox/poetry.ts';
-import { listIgnoredFiles } from '../sandbox/views/held-back.ts';
-import { listOutput } from '../sandbox/views/output-transfer.ts';
-import type { Selection } from './candidate.ts';
-import { candidateOf } from './candidate.ts';
-import type { Check, ProjectTree, Toolchain } from './check.ts';
-import { KINDS, lineOf } from './check.ts';
+import { findIgnored, findPoetryVenv, listIgnoredFiles, listOutput } from '../sandbox/index.ts';
+import { candidateOf, type Selection } from './candidate.ts';
+import { type Check, KINDS, lineOf, type ProjectTree, type Toolchain } from './check.ts';
 import type { CheckContext } from './context.ts';
 import { findDependents, listManifests, touchesPackage } from './dependents.ts';
 import { cargoChecks } from './toolchains/cargo.ts';

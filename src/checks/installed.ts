@@ -8,9 +8,7 @@ import { reach, readIn, statIn } from '../draft/files/confined.ts';
 import { listFolder } from '../draft/files/walk.ts';
 import { isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
-import { dependencyFolderOf } from '../sandbox/ignored.ts';
-import { findPoetryVenv } from '../sandbox/poetry.ts';
-import type { IgnoredOutput } from '../sandbox/views/held-back.ts';
+import { dependencyFolderOf, findPoetryVenv, type IgnoredOutput } from '../sandbox/index.ts';
 
 export interface InstalledPackage {
   name: string;

@@ -11,10 +11,7 @@ import type { Changes } from '../draft/entry.ts';
 import { isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { askGit, splitRecords } from '../platform/git.ts';
-import { builtInExcludes } from '../sandbox/ignored.ts';
-import { isRepository } from '../sandbox/repository.ts';
-import type { Sandbox } from '../sandbox/sandbox-api.ts';
-import { Redirect } from '../sandbox/views/redirect.ts';
+import { builtInExcludes, isRepository, Redirect, type Sandbox } from '../sandbox/index.ts';
 import type { Check } from './check.ts';
 
 /** Files that no check takes a path from. */

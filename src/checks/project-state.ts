@@ -10,8 +10,7 @@ import { childPath, isGitPath, isWithin } from '../draft/paths.ts';
 import type { Project } from '../draft/project.ts';
 import { askGit, splitRecords } from '../platform/git.ts';
 import { matchesPatterns } from '../platform/secrets/names.ts';
-import { BUILT_IN_IGNORES } from '../sandbox/ignored.ts';
-import { isRepository } from '../sandbox/repository.ts';
+import { BUILT_IN_IGNORES, isRepository } from '../sandbox/index.ts';
 
 export interface ProjectState {
   /** By path. Any write moves a file's ctime, which no program can set back. */

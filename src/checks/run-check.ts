@@ -2,7 +2,7 @@
 
 import { describeError } from '../platform/errors.ts';
 import { headline, listSome } from '../platform/wording.ts';
-import type { CommandResult, Sandbox } from '../sandbox/sandbox-api.ts';
+import type { CommandResult, Sandbox } from '../sandbox/index.ts';
 import type { Check } from './check.ts';
 import type { FailedRun } from './failures.ts';
 

@@ -8,22 +8,21 @@ import pep440 from '@renovatebot/pep440';
 import escapeStringRegexp from 'escape-string-regexp';
 import type { Blobs } from '../draft/blobs.ts';
 import { diffEntries } from '../draft/diff/file-diff.ts';
-import type { Changes } from '../draft/entry.ts';
-import { fileChangesOf } from '../draft/entry.ts';
+import { type Changes, fileChangesOf } from '../draft/entry.ts';
 import { childPath, folderOf, isDraftPath } from '../draft/paths.ts';
 import { listSome } from '../platform/wording.ts';
 import {
   describeDoor,
+  describeIgnoredFiles,
   findClosedDoors,
+  isDependency,
+  listIgnoredFiles,
   needsNetwork,
+  readIfAllowed,
   VARIABLE_NAME,
-} from '../sandbox/closed-doors.ts';
-import { isDependency } from '../sandbox/ignored.ts';
-import { readIfAllowed } from '../sandbox/jail/host-paths.ts';
-import { describeIgnoredFiles, listIgnoredFiles } from '../sandbox/views/held-back.ts';
+} from '../sandbox/index.ts';
 import type { Candidate } from './candidate.ts';
-import type { Check, ProjectTree } from './check.ts';
-import { lineOf } from './check.ts';
+import { type Check, lineOf, type ProjectTree } from './check.ts';
 import type { CheckContext } from './context.ts';
 import { compareFailures } from './failures.ts';
 import { findInstalled, findInstalledInHome, pythonName, VisiblePackages } from './installed.ts';

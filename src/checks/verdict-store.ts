@@ -5,8 +5,7 @@ import { replaceFile } from '../platform/durable-file.ts';
 import { readOrSetAside } from '../platform/stored-json.ts';
 import { candidateOf, type Selection } from './candidate.ts';
 import { readProjectState } from './project-state.ts';
-import type { CurrentVerdict, Verdict } from './verdict.ts';
-import { verdictSchema } from './verdict.ts';
+import { type CurrentVerdict, type Verdict, verdictSchema } from './verdict.ts';
 
 /**
  * An old verdict holds again if its state returns, as by an undo. This outlasts a round of

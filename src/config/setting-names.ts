@@ -5,8 +5,7 @@ import * as z from 'zod';
 import { HamsterError, UsageError } from '../platform/errors.ts';
 import { parseJson } from '../platform/parse-json.ts';
 import { printableLine } from '../platform/printable.ts';
-import type { SettingFacts } from './setting.ts';
-import { settingFacts } from './setting.ts';
+import { type SettingFacts, settingFacts } from './setting.ts';
 import { settingsSchema } from './settings.ts';
 
 /** `maxSteps`, `MaxSteps`, `max_steps` and `max-steps` are one name. */

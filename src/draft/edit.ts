@@ -1,8 +1,7 @@
 import { HamsterError } from '../platform/errors.ts';
 import { FileTooLargeError, MAX_FILE_BYTES } from './disk.ts';
 import type { Draft } from './draft.ts';
-import type { Change, Entry } from './entry.ts';
-import { erasedAfter } from './entry.ts';
+import { type Change, type Entry, erasedAfter } from './entry.ts';
 import type { Activity } from './history.ts';
 import { parentsOf } from './paths.ts';
 import { kindAt } from './tree.ts';

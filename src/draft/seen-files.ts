@@ -9,12 +9,10 @@ import * as z from 'zod';
 import { HamsterError } from '../platform/errors.ts';
 import type { Blobs } from './blobs.ts';
 import type { Draft } from './draft.ts';
-import type { Entry, FileEntry } from './entry.ts';
-import { entrySchema, sameContent } from './entry.ts';
+import { type Entry, entrySchema, type FileEntry, sameContent } from './entry.ts';
 import type { VersionChange } from './history.ts';
 import { mergeEntries, mergeText } from './merge/entries.ts';
-import type { Overlap } from './merge/lines.ts';
-import { align, joinRegions, overlapsOf } from './merge/lines.ts';
+import { align, joinRegions, type Overlap, overlapsOf } from './merge/lines.ts';
 import { joinLines, splitLines } from './text.ts';
 
 export const seenFileSchema = z.object({

@@ -5,8 +5,8 @@
  */
 
 import type { BackendName } from '../config/sections/environments.ts';
-import type { Report, ShipEvent } from '../workflows/ship/events.ts';
-import type { PullRequest } from '../workflows/ship/git/pull-request.ts';
+import type { PullRequest } from '../workflows/pull-request.ts';
+import type { ShipEvent, ShipReport } from '../workflows/ship/events.ts';
 import type {
   Cursor,
   DeliveryFilter,
@@ -161,7 +161,7 @@ export interface Delivery {
   branches: DeliveredBranch[];
   /** Likewise, for each task that was begun and did not land. */
   unlanded: UnlandedWork[];
-  report: Report | null;
+  report: ShipReport | null;
   createdAt: number;
   endedAt: number | null;
 }
@@ -226,4 +226,3 @@ export function refspecOf(branch: DeliveredBranch | UnlandedWork): string {
   const { name } = branch;
   return `${'ref' in branch ? branch.ref.replace(/^refs\/heads\//, '') : name}:${name}`;
 }
-/* FORWARD */ export type { SavedEnvironment as Saved };

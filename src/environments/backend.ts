@@ -6,7 +6,7 @@
 import type { Folders } from '../config/folders.ts';
 import type { BackendName } from '../config/sections/environments.ts';
 import type { Settings } from '../config/settings.ts';
-import type { Report, ShipEvent } from '../workflows/ship/events.ts';
+import type { ShipEvent, ShipReport } from '../workflows/ship/events.ts';
 import type { Repo } from './api.ts';
 import type { DeliveryOptions } from './inputs.ts';
 
@@ -21,7 +21,7 @@ export interface Backend {
    * Boots a fresh sandbox, ships the brief in it, and removes it. Once there is a branch, an abort
    * gives a report like any other end. The model's key and git's credentials stay outside.
    */
-  deliver(request: DeliveryRequest): Promise<Report>;
+  deliver(request: DeliveryRequest): Promise<ShipReport>;
   /** Ends and removes whatever a dead process left of a build or a delivery. There may be nothing. */
   endSandbox(id: string): Promise<void>;
   /** It may be gone, or half built; then it has no address. No delivery is using it. */

@@ -232,4 +232,3 @@ export function optionsFor(
   const options = { ...earlier, ...Object.fromEntries(stated) };
   return { ...options, maxCost: options.maxCost ?? undefined };
 }
-/* FORWARD */ export type { RetryOptions as Retry };

@@ -1,6 +1,6 @@
 /** The environments of this machine. Any number of processes may have them open at once. */
 
-import { linkToOpen } from '../workflows/ship/git/pull-request-link.ts';
+import { linkToOpen } from '../workflows/pull-request.ts';
 import type { Delivery, Environment, Environments, FeedPage, SavedEnvironment } from './api.ts';
 import type { BackendContext, Backends } from './backend.ts';
 import { BACKENDS } from './backends/list.ts';
@@ -16,8 +16,7 @@ import type { KeyContext } from './variables/encryption.ts';
 import { diffOf, push, refOf } from './work/branches.ts';
 import { KEPT_LOGS } from './work/build.ts';
 import type { WorkContext } from './work/context.ts';
-import type { SavedRecord } from './work/define.ts';
-import { create, edit, remove, requirePlace, reset } from './work/define.ts';
+import { create, edit, remove, requirePlace, reset, type SavedRecord } from './work/define.ts';
 import { ConcurrencyLimit, Jobs, withTimeLimit } from './work/jobs.ts';
 import { queueDelivery, queueRetry, withdrawRequest } from './work/queue-delivery.ts';
 import { recover, untilEnded } from './work/recovery.ts';

@@ -4,9 +4,8 @@ import { basename, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { InitializeParams, WorkspaceFolder } from 'vscode-languageserver-protocol';
 import { FileChangeType } from 'vscode-languageserver-protocol';
-import type { FileEvent, Mirror, Overrides } from '../sandbox/mirror/mirror.ts';
-import type { StartProcess } from './connection.ts';
-import { LspConnection } from './connection.ts';
+import { LspConnection, type StartProcess } from './connection.ts';
+import type { FileEvent, Mirror, Overrides } from './mirror.ts';
 import type { Diagnostic } from './protocol.ts';
 import {
   configurationSchema,

@@ -3,13 +3,11 @@
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { Blobs } from '../draft/blobs.ts';
 import type { Entry } from '../draft/entry.ts';
-import type { Overrides } from '../sandbox/mirror/mirror.ts';
-import type { MirrorItem } from '../sandbox/mirror/scan.ts';
 import type { LspClient, RunningServer } from './client.ts';
-import type { ImportOutline } from './importers.ts';
-import { findImporters, outlineOf } from './importers.ts';
-import type { Diagnostic } from './protocol.ts';
-import { isError, linesOf, RequestDeclined } from './protocol.ts';
+import { findImporters, type ImportOutline, outlineOf } from './importers.ts';
+import type { Overrides } from './mirror.ts';
+import type { MirrorItem } from './mirror-scan.ts';
+import { type Diagnostic, isError, linesOf, RequestDeclined } from './protocol.ts';
 import { languageOf } from './servers/servers.ts';
 
 const FILES_PER_PAUSE = 100;

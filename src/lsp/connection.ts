@@ -13,7 +13,7 @@ import { LSPErrorCodes } from 'vscode-languageserver-protocol';
 import type * as z from 'zod';
 import { HamsterError } from '../platform/errors.ts';
 import { headline } from '../platform/wording.ts';
-import type { Launch, StartedCommand } from '../sandbox/runners/runner.ts';
+import type { Launch, StartedCommand } from '../sandbox/index.ts';
 import { isError, messageSchema, RequestDeclined } from './protocol.ts';
 
 /** A server that prints more than this without answering is stopped. */

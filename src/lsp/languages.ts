@@ -2,7 +2,7 @@
 
 import { type Entry, fileChangesOf } from '../draft/entry.ts';
 import { HamsterError } from '../platform/errors.ts';
-import type { SandboxOptions } from '../sandbox/sandbox-api.ts';
+import type { SandboxOptions } from '../sandbox/index.ts';
 import type { SymbolLocations, SymbolQuery } from './look-up.ts';
 import type { ServerKind } from './server-kind.ts';
 import { languageOf, serverKinds } from './servers/servers.ts';

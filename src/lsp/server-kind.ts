@@ -1,8 +1,8 @@
 /** What Hamster must know of a language server. Each file in `servers/` describes one. */
 
 import { folderOf } from '../draft/paths.ts';
-import type { MirrorItem } from '../sandbox/mirror/scan.ts';
 import type { LspConnection } from './connection.ts';
+import type { MirrorItem } from './mirror-scan.ts';
 import type { Diagnostic } from './protocol.ts';
 
 export interface ServerKind {

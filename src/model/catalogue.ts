@@ -9,8 +9,7 @@ import { printableLine } from '../platform/printable.ts';
 import { readStored } from '../platform/stored-json.ts';
 import { listSome } from '../platform/wording.ts';
 import { diagnose } from './diagnosis.ts';
-import type { Endpoint, ModelAccess } from './endpoint.ts';
-import { checkKey, findEndpoint } from './endpoint.ts';
+import { checkKey, type Endpoint, findEndpoint, type ModelAccess } from './endpoint.ts';
 import { getJson } from './lookup.ts';
 import { DEFAULT_MODEL, ModelError } from './model.ts';
 

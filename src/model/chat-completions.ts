@@ -12,8 +12,7 @@ import { mergeFields, piecesOf } from './attachments.ts';
 import { speaksOpenRouter } from './endpoint.ts';
 import type { AssistantMessage, Fields, Message, ModelRequest, UserMessage } from './model.ts';
 import type { Tokens } from './prices.ts';
-import type { RawCall } from './tool-calls.ts';
-import { addFragment } from './tool-calls.ts';
+import { addFragment, type RawCall } from './tool-calls.ts';
 import type {
   ClientOptions,
   RawPart,

@@ -6,8 +6,7 @@ import { parseJson } from '../platform/parse-json.ts';
 import { printableLine } from '../platform/printable.ts';
 import { headline } from '../platform/wording.ts';
 import type { Endpoint } from './endpoint.ts';
-import type { ModelErrorKind } from './model.ts';
-import { ModelError } from './model.ts';
+import { ModelError, type ModelErrorKind } from './model.ts';
 import { askedWait, waitForReset } from './retry.ts';
 
 const CHOOSE_HINT = 'Choose another with HAMSTER_MODEL or the `model` setting.';

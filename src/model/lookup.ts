@@ -1,8 +1,7 @@
 /** Reaching an endpoint, and reading its documents, such as the list of models. */
 
 import type { IncomingMessage } from 'node:http';
-import type { OutgoingRequest } from '../platform/network.ts';
-import { sendRequest } from '../platform/network.ts';
+import { type OutgoingRequest, sendRequest } from '../platform/network.ts';
 import { parseJson } from '../platform/parse-json.ts';
 import { diagnose, diagnoseConnection } from './diagnosis.ts';
 import { type Endpoint, headersFor } from './endpoint.ts';

@@ -9,8 +9,7 @@ import type {
 } from '@anthropic-ai/sdk/resources/messages';
 import * as z from 'zod';
 import type { Effort } from '../config/providers.ts';
-import type { MessagePiece } from './attachments.ts';
-import { mergeFields, piecesOf } from './attachments.ts';
+import { type MessagePiece, mergeFields, piecesOf } from './attachments.ts';
 import type { Fields, Message, ModelRequest } from './model.ts';
 import type {
   ClientOptions,

@@ -1,9 +1,7 @@
 /** The interface between the agent and a model. Messages are stored in conversations as they are. */
 
-import type { Effort } from '../config/providers.ts';
-import { OPENROUTER_MODEL } from '../config/providers.ts';
-import type { ErrorDetails } from '../platform/errors.ts';
-import { HamsterError } from '../platform/errors.ts';
+import { type Effort, OPENROUTER_MODEL } from '../config/providers.ts';
+import { type ErrorDetails, HamsterError } from '../platform/errors.ts';
 
 export interface ToolCall {
   /** Unique within a conversation. */

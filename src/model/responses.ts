@@ -6,8 +6,7 @@ import type {
   ResponseInputItem as Item,
 } from 'openai/resources/responses/responses';
 import * as z from 'zod';
-import type { MessagePiece } from './attachments.ts';
-import { mergeFields, piecesOf } from './attachments.ts';
+import { type MessagePiece, mergeFields, piecesOf } from './attachments.ts';
 import type { AssistantMessage, Fields, Message, ModelRequest } from './model.ts';
 import type { Tokens } from './prices.ts';
 import type {

@@ -3,8 +3,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Settings } from '../config/settings.ts';
 import { count } from '../platform/wording.ts';
-import type { ModelRequest } from './model.ts';
-import { ModelError } from './model.ts';
+import { ModelError, type ModelRequest } from './model.ts';
 
 const LONGEST_BACKOFF_MS = 30_000;
 const LONGEST_ASKED_WAIT_MS = 120_000;

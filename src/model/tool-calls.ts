@@ -4,8 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { parseJson } from '../platform/parse-json.ts';
 import { printableLine } from '../platform/printable.ts';
 import { mergeFields } from './attachments.ts';
-import type { Fields, Message, ToolCall } from './model.ts';
-import { ModelError } from './model.ts';
+import { type Fields, type Message, ModelError, type ToolCall } from './model.ts';
 
 /** A tool call, or a part of one, as the server sent it. Missing texts are empty. */
 export interface RawCall {

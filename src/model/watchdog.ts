@@ -1,7 +1,6 @@
 import type { Settings } from '../config/settings.ts';
 import { formatSize } from '../platform/wording.ts';
-import type { RetryAdvice } from './model.ts';
-import { ModelError } from './model.ts';
+import { ModelError, type RetryAdvice } from './model.ts';
 
 const MOST_EVENT_BYTES = 4 * 1024 * 1024;
 const MOST_STREAM_BYTES = 64 * 1024 * 1024;

@@ -14,8 +14,7 @@ import type { Endpoint } from './endpoint.ts';
 import type { AssistantMessage, AttachedPart, Fields, ModelRequest, Reply } from './model.ts';
 import { ModelError } from './model.ts';
 import type { Tokens } from './prices.ts';
-import type { RawCall } from './tool-calls.ts';
-import { callIds, finishCalls } from './tool-calls.ts';
+import { callIds, finishCalls, type RawCall } from './tool-calls.ts';
 import { tooLarge } from './watchdog.ts';
 
 /** Where a request goes, and on what terms. */

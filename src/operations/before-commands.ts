@@ -6,7 +6,7 @@ import { saveProjectSetting } from '../config/save-settings.ts';
 import { childPath } from '../draft/paths.ts';
 import { type Model, wrapModel } from '../model/model.ts';
 import { examplePathsOf } from '../platform/secrets/names.ts';
-import type { HiddenSecrets } from '../sandbox/project-secrets.ts';
+import type { HiddenSecrets } from '../sandbox/index.ts';
 import { runSandboxCommand } from '../tools/run-sandbox-command.ts';
 import type { Setup } from '../workspace/setup.ts';
 import type { Workspace } from '../workspace/workspace.ts';

@@ -4,7 +4,7 @@ import { makeCurrent } from '../draft/drafts.ts';
 import { type Activity, startActivity } from '../draft/history.ts';
 import { withoutKeys } from '../platform/api-keys.ts';
 import { headline } from '../platform/wording.ts';
-import type { CommandRequest, CommandResult } from '../sandbox/sandbox-api.ts';
+import type { CommandRequest, CommandResult } from '../sandbox/index.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** What it writes becomes pending, as one entry in the history, and the draft the current one. */

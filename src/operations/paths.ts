@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { isWithin } from '../draft/paths.ts';
 import { toProjectPath } from '../draft/resolve-path.ts';
 import { UsageError } from '../platform/errors.ts';
-import { listIgnoredFiles } from '../sandbox/views/held-back.ts';
+import { listIgnoredFiles } from '../sandbox/index.ts';
 import { realLocation } from '../workspace/setup.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 

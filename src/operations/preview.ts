@@ -5,7 +5,7 @@ import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HamsterError, UsageError } from '../platform/errors.ts';
 import { count, headline } from '../platform/wording.ts';
-import type { Job, Sandbox } from '../sandbox/sandbox-api.ts';
+import type { Job, Sandbox } from '../sandbox/index.ts';
 import type { Dialogue } from './dialogue.ts';
 import { activityFor } from './exec.ts';
 import type { InteractiveAgent } from './turn.ts';

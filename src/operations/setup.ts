@@ -12,7 +12,7 @@ import { saveProjectSetting } from '../config/save-settings.ts';
 import { describeError, HamsterError } from '../platform/errors.ts';
 import { askGit, findIdentity, resolveName } from '../platform/git.ts';
 import { count, listSome } from '../platform/wording.ts';
-import { chooseIsolation } from '../sandbox/isolation.ts';
+import { chooseIsolation } from '../sandbox/index.ts';
 import { isTooBroad, type Setup } from '../workspace/setup.ts';
 import { FIRST_BRIEF, NO_BRIEFS } from './briefs.ts';
 import { askYesOrNo, type Dialogue } from './dialogue.ts';

@@ -36,7 +36,7 @@ export interface ShipHost {
   /** Set by a front end that has itself said which isolation is in force. */
   hasToldIsolation?: boolean;
   /** Who does the work. By default, the models that the settings name, which need a key. */
-  crew?: ShipAgents | undefined;
+  agents?: ShipAgents | undefined;
   /** Gets every event, whatever else is shown. */
   onEvent?: ((event: ShipEvent) => void) | undefined;
   /** With this, events are given as data, and neither the board nor the report is shown. */

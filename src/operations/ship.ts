@@ -32,11 +32,11 @@ export async function shipOrResume(
   const { dialogue, printJson } = host;
   const { resumes } = request;
   const setup = withRequestedSettings(given, request);
-  const key = host.crew ? [] : (['key'] as const);
+  const key = host.agents ? [] : (['key'] as const);
   for (const { name, detail } of await requireReadiness(setup, ['git', ...key, 'jail', 'checks'])) {
     if (name !== 'jail' || !host.hasToldIsolation) dialogue.say(detail);
   }
-  const crew = host.crew ?? (await connectShipAgents(setup, undefined, dialogue.signal));
+  const agents = host.agents ?? (await connectShipAgents(setup, undefined, dialogue.signal));
   const plan = readPlan(setup.project.root);
   const brief = await (resumes
     ? pickBegun(setup, plan, request.brief, dialogue)
@@ -53,7 +53,7 @@ export async function shipOrResume(
   const watcher = watchShip(dialogue, host.ask);
   const report = await shipBrief({
     ...target,
-    crew,
+    agents,
     uncommitted,
     runsChecks: request.checks,
     allowOldFailures: request.allowOldFailures ?? false,

@@ -331,4 +331,3 @@ function toResponse(answer: IncomingMessage, { method, signal }: OutgoingRequest
   const isPacked = answer.headers['content-encoding'] === 'gzip';
   return new Response(isPacked ? body.pipeThrough(new DecompressionStream('gzip')) : body, init);
 }
-/* FORWARD */ export type { OutgoingRequest as Sending };

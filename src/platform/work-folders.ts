@@ -218,5 +218,3 @@ function unlessClosed<T>(read: () => T): T | undefined {
     throw error;
   }
 }
-/* FORWARD */ export { findWorkRoots as findHolders };
-/* FORWARD */ export { innerRoot as innerHolder };

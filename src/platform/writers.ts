@@ -3,11 +3,11 @@
  * once it is replaced or deleted, the other half goes to a file that no longer has a name.
  */
 
-import { type ProgramOptions, type ProgramResult, runProgram, runProgramSync } from './program.ts';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ExitCode, HamsterError, hasCode, unlessMissing } from './errors.ts';
 import { printableLine } from './printable.ts';
+import { type ProgramOptions, type ProgramResult, runProgram, runProgramSync } from './program.ts';
 import { headline, listSome } from './wording.ts';
 
 const WAIT_SECONDS = 3;
@@ -196,4 +196,3 @@ function readLsof(targets: readonly WatchedFile[], result: ProgramResult): FileW
   }
   return writers;
 }
-/* FORWARD */ export type { FileWriter as Writer };

@@ -78,6 +78,7 @@ export {
   type IgnoredOutput,
   listIgnoredFiles,
   readIgnoredFiles,
+  readOutput,
 } from './views/held-back.ts';
 export {
   describeStale,
@@ -97,27 +98,25 @@ export { Redirect } from './views/redirect.ts';
 export { markerFile } from './views/view-lock.ts';
 
 // A jail for a program that only reads the draft, such as a language server.
-export { chooseConfinement, startReader, tempFolderOf } from './mirror/confine.ts';
+export { chooseConfinement, startReader, tempFolderOf } from './mirror-reader.ts';
+
+// The connection to Docker or Podman, for environments that live in containers.
 export {
-  deadMirrors,
-  dropMirrorFolder,
-  type FileEvent,
-  makeMirrorFolder,
-  Mirror,
-  type Overrides,
-} from './mirror/mirror.ts';
-export type { MirrorItem } from './mirror/scan.ts';
+  connectEngine,
+  type DockerEngine,
+  droppedLimits,
+  engineMessage,
+  explainEngineError,
+  hasStatus,
+  parseAddress,
+  pullImage,
+  removeContainer,
+  resourceLimits,
+} from './runners/docker/engine.ts';
 
-// These parts are loaded only when they are needed, which keeps Hamster's start fast.
+// The command policy is loaded only when it is needed, since its shell parser would slow the start.
 export type { JudgedCommand, Judgement } from './policy/judge.ts';
-export type { DockerEngine } from './runners/docker/engine.ts';
 
-/** The command policy, with its shell parser. */
 export function loadCommandPolicy(): Promise<typeof import('./policy/judge.ts')> {
   return import('./policy/judge.ts');
-}
-
-/** The connection to Docker or Podman. */
-export function loadDockerEngine(): Promise<typeof import('./runners/docker/engine.ts')> {
-  return import('./runners/docker/engine.ts');
 }

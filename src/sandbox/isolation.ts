@@ -14,12 +14,13 @@ import { findProgram } from './programs.ts';
 import { bubblewrapRunner } from './runners/bubblewrap.ts';
 import { hostRunner } from './runners/host.ts';
 import type { Probe, RunnerContext, RunnerKind, RunnerName } from './runners/runner.ts';
+import { seatbeltRunner } from './runners/seatbelt.ts';
 import type { Isolation, SandboxOptions } from './sandbox-api.ts';
 import { findObstacle, probeOverlay } from './views/overlay/probe.ts';
 
 const RUNNERS: Record<RunnerName, () => Promise<RunnerKind>> = {
   bubblewrap: async () => bubblewrapRunner,
-  seatbelt: async () => (await import('./runners/seatbelt.ts')).seatbeltRunner,
+  seatbelt: async () => seatbeltRunner,
   docker: async () => (await import('./runners/docker/runner.ts')).dockerRunner,
   host: async () => hostRunner,
 };

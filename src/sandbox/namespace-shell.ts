@@ -147,4 +147,3 @@ const NAMESPACE_ARGUMENTS = [
 export function startOwnerShell(): NamespaceShell {
   return new NamespaceShell([requireProgram('bwrap'), ...NAMESPACE_ARGUMENTS]);
 }
-/* FORWARD */ export { startOwnerShell as takeOwnerShell };

@@ -81,8 +81,8 @@ export class Namespace {
 
   /** Runs a short script in the namespace, and returns the lines that it printed. */
   ask(script: string): Promise<string[]> {
-    // An owner that has ended is still asked, and says why it ended. No other shell may enter by its process id, which may
-    // belong to another process by now.
+    // An owner that has ended is still asked, and says why it ended. No other shell may enter by
+    // its process id, which may belong to another process by now.
     return (this.owner.isOccupied ? this.freeEnteredShell('own') : this.owner).ask(script);
   }
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { HamsterError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
-import type { CommandRequest, CommandResult, Job } from '../sandbox/sandbox-api.ts';
+import type { CommandRequest, CommandResult, Job } from '../sandbox/index.ts';
 import { noteSavedMarks } from './files/file-edit.ts';
 import { defineTool, flag, type ToolContext, type ToolResult, wholeNumber } from './tool.ts';
 

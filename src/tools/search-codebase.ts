@@ -3,8 +3,7 @@ import type { Relation } from '../lsp/client.ts';
 import { wordPattern } from '../lsp/look-up.ts';
 import { count } from '../platform/wording.ts';
 import { consentThrough } from './call-tool.ts';
-import type { Hit } from './files/search.ts';
-import { findText, listFiles, MAX_HITS } from './files/search.ts';
+import { findText, type Hit, listFiles, MAX_HITS } from './files/search.ts';
 import {
   defineTool,
   flag,

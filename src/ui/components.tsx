@@ -1,9 +1,7 @@
 /** The pieces that the live area, the prompts and the review are drawn with. */
 
-import type { DOMElement } from 'ink';
-import { Box, Text } from 'ink';
-import type { ReactNode } from 'react';
-import { useContext, useLayoutEffect, useRef } from 'react';
+import { Box, type DOMElement, Text } from 'ink';
+import { type ReactNode, useContext, useLayoutEffect, useRef } from 'react';
 import type { FieldView } from './input/editor.ts';
 import { CaretContext } from './terminal/ink-surface.tsx';
 import { windowStart } from './text.ts';

@@ -11,8 +11,7 @@ import { decodeLine } from '../draft/text.ts';
 import { describeSize } from '../operations/reports/changes.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count } from '../platform/wording.ts';
-import type { Style } from './theme.ts';
-import { theme } from './theme.ts';
+import { type Style, theme } from './theme.ts';
 import { cutEnd, piecesOf } from './widths.ts';
 
 export interface DiffSize {

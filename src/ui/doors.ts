@@ -3,10 +3,8 @@
 import { readPrivateSettings } from '../config/private-settings.ts';
 import { saveProjectSetting } from '../config/save-settings.ts';
 import type { Dialogue } from '../operations/dialogue.ts';
-import type { ClosedDoor } from '../sandbox/closed-doors.ts';
-import { takeDoors } from '../sandbox/closed-doors.ts';
-import { describeDoors, resolveSettingPath } from '../sandbox/doors.ts';
-import { statIfAllowed } from '../sandbox/jail/host-paths.ts';
+import type { ClosedDoor } from '../sandbox/index.ts';
+import { describeDoors, resolveSettingPath, statIfAllowed, takeDoors } from '../sandbox/index.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface DoorDialogue extends Pick<Dialogue, 'say' | 'signal'> {

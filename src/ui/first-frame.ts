@@ -1,8 +1,7 @@
 import { mask, maskKeys } from '../platform/api-keys.ts';
 import { Editor, viewField } from './input/editor.ts';
 import type { Frame, Size } from './terminal/screen.ts';
-import type { Key } from './terminal/terminal.ts';
-import { Terminal } from './terminal/terminal.ts';
+import { type Key, Terminal } from './terminal/terminal.ts';
 import { splash } from './transcript/art.ts';
 
 /**

@@ -10,13 +10,11 @@ import { Field, Lines, menuLines } from './components.tsx';
 import type { Composer } from './input/composer.ts';
 import { viewField } from './input/editor.ts';
 import type { UserPrompt } from './prompts/prompts.ts';
-import type { SessionStatus } from './status-line.ts';
-import { statusLines } from './status-line.ts';
+import { type SessionStatus, statusLines } from './status-line.ts';
 import type { Size } from './terminal/screen.ts';
 import { safe } from './text.ts';
 import { theme } from './theme.ts';
-import type { EventView } from './transcript/event-view.ts';
-import { checklist } from './transcript/event-view.ts';
+import { checklist, type EventView } from './transcript/event-view.ts';
 
 export interface LiveAreaProps {
   size: Size;

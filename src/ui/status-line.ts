@@ -7,7 +7,7 @@ import { formatCost } from '../agent/usage.ts';
 import type { Effort } from '../config/providers.ts';
 import type { Mode } from '../config/sections/agent.ts';
 import { printableLine } from '../platform/printable.ts';
-import type { Isolation } from '../sandbox/sandbox-api.ts';
+import type { Isolation } from '../sandbox/index.ts';
 import { isTooBroad } from '../workspace/setup.ts';
 import { pack } from './text.ts';
 import { theme } from './theme.ts';

@@ -11,7 +11,7 @@ import { execInDraft } from '../operations/exec.ts';
 import { KEY_STAND_IN, withoutKeys } from '../platform/api-keys.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { formatSize, listSome } from '../platform/wording.ts';
-import type { CommandResult } from '../sandbox/sandbox-api.ts';
+import type { CommandResult } from '../sandbox/index.ts';
 import { runSandboxCommand } from '../tools/run-sandbox-command.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { ReplHost } from './host.ts';

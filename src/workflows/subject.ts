@@ -16,8 +16,7 @@ import { askGit, splitRecords } from '../platform/git.ts';
 import { printableLine } from '../platform/printable.ts';
 import { matchesPatterns } from '../platform/secrets/names.ts';
 import { count } from '../platform/wording.ts';
-import { BUILT_IN_IGNORES } from '../sandbox/ignored.ts';
-import { parseBatch } from '../sandbox/repository.ts';
+import { BUILT_IN_IGNORES, parseBatch } from '../sandbox/index.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { commitOf, findDefaultBranch, requireHead } from './repository.ts';
 

@@ -3,7 +3,7 @@
 import type { CheckRequest } from '../checks/check-draft.ts';
 import type { CheckContext } from '../checks/context.ts';
 import type { CurrentVerdict } from '../checks/verdict.ts';
-import { openSandbox } from '../sandbox/sandbox.ts';
+import { openSandbox } from '../sandbox/index.ts';
 import type { Workspace } from './workspace.ts';
 
 export const NO_CHECKS =

@@ -6,8 +6,7 @@
 import type { Settings } from '../config/settings.ts';
 import type { Blobs } from '../draft/blobs.ts';
 import type { Draft } from '../draft/draft.ts';
-import type { Entry } from '../draft/entry.ts';
-import { ABSENT, sameEntry } from '../draft/entry.ts';
+import { ABSENT, type Entry, sameEntry } from '../draft/entry.ts';
 import type { Operation } from '../draft/history.ts';
 import { mergeEntries } from '../draft/merge/entries.ts';
 import { isWithin, parentsOf } from '../draft/paths.ts';

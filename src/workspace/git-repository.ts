@@ -7,8 +7,7 @@ import type { Blobs } from '../draft/blobs.ts';
 import { contentOf } from '../draft/diff/file-diff.ts';
 import { gitMode, LINK_MODE } from '../draft/diff/git-patch.ts';
 import { captureEntry } from '../draft/disk.ts';
-import type { Entry } from '../draft/entry.ts';
-import { ABSENT } from '../draft/entry.ts';
+import { ABSENT, type Entry } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
 import { HamsterError } from '../platform/errors.ts';
 import {
@@ -20,7 +19,7 @@ import {
   splitRecords,
 } from '../platform/git.ts';
 import { removeTree } from '../platform/remove-tree.ts';
-import { parseBatch } from '../sandbox/repository.ts';
+import { parseBatch } from '../sandbox/index.ts';
 
 /** What git leaves in its folder while an operation waits for the user. */
 const UNFINISHED = {

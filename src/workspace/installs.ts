@@ -6,10 +6,7 @@ import { findInstalls, type Install, isManifest } from '../checks/installs.ts';
 import { treeOf } from '../checks/tree.ts';
 import type { Draft } from '../draft/draft.ts';
 import type { Project } from '../draft/project.ts';
-import { isModelKey } from '../sandbox/doors.ts';
-import { spawnTree } from '../sandbox/runners/process-tree.ts';
-import { invocationOf } from '../sandbox/runners/shell.ts';
-import type { Sandbox } from '../sandbox/sandbox-api.ts';
+import { invocationOf, isModelKey, type Sandbox, spawnTree } from '../sandbox/index.ts';
 
 const KEPT_BYTES = 16 * 1024;
 const KEPT_LINES = 20;

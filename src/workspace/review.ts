@@ -4,8 +4,7 @@ import type { Selection } from '../checks/candidate.ts';
 import type { CurrentVerdict } from '../checks/verdict.ts';
 import { findVerdict } from '../checks/verdict-store.ts';
 import { type FileDiff, pendingDiffs } from '../draft/diff/file-diff.ts';
-import { findLostWork } from '../sandbox/lost-work.ts';
-import { describeHeldBack, listIgnoredFiles } from '../sandbox/views/held-back.ts';
+import { describeHeldBack, findLostWork, listIgnoredFiles } from '../sandbox/index.ts';
 import { type Flag, withFlags } from './flags.ts';
 import type { Workspace } from './workspace.ts';
 

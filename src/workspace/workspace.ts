@@ -16,22 +16,19 @@ import {
 import { Languages } from '../lsp/languages.ts';
 import { describeError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
-import { openSandbox } from '../sandbox/sandbox.ts';
-import type { Sandbox, SandboxOptions } from '../sandbox/sandbox-api.ts';
-import { setDamagedViewAside } from '../sandbox/views/damaged-view.ts';
+import type { Outdated, Sandbox, SandboxOptions } from '../sandbox/index.ts';
 import {
   describeCaches,
   describeHeldBack,
-  listIgnoredFiles,
-  readIgnoredFiles,
-} from '../sandbox/views/held-back.ts';
-import {
   describeStale,
+  describeUnapplied,
   dropWithOutput,
-  type Outdated,
+  listIgnoredFiles,
+  openSandbox,
   outputOfOperations,
-} from '../sandbox/views/output-transfer.ts';
-import { describeUnapplied } from '../sandbox/views/unapplied-effects.ts';
+  readIgnoredFiles,
+  setDamagedViewAside,
+} from '../sandbox/index.ts';
 import type { Setup } from './setup.ts';
 
 export type WorkspaceHooks = Pick<

@@ -278,7 +278,7 @@ test("a ship's workers reason at the effort that is set", async () => {
   };
   const { setup, session, frontEnd } = await hostIn(makeFolder(), flags);
   const post = { role: 'worker', name: 'T1', briefing: '', setup, frontEnd };
-  const worker = (await connectShipAgents(setup)).hire({
+  const worker = (await connectShipAgents(setup)).startWorker({
     ...post,
     draft: session.workspace.draft.fork(),
   });

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import type { Delivery } from '../../src/environments/api.ts';
-import { describePullRequests } from '../../src/operations/reports/deliveries.ts';
+import { describePullRequests } from '../../src/operations/reports/environments.ts';
 import { BRANCH, latch, planFiles, turnOf } from '../ship/support.ts';
 import { read, shell, write } from '../support/agent.ts';
 import { git, makeFolder, makeRepo, snapshot } from '../support/folders.ts';

@@ -4,7 +4,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import type { Delivery } from '../../src/environments/api.ts';
-import { describeDelivery } from '../../src/operations/reports/deliveries.ts';
+import { describeDelivery } from '../../src/operations/reports/environments.ts';
 import { BRANCH, latch, NO_BAD, turnOf } from '../ship/support.ts';
 import { write } from '../support/agent.ts';
 import { launcher } from '../support/cli.ts';

@@ -5,7 +5,7 @@ import { describe, expect, it, vi } from 'vitest';
 import type { KeychainCall } from '../../src/auth/keychain.ts';
 import { openVariables, sealVariables } from '../../src/environments/variables/encryption.ts';
 import { readPaste } from '../../src/environments/variables/paste.ts';
-import { secretsAmong } from '../../src/workflows/ship/secret-values.ts';
+import { secretsAmong } from '../../src/workflows/ship/leaks.ts';
 import { patch, shell, write } from '../support/agent.ts';
 import { git, makeRepo } from '../support/folders.ts';
 import { hasOverlay } from '../support/sandbox.ts';

@@ -3,14 +3,13 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { readRef } from '../../src/environments/repos/mirror.ts';
 import { checkOutPlan } from '../../src/environments/repos/plans.ts';
-import { checkReadiness } from '../../src/operations/plan/readiness.ts';
+import { checkReadiness } from '../../src/operations/setup.ts';
 import { askGit, findIdentity } from '../../src/platform/git.ts';
-import { findBranchBase } from '../../src/workflows/code-review/branch-base.ts';
-import { findDefaultBranch } from '../../src/workflows/code-review/default-branch.ts';
-import { Branch } from '../../src/workflows/ship/git/branch.ts';
-import { pushBranch } from '../../src/workflows/ship/git/push.ts';
-import { makeCommit } from '../../src/workspace/commit.ts';
-import { planCommit } from '../../src/workspace/commit-plan.ts';
+import { pushBranch } from '../../src/workflows/pull-request.ts';
+import { findDefaultBranch } from '../../src/workflows/repository.ts';
+import { ShipBranch } from '../../src/workflows/ship/branch.ts';
+import { findBranchBase } from '../../src/workflows/subject.ts';
+import { makeCommit, planCommit } from '../../src/workspace/commit.ts';
 import { hostIn } from '../commands/slash/host.ts';
 import { BRANCH, identify, repoWith, shipIn, UNCHECKED } from '../ship/support.ts';
 import { write } from '../support/agent.ts';
@@ -69,7 +68,7 @@ describe('a real "no" from git is an answer', () => {
 
   it('for a commit that has been pruned, and a branch that has been deleted', async () => {
     const root = makeRepo();
-    const branch = await Branch.create(root, 'work', git(root, 'rev-parse', 'HEAD').trim());
+    const branch = await ShipBranch.create(root, 'work', git(root, 'rev-parse', 'HEAD').trim());
     expect(await branch.contains('1'.repeat(40))).toBe(false);
     git(root, 'branch', '--delete', 'work');
     await expect(branch.advance(branch.tip)).rejects.toThrow('was moved or deleted');
@@ -125,7 +124,7 @@ describe.runIf(hasShell)('a git that fails has given no answer', () => {
     const root = makeRepo();
     git(root, 'update-ref', 'refs/hamster/main', 'HEAD');
     breakGit(words, REFUSES);
-    await expect(Branch.find(root, 'main')).rejects.toThrow('fatal: out of order');
+    await expect(ShipBranch.find(root, 'main')).rejects.toThrow('fatal: out of order');
   });
 
   it('on whether a ship signs its commits', async () => {

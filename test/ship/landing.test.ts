@@ -388,8 +388,8 @@ describe('workers', () => {
 
   it('need not be models', async () => {
     const root = repoWith([{}]);
-    const crew: ShipAgents = {
-      hire: ({ draft, name }) => ({
+    const agents: ShipAgents = {
+      startWorker: ({ draft, name }) => ({
         async work({ kind }) {
           await put(draft, 'a.txt', kind === 'build' ? 'bad' : `by ${name}`);
           return { reason: 'done', answer: '' };
@@ -397,10 +397,10 @@ describe('workers', () => {
         async close() {},
       }),
       review: () => Promise.reject(new Error('The wave is small.')),
-      whySpent: () => undefined,
+      whyStopped: () => undefined,
     };
     const { ship, model } = await shipIn(root, {});
-    await ship({ crew });
+    await ship({ agents });
     expect([onBranch(root, 'a.txt'), model.requests]).toEqual(['by T-1', []]);
   });
 });

@@ -138,7 +138,7 @@ export async function shipIn(root: string, script: Script, settings: SettingsInp
       plan,
       brief: plan.briefs[0],
       resumes: false,
-      crew: await connectShipAgents(setup),
+      agents: await connectShipAgents(setup),
       uncommitted: 'tracked',
       runsChecks: true,
       allowOldFailures: false,

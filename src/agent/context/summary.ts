@@ -11,8 +11,7 @@ import type { Conversation } from '../conversation.ts';
 import type { AgentEvent } from '../events.ts';
 import { findPlan, findStep } from '../plans.ts';
 import { SUMMARY_PROMPT, summaryRequest } from '../prompts.ts';
-import type { MessageEntry } from './history.ts';
-import { bodyOf } from './history.ts';
+import { bodyOf, type MessageEntry } from './history.ts';
 import { lastThatFit, shorten } from './shorten.ts';
 import type { TokenCounter } from './tokens.ts';
 

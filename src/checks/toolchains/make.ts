@@ -1,6 +1,5 @@
 import { childPath } from '../../draft/paths.ts';
-import type { Check, CheckKind, ProjectTree } from '../check.ts';
-import { KINDS } from '../check.ts';
+import { type Check, type CheckKind, KINDS, type ProjectTree } from '../check.ts';
 
 /** In the order in which make looks for them. */
 const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];

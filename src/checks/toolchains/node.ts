@@ -3,8 +3,7 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { childPath, isDraftPath } from '../../draft/paths.ts';
-import type { Check, CheckKind, ProjectTree } from '../check.ts';
-import { KINDS } from '../check.ts';
+import { type Check, type CheckKind, KINDS, type ProjectTree } from '../check.ts';
 import { upFrom } from '../tree.ts';
 
 /** For each kind, the first of these that does something and ends by itself is the check. */

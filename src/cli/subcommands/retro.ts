@@ -1,5 +1,6 @@
 import type { Model } from '../../model/model.ts';
 import { retroJson, runRetro } from '../../operations/retro.ts';
+import { Secrets } from '../../sandbox/index.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { flagsFrom, openHere } from '../open.ts';
 import { addModelOptions, type ModelOptions, type Subcommand } from '../options.ts';
@@ -37,7 +38,6 @@ export const retro: Subcommand = (command) =>
 async function connectNarrator(setup: Setup): Promise<Model> {
   const { connectModel } = await import('../../agent/connect.ts');
   const { maskModel } = await import('../../agent/masked-model.ts');
-  const { Secrets } = await import('../../sandbox/project-secrets.ts');
   showProgress('Writing the narrative');
   return maskModel(await connectModel(setup), () => new Secrets(setup).findMask());
 }

@@ -7,7 +7,7 @@ import fs from 'node:fs';
 import { hasCode } from '../../platform/errors.ts';
 import { readStatus } from '../../platform/process-identity.ts';
 import { runProgram } from '../../platform/program.ts';
-import { readProcFile } from '../../sandbox/runners/end-tree.ts';
+import { readProcFile } from '../../sandbox/index.ts';
 
 /** `unknown` is where the system cannot be asked, or gave no answer. */
 export type InputWriter = 'pipeline' | 'caller' | 'unknown';

@@ -2,10 +2,8 @@ import { createHash } from 'node:crypto';
 import { deflateSync } from 'node:zlib';
 import type { Blobs } from '../blobs.ts';
 import type { Draft } from '../draft.ts';
-import type { Entry } from '../entry.ts';
-import { ABSENT, sameContent } from '../entry.ts';
-import type { FileDiff } from './file-diff.ts';
-import { contentOf, diffEntries, pendingDiffs } from './file-diff.ts';
+import { ABSENT, type Entry, sameContent } from '../entry.ts';
+import { contentOf, diffEntries, type FileDiff, pendingDiffs } from './file-diff.ts';
 import type { Hunk } from './hunks.ts';
 
 /** The pending changes at or under `paths`, in path order, as `git apply` takes them. */

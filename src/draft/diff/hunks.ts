@@ -1,5 +1,4 @@
-import type { StructuredPatchHunk } from 'diff';
-import { structuredPatch } from 'diff';
+import { type StructuredPatchHunk, structuredPatch } from 'diff';
 import { joinLines, NEWLINE, splitLines } from '../text.ts';
 
 /** Its lines begin with ` `, `+`, `-` or `\`, and hold one character for each byte of the file. */

@@ -6,12 +6,8 @@ import type Docker from 'dockerode';
 import { HamsterError } from '../../platform/errors.ts';
 import { startProgram } from '../../platform/program.ts';
 import { describeFailure } from '../../platform/wording.ts';
-import type { DockerEngine } from '../../sandbox/runners/docker/engine.ts';
-import {
-  connectEngine,
-  parseAddress,
-  removeContainer,
-} from '../../sandbox/runners/docker/engine.ts';
+import type { DockerEngine } from '../../sandbox/index.ts';
+import { connectEngine, parseAddress, removeContainer } from '../../sandbox/index.ts';
 import type { Backend } from '../backend.ts';
 import {
   buildImage,
@@ -21,8 +17,7 @@ import {
   removeImage,
   sandboxName,
 } from './docker/containers.ts';
-import type { HostContext } from './docker/host.ts';
-import { deliverIn } from './docker/host.ts';
+import { deliverIn, type HostContext } from './docker/host.ts';
 
 export const openEngine = (): Promise<DockerEngine> => connectEngine(reachEngine);
 

@@ -5,8 +5,7 @@ import { join } from 'node:path';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import type { Backend, BackendContext } from '../backend.ts';
-import type { SnapshotFolders } from '../snapshot/build.ts';
-import { buildSnapshot } from '../snapshot/build.ts';
+import { buildSnapshot, type SnapshotFolders } from '../snapshot/build.ts';
 import { environmentsFolder } from '../store/database.ts';
 
 export function openEmbedded(context: BackendContext): Backend {

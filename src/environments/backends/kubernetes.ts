@@ -4,14 +4,12 @@ import type { TLSSocket } from 'node:tls';
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { startProgram } from '../../platform/program.ts';
 import { describeExit } from '../../platform/wording.ts';
-import type { Report } from '../../workflows/ship/events.ts';
+import type { ShipReport } from '../../workflows/ship/events.ts';
 import type { Backend, BuildRequest, DeliveryRequest } from '../backend.ts';
 import { buildImage, LOCAL_REPOSITORY } from './docker/containers.ts';
-import type { HostContext } from './docker/host.ts';
-import { deliverIn } from './docker/host.ts';
+import { deliverIn, type HostContext } from './docker/host.ts';
 import { openDocker, openEngine } from './docker.ts';
-import type { Callback } from './kubernetes/callback.ts';
-import { listenForPod } from './kubernetes/callback.ts';
+import { type Callback, listenForPod } from './kubernetes/callback.ts';
 import { Cluster } from './kubernetes/cluster.ts';
 import { DeliveryJob } from './kubernetes/job.ts';
 
@@ -54,7 +52,7 @@ function addressOf({ settings }: HostContext): string {
   });
 }
 
-async function deliver(context: HostContext, request: DeliveryRequest): Promise<Report> {
+async function deliver(context: HostContext, request: DeliveryRequest): Promise<ShipReport> {
   const { settings } = context;
   const { id, timeoutMs, snapshot, options, signal } = request;
   const notify = (text: string): void => request.emit({ type: 'notice', text, time: Date.now() });

@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Check, Tree } from '../../checks/check.ts';
+import type { Check, ProjectTree } from '../../checks/check.ts';
 import { cargoChecks } from '../../checks/toolchains/cargo.ts';
 import { goChecks } from '../../checks/toolchains/go.ts';
 import { makeChecks } from '../../checks/toolchains/make.ts';
@@ -45,7 +45,7 @@ export async function suggestCommands(
   }
 }
 
-async function readFetchedTree(folder: string): Promise<Tree> {
+async function readFetchedTree(folder: string): Promise<ProjectTree> {
   const listing = await askGit(folder, ['ls-tree', '-r', '-t', '-z', '--long', 'FETCH_HEAD']);
   const names = new Map<string, string[]>();
   const texts = new Map<string, string>();
@@ -64,7 +64,7 @@ async function readFetchedTree(folder: string): Promise<Tree> {
 }
 
 /** A repo in several languages gets a line for each. */
-function commandsFor(tree: Tree): SuggestedCommands {
+function commandsFor(tree: ProjectTree): SuggestedCommands {
   const found = [forNode, forPython, forCargo, forGo].map((suggest) => suggest(tree));
   const all = (kind: keyof SuggestedCommands): string | undefined =>
     found.flatMap((commands) => commands[kind] ?? []).join('\n') || undefined;
@@ -72,7 +72,7 @@ function commandsFor(tree: Tree): SuggestedCommands {
   return { install: all('install'), build: all('build'), test };
 }
 
-function forNode(tree: Tree): SuggestedCommands {
+function forNode(tree: ProjectTree): SuggestedCommands {
   const manifest = readManifest(tree, '');
   if (!manifest) return {};
   const manager = managerOf(tree, '');
@@ -86,7 +86,7 @@ function forNode(tree: Tree): SuggestedCommands {
   };
 }
 
-function forPython(tree: Tree): SuggestedCommands {
+function forPython(tree: ProjectTree): SuggestedCommands {
   const names = tree.list('');
   const check = pythonChecks(tree, '').find(({ kind }) => kind === 'test');
   const testWith = (python: string): string | undefined =>
@@ -111,12 +111,12 @@ function forPython(tree: Tree): SuggestedCommands {
   };
 }
 
-function forCargo(tree: Tree): SuggestedCommands {
+function forCargo(tree: ProjectTree): SuggestedCommands {
   const test = testAmong(cargoChecks(tree, ''));
   return test ? { install: 'cargo fetch', build: 'cargo build', test } : {};
 }
 
-function forGo(tree: Tree): SuggestedCommands {
+function forGo(tree: ProjectTree): SuggestedCommands {
   const test = testAmong(goChecks(tree, ''));
   return test ? { install: 'go mod download', build: 'go build ./...', test } : {};
 }

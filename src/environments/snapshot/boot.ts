@@ -15,16 +15,14 @@ import { isSecretPath } from '../../platform/secrets/names.ts';
 import { quoteWord } from '../../platform/shell-words.ts';
 import { readStored } from '../../platform/stored-json.ts';
 import { listSome } from '../../platform/wording.ts';
-import { withVariables } from '../../sandbox/doors.ts';
-import type { Isolation } from '../../sandbox/sandbox-api.ts';
-import type { Frozen } from '../../workflows/ship/frozen.ts';
+import { type Isolation, withVariables } from '../../sandbox/index.ts';
+import type { FrozenCopy } from '../../workflows/ship/frozen-copy.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { Repo } from '../api.ts';
 import type { DeliveryRequest, RepoAt } from '../backend.ts';
 import { initRepository } from '../repos/mirror.ts';
 import { checkOutPlan } from '../repos/plans.ts';
-import type { SnapshotFolders } from './build.ts';
-import { chooseJail } from './build.ts';
+import { chooseJail, type SnapshotFolders } from './build.ts';
 import {
   cacheVariables,
   composeCommit,
@@ -42,7 +40,7 @@ const WITHOUT_COMMITTER = { GIT_COMMITTER_NAME: undefined, GIT_COMMITTER_EMAIL: 
 export interface Booted {
   /** Its project is a repository for the commits. Of the files, that holds only the plan. */
   setup: Setup;
-  frozen: Frozen;
+  frozen: FrozenCopy;
   plan: Plan;
   /** The commit that the branch begins at. */
   start: string;

@@ -10,11 +10,19 @@ import { replaceFile } from '../../platform/durable-file.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { askGit, splitRecords } from '../../platform/git.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import { passedVariables, withVariables } from '../../sandbox/doors.ts';
-import type { ChosenIsolation } from '../../sandbox/isolation.ts';
-import { chooseIsolation, runnerContextOf } from '../../sandbox/isolation.ts';
-import type { Exit, JailLaunch, Runner } from '../../sandbox/runners/runner.ts';
-import type { SandboxOptions } from '../../sandbox/sandbox-api.ts';
+import type {
+  ChosenIsolation,
+  Exit,
+  JailLaunch,
+  Runner,
+  SandboxOptions,
+} from '../../sandbox/index.ts';
+import {
+  chooseIsolation,
+  passedVariables,
+  runnerContextOf,
+  withVariables,
+} from '../../sandbox/index.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { Repo } from '../api.ts';
 import type { BackendContext, BuildRequest, RepoAt } from '../backend.ts';

@@ -8,43 +8,41 @@ import { askGit, splitRecords } from '../../platform/git.ts';
 import { Queue } from '../../platform/queue.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Ask } from '../../tools/permission/question.ts';
-import type { Report, ShipEvent } from '../../workflows/ship/events.ts';
-import { connectCrew } from '../../workflows/ship/model-crew.ts';
-import { beginInNewRepository } from '../../workflows/ship/prepare.ts';
-import { withDone } from '../../workflows/ship/schedule.ts';
+import { connectShipAgents } from '../../workflows/ship/agents.ts';
+import type { ShipEvent, ShipReport } from '../../workflows/ship/events.ts';
+import { beginInNewRepository, withDone } from '../../workflows/ship/prepare.ts';
 import { shipBrief } from '../../workflows/ship/ship.ts';
 import type { DeliveryRequest, RepoAt } from '../backend.ts';
 import { FETCH, git, unlandedRefOf } from '../repos/mirror.ts';
 import { obstacleTo } from '../repos/plans.ts';
 import { maskOf } from '../variables/masking.ts';
-import type { Booted } from './boot.ts';
-import { boot } from './boot.ts';
+import { type Booted, boot } from './boot.ts';
 import type { SnapshotFolders } from './build.ts';
 
 export async function shipFromSnapshot(
   site: SnapshotFolders,
   request: SnapshotDelivery,
   connect: typeof connectModel = connectModel,
-): Promise<Report> {
+): Promise<ShipReport> {
   const { options } = request;
   const booted = await boot(site, request);
   const { setup, frozen, plan, start, isolation } = booted;
   for (const text of isolation.notes) request.emit({ type: 'notice', text, time: Date.now() });
   const brief = findBrief(booted, request);
   const mask = maskOf(request.variables);
-  const crew = await connectCrew(setup, async (...wanted) =>
+  const agents = await connectShipAgents(setup, async (...wanted) =>
     maskModel(await connect(...wanted), () => mask),
   );
 
-  const prospect = await beginInNewRepository(setup.project, brief, start);
+  const prepared = await beginInNewRepository(setup.project, brief, start);
   const relay = relayEvents(new CommitCopier(setup.project.root, request, start), request);
   const report = await shipBrief({
     setup,
     plan,
     brief,
     frozen,
-    prospect,
-    crew,
+    prepared,
+    agents,
     resumes: true,
     uncommitted: 'none',
     runsChecks: options.checks,
@@ -85,7 +83,7 @@ interface EventRelay {
   /** Aborts if a commit cannot be handed back. `drain` then rejects. */
   failure: AbortSignal;
   drain(): Promise<void>;
-  translate(report: Report): Report;
+  translate(report: ShipReport): ShipReport;
 }
 
 /** A commit is announced only once it is in the mirror, so none that was seen can be lost. */
@@ -93,7 +91,7 @@ function relayEvents(handBack: CommitCopier, { emit }: DeliveryRequest): EventRe
   const queue = new Queue();
   const failure = new AbortController();
   const notes: string[] = [];
-  const translate = (report: Report): Report => ({
+  const translate = (report: ShipReport): ShipReport => ({
     ...report,
     tip: handBack.counterpartOf(report.tip),
     commits: report.commits.map((each) => ({ ...each, id: handBack.counterpartOf(each.id) })),

@@ -8,8 +8,7 @@ import { HamsterError } from '../../platform/errors.ts';
 import { withLock } from '../../platform/lock.ts';
 import { listSome } from '../../platform/wording.ts';
 import { environmentsFolder } from '../store/database.ts';
-import type { VariableValues } from './paste.ts';
-import { checkRoom, sizeOf } from './paste.ts';
+import { checkRoom, sizeOf, type VariableValues } from './paste.ts';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;

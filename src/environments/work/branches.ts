@@ -2,19 +2,17 @@
 
 import { HamsterError } from '../../platform/errors.ts';
 import { askGit } from '../../platform/git.ts';
-import { openPullRequest } from '../../workflows/ship/git/pull-request.ts';
-import { pushBranch } from '../../workflows/ship/git/push.ts';
-import { landedTasks, readShippedCommits } from '../../workflows/ship/git/shipped-commits.ts';
-import type { RepoDiff } from '../api.ts';
-import { isLive } from '../api.ts';
+import { pushBranch } from '../../workflows/pull-request.ts';
+import { landedTasks, readShippedCommits } from '../../workflows/ship/commit-messages.ts';
+import { openPullRequest } from '../../workflows/ship/pull-request.ts';
+import { isLive, type RepoDiff } from '../api.ts';
 import { LIMITS } from '../inputs.ts';
 import { Refusal } from '../refusal.ts';
 import { mirrorOf, readRef } from '../repos/mirror.ts';
 import type { DeliveryRecord, StoredBranch } from '../store/records.ts';
 import { maskOf } from '../variables/masking.ts';
 import type { VariableValues } from '../variables/paste.ts';
-import type { WorkContext } from './context.ts';
-import { variablesOf } from './context.ts';
+import { variablesOf, type WorkContext } from './context.ts';
 
 export const refOf = (id: string): string => `refs/deliveries/${id}`;
 

@@ -11,8 +11,7 @@ import type { Feeds } from '../store/feeds.ts';
 import type { EnvironmentRecord, EnvironmentSnapshot, JobRecord } from '../store/records.ts';
 import { logStream, newId } from '../store/store.ts';
 import { maskOf } from '../variables/masking.ts';
-import type { WorkContext } from './context.ts';
-import { backendOf, variablesOf } from './context.ts';
+import { backendOf, variablesOf, type WorkContext } from './context.ts';
 import { CutOff, withTimeLimit } from './jobs.ts';
 
 export const KEPT_LOGS = 20;

@@ -2,7 +2,7 @@
 
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { Report } from '../../workflows/ship/events.ts';
+import type { ShipReport } from '../../workflows/ship/events.ts';
 import type { Delivery, UnlandedWork } from '../api.ts';
 import { git, mirrorOf, settleUnlanded } from '../repos/mirror.ts';
 import type { DeliveryRecord } from '../store/records.ts';
@@ -13,7 +13,7 @@ import { Stopped } from './jobs.ts';
 
 /** Both are masked. An interrupted ship has both: its report, and why it was stopped. */
 export interface DeliveryOutcome {
-  report?: Report | undefined;
+  report?: ShipReport | undefined;
   error?: unknown;
 }
 

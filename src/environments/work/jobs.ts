@@ -9,8 +9,7 @@ import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
 import { count } from '../../platform/wording.ts';
 import { POLL_MS } from '../store/feeds.ts';
 import type { JobRecord } from '../store/records.ts';
-import type { Store } from '../store/store.ts';
-import { newId } from '../store/store.ts';
+import { newId, type Store } from '../store/store.ts';
 
 /** The reason of an abort that somebody asked for. */
 export class Stopped extends HamsterError {}

@@ -1,7 +1,7 @@
 /** Accepts a delivery, or a retry of one. */
 
 import type * as z from 'zod';
-import { branchNameOf } from '../../workflows/ship/names.ts';
+import { branchNameOf } from '../../workflows/ship/branch.ts';
 import { isLive } from '../api.ts';
 import type { RepoAt } from '../backend.ts';
 import {

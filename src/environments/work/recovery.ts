@@ -3,8 +3,7 @@
 import { HamsterError } from '../../platform/errors.ts';
 import type { JobRecord } from '../store/records.ts';
 import { endBuild } from './build.ts';
-import type { WorkContext } from './context.ts';
-import { backendOf } from './context.ts';
+import { backendOf, type WorkContext } from './context.ts';
 import { endDelivery } from './end-delivery.ts';
 import { CutOff, Stopped } from './jobs.ts';
 

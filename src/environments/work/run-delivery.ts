@@ -3,7 +3,7 @@
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import type { Mask } from '../../platform/secrets/mask.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { Report, ShipEvent } from '../../workflows/ship/events.ts';
+import type { ShipEvent, ShipReport } from '../../workflows/ship/events.ts';
 import { isBuilding } from '../api.ts';
 import type { DeliveryRequest, RepoAt } from '../backend.ts';
 import { haveSameSources, staleReasons } from '../staleness.ts';
@@ -17,10 +17,8 @@ import { eventStream, logStream } from '../store/store.ts';
 import { maskData, maskOf } from '../variables/masking.ts';
 import { findBranches, findCommitted, refOf, tasksOn } from './branches.ts';
 import { beginBuild } from './build.ts';
-import type { WorkContext } from './context.ts';
-import { backendOf, variablesOf } from './context.ts';
-import type { DeliveryOutcome } from './end-delivery.ts';
-import { endDelivery } from './end-delivery.ts';
+import { backendOf, variablesOf, type WorkContext } from './context.ts';
+import { type DeliveryOutcome, endDelivery } from './end-delivery.ts';
 import { withTimeLimit } from './jobs.ts';
 import { recover } from './recovery.ts';
 import { refresh } from './refresh.ts';
@@ -89,7 +87,7 @@ async function ship(
 ): Promise<DeliveryOutcome> {
   const variables = await variablesOf(context, start.environment);
   const mask = maskOf(variables);
-  const named = (report: Report): Report => ({ ...report, branch: record.branchName });
+  const named = (report: ShipReport): ShipReport => ({ ...report, branch: record.branchName });
   const emit = (event: ShipEvent): void => {
     const own = {
       ...event,

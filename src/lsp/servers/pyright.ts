@@ -1,8 +1,7 @@
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { folderOf, isWithin } from '../../draft/paths.ts';
-import type { ServerKind, ServerLocation } from '../server-kind.ts';
-import { foldersWith } from '../server-kind.ts';
+import { foldersWith, type ServerKind, type ServerLocation } from '../server-kind.ts';
 import { findInstalled } from './installed.ts';
 
 const INTERPRETERS = ['bin/python', 'Scripts/python.exe'];

@@ -12,8 +12,7 @@ import {
   pushSchema,
   RequestDeclined,
 } from '../protocol.ts';
-import type { Dialect, ServerKind, ServerLocation } from '../server-kind.ts';
-import { foldersWith } from '../server-kind.ts';
+import { type Dialect, foldersWith, type ServerKind, type ServerLocation } from '../server-kind.ts';
 import { installOf, requireInstalled } from './installed.ts';
 
 const statusSchema = z.object({

@@ -2,8 +2,7 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { HamsterError } from '../../platform/errors.ts';
 import type { ServerKind, ServerLocation, ServerProgram } from '../server-kind.ts';
-import type { ServerPackage } from './installed.ts';
-import { findInstalled, installOf } from './installed.ts';
+import { findInstalled, installOf, type ServerPackage } from './installed.ts';
 import { typescriptLanguageServer } from './typescript-language-server.ts';
 
 export const typescript: ServerKind = {

@@ -7,7 +7,7 @@ import { Project } from '../../draft/project.ts';
 import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { explain } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import type { SandboxOptions } from '../../sandbox/sandbox-api.ts';
+import type { SandboxOptions } from '../../sandbox/index.ts';
 
 /** `unavailable` is a part that Hamster can do without; `failed` is one that it cannot. */
 export type DiagnosisStatus = 'ok' | 'warning' | 'unavailable' | 'failed';

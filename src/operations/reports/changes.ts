@@ -10,7 +10,7 @@ import type { Synced } from '../../draft/sync.ts';
 import { type Direction, describeOperation, type Stepped } from '../../draft/undo.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline, listSome } from '../../platform/wording.ts';
-import type { Isolation } from '../../sandbox/sandbox-api.ts';
+import type { Isolation } from '../../sandbox/index.ts';
 import type { Committed } from '../../workspace/commit.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
 import type { Review, ReviewedFile } from '../../workspace/review.ts';

@@ -12,8 +12,7 @@ import { inSlashWords } from '../../operations/reports/wording.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { asSentence } from '../../platform/wording.ts';
 import type { ThreadChannel } from './channel.ts';
-import type { ProjectFiles } from './tool-calls.ts';
-import { EditorCall, fieldsOfCall, output } from './tool-calls.ts';
+import { EditorCall, fieldsOfCall, output, type ProjectFiles } from './tool-calls.ts';
 
 type EventOf<Type> = Extract<AgentEvent, { type: Type }>;
 

@@ -1,6 +1,5 @@
 import type { AgentEvent, FrontEnd, TurnEnding } from '../../agent/events.ts';
-import type { SessionSource, SessionTarget } from '../../agent/live-session.ts';
-import { LiveSession } from '../../agent/live-session.ts';
+import { LiveSession, type SessionSource, type SessionTarget } from '../../agent/live-session.ts';
 import type { Session } from '../../agent/session.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
@@ -17,8 +16,7 @@ import type { ThreadChannel } from './channel.ts';
 import { EditorEventView } from './event-view.ts';
 import { EditorQuestions } from './questions.ts';
 import type { EditorMessage } from './read-prompt.ts';
-import type { ProjectFiles } from './tool-calls.ts';
-import { EditorCall, fieldsOfChange } from './tool-calls.ts';
+import { EditorCall, fieldsOfChange, type ProjectFiles } from './tool-calls.ts';
 
 export interface EditorHostOptions {
   channel: ThreadChannel;

@@ -13,8 +13,7 @@ import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';
 import type { PermissionAnswer, Question } from '../../tools/permission/question.ts';
 import type { ThreadChannel } from './channel.ts';
-import type { CallFields, ProjectFiles } from './tool-calls.ts';
-import { EditorCall, prose, verbatim } from './tool-calls.ts';
+import { type CallFields, EditorCall, type ProjectFiles, prose, verbatim } from './tool-calls.ts';
 
 interface Button<T> extends Option<T> {
   kind: PermissionOptionKind;

@@ -27,8 +27,7 @@ import { LineReader } from '../line-reader.ts';
 import type { ConnectedEditor } from './channel.ts';
 import { authenticate, authMethodsFor } from './sign-in.ts';
 import type { Thread } from './thread.ts';
-import type { OpenSetup } from './threads.ts';
-import { listThreads, Threads } from './threads.ts';
+import { listThreads, type OpenSetup, Threads } from './threads.ts';
 
 export interface EditorServerOptions {
   openSetup: OpenSetup;

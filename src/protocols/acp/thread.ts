@@ -6,14 +6,12 @@ import type {
   SessionUpdate,
   StopReason,
 } from '@agentclientprotocol/sdk';
-import type { MessageEntry } from '../../agent/context/history.ts';
-import { bodyOf } from '../../agent/context/history.ts';
+import { bodyOf, type MessageEntry } from '../../agent/context/history.ts';
 import type { Conversation } from '../../agent/conversation.ts';
 import type { TurnEnding } from '../../agent/events.ts';
 import type { SessionSource } from '../../agent/live-session.ts';
 import { runSlashCommand, slashCommandsFor } from '../../commands/commands.ts';
-import type { CommandHost } from '../../commands/slash-command.ts';
-import { slashNameOf } from '../../commands/slash-command.ts';
+import { type CommandHost, slashNameOf } from '../../commands/slash-command.ts';
 import type { Mode } from '../../config/sections/agent.ts';
 import type { ToolCall } from '../../model/model.ts';
 import { describeError, HamsterError, UsageError } from '../../platform/errors.ts';
@@ -24,14 +22,11 @@ import { CANCELLED, subjectOf } from '../../tools/call-tool.ts';
 import { tools } from '../../tools/tools.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { ConnectedEditor } from './channel.ts';
-import { ThreadChannel } from './channel.ts';
+import { type ConnectedEditor, ThreadChannel } from './channel.ts';
 import { EditorHost } from './host.ts';
-import type { EditorMessage } from './read-prompt.ts';
-import { readPrompt } from './read-prompt.ts';
+import { type EditorMessage, readPrompt } from './read-prompt.ts';
 import { keyRequired } from './sign-in.ts';
-import type { CallFields } from './tool-calls.ts';
-import { EditorCall, fieldsOfCall, output, ProjectFiles } from './tool-calls.ts';
+import { type CallFields, EditorCall, fieldsOfCall, output, ProjectFiles } from './tool-calls.ts';
 
 export interface ThreadOptions {
   editor: ConnectedEditor;

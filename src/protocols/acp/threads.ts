@@ -5,16 +5,14 @@
 
 import fs from 'node:fs';
 import { isAbsolute } from 'node:path';
-import type { ListSessionsResponse, McpServer } from '@agentclientprotocol/sdk';
-import { RequestError } from '@agentclientprotocol/sdk';
+import { type ListSessionsResponse, type McpServer, RequestError } from '@agentclientprotocol/sdk';
 import { connectIfAble } from '../../agent/connect.ts';
 import { Conversation, listConversations } from '../../agent/conversation.ts';
 import type { Project } from '../../draft/project.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
 import type { ServerEntry } from '../../tools/mcp/server-entry.ts';
-import type { Setup } from '../../workspace/setup.ts';
-import { isTooBroad } from '../../workspace/setup.ts';
+import { isTooBroad, type Setup } from '../../workspace/setup.ts';
 import type { ConnectedEditor } from './channel.ts';
 import { keyRequired } from './sign-in.ts';
 import { Thread, titleOf } from './thread.ts';

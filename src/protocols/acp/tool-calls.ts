@@ -10,17 +10,14 @@ import type {
   ToolCallUpdate,
   ToolKind,
 } from '@agentclientprotocol/sdk';
-import type { FileDiff } from '../../draft/diff/file-diff.ts';
-import { contentOf } from '../../draft/diff/file-diff.ts';
+import { contentOf, type FileDiff } from '../../draft/diff/file-diff.ts';
 import type { Project } from '../../draft/project.ts';
 import { toProjectPath } from '../../draft/resolve-path.ts';
 import { describeToolCall } from '../../operations/reports/agent.ts';
 import { describeSize } from '../../operations/reports/changes.ts';
 import { printableLine } from '../../platform/printable.ts';
-import type { Setup } from '../../workspace/setup.ts';
-import { realLocation } from '../../workspace/setup.ts';
-import type { ThreadChannel } from './channel.ts';
-import { asMarkdown, codeBlock } from './channel.ts';
+import { realLocation, type Setup } from '../../workspace/setup.ts';
+import { asMarkdown, codeBlock, type ThreadChannel } from './channel.ts';
 
 export type CallFields = Omit<ToolCall, 'toolCallId'>;
 type CallUpdate = Omit<ToolCallUpdate, 'toolCallId'>;

@@ -10,8 +10,7 @@ import {
 } from '@modelcontextprotocol/node';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import { bearerIn, isSameSecret, listen } from '../http.ts';
-import type { Toolset } from './server.ts';
-import { createServer, MAX_MESSAGE_BYTES, SESSION_HEADER } from './server.ts';
+import { createServer, MAX_MESSAGE_BYTES, SESSION_HEADER, type Toolset } from './server.ts';
 
 const HOST = '127.0.0.1';
 const PATH = '/mcp';

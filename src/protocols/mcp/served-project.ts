@@ -10,16 +10,14 @@ import { currentDraft, findDraft } from '../../draft/drafts.ts';
 import { toProjectPath } from '../../draft/resolve-path.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { Mask } from '../../platform/secrets/mask.ts';
-import { Secrets } from '../../sandbox/project-secrets.ts';
+import { Secrets } from '../../sandbox/index.ts';
 import type { Ask } from '../../tools/permission/question.ts';
 import { tools } from '../../tools/tools.ts';
-import type { Setup } from '../../workspace/setup.ts';
-import { isTooBroad, realLocation } from '../../workspace/setup.ts';
+import { isTooBroad, realLocation, type Setup } from '../../workspace/setup.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { RECEIPT } from '../plugin/write-tree.ts';
 import { ServedDraft } from './served-draft.ts';
-import type { ServedTool } from './served-tool.ts';
-import { serveTool } from './served-tool.ts';
+import { type ServedTool, serveTool } from './served-tool.ts';
 
 /** What the user decided when they started the server. No call can change it. */
 export interface ServePermissions {

@@ -17,12 +17,10 @@ import { HamsterError, UsageError } from '../../platform/errors.ts';
 import { headline } from '../../platform/wording.ts';
 import { reviewChanges } from '../../workflows/code-review/review-changes.ts';
 import type { ShipAgents, ShipWorker, WorkerOptions } from '../../workflows/ship/agents.ts';
-import type { ShipBoard } from '../../workflows/ship/board.ts';
-import { nextBoard } from '../../workflows/ship/board.ts';
+import { nextBoard, type ShipBoard } from '../../workflows/ship/board.ts';
 import type { ShipReport } from '../../workflows/ship/events.ts';
 import { WORKER_PROMPT } from '../../workflows/ship/prompts.ts';
-import type { Assignments, Exchange } from './assignments.ts';
-import { WORKERS } from './assignments.ts';
+import { type Assignments, type Exchange, WORKERS } from './assignments.ts';
 import { ServedDraft } from './served-draft.ts';
 import type { ServedProject } from './served-project.ts';
 
@@ -72,7 +70,7 @@ export async function runServedShip(
     dialogue: shipDialogue(ship, (text) => hasReported || ship.news.push(text)),
     ask: served.frontEnd.ask,
     isAttended: false,
-    crew: ship.crew === 'client' ? outsideCrew(assignments) : undefined,
+    agents: ship.crew === 'client' ? outsideAgents(assignments) : undefined,
     onEvent(event) {
       ship.board = nextBoard(ship.board, event);
       hasReported = event.type === 'report';
@@ -94,11 +92,11 @@ function shipDialogue({ stopper }: ServedShip, say: Dialogue['say']): Dialogue {
 /** In tokens. It only sets the size of a review's parts, and no client has less. */
 const ASSUMED_CONTEXT = 100_000;
 
-export function outsideCrew(assignments: Assignments): ShipAgents {
+export function outsideAgents(assignments: Assignments): ShipAgents {
   return {
-    hire: (post) => workerAt(post, assignments),
+    startWorker: (post) => workerAt(post, assignments),
     review: (request) => reviewChanges({ ...request, model: reviewerFor(request, assignments) }),
-    whySpent: () => undefined,
+    whyStopped: () => undefined,
   };
 }
 

@@ -11,8 +11,7 @@ import {
 } from '@modelcontextprotocol/server';
 import manifest from '../../../package.json' with { type: 'json' };
 import { headline } from '../../platform/wording.ts';
-import type { ServedTool, ToolReply } from './served-tool.ts';
-import { failureOf } from './served-tool.ts';
+import { failureOf, type ServedTool, type ToolReply } from './served-tool.ts';
 
 export const MAX_MESSAGE_BYTES = 16 * 1024 * 1024;
 export const SESSION_HEADER = 'Mcp-Session-Id';

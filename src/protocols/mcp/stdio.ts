@@ -9,8 +9,7 @@ import {
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { parseJson } from '../../platform/parse-json.ts';
 import { LineReader } from '../line-reader.ts';
-import type { Toolset } from './server.ts';
-import { createServer, MAX_MESSAGE_BYTES } from './server.ts';
+import { createServer, MAX_MESSAGE_BYTES, type Toolset } from './server.ts';
 
 export interface Pipes {
   input: Readable;

@@ -5,11 +5,9 @@
 import fs from 'node:fs';
 import { join, posix } from 'node:path';
 import type { ViewWrite } from '../../draft/absorb.ts';
-import type { Blobs } from '../../draft/blobs.ts';
-import { hashOf } from '../../draft/blobs.ts';
+import { type Blobs, hashOf } from '../../draft/blobs.ts';
 import { MAX_FILE_BYTES, statOf } from '../../draft/disk.ts';
-import type { Base } from '../../draft/entry.ts';
-import { ABSENT } from '../../draft/entry.ts';
+import { ABSENT, type Base } from '../../draft/entry.ts';
 import { reach } from '../../draft/files/confined.ts';
 import { hasChangedSince } from '../../draft/files/signature.ts';
 import { isGitPath } from '../../draft/paths.ts';
@@ -17,8 +15,7 @@ import { isBinary } from '../../draft/text.ts';
 import { hasCode } from '../../platform/errors.ts';
 import { isDependency } from '../ignored.ts';
 import { listFiles } from './output.ts';
-import type { View, ViewContext } from './view.ts';
-import { readShown, readWritten } from './view.ts';
+import { readShown, readWritten, type View, type ViewContext } from './view.ts';
 
 type MoveTarget = MoveCandidate & { isOutput: boolean };
 

@@ -14,8 +14,7 @@ import { removeTree } from '../../platform/remove-tree.ts';
 import { readStored } from '../../platform/stored-json.ts';
 import { listSome } from '../../platform/wording.ts';
 import { listCommits, restoreWithheld } from './held-back.ts';
-import type { OutputOrigin } from './layer.ts';
-import { SOME_ACTIVITY, ViewLayer, viewFolderOf } from './layer.ts';
+import { type OutputOrigin, SOME_ACTIVITY, ViewLayer, viewFolderOf } from './layer.ts';
 
 /** Git adds a line to it whenever HEAD moves, so its origin stands for the whole repository's. */
 const HEAD_LOG = '.git/logs/HEAD';

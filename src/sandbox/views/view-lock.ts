@@ -13,8 +13,7 @@ import { signatureOf } from '../../draft/files/signature.ts';
 import { recordSchema } from '../../draft/history.ts';
 import { makePrivateFolder, replaceFile } from '../../platform/durable-file.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import type { Release } from '../../platform/lock.ts';
-import { acquireLock, tryLock } from '../../platform/lock.ts';
+import { acquireLock, type Release, tryLock } from '../../platform/lock.ts';
 import { readStored } from '../../platform/stored-json.ts';
 import { viewFolderOf } from './layer.ts';
 

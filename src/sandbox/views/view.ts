@@ -3,8 +3,7 @@
 import type { Folders } from '../../config/folders.ts';
 import type { Settings } from '../../config/settings.ts';
 import { captureEntry, unlessUnreadable } from '../../draft/disk.ts';
-import type { Base } from '../../draft/entry.ts';
-import { ABSENT, sameContent, UNKNOWN } from '../../draft/entry.ts';
+import { ABSENT, type Base, sameContent, UNKNOWN } from '../../draft/entry.ts';
 import { reach } from '../../draft/files/confined.ts';
 import type { Project } from '../../draft/project.ts';
 import type { HiddenSecrets } from '../project-secrets.ts';

@@ -17,8 +17,7 @@ import { Refusal } from '../../environments/refusal.ts';
 import { count, listSome } from '../../platform/wording.ts';
 import { Denial } from '../failure.ts';
 import type { Team } from '../team.ts';
-import type { Actor, Member, MemberRole } from './roles.ts';
-import { controls, handleOf, holds } from './roles.ts';
+import { type Actor, controls, handleOf, holds, type Member, type MemberRole } from './roles.ts';
 
 export type MemberView = Omit<Environments, 'close'>;
 

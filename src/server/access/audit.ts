@@ -1,6 +1,5 @@
 import type { Database } from '../../environments/store/database.ts';
-import type { AccessChannel, Actor } from './roles.ts';
-import { handleOf } from './roles.ts';
+import { type AccessChannel, type Actor, handleOf } from './roles.ts';
 
 const PAGE_SIZE = 100;
 

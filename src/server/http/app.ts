@@ -1,16 +1,13 @@
 /** Mounts the routes behind their guards: sign-in, role, size and rate. */
 
-import type { Context, MiddlewareHandler } from 'hono';
-import { Hono } from 'hono';
+import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import ipaddr from 'ipaddr.js';
-import type { RateLimiterRes } from 'rate-limiter-flexible';
-import { RateLimiterMemory } from 'rate-limiter-flexible';
+import { RateLimiterMemory, type RateLimiterRes } from 'rate-limiter-flexible';
 import { Refusal } from '../../environments/refusal.ts';
 import { describeError, HamsterError } from '../../platform/errors.ts';
 import { count } from '../../platform/wording.ts';
 import { actingAs, requireRole } from '../access/acting-as.ts';
-import type { Actor, MemberRole } from '../access/roles.ts';
-import { NOT_SIGNED_IN } from '../access/roles.ts';
+import { type Actor, type MemberRole, NOT_SIGNED_IN } from '../access/roles.ts';
 import { Denial, toFailure } from '../failure.ts';
 import type { Team } from '../team.ts';
 import {
@@ -22,8 +19,7 @@ import {
   requireShownMember,
   strictHeaders,
 } from './guards.ts';
-import type { MemberRoute, OpenRoute, Peer, Route } from './route.ts';
-import { isOpen } from './route.ts';
+import { isOpen, type MemberRoute, type OpenRoute, type Peer, type Route } from './route.ts';
 
 export function createApp(team: Team, routes: Route[]): Hono {
   const app = new Hono().use(strictHeaders, ownSiteOnly(team));

@@ -1,10 +1,8 @@
 import { render, useState } from 'hono/jsx/dom';
 import { handleOf } from '../access/roles.ts';
 import { useListener } from './hooks.ts';
-import type { Markup } from './parts/basics.tsx';
-import { Pending, Prose } from './parts/basics.tsx';
-import type { SessionState } from './session.ts';
-import { useSession } from './session.ts';
+import { type Markup, Pending, Prose } from './parts/basics.tsx';
+import { type SessionState, useSession } from './session.ts';
 import { Shell } from './shell.tsx';
 import { ConsentView, SignInView } from './views/gate.tsx';
 

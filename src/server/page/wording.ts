@@ -1,5 +1,5 @@
 import type { DeliveryEvent } from '../../environments/api.ts';
-import type { Step } from '../../workflows/ship/events.ts';
+import type { ShipStep } from '../../workflows/ship/events.ts';
 import type { MemberRole } from '../access/roles.ts';
 
 export const ROLE_NAMES: Record<MemberRole, string> = {
@@ -50,7 +50,7 @@ export function durationOf(milliseconds: number): string {
   return seconds < 90 ? `${seconds} s` : `${Math.round(seconds / 60)} min`;
 }
 
-export function stepText(step: Step | undefined): string {
+export function stepText(step: ShipStep | undefined): string {
   return typeof step === 'object' ? `${step.name} ${step.subject}` : (step ?? '');
 }
 

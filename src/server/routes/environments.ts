@@ -1,6 +1,5 @@
 import type { NewDelivery } from '../../environments/inputs.ts';
-import type { MemberCall, Route } from '../http/route.ts';
-import { bodyOf, parameter, queryOf, route } from '../http/route.ts';
+import { bodyOf, type MemberCall, parameter, queryOf, type Route, route } from '../http/route.ts';
 
 const name = ({ context }: MemberCall): string => parameter(context, 'name');
 const id = ({ context }: MemberCall): string => parameter(context, 'id');

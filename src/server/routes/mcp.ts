@@ -6,8 +6,7 @@ import { join } from 'node:path';
 import { createMcpHandler } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { Project } from '../../draft/project.ts';
-import type { DeliveryEvent, Environment, Repo } from '../../environments/api.ts';
-import { isLive } from '../../environments/api.ts';
+import { type DeliveryEvent, type Environment, isLive, type Repo } from '../../environments/api.ts';
 import { LIMITS } from '../../environments/inputs.ts';
 import { fetchRepos, initRepository } from '../../environments/repos/mirror.ts';
 import { checkOutPlan } from '../../environments/repos/plans.ts';
@@ -20,8 +19,7 @@ import { createServer } from '../../protocols/mcp/server.ts';
 import { briefTools } from '../../protocols/mcp/tools/brief-tools.ts';
 import { EMPTY_BOARD, nextBoard } from '../../workflows/ship/board.ts';
 import type { MemberView } from '../access/acting-as.ts';
-import type { MemberCall, Route } from '../http/route.ts';
-import { bodyOf, route } from '../http/route.ts';
+import { bodyOf, type MemberCall, type Route, route } from '../http/route.ts';
 import type { Team } from '../team.ts';
 
 const instructions = `This is a team's Hamster server. An environment is one or more repos, built \

@@ -4,14 +4,12 @@ import * as z from 'zod';
 import { readInput } from '../../environments/inputs.ts';
 import { Refusal } from '../../environments/refusal.ts';
 import { parseJson } from '../../platform/parse-json.ts';
-import type { IssuedCredential } from '../access/credentials.ts';
-import { digest, LIFETIMES } from '../access/credentials.ts';
+import { digest, type IssuedCredential, LIFETIMES } from '../access/credentials.ts';
 import type { OAuthClient } from '../access/oauth-clients.ts';
 import { approve, findClient, register, registrationSchema } from '../access/oauth-clients.ts';
 import type { Actor } from '../access/roles.ts';
 import { Denial } from '../failure.ts';
-import type { Route } from '../http/route.ts';
-import { bodyOf, openRoute, proofRoute, queryOf, route } from '../http/route.ts';
+import { bodyOf, openRoute, proofRoute, queryOf, type Route, route } from '../http/route.ts';
 import type { Team } from '../team.ts';
 
 const GRANT_TYPES = ['authorization_code', 'refresh_token'];

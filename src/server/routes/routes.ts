@@ -1,5 +1,4 @@
-import type { Route } from '../http/route.ts';
-import { openRoute } from '../http/route.ts';
+import { openRoute, type Route } from '../http/route.ts';
 import icon from '../page/icon.svg?embed';
 import html from '../page/index.html?embed';
 import script from '../page/main.tsx?embed';

@@ -1,11 +1,8 @@
 /** What the two editing tools share, and the edits that both refuse. */
 
-import type { FileDiff } from '../../draft/diff/file-diff.ts';
-import { contentOf, diffChange, diffEntries } from '../../draft/diff/file-diff.ts';
-import type { Edit } from '../../draft/edit.ts';
-import { editPath } from '../../draft/edit.ts';
-import type { Entry } from '../../draft/entry.ts';
-import { fileChangeOf } from '../../draft/entry.ts';
+import { contentOf, diffChange, diffEntries, type FileDiff } from '../../draft/diff/file-diff.ts';
+import { type Edit, editPath } from '../../draft/edit.ts';
+import { type Entry, fileChangeOf } from '../../draft/entry.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { ANY_MARK } from '../../platform/secrets/mask.ts';
 import { headline, listSome } from '../../platform/wording.ts';

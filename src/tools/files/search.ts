@@ -7,7 +7,7 @@ import type { FileEntry } from '../../draft/entry.ts';
 import { isGitPath } from '../../draft/paths.ts';
 import { MAX_TEXT_BYTES } from '../../draft/text.ts';
 import type { Mask } from '../../platform/secrets/mask.ts';
-import { BUILT_IN_IGNORES } from '../../sandbox/ignored.ts';
+import { BUILT_IN_IGNORES } from '../../sandbox/index.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { isHidden } from './locate.ts';
 import { ripgrep } from './ripgrep.ts';

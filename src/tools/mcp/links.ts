@@ -16,13 +16,9 @@ import type { AuthContext } from '../../auth/auth-context.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { explainNetworkFailure, networkFetch } from '../../platform/network.ts';
 import { formatSize } from '../../platform/wording.ts';
-import { resolveBatchFile } from '../../sandbox/runners/host.ts';
-import { spawnTree } from '../../sandbox/runners/process-tree.ts';
-import type { StartedCommand } from '../../sandbox/runners/runner.ts';
-import type { LinkState } from './failure.ts';
-import { NO_ANSWER } from './failure.ts';
-import type { ProgramEntry, WebEntry } from './server-entry.ts';
-import { hasOwnAuthorization } from './server-entry.ts';
+import { resolveBatchFile, type StartedCommand, spawnTree } from '../../sandbox/index.ts';
+import { type LinkState, NO_ANSWER } from './failure.ts';
+import { hasOwnAuthorization, type ProgramEntry, type WebEntry } from './server-entry.ts';
 import { StoredLogin } from './stored-login.ts';
 
 export const MAX_MESSAGE_BYTES = 10 * 1024 * 1024;

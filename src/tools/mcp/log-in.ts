@@ -11,18 +11,14 @@ import type {
 } from '@modelcontextprotocol/client';
 import { auth, extractWWWAuthenticateParams } from '@modelcontextprotocol/client';
 import type { AuthContext } from '../../auth/auth-context.ts';
-import type { Browser } from '../../auth/redirect.ts';
-import { CALLBACK_PATH, cancelled, visit } from '../../auth/redirect.ts';
+import { type Browser, CALLBACK_PATH, cancelled, visit } from '../../auth/redirect.ts';
 import type { SavedSecret } from '../../auth/secret-store.ts';
 import { HamsterError } from '../../platform/errors.ts';
-import type { NetworkFailure } from '../../platform/network.ts';
-import { explainNetworkFailure } from '../../platform/network.ts';
+import { explainNetworkFailure, type NetworkFailure } from '../../platform/network.ts';
 import { describeCause, SILENT } from './failure.ts';
 import { addressOf, boundedFetch } from './links.ts';
-import type { WebEntry } from './server-entry.ts';
-import { hasOwnAuthorization } from './server-entry.ts';
-import type { McpGrant } from './stored-login.ts';
-import { StoredLogin } from './stored-login.ts';
+import { hasOwnAuthorization, type WebEntry } from './server-entry.ts';
+import { type McpGrant, StoredLogin } from './stored-login.ts';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 

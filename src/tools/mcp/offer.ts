@@ -9,8 +9,7 @@ import { Mask } from '../../platform/secrets/mask.ts';
 import { count, formatSize, headline, listSome } from '../../platform/wording.ts';
 import type { PreparedCall, Tool, ToolContext, ToolResult } from '../tool.ts';
 import { defineTool } from '../tool.ts';
-import type { McpServer } from './server.ts';
-import { serverNamed } from './server.ts';
+import { type McpServer, serverNamed } from './server.ts';
 import { maskFor } from './server-entry.ts';
 import type { ServerTool } from './tool-list.ts';
 

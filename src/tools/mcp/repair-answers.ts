@@ -3,8 +3,7 @@
  * repaired on their way from the transport to the SDK, which still does the paging and the checks.
  */
 
-import type { JSONRPCMessage, Transport } from '@modelcontextprotocol/client';
-import { isSpecType } from '@modelcontextprotocol/client';
+import { isSpecType, type JSONRPCMessage, type Transport } from '@modelcontextprotocol/client';
 import { parseJson } from '../../platform/parse-json.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';

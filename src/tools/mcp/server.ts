@@ -5,10 +5,9 @@ import type { CallToolResult } from '@modelcontextprotocol/client';
 import type { AuthContext } from '../../auth/auth-context.ts';
 import { HamsterError, UsageError } from '../../platform/errors.ts';
 import { count, headline, listSome } from '../../platform/wording.ts';
-import type { McpCall } from './connection.ts';
-import type { McpConnection } from './connection.ts';
-import type { KnownServer } from './server-files.ts';
+import type { McpCall, McpConnection } from './connection.ts';
 import { type ServerEntry, withVariables } from './server-entry.ts';
+import type { KnownServer } from './server-files.ts';
 import {
   recallTools,
   rememberTools,
@@ -142,4 +141,3 @@ function unlessAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Pr
     work.then(resolve, reject).finally(() => listening[Symbol.dispose]());
   });
 }
-/* FORWARD */ export { McpServer as Server };

@@ -3,8 +3,7 @@ import { within } from '../../platform/within.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { Tool } from '../tool.ts';
-import type { McpContext } from './server.ts';
-import { McpServer, serverNamed } from './server.ts';
+import { type McpContext, McpServer, serverNamed } from './server.ts';
 import type { ServerEntry } from './server-entry.ts';
 import { findServers } from './server-files.ts';
 

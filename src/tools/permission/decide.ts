@@ -1,8 +1,7 @@
 /** The table of what each mode runs, refuses and asks about. */
 
 import type { Mode } from '../../config/sections/agent.ts';
-import type { JudgedCommand, Judgement } from '../../sandbox/policy/judge.ts';
-import type { Isolation } from '../../sandbox/sandbox-api.ts';
+import type { Isolation, JudgedCommand, Judgement } from '../../sandbox/index.ts';
 import type { ToolNeed } from '../tool.ts';
 import type { Question } from './question.ts';
 

@@ -1,7 +1,7 @@
 import { HamsterError } from '../../platform/errors.ts';
+import { loadCommandPolicy } from '../../sandbox/index.ts';
 import type { ToolContext, ToolNeed } from '../tool.ts';
-import type { AskDecision, GateDecision } from './decide.ts';
-import { decide, decideCommand } from './decide.ts';
+import { type AskDecision, decide, decideCommand, type GateDecision } from './decide.ts';
 import type { Ask, Question } from './question.ts';
 import type { PermissionRules } from './rules.ts';
 
@@ -50,7 +50,7 @@ export class Gate {
     const { settings, project, startFolder } = workspace.setup;
     const [isolation, { judgeCommand }] = await Promise.all([
       workspace.sandbox.isolation(),
-      import('../../sandbox/policy/judge.ts'),
+      loadCommandPolicy(),
     ]);
     const judgement = await judgeCommand(need.command, {
       isJail: isolation.isJail,

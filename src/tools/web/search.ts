@@ -5,10 +5,8 @@ import * as z from 'zod';
 import { HamsterError } from '../../platform/errors.ts';
 import { parseJson } from '../../platform/parse-json.ts';
 import { headline } from '../../platform/wording.ts';
-import type { Download } from './download.ts';
-import { download } from './download.ts';
-import type { FoundElement } from './html.ts';
-import { findElements } from './html.ts';
+import { type Download, download } from './download.ts';
+import { type FoundElement, findElements } from './html.ts';
 import type { WebOptions } from './page.ts';
 
 const DUCKDUCKGO_URL = 'https://html.duckduckgo.com/html/';

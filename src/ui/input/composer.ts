@@ -9,8 +9,7 @@ import { HamsterError } from '../../platform/errors.ts';
 import { readOrSetAside } from '../../platform/stored-json.ts';
 import { count, formatSize } from '../../platform/wording.ts';
 import type { Key } from '../terminal/terminal.ts';
-import type { Completion, CompletionSources } from './completion.ts';
-import { complete } from './completion.ts';
+import { type Completion, type CompletionSources, complete } from './completion.ts';
 import { Editor, NEW_LINE_KEYS } from './editor.ts';
 
 export interface Submission {

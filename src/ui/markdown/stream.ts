@@ -1,11 +1,9 @@
 /** Renders a reply's Markdown for the terminal, while it streams in. */
 
-import type { MarkedToken, Token, Tokens } from 'marked';
-import { Lexer } from 'marked';
+import { Lexer, type MarkedToken, type Token, type Tokens } from 'marked';
 import stringWidth from 'string-width';
 import { safe, wrap, wrapLine } from '../text.ts';
-import type { Style } from '../theme.ts';
-import { hasColour, theme } from '../theme.ts';
+import { hasColour, type Style, theme } from '../theme.ts';
 import { highlight } from './highlight.ts';
 
 /** A line of prose, from its first row that is not yet finished. */

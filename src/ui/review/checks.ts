@@ -8,8 +8,7 @@ import { checkPending } from '../../operations/check.ts';
 import { describeCheckStart } from '../../operations/reports/checks.ts';
 import { describeError } from '../../platform/errors.ts';
 import { NO_CHECKS } from '../../workspace/checks.ts';
-import type { CheckStatus } from './state.ts';
-import { outdated, statusFrom } from './state.ts';
+import { type CheckStatus, outdated, statusFrom } from './state.ts';
 
 export interface CheckHooks {
   /** What applying would write now. */

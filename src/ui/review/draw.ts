@@ -6,8 +6,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
-import type { CheckResult, CurrentVerdict } from '../../checks/verdict.ts';
-import { obstacleOf } from '../../checks/verdict.ts';
+import { type CheckResult, type CurrentVerdict, obstacleOf } from '../../checks/verdict.ts';
 import { shownPath } from '../../draft/diff/file-diff.ts';
 import { describeSize, KIND_LETTER } from '../../operations/reports/changes.ts';
 import {
@@ -20,14 +19,11 @@ import { maskKeys, withoutKeys } from '../../platform/api-keys.ts';
 import { printable, printableLine } from '../../platform/printable.ts';
 import { count, headline } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
-import type { FieldView } from '../input/editor.ts';
-import { viewField } from '../input/editor.ts';
-import type { FileDecision, ReviewData, ShownFile } from '../pick.ts';
-import { decisionOn } from '../pick.ts';
+import { type FieldView, viewField } from '../input/editor.ts';
+import { decisionOn, type FileDecision, type ReviewData, type ShownFile } from '../pick.ts';
 import type { Size } from '../terminal/screen.ts';
 import { safe, windowStart } from '../text.ts';
-import type { Style } from '../theme.ts';
-import { theme } from '../theme.ts';
+import { type Style, theme } from '../theme.ts';
 import { cutEnd, cutStart, piecesOf } from '../widths.ts';
 import { commentOn } from './comments.ts';
 import { KEY_SHEET, obstacleTo, questionFor } from './keys.ts';

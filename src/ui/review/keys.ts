@@ -7,8 +7,7 @@ import { cautionsAbout, questionAbout } from '../../operations/apply.ts';
 import { summarizeVerdict } from '../../operations/reports/checks.ts';
 import { count } from '../../platform/wording.ts';
 import { Editor, LONGEST_FIELD_PASTE, NEW_LINE_KEYS } from '../input/editor.ts';
-import type { ShownFile } from '../pick.ts';
-import { describeRejected, takenFiles } from '../pick.ts';
+import { describeRejected, type ShownFile, takenFiles } from '../pick.ts';
 import type { Key } from '../terminal/terminal.ts';
 import { commentOn } from './comments.ts';
 import type {

@@ -37,13 +37,11 @@ import type { UserPrompt } from '../prompts/prompts.ts';
 import type { Size } from '../terminal/screen.ts';
 import type { Key } from '../terminal/terminal.ts';
 import type { Ui } from '../ui.ts';
-import type { ReviewCheckRun } from './checks.ts';
-import { ReviewChecks } from './checks.ts';
+import { type ReviewCheckRun, ReviewChecks } from './checks.ts';
 import { askToResolve, messageFromComments } from './comments.ts';
 import { drawReview, geometryOf, PANE_MARGIN } from './draw.ts';
 import { claims, react } from './keys.ts';
-import type { Pane } from './pane.ts';
-import { layOutFile } from './pane.ts';
+import { layOutFile, type Pane } from './pane.ts';
 import type { Intent, ReviewEvent, ReviewState } from './state.ts';
 import { currentFile, freshVerdict, INITIAL_STATE, isStale, reduceReview } from './state.ts';
 

@@ -17,8 +17,7 @@ import { count, headline } from '../../platform/wording.ts';
 import { MarkdownStream, renderInline } from '../markdown/stream.ts';
 import { clip, safe, windowStart, wrap } from '../text.ts';
 import { theme } from '../theme.ts';
-import type { CallEnd } from './tool-call.ts';
-import { ToolCallView } from './tool-call.ts';
+import { type CallEnd, ToolCallView } from './tool-call.ts';
 import type { Transcript } from './transcript.ts';
 
 type RetryEvent = Extract<AgentEvent, { type: 'retry' }>;

@@ -1,8 +1,7 @@
 /** The finished output above the live area: messages, notices, diffs and replayed conversations. */
 
 import type { Conversation } from '../../agent/conversation.ts';
-import type { FileDiff } from '../../draft/diff/file-diff.ts';
-import { shownPath } from '../../draft/diff/file-diff.ts';
+import { type FileDiff, shownPath } from '../../draft/diff/file-diff.ts';
 import { describeSize, KIND_LETTER } from '../../operations/reports/changes.ts';
 import { explain } from '../../platform/errors.ts';
 import { printableLine } from '../../platform/printable.ts';

@@ -14,7 +14,7 @@ import { childPath, isWithin, parentsOf } from '../../draft/paths.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { parseJson } from '../../platform/parse-json.ts';
 import { quoteWord } from '../../platform/shell-words.ts';
-import { findPackageRoots } from '../../sandbox/package-roots.ts';
+import { findPackageRoots } from '../../sandbox/index.ts';
 import { listFiles } from '../../tools/files/search.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { findDefaultBranch } from '../repository.ts';

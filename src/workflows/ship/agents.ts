@@ -45,10 +45,10 @@ export interface ShipWorker {
 }
 
 export interface ShipAgents {
-  hire(post: WorkerOptions): ShipWorker;
+  startWorker(post: WorkerOptions): ShipWorker;
   review(request: Omit<CodeReviewRequest, 'model'>): Promise<CodeReviewOutcome>;
   /** Why the agents can take no more work, as at the cost limit. Undefined while they can. */
-  whySpent(): string | undefined;
+  whyStopped(): string | undefined;
 }
 
 /** Connects the models that the settings name. They all share one cost limit. */
@@ -64,9 +64,9 @@ export async function connectShipAgents(
   await limits.admit([worker, reviewer], signal);
   const models = { worker, reviewer };
   return {
-    hire: (options) => startWorker(options, models[options.role], limits),
+    startWorker: (options) => startWorker(options, models[options.role], limits),
     review: (request) => reviewChanges({ ...request, model: limits.meter(reviewer) }),
-    whySpent: () => limits.reached?.message,
+    whyStopped: () => limits.reached?.message,
   };
 }
 

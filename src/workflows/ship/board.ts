@@ -80,4 +80,3 @@ function waitingRow(task: TaskName, wave: number): BoardRow {
   const unbegun = { step: undefined, startedAt: undefined, endedAt: undefined, usage: NO_USAGE };
   return { ...task, wave, state: 'waiting', ...unbegun };
 }
-/* FORWARD */ export type { BoardRow as Row };

@@ -10,7 +10,7 @@ import { PLAN_FOLDER } from '../../briefs/plan-files.ts';
 import { foldCase, isDraftPath, isWithin } from '../../draft/paths.ts';
 import { isSecretPath } from '../../platform/secrets/names.ts';
 import { headline, listSome } from '../../platform/wording.ts';
-import { findIgnored } from '../../sandbox/ignored.ts';
+import { findIgnored } from '../../sandbox/index.ts';
 import { listFiles } from '../../tools/files/search.ts';
 import { mergeFork } from '../merge-fork.ts';
 import { titleOf, unlandedMessage } from './commit-messages.ts';

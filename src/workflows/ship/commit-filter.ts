@@ -8,8 +8,7 @@ import { foldCase, isWithin, parentsOf } from '../../draft/paths.ts';
 import type { Project } from '../../draft/project.ts';
 import { isSecretPath, matchesPatterns } from '../../platform/secrets/names.ts';
 import { listSome } from '../../platform/wording.ts';
-import { BUILT_IN_IGNORES, findIgnored } from '../../sandbox/ignored.ts';
-import { findTracked } from '../../sandbox/repository.ts';
+import { BUILT_IN_IGNORES, findIgnored, findTracked } from '../../sandbox/index.ts';
 import { type ChangeSet, filterWork, type TreeState, withWork } from './tree-state.ts';
 
 export interface FilteredWork {

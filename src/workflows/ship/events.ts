@@ -3,7 +3,7 @@
  * fields must not change.
  */
 
-import type { FailedResult, CurrentVerdict } from '../../checks/verdict.ts';
+import type { CurrentVerdict, FailedResult } from '../../checks/verdict.ts';
 import type { Usage } from '../../model/model.ts';
 import type { Finding } from '../code-review/finding.ts';
 
@@ -87,5 +87,3 @@ export type UntimedShipEvent =
 
 /** `time` is in milliseconds since 1970. */
 export type ShipEvent = UntimedShipEvent & { time: number };
-/* FORWARD */ export type { ShipStep as Step };
-/* FORWARD */ export type { ShipReport as Report };

@@ -71,7 +71,7 @@ export class WorkerFork {
     signal.throwIfAborted();
     const whole = this.worker ? text : `${introduction}\n\n${text}`;
     const place = { setup, draft: this.workspace.draft, frontEnd: reporter.frontEndFor(task) };
-    this.worker ??= agents.hire({ name, role, briefing, ...place });
+    this.worker ??= agents.startWorker({ name, role, briefing, ...place });
 
     const ending = await this.worker.work({ kind, text: whole }, signal);
     signal.throwIfAborted();

@@ -145,7 +145,7 @@ async function improve(
     return true;
   } catch (error) {
     if (!(error instanceof BlockedError)) throw error;
-    if (!run.agents.whySpent()) note(run, `${name} was dropped. ${error.message}`);
+    if (!run.agents.whyStopped()) note(run, `${name} was dropped. ${error.message}`);
     return false;
   } finally {
     await fork.close({ keep: false });

@@ -45,7 +45,7 @@ export async function runWaves(
   const whyNot = ({ id }: Task): string | undefined => {
     const parents = new Set(needs.get(id)?.map(({ parent }) => parent.id));
     const missing = [...parents].filter((parent) => !progress.landed.has(parent));
-    return missing.length > 0 ? `It depends on ${listSome(missing)}.` : run.agents.whySpent();
+    return missing.length > 0 ? `It depends on ${listSome(missing)}.` : run.agents.whyStopped();
   };
 
   for (const wave of waves) {
@@ -87,7 +87,7 @@ async function runWave(
   );
   if (first) await reviewWave(run, { number, start: start.state, tasks: [first, ...others] });
   // A wave that the cost limit cut short stays open for the next run.
-  if (!agents.whySpent()) journal.add({ type: 'wave-end' });
+  if (!agents.whyStopped()) journal.add({ type: 'wave-end' });
 }
 
 export interface WaveOptions {

@@ -27,7 +27,7 @@ import type { ShipRun, TakeUnlanded } from './run.ts';
 import { runWaves, type ShipProgress } from './run-waves.ts';
 
 export interface ShipOptions extends ShipTarget, ShipListener, CheckPolicy {
-  crew: ShipAgents;
+  agents: ShipAgents;
   /** A resume ignores it. */
   uncommitted: UncommittedChoice;
   /**
@@ -35,7 +35,7 @@ export interface ShipOptions extends ShipTarget, ShipListener, CheckPolicy {
    */
   frozen?: FrozenCopy | undefined;
   /** By default it is read from the repository, once the ship's lock is held. */
-  prospect?: PreparedShip | undefined;
+  prepared?: PreparedShip | undefined;
   /** An environment's variables. No commit may contain the secret ones among their values. */
   variables?: Record<string, string> | undefined;
   /** Given where the ship's drafts will not outlast it, as in a delivery. */
@@ -49,7 +49,7 @@ export async function shipBrief(options: ShipOptions): Promise<ShipReport> {
   if (!unlock) throw alreadyShipping(options);
   try {
     const reporter = new ShipReporter(options);
-    const prepared = options.prospect ?? (await prepareLocked(options));
+    const prepared = options.prepared ?? (await prepareLocked(options));
     const report = await shipLocked(options, prepared, reporter);
     reporter.emit({ type: 'report', report });
     return report;
@@ -115,7 +115,7 @@ async function shipFrozen(
       ...context,
       ...opened,
       brief,
-      agents: options.crew,
+      agents: options.agents,
       briefing: briefingFor(brief, options.plan),
       secrets: secretsAmong(options.variables ?? {}),
       takeUnlanded: options.takeUnlanded,

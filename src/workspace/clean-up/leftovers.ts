@@ -6,6 +6,7 @@
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { compiledCodeFolder } from '../../config/folders.ts';
+import { deadMirrors } from '../../lsp/mirror-folders.ts';
 import { unlessMissing } from '../../platform/errors.ts';
 import { isAlive } from '../../platform/process-identity.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
@@ -16,9 +17,7 @@ import {
   workFolderOf,
   workFoldersIn,
 } from '../../platform/work-folders.ts';
-import { deadMirrors } from '../../sandbox/mirror/folders.ts';
-import type { StoredItem } from './item.ts';
-import { DAY_MS, DEAD, HISTORY_MS } from './item.ts';
+import { DAY_MS, DEAD, HISTORY_MS, type StoredItem } from './item.ts';
 import { diskUsage, foldersIn, isFolder, modifiedAt, pathsIn, trashOf } from './own-folders.ts';
 
 /** A file on its way into place, a lock that was being prepared, and a probe's folder. */

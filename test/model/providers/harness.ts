@@ -2,7 +2,7 @@
 
 import { expect, onTestFinished, vi } from 'vitest';
 import { connectModel } from '../../../src/agent/connect.ts';
-import { latestConversation } from '../../../src/agent/conversations.ts';
+import { latestConversation } from '../../../src/agent/conversation.ts';
 import type { AgentEvent } from '../../../src/agent/events.ts';
 import { type Prompt, Session } from '../../../src/agent/session.ts';
 import { saveApiKey } from '../../../src/auth/api-key.ts';

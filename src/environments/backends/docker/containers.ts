@@ -3,12 +3,11 @@
  * and no network. When Hamster dies the input closes, the guest ends, and the engine removes it.
  */
 
-import type { Duplex } from 'node:stream';
-import { PassThrough } from 'node:stream';
+import { type Duplex, PassThrough } from 'node:stream';
 import type Docker from 'dockerode';
 import type { Settings } from '../../../config/settings.ts';
 import { HamsterError } from '../../../platform/errors.ts';
-import type { DockerEngine } from '../../../sandbox/runners/docker/engine.ts';
+import type { DockerEngine } from '../../../sandbox/index.ts';
 import {
   droppedLimits,
   engineMessage,
@@ -17,11 +16,10 @@ import {
   pullImage,
   removeContainer,
   resourceLimits,
-} from '../../../sandbox/runners/docker/engine.ts';
+} from '../../../sandbox/index.ts';
 import type { BuildRequest } from '../../backend.ts';
 import { guestCommand } from './guest-program.ts';
-import type { Guest, HostContext } from './host.ts';
-import { buildIn } from './host.ts';
+import { buildIn, type Guest, type HostContext } from './host.ts';
 import { GUEST_ID } from './protocol.ts';
 
 export interface SandboxPlan {

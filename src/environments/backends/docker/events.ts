@@ -2,8 +2,8 @@
 
 import * as z from 'zod';
 import { verdictSchema } from '../../../checks/verdict.ts';
-import { reviewSchema } from '../../../workflows/code-review/review-schema.ts';
-import type { Report, ShipEvent } from '../../../workflows/ship/events.ts';
+import { waveReviewSchema } from '../../../workflows/code-review/finding.ts';
+import type { ShipEvent, ShipReport } from '../../../workflows/ship/events.ts';
 
 const anyText = z.string();
 const commitId = z.hex().min(40).max(64);
@@ -24,7 +24,7 @@ const usage = z.object({
   isEstimate: z.literal(true).optional(),
 });
 
-export const reportSchema: z.ZodType<Report> = z.object({
+export const reportSchema: z.ZodType<ShipReport> = z.object({
   outcome: z.enum(['shipped', 'blocked', 'failed', 'interrupted']),
   brief: z.object({ slug: anyText, title: anyText, path: anyText }),
   branch,
@@ -35,7 +35,7 @@ export const reportSchema: z.ZodType<Report> = z.object({
   unfinished: z.array(task),
   commits: z.array(z.object({ id: commitId, subject: anyText })),
   resolutions: z.array(z.object({ task: anyText, text: anyText })),
-  reviews: z.array(reviewSchema),
+  reviews: z.array(waveReviewSchema),
   notes: z.array(anyText),
   validation: orUndefined(
     verdictSchema.extend({ stale: orUndefined(z.enum(['draft', 'project'])) }),
@@ -66,7 +66,7 @@ const untimedEvent = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('usage'), task: anyText.optional(), usage }),
   z.object({ type: z.literal('commit'), id: commitId, subject: anyText }),
-  reviewSchema.extend({ type: z.literal('review') }),
+  waveReviewSchema.extend({ type: z.literal('review') }),
   z.object({ type: z.literal('notice'), text: anyText }),
   z.object({ type: z.literal('report'), report: reportSchema }),
 ]);

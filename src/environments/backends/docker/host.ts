@@ -11,13 +11,12 @@ import { createModel } from '../../../model/create-model.ts';
 import type { Model, ModelEvent } from '../../../model/model.ts';
 import { HamsterError, unlessMissing } from '../../../platform/errors.ts';
 import { findIdentity, isAncestor, resolveName } from '../../../platform/git.ts';
-import type { Report } from '../../../workflows/ship/events.ts';
+import type { ShipReport } from '../../../workflows/ship/events.ts';
 import type { BackendContext, BuildRequest, DeliveryRequest, RepoAt } from '../../backend.ts';
 import { git, unlandedRefOf } from '../../repos/mirror.ts';
 import { maskOf } from '../../variables/masking.ts';
 import { GRACE_MS, OWN_PROGRAM, packedProgramOf } from './guest-program.ts';
-import type { LinkStreams } from './link.ts';
-import { GuestLink } from './link.ts';
+import { GuestLink, type LinkStreams } from './link.ts';
 import { mirrorNamed, receivePacks, sendPack } from './packs.ts';
 import type { Preparation } from './protocol.ts';
 import {
@@ -150,7 +149,7 @@ export function deliverIn(
   context: HostContext,
   guest: Guest,
   request: DeliveryRequest,
-): Promise<Report> {
+): Promise<ShipReport> {
   const { signal, emit, ...order } = request;
   const { repos, snapshot, brief } = order;
   return runGuest(context, guest, request, async (link) => {

@@ -1,7 +1,6 @@
 /** Calls in both directions over the one stream between Hamster and a container. */
 
-import type { Readable } from 'node:stream';
-import { Writable } from 'node:stream';
+import { type Readable, Writable } from 'node:stream';
 import type { CancellationToken, MessageConnection } from 'vscode-jsonrpc/node';
 import {
   CancellationTokenSource,
@@ -11,8 +10,7 @@ import {
   StreamMessageWriter,
 } from 'vscode-jsonrpc/node';
 import * as z from 'zod';
-import type { ModelErrorKind } from '../../../model/model.ts';
-import { ModelError } from '../../../model/model.ts';
+import { ModelError, type ModelErrorKind } from '../../../model/model.ts';
 import { explain, HamsterError } from '../../../platform/errors.ts';
 import { formatSize } from '../../../platform/wording.ts';
 

@@ -4,10 +4,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Pod } from '@kubernetes/client-node';
 import { HamsterError } from '../../../platform/errors.ts';
 import { sandboxName } from '../docker/containers.ts';
-import type { Cluster } from './cluster.ts';
-import { unlessGone } from './cluster.ts';
-import type { JobPlan } from './manifests.ts';
-import { DELIVERY_LABEL, jobOf, policyOf, secretOf } from './manifests.ts';
+import { type Cluster, unlessGone } from './cluster.ts';
+import { DELIVERY_LABEL, type JobPlan, jobOf, policyOf, secretOf } from './manifests.ts';
 
 const POLL_MS = 1000;
 const LAST_WORDS_LOOKS = 5;

@@ -5,8 +5,7 @@
 
 import * as z from 'zod';
 import { listPlan } from '../../../briefs/advice/prompts.ts';
-import type { Plan, PlanDocument } from '../../../briefs/brief.ts';
-import { allTasks } from '../../../briefs/brief.ts';
+import { allTasks, type Plan, type PlanDocument } from '../../../briefs/brief.ts';
 import { PLAN_FOLDER } from '../../../briefs/plan-files.ts';
 import { readPlanWith } from '../../../briefs/read-plan.ts';
 import { isWithin } from '../../../draft/paths.ts';
@@ -15,8 +14,7 @@ import { headline } from '../../../platform/wording.ts';
 import { findText } from '../../../tools/files/search.ts';
 import type { Workspace } from '../../../workspace/workspace.ts';
 import type { ServedProject } from '../served-project.ts';
-import type { ServedTool } from '../served-tool.ts';
-import { serveTool } from '../served-tool.ts';
+import { type ServedTool, serveTool } from '../served-tool.ts';
 
 const MAX_QUESTION_CHARACTERS = 100_000;
 

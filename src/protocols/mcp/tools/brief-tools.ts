@@ -20,8 +20,7 @@ import type { Project } from '../../../draft/project.ts';
 import { describePlan } from '../../../operations/briefs.ts';
 import { UsageError } from '../../../platform/errors.ts';
 import { headline, listSome } from '../../../platform/wording.ts';
-import type { ServedTool } from '../served-tool.ts';
-import { PAGE_SIZE, serveTool } from '../served-tool.ts';
+import { PAGE_SIZE, type ServedTool, serveTool } from '../served-tool.ts';
 
 export type OpenProject = () => Promise<Project>;
 

@@ -23,8 +23,7 @@ import { NO_CHECKS } from '../../../workspace/checks.ts';
 import type { ReviewedFile } from '../../../workspace/review.ts';
 import type { AppliedDraft, Workspace } from '../../../workspace/workspace.ts';
 import type { ServedProject } from '../served-project.ts';
-import type { ServedTool } from '../served-tool.ts';
-import { pageOf, pageParameter, serveTool } from '../served-tool.ts';
+import { pageOf, pageParameter, type ServedTool, serveTool } from '../served-tool.ts';
 
 export const pathsParameter = z.array(z.string()).min(1).optional().describe('files or folders');
 

@@ -9,8 +9,7 @@ import { EMPTY_BOARD } from '../../../workflows/ship/board.ts';
 import { Assignments } from '../assignments.ts';
 import type { ServedProject } from '../served-project.ts';
 import type { ServedShip, StartShipArguments } from '../served-ship.ts';
-import type { ServedTool } from '../served-tool.ts';
-import { pageOf, pageParameter, serveTool } from '../served-tool.ts';
+import { pageOf, pageParameter, type ServedTool, serveTool } from '../served-tool.ts';
 import { briefParameter } from './brief-tools.ts';
 
 /** Clients commonly give up on a call after 60 seconds. */

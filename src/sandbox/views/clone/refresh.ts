@@ -24,11 +24,9 @@ import { count } from '../../../platform/wording.ts';
 import { Redirect } from '../redirect.ts';
 import type { FolderScope, ViewContext } from '../view.ts';
 import type { CloneManifest, Copied, CopiedFolder } from './manifest.ts';
-import type { CloneSource } from './sources.ts';
-import { CloneSources } from './sources.ts';
+import { type CloneSource, CloneSources } from './sources.ts';
 import type { LastScan } from './unchanged-folders.ts';
-import type { CloneWatch } from './watch.ts';
-import { withParents } from './watch.ts';
+import { type CloneWatch, withParents } from './watch.ts';
 
 /**
  * Reads, searches and edits go on during a first copy, and each of their steps may wait this long.

@@ -7,8 +7,7 @@ import fs from 'node:fs';
 import { uptime } from 'node:os';
 import * as z from 'zod';
 import { hasSlowTick, signatureOf } from '../../../draft/files/signature.ts';
-import type { UnwrittenFolder } from './gnu-find.ts';
-import { findUnwrittenFolders } from './gnu-find.ts';
+import { findUnwrittenFolders, type UnwrittenFolder } from './gnu-find.ts';
 
 /** How far the clock may seem to have moved against the uptime without having been set. */
 const DRIFT_MS = 50;

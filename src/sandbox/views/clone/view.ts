@@ -24,10 +24,8 @@ import type {
   WatchedView,
 } from '../view.ts';
 import { nothingTouched } from '../view.ts';
-import type { Copied } from './manifest.ts';
-import { CloneManifest, manifestFile } from './manifest.ts';
-import type { Lease } from './pool.ts';
-import { isRedirected, LEASE_LOSS, leaseClone, resumeLease } from './pool.ts';
+import { CloneManifest, type Copied, manifestFile } from './manifest.ts';
+import { isRedirected, LEASE_LOSS, type Lease, leaseClone, resumeLease } from './pool.ts';
 import { Refresh } from './refresh.ts';
 import { CloneSources } from './sources.ts';
 import { LastScan } from './unchanged-folders.ts';

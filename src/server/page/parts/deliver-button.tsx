@@ -2,13 +2,11 @@ import { useState } from 'hono/jsx/dom';
 import type { BriefSummary, Delivery, Environment } from '../../../environments/api.ts';
 import type { DeliveryOptions, GivenOptions } from '../../../environments/inputs.ts';
 import { count } from '../../../platform/wording.ts';
-import type { Member } from '../../access/roles.ts';
-import { holds } from '../../access/roles.ts';
+import { holds, type Member } from '../../access/roles.ts';
 import { useData } from '../hooks.ts';
 import { deliveryPath, environmentPath, request, Unreachable } from '../request.ts';
 import { dateOf, OPTION_LABELS } from '../wording.ts';
-import type { Markup } from './basics.tsx';
-import { Pending, Pill, Prose } from './basics.tsx';
+import { type Markup, Pending, Pill, Prose } from './basics.tsx';
 import { Dialog } from './dialog.tsx';
 import { showToast } from './toast.tsx';
 

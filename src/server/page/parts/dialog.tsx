@@ -1,8 +1,7 @@
 import type { Child } from 'hono/jsx';
 import { useEffect, useRef, useState } from 'hono/jsx/dom';
 import { useAction } from '../hooks.ts';
-import type { Markup } from './basics.tsx';
-import { Problem } from './basics.tsx';
+import { type Markup, Problem } from './basics.tsx';
 
 interface DialogProps {
   title: string;

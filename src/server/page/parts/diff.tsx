@@ -1,8 +1,7 @@
 import type { RepoDiff } from '../../../environments/api.ts';
 import { useData } from '../hooks.ts';
 import { deliveryPath } from '../request.ts';
-import type { Markup } from './basics.tsx';
-import { Pending } from './basics.tsx';
+import { type Markup, Pending } from './basics.tsx';
 
 /** More would make the page crawl, and are better read with git. */
 const MOST_LINES = 5000;

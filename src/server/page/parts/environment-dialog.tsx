@@ -3,8 +3,7 @@ import type { Environment, SavedEnvironment } from '../../../environments/api.ts
 import type { EnvironmentEdit, RepoInput } from '../../../environments/inputs.ts';
 import { isSameRepo, mergeField, mergeRepos } from '../../../environments/merge-edit.ts';
 import { environmentPath, isRefused, request } from '../request.ts';
-import type { Markup } from './basics.tsx';
-import { typedIn } from './basics.tsx';
+import { type Markup, typedIn } from './basics.tsx';
 import { Chip, Dialog, saveAgain } from './dialog.tsx';
 import { RepoFields, useRepoForm } from './repo-fields.tsx';
 import { showSaved } from './toast.tsx';

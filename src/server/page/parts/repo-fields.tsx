@@ -5,8 +5,7 @@ import type { SuggestedCommands } from '../../../environments/api.ts';
 import type { RepoInput } from '../../../environments/inputs.ts';
 import { folderNameOf, nameAfter } from '../../../environments/merge-edit.ts';
 import { Refused, request } from '../request.ts';
-import type { Markup } from './basics.tsx';
-import { Prose, typedIn } from './basics.tsx';
+import { type Markup, Prose, typedIn } from './basics.tsx';
 import { Chip } from './dialog.tsx';
 
 export const COMMANDS = [

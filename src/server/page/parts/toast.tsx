@@ -2,8 +2,7 @@ import { useEffect, useState } from 'hono/jsx/dom';
 import type { SavedEnvironment } from '../../../environments/api.ts';
 import { count, listSome } from '../../../platform/wording.ts';
 import { useListener } from '../hooks.ts';
-import type { Markup } from './basics.tsx';
-import { Prose } from './basics.tsx';
+import { type Markup, Prose } from './basics.tsx';
 
 const SHOWN_MS = 10_000;
 

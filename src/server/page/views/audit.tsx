@@ -1,8 +1,7 @@
 import type { AuditAction, AuditPage } from '../../access/audit.ts';
 import type { AccessChannel } from '../../access/roles.ts';
 import { useData } from '../hooks.ts';
-import type { Markup } from '../parts/basics.tsx';
-import { Heading, Pending } from '../parts/basics.tsx';
+import { Heading, type Markup, Pending } from '../parts/basics.tsx';
 import { dateOf } from '../wording.ts';
 
 const DEEDS: Record<AuditAction, string> = {

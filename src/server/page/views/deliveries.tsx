@@ -1,7 +1,6 @@
 import type { Delivery } from '../../../environments/api.ts';
 import { useData } from '../hooks.ts';
-import type { Markup } from '../parts/basics.tsx';
-import { DeliveryPill, Empty, Heading, Pending } from '../parts/basics.tsx';
+import { DeliveryPill, Empty, Heading, type Markup, Pending } from '../parts/basics.tsx';
 import { deliveryPath } from '../request.ts';
 import { dateOf } from '../wording.ts';
 

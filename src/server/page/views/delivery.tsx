@@ -7,11 +7,9 @@ import type {
 } from '../../../environments/api.ts';
 import { canRetry, isLive, isUnverified, refspecOf } from '../../../environments/api.ts';
 import { listSome } from '../../../platform/wording.ts';
-import type { Row } from '../../../workflows/ship/board.ts';
-import { EMPTY_BOARD, nextBoard } from '../../../workflows/ship/board.ts';
-import type { Report } from '../../../workflows/ship/events.ts';
-import type { Member } from '../../access/roles.ts';
-import { controls } from '../../access/roles.ts';
+import { type BoardRow, EMPTY_BOARD, nextBoard } from '../../../workflows/ship/board.ts';
+import type { ShipReport } from '../../../workflows/ship/events.ts';
+import { controls, type Member } from '../../access/roles.ts';
 import { useData, useFeed } from '../hooks.ts';
 import type { Markup } from '../parts/basics.tsx';
 import {
@@ -88,7 +86,7 @@ function Retries({ delivery: { retryOf, retriedAs } }: { delivery: Delivery }): 
   );
 }
 
-function FailedChecks(props: { events: DeliveryEvent[]; report: Report | null }): Markup {
+function FailedChecks(props: { events: DeliveryEvent[]; report: ShipReport | null }): Markup {
   const ofTasks = props.events.flatMap((event) =>
     event.type === 'task'
       ? (event.failedChecks ?? []).map((it) => ({ ...it, place: event.task }))
@@ -223,7 +221,7 @@ function doubtsOn(delivery: Delivery): string[] {
 }
 
 /** What someone should read before they merge. */
-function remarksOf({ reviews, resolutions, notes }: Report): string[] {
+function remarksOf({ reviews, resolutions, notes }: ShipReport): string[] {
   const findings = reviews.flatMap((review) => review.findings);
   return [
     ...findings.map(
@@ -305,7 +303,7 @@ function WaveBoard({ events, isLive }: { events: DeliveryEvent[]; isLive: boolea
   );
 }
 
-function Task({ row, isLive }: { row: Row; isLive: boolean }): Markup {
+function Task({ row, isLive }: { row: BoardRow; isLive: boolean }): Markup {
   const { id, title, state, step, startedAt, endedAt } = row;
   const wasCutOff = !isLive && state !== 'done' && state !== 'blocked';
   const took = startedAt && endedAt ? durationOf(endedAt - startedAt) : '';

@@ -3,8 +3,7 @@
 import type { Member } from '../../access/roles.ts';
 import type { PageSession } from '../../routes/session.ts';
 import { useAction, useData } from '../hooks.ts';
-import type { Markup } from '../parts/basics.tsx';
-import { Pending, Problem } from '../parts/basics.tsx';
+import { type Markup, Pending, Problem } from '../parts/basics.tsx';
 import { request } from '../request.ts';
 import { signInAddress } from '../session.ts';
 import { ROLE_NAMES } from '../wording.ts';

@@ -1,10 +1,8 @@
 import { useState } from 'hono/jsx/dom';
-import type { Member, MemberRole } from '../../access/roles.ts';
-import { handleOf, ROLES } from '../../access/roles.ts';
+import { handleOf, type Member, type MemberRole, ROLES } from '../../access/roles.ts';
 import type { PageSession } from '../../routes/session.ts';
 import { useData } from '../hooks.ts';
-import type { Markup } from '../parts/basics.tsx';
-import { Heading, Pending, Pill } from '../parts/basics.tsx';
+import { Heading, type Markup, Pending, Pill } from '../parts/basics.tsx';
 import { Dialog, saveAgain } from '../parts/dialog.tsx';
 import { isRefused, request } from '../request.ts';
 import { ROLE_NAMES } from '../wording.ts';

@@ -6,17 +6,14 @@ import { settingsSchema } from '../../../../config/settings.ts';
 import type { Model, ModelEvent } from '../../../../model/model.ts';
 import { askProgram } from '../../../../platform/program.ts';
 import { removeTree } from '../../../../platform/remove-tree.ts';
-import { hostRunner } from '../../../../sandbox/runners/host.ts';
-import type { Report, ShipEvent } from '../../../../workflows/ship/events.ts';
+import { hostRunner } from '../../../../sandbox/index.ts';
+import type { ShipEvent, ShipReport } from '../../../../workflows/ship/events.ts';
 import type { RepoAt } from '../../../backend.ts';
 import { git, initRepository } from '../../../repos/mirror.ts';
-import type { SnapshotFolders } from '../../../snapshot/build.ts';
-import { buildSnapshot } from '../../../snapshot/build.ts';
+import { buildSnapshot, type SnapshotFolders } from '../../../snapshot/build.ts';
 import { rootOf } from '../../../snapshot/layout.ts';
-import type { CopiedCommit } from '../../../snapshot/ship.ts';
-import { shipFromSnapshot } from '../../../snapshot/ship.ts';
-import type { LinkStreams } from '../link.ts';
-import { GuestLink } from '../link.ts';
+import { type CopiedCommit, shipFromSnapshot } from '../../../snapshot/ship.ts';
+import { GuestLink, type LinkStreams } from '../link.ts';
 import { receivePacks, sendPack } from '../packs.ts';
 import type { GuestBuild, GuestDelivery, Preparation } from '../protocol.ts';
 import {
@@ -105,7 +102,7 @@ export function deliver(
   site: SnapshotFolders,
   order: GuestDelivery,
   signal: AbortSignal,
-): Promise<Report> {
+): Promise<ShipReport> {
   const emit = (event: ShipEvent): void => link.tell(EMIT, event);
   const request = { ...order, signal, emit, forward: commitSender(link) };
   const connect = modelsOver(link);

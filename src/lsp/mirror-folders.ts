@@ -3,12 +3,12 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listFolder } from '../../draft/files/walk.ts';
-import type { Project } from '../../draft/project.ts';
-import { makePrivateFolder } from '../../platform/durable-file.ts';
-import { unlessMissing } from '../../platform/errors.ts';
-import { identifyProcess, isAlive } from '../../platform/process-identity.ts';
-import { removeTree } from '../../platform/remove-tree.ts';
+import { listFolder } from '../draft/files/walk.ts';
+import type { Project } from '../draft/project.ts';
+import { makePrivateFolder } from '../platform/durable-file.ts';
+import { unlessMissing } from '../platform/errors.ts';
+import { identifyProcess, isAlive } from '../platform/process-identity.ts';
+import { removeTree } from '../platform/remove-tree.ts';
 
 const FOLDER = 'mirrors';
 const REMOVE_AFTER_MS = 2000;

@@ -2,15 +2,15 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { HamsterError } from '../../platform/errors.ts';
-import { removeTree } from '../../platform/remove-tree.ts';
-import { probeRunner, runnerContextOf } from '../isolation.ts';
-import { bubblewrapRunner } from '../runners/bubblewrap.ts';
-import { JAIL_TEMP } from '../runners/bubblewrap-mounts.ts';
-import { hostRunner } from '../runners/host.ts';
-import type { JailLaunch, Launch, RunnerKind, StartedCommand } from '../runners/runner.ts';
-import { seatbeltRunner } from '../runners/seatbelt.ts';
-import type { SandboxOptions } from '../sandbox-api.ts';
+import { HamsterError } from '../platform/errors.ts';
+import { removeTree } from '../platform/remove-tree.ts';
+import { probeRunner, runnerContextOf } from './isolation.ts';
+import { bubblewrapRunner } from './runners/bubblewrap.ts';
+import { JAIL_TEMP } from './runners/bubblewrap-mounts.ts';
+import { hostRunner } from './runners/host.ts';
+import type { JailLaunch, Launch, RunnerKind, StartedCommand } from './runners/runner.ts';
+import { seatbeltRunner } from './runners/seatbelt.ts';
+import type { SandboxOptions } from './sandbox-api.ts';
 
 /** Docker is left out: a language server is a program of this machine, which an image lacks. */
 const JAILS: Partial<Record<NodeJS.Platform, RunnerKind>> = {

@@ -3,15 +3,15 @@
 import fs from 'node:fs';
 import { dirname, join, posix, resolve, sep } from 'node:path';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
-import type { Settings } from '../../config/settings.ts';
-import { statOf } from '../../draft/disk.ts';
-import { signatureOf, waitOutTick } from '../../draft/files/signature.ts';
-import { listFolder } from '../../draft/files/walk.ts';
-import { childPath, parentsOf, pathInside } from '../../draft/paths.ts';
-import { HamsterError } from '../../platform/errors.ts';
-import { isSecretPath, matchesPatterns } from '../../platform/secrets/names.ts';
-import { count, formatSize } from '../../platform/wording.ts';
-import type { IgnoredOutput } from '../views/held-back.ts';
+import type { Settings } from '../config/settings.ts';
+import { statOf } from '../draft/disk.ts';
+import { signatureOf, waitOutTick } from '../draft/files/signature.ts';
+import { listFolder } from '../draft/files/walk.ts';
+import { childPath, parentsOf, pathInside } from '../draft/paths.ts';
+import { HamsterError } from '../platform/errors.ts';
+import { isSecretPath, matchesPatterns } from '../platform/secrets/names.ts';
+import { count, formatSize } from '../platform/wording.ts';
+import type { IgnoredOutput } from '../sandbox/views/held-back.ts';
 
 const MAX_FILES = 100_000;
 const MAX_TOTAL_BYTES = 512 * 1024 * 1024;

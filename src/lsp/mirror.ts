@@ -7,19 +7,18 @@
 import fs from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
-import type { Settings } from '../../config/settings.ts';
-import { statOf } from '../../draft/disk.ts';
-import type { Draft } from '../../draft/draft.ts';
-import type { Entry } from '../../draft/entry.ts';
-import { makeWay, removeEmptyParents, removeIn } from '../../draft/files/confined.ts';
-import { parentsOf, pathInside } from '../../draft/paths.ts';
-import { hasCode } from '../../platform/errors.ts';
-import { removeTree } from '../../platform/remove-tree.ts';
-import { isSecretPath } from '../../platform/secrets/names.ts';
-import { readOutput } from '../views/held-back.ts';
-import { Redirect } from '../views/redirect.ts';
-import type { MirrorItem, MirrorTree } from './scan.ts';
-import { MAX_MIRRORED_BYTES, MirrorScan } from './scan.ts';
+import type { Settings } from '../config/settings.ts';
+import { statOf } from '../draft/disk.ts';
+import type { Draft } from '../draft/draft.ts';
+import type { Entry } from '../draft/entry.ts';
+import { makeWay, removeEmptyParents, removeIn } from '../draft/files/confined.ts';
+import { parentsOf, pathInside } from '../draft/paths.ts';
+import { hasCode } from '../platform/errors.ts';
+import { removeTree } from '../platform/remove-tree.ts';
+import { isSecretPath } from '../platform/secrets/names.ts';
+import { readOutput } from '../sandbox/views/held-back.ts';
+import { Redirect } from '../sandbox/views/redirect.ts';
+import { MAX_MIRRORED_BYTES, type MirrorItem, MirrorScan, type MirrorTree } from './mirror-scan.ts';
 
 const FILES_PER_PAUSE = 100;
 
@@ -192,7 +191,3 @@ export class Mirror {
 function linkTypeFor(source: string): 'file' | 'junction' {
   return statOf(source)?.isFile() ? 'file' : 'junction';
 }
-
-/* FORWARD */ export { makeMirrorFolder } from './folders.ts';
-/* FORWARD */ export { dropMirrorFolder } from './folders.ts';
-/* FORWARD */ export { deadMirrors } from './folders.ts';

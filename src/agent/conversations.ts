@@ -1,1 +1,0 @@
-/* FORWARD */ export { latestConversation } from './conversation.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { type CustomServer } from './tools.ts';

@@ -1,2 +1,0 @@
-/* FORWARD */ export { parseMemory } from './sandbox.ts';
-/* FORWARD */ export { imageName } from './sandbox.ts';

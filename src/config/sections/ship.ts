@@ -1,1 +1,0 @@
-/* FORWARD */ export { MAX_JOBS } from './workflows.ts';

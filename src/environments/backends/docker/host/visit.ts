@@ -1,1 +1,0 @@
-/* FORWARD */ export { type HostContext } from '../host.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { nearestModels } from './catalogue.ts';

@@ -1,2 +1,0 @@
-/* FORWARD */ export { IMAGE_TYPES } from './model.ts';
-/* FORWARD */ export { MAX_IMAGE_BYTES } from './model.ts';

@@ -1,2 +1,0 @@
-/* FORWARD */ export { ModelError } from './model.ts';
-/* FORWARD */ export { isOverflow } from './model.ts';

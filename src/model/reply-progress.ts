@@ -1,1 +1,0 @@
-/* FORWARD */ export { ReplyProgress } from './wire-format.ts';

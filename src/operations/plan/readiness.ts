@@ -1,1 +1,0 @@
-/* FORWARD */ export { checkReadiness } from '../setup.ts';

@@ -1,2 +1,0 @@
-/* FORWARD */ export { describeDelivery } from './environments.ts';
-/* FORWARD */ export { describePullRequests } from './environments.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { findBranchBase } from '../subject.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { findDefaultBranch } from '../repository.ts';

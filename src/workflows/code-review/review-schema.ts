@@ -1,1 +1,0 @@
-/* FORWARD */ export { waveReviewSchema as reviewSchema } from './finding.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { type FrozenCopy as Frozen } from './frozen-copy.ts';

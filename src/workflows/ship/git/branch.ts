@@ -1,1 +1,0 @@
-/* FORWARD */ export { ShipBranch as Branch } from '../branch.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { linkToOpen } from '../../pull-request.ts';

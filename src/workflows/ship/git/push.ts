@@ -1,1 +1,0 @@
-/* FORWARD */ export { pushBranch } from '../../pull-request.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { connectShipAgents as connectCrew } from './agents.ts';

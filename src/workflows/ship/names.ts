@@ -1,1 +1,0 @@
-/* FORWARD */ export { branchNameOf } from './branch.ts';

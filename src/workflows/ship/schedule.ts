@@ -1,1 +1,0 @@
-/* FORWARD */ export { withDone } from './prepare.ts';

@@ -1,1 +1,0 @@
-/* FORWARD */ export { secretsAmong } from './leaks.ts';

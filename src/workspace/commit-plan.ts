@@ -1,1 +1,0 @@
-/* FORWARD */ export { planCommit } from './commit.ts';
