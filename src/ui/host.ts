@@ -79,7 +79,7 @@ export class ReplHost implements CommandHost {
   async rejectedPaths(): Promise<string[]> {
     const { pick } = this.reviews;
     if (!pick?.rejections.size) return [];
-    const { rejectedPathsIn } = await import('./pick.ts');
+    const { rejectedPathsIn } = await import('../operations/pick.ts');
     return rejectedPathsIn(this.session.workspace.draft, pick);
   }
 

@@ -3,8 +3,8 @@
 import type { FileDiff } from '../../draft/diff/file-diff.ts';
 import type { Hunk } from '../../draft/diff/hunks.ts';
 import { decodeLine } from '../../draft/text.ts';
+import { isSameHunk } from '../../operations/pick.ts';
 import { count } from '../../platform/wording.ts';
-import { isSameHunk } from '../pick.ts';
 
 const MOST_QUOTED_LINES = 30;
 const LONGEST_QUOTED_LINE = 200;

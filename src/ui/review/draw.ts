@@ -8,6 +8,8 @@ import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { type CheckResult, type CurrentVerdict, obstacleOf } from '../../checks/verdict.ts';
 import { shownPath } from '../../draft/diff/file-diff.ts';
+import type { FileDecision, ReviewData, ShownFile } from '../../operations/pick.ts';
+import { decisionOn } from '../../operations/pick.ts';
 import { describeSize, KIND_LETTER } from '../../operations/reports/changes.ts';
 import {
   describeOutputs,
@@ -20,7 +22,6 @@ import { printable, printableLine } from '../../platform/printable.ts';
 import { count, headline } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
 import { type FieldView, viewField } from '../input/editor.ts';
-import { decisionOn, type FileDecision, type ReviewData, type ShownFile } from '../pick.ts';
 import type { Size } from '../terminal/screen.ts';
 import { safe, windowStart } from '../text.ts';
 import { type Style, theme } from '../theme.ts';

@@ -4,10 +4,11 @@
  */
 
 import { cautionsAbout, questionAbout } from '../../operations/apply.ts';
+import type { ShownFile } from '../../operations/pick.ts';
+import { describeRejected, takenFiles } from '../../operations/pick.ts';
 import { summarizeVerdict } from '../../operations/reports/checks.ts';
 import { count } from '../../platform/wording.ts';
 import { Editor, LONGEST_FIELD_PASTE, NEW_LINE_KEYS } from '../input/editor.ts';
-import { describeRejected, type ShownFile, takenFiles } from '../pick.ts';
 import type { Key } from '../terminal/terminal.ts';
 import { commentOn } from './comments.ts';
 import type {

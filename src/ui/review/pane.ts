@@ -4,12 +4,12 @@ import type { Blobs } from '../../draft/blobs.ts';
 import { contentOf } from '../../draft/diff/file-diff.ts';
 import type { Entry } from '../../draft/entry.ts';
 import { describeConflict } from '../../draft/merge/conflict.ts';
+import type { ShownConflict, ShownFile } from '../../operations/pick.ts';
 import { describeSize } from '../../operations/reports/changes.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { formatSize, headline } from '../../platform/wording.ts';
 import { FLAG_TEXT } from '../../workspace/flags.ts';
 import { digitsFor, type LazyRow, linesOf, rowsOf, shownLine } from '../diff.ts';
-import type { ShownConflict, ShownFile } from '../pick.ts';
 import { type Style, theme } from '../theme.ts';
 import { cutEnd, piecesOf } from '../widths.ts';
 

@@ -11,6 +11,16 @@ import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import { ConflictError } from '../../draft/merge/conflict.ts';
 import { offerInstalls } from '../../operations/installs.ts';
+import type { Picked, ShownFile } from '../../operations/pick.ts';
+import {
+  applyTaken,
+  describeRejected,
+  discardRejected,
+  editFile,
+  loadReview,
+  selectionOf,
+  settleConflict,
+} from '../../operations/pick.ts';
 import {
   describeApplied,
   describeDiscarded,
@@ -22,16 +32,6 @@ import { count } from '../../platform/wording.ts';
 import { Field } from '../components.tsx';
 import type { FieldView } from '../input/editor.ts';
 import { InputGuard } from '../input-guard.ts';
-import type { Picked, ShownFile } from '../pick.ts';
-import {
-  applyTaken,
-  describeRejected,
-  discardRejected,
-  editFile,
-  loadReview,
-  selectionOf,
-  settleConflict,
-} from '../pick.ts';
 import { mayAskAboutCommands } from '../prompts/permission.tsx';
 import type { UserPrompt } from '../prompts/prompts.ts';
 import type { Size } from '../terminal/screen.ts';

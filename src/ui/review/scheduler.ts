@@ -3,8 +3,8 @@
 import type { Repairs } from '../../agent/checked-turn.ts';
 import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
+import type { Picked } from '../../operations/pick.ts';
 import type { UncheckedTurn } from '../../operations/turn.ts';
-import type { Picked } from '../pick.ts';
 import type { Ui } from '../ui.ts';
 
 export interface ReviewHost extends CommandHost {

@@ -1,11 +1,17 @@
 /** The review as data, and how each event changes it. Nothing here draws, or touches the draft. */
 
 import { type CurrentVerdict, newlyFailed } from '../../checks/verdict.ts';
+import type { Picked, Rejections, ReviewData, ShownFile } from '../../operations/pick.ts';
+import {
+  carryOver,
+  stillRejected,
+  toggleAll,
+  toggleFile,
+  toggleHunk,
+} from '../../operations/pick.ts';
 import { withoutKeys } from '../../platform/api-keys.ts';
 import { listSome } from '../../platform/wording.ts';
 import type { Editor } from '../input/editor.ts';
-import type { Picked, Rejections, ReviewData, ShownFile } from '../pick.ts';
-import { carryOver, stillRejected, toggleAll, toggleFile, toggleHunk } from '../pick.ts';
 import { commentOn, type ReviewComment } from './comments.ts';
 
 /** Each of these changes the draft, the project or the conversation, so each is confirmed first. */

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import type { Picked } from '../../../src/ui/pick.ts';
+import type { Picked } from '../../../src/operations/pick.ts';
 import type { ReviewResult } from '../../../src/ui/review/review.tsx';
 import { ReviewController } from '../../../src/ui/review/review.tsx';
 import type { Key } from '../../../src/ui/terminal/terminal.ts';

@@ -7,22 +7,27 @@
 import { basename } from 'node:path';
 import type { Selection } from '../checks/candidate.ts';
 import { findConflicts } from '../draft/apply.ts';
-import { contentOf, diffChange, type FileDiff, pickHunks } from '../draft/diff/file-diff.ts';
+import type { FileDiff } from '../draft/diff/file-diff.ts';
+import { contentOf, diffChange, pickHunks } from '../draft/diff/file-diff.ts';
 import type { Hunk } from '../draft/diff/hunks.ts';
 import type { Draft, Updates } from '../draft/draft.ts';
 import { fileEntry } from '../draft/edit.ts';
-import { type Change, type Entry, sameEntry, withoutFolder } from '../draft/entry.ts';
+import type { Change, Entry } from '../draft/entry.ts';
+import { sameEntry, withoutFolder } from '../draft/entry.ts';
 import { startActivity } from '../draft/history.ts';
-import { type Conflict, describeConflict, type Resolution } from '../draft/merge/conflict.ts';
+import type { Conflict, Resolution } from '../draft/merge/conflict.ts';
+import { describeConflict } from '../draft/merge/conflict.ts';
 import { mergeEntries, mergeText } from '../draft/merge/entries.ts';
-import { type Overlap, overlapsOf } from '../draft/merge/lines.ts';
+import type { Overlap } from '../draft/merge/lines.ts';
+import { overlapsOf } from '../draft/merge/lines.ts';
 import { folderAlone } from '../draft/selection.ts';
-import { applyPending } from '../operations/apply.ts';
-import { unattendedDialogue } from '../operations/dialogue.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { count, listSome } from '../platform/wording.ts';
-import { buildReview, type Review, type ReviewedFile } from '../workspace/review.ts';
+import type { Review, ReviewedFile } from '../workspace/review.ts';
+import { buildReview } from '../workspace/review.ts';
 import type { AppliedDraft, Workspace } from '../workspace/workspace.ts';
+import { applyPending } from './apply.ts';
+import { unattendedDialogue } from './dialogue.ts';
 
 export interface ShownConflict {
   cause: Conflict;

@@ -2,10 +2,10 @@
 
 import { readPrivateSettings } from '../config/private-settings.ts';
 import { saveProjectSetting } from '../config/save-settings.ts';
-import type { Dialogue } from '../operations/dialogue.ts';
 import type { ClosedDoor } from '../sandbox/index.ts';
 import { describeDoors, resolveSettingPath, statIfAllowed, takeDoors } from '../sandbox/index.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import type { Dialogue } from './dialogue.ts';
 
 export interface DoorDialogue extends Pick<Dialogue, 'say' | 'signal'> {
   confirm(question: { title: string; notes: string[] }): Promise<boolean>;
