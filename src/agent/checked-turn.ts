@@ -28,13 +28,13 @@ export type RunChecks = (agent: Agent, signal: AbortSignal) => Promise<CurrentVe
 export interface CheckedTurnOptions {
   signal: AbortSignal;
   /** Checks even if nothing is pending, as `run --apply` must: a "done" with no change may be false. */
-  isAtStake?: boolean | undefined;
+  evenIfUnchanged?: boolean | undefined;
   /**
    * The user stays and goes on talking. Jobs then keep running unless checks follow, and checks
    * follow only a turn that changed the draft.
    */
   isInteractive?: boolean | undefined;
-  /** How to run the checks. By default, `checkPatiently`. */
+  /** How to run the checks. By default, `checkWithFullTimeout`. */
   check?: RunChecks | undefined;
   /** By default, new failures go back to the model. */
   mayRepair?: boolean | undefined;
@@ -62,9 +62,9 @@ export async function sendAndCheck(
 export async function checkAndRepair(
   agent: Agent,
   result: TurnResult,
-  { signal, isAtStake, check = checkPatiently, mayRepair = true }: CheckedTurnOptions,
+  { signal, evenIfUnchanged, check = checkWithFullTimeout, mayRepair = true }: CheckedTurnOptions,
 ): Promise<CheckedTurn> {
-  if (!areChecksDue(agent, result, isAtStake)) return { result, verdict: undefined };
+  if (!areChecksDue(agent, result, evenIfUnchanged)) return { result, verdict: undefined };
   const repairs = new Repairs(agent, result);
   try {
     for (;;) {
@@ -100,10 +100,14 @@ export async function sendWithin(
 }
 
 /** Whether checks follow a turn without being asked for. */
-export function areChecksDue({ session }: Agent, result: TurnResult, isAtStake = false): boolean {
+export function areChecksDue(
+  { session }: Agent,
+  result: TurnResult,
+  evenIfUnchanged = false,
+): boolean {
   const { draft, setup } = session.workspace;
   if (!setup.settings.checks.afterTurns || result.reason !== 'done') return false;
-  return isAtStake || draft.changes.size > 0;
+  return evenIfUnchanged || draft.changes.size > 0;
 }
 
 export interface CheckOptions {
@@ -178,7 +182,7 @@ export class Repairs {
 }
 
 /** Runs the checks with their full timeout, and again if the user saved a file meanwhile. */
-export async function checkPatiently(
+export async function checkWithFullTimeout(
   agent: Agent,
   signal: AbortSignal,
 ): Promise<CurrentVerdict | undefined> {

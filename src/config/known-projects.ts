@@ -135,12 +135,12 @@ function ownsStateOfPath(
   if (fs.existsSync(record) || findSetAside(record).length > 0) return false;
 
   // Only files count, since clean-up changes the times of folders.
-  const holders = [
+  const candidates = [
     ...[folder, join(folder, 'conversations'), join(folder, 'retros')],
     ...['drafts', 'ships'].flatMap((name) => pathsIn(join(folder, name))),
   ];
   const birth = bornAt(root) ?? 0;
-  return [...holders.flatMap(pathsIn), ...configFilesOf(config, root)].some((file) => {
+  return [...candidates.flatMap(pathsIn), ...configFilesOf(config, root)].some((file) => {
     const stats = unlessMissing(() => fs.lstatSync(file, { throwIfNoEntry: false }));
     return stats?.isFile() && Math.ceil(stats.mtimeMs) >= birth;
   });

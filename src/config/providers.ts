@@ -34,6 +34,8 @@ export interface Provider {
   wireFormat: WireFormat;
   /** The variables that may hold its key. The first is the usual one. */
   keyVariables: readonly string[];
+  /** How its keys begin, if that tells them from others'. Such a key is stored for no other provider. */
+  keyPrefixes?: readonly string[];
   /** The page where keys are made. */
   keysUrl?: string;
   /** A server that users run themselves. It needs no key. */
@@ -105,6 +107,7 @@ export const PROVIDERS: readonly Provider[] = [
     host: /(^|\.)openrouter\.ai$/,
     wireFormat: 'chat',
     keyVariables: ['OPENROUTER_API_KEY'],
+    keyPrefixes: ['sk-or-'],
     keysUrl: 'https://openrouter.ai/keys',
     isLocal: false,
     defaultModel: OPENROUTER_MODEL,
@@ -120,6 +123,7 @@ export const PROVIDERS: readonly Provider[] = [
     host: /^api\.anthropic\.com$/,
     wireFormat: 'messages',
     keyVariables: ['ANTHROPIC_API_KEY'],
+    keyPrefixes: ['sk-ant-'],
     keysUrl: 'https://platform.claude.com/settings/keys',
     isLocal: false,
     defaultModel: 'claude-sonnet-5-5',
@@ -138,6 +142,7 @@ export const PROVIDERS: readonly Provider[] = [
     host: /(^|\.)api\.openai\.com$/,
     wireFormat: 'responses',
     keyVariables: ['OPENAI_API_KEY'],
+    keyPrefixes: ['sk-proj-', 'sk-svcacct-'],
     keysUrl: 'https://platform.openai.com/api-keys',
     isLocal: false,
     defaultModel: 'gpt-5.6-terra',
@@ -162,6 +167,7 @@ export const PROVIDERS: readonly Provider[] = [
     host: /^generativelanguage\.googleapis\.com$/,
     wireFormat: 'chat',
     keyVariables: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
+    keyPrefixes: ['AIza'],
     keysUrl: 'https://aistudio.google.com/apikey',
     isLocal: false,
     defaultModel: 'gemini-flash-latest',
@@ -213,6 +219,7 @@ export const PROVIDERS: readonly Provider[] = [
     host: /^api\.groq\.com$/,
     wireFormat: 'chat',
     keyVariables: ['GROQ_API_KEY'],
+    keyPrefixes: ['gsk_'],
     keysUrl: 'https://console.groq.com/keys',
     isLocal: false,
     defaultModel: 'openai/gpt-oss-120b',

@@ -46,7 +46,10 @@ import { realLocation, type Setup } from '../workspace/setup.ts';
 
 const MOST_LISTED = 20;
 
-/** Adopts what is on offer, or the state of the project that was at `path`. Returns what to say. */
+/**
+ * Takes over the drafts that a moved project left behind: those found for this folder, or those of
+ * the project that was at `path`. Returns what to tell the user.
+ */
 export function adoptDrafts(
   { folders, project }: Pick<Setup, 'folders' | 'project'>,
   path?: string,
@@ -198,10 +201,10 @@ function moveWork(from: string, to: string): void {
     for (const blob of pathsIn(folder)) shareFile(blob, join(target, basename(blob)));
     flushFolder(target);
   }
-  const holders = ['drafts', 'ships', 'retros'].map((name) => join(from, name));
+  const stateFolders = ['drafts', 'ships', 'retros'].map((name) => join(from, name));
   const files = ['findings.json', 'input-history.json'].map((name) => join(from, name));
   const conversations = pathsIn(conversationsFolder({ folder: from }));
-  for (const path of [...holders.flatMap(pathsIn), ...conversations, ...files]) {
+  for (const path of [...stateFolders.flatMap(pathsIn), ...conversations, ...files]) {
     const target = join(to, relative(from, path));
     if (!statOf(path) || statOf(target)) continue;
     makePrivateFolder(dirname(target));

@@ -49,7 +49,7 @@ export async function runBestOf(agent: Agent, request: BestOfRequest): Promise<C
   // The project may have changed while the slower attempts ran.
   const stored = await findVerdict(draft, setup.ownPaths);
   if (stored && !stored.stale) return { result, verdict };
-  return checkAndRepair(agent, result, { signal, isAtStake: true, mayRepair: false });
+  return checkAndRepair(agent, result, { signal, evenIfUnchanged: true, mayRepair: false });
 }
 
 /** Lets the user compare the attempts and pick one. `show` puts one on the screen. */

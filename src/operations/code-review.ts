@@ -223,7 +223,7 @@ async function fixFindings(
   const { result, verdict } = await checkAndRepair(
     agent,
     { reason: 'done', answer: '', steps, usage },
-    { signal, isAtStake: true },
+    { signal, evenIfUnchanged: true },
   );
   signal.throwIfAborted();
   const obstacle = verdict && obstacleOf(verdict);

@@ -71,17 +71,17 @@ function sidesOf(draft: Draft, { path, after }: ReviewedFile, cause: Conflict): 
 }
 
 /** What the user is shown, and what they have rejected of it. */
-export interface Picking {
+export interface ReviewSelection {
   data: ReviewData;
   rejections: Rejections;
 }
 
-export function takenFiles({ data, rejections }: Picking): ShownFile[] {
+export function takenFiles({ data, rejections }: ReviewSelection): ShownFile[] {
   return data.files.filter((file) => decisionOn(file, rejections) !== 'rejected');
 }
 
 /** The pending paths in which something that an earlier review rejected is still there. */
-export function rejectedPathsIn(draft: Draft, earlier: Picked): string[] {
+export function rejectedPathsIn(draft: Draft, earlier: EarlierChoices): string[] {
   const files = [...draft.changes]
     .filter(([path]) => earlier.rejections.has(path))
     .map(([path, change]) => diffChange(draft, path, change));
@@ -89,7 +89,7 @@ export function rejectedPathsIn(draft: Draft, earlier: Picked): string[] {
 }
 
 /** What is taken. The checks and apply both get it from here, so they see the same bytes. */
-export function selectionOf(workspace: Workspace, picking: Picking): Selection {
+export function selectionOf(workspace: Workspace, picking: ReviewSelection): Selection {
   if (picking.rejections.size === 0) return {};
   const paths = takenFiles(picking).map(nameOf);
   // Selecting a file that became a folder selects all in it, so wholly rejected files are in
@@ -97,7 +97,7 @@ export function selectionOf(workspace: Workspace, picking: Picking): Selection {
   return { paths, parts: withoutRejected(workspace, picking) };
 }
 
-export function applyTaken(workspace: Workspace, picking: Picking): Promise<AppliedDraft> {
+export function applyTaken(workspace: Workspace, picking: ReviewSelection): Promise<AppliedDraft> {
   const selection = { ...selectionOf(workspace, picking), revision: picking.data.revision };
   // The review has already put the cautions in its questions, so they are not told again.
   const silent = unattendedDialogue(() => {});
@@ -105,7 +105,10 @@ export function applyTaken(workspace: Workspace, picking: Picking): Promise<Appl
 }
 
 /** Drops what is rejected, or everything if nothing is. Returns the paths. */
-export async function discardRejected(workspace: Workspace, picking: Picking): Promise<string[]> {
+export async function discardRejected(
+  workspace: Workspace,
+  picking: ReviewSelection,
+): Promise<string[]> {
   const { draft, sandbox } = workspace;
   const { data, rejections } = picking;
   await sandbox.settle();
@@ -136,7 +139,7 @@ function nameOf({ path, folder }: ShownFile): string {
 
 function withoutRejected(
   { draft }: Workspace,
-  { data, rejections }: Picking,
+  { data, rejections }: ReviewSelection,
 ): Map<string, Change['current']> {
   const parts = new Map<string, Change['current']>();
   for (const file of data.files) {
@@ -197,7 +200,7 @@ export async function editFile(
 export type Rejections = ReadonlyMap<string, ReadonlySet<number>>;
 
 /** Rejections, with the diffs whose hunks they number. */
-export interface Picked {
+export interface EarlierChoices {
   files: readonly FileDiff[];
   rejections: Rejections;
 }
@@ -271,7 +274,10 @@ export function carryOver(
  * Carries rejections from one review to the next. A wholly rejected file that the model has since
  * changed is taken again.
  */
-export function stillRejected({ files, rejections }: Picked, now: readonly FileDiff[]): Rejections {
+export function stillRejected(
+  { files, rejections }: EarlierChoices,
+  now: readonly FileDiff[],
+): Rejections {
   const entries = new Map(now.map(({ path, after }) => [path, after]));
   const standing = files.filter((file) => {
     const entry = entries.get(file.path);

@@ -18,7 +18,7 @@ import { FIRST_BRIEF, NO_BRIEFS } from './briefs.ts';
 import { askYesOrNo, type Dialogue } from './dialogue.ts';
 import type { Diagnosis, UnnamedDiagnosis } from './doctor/diagnosis.ts';
 import { describeDiagnoses, examine, inProbeDraft } from './doctor/diagnosis.ts';
-import { guideToKey } from './keys.ts';
+import { guideToKey } from './first-run.ts';
 
 const NO_REPOSITORY = 'This folder is not a git repository.';
 const NO_PLAN = 'There is no plan in .hamster/ yet.';

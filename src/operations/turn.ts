@@ -43,7 +43,7 @@ export function runTurn(
   prompt: Prompt,
   { signal, willApply }: { signal: AbortSignal; willApply?: boolean | undefined },
 ): Promise<CheckedTurn> {
-  return sendAndCheck(agent, prompt, { signal, isAtStake: willApply });
+  return sendAndCheck(agent, prompt, { signal, evenIfUnchanged: willApply });
 }
 
 /**

@@ -96,7 +96,7 @@ export function needsNetwork(output: string): boolean {
   return NO_ROUTE.test(output) || (REFUSED.test(output) && proxiesIn(process.env).some(isNamed));
 }
 
-/** The doors noted for each project. The entry of a door that has been taken is undefined. */
+/** The doors noted for each project. The entry of a door that was asked about is undefined. */
 const waiting = new WeakMap<Project, Map<string, ClosedDoor | undefined>>();
 
 /** Keeps a door for a front end to ask about. Only the user's answer there can open it. */

@@ -231,7 +231,7 @@ function sayGoodbye({ transcript }: Ui, { session }: ReplHost, { parting }: Gree
 
 async function connect(host: ReplHost, live: ReplSession): Promise<void> {
   if (await live.connect()) return;
-  const { guideToKey } = await import('../operations/keys.ts');
+  const { guideToKey } = await import('../operations/first-run.ts');
   host.dialogue.say('Hamster needs a model. To look around first, run `hamster demo`.');
   if (await guideToKey(live.setup, host.dialogue)) await host.reload();
   else host.dialogue.say('There is no key yet. /set-key stores one.');

@@ -51,8 +51,8 @@ export async function openSetup({ cwd, env, onlyLooks, ...chosen }: SetupRequest
     });
   }
   // Other projects' clones may lie beside the state.
-  const holders = isTooBroad(root) ? findWorkRoots(folders.state) : [];
-  ownPaths.push(...holders.flatMap((holder) => toProjectPath(root, holder) ?? []));
+  const workRoots = isTooBroad(root) ? findWorkRoots(folders.state) : [];
+  ownPaths.push(...workRoots.flatMap((holder) => toProjectPath(root, holder) ?? []));
 
   // Recovery comes first, so that a broken settings file cannot leave a project half-written.
   const recovered = await recoverProject(project);

@@ -35,7 +35,7 @@ async function verifierIn(
     const result = await agent.turn('task', steps);
     return checkAndRepair({ session: agent.session, frontEnd }, result, {
       signal,
-      isAtStake: true,
+      evenIfUnchanged: true,
     });
   }
   const repairs = () => events.filter(({ type }) => type === 'repair').length;
@@ -149,7 +149,7 @@ it('ends as cancelled, with the draft kept', async () => {
 it.each([
   { options: {}, isPending: false, status: undefined },
   { options: {}, isPending: true, status: 'passed' },
-  { options: { isAtStake: true }, isPending: false, status: 'passed' },
+  { options: { evenIfUnchanged: true }, isPending: false, status: 'passed' },
   { options: { isInteractive: true }, isPending: true, status: undefined },
 ])('after a turn that changes nothing: %j', async ({ options, isPending, status }) => {
   const agent = await verifierIn();

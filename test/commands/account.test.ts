@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { findApiKey } from '../../src/auth/api-key.ts';
-import { guideToKey, setKey, setKeyInBrowser } from '../../src/operations/keys.ts';
+import { guideToKey } from '../../src/operations/first-run.ts';
+import { setKey, setKeyInBrowser } from '../../src/operations/keys.ts';
 import { login, readAccount, whoami } from '../../src/operations/login.ts';
 import { filesIn, makeContext } from '../auth/account-support.ts';
 import { ISSUED_KEY, startKeyIssuer } from '../auth/key-issuer.ts';

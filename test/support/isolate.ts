@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
+import { PROVIDERS } from '../../src/config/providers.ts';
 import { removeTree } from '../../src/platform/remove-tree.ts';
 
 // Each test file gets a home and a temporary folder of its own, and none of the developer's
@@ -14,8 +15,10 @@ const inherited = [
   // Tools act otherwise on a build server: mise trusts every file, and pnpm freezes its lockfile.
   /^(CI|CONTINUOUS_INTEGRATION|BUILD_NUMBER|RUN_ID|GITHUB_ACTIONS)$/,
 ];
+const keys = PROVIDERS.flatMap(({ keyVariables }) => keyVariables);
 for (const name of Object.keys(process.env)) {
-  if (inherited.some((pattern) => pattern.test(name))) delete process.env[name];
+  if (keys.includes(name) || inherited.some((pattern) => pattern.test(name)))
+    delete process.env[name];
 }
 
 // `npm test` points these at the developer's own settings and cache.

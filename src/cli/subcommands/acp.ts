@@ -38,7 +38,7 @@ async function setUpKey(flags: SettingsInput): Promise<void> {
   if (!hasTerminal()) {
     throw new UsageError('--set-key needs a terminal.', 'Pipe a key into `hamster set-key`.');
   }
-  const { guideToKey } = await import('../../operations/keys.ts');
+  const { guideToKey } = await import('../../operations/first-run.ts');
   if (!(await guideToKey(await openHere(flags), terminalDialogue))) {
     throw new HamsterError('No key or model server was set up.');
   }

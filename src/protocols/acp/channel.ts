@@ -52,7 +52,7 @@ export class ThreadChannel {
     this.update({ sessionUpdate: kind, messageId: id, content: spaced });
   }
 
-  /** The user has kindsSent, so what comes next needs no gap before it. */
+  /** The user has spoken, so what comes next needs no gap before it. */
   beginReply(): void {
     this.endMessage();
     this.kindsSent.clear();

@@ -247,7 +247,7 @@ export class OpenView {
     if (!watched || !comparedFolders) return undefined;
     await secrets.refreshFor(command, comparedFolders);
     if (this.haveSecretsChanged) return undefined;
-    await this.putAway();
+    await this.storeLayer();
     return OpenView.openWith(options, view.address.kind, how, (it) =>
       watched.renew(it, comparedFolders),
     );
@@ -256,7 +256,7 @@ export class OpenView {
   /** The caller has already collected what commands wrote, with a full comparison. */
   async close(): Promise<void> {
     try {
-      await this.putAway();
+      await this.storeLayer();
     } finally {
       await this.view.release();
     }
@@ -266,11 +266,11 @@ export class OpenView {
     return !isDeepStrictEqual(this.secrets.hidden, this.context.hidden);
   }
 
-  private async putAway(): Promise<void> {
+  private async storeLayer(): Promise<void> {
     // A view that is being taken apart must not be read as a command's deletions.
     this.markUnwritten();
     this.context.layer.save();
-    await this.view.putAway();
+    await this.view.storeLayer();
     forgetRemovedOutput(this.context);
     this.context.layer.save();
     removeMarker(this.options.draft);

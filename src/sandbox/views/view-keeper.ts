@@ -364,7 +364,8 @@ export class ViewKeeper {
   }
 
   /**
-   * Does `work` after asking any other process to stop its jobs. If one runs on, says `otherwise`.
+   * Does `work` after asking any other process to stop its jobs. If a job does not stop, the
+   * user is told `otherwise`.
    */
   private takeOver<T>(work: () => T, otherwise: string): Promise<T | undefined> {
     const { draft, notify } = this.options;

@@ -86,7 +86,7 @@ export interface WatchedView {
   /** Locks the view again after `goIdle`. False if it is gone. */
   reclaim(): Promise<boolean>;
   stop(): void;
-  /** After `putAway`, gives the same view as `open` would, but reads only the folders in `only`. */
+  /** After `storeLayer`, gives the same view as `open` would, but reads only the folders in `only`. */
   renew(context: ViewContext, only: FolderScope): Promise<View>;
 }
 
@@ -122,9 +122,9 @@ export interface View {
   /**
    * Moves the layer's files back to their store and drops all else. Safe to repeat after a crash.
    */
-  putAway(): Promise<void>;
+  storeLayer(): Promise<void>;
   /**
-   * Unlocks or unmounts the view. Without `putAway` first, its contents stay for a later recovery.
+   * Unlocks or unmounts the view. Without `storeLayer` first, its contents stay for a later recovery.
    */
   release(): Promise<void>;
 }

@@ -1,34 +1,18 @@
 /**
- * The review of a draft. `ReviewPrompt` shows it above the message, `ReviewController` takes its
- * keys and holds its state, and `perform` carries out what the user confirms, such as an apply.
+ * The review of a draft. `ReviewPrompt` shows it above the message, and `ReviewController` takes
+ * its keys and holds its state.
  */
 
 import { once } from 'node:events';
 import { Box } from 'ink';
 import type { Repairs } from '../../agent/checked-turn.ts';
-import type { Install } from '../../checks/installs.ts';
 import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
-import { ConflictError } from '../../draft/merge/conflict.ts';
 import { offerInstalls } from '../../operations/installs.ts';
-import type { Picked, ShownFile } from '../../operations/pick.ts';
-import {
-  applyTaken,
-  describeRejected,
-  discardRejected,
-  editFile,
-  loadReview,
-  selectionOf,
-  settleConflict,
-} from '../../operations/pick.ts';
-import {
-  describeApplied,
-  describeDiscarded,
-  describeWhatIsLeft,
-} from '../../operations/reports/changes.ts';
-import { inSlashWords } from '../../operations/reports/wording.ts';
+import type { EarlierChoices, ShownFile } from '../../operations/pick.ts';
+import { loadReview, selectionOf } from '../../operations/pick.ts';
+import { describeWhatIsLeft } from '../../operations/reports/changes.ts';
 import { describeError } from '../../platform/errors.ts';
-import { count } from '../../platform/wording.ts';
 import { Field } from '../components.tsx';
 import type { FieldView } from '../input/editor.ts';
 import { InputGuard } from '../input-guard.ts';
@@ -37,8 +21,9 @@ import type { UserPrompt } from '../prompts/prompts.ts';
 import type { Size } from '../terminal/screen.ts';
 import type { Key } from '../terminal/terminal.ts';
 import type { Ui } from '../ui.ts';
+import { type ActionResult, type FollowUp, perform } from './actions.ts';
 import { type ReviewCheckRun, ReviewChecks } from './checks.ts';
-import { askToResolve, messageFromComments } from './comments.ts';
+import { messageFromComments } from './comments.ts';
 import { drawReview, geometryOf, PANE_MARGIN } from './draw.ts';
 import { claims, react } from './keys.ts';
 import { layOutFile, type Pane } from './pane.ts';
@@ -47,7 +32,7 @@ import { currentFile, freshVerdict, INITIAL_STATE, isStale, reduceReview } from 
 
 export interface ReviewOptions {
   /** What the user had rejected when the last review closed. */
-  pick: Picked | undefined;
+  pick: EarlierChoices | undefined;
   /** Set after a turn whose work is to be checked. */
   repairs: Repairs | undefined;
 }
@@ -146,7 +131,7 @@ class ReviewPrompt {
     };
   }
 
-  /** Whether result the review now would take nothing from the user. */
+  /** Whether closing the review now would take nothing from the user. */
   private get isIdle(): boolean {
     const { review, guard, ui } = this;
     const isInUse = review.isEntered || guard?.isFocused || review.state.rejections.size > 0;
@@ -172,7 +157,7 @@ export interface ReviewHooks {
 export interface ReviewResult {
   next: FollowUp | undefined;
   /** What the next review of this draft begins with. */
-  pick: Picked | undefined;
+  pick: EarlierChoices | undefined;
 }
 
 /**
@@ -218,7 +203,7 @@ export class ReviewController {
     return freshVerdict(this.state.checks);
   }
 
-  async open(earlier?: Picked): Promise<void> {
+  async open(earlier?: EarlierChoices): Promise<void> {
     await this.proceed({ kind: 'stay' });
     if (!earlier?.rejections.size || this.ended.aborted) return;
     this.dispatch({ type: 'restore', earlier });
@@ -273,7 +258,7 @@ export class ReviewController {
     return drawReview(this.state, this.pane(), this.hooks.size());
   }
 
-  private pick(): Picked {
+  private pick(): EarlierChoices {
     return { files: this.state.data.files, rejections: this.state.rejections };
   }
 
@@ -345,92 +330,4 @@ export class ReviewController {
     await offerInstalls(session.workspace.draft.project, installs, dialogue);
     this.end();
   }
-}
-
-/** The turn that follows a review. */
-export type FollowUp =
-  { kind: 'message'; text: string } | { kind: 'repair'; verdict: CurrentVerdict };
-
-export type ActionResult =
-  /** `focus` is the path to show. */
-  | { kind: 'stay'; notice?: string; focus?: string | undefined }
-  | { kind: 'close'; next?: FollowUp | undefined; installs?: Install[] };
-
-/**
- * Carries out what the user confirmed. It never rejects: after a failure the review stays open,
- * with a notice and the user's choices.
- */
-async function perform(
-  intent: Intent,
-  state: ReviewState,
-  host: CommandHost,
-): Promise<ActionResult> {
-  try {
-    return await carryOut(intent, state, host);
-  } catch (error) {
-    if (!(error instanceof ConflictError)) return { kind: 'stay', notice: describeError(error) };
-    const { conflicts } = error;
-    const notice = `Nothing was written: ${count(conflicts.length, 'conflict')} with your own edits.`;
-    return { kind: 'stay', notice, focus: conflicts[0]?.path };
-  }
-}
-
-async function carryOut(
-  intent: Intent,
-  state: ReviewState,
-  host: CommandHost,
-): Promise<ActionResult> {
-  const { workspace } = host.session;
-  const file = currentFile(state);
-  const comments = messageFromComments(state.comments);
-  if (!file) return { kind: 'close' };
-
-  switch (intent) {
-    case 'apply': {
-      const applied = await applyTaken(workspace, state);
-      host.dialogue.say(inSlashWords(describeApplied(workspace.draft, applied)));
-      return { kind: 'close', next: messageOf(comments), installs: applied.installs };
-    }
-    case 'discard':
-      return discard(state, host);
-    case 'send':
-      return { kind: 'close', next: messageOf(comments) };
-    case 'repair': {
-      const verdict = freshVerdict(state.checks);
-      return verdict ? { kind: 'close', next: { kind: 'repair', verdict } } : { kind: 'stay' };
-    }
-    case 'edit': {
-      const isChanged = await editFile(workspace, file, (content, name) =>
-        host.edit(content, name),
-      );
-      return {
-        kind: 'stay',
-        notice: isChanged ? 'Your edit is in the draft.' : 'Nothing changed.',
-      };
-    }
-    case 'mine':
-    case 'draft': {
-      await settleConflict(workspace, file, intent);
-      const side = intent === 'mine' ? 'your' : "the draft's";
-      return { kind: 'stay', notice: `${file.path} now has ${side} side. /undo takes that back.` };
-    }
-    case 'resolve':
-      await settleConflict(workspace, file, 'both');
-      return { kind: 'close', next: messageOf(askToResolve(file.path), comments) };
-  }
-}
-
-function messageOf(...parts: (string | undefined)[]): FollowUp | undefined {
-  const text = parts.filter(Boolean).join('\n\n');
-  return text ? { kind: 'message', text } : undefined;
-}
-
-async function discard(state: ReviewState, { session }: CommandHost): Promise<ActionResult> {
-  const { workspace } = session;
-  const dropped = await discardRejected(workspace, state);
-  if (workspace.draft.changes.size === 0) {
-    return { kind: 'stay', notice: describeDiscarded(workspace.draft, dropped) };
-  }
-  const rejected = describeRejected(state.data.files, state.rejections);
-  return { kind: 'stay', notice: `Discarded ${rejected}. /undo brings that back.` };
 }

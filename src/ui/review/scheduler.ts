@@ -3,7 +3,7 @@
 import type { Repairs } from '../../agent/checked-turn.ts';
 import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
-import type { Picked } from '../../operations/pick.ts';
+import type { EarlierChoices } from '../../operations/pick.ts';
 import type { UncheckedTurn } from '../../operations/turn.ts';
 import type { Ui } from '../ui.ts';
 
@@ -19,7 +19,7 @@ export class ReviewScheduler {
   /** The last turn that changed a draft, until its review opens. */
   private unreviewed: { draft: string; turn: UncheckedTurn } | undefined;
   /** By draft: what the user had rejected when its review last closed. */
-  private readonly picks = new Map<string, Picked | undefined>();
+  private readonly picks = new Map<string, EarlierChoices | undefined>();
 
   constructor(ui: Ui, host: ReviewHost) {
     this.ui = ui;
@@ -27,7 +27,7 @@ export class ReviewScheduler {
   }
 
   /** What the user had rejected when the review of the present draft last closed. */
-  get pick(): Picked | undefined {
+  get pick(): EarlierChoices | undefined {
     return this.picks.get(this.host.session.workspace.draft.id);
   }
 

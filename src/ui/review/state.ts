@@ -1,7 +1,7 @@
 /** The review as data, and how each event changes it. Nothing here draws, or touches the draft. */
 
 import { type CurrentVerdict, newlyFailed } from '../../checks/verdict.ts';
-import type { Picked, Rejections, ReviewData, ShownFile } from '../../operations/pick.ts';
+import type { EarlierChoices, Rejections, ReviewData, ShownFile } from '../../operations/pick.ts';
 import {
   carryOver,
   stillRejected,
@@ -72,7 +72,7 @@ export type ReviewEvent =
   | { type: 'step-file'; by: number }
   | { type: 'toggle'; scope: 'hunk' | 'file' | 'all' }
   | { type: 'mode'; mode: ReviewMode }
-  | { type: 'restore'; earlier: Picked }
+  | { type: 'restore'; earlier: EarlierChoices }
   | { type: 'checks'; checks: CheckStatus }
   | { type: 'notice'; text: string }
   | { type: 'save-comment' }
@@ -163,7 +163,7 @@ function reload(state: ReviewState, fresh: ReviewData, focus: string | undefined
   return keepsPlace ? { ...next, file } : { ...next, file: Math.max(file, 0), hunk: 0, top: 0 };
 }
 
-function restore(state: ReviewState, earlier: Picked): ReviewState {
+function restore(state: ReviewState, earlier: EarlierChoices): ReviewState {
   const rejections = stillRejected(earlier, state.data.files);
   const hunksIn = (all: Rejections, path: string): number => all.get(path)?.size ?? 0;
   const retaken = state.data.files

@@ -1,6 +1,6 @@
 /** Best of N: the same task, tried several times side by side. */
 
-import { type Agent, checkPatiently, type RunChecks } from '../../agent/checked-turn.ts';
+import { type Agent, checkWithFullTimeout, type RunChecks } from '../../agent/checked-turn.ts';
 import { ForkedChild } from '../../agent/child.ts';
 import type { FrontEnd } from '../../agent/events.ts';
 import { SharedLimits } from '../../agent/limits.ts';
@@ -104,7 +104,7 @@ function runAll(
 ): Promise<FinishedAttempt[]> {
   // Test suites that ran at once would compete for ports and cores, and could fail for that alone.
   const checks = new Queue();
-  const check: RunChecks = (agent) => checks.add(() => checkPatiently(agent, signal), signal);
+  const check: RunChecks = (agent) => checks.add(() => checkWithFullTimeout(agent, signal), signal);
   return Promise.all(
     children.map(async (child, index) => {
       const { session, draft, start } = child;

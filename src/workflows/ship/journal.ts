@@ -34,7 +34,7 @@ const recordSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('fork'), owner: z.string(), draft: draftId }),
   /**
    * The `TaskDraft` that holds a task's work. A record without `draft` means that the task has
-   * landed.
+   * landed. Stored journals call it `shelf`.
    */
   z.object({ type: z.literal('shelf'), task: z.string(), draft: draftId.optional() }),
   /**

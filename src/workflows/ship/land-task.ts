@@ -12,7 +12,7 @@ import type { ChangeSet } from './tree-state.ts';
 
 interface CommitLabel {
   part: Task;
-  /** Set if the commit holds only one concern of the part, other than its code. */
+  /** Set if the commit holds only the part's tests, docs or the like, and none of its code. */
   concern?: Concern | undefined;
 }
 

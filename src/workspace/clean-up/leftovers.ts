@@ -86,15 +86,15 @@ function isView(path: string): boolean {
 
 /** The work folders whose link has gone, with a draft or a clone that was removed. */
 export function findUnlinkedWork(state: string, now: number): StoredItem[] {
-  const holders = findWorkRoots(state);
+  const workRoots = findWorkRoots(state);
   // A link is made before its folder, so the folders are listed first. The links are read twice,
   // since one that is being renamed can be missed once.
-  const folders = holders.flatMap(workFoldersIn);
+  const folders = workRoots.flatMap(workFoldersIn);
   if (folders.length === 0) return [];
   const linked = new Set([...findWorkLinks(state).values(), ...findWorkLinks(state).values()]);
   return [
     ...folders.filter((folder) => !linked.has(folder)).map(leftover),
-    ...findTemporaries(holders, now),
+    ...findTemporaries(workRoots, now),
   ];
 }
 

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import type { Picked } from '../../../src/operations/pick.ts';
+import type { EarlierChoices } from '../../../src/operations/pick.ts';
 import type { ReviewResult } from '../../../src/ui/review/review.tsx';
 import { ReviewController } from '../../../src/ui/review/review.tsx';
 import type { Key } from '../../../src/ui/terminal/terminal.ts';
@@ -9,7 +9,11 @@ import type { TestHost } from '../../commands/slash/host.ts';
 const NAMED = /^(enter|escape|up|down|left|right|pageup|pagedown|home|end|backspace|ctrl\+.)$/;
 
 /** The review of a real draft, without a terminal. */
-export async function reviewOf(host: TestHost, size = { rows: 30, columns: 80 }, pick?: Picked) {
+export async function reviewOf(
+  host: TestHost,
+  size = { rows: 30, columns: 80 },
+  pick?: EarlierChoices,
+) {
   const result = { isDone: false, send: undefined as string | undefined, stray: '' };
   let clock = 0;
   let closing: ReviewResult | undefined;

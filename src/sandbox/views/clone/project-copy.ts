@@ -40,7 +40,7 @@ export async function openProjectCopier(
     async release({ keep }) {
       if (!keep) {
         fs.rmSync(marker, { force: true });
-        await view.putAway();
+        await view.storeLayer();
       }
       await view.release();
     },

@@ -194,7 +194,7 @@ class Clone implements View {
     return [...stale].filter((path) => !isLeftOut(path));
   }
 
-  async putAway(): Promise<void> {
+  async storeLayer(): Promise<void> {
     storeLayer(this.folder, this.context);
     this.lastScan.advance();
     this.isPutAway = true;

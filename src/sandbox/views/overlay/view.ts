@@ -172,7 +172,7 @@ class OverlayView implements View {
   }
 
   /** The upper folder is dropped: a file that was merely touched would hide later saves there. */
-  async putAway(): Promise<void> {
+  async storeLayer(): Promise<void> {
     await this.release();
     if (fs.existsSync(this.ownRoot)) storeLayer(this.ownRoot, this.context);
     removeTree(this.ownRoot);
