@@ -3,6 +3,7 @@
  * bundled into a few chunks, one for each stage, and only the rest is split by use.
  */
 
+import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 /**
@@ -29,6 +30,15 @@ const STAGES = {
 };
 
 export const startUpChunks = Object.entries(STAGES).map(([name, files]) => {
-  const ids = files.map((file) => fileURLToPath(new URL(`../src/${file}`, import.meta.url)));
+  const ids = files.map((file) => findSource(name, file));
   return { name, test: (id) => ids.includes(id) };
 });
+
+/** A stage that names a moved file would still build, and only start more slowly. */
+function findSource(stage, file) {
+  const path = fileURLToPath(new URL(`../src/${file}`, import.meta.url));
+  if (existsSync(path)) return path;
+  throw new Error(
+    `The start-up stage "${stage}" names src/${file}, which does not exist. Correct scripts/start-up-chunks.js.`,
+  );
+}
