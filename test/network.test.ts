@@ -37,7 +37,7 @@ const ALLOWED = [
   // It runs in the browser.
   'server/page/request.ts',
   // It asks whether the draft's own server answers.
-  'commands/slash/preview.ts',
+  'operations/preview.ts',
 ];
 
 it('has no source file make a request past the network module', () => {
@@ -80,7 +80,7 @@ describe('behind a proxy that alone knows the hosts', () => {
       hosts: { 'id.test': provider.port, 'team.test': site.url },
     });
     const { members } = site.team();
-    const owner = { member: members.seatOwner(), via: 'web' } as const;
+    const owner = { member: members.admitOwner(), via: 'web' } as const;
     members.invite(owner, { email: 'tester@example.com', role: 'member' });
 
     const context = makeContext(provider.variables);

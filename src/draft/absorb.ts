@@ -1,3 +1,4 @@
+import { withoutKeys } from '../platform/api-keys.ts';
 import type { Blobs } from './blobs.ts';
 import type { Draft, Updates } from './draft.ts';
 import {
@@ -64,7 +65,7 @@ export async function absorbWrites(
       if (clashes) overwritten.push(path);
       else if (!sameContent(change.current, now)) merged.push(path);
       const erased = erasedAfter(changes.get(path), { from: shown, to: now, erases });
-      updates.set(path, { ...change, command, erased });
+      updates.set(path, { ...change, command: withoutKeys(command), erased });
     }
     return updates;
   });

@@ -11,7 +11,7 @@ import { childPath, parentsOf, pathInside } from '../draft/paths.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { isSecretPath, matchesPatterns } from '../platform/secrets/names.ts';
 import { count, formatSize } from '../platform/wording.ts';
-import type { IgnoredOutput } from '../sandbox/views/held-back.ts';
+import type { IgnoredOutput } from '../sandbox/index.ts';
 
 const MAX_FILES = 100_000;
 const MAX_TOTAL_BYTES = 512 * 1024 * 1024;

@@ -16,8 +16,7 @@ import { parentsOf, pathInside } from '../draft/paths.ts';
 import { hasCode } from '../platform/errors.ts';
 import { removeTree } from '../platform/remove-tree.ts';
 import { isSecretPath } from '../platform/secrets/names.ts';
-import { readOutput } from '../sandbox/views/held-back.ts';
-import { Redirect } from '../sandbox/views/redirect.ts';
+import { Redirect, readOutput } from '../sandbox/index.ts';
 import { MAX_MIRRORED_BYTES, type MirrorItem, MirrorScan, type MirrorTree } from './mirror-scan.ts';
 
 const FILES_PER_PAUSE = 100;

@@ -1,4 +1,4 @@
-/** API keys, and the first run's guide to a model. Load the settings again after any of these. */
+/** Checks, stores and removes API keys. Load the settings again after any of these. */
 
 import {
   endpointName,

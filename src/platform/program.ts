@@ -2,6 +2,7 @@
 
 import {
   type ChildProcess,
+  type ChildProcessByStdio,
   type ChildProcessWithoutNullStreams,
   type SpawnOptions,
   type SpawnOptionsWithoutStdio,
@@ -10,6 +11,7 @@ import {
 } from 'node:child_process';
 import fs from 'node:fs';
 import { basename } from 'node:path';
+import type { Readable } from 'node:stream';
 import { HamsterError, hasCode } from './errors.ts';
 import { describeFailure } from './wording.ts';
 
@@ -48,6 +50,11 @@ export function startProgram(
   args: readonly string[],
   options?: SpawnOptionsWithoutStdio,
 ): StartedProgram<ChildProcessWithoutNullStreams>;
+export function startProgram(
+  program: string,
+  args: readonly string[],
+  options: SpawnOptions & { stdio: ['ignore', 'pipe', 'pipe'] },
+): StartedProgram<ChildProcessByStdio<null, Readable, Readable>>;
 export function startProgram(
   program: string,
   args: readonly string[],

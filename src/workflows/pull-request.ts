@@ -132,7 +132,7 @@ export async function pushBranch(
   const result = await runGit(root, args, { env });
   if (result.status === 0) return;
   const refused = `${branch} could not be pushed to ${place}`;
-  if (/\[rejected\].*\((fetch first|non-fast-forward)\)/.test(result.stderr)) {
+  if (/\[rejected\].*\((non-fast-forward|fetch first)\)/.test(result.stderr)) {
     throw new HamsterError(`${refused}: a branch of that name there has other commits.`, { hint });
   }
   // Git's hints advise a pull, in a checkout that the reader may not have.

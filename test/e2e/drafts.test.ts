@@ -18,6 +18,15 @@ const exec = (cli: ReturnType<typeof cliIn>, line: string) =>
   cli.run(['exec', '--', 'sh', '-c', line]);
 
 describe('exec', () => {
+  it('stores no key that was typed in its command', async () => {
+    const cli = cliIn(makeRepo());
+    const key = `sk-or-v1-${'0123abcd'.repeat(8)}`;
+    await exec(cli, `echo a > a.txt # ${key}`);
+    const stored = JSON.stringify(snapshot(cli.home));
+    expect(stored).toContain('echo a > a.txt');
+    expect(stored).not.toContain(key);
+  });
+
   it('passes on input, output and the exit code, from the launch folder', async () => {
     const root = makeRepo({ 'pkg/a': 'a' });
     const cli = cliIn(root);

@@ -55,7 +55,7 @@ describe('with no jail', () => {
     const { languages } = first.workspace;
     const editAtOnce = async (name: string) => {
       await languages.noteEdit(`${name}.toy`, { kind: 'absent' });
-      return languages.takeFindings(asking);
+      return languages.takeDiagnostics(asking);
     };
     expect((await Promise.all([...'abcde'].map(editAtOnce))).flat()).toHaveLength(1);
     expect(pids()).toHaveLength(1);

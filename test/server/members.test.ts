@@ -1,7 +1,11 @@
+import fs from 'node:fs';
 import { expect, it } from 'vitest';
 import { logIn, refreshLogin } from '../../src/auth/login.ts';
+import { Database, environmentsFolder } from '../../src/environments/store/database.ts';
+import { digest } from '../../src/server/access/credentials.ts';
 import { connectToServer } from '../../src/server/client.ts';
 import { RATES } from '../../src/server/http/app.ts';
+import { MIGRATIONS } from '../../src/server/migrations.ts';
 import { signIn, startProvider } from '../auth/login-provider.ts';
 import { ended, sourceWith } from '../environments/support.ts';
 import { latch } from '../ship/support.ts';
@@ -207,4 +211,27 @@ it("limits a stranger's requests by route, and by the address that a proxy adds"
   const rotating = (place: number) => from(proxied, `192.0.2.${place}, 2001:db8::${place + 1}`);
   expect(await statuses(rotating)).toEqual([200, 429]);
   expect((await from(proxied, '2001:db8:1::1')).status).toBe(200);
+});
+
+it('keeps the members and sign-ins that the first release stored', async () => {
+  const site = await serve();
+  const folders = { config: site.home, state: site.home };
+  await site.restart(async () => {
+    fs.rmSync(environmentsFolder(folders), { recursive: true });
+    const database = new Database(folders);
+    database.migrate('server', MIGRATIONS.slice(0, 1));
+    database.run(
+      "INSERT INTO members VALUES ('a', 'a@example.com', 'A', 'admin', 'U1', 'i', 's', 1)",
+    );
+    const row = [digest('token'), Date.now() + 60_000];
+    database.run("INSERT INTO credentials VALUES (?, 'web', 'a', '{}', ?)", ...row);
+    database.close();
+  });
+  const headers = { cookie: `hamster${new URL(site.url).port}-session=token` };
+  expect((await site.send('GET /api/members', { headers })).json).toMatchObject([
+    { id: 'a', email: 'a@example.com', role: 'admin', slackUser: 'U1', formerEmails: [] },
+  ]);
+  expect((await site.send('GET /api/access', { headers })).json).toMatchObject([
+    { isCurrent: true },
+  ]);
 });

@@ -30,8 +30,12 @@ export async function* ripgrep({
 }: RipgrepRun): AsyncGenerator<string> {
   const { rgPath } = await import('@vscode/ripgrep');
   const allArgs = ['--no-config', '--no-ignore-messages', ...args];
-  const { child, ended } = startProgram(rgPath, allArgs, { cwd, signal });
-  child.stdin.end();
+  // With a pipe for its input, ripgrep would search that where it is given no path.
+  const { child, ended } = startProgram(rgPath, allArgs, {
+    cwd,
+    signal,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
   let stderr = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => {
     stderr += text;
