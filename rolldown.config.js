@@ -2,6 +2,7 @@ import { defineConfig } from 'rolldown';
 import { commonjsChunks } from './scripts/commonjs-chunks.js';
 import { embedPage } from './scripts/embed-page.js';
 import { leanLibraries } from './scripts/lean-libraries.js';
+import { startUpChunks } from './scripts/start-up-chunks.js';
 import { synchronousInk } from './scripts/synchronous-ink.js';
 
 /** Packages that find a binary or data file next to their own code, so they cannot be bundled. */
@@ -40,6 +41,7 @@ export default defineConfig({
     chunkFileNames: '[name]-[hash].cjs',
     plugins: [commonjsChunks],
     cleanDir: true,
+    codeSplitting: { groups: startUpChunks },
     // Node reads ASCII faster, and holds it in half the memory. Names and lines stay, for traces.
     minify: {
       compress: false,

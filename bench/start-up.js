@@ -22,6 +22,7 @@ const withoutPlugin = (name) => ({ plugins: config.plugins.filter((it) => it.nam
 
 const VARIANTS = [
   { name: "with Node's own loader and cache", wait: 'whole', launcher: WITH_NODES_CACHE },
+  { name: 'with no stages', wait: 'firstRequest', output: { codeSplitting: true } },
   { name: "with Node's `Headers`", wait: 'firstRequest', input: withoutPlugin('plain-headers') },
   { name: "with Yoga's `fetch`", wait: 'repl', input: withoutPlugin('yoga-without-fetch') },
 ];
@@ -46,9 +47,9 @@ export function measure({ rounds = 20 } = {}) {
 }
 
 /** Returns the path of its launcher. */
-async function buildVariant(folder, { input, launcher }) {
+async function buildVariant(folder, { input, output, launcher }) {
   const dir = join(folder, 'dist');
-  await build({ ...config, ...input, output: { ...config.output, dir } });
+  await build({ ...config, ...input, output: { ...config.output, ...output, dir } });
   for (const name of ['bin', 'package.json'])
     fs.cpSync(name, join(folder, name), { recursive: true });
   const file = join(folder, 'bin/hamster.js');
