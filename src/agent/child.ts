@@ -16,8 +16,12 @@ import {
   type CheckedTurnOptions,
   checkAndRepair,
 } from './checked-turn.ts';
-import type { ConversationFork } from './conversation.ts';
-import { Conversation, forkConversation, removeConversation } from './conversation.ts';
+import {
+  Conversation,
+  type ConversationFork,
+  forkConversation,
+  removeConversation,
+} from './conversation.ts';
 import type { FrontEnd, TurnResult } from './events.ts';
 import type { SharedLimits } from './limits.ts';
 import { type Prompt, Session, type SessionOptions } from './session.ts';

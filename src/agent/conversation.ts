@@ -10,13 +10,13 @@ import { UsageError, unlessMissing } from '../platform/errors.ts';
 import { withLock } from '../platform/lock.ts';
 import { RecordLog } from '../platform/record-log.ts';
 import { MessageHistory } from './context/history.ts';
-import type {
-  ConversationHeader,
-  ConversationRecord,
-  MessageRecord,
-  TurnRecord,
+import {
+  type ConversationHeader,
+  type ConversationRecord,
+  conversationSchemas,
+  type MessageRecord,
+  type TurnRecord,
 } from './conversation-records.ts';
-import { conversationSchemas } from './conversation-records.ts';
 import { addUsage, NO_USAGE } from './usage.ts';
 
 export interface TranscriptEntry {

@@ -4,11 +4,16 @@ import { posix } from 'node:path';
 import type { Changes } from '../draft/entry.ts';
 import type { Project } from '../draft/project.ts';
 import { explain } from '../platform/errors.ts';
-import type { Brief, Plan, PlanDocument, PlanProblem, Task } from './brief.ts';
-import { byId } from './brief.ts';
+import {
+  type Brief,
+  byId,
+  type Plan,
+  type PlanDocument,
+  type PlanProblem,
+  type Task,
+} from './brief.ts';
 import { findCycle, linkBriefs, sortIntoLayers } from './dependencies.ts';
 import { parseBriefFile, parseDocument, parseTaskFile, type TaskFile } from './parse-document.ts';
-import type { PlanFiles } from './plan-files.ts';
 import {
   filesOnDisk,
   filesWithChanges,
@@ -16,6 +21,7 @@ import {
   findIn,
   markdownIn,
   PLAN_FOLDER,
+  type PlanFiles,
   SECTIONS,
 } from './plan-files.ts';
 

@@ -11,8 +11,13 @@ import { findChecks } from './discover.ts';
 import { compareFailures, ranNoTest } from './failures.ts';
 import { ProjectPathLeaks } from './path-leaks.ts';
 import { pathsThatMoved, readProjectState } from './project-state.ts';
-import type { CheckRun, TimeBudget } from './run-check.ts';
-import { runCheck, startTimeBudget, unverified } from './run-check.ts';
+import {
+  type CheckRun,
+  runCheck,
+  startTimeBudget,
+  type TimeBudget,
+  unverified,
+} from './run-check.ts';
 import {
   findPresumedInstalls,
   markUnverified,

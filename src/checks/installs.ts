@@ -10,8 +10,12 @@ import { childPath, folderOf } from '../draft/paths.ts';
 import { quoteWord } from '../platform/shell-words.ts';
 import { listSome } from '../platform/wording.ts';
 import type { ProjectTree } from './check.ts';
-import type { DependencyFolder, InstalledPackage } from './installed.ts';
-import { namesAskedBy, pythonName } from './installed.ts';
+import {
+  type DependencyFolder,
+  type InstalledPackage,
+  namesAskedBy,
+  pythonName,
+} from './installed.ts';
 import { managerOf, NODE_LOCKFILES, readManifest } from './toolchains/node.ts';
 import { findVenv, pythonOf } from './toolchains/python.ts';
 import { upFrom } from './tree.ts';

@@ -11,7 +11,6 @@ import { initPlan } from '../briefs/write/init-plan.ts';
 import { checkKey } from '../briefs/write/render.ts';
 import type { Usage } from '../model/model.ts';
 import type { AskRequest } from '../operations/ask.ts';
-import type { PlanRequest } from '../operations/briefs.ts';
 import {
   describeDoubts,
   describeImported,
@@ -20,6 +19,7 @@ import {
   FIRST_BRIEF,
   importBrief,
   NO_BRIEFS,
+  type PlanRequest,
   pickBrief,
   planBrief,
   writeBrief,

@@ -3,12 +3,12 @@ import { count, listSome } from '../platform/wording.ts';
 import { joinForOneProvider } from './change-provider.ts';
 import type { Folders } from './folders.ts';
 import { readPrivateSettings } from './private-settings.ts';
-import type { SettingEntry } from './setting-names.ts';
 import {
   findSetting,
   isGroup,
   quoteName,
   readValue,
+  type SettingEntry,
   settingEntries,
   startsAsEmptyList,
   suggestName,

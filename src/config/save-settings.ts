@@ -4,8 +4,13 @@ import { rewriteUsersFile } from '../platform/users-file.ts';
 import type { Folders } from './folders.ts';
 import { registerProject } from './known-projects.ts';
 import { readPrivateSettings, writePrivateSettings } from './private-settings.ts';
-import type { SettingEntry } from './setting-names.ts';
-import { findSetting, isSameName, readValue, requireSetting } from './setting-names.ts';
+import {
+  findSetting,
+  isSameName,
+  readValue,
+  requireSetting,
+  type SettingEntry,
+} from './setting-names.ts';
 import {
   parseSettingsText,
   readSettingsText,

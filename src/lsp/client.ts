@@ -6,9 +6,9 @@ import type { InitializeParams, WorkspaceFolder } from 'vscode-languageserver-pr
 import { FileChangeType } from 'vscode-languageserver-protocol';
 import { LspConnection, type StartProcess } from './connection.ts';
 import type { FileEvent, Mirror, Overrides } from './mirror.ts';
-import type { Diagnostic } from './protocol.ts';
 import {
   configurationSchema,
+  type Diagnostic,
   fileOf,
   initializedSchema,
   locationsSchema,

@@ -6,8 +6,13 @@ import { fileChangesOf } from '../draft/entry.ts';
 import { describeError, HamsterError } from '../platform/errors.ts';
 import { Queue } from '../platform/queue.ts';
 import { headline } from '../platform/wording.ts';
-import type { RunnerKind, SandboxOptions } from '../sandbox/index.ts';
-import { chooseConfinement, startReader, tempFolderOf } from '../sandbox/index.ts';
+import {
+  chooseConfinement,
+  type RunnerKind,
+  type SandboxOptions,
+  startReader,
+  tempFolderOf,
+} from '../sandbox/index.ts';
 import { LspClient, type RunningServer } from './client.ts';
 import { Mirror, type Overrides } from './mirror.ts';
 import { dropMirrorFolder, makeMirrorFolder } from './mirror-folders.ts';

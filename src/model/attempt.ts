@@ -9,8 +9,12 @@ import { type Endpoint, headersFor } from './endpoint.ts';
 import { type EndpointAnswer, fetchFrom } from './lookup.ts';
 import { ModelError, type ModelRequest, type Reply } from './model.ts';
 import { Watchdog } from './watchdog.ts';
-import type { ClientOptions, RequestTarget, WireFormatModule } from './wire-format.ts';
-import { ReplyProgress } from './wire-format.ts';
+import {
+  type ClientOptions,
+  ReplyProgress,
+  type RequestTarget,
+  type WireFormatModule,
+} from './wire-format.ts';
 
 const WIRE_FORMATS: Record<WireFormat, () => Promise<WireFormatModule>> = {
   chat: () => import('./chat-completions.ts'),

@@ -13,18 +13,16 @@ import { speaksOpenRouter } from './endpoint.ts';
 import type { AssistantMessage, Fields, Message, ModelRequest, UserMessage } from './model.ts';
 import type { Tokens } from './prices.ts';
 import { addFragment, type RawCall } from './tool-calls.ts';
-import type {
-  ClientOptions,
-  RawPart,
-  ReplyProgress,
-  ReplyReader,
-  RequestTarget,
-} from './wire-format.ts';
 import {
   amount,
   asJson,
+  type ClientOptions,
   costFields,
   parseEvent,
+  type RawPart,
+  type ReplyProgress,
+  type ReplyReader,
+  type RequestTarget,
   reportedCost,
   withoutClientVariables,
 } from './wire-format.ts';

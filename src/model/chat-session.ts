@@ -1,6 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Effort, Quirks } from '../config/providers.ts';
-import { EFFORTS, NINE_CHARACTERS, PROVIDERS, STAND_IN_SIGNATURE } from '../config/providers.ts';
+import {
+  EFFORTS,
+  type Effort,
+  NINE_CHARACTERS,
+  PROVIDERS,
+  type Quirks,
+  STAND_IN_SIGNATURE,
+} from '../config/providers.ts';
 import type { Settings } from '../config/settings.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count } from '../platform/wording.ts';
@@ -15,17 +21,24 @@ import {
   newestSonnet,
 } from './catalogue.ts';
 import { outputShare } from './diagnosis.ts';
-import type { Endpoint, ModelAccess } from './endpoint.ts';
-import { findEndpoint, speaksOpenRouter, withResponses } from './endpoint.ts';
-import type {
-  Attached,
-  Message,
-  ModelErrorKind,
-  ModelEvent,
-  ModelRequest,
-  Reply,
+import {
+  type Endpoint,
+  findEndpoint,
+  type ModelAccess,
+  speaksOpenRouter,
+  withResponses,
+} from './endpoint.ts';
+import {
+  type Attached,
+  DEFAULT_MODEL,
+  type Message,
+  ModelError,
+  type ModelErrorKind,
+  type ModelEvent,
+  type ModelRequest,
+  type Reply,
+  UNCHOSEN_MODEL,
 } from './model.ts';
-import { DEFAULT_MODEL, ModelError, UNCHOSEN_MODEL } from './model.ts';
 import { ModelFacts } from './model-facts.ts';
 import { ownPrices, usageOf } from './prices.ts';
 import { findSuspects, refusedEarlier, unansweredImages, withoutImages } from './refused-images.ts';

@@ -11,17 +11,15 @@ import * as z from 'zod';
 import type { Effort } from '../config/providers.ts';
 import { type MessagePiece, mergeFields, piecesOf } from './attachments.ts';
 import type { Fields, Message, ModelRequest } from './model.ts';
-import type {
-  ClientOptions,
-  RawPart,
-  ReplyProgress,
-  ReplyReader,
-  RequestTarget,
-} from './wire-format.ts';
 import {
   amount,
+  type ClientOptions,
   costFields,
   parseEvent,
+  type RawPart,
+  type ReplyProgress,
+  type ReplyReader,
+  type RequestTarget,
   reportedCost,
   withoutClientVariables,
 } from './wire-format.ts';

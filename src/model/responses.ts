@@ -9,18 +9,16 @@ import * as z from 'zod';
 import { type MessagePiece, mergeFields, piecesOf } from './attachments.ts';
 import type { AssistantMessage, Fields, Message, ModelRequest } from './model.ts';
 import type { Tokens } from './prices.ts';
-import type {
-  ClientOptions,
-  RawPart,
-  ReplyProgress,
-  ReplyReader,
-  RequestTarget,
-} from './wire-format.ts';
 import {
   amount,
   asJson,
+  type ClientOptions,
   costFields,
   parseEvent,
+  type RawPart,
+  type ReplyProgress,
+  type ReplyReader,
+  type RequestTarget,
   reportedCost,
   withoutClientVariables,
 } from './wire-format.ts';

@@ -11,8 +11,14 @@ import { count } from '../platform/wording.ts';
 import { sourceOf } from './attachments.ts';
 import { diagnose, LATER_HINT } from './diagnosis.ts';
 import type { Endpoint } from './endpoint.ts';
-import type { AssistantMessage, AttachedPart, Fields, ModelRequest, Reply } from './model.ts';
-import { ModelError } from './model.ts';
+import {
+  type AssistantMessage,
+  type AttachedPart,
+  type Fields,
+  ModelError,
+  type ModelRequest,
+  type Reply,
+} from './model.ts';
 import type { Tokens } from './prices.ts';
 import { callIds, finishCalls, type RawCall } from './tool-calls.ts';
 import { tooLarge } from './watchdog.ts';

@@ -33,8 +33,8 @@ import { markerFile, viewFolderOf } from '../sandbox/index.ts';
 import { PermissionRules } from '../tools/permission/rules.ts';
 import { cleanUpLock } from '../workspace/clean-up/clean-up.ts';
 import { foldersIn, modifiedAt, pathsIn } from '../workspace/clean-up/own-folders.ts';
-import type { AdoptionOffer } from '../workspace/moved-project.ts';
 import {
+  type AdoptionOffer,
   describeHoldings,
   findOffers,
   listOtherStates,

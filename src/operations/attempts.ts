@@ -1,7 +1,11 @@
 /** Tries a task several times side by side, and goes on from one of the attempts. */
 
-import type { Agent, CheckedTurn } from '../agent/checked-turn.ts';
-import { areChecksDue, checkAndRepair } from '../agent/checked-turn.ts';
+import {
+  type Agent,
+  areChecksDue,
+  type CheckedTurn,
+  checkAndRepair,
+} from '../agent/checked-turn.ts';
 import { connectModel } from '../agent/connect.ts';
 import { findVerdict } from '../checks/verdict-store.ts';
 import type { Model } from '../model/model.ts';

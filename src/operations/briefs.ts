@@ -3,11 +3,12 @@
 import type { Adviser, Citations } from '../briefs/advice/consult.ts';
 import type { BriefReviewKind } from '../briefs/advice/prompts.ts';
 import type { BriefReview } from '../briefs/advice/review-brief.ts';
-import type { Brief, Plan } from '../briefs/brief.ts';
 import {
   allTasks,
+  type Brief,
   describeProblems,
   isActionable,
+  type Plan,
   refuseProblems,
   whyNotActionable,
 } from '../briefs/brief.ts';

@@ -11,8 +11,12 @@ import type { Usage } from '../model/model.ts';
 import { HamsterError } from '../platform/errors.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count, headline, listSome } from '../platform/wording.ts';
-import type { FindingDecision, TrackedFinding } from '../workflows/code-review/decisions.ts';
-import { recordDecision, trackFindings } from '../workflows/code-review/decisions.ts';
+import {
+  type FindingDecision,
+  recordDecision,
+  type TrackedFinding,
+  trackFindings,
+} from '../workflows/code-review/decisions.ts';
 import { type Finding, isCritical } from '../workflows/code-review/finding.ts';
 import { fixRequest } from '../workflows/code-review/prompts.ts';
 import { type CodeReviewOutcome, reviewChanges } from '../workflows/code-review/review-changes.ts';

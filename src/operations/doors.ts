@@ -2,8 +2,13 @@
 
 import { readPrivateSettings } from '../config/private-settings.ts';
 import { saveProjectSetting } from '../config/save-settings.ts';
-import type { ClosedDoor } from '../sandbox/index.ts';
-import { describeDoors, resolveSettingPath, statIfAllowed, takeDoors } from '../sandbox/index.ts';
+import {
+  type ClosedDoor,
+  describeDoors,
+  resolveSettingPath,
+  statIfAllowed,
+  takeDoors,
+} from '../sandbox/index.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Dialogue } from './dialogue.ts';
 

@@ -5,8 +5,13 @@ import { findApiKey } from '../auth/api-key.ts';
 import type { AuthContext } from '../auth/auth-context.ts';
 import { cancelled } from '../auth/redirect.ts';
 import { withProvider } from '../config/change-provider.ts';
-import type { Provider } from '../config/providers.ts';
-import { findAddress, findProvider, OPENROUTER_URL, PROVIDERS } from '../config/providers.ts';
+import {
+  findAddress,
+  findProvider,
+  OPENROUTER_URL,
+  PROVIDERS,
+  type Provider,
+} from '../config/providers.ts';
 import { saveUserSetting } from '../config/save-settings.ts';
 import { webAddress } from '../config/setting.ts';
 import type { Settings } from '../config/settings.ts';

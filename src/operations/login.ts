@@ -1,7 +1,12 @@
 /** The login to a team server, and `whoami`, which checks both the login and the key. */
 
-import type { ApiKey } from '../auth/api-key.ts';
-import { describeKeySource, endpointName, findApiKey, requireAddress } from '../auth/api-key.ts';
+import {
+  type ApiKey,
+  describeKeySource,
+  endpointName,
+  findApiKey,
+  requireAddress,
+} from '../auth/api-key.ts';
 import type { AuthContext } from '../auth/auth-context.ts';
 import { logIn, logOut, refreshLogin, storedIdentity } from '../auth/login.ts';
 import { findLoginClient, isGoogle, type LoginClient } from '../auth/login-client.ts';

@@ -6,8 +6,14 @@ import { printableLine } from '../platform/printable.ts';
 import { count, headline, listSome } from '../platform/wording.ts';
 import { McpServer } from '../tools/mcp/server.ts';
 import { LoginNeededError, type ServerEntry, targetOf } from '../tools/mcp/server-entry.ts';
-import type { FileScope, KnownServer } from '../tools/mcp/server-files.ts';
-import { hasServer, readServers, removeServer, serverFileOf } from '../tools/mcp/server-files.ts';
+import {
+  type FileScope,
+  hasServer,
+  type KnownServer,
+  readServers,
+  removeServer,
+  serverFileOf,
+} from '../tools/mcp/server-files.ts';
 import type { McpServers } from '../tools/mcp/servers.ts';
 import type { Dialogue } from './dialogue.ts';
 

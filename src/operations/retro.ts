@@ -5,13 +5,13 @@ import type { Project } from '../draft/project.ts';
 import type { Model } from '../model/model.ts';
 import { printableLine } from '../platform/printable.ts';
 import { count, formatNumber, headline } from '../platform/wording.ts';
-import type {
-  Contributor,
-  PullRequestFigures,
-  RetroMetrics,
-  WorkSessions,
+import {
+  type Contributor,
+  type PullRequestFigures,
+  type RetroMetrics,
+  SIZE_LIMITS,
+  type WorkSessions,
 } from '../workflows/retro/figures.ts';
-import { SIZE_LIMITS } from '../workflows/retro/figures.ts';
 import type { Narrative } from '../workflows/retro/narrative.ts';
 import { parsePeriod, type Retro, type RetroPeriod, takeRetro } from '../workflows/retro/retro.ts';
 

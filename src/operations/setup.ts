@@ -16,8 +16,13 @@ import { chooseIsolation } from '../sandbox/index.ts';
 import { isTooBroad, type Setup } from '../workspace/setup.ts';
 import { FIRST_BRIEF, NO_BRIEFS } from './briefs.ts';
 import { askYesOrNo, type Dialogue } from './dialogue.ts';
-import type { Diagnosis, UnnamedDiagnosis } from './doctor/diagnosis.ts';
-import { describeDiagnoses, examine, inProbeDraft } from './doctor/diagnosis.ts';
+import {
+  type Diagnosis,
+  describeDiagnoses,
+  examine,
+  inProbeDraft,
+  type UnnamedDiagnosis,
+} from './doctor/diagnosis.ts';
 import { guideToKey } from './first-run.ts';
 
 const NO_REPOSITORY = 'This folder is not a git repository.';

@@ -9,8 +9,11 @@ import { count, listSome } from '../platform/wording.ts';
 import { findDestination } from '../workflows/pull-request.ts';
 import { connectShipAgents } from '../workflows/ship/agents.ts';
 import type { ShipReport } from '../workflows/ship/events.ts';
-import type { UncommittedChoice, UncommittedFiles } from '../workflows/ship/frozen-copy.ts';
-import { findUncommittedFiles } from '../workflows/ship/frozen-copy.ts';
+import {
+  findUncommittedFiles,
+  type UncommittedChoice,
+  type UncommittedFiles,
+} from '../workflows/ship/frozen-copy.ts';
 import { findBegun, type PreparedShip, prepareShip } from '../workflows/ship/prepare.ts';
 import { publish } from '../workflows/ship/pull-request.ts';
 import { shipBrief } from '../workflows/ship/ship.ts';

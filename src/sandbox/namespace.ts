@@ -6,13 +6,13 @@
 
 import fs from 'node:fs';
 import { NamespaceShell, startOwnerShell } from './namespace-shell.ts';
-import type { Overlay } from './overlays.ts';
 import {
   layOutMounts,
   makeOverlayFolders,
   makeWorkFolderReadable,
   mergedFolderOf,
   NAMESPACE_SCRATCH,
+  type Overlay,
 } from './overlays.ts';
 import { requireProgram } from './programs.ts';
 

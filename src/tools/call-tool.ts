@@ -5,8 +5,13 @@ import { SetAsideError } from '../platform/damage.ts';
 import { explain, HamsterError, hasCode } from '../platform/errors.ts';
 import { count, headline, listSome } from '../platform/wording.ts';
 import type { Gate } from './permission/gate.ts';
-import type { Permit, Tool, ToolContext, ToolResult } from './tool.ts';
-import { parseArguments } from './tool.ts';
+import {
+  type Permit,
+  parseArguments,
+  type Tool,
+  type ToolContext,
+  type ToolResult,
+} from './tool.ts';
 
 export interface CallResult extends ToolResult {
   /** The call was refused, or could not do its job. */

@@ -16,8 +16,13 @@ import { whyProgramFailed } from '../platform/program.ts';
 import { isSecretPath } from '../platform/secrets/names.ts';
 import { listSome } from '../platform/wording.ts';
 import { suggestMessage } from './commit-message.ts';
-import type { Entries, Repository } from './git-repository.ts';
-import { GitIndex, headOf, openRepository } from './git-repository.ts';
+import {
+  type Entries,
+  GitIndex,
+  headOf,
+  openRepository,
+  type Repository,
+} from './git-repository.ts';
 
 export interface CommitPlan {
   repository: Repository;

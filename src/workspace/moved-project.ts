@@ -10,12 +10,13 @@ import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Folders } from '../config/folders.ts';
-import type { KnownProject, ProjectRecord } from '../config/known-projects.ts';
 import {
   configFilesOf,
   frozenFolderOf,
   isStateInUseAt,
+  type KnownProject,
   listStateFolders,
+  type ProjectRecord,
   peekRecord,
   saveRecord,
   stateFolderOf,

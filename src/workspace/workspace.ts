@@ -16,7 +16,6 @@ import {
 import { Languages } from '../lsp/languages.ts';
 import { describeError } from '../platform/errors.ts';
 import { listSome } from '../platform/wording.ts';
-import type { Outdated, Sandbox, SandboxOptions } from '../sandbox/index.ts';
 import {
   describeCaches,
   describeHeldBack,
@@ -24,9 +23,12 @@ import {
   describeUnapplied,
   dropWithOutput,
   listIgnoredFiles,
+  type Outdated,
   openSandbox,
   outputOfOperations,
   readIgnoredFiles,
+  type Sandbox,
+  type SandboxOptions,
   setDamagedViewAside,
 } from '../sandbox/index.ts';
 import type { Setup } from './setup.ts';

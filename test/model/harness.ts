@@ -1,8 +1,12 @@
 import { onTestFinished } from 'vitest';
 import { type SettingsInput, settingsSchema } from '../../src/config/settings.ts';
 import { createModel } from '../../src/model/create-model.ts';
-import type { Message, ModelEvent, ModelRequest } from '../../src/model/model.ts';
-import { ModelError } from '../../src/model/model.ts';
+import {
+  type Message,
+  ModelError,
+  type ModelEvent,
+  type ModelRequest,
+} from '../../src/model/model.ts';
 import { makeFolder } from '../support/folders.ts';
 import {
   type MockName,

@@ -1,7 +1,6 @@
 import { expect, it } from 'vitest';
 import { InputGuard } from '../../src/ui/input-guard.ts';
-import type { Key } from '../../src/ui/terminal/terminal.ts';
-import { keyOf } from '../../src/ui/terminal/terminal.ts';
+import { type Key, keyOf } from '../../src/ui/terminal/terminal.ts';
 
 const [UP, DOWN, LEFT] = ['\x1b[A', '\x1b[B', '\x1b[D'];
 

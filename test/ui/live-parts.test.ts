@@ -1,7 +1,6 @@
 import chalk from 'chalk';
 import { expect, it } from 'vitest';
-import type { SessionStatus } from '../../src/ui/status-line.ts';
-import { statusLines } from '../../src/ui/status-line.ts';
+import { type SessionStatus, statusLines } from '../../src/ui/status-line.ts';
 import { clip, wrap } from '../../src/ui/text.ts';
 import { EventView } from '../../src/ui/transcript/event-view.ts';
 import { OutputTail } from '../../src/ui/transcript/tool-call.ts';

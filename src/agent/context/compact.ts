@@ -7,14 +7,31 @@ import type { Draft } from '../../draft/draft.ts';
 import type { SeenFiles } from '../../draft/seen-files.ts';
 import { count } from '../../platform/wording.ts';
 import type { Compaction } from '../conversation-records.ts';
-import type { ContextBudget, ContextLimits } from './budget.ts';
-import { budgetFor, outputReserve, usualLimit } from './budget.ts';
+import {
+  budgetFor,
+  type ContextBudget,
+  type ContextLimits,
+  outputReserve,
+  usualLimit,
+} from './budget.ts';
 import { bodyOf, type MessageEntry, withText } from './history.ts';
 import { dropOutput, lastThatFit, shorten, shortenRead } from './shorten.ts';
-import type { Essentials, Summariser, SummaryCaller } from './summary.ts';
-import { digest, earlierRequests, findEssentials, writeNotes } from './summary.ts';
-import type { RequestContent, TokenCounter } from './tokens.ts';
-import { sizeOfPreamble, sizeOfRequest, sum } from './tokens.ts';
+import {
+  digest,
+  type Essentials,
+  earlierRequests,
+  findEssentials,
+  type Summariser,
+  type SummaryCaller,
+  writeNotes,
+} from './summary.ts';
+import {
+  type RequestContent,
+  sizeOfPreamble,
+  sizeOfRequest,
+  sum,
+  type TokenCounter,
+} from './tokens.ts';
 
 /** Fewer tokens than this are not worth a request for their summary. */
 const LEAST_SUMMARISED = 200;

@@ -3,8 +3,13 @@
  * of what was done, inside notes that repeat what must not be lost.
  */
 
-import type { Model, Reply, Usage, UserMessage } from '../../model/model.ts';
-import { isOverflow } from '../../model/model.ts';
+import {
+  isOverflow,
+  type Model,
+  type Reply,
+  type Usage,
+  type UserMessage,
+} from '../../model/model.ts';
 import { describeError } from '../../platform/errors.ts';
 import { headline, listSome } from '../../platform/wording.ts';
 import type { Conversation } from '../conversation.ts';

@@ -1,14 +1,26 @@
 import { once } from 'node:events';
 import type { Settings } from '../../config/settings.ts';
 import { outputShare } from '../../model/diagnosis.ts';
-import type { Message, Model, ModelEvent, Reply } from '../../model/model.ts';
-import { isOverflow, ModelError } from '../../model/model.ts';
+import {
+  isOverflow,
+  type Message,
+  type Model,
+  ModelError,
+  type ModelEvent,
+  type Reply,
+} from '../../model/model.ts';
 import { count } from '../../platform/wording.ts';
 import { type ContextLimits, outputRoom, roomBeside, usualLimit } from './budget.ts';
 import { type Compacted, compact, describeCompaction, type NextRequest } from './compact.ts';
 import { Summariser } from './summary.ts';
-import type { RequestContent, TokenCounter } from './tokens.ts';
-import { sizeOfRequest, sizeOfTools, sum, TokenEstimator } from './tokens.ts';
+import {
+  type RequestContent,
+  sizeOfRequest,
+  sizeOfTools,
+  sum,
+  type TokenCounter,
+  TokenEstimator,
+} from './tokens.ts';
 
 const MOST_OVERFLOWS = 3;
 /** Hardly any model has less, so a request that fits this does not wait to hear the real size. */

@@ -6,8 +6,15 @@ import { HamsterError } from '../../platform/errors.ts';
 import type { Brief, Plan } from '../brief.ts';
 import { describeWaves, planWaves } from '../waves.ts';
 import { type Adviser, type Citations, checkCitations, consult } from './consult.ts';
-import type { BriefReviewKind, ReviewPerspective } from './prompts.ts';
-import { askForParts, listPlan, quoteBrief, REVIEW_PERSPECTIVES, reviewPrompt } from './prompts.ts';
+import {
+  askForParts,
+  type BriefReviewKind,
+  listPlan,
+  quoteBrief,
+  REVIEW_PERSPECTIVES,
+  type ReviewPerspective,
+  reviewPrompt,
+} from './prompts.ts';
 
 const MOST_WAVE_CHARACTERS = 12_000;
 

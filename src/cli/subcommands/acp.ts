@@ -21,8 +21,7 @@ async function serve(flags: SettingsInput): Promise<void> {
   globalThis.console = new Console(process.stderr);
   if (process.stdin.isTTY) warn('This command is for an editor to start. Ctrl-D ends it.');
 
-  const { streamOnPipes } = await import('../../protocols/acp/serve.ts');
-  const { serveEditor } = await import('../../protocols/acp/serve.ts');
+  const { serveEditor, streamOnPipes } = await import('../../protocols/acp/serve.ts');
   await serveEditor(streamOnPipes(process.stdin, process.stdout), {
     openSetup: (cwd) => openQuietly(flags, cwd),
     cwd: process.cwd(),

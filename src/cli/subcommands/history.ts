@@ -2,10 +2,10 @@
 
 import type { Side } from '../../draft/merge/conflict.ts';
 import type { Direction } from '../../draft/undo.ts';
-import type { EarlierDraftsChoice } from '../../operations/drafts.ts';
 import {
   describeDraftRow,
   draftRows,
+  type EarlierDraftsChoice,
   settleEarlierDrafts,
   useDraft,
 } from '../../operations/drafts.ts';
@@ -13,8 +13,13 @@ import { showHistory, undoOrRedo } from '../../operations/history.ts';
 import { describeStepped } from '../../operations/reports/changes.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { NO_DRAFT, openQuietly, withDraft } from '../open.ts';
-import type { DraftOptions, Subcommand } from '../options.ts';
-import { draftOption, positiveInteger, takeOption } from '../options.ts';
+import {
+  type DraftOptions,
+  draftOption,
+  positiveInteger,
+  type Subcommand,
+  takeOption,
+} from '../options.ts';
 import { warningDialogue } from '../terminal/dialogue.ts';
 import { print, printJson, warn } from '../terminal/output.ts';
 

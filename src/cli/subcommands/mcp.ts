@@ -4,8 +4,14 @@ import { Console } from 'node:console';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { Option } from 'commander';
-import type { ServerFlags, ServerStatus } from '../../operations/mcp.ts';
-import { describeStatuses, removeMcpServer, statusOf, typedServer } from '../../operations/mcp.ts';
+import {
+  describeStatuses,
+  removeMcpServer,
+  type ServerFlags,
+  type ServerStatus,
+  statusOf,
+  typedServer,
+} from '../../operations/mcp.ts';
 import { ExitCode, UsageError } from '../../platform/errors.ts';
 import type { ServePermissions } from '../../protocols/mcp/served-project.ts';
 import type { OpenToolset } from '../../protocols/mcp/toolset.ts';

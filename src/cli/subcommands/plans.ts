@@ -18,7 +18,6 @@ import { initPlan } from '../../briefs/write/init-plan.ts';
 import { checkKey } from '../../briefs/write/render.ts';
 import type { Usage } from '../../model/model.ts';
 import type { AskRequest } from '../../operations/ask.ts';
-import type { PlanRequest } from '../../operations/briefs.ts';
 import {
   describeDoubts,
   describeImported,
@@ -27,14 +26,20 @@ import {
   FIRST_BRIEF,
   importBrief,
   NO_BRIEFS,
+  type PlanRequest,
   pickBrief,
   planBrief,
   writeBrief,
 } from '../../operations/briefs.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import { confirmProject, flagsFrom, openHere } from '../open.ts';
-import type { ModelOptions, Subcommand } from '../options.ts';
-import { addModelOptions, dollars, positiveInteger } from '../options.ts';
+import {
+  addModelOptions,
+  dollars,
+  type ModelOptions,
+  positiveInteger,
+  type Subcommand,
+} from '../options.ts';
 import { hasTerminal, terminalDialogue, warningDialogue } from '../terminal/dialogue.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { print, printJson, warn } from '../terminal/output.ts';

@@ -19,13 +19,14 @@ import { QA_MODES, type QaMode } from '../../workflows/qa/modes.ts';
 import type { Setup } from '../../workspace/setup.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { confirmProject, flagsFrom, inWorkspace, openHere } from '../open.ts';
-import type { AgentOptions, Subcommand } from '../options.ts';
 import {
+  type AgentOptions,
   addModelOptions,
   checkFlagsFrom,
   dollars,
   draftOption,
   positiveInteger,
+  type Subcommand,
 } from '../options.ts';
 import { terminalDialogue } from '../terminal/dialogue.ts';
 import { makeFrontEnd } from '../terminal/front-end.ts';

@@ -19,8 +19,13 @@ import type { AttemptsResult } from '../../workflows/attempts/run-attempts.ts';
 import { buildReview } from '../../workspace/review.ts';
 import type { AppliedDraft, Workspace } from '../../workspace/workspace.ts';
 import { confirmProject, flagsFrom, openHere } from '../open.ts';
-import type { RunOptions, Subcommand } from '../options.ts';
-import { addAgentOptions, checkFlagsFrom, positiveInteger } from '../options.ts';
+import {
+  addAgentOptions,
+  checkFlagsFrom,
+  positiveInteger,
+  type RunOptions,
+  type Subcommand,
+} from '../options.ts';
 import { warningDialogue } from '../terminal/dialogue.ts';
 import { makeFrontEnd } from '../terminal/front-end.ts';
 import { interruption } from '../terminal/interrupt.ts';

@@ -3,8 +3,12 @@
 import { findFolders } from '../../config/folders.ts';
 import { type LoadedSettings, loadSettings } from '../../config/load-settings.ts';
 import { saveProjectSetting, saveUserSetting } from '../../config/save-settings.ts';
-import type { SettingReference } from '../../config/setting-names.ts';
-import { listSettings, requireSetting, valueAt } from '../../config/setting-names.ts';
+import {
+  listSettings,
+  requireSetting,
+  type SettingReference,
+  valueAt,
+} from '../../config/setting-names.ts';
 import {
   projectSettingsFile,
   readSettingsText,

@@ -5,8 +5,13 @@ import { type ShipRequest, UNCOMMITTED } from '../../operations/ship-request.ts'
 import { ExitCode } from '../../platform/errors.ts';
 import type { ShipReport } from '../../workflows/ship/events.ts';
 import { confirmProject, openHere } from '../open.ts';
-import type { ModelOptions, Subcommand } from '../options.ts';
-import { addModelOptions, dollars, positiveInteger } from '../options.ts';
+import {
+  addModelOptions,
+  dollars,
+  type ModelOptions,
+  positiveInteger,
+  type Subcommand,
+} from '../options.ts';
 import { hasTerminal, terminalDialogue } from '../terminal/dialogue.ts';
 import { makeFrontEnd } from '../terminal/front-end.ts';
 import {

@@ -14,8 +14,15 @@ import { ConflictError } from '../merge/conflict.ts';
 import { folderOf, parentsOf } from '../paths.ts';
 import type { Project } from '../project.ts';
 import { createFolder, holds, moveIfFree, setFolderMode, stageEntry } from './files.ts';
-import type { FolderStep, Swap, WriteJournal } from './journal.ts';
-import { filesOf, planFolders, planSwaps, writeJournal } from './journal.ts';
+import {
+  type FolderStep,
+  filesOf,
+  planFolders,
+  planSwaps,
+  type Swap,
+  type WriteJournal,
+  writeJournal,
+} from './journal.ts';
 import { rollBack, tidyUp } from './recovery.ts';
 
 type Loss = [path: string, lost: string[]];

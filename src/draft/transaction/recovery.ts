@@ -15,8 +15,12 @@ import { explain, HamsterError, hasCode } from '../../platform/errors.ts';
 import { onceFree } from '../../platform/in-use.ts';
 import { withLock } from '../../platform/lock.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { FileWriter } from '../../platform/writers.ts';
-import { BeingWrittenError, findWriters, UnknownWritersError } from '../../platform/writers.ts';
+import {
+  BeingWrittenError,
+  type FileWriter,
+  findWriters,
+  UnknownWritersError,
+} from '../../platform/writers.ts';
 import { statOf } from '../disk.ts';
 import { Draft } from '../draft.ts';
 import { ABSENT, FOLDER_BITS } from '../entry.ts';
@@ -31,8 +35,15 @@ import {
   setFolderMode,
   stageEntry,
 } from './files.ts';
-import type { FolderStep, Swap, WriteJournal } from './journal.ts';
-import { filesOf, journalFile, readJournal, removeJournal } from './journal.ts';
+import {
+  type FolderStep,
+  filesOf,
+  journalFile,
+  readJournal,
+  removeJournal,
+  type Swap,
+  type WriteJournal,
+} from './journal.ts';
 
 /** Runs `work` as the project's only writer, on a project with no half-done transaction. */
 export function withProjectLock<T>(project: Project, work: (notes: string[]) => T): Promise<T> {

@@ -6,8 +6,12 @@ import type Docker from 'dockerode';
 import { HamsterError } from '../../platform/errors.ts';
 import { startProgram } from '../../platform/program.ts';
 import { describeFailure } from '../../platform/wording.ts';
-import type { DockerEngine } from '../../sandbox/index.ts';
-import { connectEngine, parseAddress, removeContainer } from '../../sandbox/index.ts';
+import {
+  connectEngine,
+  type DockerEngine,
+  parseAddress,
+  removeContainer,
+} from '../../sandbox/index.ts';
 import type { Backend } from '../backend.ts';
 import {
   buildImage,

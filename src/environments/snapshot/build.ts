@@ -10,17 +10,15 @@ import { replaceFile } from '../../platform/durable-file.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import { askGit, splitRecords } from '../../platform/git.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
-import type {
-  ChosenIsolation,
-  Exit,
-  JailLaunch,
-  Runner,
-  SandboxOptions,
-} from '../../sandbox/index.ts';
 import {
+  type ChosenIsolation,
   chooseIsolation,
+  type Exit,
+  type JailLaunch,
   passedVariables,
+  type Runner,
   runnerContextOf,
+  type SandboxOptions,
   withVariables,
 } from '../../sandbox/index.ts';
 import type { Setup } from '../../workspace/setup.ts';

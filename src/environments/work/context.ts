@@ -2,8 +2,12 @@ import type { BackendName } from '../../config/sections/environments.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import type { Backend, Backends } from '../backend.ts';
 import type { Store } from '../store/store.ts';
-import type { KeyContext, VariableOwner } from '../variables/encryption.ts';
-import { findKey, openVariables } from '../variables/encryption.ts';
+import {
+  findKey,
+  type KeyContext,
+  openVariables,
+  type VariableOwner,
+} from '../variables/encryption.ts';
 import type { VariableValues } from '../variables/paste.ts';
 import type { ConcurrencyLimit, Jobs } from './jobs.ts';
 

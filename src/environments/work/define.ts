@@ -4,14 +4,19 @@ import { isAbsolute } from 'node:path';
 import type * as z from 'zod';
 import { listSome } from '../../platform/wording.ts';
 import { isBuilding, type Repo } from '../api.ts';
-import type { environmentEditSchema, newEnvironmentSchema, repoSchema } from '../inputs.ts';
-import { COMMAND_NAMES } from '../inputs.ts';
-import type { EditVersions, MergedEdit } from '../merge-edit.ts';
+import {
+  COMMAND_NAMES,
+  type environmentEditSchema,
+  type newEnvironmentSchema,
+  type repoSchema,
+} from '../inputs.ts';
 import {
   changedFields,
   counterpartOf,
   describeChange,
   describeField,
+  type EditVersions,
+  type MergedEdit,
   mergeField,
   mergeRepos,
   nameAfter,

@@ -3,8 +3,8 @@ import * as z from 'zod';
 import { childPath, isWithin } from '../../draft/paths.ts';
 import { HamsterError } from '../../platform/errors.ts';
 import type { LspConnection } from '../connection.ts';
-import type { Diagnostic } from '../protocol.ts';
 import {
+  type Diagnostic,
   fileOf,
   isError,
   progressSchema,

@@ -24,13 +24,23 @@ import { makePrivateFolder } from '../../platform/durable-file.ts';
 import { explain } from '../../platform/errors.ts';
 import { askProgram } from '../../platform/program.ts';
 import { formatSize, headline } from '../../platform/wording.ts';
-import type { Probe, SandboxOptions } from '../../sandbox/index.ts';
-import { chooseIsolation, probeAll, runnerContextOf } from '../../sandbox/index.ts';
+import {
+  chooseIsolation,
+  type Probe,
+  probeAll,
+  runnerContextOf,
+  type SandboxOptions,
+} from '../../sandbox/index.ts';
 import { measureState } from '../../workspace/clean-up/leftovers.ts';
 import { isTooBroad, realLocation } from '../../workspace/setup.ts';
 import { describeIsolation } from '../reports/changes.ts';
-import type { Diagnosis, UnnamedDiagnosis } from './diagnosis.ts';
-import { examine, failure, inProbeDraft } from './diagnosis.ts';
+import {
+  type Diagnosis,
+  examine,
+  failure,
+  inProbeDraft,
+  type UnnamedDiagnosis,
+} from './diagnosis.ts';
 import { type TrialListener, tryModel } from './try-model.ts';
 
 /** With `trial`, the model is tried too, which costs a few requests. */

@@ -1,7 +1,12 @@
 /** Verdicts as text and as data, for any front end. */
 
-import type { CheckResult, CurrentVerdict, FailedResult } from '../../checks/verdict.ts';
-import { failedResults, newlyFailed } from '../../checks/verdict.ts';
+import {
+  type CheckResult,
+  type CurrentVerdict,
+  type FailedResult,
+  failedResults,
+  newlyFailed,
+} from '../../checks/verdict.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { headline } from '../../platform/wording.ts';
 

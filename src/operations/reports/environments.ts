@@ -1,15 +1,18 @@
 /** Environments and deliveries, as text. */
 
 import stringWidth from 'string-width';
-import type {
-  DeliveredBranch,
-  Delivery,
-  Environment,
-  EnvironmentStatus,
-  Repo,
-  UnlandedWork,
+import {
+  canRetry,
+  type DeliveredBranch,
+  type Delivery,
+  type Environment,
+  type EnvironmentStatus,
+  isLive,
+  isUnverified,
+  type Repo,
+  refspecOf,
+  type UnlandedWork,
 } from '../../environments/api.ts';
-import { canRetry, isLive, isUnverified, refspecOf } from '../../environments/api.ts';
 import { COMMAND_NAMES } from '../../environments/inputs.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { quoteWord } from '../../platform/shell-words.ts';

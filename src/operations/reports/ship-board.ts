@@ -7,8 +7,12 @@ import type { Usage } from '../../model/model.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { count, headline, listSome } from '../../platform/wording.ts';
 import type { Ask } from '../../tools/permission/question.ts';
-import type { BoardRow, ShipBoard } from '../../workflows/ship/board.ts';
-import { EMPTY_BOARD, nextBoard } from '../../workflows/ship/board.ts';
+import {
+  type BoardRow,
+  EMPTY_BOARD,
+  nextBoard,
+  type ShipBoard,
+} from '../../workflows/ship/board.ts';
 import type { ShipEvent, ShipStep, TaskState } from '../../workflows/ship/events.ts';
 import type { ShipListener } from '../../workflows/ship/reporter.ts';
 import type { Dialogue, Draw } from '../dialogue.ts';

@@ -4,8 +4,11 @@
  */
 
 import { stringify } from 'yaml';
-import type { ReviewPerspective } from '../../briefs/advice/prompts.ts';
-import { BRIEF_RULES, REVIEW_PERSPECTIVES } from '../../briefs/advice/prompts.ts';
+import {
+  BRIEF_RULES,
+  REVIEW_PERSPECTIVES,
+  type ReviewPerspective,
+} from '../../briefs/advice/prompts.ts';
 import { REVIEW_METHOD, REVIEWER_PROMPT } from '../../workflows/code-review/prompts.ts';
 import { NARRATIVE_PROMPT } from '../../workflows/retro/narrative.ts';
 import { SIMPLIFY_REQUEST, WORKER_PROMPT } from '../../workflows/ship/prompts.ts';

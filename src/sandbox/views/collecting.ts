@@ -18,8 +18,14 @@ import { findMovedIntoOutput } from './moved-files.ts';
 import { addOutput, claimOutput, existsIn, noteWriter } from './output.ts';
 import { isTemporary, type Placer } from './placing.ts';
 import { describeEffects, noteUnappliedEffects } from './unapplied-effects.ts';
-import type { FolderScope, Touched, View, ViewContext } from './view.ts';
-import { readShown, readWritten } from './view.ts';
+import {
+  type FolderScope,
+  readShown,
+  readWritten,
+  type Touched,
+  type View,
+  type ViewContext,
+} from './view.ts';
 
 /** The command to which writes are attributed. */
 export interface WritingCommand {

@@ -13,8 +13,14 @@ import {
   unlessUnreadable,
 } from '../../draft/disk.ts';
 import type { Draft } from '../../draft/draft.ts';
-import type { Change, Changes } from '../../draft/entry.ts';
-import { ABSENT, FOLDER_BITS, sameEntry, UNKNOWN } from '../../draft/entry.ts';
+import {
+  ABSENT,
+  type Change,
+  type Changes,
+  FOLDER_BITS,
+  sameEntry,
+  UNKNOWN,
+} from '../../draft/entry.ts';
 import { moveBetween, reach, readIn, removeIn, statIn } from '../../draft/files/confined.ts';
 import { findGitFolders } from '../../draft/files/git-folders.ts';
 import { hasChangedSince } from '../../draft/files/signature.ts';

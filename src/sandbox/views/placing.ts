@@ -4,8 +4,15 @@ import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join, posix } from 'node:path';
 import { inspectEntry, statOf, unlessUnreadable } from '../../draft/disk.ts';
-import type { Base, Changes, Entry } from '../../draft/entry.ts';
-import { ABSENT, fileChangesOf, sameEntry, UNKNOWN } from '../../draft/entry.ts';
+import {
+  ABSENT,
+  type Base,
+  type Changes,
+  type Entry,
+  fileChangesOf,
+  sameEntry,
+  UNKNOWN,
+} from '../../draft/entry.ts';
 import { makeWay, reach, removeIn, statIn } from '../../draft/files/confined.ts';
 import { isRecent, signatureOf } from '../../draft/files/signature.ts';
 import { isHoldable, walk } from '../../draft/files/walk.ts';

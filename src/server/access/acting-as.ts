@@ -3,8 +3,8 @@
 import fs from 'node:fs';
 import { isAbsolute, sep } from 'node:path';
 import type { Delivery, Environments } from '../../environments/api.ts';
-import type { DeliveryOptions } from '../../environments/inputs.ts';
 import {
+  type DeliveryOptions,
   environmentEditSchema,
   newDeliverySchema,
   newEnvironmentSchema,

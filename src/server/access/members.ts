@@ -9,8 +9,15 @@ import { headline } from '../../platform/wording.ts';
 import { Denial } from '../failure.ts';
 import type { Audit } from './audit.ts';
 import type { AccessChanges } from './changes.ts';
-import type { AccessChannel, Actor, Member } from './roles.ts';
-import { handleOf, holds, OWNER, ROLES } from './roles.ts';
+import {
+  type AccessChannel,
+  type Actor,
+  handleOf,
+  holds,
+  type Member,
+  OWNER,
+  ROLES,
+} from './roles.ts';
 
 const SELECT = `SELECT id, email, name, role, slack_user AS slackUser, joined_at AS joinedAt,
   former_emails AS formerEmails, warning FROM members`;

@@ -3,8 +3,14 @@
 import { createRemoteJWKSet, customFetch, errors, type JWTVerifyGetKey, jwtVerify } from 'jose';
 import * as oidc from 'openid-client';
 import { findLoginClient, isGoogle, type LoginClient } from '../../auth/login-client.ts';
-import type { Identity, LoginProof } from '../../auth/provider.ts';
-import { accountPrompt, discover, explainFailure, identify } from '../../auth/provider.ts';
+import {
+  accountPrompt,
+  discover,
+  explainFailure,
+  type Identity,
+  identify,
+  type LoginProof,
+} from '../../auth/provider.ts';
 import type { Settings } from '../../config/settings.ts';
 import { Refusal } from '../../environments/refusal.ts';
 import { HamsterError } from '../../platform/errors.ts';

@@ -13,8 +13,12 @@ import { checkOutPlan } from '../../environments/repos/plans.ts';
 import { UsageError } from '../../platform/errors.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
 import { listSome } from '../../platform/wording.ts';
-import type { ServedTool } from '../../protocols/mcp/served-tool.ts';
-import { pageOf, pageParameter, serveTool } from '../../protocols/mcp/served-tool.ts';
+import {
+  pageOf,
+  pageParameter,
+  type ServedTool,
+  serveTool,
+} from '../../protocols/mcp/served-tool.ts';
 import { createServer } from '../../protocols/mcp/server.ts';
 import { briefTools } from '../../protocols/mcp/tools/brief-tools.ts';
 import { EMPTY_BOARD, nextBoard } from '../../workflows/ship/board.ts';

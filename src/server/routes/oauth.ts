@@ -5,8 +5,13 @@ import { readInput } from '../../environments/inputs.ts';
 import { Refusal } from '../../environments/refusal.ts';
 import { parseJson } from '../../platform/parse-json.ts';
 import { digest, type IssuedCredential, LIFETIMES } from '../access/credentials.ts';
-import type { OAuthClient } from '../access/oauth-clients.ts';
-import { approve, findClient, register, registrationSchema } from '../access/oauth-clients.ts';
+import {
+  approve,
+  findClient,
+  type OAuthClient,
+  register,
+  registrationSchema,
+} from '../access/oauth-clients.ts';
 import type { Actor } from '../access/roles.ts';
 import { Denial } from '../failure.ts';
 import { bodyOf, openRoute, proofRoute, queryOf, type Route, route } from '../http/route.ts';

@@ -12,8 +12,13 @@ import { actingAs } from '../access/acting-as.ts';
 import type { Member } from '../access/roles.ts';
 import { Denial } from '../failure.ts';
 import { proofRoute, type Route } from '../http/route.ts';
-import type { CommandOrigin } from '../slack/post.ts';
-import { isSlackAddress, oweReport, reply, reportAtEnd } from '../slack/post.ts';
+import {
+  type CommandOrigin,
+  isSlackAddress,
+  oweReport,
+  reply,
+  reportAtEnd,
+} from '../slack/post.ts';
 import { describeStart, parseRequest, plain } from '../slack/wording.ts';
 import type { Team } from '../team.ts';
 

@@ -5,8 +5,13 @@ import { HamsterError } from '../../platform/errors.ts';
 import { Mask } from '../../platform/secrets/mask.ts';
 import { listSome } from '../../platform/wording.ts';
 import { refusePlaceholder } from './file-edit.ts';
-import type { TargetMatch, Tolerance } from './find-matches.ts';
-import { allowsLooseSearch, findMatches, reindent } from './find-matches.ts';
+import {
+  allowsLooseSearch,
+  findMatches,
+  reindent,
+  type TargetMatch,
+  type Tolerance,
+} from './find-matches.ts';
 import {
   endingFinder,
   keepUnchangedLines,

@@ -13,8 +13,12 @@ import {
 import { HamsterError } from '../../platform/errors.ts';
 import type { NetworkFailure } from '../../platform/network.ts';
 import { count, headline } from '../../platform/wording.ts';
-import type { ServerEntry } from './server-entry.ts';
-import { hasOwnAuthorization, LoginNeededError, maskFor } from './server-entry.ts';
+import {
+  hasOwnAuthorization,
+  LoginNeededError,
+  maskFor,
+  type ServerEntry,
+} from './server-entry.ts';
 
 /** By default the SDK logs to the console, which belongs to the screen or to a protocol. */
 export const SILENT: SdkLogger = { debug() {}, warn() {} };

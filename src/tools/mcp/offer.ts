@@ -7,8 +7,13 @@ import { parseJson } from '../../platform/parse-json.ts';
 import { BoundedOutput } from '../../platform/secrets/bounded-output.ts';
 import { Mask } from '../../platform/secrets/mask.ts';
 import { count, formatSize, headline, listSome } from '../../platform/wording.ts';
-import type { PreparedCall, Tool, ToolContext, ToolResult } from '../tool.ts';
-import { defineTool } from '../tool.ts';
+import {
+  defineTool,
+  type PreparedCall,
+  type Tool,
+  type ToolContext,
+  type ToolResult,
+} from '../tool.ts';
 import { type McpServer, serverNamed } from './server.ts';
 import { maskFor } from './server-entry.ts';
 import type { ServerTool } from './tool-list.ts';

@@ -4,8 +4,12 @@ import { isIP, isIPv4, type LookupFunction } from 'node:net';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { HamsterError } from '../../platform/errors.ts';
-import type { OutgoingRequest } from '../../platform/network.ts';
-import { explainNetworkFailure, REDIRECTS, sendRequest } from '../../platform/network.ts';
+import {
+  explainNetworkFailure,
+  type OutgoingRequest,
+  REDIRECTS,
+  sendRequest,
+} from '../../platform/network.ts';
 import { printableLine } from '../../platform/printable.ts';
 import { bareHost, findProxy, ProxyError } from '../../platform/proxies.ts';
 import { within } from '../../platform/within.ts';

@@ -16,8 +16,7 @@ import { inSlashWords } from '../../operations/reports/wording.ts';
 import { describeError } from '../../platform/errors.ts';
 import { count } from '../../platform/wording.ts';
 import { askToResolve, messageFromComments } from './comments.ts';
-import type { Intent, ReviewState } from './state.ts';
-import { currentFile, freshVerdict } from './state.ts';
+import { currentFile, freshVerdict, type Intent, type ReviewState } from './state.ts';
 
 /** The turn that follows a review. */
 export type FollowUp =

@@ -8,8 +8,12 @@ import stringWidth from 'string-width';
 import wrapAnsi from 'wrap-ansi';
 import { type CheckResult, type CurrentVerdict, obstacleOf } from '../../checks/verdict.ts';
 import { shownPath } from '../../draft/diff/file-diff.ts';
-import type { FileDecision, ReviewData, ShownFile } from '../../operations/pick.ts';
-import { decisionOn } from '../../operations/pick.ts';
+import {
+  decisionOn,
+  type FileDecision,
+  type ReviewData,
+  type ShownFile,
+} from '../../operations/pick.ts';
 import { describeSize, KIND_LETTER } from '../../operations/reports/changes.ts';
 import {
   describeOutputs,
@@ -29,8 +33,15 @@ import { cutEnd, cutStart, piecesOf } from '../widths.ts';
 import { commentOn } from './comments.ts';
 import { KEY_SHEET, obstacleTo, questionFor } from './keys.ts';
 import type { Pane, PaneRow } from './pane.ts';
-import type { Commenting, Confirming, Geometry, ReviewState } from './state.ts';
-import { currentFile, isStale, topIn } from './state.ts';
+import {
+  type Commenting,
+  type Confirming,
+  currentFile,
+  type Geometry,
+  isStale,
+  type ReviewState,
+  topIn,
+} from './state.ts';
 
 /** The bar beside the current hunk, and a space. */
 export const PANE_MARGIN = 2;

@@ -4,24 +4,27 @@
  */
 
 import { cautionsAbout, questionAbout } from '../../operations/apply.ts';
-import type { ShownFile } from '../../operations/pick.ts';
-import { describeRejected, takenFiles } from '../../operations/pick.ts';
+import { describeRejected, type ShownFile, takenFiles } from '../../operations/pick.ts';
 import { summarizeVerdict } from '../../operations/reports/checks.ts';
 import { count } from '../../platform/wording.ts';
 import { Editor, LONGEST_FIELD_PASTE, NEW_LINE_KEYS } from '../input/editor.ts';
 import type { Key } from '../terminal/terminal.ts';
 import { commentOn } from './comments.ts';
-import type {
-  CheckStatus,
-  Commenting,
-  Confirming,
-  Geometry,
-  Intent,
-  ReviewEvent,
-  ReviewMode,
-  ReviewState,
+import {
+  BROWSING,
+  type CheckStatus,
+  type Commenting,
+  type Confirming,
+  currentFile,
+  freshVerdict,
+  type Geometry,
+  hasNewFailures,
+  type Intent,
+  isStale,
+  type ReviewEvent,
+  type ReviewMode,
+  type ReviewState,
 } from './state.ts';
-import { BROWSING, currentFile, freshVerdict, hasNewFailures, isStale } from './state.ts';
 
 export interface Reaction {
   event?: ReviewEvent | undefined;

@@ -9,8 +9,12 @@ import type { Repairs } from '../../agent/checked-turn.ts';
 import type { CurrentVerdict } from '../../checks/verdict.ts';
 import type { CommandHost } from '../../commands/slash-command.ts';
 import { offerInstalls } from '../../operations/installs.ts';
-import type { EarlierChoices, ShownFile } from '../../operations/pick.ts';
-import { loadReview, selectionOf } from '../../operations/pick.ts';
+import {
+  type EarlierChoices,
+  loadReview,
+  type ShownFile,
+  selectionOf,
+} from '../../operations/pick.ts';
 import { describeWhatIsLeft } from '../../operations/reports/changes.ts';
 import { describeError } from '../../platform/errors.ts';
 import { Field } from '../components.tsx';
@@ -27,8 +31,16 @@ import { messageFromComments } from './comments.ts';
 import { drawReview, geometryOf, PANE_MARGIN } from './draw.ts';
 import { claims, react } from './keys.ts';
 import { layOutFile, type Pane } from './pane.ts';
-import type { Intent, ReviewEvent, ReviewState } from './state.ts';
-import { currentFile, freshVerdict, INITIAL_STATE, isStale, reduceReview } from './state.ts';
+import {
+  currentFile,
+  freshVerdict,
+  INITIAL_STATE,
+  type Intent,
+  isStale,
+  type ReviewEvent,
+  type ReviewState,
+  reduceReview,
+} from './state.ts';
 
 export interface ReviewOptions {
   /** What the user had rejected when the last review closed. */

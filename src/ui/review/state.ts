@@ -1,9 +1,12 @@
 /** The review as data, and how each event changes it. Nothing here draws, or touches the draft. */
 
 import { type CurrentVerdict, newlyFailed } from '../../checks/verdict.ts';
-import type { EarlierChoices, Rejections, ReviewData, ShownFile } from '../../operations/pick.ts';
 import {
   carryOver,
+  type EarlierChoices,
+  type Rejections,
+  type ReviewData,
+  type ShownFile,
   stillRejected,
   toggleAll,
   toggleFile,

@@ -7,8 +7,13 @@ import { type CheckResult, statusOf, type Verdict } from '../../checks/verdict.t
 import { listSome } from '../../platform/wording.ts';
 import { NO_CHECKS } from '../../workspace/checks.ts';
 import { concernOf } from '../file-kinds.ts';
-import type { FileCoverage } from './coverage.ts';
-import { gapsInChanges, gapsInCoverage, gatherCoverage, withoutLcov } from './coverage.ts';
+import {
+  type FileCoverage,
+  gapsInChanges,
+  gapsInCoverage,
+  gatherCoverage,
+  withoutLcov,
+} from './coverage.ts';
 import { issuesOf, type QaIssue } from './issues.ts';
 import type { QaMode } from './modes.ts';
 import type { QaPlan, QaStep, QaTarget, StepRun } from './plan.ts';

@@ -12,8 +12,11 @@ import { CODER } from '../../agent/role.ts';
 import type { Draft } from '../../draft/draft.ts';
 import type { Model } from '../../model/model.ts';
 import type { Setup } from '../../workspace/setup.ts';
-import type { CodeReviewOutcome, CodeReviewRequest } from '../code-review/review-changes.ts';
-import { reviewChanges } from '../code-review/review-changes.ts';
+import {
+  type CodeReviewOutcome,
+  type CodeReviewRequest,
+  reviewChanges,
+} from '../code-review/review-changes.ts';
 import { WORKER_PROMPT } from './prompts.ts';
 
 /** What a worker is started with. It has one fork, for one parent task or one pass over a wave. */

@@ -3,8 +3,12 @@
  */
 
 import { refuseCheck } from '../../agent/check-permission.ts';
-import type { CheckResult, CurrentVerdict, Obstacle } from '../../checks/verdict.ts';
-import { obstacleOf } from '../../checks/verdict.ts';
+import {
+  type CheckResult,
+  type CurrentVerdict,
+  type Obstacle,
+  obstacleOf,
+} from '../../checks/verdict.ts';
 import type { Draft } from '../../draft/draft.ts';
 import { ABSENT, type FileChange } from '../../draft/entry.ts';
 import { Queue } from '../../platform/queue.ts';

@@ -1,8 +1,12 @@
 /** A ship's pull request: publishing it, and its description. */
 
 import { isCritical } from '../code-review/finding.ts';
-import type { PullRequest, PushDestination } from '../pull-request.ts';
-import { pushBranch, submitPullRequest } from '../pull-request.ts';
+import {
+  type PullRequest,
+  type PushDestination,
+  pushBranch,
+  submitPullRequest,
+} from '../pull-request.ts';
 import type { ShipReport } from './events.ts';
 
 /** When the description is updated, what people have written outside these marks is kept. */

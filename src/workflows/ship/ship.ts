@@ -19,8 +19,13 @@ import { type FrozenCopy, freeze, type UncommittedChoice } from './frozen-copy.t
 import { ShipJournal, shipFolder } from './journal.ts';
 import { secretsAmong } from './leaks.ts';
 import { finishLandedTasks, openRun } from './open-run.ts';
-import type { PreparedShip, ShipTarget } from './prepare.ts';
-import { alreadyShipping, lockOf, prepareLocked } from './prepare.ts';
+import {
+  alreadyShipping,
+  lockOf,
+  type PreparedShip,
+  prepareLocked,
+  type ShipTarget,
+} from './prepare.ts';
 import { briefingFor } from './prompts.ts';
 import { type ShipListener, ShipReporter } from './reporter.ts';
 import type { ShipRun, TakeUnlanded } from './run.ts';

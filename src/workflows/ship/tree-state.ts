@@ -2,8 +2,14 @@
 
 import { diffEntries, type FileDiff } from '../../draft/diff/file-diff.ts';
 import type { Draft, Updates } from '../../draft/draft.ts';
-import type { Changes, FileChange, FileChanges } from '../../draft/entry.ts';
-import { ABSENT, fileChangesOf, sameEntry } from '../../draft/entry.ts';
+import {
+  ABSENT,
+  type Changes,
+  type FileChange,
+  type FileChanges,
+  fileChangesOf,
+  sameEntry,
+} from '../../draft/entry.ts';
 import { startActivity } from '../../draft/history.ts';
 import type { Project } from '../../draft/project.ts';
 import { entryIn } from '../merge-fork.ts';

@@ -6,8 +6,13 @@ import { isSetAside } from '../../platform/damage.ts';
 import { freeBytes, LOW_SPACE_BYTES } from '../../platform/disk-space.ts';
 import { describeError } from '../../platform/errors.ts';
 import { withLock } from '../../platform/lock.ts';
-import type { KeepReason, SizedItem, StoredItem, StoredKind } from './item.ts';
-import { chooseRemovals } from './item.ts';
+import {
+  chooseRemovals,
+  type KeepReason,
+  type SizedItem,
+  type StoredItem,
+  type StoredKind,
+} from './item.ts';
 import {
   clonesOf,
   findOldCompiledCode,

@@ -8,8 +8,12 @@ import { holdsUncollectedWork, markerFile } from '../../sandbox/index.ts';
 import { DAY_MS, DEAD, type KeepReason, needed, type Retention, type StoredItem } from './item.ts';
 import { clonesOf, leftover, placeOf } from './leftovers.ts';
 import { foldersIn, isFolder, modifiedAt, pathsIn, removeFolder } from './own-folders.ts';
-import type { ProjectReferences, StoredDraft } from './references.ts';
-import { readCurrentDraft, readDraft } from './references.ts';
+import {
+  type ProjectReferences,
+  readCurrentDraft,
+  readDraft,
+  type StoredDraft,
+} from './references.ts';
 
 const ABANDONED_AFTER_MS = 7 * DAY_MS;
 const SET_ASIDE = 'aside';

@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import type { SettingsFormat } from '../../../src/sandbox/jail/clean-settings.ts';
-import { cleanSettings } from '../../../src/sandbox/jail/clean-settings.ts';
+import { cleanSettings, type SettingsFormat } from '../../../src/sandbox/jail/clean-settings.ts';
 import { jailVariables } from '../../../src/sandbox/runners/variables.ts';
 
 const TOKEN = 'x7Kq2mZp9Lw4Rt8Vb3Nc';

@@ -4,8 +4,11 @@ import http from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { settingsSchema } from '../../../src/config/settings.ts';
-import type { ContainerPlan } from '../../../src/sandbox/runners/docker/container.ts';
-import { containerPath, containerSpec } from '../../../src/sandbox/runners/docker/container.ts';
+import {
+  type ContainerPlan,
+  containerPath,
+  containerSpec,
+} from '../../../src/sandbox/runners/docker/container.ts';
 import {
   explainEngineError,
   findAddress,

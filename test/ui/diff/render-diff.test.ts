@@ -5,8 +5,7 @@ import stringWidth from 'string-width';
 import { beforeEach, expect, test } from 'vitest';
 import { Blobs } from '../../../src/draft/blobs.ts';
 import { diffEntries } from '../../../src/draft/diff/file-diff.ts';
-import type { DiffSize } from '../../../src/ui/diff.ts';
-import { renderDiff } from '../../../src/ui/diff.ts';
+import { type DiffSize, renderDiff } from '../../../src/ui/diff.ts';
 import { makeFolder, numberedLines } from '../../support/folders.ts';
 
 const blobs = new Blobs(makeFolder());

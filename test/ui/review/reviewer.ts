@@ -1,9 +1,7 @@
 import { onTestFinished } from 'vitest';
 import type { EarlierChoices } from '../../../src/operations/pick.ts';
-import type { ReviewResult } from '../../../src/ui/review/review.tsx';
-import { ReviewController } from '../../../src/ui/review/review.tsx';
-import type { Key } from '../../../src/ui/terminal/terminal.ts';
-import { keyOf } from '../../../src/ui/terminal/terminal.ts';
+import { ReviewController, type ReviewResult } from '../../../src/ui/review/review.tsx';
+import { type Key, keyOf } from '../../../src/ui/terminal/terminal.ts';
 import type { TestHost } from '../../commands/slash/host.ts';
 
 const NAMED = /^(enter|escape|up|down|left|right|pageup|pagedown|home|end|backspace|ctrl\+.)$/;

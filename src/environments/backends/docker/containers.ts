@@ -7,8 +7,8 @@ import { type Duplex, PassThrough } from 'node:stream';
 import type Docker from 'dockerode';
 import type { Settings } from '../../../config/settings.ts';
 import { HamsterError } from '../../../platform/errors.ts';
-import type { DockerEngine } from '../../../sandbox/index.ts';
 import {
+  type DockerEngine,
   droppedLimits,
   engineMessage,
   explainEngineError,

@@ -18,7 +18,6 @@ import { maskOf } from '../../variables/masking.ts';
 import { GRACE_MS, OWN_PROGRAM, packedProgramOf } from './guest-program.ts';
 import { GuestLink, type LinkStreams } from './link.ts';
 import { mirrorNamed, receivePacks, sendPack } from './packs.ts';
-import type { Preparation } from './protocol.ts';
 import {
   ADVANCE,
   BUILD,
@@ -32,6 +31,7 @@ import {
   OUTPUT_LIMIT,
   PREPARE,
   PRICING,
+  type Preparation,
   READY,
 } from './protocol.ts';
 

@@ -1,13 +1,15 @@
 /** Briefs and tasks. These need a project alone, with no draft or model, so any server can mount them. */
 
 import * as z from 'zod';
-import type { Brief, PlanDocument, Task } from '../../../briefs/brief.ts';
 import {
   allTasks,
   BRIEF_STATUSES,
+  type Brief,
+  type PlanDocument,
   PRIORITIES,
   refuseProblems,
   TASK_STATUSES,
+  type Task,
 } from '../../../briefs/brief.ts';
 import { chooseBrief } from '../../../briefs/choose-brief.ts';
 import { briefJson, briefSummaryJson, taskJson } from '../../../briefs/describe-briefs.ts';

@@ -13,17 +13,17 @@ import { removeTree } from '../../../platform/remove-tree.ts';
 import { listSome } from '../../../platform/wording.ts';
 import { layerPaths, listFiles, storeLayer } from '../output.ts';
 import { Redirect } from '../redirect.ts';
-import type {
-  FolderScope,
-  ShownVersion,
-  Touched,
-  View,
-  ViewAddress,
-  ViewContext,
-  ViewKind,
-  WatchedView,
+import {
+  type FolderScope,
+  nothingTouched,
+  type ShownVersion,
+  type Touched,
+  type View,
+  type ViewAddress,
+  type ViewContext,
+  type ViewKind,
+  type WatchedView,
 } from '../view.ts';
-import { nothingTouched } from '../view.ts';
 import { CloneManifest, type Copied, manifestFile } from './manifest.ts';
 import { isRedirected, LEASE_LOSS, type Lease, leaseClone, resumeLease } from './pool.ts';
 import { Refresh } from './refresh.ts';

@@ -34,8 +34,15 @@ import { findPackageRoots } from '../../package-roots.ts';
 import { requireProgram } from '../../programs.ts';
 import type { JailExtras, Launch } from '../../runners/runner.ts';
 import { storeLayer } from '../output.ts';
-import type { ShownVersion, Touched, View, ViewAddress, ViewContext, ViewKind } from '../view.ts';
-import { nothingTouched } from '../view.ts';
+import {
+  nothingTouched,
+  type ShownVersion,
+  type Touched,
+  type View,
+  type ViewAddress,
+  type ViewContext,
+  type ViewKind,
+} from '../view.ts';
 import { RENAME_VARIABLES, withFolderRenames } from './folder-renames.ts';
 
 export const overlayView: ViewKind = {

@@ -1,21 +1,24 @@
 import { useState } from 'hono/jsx/dom';
-import type {
-  DeliveredBranch,
-  Delivery,
-  DeliveryEvent,
-  UnlandedWork,
+import {
+  canRetry,
+  type DeliveredBranch,
+  type Delivery,
+  type DeliveryEvent,
+  isLive,
+  isUnverified,
+  refspecOf,
+  type UnlandedWork,
 } from '../../../environments/api.ts';
-import { canRetry, isLive, isUnverified, refspecOf } from '../../../environments/api.ts';
 import { listSome } from '../../../platform/wording.ts';
 import { type BoardRow, EMPTY_BOARD, nextBoard } from '../../../workflows/ship/board.ts';
 import type { ShipReport } from '../../../workflows/ship/events.ts';
 import { controls, type Member } from '../../access/roles.ts';
 import { useData, useFeed } from '../hooks.ts';
-import type { Markup } from '../parts/basics.tsx';
 import {
   DeliveryPill,
   Heading,
   Log,
+  type Markup,
   Note,
   Pending,
   Pill,

@@ -15,7 +15,6 @@ import { rootOf } from '../../../snapshot/layout.ts';
 import { type CopiedCommit, shipFromSnapshot } from '../../../snapshot/ship.ts';
 import { GuestLink, type LinkStreams } from '../link.ts';
 import { receivePacks, sendPack } from '../packs.ts';
-import type { GuestBuild, GuestDelivery, Preparation } from '../protocol.ts';
 import {
   ADVANCE,
   BUILD,
@@ -24,6 +23,8 @@ import {
   DELIVER,
   EMIT,
   GUEST_ID,
+  type GuestBuild,
+  type GuestDelivery,
   LOG,
   MODEL_EVENT,
   MODEL_ID,
@@ -31,6 +32,7 @@ import {
   PLACES,
   PREPARE,
   PRICING,
+  type Preparation,
   READY,
 } from '../protocol.ts';
 
