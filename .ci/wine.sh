@@ -49,8 +49,13 @@ git ls-files -z --cached --others --exclude-standard |
 
 # Node cannot write to a Unix pipe or terminal there.
 cd "$drive/hamster"
+# Debian's Wine has no preloader to reserve the addresses that Windows needs. A process whose heap
+# is placed there at random fails to start, so the placing is turned off where that is allowed.
+fixed=(setarch --addr-no-randomize)
+"${fixed[@]}" true 2> /dev/null || fixed=()
 status=0
-HAMSTER_TEST_REQUIRE='' timeout 600 wine 'C:\node\node.exe' node_modules/vitest/vitest.mjs run "$@" \
+HAMSTER_TEST_REQUIRE='' timeout 600 "${fixed[@]}" \
+  wine 'C:\node\node.exe' node_modules/vitest/vitest.mjs run "$@" \
   < /dev/null > "$folder/log" 2>&1 || status=$?
 cat "$folder/log"
 # An exit code of 0 alone would not show that anything ran.
