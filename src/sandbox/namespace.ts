@@ -19,8 +19,15 @@ import { requireProgram } from './programs.ts';
 /** The draft's own loopback, or the host's network. */
 type Network = 'own' | 'host';
 
+/**
+ * Bubblewrap goes through all of the machine's mounts as it starts, and fails if one is removed
+ * meanwhile, as when any Docker container ends. Nothing has run by then, so it is started again.
+ */
+const LOST_MOUNT = /Can't bind mount .*(Invalid argument|No such file or directory)/;
+const MOST_STARTS = 10;
+
 export class Namespace {
-  private readonly owner = startOwnerShell();
+  private owner = startOwnerShell();
   /** Shells that have entered the namespace, for what the owner cannot do. */
   private readonly enteredShells: Record<Network, NamespaceShell[]> = { own: [], host: [] };
   private readonly mounted = new Map<string, boolean>();
@@ -38,7 +45,7 @@ export class Namespace {
     try {
       const overlays = (await prepare?.()) ?? [];
       for (const overlay of overlays) makeOverlayFolders(overlay);
-      [namespace.pid = ''] = await namespace.ask('echo $$');
+      namespace.pid = await namespace.waitForOwner();
       await Promise.all([namespace.mountNew(overlays), meanwhile?.()]);
     } catch (error) {
       await namespace.close();
@@ -100,6 +107,19 @@ export class Namespace {
     const shells = [this.owner, ...Object.values(this.enteredShells).flat()];
     await Promise.all(shells.map((shell) => shell.close()));
     for (const folder of this.mounted.keys()) makeWorkFolderReadable({ folder });
+  }
+
+  /** Resolves to its process id. */
+  private async waitForOwner(): Promise<string> {
+    for (let start = 1; ; start++) {
+      try {
+        const [pid = ''] = await this.owner.ask('echo $$');
+        return pid;
+      } catch (error) {
+        if (start === MOST_STARTS || !LOST_MOUNT.test(this.owner.complaint)) throw error;
+        this.owner = startOwnerShell();
+      }
+    }
   }
 
   private freeEnteredShell(network: Network): NamespaceShell {

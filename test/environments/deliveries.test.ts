@@ -46,7 +46,7 @@ describe('a delivery', () => {
 
     const pushed = await api.pushDelivery(delivery.id);
     expect(pushed.branches[0]?.pushed?.status).toBe('pushed');
-    expect(describePullRequests(pushed)).toContain('Open the pull request on its host.');
+    expect(describePullRequests(pushed)).toContain('No pull request was opened');
     expect(git(source, 'show', `${BRANCH}:one.txt`)).toBe('one\n');
   });
 

@@ -1,12 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { PassThrough, Readable } from 'node:stream';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { requireProgram } from '../../../src/sandbox/programs.ts';
 import { encodeOptions } from '../../../src/sandbox/runners/bubblewrap.ts';
 import { jailVariables } from '../../../src/sandbox/runners/variables.ts';
 import { RENAME_VARIABLES } from '../../../src/sandbox/views/overlay/folder-renames.ts';
+import { fakeProgram } from '../../support/fake-programs.ts';
 import { makeFolder } from '../../support/folders.ts';
 import { commandLineOf, descendants } from '../../support/process-list.ts';
 import { eventually, findPairs, openBench } from '../../support/sandbox.ts';
@@ -28,6 +29,21 @@ function expectNoProcess() {
 }
 
 describe.each(pairs)('$name', (pair) => {
+  test('starts again when a mount of the machine goes away under bubblewrap', async () => {
+    const failure = `bwrap: Can't bind mount / on /: Unable to apply mount flags: remount /newroot/gone: Invalid argument`;
+    const fake = fakeProgram(
+      'bwrap',
+      `case " $* " in *" --dev-bind / / "*)
+        if mkdir "$0.failed" 2> /dev/null; then echo "${failure}" >&2; exit 1; fi
+      esac
+      exec ${requireProgram('bwrap')} "$@"`,
+    );
+    vi.stubEnv('PATH', `${dirname(fake)}:${process.env.PATH}`);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    expect(await openBench(pair, makeFolder({ a: 'read' })).sh('cat a')).toBe('read');
+    expect(fs.existsSync(`${fake}.failed`)).toBe(true);
+  });
+
   const ways = [{}, { network: true }, { input: true }].map((way) => ({
     name: JSON.stringify(way),
     request: () => ({ ...way, input: way.input ? new PassThrough() : undefined }),
