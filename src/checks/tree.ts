@@ -27,10 +27,10 @@ export function treeOf(
 
   function read(path: string): string | undefined {
     const entry = changes.get(path)?.current;
-    if (entry) return entry.kind === 'file' ? decode(contentOf(project.blobs, entry)) : undefined;
+    if (entry) return entry.kind === 'file' ? treeText(contentOf(project.blobs, entry)) : undefined;
     const file = project.fileOf(path);
     const isFile = fs.existsSync(file) && fs.statSync(file).isFile();
-    return isFile ? decode(fs.readFileSync(file)) : undefined;
+    return isFile ? treeText(fs.readFileSync(file)) : undefined;
   }
 
   function list(folder: string): string[] {
@@ -52,6 +52,7 @@ function withoutSlash(path: string): string {
   return path.replace(/\/$/, '');
 }
 
-function decode(content: Buffer): string {
+/** A file's text, as a `ProjectTree` gives it. */
+export function treeText(content: Buffer): string {
   return new TextDecoder().decode(content).replaceAll('\r\n', '\n');
 }

@@ -179,7 +179,6 @@ export const logCursorSchema = cursorSchema.extend({
 
 export type RepoInput = z.input<typeof repoSchema>;
 export type RepoAddress = z.input<typeof repoAddressSchema>;
-export type RetryOptions = GivenOptions & { by?: string | undefined };
 export type RetryInput = z.input<typeof retrySchema>;
 export type Withdrawal = z.input<typeof withdrawalSchema>;
 export type NewEnvironment = z.input<typeof newEnvironmentSchema>;

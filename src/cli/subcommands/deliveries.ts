@@ -3,7 +3,7 @@
 import type { Command } from 'commander';
 import { type Delivery, type Environments, isLive } from '../../environments/api.ts';
 import { follow } from '../../environments/follow.ts';
-import type { RetryOptions } from '../../environments/inputs.ts';
+import type { GivenOptions } from '../../environments/inputs.ts';
 import {
   describeDeliveries,
   describeDelivery,
@@ -19,7 +19,7 @@ import { terminalDialogue } from '../terminal/dialogue.ts';
 import { interruption } from '../terminal/interrupt.ts';
 import { canShowLive, print, printJson, showLive, warn } from '../terminal/output.ts';
 
-interface DeliverFlags extends EnvironmentFlags, RetryOptions {
+interface DeliverFlags extends EnvironmentFlags, GivenOptions {
   env: string;
   repo?: string;
 }
@@ -50,7 +50,7 @@ function addDeliveryOptions(command: Command): Command {
 }
 
 /** Only the options that were typed, so that a retry keeps the others from the first delivery. */
-function deliveryOptionsIn(flags: RetryOptions): RetryOptions {
+function deliveryOptionsIn(flags: GivenOptions): GivenOptions {
   const { jobs, model, maxCost, checks, allowOldFailures, network } = flags;
   return { jobs, model, maxCost, checks: checks ? undefined : false, allowOldFailures, network };
 }
@@ -120,7 +120,7 @@ function list(flags: EnvironmentFlags & { env?: string; limit?: number }): Promi
 async function retry(
   api: Environments,
   id: string,
-  flags: EnvironmentFlags & RetryOptions,
+  flags: EnvironmentFlags & GivenOptions,
 ): Promise<void> {
   const begun = await api.retryDelivery(id, deliveryOptionsIn(flags));
   await watchDelivery(api, begun, { json: flags.json, runsHere: !flags.server });

@@ -15,6 +15,7 @@ import {
   readManifest,
 } from '../../checks/toolchains/node.ts';
 import { pythonChecks } from '../../checks/toolchains/python.ts';
+import { treeText } from '../../checks/tree.ts';
 import { childPath } from '../../draft/paths.ts';
 import { askGit, runGit, splitRecords } from '../../platform/git.ts';
 import { removeTree } from '../../platform/remove-tree.ts';
@@ -56,8 +57,7 @@ async function readFetchedTree(folder: string): Promise<ProjectTree> {
     names.get(parent)?.push(name);
     if (kind !== 'blob') continue;
     const isRead = parent === '' && READ_FILES.test(name) && Number(size) <= LARGEST_FILE;
-    const bytes = isRead ? await askGit(folder, ['cat-file', 'blob', id]) : undefined;
-    const text = bytes ? new TextDecoder().decode(bytes).replaceAll('\r\n', '\n') : '';
+    const text = isRead ? treeText(await askGit(folder, ['cat-file', 'blob', id])) : '';
     texts.set(childPath(parent, name), text);
   }
   return { read: (path) => texts.get(path), list: (path) => names.get(path) ?? [] };

@@ -9,6 +9,7 @@ import {
   refspecOf,
   type UnlandedWork,
 } from '../../../environments/api.ts';
+import { quoteWord } from '../../../platform/shell-words.ts';
 import { listSome } from '../../../platform/wording.ts';
 import { type BoardRow, EMPTY_BOARD, nextBoard } from '../../../workflows/ship/board.ts';
 import type { ShipReport } from '../../../workflows/ship/events.ts';
@@ -253,9 +254,7 @@ function Branch({ branch }: { branch: Fetchable }): Markup {
   const why = pushed?.problem ?? (pushed?.status === 'link' && 'the server has no `gh`.');
   const unopened = why && `No pull request was opened: ${why}`;
   const [isCopied, setCopied] = useState(false);
-  const refspec = refspecOf(branch);
-  const word = /^[\w./:-]+$/.test(refspec) ? refspec : `'${refspec.replaceAll("'", "'\\''")}'`;
-  const command = `git fetch ${mirror} ${word}`;
+  const command = `git fetch ${mirror} ${quoteWord(refspecOf(branch))}`;
   const copy = (): Promise<void> =>
     navigator.clipboard.writeText(command).then(() => setCopied(true));
   return (
